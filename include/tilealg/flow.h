@@ -1,0 +1,164 @@
+/*
+ * Flows: lazy collections of keyed records, computed partition by partition on a pool of threads.
+ *
+ * Building. Functions that return a ta_collection (or a ta_layer) only describe work. The flow owns what
+ * they return, until ta_flow_free(). One that fails returns NULL and leaves its error in the flow, and all
+ * of them accept NULL and return NULL, so a chain needs no checks: ta_flow_run() reports the first error.
+ * Structs and text are copied; a `user` pointer must stay valid until the flow has run.
+ *
+ * Threads. Build and run a flow from one thread at a time; separate flows share nothing. Source, map and
+ * reduce callbacks run on the workers, several at once. Sinks and progress run on the thread that called
+ * ta_flow_run(). No callback may build on its flow or run it.
+ *
+ * Order. Partitions don't depend on the thread count, sinks get them in order, and equal keys are reduced
+ * from the left in the order of (union input, partition, emission). So results don't depend on it either.
+ */
+#ifndef TILEALG_FLOW_H
+#define TILEALG_FLOW_H
+
+#include <tilealg/status.h>
+
+TA_BEGIN_DECLS
+
+#define TA_MAX_THREADS 1024
+#define TA_MAX_DEPTH 500 /* steps in one chain; a union of any number of inputs is one step */
+
+typedef struct ta_flow ta_flow;
+typedef struct ta_collection ta_collection;
+typedef struct ta_task ta_task; /* a callback's handle on the work in hand; valid during the call */
+
+typedef struct ta_flow_options {
+    size_t size;
+    int threads;   /* default: the cores that the process may use, by affinity and cgroup quota */
+    size_t memory; /* bytes; default: half of what the process may use, by cgroup, rlimit and RAM */
+    /** Called after each partition with the partitions done and in all, for the sink being run. */
+    void (*progress)(uint64_t done, uint64_t total, void *user);
+    void *user;
+} ta_flow_options;
+
+TA_CHECKED ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err);
+/** Frees the flow and all that it owns. Accepts NULL. */
+TA_API void ta_flow_free(ta_flow *flow);
+
+TA_API int ta_flow_threads(const ta_flow *flow);
+TA_API size_t ta_flow_memory(const ta_flow *flow);
+
+/** The first error of building, if any, without running. */
+TA_CHECKED ta_status ta_flow_check(const ta_flow *flow, ta_error *err);
+
+/**
+ * Runs the sinks added since the last run, in order, up to the first that fails. Where several
+ * partitions fail it reports the lowest, as one thread would. A collection is computed anew for each sink.
+ */
+TA_CHECKED ta_status ta_flow_run(ta_flow *flow, ta_error *err);
+
+/** Makes this run and later ones end with TA_ERR_CANCELLED. Safe from any thread or a signal handler. */
+TA_API void ta_flow_cancel(ta_flow *flow);
+
+/* Records */
+
+typedef struct ta_bytes {
+    const void *data;
+    size_t size;
+} ta_bytes;
+
+/** Keys are ordered as by memcmp, the shorter first. Callbacks borrow a record for the call. */
+typedef struct ta_record {
+    ta_bytes key, value;
+} ta_record;
+
+/**
+ * Where a value type is NULL, values are plain bytes, which the flow copies when it must keep them (to
+ * memory aligned for any type). Otherwise they are shared objects: `data` is the object, and `size` the
+ * memory that it holds, which counts towards the limit. Both functions are called from any thread.
+ */
+typedef struct ta_value_type {
+    size_t size;
+    const char *name; /* collections with equal names hold the same kind of object */
+    void (*retain)(const void *object);
+    void (*release)(const void *object);
+} ta_value_type;
+
+/** Eight key bytes that sort as the number does. Put several side by side for a tuple. */
+TA_API void ta_key_put_int(void *bytes, int64_t value);
+TA_API int64_t ta_key_get_int(const void *bytes);
+
+/** Passes a record on, borrowing it. For sources and ta_flat_map(). Return a failure from the callback. */
+TA_CHECKED ta_status ta_emit(ta_task *task, ta_bytes key, ta_bytes value, ta_error *err);
+/** Passes a value on under the current key. For ta_map_values() and ta_reduce_by_key(). */
+TA_CHECKED ta_status ta_emit_value(ta_task *task, ta_bytes value, ta_error *err);
+
+/** True once the task's result is not wanted. A long callback should then return TA_ERR_CANCELLED. */
+TA_API bool ta_task_cancelled(const ta_task *task);
+/** From 0 to below ta_flow_threads(). Tasks that run at once differ in it: use it to index scratch space. */
+TA_API int ta_task_worker(const ta_task *task);
+
+/* Collections */
+
+typedef struct ta_source {
+    size_t size;
+    uint64_t partitions;
+    const ta_value_type *type;
+    /** Emits one partition's records. It may be called again for the same partition. */
+    ta_status (*read)(ta_task *task, uint64_t partition, void *user, ta_error *err);
+    /** Promises that a key's records are in one partition, side by side. A reduce then needs no shuffle. */
+    bool grouped;
+    /** Bytes that a partition needs while it is worked on. Fewer threads run if the limit demands. */
+    size_t task_memory;
+    /** Optional, on the running thread: before the first read of a run, and after the last whatever happens.
+     */
+    void (*begin)(void *user);
+    void (*end)(void *user);
+} ta_source;
+
+TA_API ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user);
+
+typedef ta_status ta_record_fn(ta_task *task, const ta_record *record, void *user, ta_error *err);
+
+/** `fn` emits values of `type` under each record's key: one to map, none to filter, or several. */
+TA_API ta_collection *ta_map_values(ta_collection *input, const ta_value_type *type, ta_record_fn *fn,
+                                    void *user);
+/** `fn` emits any number of records, with any keys. */
+TA_API ta_collection *ta_flat_map(ta_collection *input, const ta_value_type *type, ta_record_fn *fn,
+                                  void *user);
+
+/** All the records of the inputs, which must have one value type. */
+TA_API ta_collection *ta_union(ta_collection *const *inputs, int count);
+
+/** Emits exactly one value: `so_far` combined with `next`. */
+typedef ta_status ta_reduce_fn(ta_task *task, ta_bytes key, ta_bytes so_far, ta_bytes next, void *user,
+                               ta_error *err);
+
+/**
+ * One record for each key; a lone record passes untouched. Unless the input is grouped, its records are
+ * shuffled in memory first, which fails with TA_ERR_LIMIT past the flow's memory limit.
+ */
+TA_API ta_collection *ta_reduce_by_key(ta_collection *input, ta_reduce_fn *fn, void *user);
+
+/* Sinks */
+
+/** Only `write` is required. Once `open` has been called, so is `commit`, or `discard`, or both. */
+typedef struct ta_sink {
+    size_t size;
+    ta_status (*open)(void *user, ta_error *err);
+    ta_status (*write)(const ta_record *record, void *user, ta_error *err);
+    ta_status (*commit)(void *user, ta_error *err); /* after the last record */
+    void (*discard)(void *user);                    /* after any failure, of `open` and `commit` too */
+} ta_sink;
+
+/** Has the next ta_flow_run() pass the records to `sink`, in partition order. */
+TA_API void ta_write(ta_collection *input, const ta_sink *sink, void *user);
+
+typedef struct ta_records {
+    const ta_record *items;
+    size_t count;
+} ta_records;
+
+/**
+ * Has the next ta_flow_run() gather the records, within the memory limit, sorted by key and otherwise in
+ * order. The flow owns the result, which is empty until that run succeeds.
+ */
+TA_API const ta_records *ta_collect(ta_collection *input);
+
+TA_END_DECLS
+#endif

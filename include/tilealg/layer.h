@@ -1,0 +1,157 @@
+/*
+ * Layers: rasters in a flow, as tiles keyed by their position on a grid, with metadata that every step
+ * derives from its inputs. The rules for building, errors, ownership and threads are those of flow.h.
+ *
+ * A key may have no tile, which reads as NoData. It has several where the layer holds several scenes, as
+ * after a union. Layers meet cell by cell, on one grid and with no shuffle: a worker takes one key
+ * through every step, and holds only that key's tiles.
+ */
+#ifndef TILEALG_LAYER_H
+#define TILEALG_LAYER_H
+
+#include <tilealg/flow.h>
+#include <tilealg/grid.h>
+#include <tilealg/kernel.h>
+
+TA_BEGIN_DECLS
+
+typedef struct ta_layer ta_layer;
+
+/* Metadata. The flow owns what these return. For a NULL layer they give NULL or 0. */
+
+typedef struct ta_color {
+    uint8_t red, green, blue, alpha;
+} ta_color;
+
+typedef struct ta_band_info {
+    size_t size;
+    ta_cell_type type;
+    ta_scaling scaling; /* the band's tiles carry it, so kernels apply it as they load */
+    const char *name;   /* may be NULL, as may `unit` */
+    const char *unit;
+    bool quality;            /* flags or classes, which are never scaled or interpolated */
+    ta_storage file_storage; /* where a masked band was widened to gain a marker; otherwise 0 */
+    int palette_size;
+    const ta_color *palette; /* the colour of each stored value from 0 */
+} ta_band_info;
+
+/** Key (0, 0) is the tile at the top left. Tiles at the right and bottom edges are cut to the grid. */
+typedef struct ta_tile_key {
+    int col, row;
+} ta_tile_key;
+
+/** Inclusive. Empty if `max` is below `min`. */
+typedef struct ta_key_bounds {
+    ta_tile_key min, max;
+} ta_key_bounds;
+
+TA_API ta_flow *ta_layer_flow(const ta_layer *layer);
+TA_API const ta_grid *ta_layer_grid(const ta_layer *layer);
+TA_API int ta_layer_band_count(const ta_layer *layer);
+/** NULL if there is no such band. */
+TA_API const ta_band_info *ta_layer_band(const ta_layer *layer, int band);
+TA_API int ta_layer_scene_count(const ta_layer *layer);
+/** Cells along a tile's side: 512, or more to suit a file's blocks. Layers that meet take the largest. */
+TA_API int ta_layer_tile_size(const ta_layer *layer);
+/** The keys that may have tiles. */
+TA_API ta_key_bounds ta_layer_key_bounds(const ta_layer *layer);
+
+/* Sources */
+
+/**
+ * What a callback is working on. The window is a key's tile, unless a later step or a sink needs other
+ * cells, so a cell's result must not depend on the window that it is in.
+ */
+typedef struct ta_place {
+    ta_task *task;
+    ta_window window; /* on the layer's grid */
+    int scene;
+} ta_place;
+
+/** Cuts a raster into a layer, with no copy. The flow keeps a reference. A NULL `grid` gives it no place. */
+TA_API ta_layer *ta_layer_from_tile(ta_flow *flow, const ta_tile *raster, const ta_grid *grid);
+
+/** Puts a tile of the window's size in `*out`, which the flow takes over, or leaves NULL for no tile. */
+typedef ta_status ta_layer_source_fn(const ta_place *place, void *user, ta_tile **out, ta_error *err);
+
+/** A layer whose tiles come from `fn`. Each is checked against `bands`. */
+TA_API ta_layer *ta_layer_source(ta_flow *flow, const ta_grid *grid, const ta_band_info *const *bands,
+                                 int band_count, ta_layer_source_fn *fn, void *user);
+
+/* Steps */
+
+/** Borrows `tile`, and puts a tile of its size in `*out`, which the flow takes over, or leaves NULL. */
+typedef ta_status ta_layer_map_fn(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                                  ta_error *err);
+
+/** `fn` of every tile, giving one band of `type`. A tile that is anything else fails the run. */
+TA_API ta_layer *ta_layer_map(ta_layer *layer, ta_layer_map_fn *fn, void *user, ta_cell_type type);
+/** The same for results of several bands, or with names or scaling. */
+TA_API ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
+                                    const ta_band_info *const *bands, int band_count);
+
+/** ta_convert() of every tile. `options.into` must be NULL. */
+TA_API ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_options *options);
+
+/** The listed bands in that order. A file's other bands are not decoded, where its layout allows. */
+TA_API ta_layer *ta_layer_select_bands(ta_layer *layer, const int *bands, int count);
+
+/** Relabels one band: its marker, scaling, name and so on. The storage must stay the same. */
+TA_API ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info);
+
+/** The same cells under keys of another size. */
+TA_API ta_layer *ta_layer_with_tile_size(ta_layer *layer, int tile_size);
+
+/** The cells under `window`, on a grid of their own. Only they are read. */
+TA_API ta_layer *ta_layer_crop(ta_layer *layer, ta_window window);
+
+/** The tiles within `bounds`, on the same grid. */
+TA_API ta_layer *ta_layer_filter_keys(ta_layer *layer, ta_key_bounds bounds);
+
+/**
+ * All the bands of `layers` side by side. They must be on one grid, and have equally many scenes or a
+ * single one, which then meets every scene.
+ */
+TA_API ta_layer *ta_layer_stack(ta_layer *const *layers, int count);
+
+/** All the scenes of `layers` in order. They must agree in grid, cell types and scaling. */
+TA_API ta_layer *ta_layer_union(ta_layer *const *layers, int count);
+
+/** Borrows both tiles, and puts one like them in `*out`, which the flow takes over. */
+typedef ta_status ta_layer_reduce_fn(const ta_tile *so_far, const ta_tile *next, const ta_place *place,
+                                     void *user, ta_tile **out, ta_error *err);
+
+/** Folds each key's tiles in scene order, holding two at a time. A lone tile passes untouched. */
+TA_API ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *user);
+
+/* Sinks */
+
+/**
+ * Has the next ta_flow_run() put a layer of one scene together in `*out`, for you to release. It is NULL
+ * until that run succeeds. The raster must fit in the flow's memory limit.
+ */
+TA_API void ta_layer_stitch(ta_layer *layer, ta_tile **out);
+
+/** The layer's tiles as a grouped collection, for the functions of flow.h: by row, column, then scene. */
+TA_API ta_collection *ta_layer_tiles(ta_layer *layer);
+
+/** The key of a record from ta_layer_tiles(). Its `value.data` is a `const ta_tile *`. */
+TA_API ta_tile_key ta_record_tile_key(const ta_record *record);
+/** The value type of tiles, and a tile as a value to emit. */
+TA_API const ta_value_type *ta_tile_value_type(void);
+TA_API ta_bytes ta_tile_value(const ta_tile *tile);
+
+/** What running a layer will take, estimated from headers alone. */
+typedef struct ta_layer_plan {
+    size_t size;
+    uint64_t tiles;
+    int threads;    /* those that the memory limit allows */
+    size_t memory;  /* bytes of tiles, buffers and cached blocks at the peak */
+    double decodes; /* how often each input block is decoded: 1, or more if the memory limit is tight */
+} ta_layer_plan;
+
+/** Set `out->size` first. Fails with TA_ERR_LIMIT if even one thread would pass the memory limit. */
+TA_CHECKED ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error *err);
+
+TA_END_DECLS
+#endif

@@ -1,0 +1,41 @@
+#include "base/memory.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* Every allocation comes through this realloc, so that tests can fail each in turn. */
+static void *resize(void *memory, size_t count, size_t size, ta_error *err)
+{
+    const size_t bytes = ta_size_mul(count, size);
+    void *resized = bytes <= PTRDIFF_MAX ? realloc(memory, bytes ? bytes : 1) : NULL;
+    if (!resized)
+        ta_fail(err, TA_ERR_MEMORY, "out of memory: cannot allocate %s", ta_bytes_text(bytes).text);
+    return resized;
+}
+
+void *ta_alloc(size_t count, size_t size, ta_error *err)
+{
+    return resize(NULL, count, size, err);
+}
+
+void *ta_alloc_zeroed(size_t count, size_t size, ta_error *err)
+{
+    void *memory = ta_alloc(count, size, err);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+ta_status ta_reserve(void *array_pointer, size_t *capacity, size_t needed, size_t item_size, ta_error *err)
+{
+    if (needed <= *capacity)
+        return TA_OK;
+    const size_t grown = TA_MAX_OF(needed, ta_size_mul(*capacity, 2));
+    void *array;
+    memcpy(&array, array_pointer, sizeof array);
+    array = resize(array, grown, item_size, err);
+    if (!array)
+        return TA_ERR_MEMORY;
+    memcpy(array_pointer, &array, sizeof array);
+    *capacity = grown;
+    return TA_OK;
+}

@@ -1,0 +1,34 @@
+/* Numbers to and from text, whatever the host program's locale. */
+#ifndef TA_BASE_TEXT_H
+#define TA_BASE_TEXT_H
+
+#include <locale.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Puts this thread in the C locale until ta_leave_c_locale(), round libraries that format numbers. */
+locale_t ta_enter_c_locale(void);
+void ta_leave_c_locale(locale_t previous);
+
+/* snprintf in the C locale. Text that doesn't fit is cut. */
+void ta_format(char *text, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void ta_vformat(char *text, size_t size, const char *format, va_list args)
+    __attribute__((format(printf, 3, 0)));
+
+/* strtod in the C locale. */
+double ta_strtod(const char *text, char **end);
+/* False unless the whole of `text` is one number. */
+bool ta_parse_double(const char *text, double *out);
+
+typedef struct {
+    char text[96];
+} ta_short_text;
+
+/* The fewest digits that read back as the same double: "0.1", "-9999", "1e+20", "nan". */
+ta_short_text ta_double_text(double value);
+/* "1.5 GiB" */
+ta_short_text ta_bytes_text(size_t bytes);
+ta_short_text ta_errno_text(int code);
+
+#endif

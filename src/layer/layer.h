@@ -1,0 +1,100 @@
+/*
+ * How layers are made. A layer is a node that can compute any window of any of its scenes from its inputs.
+ * Windows, not fixed tiles, are what let steps crop, resample and read neighbours without a shuffle. Keys
+ * come in at the sink, which makes a flow partition of each.
+ */
+#ifndef TA_LAYER_LAYER_H
+#define TA_LAYER_LAYER_H
+
+#include <tilealg/layer.h>
+
+#include "flow/flow.h"
+#include "tile/tile.h"
+
+enum { TA_DEFAULT_TILE_SIZE = 512 };
+
+/* What a run will read of a layer. */
+typedef struct {
+    ta_window window;         /* all the cells, together */
+    int read_cols, read_rows; /* the usual size of one read; reads advance along rows of them */
+    bool exact; /* each cell is read once, so a source can drop a block as soon as it is used up */
+} ta_demand;
+
+/* What a source needs to meet a demand, beyond the tiles that it returns. */
+typedef struct {
+    size_t task_bytes;  /* on each thread: blocks in use and decoding buffers */
+    size_t cache_bytes; /* blocks that wait between reads, if each is to be decoded once */
+    double decodes;     /* how often a block would be decoded with no cache at all */
+} ta_needs;
+
+typedef struct {
+    /*
+     * Puts a tile of the window's size, with the layer's types and scaling, in `*out`, or leaves NULL for
+     * no tile. The window is inside the grid. Called on several threads at once, through ta_layer_read().
+     */
+    ta_status (*read)(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err);
+
+    /* The rest are optional. */
+
+    /* What is read of an input to meet `demand`. Default: the same. */
+    ta_demand (*input_demand)(const ta_layer *layer, int input, ta_demand demand);
+    /* Only one input's tiles are held at a time. */
+    bool inputs_take_turns;
+    /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
+    ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
+
+    /* For sources. Each is called once for every path from the sink to the source. */
+    ta_needs (*needs)(const ta_layer *layer, const ta_demand *demand);
+    /* Before a run. `cache_limit` is for the blocks that wait in the caches of all the flow's sources. */
+    void (*begin)(const ta_layer *layer, const ta_demand *demand, size_t cache_limit);
+    void (*end)(const ta_layer *layer);
+} ta_layer_ops;
+
+struct ta_layer {
+    ta_flow *flow;
+    const ta_layer_ops *ops;
+    void *state;
+    const char *origin; /* for messages: the file that it comes from, or NULL */
+    ta_layer **inputs;
+    int input_count, depth;
+
+    ta_grid grid;
+    ta_band_info *bands; /* with the scaling resolved */
+    int band_count, scene_count, tile_size;
+    ta_window extent; /* the cells outside it have no tiles */
+};
+
+/* These return NULL or false after failing the flow. */
+
+/* A source of one scene over the whole grid, in tiles of the default size. It copies `grid`. */
+ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *state, const ta_grid *grid);
+/* A step with the metadata of its first input, the largest tile size, and an extent that covers all. */
+ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_ops *ops, void *state);
+/* Checks and copies `bands`, with their text and palettes. */
+bool ta_layer_set_bands(ta_layer *layer, const ta_band_info *const *bands, int count);
+/* The same from an array that the library made. */
+bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int count);
+/* For sinks that take one scene. `sink` is a verb for the message, such as "write". */
+bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
+
+/* Reads `place->window`, and checks the tile against the layer's metadata. `*out` is NULL for no tile. */
+ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err);
+/* A writable tile of NoData with the layer's bands. Fails with TA_ERR_NODATA if one cannot hold it. */
+ta_status ta_layer_empty_tile(const ta_layer *layer, int cols, int rows, ta_tile **out, ta_error *err);
+
+/* Called on a worker for each key and scene, to emit what the sink needs. `tile` is NULL for no tile. */
+typedef ta_status ta_visit_fn(const ta_tile *tile, const ta_place *place, void *user, ta_error *err);
+
+typedef struct {
+    int tile_size;             /* of the windows visited; they cover the whole grid, row by row */
+    const ta_value_type *type; /* of what `visit` emits, with ta_emit(place->task, ...) */
+    size_t task_bytes;         /* what `visit` and the records that wait for the sink need, on each thread */
+    bool grouped;              /* see ta_source */
+    ta_visit_fn *visit;
+    void *user;
+} ta_traversal;
+
+/* The one way from a layer to the executor: a collection with a partition for each window. */
+ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal);
+
+#endif

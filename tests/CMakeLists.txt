@@ -1,0 +1,17 @@
+# tilealg_test(NAME [SOURCES more.c...] [LIBRARIES lib...]) builds test_NAME.c as the cmocka test FOLDER.NAME.
+function(tilealg_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  add_executable(test_${folder}_${name} test_${name}.c ${ARG_SOURCES})
+  target_link_libraries(test_${folder}_${name} PRIVATE tilealg_test_support ${ARG_LIBRARIES})
+  add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name})
+  set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+add_subdirectory(support)
+foreach(folder base tile algebra flow layer)
+  add_subdirectory(${folder})
+endforeach()
+if(TILEALG_GEOTIFF)
+  add_subdirectory(geo)
+endif()
