@@ -1,0 +1,35 @@
+# Finds other projects' libraries. It is installed too, because users of the static library link them.
+
+# tilealg_find(GROUP [PACKAGE HEADER LIBRARY]...) makes the target tilealg::GROUP_dependencies if all are
+# there, and lists the Debian packages of those that are not in TILEALG_GROUP_MISSING.
+function(tilealg_find group)
+  set(missing "")
+  set(folders "")
+  set(libraries "")
+  while(ARGN)
+    list(POP_FRONT ARGN package header library)
+    find_path(TILEALG_${library}_INCLUDE_DIR ${header} PATH_SUFFIXES ${library} lib${library})
+    find_library(TILEALG_${library}_LIBRARY ${library})
+    mark_as_advanced(TILEALG_${library}_INCLUDE_DIR TILEALG_${library}_LIBRARY)
+    if(NOT TILEALG_${library}_INCLUDE_DIR OR NOT TILEALG_${library}_LIBRARY)
+      list(APPEND missing ${package})
+    endif()
+    list(APPEND folders ${TILEALG_${library}_INCLUDE_DIR})
+    list(APPEND libraries ${TILEALG_${library}_LIBRARY})
+  endwhile()
+  if(NOT missing AND NOT TARGET tilealg::${group}_dependencies)
+    add_library(tilealg::${group}_dependencies INTERFACE IMPORTED GLOBAL)
+    target_include_directories(tilealg::${group}_dependencies INTERFACE ${folders})
+    target_link_libraries(tilealg::${group}_dependencies INTERFACE ${libraries})
+  endif()
+  set(TILEALG_${group}_MISSING "${missing}" PARENT_SCOPE)
+endfunction()
+
+set(TILEALG_GEO_LIBRARIES
+  libgeotiff-dev geotiffio.h  geotiff
+  libtiff-dev    tiffio.h     tiff
+  libproj-dev    proj.h       proj
+  libdeflate-dev libdeflate.h deflate
+  libisal-dev    isa-l.h      isal
+  libzstd-dev    zstd.h       zstd
+  libexpat1-dev  expat.h      expat)

@@ -1,0 +1,19 @@
+# How the project's own C is compiled. All of it is set on directories, so none reaches a user's targets.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra $<$<BOOL:${TILEALG_WERROR}>:-Werror>)
+# Cells are the same on every CPU path, whatever flags an enclosing project has set.
+add_compile_options(-fno-fast-math -ffp-contract=off)
+
+if(TILEALG_SANITIZE)
+  add_compile_options(-O1 -g1 -UNDEBUG -fno-omit-frame-pointer -fsanitize=${TILEALG_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TILEALG_SANITIZE})
+endif()
+
+if(TILEALG_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  set(TILEALG_FUZZING ON)
+  add_compile_options(-fsanitize=fuzzer-no-link -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_LIST_DIR}/not-fuzzed.txt)
+endif()
