@@ -1,0 +1,82 @@
+"""Checks that each folder of src/ includes only from the folders and libraries that it may use."""
+import pathlib
+import re
+import sys
+from typing import Iterator
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+
+# A folder may also use what those that it uses may.
+USES: dict[str, list[str]] = {
+    "base": [],
+    "tile": ["base"],
+    "algebra": ["tile"],
+    "expr": ["algebra"],
+    "flow": ["base"],
+    "layer": ["flow", "expr"],
+    "geo": ["layer"],
+    "interpolate": ["layer"],
+    "cmdkit": [],
+    "cli": ["cmdkit"],
+    "radio": ["base"],
+    "radio/cli": ["cmdkit"],
+}
+# These stand outside libtilealg, and may use all its public headers.
+CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
+
+# The folder behind each public header. They are held to that folder's rules.
+PUBLIC = {
+    "base": "config status",
+    "tile": "cell_type tile",
+    "algebra": "arity combine formula kernel local statistics",
+    "flow": "flow",
+    "layer": "grid layer",
+    "geo": "geotiff",
+}
+OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
+EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too
+
+# Other projects' headers, and the only folders that may include them.
+LIBRARIES = {
+    r"x?tiff.*|geo(tiff|_|keys|values).*|proj.*|libdeflate\.h|isa-l.*|zstd.*|expat.*": {"geo"},
+    r"png\.h|jansson\.h|csv\.h": {"cmdkit"},
+    r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
+    r"gdal.*|cpl_.*|ogr_.*|cmocka\.h": set(),
+}
+
+
+def reach(folder: str) -> set[str]:
+    return {folder}.union(*map(reach, USES[folder]))
+
+
+def folder_of(path: pathlib.PurePath) -> str:
+    """The deepest listed folder above a path that starts in src/, or "" if there is none."""
+    return next((str(parent) for parent in path.parents if str(parent) in USES), "")
+
+
+def allowed(source: pathlib.Path, folder: str, name: str) -> bool:
+    if name.startswith("tilealg/"):
+        return folder in CLIENTS or OWNERS.get(name) in reach(folder)
+    for start in source.parent, ROOT / "src":
+        if (start / name).exists():
+            return folder_of((start / name).resolve().relative_to(ROOT / "src")) in reach(folder)
+    return all(folder in folders for pattern, folders in LIBRARIES.items() if re.fullmatch(pattern, name))
+
+
+def faults() -> Iterator[str]:
+    sources = {path: folder_of(path.relative_to(ROOT / "src"))
+               for path in (ROOT / "src").rglob("*") if path.suffix in (".c", ".h", ".inc", ".cpp")}
+    sources |= {path: OWNERS.get(f"tilealg/{path.name}", "")
+                for path in (ROOT / "include/tilealg").glob("*.h") if path.name != "tilealg.h"}
+    for source, folder in sorted(sources.items()):
+        path = str(source.relative_to(ROOT))
+        if not folder:
+            yield f"{path}: give it a place in the tables of .ci/check_includes.py"
+            continue
+        for name in re.findall(r'^ *# *(?:include|define TA_TEMPLATE) *["<](.+?)[">]', source.read_text(), re.M):
+            if (path, name) not in EXCEPTIONS and not allowed(source, folder, name):
+                yield f"{path}: {folder}/ may not include {name}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)
