@@ -21,6 +21,13 @@
             return TA_FAIL(err, TA_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer); \
     } while (0)
 
+/* The same for an output pointer, which is then set to NULL in case of failure. */
+#define TA_CLEAR_OUT(out, err) \
+    do {                       \
+        TA_REQUIRE(out, err);  \
+        *(out) = NULL;         \
+    } while (0)
+
 /* Fails with TA_ERR_IO and "<formatted text>: <the system's words for `code`>". */
 ta_status ta_fail_errno(ta_error *err, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

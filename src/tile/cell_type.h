@@ -42,6 +42,10 @@ static inline bool ta_holds_nodata(ta_cell_type type)
 /* The range of an integer or bool storage. */
 int64_t ta_storage_min(ta_storage storage);
 uint64_t ta_storage_max(ta_storage storage);
+/* Whether `value` is a whole number in that range. */
+bool ta_storage_holds(ta_storage storage, double value);
+
+ta_status ta_refuse_marker(ta_storage storage, const char *marker, ta_error *err);
 
 /* Fails unless the storage is known and holds the marker: callers can fill the struct by hand. */
 ta_status ta_cell_type_check(ta_cell_type type, ta_error *err);

@@ -31,6 +31,19 @@ ta_status ta_tile_alloc_uniform(int cols, int rows, ta_cell_type type, ta_scalin
 /* The same with the bands of another tile. */
 ta_status ta_tile_alloc_like(int cols, int rows, const ta_tile *like, ta_tile **out, ta_error *err);
 
+/* One reference, no bands set, and `extra_bytes` after them. */
+ta_tile *ta_tile_alloc_header(int cols, int rows, int band_count, size_t extra_bytes, ta_error *err);
+
+/* Releases and clears `*tile` unless `status` is TA_OK. Returns `status`. */
+static inline ta_status ta_tile_keep_if_ok(ta_status status, ta_tile **tile)
+{
+    if (status != TA_OK) {
+        ta_tile_release(*tile);
+        *tile = NULL;
+    }
+    return status;
+}
+
 /* A view with no bands set. Give it each with ta_view_set_band(), after which they may be relabelled. */
 ta_status ta_view_new(int cols, int rows, int band_count, ta_tile **out, ta_error *err);
 void ta_view_set_band(ta_tile *view, int band, const ta_tile *from, int from_band);
@@ -61,8 +74,15 @@ void ta_copy_cells(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t fr
                    size_t count);
 /* Copies the stored values under `window` of `from` to (col, row) of `to`, which has the same storage. */
 void ta_band_paste(const ta_band_memory *to, int col, int row, const ta_band_memory *from, ta_window window);
+/* The same for all of `from` and all bands. */
+void ta_tile_paste(ta_tile *to, int col, int row, const ta_tile *from);
 /* Sets the cells under `window` as ta_nodata_cell() does. */
 void ta_band_clear(const ta_band_memory *band, ta_window window);
+
+static inline ta_window ta_tile_window(const ta_tile *tile)
+{
+    return (ta_window){0, 0, tile->cols, tile->rows};
+}
 
 static inline bool ta_window_is_empty(ta_window window)
 {

@@ -1,0 +1,15 @@
+/* What the combiners share, whichever way their formula is passed. */
+#ifndef TA_ALGEBRA_COMBINE_H
+#define TA_ALGEBRA_COMBINE_H
+
+#include "algebra/apply.h"
+
+/* Checks a band list and begins a kernel with one result band. On success, end with the next. */
+ta_status ta_combiner_begin(ta_kernel *kernel, const ta_tile *tile, const int *bands, int count,
+                            ta_cell_type type, const ta_kernel_options *options, ta_tile **out,
+                            ta_error *err);
+/* Applies `job`, whose operands and mode are filled in here, and ends the kernel. */
+ta_status ta_combiner_finish(ta_kernel *kernel, const ta_tile *tile, const int *bands, int count, ta_job job,
+                             ta_tile **out, ta_error *err);
+
+#endif

@@ -1,0 +1,179 @@
+#include <tilealg/statistics.h>
+
+#include <string.h>
+
+#include "algebra/apply.h"
+#include "base/memory.h"
+
+/* Calls `visit` with runs of the band's valid values. */
+static ta_status visit_valid(const ta_tile *tile, int band,
+                             ta_status (*visit)(void *, const ta_run *, ta_error *), void *state,
+                             ta_error *err)
+{
+    TA_TRY(ta_check_band(band, tile->band_count, err));
+    const ta_operand operand = {.band = &tile->bands[band].memory};
+    return ta_apply(&(ta_kernel){.cols = tile->cols, .rows = tile->rows},
+                    &(ta_job){&operand, 1, 0, 0, visit, state, .if_set = true}, err);
+}
+
+static ta_statistics no_statistics(uint64_t nodata)
+{
+    return (ta_statistics){.nodata = nodata, .min = NAN, .max = NAN, .mean = NAN, .stddev = NAN};
+}
+
+ta_statistics ta_statistics_merge(ta_statistics a, ta_statistics b)
+{
+    const uint64_t nodata = a.nodata + b.nodata;
+    if (a.valid == 0 || b.valid == 0) {
+        ta_statistics only = a.valid ? a : b.valid ? b : no_statistics(0);
+        only.nodata = nodata;
+        return only;
+    }
+    /* Chan's update, which keeps a small spread round a large mean. */
+    const double count = (double)(a.valid + b.valid), gap = b.mean - a.mean;
+    const double a_share = (double)a.valid / count, b_share = (double)b.valid / count;
+    return (ta_statistics){.valid = a.valid + b.valid,
+                           .nodata = nodata,
+                           .min = TA_MIN_OF(a.min, b.min),
+                           .max = TA_MAX_OF(a.max, b.max),
+                           .sum = a.sum + b.sum,
+                           .mean = (a.sum + b.sum) / count,
+                           .stddev = sqrt(a.stddev * a.stddev * a_share + b.stddev * b.stddev * b_share +
+                                          gap * gap * a_share * b_share)};
+}
+
+/* Partial results in fixed lanes, so that the order of additions is the same however they are vectorised. */
+enum { LANES = 4 };
+
+static ta_status add_run_statistics(void *state, const ta_run *run, ta_error *err)
+{
+    (void)err;
+    const double *values = run->values[0], first = values[0];
+    const size_t length = run->length;
+    double padded[TA_RUN + LANES];
+    memcpy(padded, values, length * sizeof *values);
+    for (size_t lane = 0; lane < LANES; lane++)
+        padded[length + lane] = first;
+
+    /* Sums are taken from the first value: that keeps their digits, and makes the padding count for nothing.
+     */
+    const double origin = isfinite(first) ? first : 0;
+    double sum[LANES] = {0}, squares[LANES] = {0};
+    double min[LANES] = {first, first, first, first}, max[LANES] = {first, first, first, first};
+    for (size_t i = 0; i < length; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++) {
+            const double value = padded[i + lane];
+            sum[lane] += value - origin;
+            squares[lane] += (value - origin) * (value - origin);
+            min[lane] = value < min[lane] ? value : min[lane];
+            max[lane] = value > max[lane] ? value : max[lane];
+        }
+    for (size_t lane = 1; lane < LANES; lane++) {
+        sum[0] += sum[lane];
+        squares[0] += squares[lane];
+        min[0] = TA_MIN_OF(min[0], min[lane]);
+        max[0] = TA_MAX_OF(max[0], max[lane]);
+    }
+    const double count = (double)length, variance = (squares[0] - sum[0] * sum[0] / count) / count;
+    const ta_statistics part = {length,
+                                0,
+                                min[0],
+                                max[0],
+                                origin * count + sum[0],
+                                origin + sum[0] / count,
+                                sqrt(variance < 0 ? 0 : variance)};
+    *(ta_statistics *)state = ta_statistics_merge(*(ta_statistics *)state, part);
+    return TA_OK;
+}
+
+ta_status ta_tile_statistics(const ta_tile *tile, int band, ta_statistics *out, ta_error *err)
+{
+    TA_REQUIRE(tile, err);
+    TA_REQUIRE(out, err);
+    *out = no_statistics(0);
+    TA_TRY(visit_valid(tile, band, add_run_statistics, out, err));
+    out->nodata = (uint64_t)tile->cols * (uint64_t)tile->rows - out->valid;
+    return TA_OK;
+}
+
+typedef struct {
+    ta_range range;
+    int bins;
+    uint64_t *counts;
+} histogram;
+
+static ta_status add_run_to_histogram(void *state, const ta_run *run, ta_error *err)
+{
+    (void)err;
+    const histogram to = *(const histogram *)state;
+    const double span = to.range.max - to.range.min, width = span / to.bins;
+    for (const double *value = run->values[0]; value < run->values[0] + run->length; value++) {
+        if (*value < to.range.min || *value > to.range.max)
+            continue;
+        int bin = (int)fmin((*value - to.range.min) / span * to.bins, to.bins - 1);
+        /* The edges decide, where the division has rounded across one. */
+        bin -= *value < to.range.min + bin * width;
+        bin += bin + 1 < to.bins && *value >= to.range.min + (bin + 1) * width;
+        to.counts[bin]++;
+    }
+    return TA_OK;
+}
+
+ta_status ta_tile_histogram(const ta_tile *tile, int band, ta_range range, int bins, uint64_t *counts,
+                            ta_error *err)
+{
+    TA_REQUIRE(tile, err);
+    TA_REQUIRE(counts, err);
+    if (bins < 1 || !(range.min < range.max) || !isfinite(range.max - range.min))
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "a histogram needs bins and a finite, rising range, not %d from %g to %g", bins,
+                       range.min, range.max);
+    return visit_valid(tile, band, add_run_to_histogram, &(histogram){range, bins, counts}, err);
+}
+
+static ta_status append_run(void *state, const ta_run *run, ta_error *err)
+{
+    (void)err;
+    double **end = state;
+    memcpy(*end, run->values[0], run->length * sizeof **end);
+    *end += run->length;
+    return TA_OK;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile_of_sorted(const double *sorted, size_t count, double fraction)
+{
+    if (count == 0)
+        return NAN;
+    const double position = fraction * (double)(count - 1), weight = position - floor(position);
+    const double low = sorted[(size_t)position], high = sorted[(size_t)ceil(position)];
+    if (low == high)
+        return low;
+    return weight < 0.5 ? low + (high - low) * weight : high - (high - low) * (1 - weight);
+}
+
+ta_status ta_tile_quantiles(const ta_tile *tile, int band, const double *fractions, int count, double *out,
+                            ta_error *err)
+{
+    TA_REQUIRE(tile, err);
+    TA_REQUIRE(fractions, err);
+    TA_REQUIRE(out, err);
+    for (int i = 0; i < count; i++)
+        if (!(fractions[i] >= 0 && fractions[i] <= 1))
+            return TA_FAIL(err, TA_ERR_ARGUMENT, "a quantile's fraction must be from 0 to 1, not %g",
+                           fractions[i]);
+    double *values = ta_alloc(ta_size_mul((size_t)tile->cols, (size_t)tile->rows), sizeof *values, err);
+    if (!values)
+        return TA_ERR_MEMORY;
+    double *end = values;
+    const ta_status status = visit_valid(tile, band, append_run, &end, err);
+    qsort(values, (size_t)(end - values), sizeof *values, compare_doubles);
+    for (int i = 0; i < count; i++)
+        out[i] = quantile_of_sorted(values, (size_t)(end - values), fractions[i]);
+    free(values);
+    return status;
+}

@@ -1,0 +1,52 @@
+#include <string.h>
+
+#include "tile/cells.h"
+
+typedef struct {
+    void (*scale)(ta_scaling scaling, size_t length, double *values);
+    bool (*load[TA_STORAGE_END])(const ta_loader *loader, const void *cells, size_t length, double *values);
+} load_loops;
+
+/* `mask` has all bits set, which is a NaN, or none. As a select, GCC would widen the mask with the value. */
+static inline float nan_if_float(int32_t mask, float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits |= mask;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
+}
+
+static inline double nan_if_double(int32_t mask, double value)
+{
+    return mask ? TA_NODATA : value;
+}
+
+#define TA_TEMPLATE "tile/load.inc"
+#include "base/each_cpu.h"
+
+ta_loader ta_loader_for(const ta_band_memory *band, bool raw)
+{
+    const load_loops *loops = TA_SELECT_PATH(loops);
+    return (ta_loader){.band = *band,
+                       .packed = ta_band_is_packed(band),
+                       .scaled = !raw && ta_is_scaled(band->scaling),
+                       .marker = ta_marker_as_double(band->type),
+                       .load = loops->load[band->type.storage],
+                       .scale = loops->scale};
+}
+
+bool ta_load(const ta_loader *loader, int col, int row, size_t length, double *values)
+{
+    const void *cells = ta_cell_at(&loader->band, col, row);
+    uint64_t gathered[TA_RUN];
+    if (!loader->packed) {
+        const size_t size = ta_storage_size(loader->band.type.storage);
+        ta_copy_cells(gathered, (ptrdiff_t)size, cells, loader->band.cell_stride, size, length);
+        cells = gathered;
+    }
+    const bool any_nodata = loader->load(loader, cells, length, values);
+    if (loader->scaled)
+        loader->scale(loader->band.scaling, length, values);
+    return any_nodata;
+}

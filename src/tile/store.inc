@@ -1,0 +1,81 @@
+/*
+ * Loops from the double view to stored cells; compiled for each CPU path. Each counts NoData and clipped
+ * cells, and says whether a valid value may have landed on the marker, which is mended afterwards.
+ */
+
+#define STORE_FUNCTION(name)                                                                       \
+    TA_TARGET static bool TA_PATH(store_##name)(ta_storer * storer, const double *restrict values, \
+                                                size_t length, void *restrict cells)
+
+/* `max + 1.0` is a power of two, and so exact even where `max` is not. */
+#define DEFINE_STORE_INTEGER(id, name, CELL, min, max)                                        \
+    STORE_FUNCTION(name)                                                                      \
+    {                                                                                         \
+        const CELL nodata_cell = READ_CELL(CELL, &storer->nodata_cell);                       \
+        int64_t nodata = 0, clipped = 0;                                                      \
+        int32_t on_marker = 0;                                                                \
+        for (size_t i = 0; i < length; i++) {                                                 \
+            const double nudged = values[i] + copysign(TA_JUST_UNDER_HALF, values[i]);        \
+            const bool is_nodata = nudged != nudged;                                          \
+            const bool over = nudged >= (double)(max) + 1.0;                                  \
+            const bool under = nudged - (double)(min) <= -1.0;                                \
+            CELL cell;                                                                        \
+            if (sizeof cell < sizeof nudged)                                                  \
+                cell = (CELL)(is_nodata ? (double)nodata_cell                                 \
+                              : over    ? (double)(max)                                       \
+                              : under   ? (double)(min)                                       \
+                                        : nudged);                                              \
+            else                                                                              \
+                cell = is_nodata ? nodata_cell : over ? (max) : under ? (min) : (CELL)nudged; \
+            nodata += is_nodata;                                                              \
+            clipped += over | under;                                                          \
+            on_marker += cell == nodata_cell;                                                 \
+            ((CELL *)cells)[i] = cell;                                                        \
+        }                                                                                     \
+        storer->counts.nodata += (uint64_t)nodata;                                            \
+        storer->counts.clipped += (uint64_t)clipped;                                          \
+        return on_marker != nodata;                                                           \
+    }
+
+/* Infinities are rare too, so telling overflows from them is left out of the loop. */
+#define DEFINE_STORE_FLOAT(name, CELL, COUNT, fabs_of)                             \
+    STORE_FUNCTION(name)                                                           \
+    {                                                                              \
+        const CELL nodata_cell = READ_CELL(CELL, &storer->nodata_cell);            \
+        COUNT nodata = 0, infinite = 0;                                            \
+        for (size_t i = 0; i < length; i++) {                                      \
+            const CELL cell = (CELL)values[i];                                     \
+            nodata += cell != cell;                                                \
+            infinite += fabs_of(cell) == INFINITY;                                 \
+            ((CELL *)cells)[i] = cell != cell ? nodata_cell : cell;                \
+        }                                                                          \
+        storer->counts.nodata += (uint64_t)nodata;                                 \
+        for (size_t i = 0; infinite && i < length; i++)                            \
+            storer->counts.clipped += isinf((CELL)values[i]) && !isinf(values[i]); \
+        COUNT on_marker = 0;                                                       \
+        for (size_t i = 0; nodata_cell == nodata_cell && i < length; i++)          \
+            on_marker |= TA_GDAL_MASKS((CELL)values[i], nodata_cell, fabs_of);     \
+        return on_marker;                                                          \
+    }
+
+TA_EACH_INTEGER(DEFINE_STORE_INTEGER)
+DEFINE_STORE_FLOAT(float32, float, int32_t, fabsf)
+DEFINE_STORE_FLOAT(float64, double, int64_t, fabs)
+
+STORE_FUNCTION(boolean)
+{
+    const uint8_t nodata_cell = READ_CELL(uint8_t, &storer->nodata_cell);
+    int64_t nodata = 0;
+    for (size_t i = 0; i < length; i++) {
+        nodata += values[i] != values[i];
+        ((uint8_t *)cells)[i] = values[i] != values[i] ? nodata_cell : values[i] != 0;
+    }
+    storer->counts.nodata += (uint64_t)nodata;
+    return false;
+}
+
+#define STORE_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(store_##name),
+static const store_loops TA_PATH(loops) = {{[TA_BOOL] = TA_PATH(store_boolean),
+                                            [TA_FLOAT32] = TA_PATH(store_float32),
+                                            [TA_FLOAT64] = TA_PATH(store_float64),
+                                            TA_EACH_INTEGER(STORE_ENTRY)}};
