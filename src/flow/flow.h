@@ -28,7 +28,11 @@ void **ta_flow_slot(ta_flow *flow, const void *key);
 
 ta_flow *ta_collection_flow(const ta_collection *collection);
 
+/* For unions: the part that holds `item`, given the first item of each part. */
+int ta_find_part(const uint64_t *starts, int count, uint64_t item);
+
 /* True once ta_flow_cancel() was called: for long work in a sink, which has no task. */
 bool ta_flow_cancelled(const ta_flow *flow);
+ta_status ta_fail_cancelled(ta_error *err);
 
 #endif

@@ -40,10 +40,15 @@ typedef struct {
     ta_demand (*input_demand)(const ta_layer *layer, int input, ta_demand demand);
     /* Only one input's tiles are held at a time. */
     bool inputs_take_turns;
+    /* Its tiles are views of its inputs' tiles, and take no memory of their own. */
+    bool shares_tiles;
+    /* Tiles like its own that it holds while it reads, beside the one that it returns. */
+    int spare_tiles;
     /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
 
-    /* For sources. Each is called once for every path from the sink to the source. */
+    /* For sources and steps with buffers of their own. Each is called once for every path from the sink to
+     * the source. */
     ta_needs (*needs)(const ta_layer *layer, const ta_demand *demand);
     /* Before a run. `cache_limit` is for the blocks that wait in the caches of all the flow's sources. */
     void (*begin)(const ta_layer *layer, const ta_demand *demand, size_t cache_limit);
@@ -57,6 +62,7 @@ struct ta_layer {
     const char *origin; /* for messages: the file that it comes from, or NULL */
     ta_layer **inputs;
     int input_count, depth;
+    size_t paths; /* from here to sources */
 
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
@@ -66,10 +72,24 @@ struct ta_layer {
 
 /* These return NULL or false after failing the flow. */
 
+/* The one flow of `layers`. NULL, with no failure, if its building has failed or all are NULL. */
+ta_flow *ta_layers_flow(ta_layer *const *layers, int count);
 /* A source of one scene over the whole grid, in tiles of the default size. It copies `grid`. */
 ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *state, const ta_grid *grid);
-/* A step with the metadata of its first input, the largest tile size, and an extent that covers all. */
-ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_ops *ops, void *state);
+/*
+ * A step with the metadata of its first input, the largest tile size, and an extent that covers all. Its
+ * state is a copy of `state`, or zeroed if that is NULL.
+ */
+ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_ops *ops, const void *state,
+                            size_t state_size);
+/* A step that calls `fn` on each tile, with the input's bands until they are set. */
+ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user);
+/* Checks and copies `grid`, and makes all of it the extent. */
+bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid);
+/* Gives it `count` zeroed bands, for the builder to fill in. */
+bool ta_layer_alloc_bands(ta_layer *layer, int count);
+/* Checks and copies one of those. */
+bool ta_layer_set_band(ta_layer *layer, int band, const ta_band_info *info);
 /* Checks and copies `bands`, with their text and palettes. */
 bool ta_layer_set_bands(ta_layer *layer, const ta_band_info *const *bands, int count);
 /* The same from an array that the library made. */
@@ -77,10 +97,45 @@ bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int cou
 /* For sinks that take one scene. `sink` is a verb for the message, such as "write". */
 bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
 
+/* How a step that runs a kernel stores its results. */
+typedef struct {
+    ta_cell_type type;
+    ta_kernel_options options;
+} ta_output;
+
+bool ta_layer_read_output(ta_flow *flow, ta_cell_type type, const ta_kernel_options *options, ta_output *out);
+/* The label of a band whose values are copied to `output`. */
+ta_band_info ta_band_converted(const ta_band_info *band, const ta_output *output);
+
+static inline const char *ta_layer_origin(const ta_layer *layer)
+{
+    return layer->origin ? layer->origin : "a layer";
+}
+
 /* Reads `place->window`, and checks the tile against the layer's metadata. `*out` is NULL for no tile. */
 ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err);
+/* A writable tile with the layer's bands, and cells unset. */
+ta_status ta_layer_alloc_tile(const ta_layer *layer, int cols, int rows, ta_tile **out, ta_error *err);
 /* A writable tile of NoData with the layer's bands. Fails with TA_ERR_NODATA if one cannot hold it. */
 ta_status ta_layer_empty_tile(const ta_layer *layer, int cols, int rows, ta_tile **out, ta_error *err);
+
+/* The tile under `place->window`, with NoData wherever `input` has none or the cell is outside `keep`. */
+ta_status ta_layer_read_within(const ta_layer *input, const ta_place *place, ta_window keep, ta_tile **out,
+                               ta_error *err);
+/* Fails unless `tile` has the window's size, and the layer's types and scaling. */
+ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window, ta_error *err);
+/* The bytes that one cell takes in all bands. */
+size_t ta_layer_cell_bytes(const ta_layer *layer);
+
+static inline ta_window ta_grid_window(const ta_grid *grid)
+{
+    return (ta_window){0, 0, grid->cols, grid->rows};
+}
+
+/* Of the layer and all that it reads. */
+ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand);
+/* The `task_bytes` of a traversal whose records are as large as its tiles. */
+size_t ta_waiting_tile_bytes(const ta_layer *layer);
 
 /* Called on a worker for each key and scene, to emit what the sink needs. `tile` is NULL for no tile. */
 typedef ta_status ta_visit_fn(const ta_tile *tile, const ta_place *place, void *user, ta_error *err);

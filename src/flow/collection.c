@@ -1,0 +1,253 @@
+/* Sources, and the steps that need no shuffle. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "flow/plan.h"
+
+ta_flow *ta_collection_flow(const ta_collection *collection)
+{
+    return collection ? collection->flow : NULL;
+}
+
+ta_collection *ta_collection_new(ta_flow *flow, ta_collection *const *inputs, int count,
+                                 const ta_collection_ops *ops, const void *state, size_t state_size)
+{
+    if (!ta_flow_ok(flow))
+        return NULL;
+    ta_collection made = count > 0 ? *inputs[0] : (ta_collection){.flow = flow};
+    for (int i = 0; i < count; i++) {
+        made.depth = TA_MAX_OF(made.depth, inputs[i]->depth + 1);
+        made.task_memory = TA_MAX_OF(made.task_memory, inputs[i]->task_memory);
+    }
+    if (made.depth > TA_MAX_DEPTH)
+        return ta_flow_fail(flow, TA_ERR_LIMIT, "a chain of steps is longer than the limit of %d",
+                            TA_MAX_DEPTH);
+    made.ops = ops;
+    made.state = ta_flow_copy(flow, state, 1, state_size);
+    made.inputs = ta_flow_copy(flow, inputs, (size_t)count, sizeof(ta_collection *));
+    made.input_count = count;
+    return ta_flow_ok(flow) ? ta_flow_copy(flow, &made, 1, sizeof made) : NULL;
+}
+
+static ta_collection *with_type(ta_collection *collection, const ta_value_type *type)
+{
+    if (!collection)
+        return NULL;
+    ta_flow *flow = collection->flow;
+    collection->type = NULL;
+    if (!type)
+        return collection;
+    ta_value_type copy;
+    ta_error err;
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_value_type, &copy, type, &err), &err))
+        return NULL;
+    if (!copy.name || !copy.retain || !copy.release)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a value type needs a name, `retain` and `release`");
+    copy.name = ta_flow_copy_text(flow, copy.name);
+    collection->type = ta_flow_copy(flow, &copy, 1, sizeof copy);
+    return ta_flow_ok(flow) ? collection : NULL;
+}
+
+/* Tasks */
+
+bool ta_task_cancelled(const ta_task *task)
+{
+    const ta_worker *worker = task->worker;
+    return ta_flow_cancelled(worker->flow) || worker->partition >= atomic_load(worker->wanted_below);
+}
+
+int ta_task_worker(const ta_task *task)
+{
+    return task->worker->index;
+}
+
+static ta_status emit(ta_task *task, const ta_record *record, ta_error *err)
+{
+    ta_error unread;
+    err = err ? err : &unread;
+    if (task->status != TA_OK)
+        return task->status;
+    if (!record)
+        task->status = ta_fail(err, TA_ERR_ARGUMENT, "this callback must use %s",
+                               task->key ? "ta_emit_value(), which keeps the key" : "ta_emit(), with a key");
+    else if ((!record->key.data && record->key.size > 0) || (!record->value.data && record->value.size > 0))
+        task->status = ta_fail(err, TA_ERR_ARGUMENT, "an emitted key or value has a size but no data");
+    else if (ta_task_cancelled(task))
+        task->status = ta_fail_cancelled(err);
+    else
+        task->status = task->receiver.accept(record, task->receiver.state, err);
+    return task->status;
+}
+
+ta_status ta_emit(ta_task *task, ta_bytes key, ta_bytes value, ta_error *err)
+{
+    TA_REQUIRE(task, err);
+    return emit(task, task->key ? NULL : &(ta_record){key, value}, err);
+}
+
+ta_status ta_emit_value(ta_task *task, ta_bytes value, ta_error *err)
+{
+    TA_REQUIRE(task, err);
+    return emit(task, task->key ? &(ta_record){*task->key, value} : NULL, err);
+}
+
+ta_status ta_task_result(const ta_task *task, ta_status status, ta_error *err)
+{
+    /* A callback that ignores a failed emit must not lose a record silently. */
+    return ta_callback_result(err, status != TA_OK ? status : task->status);
+}
+
+/* Sources */
+
+typedef struct {
+    ta_source source;
+    void *user;
+} source_state;
+
+static ta_status read_partition(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
+                                ta_receiver receiver, ta_error *err)
+{
+    const source_state *state = collection->state;
+    ta_task task = {worker, .receiver = receiver};
+    ta_error_clear(err);
+    return ta_task_result(&task, state->source.read(&task, partition, state->user, err), err);
+}
+
+static ta_status begin_source(ta_collection *collection, ta_error *err)
+{
+    (void)err;
+    const source_state *state = collection->state;
+    if (state->source.begin)
+        state->source.begin(state->user);
+    return TA_OK;
+}
+
+static void end_source(ta_collection *collection)
+{
+    const source_state *state = collection->state;
+    if (state->source.end)
+        state->source.end(state->user);
+}
+
+ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user)
+{
+    static const ta_collection_ops ops = {read_partition, begin_source, end_source};
+    source_state state = {.user = user};
+    ta_error err;
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_source, &state.source, source, &err), &err))
+        return NULL;
+    if (!state.source.read)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_read: the source has no `read` function");
+    ta_collection *collection = ta_collection_new(flow, NULL, 0, &ops, &state, sizeof state);
+    if (!collection)
+        return NULL;
+    collection->partitions = state.source.partitions;
+    collection->grouped = state.source.grouped;
+    collection->task_memory = state.source.task_memory;
+    return with_type(collection, state.source.type);
+}
+
+/* Maps */
+
+typedef struct {
+    ta_record_fn *fn;
+    void *user;
+    bool keeps_keys;
+} map_state;
+
+typedef struct {
+    const map_state *map;
+    ta_task task;
+} mapping;
+
+static ta_status map_record(const ta_record *record, void *state, ta_error *err)
+{
+    mapping *step = state;
+    step->task.key = step->map->keeps_keys ? &record->key : NULL;
+    ta_error_clear(err);
+    return ta_task_result(&step->task, step->map->fn(&step->task, record, step->map->user, err), err);
+}
+
+static ta_status map_partition(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
+                               ta_receiver receiver, ta_error *err)
+{
+    const ta_collection *input = collection->inputs[0];
+    mapping step = {collection->state, {worker, .receiver = receiver}};
+    return input->ops->compute(input, partition, worker, (ta_receiver){map_record, &step}, err);
+}
+
+static ta_collection *map(ta_collection *input, const ta_value_type *type, map_state state)
+{
+    static const ta_collection_ops ops = {.compute = map_partition};
+    ta_flow *flow = ta_collection_flow(input);
+    if (!state.fn)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a map needs a function, and `fn` is NULL");
+    ta_collection *collection = ta_collection_new(flow, &input, 1, &ops, &state, sizeof state);
+    if (collection)
+        collection->grouped &= state.keeps_keys;
+    return with_type(collection, type);
+}
+
+ta_collection *ta_map_values(ta_collection *input, const ta_value_type *type, ta_record_fn *fn, void *user)
+{
+    return map(input, type, (map_state){fn, user, true});
+}
+
+ta_collection *ta_flat_map(ta_collection *input, const ta_value_type *type, ta_record_fn *fn, void *user)
+{
+    return map(input, type, (map_state){fn, user, false});
+}
+
+/* Unions: the partitions of each input in turn. The state points to the first partition of each. */
+
+static ta_status union_partition(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
+                                 ta_receiver receiver, ta_error *err)
+{
+    const uint64_t *starts = *(uint64_t **)collection->state;
+    const int which = ta_find_part(starts, collection->input_count, partition);
+    const ta_collection *input = collection->inputs[which];
+    return input->ops->compute(input, partition - starts[which], worker, receiver, err);
+}
+
+int ta_find_part(const uint64_t *starts, int count, uint64_t item)
+{
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+        const int middle = low + (high - low) / 2;
+        *(starts[middle] <= item ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static const char *type_name(const ta_collection *collection)
+{
+    return collection->type ? collection->type->name : "plain bytes";
+}
+
+ta_collection *ta_union(ta_collection *const *inputs, int count)
+{
+    static const ta_collection_ops ops = {.compute = union_partition};
+    ta_flow *flow = NULL;
+    for (int i = 0; inputs && i < count && !flow; i++)
+        flow = ta_collection_flow(inputs[i]);
+    uint64_t *starts = ta_flow_ok(flow) ? ta_flow_alloc(flow, (size_t)count, sizeof *starts) : NULL;
+    if (!starts)
+        return NULL;
+    uint64_t partitions = 0;
+    for (int i = 0; i < count; i++) {
+        if (ta_collection_flow(inputs[i]) != flow)
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_union: input %d is NULL or of another flow", i);
+        if (!inputs[i]->type != !inputs[0]->type || strcmp(type_name(inputs[i]), type_name(inputs[0])) != 0)
+            return ta_flow_fail(flow, TA_ERR_MISMATCH, "ta_union: input 0 holds %s, and input %d %s",
+                                type_name(inputs[0]), i, type_name(inputs[i]));
+        starts[i] = partitions;
+        if (__builtin_add_overflow(partitions, inputs[i]->partitions, &partitions))
+            return ta_flow_fail(flow, TA_ERR_LIMIT, "ta_union: the inputs have 2^64 partitions or more");
+    }
+    ta_collection *collection = ta_collection_new(flow, inputs, count, &ops, &starts, sizeof starts);
+    if (collection) {
+        collection->partitions = partitions;
+        collection->grouped &= count == 1;
+    }
+    return collection;
+}

@@ -1,0 +1,154 @@
+/* A flow's lifetime, its first error, and what it owns. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "flow/plan.h"
+#include "flow/resources.h"
+
+struct ta_owned {
+    struct ta_owned *previous;
+    void (*destroy)(void *object);
+    void *object;
+    max_align_t bytes[];
+};
+
+struct ta_slot {
+    struct ta_slot *next;
+    const void *key;
+    void *value;
+};
+
+ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err)
+{
+    TA_CLEAR_OUT(out, err);
+    ta_flow_options resolved;
+    TA_TRY(TA_READ_SIZED(ta_flow_options, &resolved, options, err));
+    if (resolved.threads < 0 || resolved.threads > TA_MAX_THREADS)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a flow takes 1 to %d threads, not %d", TA_MAX_THREADS,
+                       resolved.threads);
+    if (resolved.threads == 0)
+        resolved.threads = ta_usable_cores();
+    if (resolved.memory == 0)
+        resolved.memory = ta_usable_memory() / 2;
+    ta_flow *flow = ta_alloc_zeroed(1, sizeof *flow, err);
+    if (!flow)
+        return TA_ERR_MEMORY;
+    flow->options = resolved;
+    flow->sinks_end = &flow->sinks;
+    *out = flow;
+    return TA_OK;
+}
+
+void ta_flow_free(ta_flow *flow)
+{
+    while (flow && flow->owned) {
+        struct ta_owned *owned = flow->owned;
+        flow->owned = owned->previous;
+        if (owned->destroy)
+            owned->destroy(owned->object);
+        free(owned);
+    }
+    free(flow);
+}
+
+int ta_flow_threads(const ta_flow *flow)
+{
+    return flow ? flow->options.threads : 0;
+}
+
+size_t ta_flow_memory(const ta_flow *flow)
+{
+    return flow ? flow->options.memory : 0;
+}
+
+void ta_flow_cancel(ta_flow *flow)
+{
+    if (flow)
+        atomic_store(&flow->cancelled, true);
+}
+
+bool ta_flow_cancelled(const ta_flow *flow)
+{
+    return atomic_load(&flow->cancelled);
+}
+
+ta_status ta_fail_cancelled(ta_error *err)
+{
+    return TA_FAIL(err, TA_ERR_CANCELLED, "the job was cancelled");
+}
+
+ta_status ta_flow_check(const ta_flow *flow, ta_error *err)
+{
+    TA_REQUIRE(flow, err);
+    if (err && flow->first_error.status != TA_OK)
+        *err = flow->first_error;
+    return flow->first_error.status;
+}
+
+bool ta_flow_ok(const ta_flow *flow)
+{
+    return flow && flow->first_error.status == TA_OK;
+}
+
+bool ta_flow_accept(ta_flow *flow, ta_status status, const ta_error *err)
+{
+    if (status != TA_OK)
+        ta_flow_fail(flow, status, "%s", err->message);
+    return status == TA_OK;
+}
+
+void *ta_flow_fail(ta_flow *flow, ta_status status, const char *format, ...)
+{
+    if (ta_flow_ok(flow)) {
+        va_list args;
+        va_start(args, format);
+        flow->first_error.status = status;
+        ta_vformat(flow->first_error.message, sizeof flow->first_error.message, format, args);
+        va_end(args);
+    }
+    return NULL;
+}
+
+void *ta_flow_alloc(ta_flow *flow, size_t count, size_t size)
+{
+    ta_error err;
+    struct ta_owned *owned = ta_alloc_zeroed(1, ta_size_add(sizeof *owned, ta_size_mul(count, size)), &err);
+    if (!owned)
+        return ta_flow_fail(flow, err.status, "%s", err.message);
+    owned->previous = flow->owned;
+    flow->owned = owned;
+    return owned->bytes;
+}
+
+void *ta_flow_copy(ta_flow *flow, const void *data, size_t count, size_t size)
+{
+    void *copy = ta_flow_alloc(flow, count, size);
+    return copy && count * size > 0 ? memcpy(copy, data, count * size) : copy;
+}
+
+char *ta_flow_copy_text(ta_flow *flow, const char *text)
+{
+    return text ? ta_flow_copy(flow, text, strlen(text) + 1, 1) : NULL;
+}
+
+bool ta_flow_own(ta_flow *flow, void *object, void (*destroy)(void *object))
+{
+    if (!ta_flow_alloc(flow, 0, 0)) {
+        destroy(object);
+        return false;
+    }
+    flow->owned->destroy = destroy;
+    flow->owned->object = object;
+    return true;
+}
+
+void **ta_flow_slot(ta_flow *flow, const void *key)
+{
+    struct ta_slot *slot = flow->slots;
+    while (slot && slot->key != key)
+        slot = slot->next;
+    if (!slot && (slot = ta_flow_copy(flow, &(struct ta_slot){flow->slots, key, NULL}, 1, sizeof *slot)))
+        flow->slots = slot;
+    return slot ? &slot->value : NULL;
+}

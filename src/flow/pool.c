@@ -1,0 +1,214 @@
+/*
+ * The executor. Workers claim partitions in ascending order, and the calling thread hands their records on
+ * in that order. Claiming stops a fixed distance ahead of it, which is what bounds memory.
+ */
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "flow/batch.h"
+#include "flow/plan.h"
+
+enum { AHEAD_PER_THREAD = 2 };
+
+typedef struct {
+    ta_batch records;
+    size_t limit;
+    bool done;
+    ta_error err;
+} outcome;
+
+typedef struct {
+    const ta_collection *collection;
+    outcome *outcomes; /* partition p uses outcomes[p % window] */
+    uint64_t window;
+
+    pthread_mutex_t lock;
+    pthread_cond_t may_claim, finished;
+    uint64_t claimed, delivered;
+    _Atomic uint64_t
+        wanted_below; /* falls on a failure: lower partitions finish, so that the lowest is reported */
+} stage;
+
+typedef struct {
+    stage *stage;
+    int index;
+    pthread_t id;
+} thread;
+
+static ta_status buffer_record(const ta_record *record, void *state, ta_error *err)
+{
+    outcome *result = state;
+    TA_TRY(ta_batch_add(&result->records, record, err));
+    if (result->records.bytes > result->limit)
+        return TA_FAIL(err, TA_ERR_LIMIT, "the records of one partition pass the memory limit of %s",
+                       ta_bytes_text(result->limit).text);
+    return TA_OK;
+}
+
+static ta_status compute_partition(stage *work, uint64_t partition, int index)
+{
+    const ta_collection *collection = work->collection;
+    const ta_worker worker = {collection->flow, &work->wanted_below, partition, index};
+    outcome *result = &work->outcomes[partition % work->window];
+    result->err.status = ta_flow_cancelled(collection->flow)
+                             ? ta_fail_cancelled(&result->err)
+                             : collection->ops->compute(collection, partition, &worker,
+                                                        (ta_receiver){buffer_record, result}, &result->err);
+    return result->err.status;
+}
+
+static void *work_on_partitions(void *argument)
+{
+    const thread *self = argument;
+    stage *work = self->stage;
+    pthread_mutex_lock(&work->lock);
+    while (work->claimed < work->wanted_below) {
+        if (work->claimed - work->delivered >= work->window) {
+            pthread_cond_wait(&work->may_claim, &work->lock);
+            continue;
+        }
+        const uint64_t partition = work->claimed++;
+        pthread_mutex_unlock(&work->lock);
+        const ta_status status = compute_partition(work, partition, self->index);
+        pthread_mutex_lock(&work->lock);
+        if (status != TA_OK && partition < work->wanted_below)
+            work->wanted_below = partition + 1;
+        work->outcomes[partition % work->window].done = true;
+        if (partition == work->delivered)
+            pthread_cond_signal(&work->finished);
+    }
+    pthread_mutex_unlock(&work->lock);
+    return NULL;
+}
+
+static ta_status deliver(const ta_flow *flow, outcome *result, ta_receiver receiver, ta_error *err)
+{
+    if (ta_flow_cancelled(flow))
+        return ta_fail_cancelled(err);
+    if (result->err.status != TA_OK) {
+        *err = result->err;
+        return err->status;
+    }
+    for (size_t i = 0; i < result->records.count; i++)
+        TA_TRY(receiver.accept(&result->records.records[i], receiver.state, err));
+    ta_batch_clear(&result->records);
+    return TA_OK;
+}
+
+/* With no workers, this thread computes each partition too. */
+static ta_status deliver_in_order(stage *work, bool has_workers, ta_receiver receiver, ta_error *err)
+{
+    const ta_flow *flow = work->collection->flow;
+    const uint64_t total = work->collection->partitions;
+    for (uint64_t partition = 0; partition < total; partition++) {
+        outcome *result = &work->outcomes[partition % work->window];
+        if (!has_workers)
+            compute_partition(work, partition, 0);
+        pthread_mutex_lock(&work->lock);
+        while (has_workers && !result->done)
+            pthread_cond_wait(&work->finished, &work->lock);
+        pthread_mutex_unlock(&work->lock);
+
+        TA_TRY(deliver(flow, result, receiver, err));
+
+        pthread_mutex_lock(&work->lock);
+        result->done = false;
+        work->delivered++;
+        pthread_cond_signal(&work->may_claim);
+        pthread_mutex_unlock(&work->lock);
+        if (flow->options.progress)
+            flow->options.progress(partition + 1, total, flow->options.user);
+    }
+    return TA_OK;
+}
+
+static ta_status run_stage(stage *work, thread *threads, int count, ta_receiver receiver, ta_error *err)
+{
+    /* Where the system refuses more threads, fewer give the same result. */
+    int started = 0;
+    for (; count > 1 && started < count; started++) {
+        threads[started] = (thread){work, .index = started};
+        if (pthread_create(&threads[started].id, NULL, work_on_partitions, &threads[started]) != 0)
+            break;
+    }
+    const ta_status status = deliver_in_order(work, started > 0, receiver, err);
+
+    pthread_mutex_lock(&work->lock);
+    work->wanted_below = 0;
+    pthread_cond_broadcast(&work->may_claim);
+    pthread_mutex_unlock(&work->lock);
+    while (started > 0)
+        pthread_join(threads[--started].id, NULL);
+    return status;
+}
+
+static ta_status run_on_pool(const ta_collection *collection, ta_receiver receiver, ta_error *err)
+{
+    const size_t limit = ta_flow_memory(collection->flow);
+    if (collection->task_memory > limit)
+        return TA_FAIL(err, TA_ERR_LIMIT, "one task needs %s, and the memory limit is %s",
+                       ta_bytes_text(collection->task_memory).text, ta_bytes_text(limit).text);
+    uint64_t count = TA_MIN_OF((uint64_t)ta_flow_threads(collection->flow), collection->partitions);
+    if (collection->task_memory > 0)
+        count = TA_MIN_OF(count, limit / collection->task_memory);
+
+    stage work = {.collection = collection,
+                  .window = AHEAD_PER_THREAD * count,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .may_claim = PTHREAD_COND_INITIALIZER,
+                  .finished = PTHREAD_COND_INITIALIZER,
+                  .wanted_below = collection->partitions};
+    thread *threads = ta_alloc(count, sizeof *threads, err);
+    work.outcomes = threads ? ta_alloc(work.window, sizeof *work.outcomes, err) : NULL;
+    ta_status status = TA_ERR_MEMORY;
+    if (work.outcomes) {
+        for (uint64_t i = 0; i < work.window; i++)
+            work.outcomes[i] = (outcome){{.type = collection->type}, .limit = limit};
+        status = run_stage(&work, threads, (int)count, receiver, err);
+        for (uint64_t i = 0; i < work.window; i++)
+            ta_batch_free(&work.outcomes[i].records);
+    }
+    pthread_cond_destroy(&work.may_claim);
+    pthread_cond_destroy(&work.finished);
+    pthread_mutex_destroy(&work.lock);
+    free(work.outcomes);
+    free(threads);
+    return status;
+}
+
+/* The collections of a stage that have begun, each once however many paths lead to it. */
+typedef struct {
+    ta_collection **items;
+    size_t count, capacity;
+} begun_list;
+
+static ta_status begin(ta_collection *collection, begun_list *begun, ta_error *err)
+{
+    if (collection->last_stage == begun)
+        return TA_OK;
+    TA_TRY(ta_reserve(&begun->items, &begun->capacity, begun->count + 1, sizeof(ta_collection *), err));
+    begun->items[begun->count++] = collection;
+    collection->last_stage = begun;
+    if (collection->ops->begin)
+        return collection->readers++ == 0 ? collection->ops->begin(collection, err) : TA_OK;
+    for (int i = 0; i < collection->input_count; i++)
+        TA_TRY(begin(collection->inputs[i], begun, err));
+    return TA_OK;
+}
+
+ta_status ta_execute(ta_collection *collection, ta_receiver receiver, ta_error *err)
+{
+    begun_list begun = {0};
+    ta_status status = begin(collection, &begun, err);
+    if (status == TA_OK)
+        status = run_on_pool(collection, receiver, err);
+    while (begun.count > 0) {
+        ta_collection *ended = begun.items[--begun.count];
+        ended->last_stage = NULL;
+        if (ended->ops->begin && --ended->readers == 0)
+            ended->ops->end(ended);
+    }
+    free(begun.items);
+    return status;
+}

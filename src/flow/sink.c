@@ -1,0 +1,119 @@
+/* Sinks, and running them. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "flow/batch.h"
+#include "flow/plan.h"
+
+void ta_write(ta_collection *input, const ta_sink *sink, void *user)
+{
+    ta_flow *flow = ta_collection_flow(input);
+    ta_pending_sink *pending = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *pending) : NULL;
+    ta_error err;
+    if (!pending || !ta_flow_accept(flow, TA_READ_SIZED(ta_sink, &pending->sink, sink, &err), &err))
+        return;
+    if (!pending->sink.write) {
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_write: the sink has no `write` function");
+        return;
+    }
+    pending->input = input;
+    pending->user = user;
+    *flow->sinks_end = pending;
+    flow->sinks_end = &pending->next;
+}
+
+static ta_status write_record(const ta_record *record, void *state, ta_error *err)
+{
+    const ta_pending_sink *pending = state;
+    ta_error_clear(err);
+    return ta_callback_result(err, pending->sink.write(record, pending->user, err));
+}
+
+static ta_status call_if_given(ta_status (*step)(void *user, ta_error *err), void *user, ta_error *err)
+{
+    ta_error_clear(err);
+    return step ? ta_callback_result(err, step(user, err)) : TA_OK;
+}
+
+static ta_status run_sink(ta_flow *flow, ta_pending_sink *pending, ta_error *err)
+{
+    if (ta_flow_cancelled(flow))
+        return ta_fail_cancelled(err);
+    ta_status status = call_if_given(pending->sink.open, pending->user, err);
+    if (status == TA_OK)
+        status = ta_execute(pending->input, (ta_receiver){write_record, pending}, err);
+    if (status == TA_OK)
+        status = ta_flow_cancelled(flow) ? ta_fail_cancelled(err)
+                                         : call_if_given(pending->sink.commit, pending->user, err);
+    if (status != TA_OK && pending->sink.discard)
+        pending->sink.discard(pending->user);
+    return status;
+}
+
+ta_status ta_flow_run(ta_flow *flow, ta_error *err)
+{
+    TA_TRY(ta_flow_check(flow, err));
+    if (atomic_exchange(&flow->running, true))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the flow is running already: a callback must not run it");
+    ta_pending_sink *pending = flow->sinks;
+    flow->sinks = NULL;
+    flow->sinks_end = &flow->sinks;
+
+    ta_error failure;
+    ta_status status = TA_OK;
+    if (!pending)
+        status = ta_fail(&failure, TA_ERR_ARGUMENT,
+                         "the flow has no sink to run: none was added, or its input was NULL");
+    for (; pending && status == TA_OK; pending = pending->next)
+        status = run_sink(flow, pending, &failure);
+    atomic_store(&flow->running, false);
+    return status == TA_OK ? TA_OK : ta_fail(err, status, "%s", failure.message);
+}
+
+typedef struct {
+    ta_records result;
+    ta_batch batch;
+    size_t limit;
+} collector;
+
+static ta_status collect_record(const ta_record *record, void *user, ta_error *err)
+{
+    collector *collected = user;
+    TA_TRY(ta_batch_add(&collected->batch, record, err));
+    if (collected->batch.bytes > collected->limit)
+        return TA_FAIL(err, TA_ERR_LIMIT, "the collected records pass the memory limit of %s",
+                       ta_bytes_text(collected->limit).text);
+    return TA_OK;
+}
+
+static ta_status sort_collected(void *user, ta_error *err)
+{
+    collector *collected = user;
+    const ta_record *sorted = ta_batch_sorted(&collected->batch, err);
+    if (!sorted)
+        return TA_ERR_MEMORY;
+    collected->result = (ta_records){sorted, collected->batch.count};
+    return TA_OK;
+}
+
+static void empty_collector(void *user)
+{
+    collector *collected = user;
+    free((void *)collected->result.items);
+    collected->result = (ta_records){0};
+    ta_batch_free(&collected->batch);
+}
+
+const ta_records *ta_collect(ta_collection *input)
+{
+    ta_flow *flow = ta_collection_flow(input);
+    collector *collected = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *collected) : NULL;
+    if (!collected || !ta_flow_own(flow, collected, empty_collector))
+        return NULL;
+    collected->batch.type = input->type;
+    collected->limit = ta_flow_memory(flow);
+    ta_write(
+        input,
+        TA_OPTIONS(ta_sink, .write = collect_record, .commit = sort_collected, .discard = empty_collector),
+        collected);
+    return ta_flow_ok(flow) ? &collected->result : NULL;
+}

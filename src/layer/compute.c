@@ -1,0 +1,211 @@
+/* Layers whose tiles come from functions: sources, maps and reductions. */
+#include "base/memory.h"
+#include "layer/layer.h"
+
+static ta_status callback_result(const ta_place *place, ta_status status, ta_error *err)
+{
+    status = ta_callback_result(err, status);
+    if (status == TA_ERR_CANCELLED)
+        return status;
+    return ta_add_context(err, status, "in the tile at column %d, row %d", place->window.col,
+                          place->window.row);
+}
+
+/* Sources */
+
+typedef struct {
+    ta_layer_source_fn *fn;
+    void *user;
+} source_state;
+
+static ta_status read_source(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const source_state *source = layer->state;
+    ta_error_clear(err);
+    return callback_result(place, source->fn(place, source->user, out, err), err);
+}
+
+static ta_layer *new_source(ta_flow *flow, const ta_grid *grid, source_state source)
+{
+    static const ta_layer_ops ops = {.read = read_source};
+    if (!source.fn || !grid)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a layer source needs a grid and a function");
+    return ta_flow_ok(flow)
+               ? ta_layer_new_source(flow, &ops, ta_flow_copy(flow, &source, 1, sizeof source), grid)
+               : NULL;
+}
+
+ta_layer *ta_layer_source(ta_flow *flow, const ta_grid *grid, const ta_band_info *const *bands,
+                          int band_count, ta_layer_source_fn *fn, void *user)
+{
+    ta_layer *layer = new_source(flow, grid, (source_state){fn, user});
+    return layer && ta_layer_set_bands(layer, bands, band_count) ? layer : NULL;
+}
+
+static ta_status cut_raster(const ta_place *place, void *raster, ta_tile **out, ta_error *err)
+{
+    return ta_tile_crop(raster, place->window, out, err);
+}
+
+static void release_raster(void *raster)
+{
+    ta_tile_release(raster);
+}
+
+ta_layer *ta_layer_from_tile(ta_flow *flow, const ta_tile *raster, const ta_grid *grid)
+{
+    if (!raster)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_from_tile: `raster` is NULL");
+    const ta_grid unplaced = {sizeof unplaced, raster->cols, .rows = raster->rows};
+    ta_layer *layer = new_source(flow, grid ? grid : &unplaced, (source_state){cut_raster, (void *)raster});
+    if (!layer || !ta_flow_own(flow, ta_tile_retain(raster), release_raster))
+        return NULL;
+    if (layer->grid.cols != raster->cols || layer->grid.rows != raster->rows)
+        return ta_flow_fail(flow, TA_ERR_MISMATCH, "the raster has %d x %d cells, and its grid %d x %d",
+                            raster->cols, raster->rows, layer->grid.cols, layer->grid.rows);
+    if (!ta_layer_alloc_bands(layer, raster->band_count))
+        return NULL;
+    for (int band = 0; band < raster->band_count; band++) {
+        const ta_band_memory *memory = &raster->bands[band].memory;
+        layer->bands[band] = (ta_band_info){sizeof(ta_band_info), memory->type, .scaling = memory->scaling};
+    }
+    return layer;
+}
+
+/* Maps */
+
+typedef struct {
+    ta_layer_map_fn *fn;
+    void *user;
+} map_state;
+
+static ta_status read_map(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const map_state *map = layer->state;
+    ta_tile *tile;
+    TA_TRY(ta_layer_read(layer->inputs[0], place, &tile, err));
+    ta_error_clear(err);
+    const ta_status status = tile ? map->fn(tile, place, map->user, out, err) : TA_OK;
+    ta_tile_release(tile);
+    return callback_result(place, status, err);
+}
+
+ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user)
+{
+    static const ta_layer_ops ops = {.read = read_map};
+    if (!fn)
+        return ta_flow_fail(ta_layer_flow(input), TA_ERR_ARGUMENT,
+                            "a map needs a function, and `fn` is NULL");
+    return ta_layer_new_step(&input, 1, &ops, &(map_state){fn, user}, sizeof(map_state));
+}
+
+ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
+                             const ta_band_info *const *bands, int band_count)
+{
+    ta_layer *mapped = ta_layer_new_map(layer, fn, user);
+    return mapped && ta_layer_set_bands(mapped, bands, band_count) ? mapped : NULL;
+}
+
+ta_layer *ta_layer_map(ta_layer *layer, ta_layer_map_fn *fn, void *user, ta_cell_type type)
+{
+    const ta_band_info *band = TA_OPTIONS(ta_band_info, .type = type);
+    return ta_layer_map_bands(layer, fn, user, &band, 1);
+}
+
+bool ta_layer_read_output(ta_flow *flow, ta_cell_type type, const ta_kernel_options *options, ta_output *out)
+{
+    out->type = type;
+    ta_error err;
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_kernel_options, &out->options, options, &err), &err) ||
+        !ta_flow_accept(flow, ta_cell_type_check(type, &err), &err) ||
+        !ta_flow_accept(flow, ta_scaling_check(out->options.pack, &err), &err))
+        return false;
+    if (out->options.into)
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "a layer has many tiles, so its options cannot have `into`");
+    return ta_flow_ok(flow);
+}
+
+static ta_status convert_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                              ta_error *err)
+{
+    (void)place;
+    const ta_output *output = user;
+    return ta_convert(tile, output->type, &output->options, out, err);
+}
+
+ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_options *options)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    ta_output *output = flow ? ta_flow_alloc(flow, 1, sizeof *output) : NULL;
+    if (!output || !ta_layer_read_output(flow, type, options, output))
+        return NULL;
+    ta_layer *converted = ta_layer_new_map(layer, convert_tile, output);
+    if (!converted || !ta_layer_alloc_bands(converted, layer->band_count))
+        return NULL;
+    for (int band = 0; band < layer->band_count; band++)
+        converted->bands[band] = ta_band_converted(&layer->bands[band], output);
+    return converted;
+}
+
+ta_band_info ta_band_converted(const ta_band_info *band, const ta_output *output)
+{
+    const bool packed = ta_is_scaled(output->options.pack);
+    const bool same_codes = !packed && (output->options.raw || !ta_is_scaled(band->scaling));
+    return (ta_band_info){.size = sizeof *band,
+                          .type = output->type,
+                          .scaling = ta_scaling_resolve(output->options.pack),
+                          .name = band->name,
+                          .unit = output->options.raw && ta_is_scaled(band->scaling) ? NULL : band->unit,
+                          .quality = band->quality && !packed,
+                          .palette_size = same_codes ? band->palette_size : 0,
+                          .palette = same_codes ? band->palette : NULL};
+}
+
+/* Reductions */
+
+typedef struct {
+    ta_layer_reduce_fn *fn;
+    void *user;
+} reduce_state;
+
+/* Takes over `next`, and replaces `*so_far`. */
+static ta_status fold_tile(const ta_layer *layer, const ta_place *place, ta_tile **so_far, ta_tile *next,
+                           ta_error *err)
+{
+    const reduce_state *reduce = layer->state;
+    ta_tile *combined = NULL;
+    ta_error_clear(err);
+    const ta_status status = reduce->fn(*so_far, next, place, reduce->user, &combined, err);
+    ta_tile_release(next);
+    ta_tile_release(*so_far);
+    *so_far = combined;
+    TA_TRY(callback_result(place, status, err));
+    if (!combined)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a reduce function gave no tile");
+    return ta_layer_check_tile(layer, combined, place->window, err);
+}
+
+static ta_status read_reduced(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const ta_layer *input = layer->inputs[0];
+    for (ta_place scene = {place->task, place->window, 0}; scene.scene < input->scene_count; scene.scene++) {
+        ta_tile *next;
+        TA_TRY(ta_layer_read(input, &scene, &next, err));
+        if (!*out)
+            *out = next;
+        else if (next)
+            TA_TRY(fold_tile(layer, &scene, out, next, err));
+    }
+    return TA_OK;
+}
+
+ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *user)
+{
+    static const ta_layer_ops ops = {.read = read_reduced, .spare_tiles = 1};
+    if (!fn)
+        return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_by_key: `fn` is NULL");
+    ta_layer *reduced = ta_layer_new_step(&layer, 1, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));
+    if (reduced)
+        reduced->scene_count = 1;
+    return reduced;
+}

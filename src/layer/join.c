@@ -1,0 +1,123 @@
+/* Steps that bring layers on one grid together: band by band, or scene after scene. */
+#include "base/memory.h"
+#include "layer/layer.h"
+
+static bool on_one_grid(const ta_layer *layer)
+{
+    const ta_layer *first = layer->inputs[0];
+    for (int i = 1; i < layer->input_count; i++) {
+        const ta_layer *other = layer->inputs[i];
+        if (!ta_grid_equal(&first->grid, &other->grid))
+            return ta_flow_fail(
+                layer->flow, TA_ERR_MISMATCH, "the inputs are on different grids: %s has %s, and %s has %s",
+                ta_layer_origin(first), ta_grid_describe(&first->grid).text,
+                other->origin ? other->origin : "another", ta_grid_describe(&other->grid).text);
+    }
+    return true;
+}
+
+/* Stacks */
+
+static ta_status read_parts(const ta_layer *layer, const ta_place *place, ta_tile **parts, ta_tile **out,
+                            ta_error *err)
+{
+    bool any = false;
+    for (int i = 0; i < layer->input_count; i++) {
+        const ta_layer *input = layer->inputs[i];
+        const ta_place part = {place->task, place->window, input->scene_count == 1 ? 0 : place->scene};
+        TA_TRY(ta_layer_read(input, &part, &parts[i], err));
+        any |= parts[i] != NULL;
+    }
+    for (int i = 0; any && i < layer->input_count; i++)
+        if (!parts[i])
+            TA_TRY(ta_layer_empty_tile(layer->inputs[i], place->window.cols, place->window.rows, &parts[i],
+                                       err));
+    return any ? ta_tile_stack(parts, layer->input_count, out, err) : TA_OK;
+}
+
+static ta_status read_stack(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    ta_tile **parts = ta_alloc_zeroed((size_t)layer->input_count, sizeof(ta_tile *), err);
+    if (!parts)
+        return TA_ERR_MEMORY;
+    const ta_status status = read_parts(layer, place, parts, out, err);
+    for (int i = 0; i < layer->input_count; i++)
+        ta_tile_release(parts[i]);
+    free(parts);
+    return status;
+}
+
+static ta_demand demand_part(const ta_layer *layer, int input, ta_demand demand)
+{
+    demand.exact &= layer->inputs[input]->scene_count == layer->scene_count;
+    return demand;
+}
+
+ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
+{
+    static const ta_layer_ops ops = {.read = read_stack, .input_demand = demand_part, .shares_tiles = true};
+    ta_layer *stack = ta_layer_new_step(layers, count, &ops, NULL, 0);
+    if (!stack || !on_one_grid(stack))
+        return NULL;
+    int band_count = 0;
+    for (int i = 0; i < count && band_count <= TA_MAX_BANDS; i++) {
+        const int scenes = layers[i]->scene_count;
+        if (scenes != 1 && stack->scene_count != 1 && scenes != stack->scene_count)
+            return ta_flow_fail(stack->flow, TA_ERR_MISMATCH, "cannot stack layers of %d and %d scenes",
+                                stack->scene_count, scenes);
+        stack->scene_count = TA_MAX_OF(stack->scene_count, scenes);
+        band_count += layers[i]->band_count;
+    }
+    if (!ta_layer_alloc_bands(stack, band_count))
+        return NULL;
+    for (int i = 0, next = 0; i < count; i++)
+        for (int band = 0; band < layers[i]->band_count; band++)
+            stack->bands[next++] = layers[i]->bands[band];
+    return stack;
+}
+
+/* Unions. The state lists the first scene of each input. */
+
+static ta_status read_union(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const uint64_t *starts = layer->state;
+    const int which = ta_find_part(starts, layer->input_count, (uint64_t)place->scene);
+    const ta_place inner = {place->task, place->window, place->scene - (int)starts[which]};
+    return ta_layer_read(layer->inputs[which], &inner, out, err);
+}
+
+static bool have_same_bands(const ta_layer *a, const ta_layer *b)
+{
+    if (a->band_count != b->band_count)
+        return ta_flow_fail(a->flow, TA_ERR_MISMATCH, "a union needs equal bands: %s has %d, and %s has %d",
+                            ta_layer_origin(a), a->band_count, b->origin ? b->origin : "another",
+                            b->band_count);
+    for (int band = 0; band < a->band_count; band++) {
+        const ta_band_info *p = &a->bands[band], *q = &b->bands[band];
+        if (!ta_cell_type_equal(p->type, q->type) || !ta_scaling_equal(p->scaling, q->scaling))
+            return ta_flow_fail(
+                a->flow, TA_ERR_MISMATCH,
+                "a union needs equal bands: band %d is %s with scale %g and offset %g in %s, and "
+                "%s with %g and %g in %s; map or convert each layer first",
+                band, ta_cell_type_name(p->type).text, p->scaling.scale, p->scaling.offset,
+                ta_layer_origin(a), ta_cell_type_name(q->type).text, q->scaling.scale, q->scaling.offset,
+                b->origin ? b->origin : "another");
+    }
+    return true;
+}
+
+ta_layer *ta_layer_union(ta_layer *const *layers, int count)
+{
+    static const ta_layer_ops ops = {.read = read_union, .inputs_take_turns = true, .shares_tiles = true};
+    ta_layer *all = ta_layer_new_step(layers, count, &ops, NULL, (size_t)count * sizeof(uint64_t));
+    if (!all || !on_one_grid(all))
+        return NULL;
+    all->scene_count = 0;
+    for (int i = 0; i < count; i++) {
+        if (!have_same_bands(layers[0], layers[i]))
+            return NULL;
+        ((uint64_t *)all->state)[i] = (uint64_t)all->scene_count;
+        all->scene_count += layers[i]->scene_count; /* no more than its paths, which are limited */
+    }
+    return all;
+}

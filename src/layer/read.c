@@ -1,0 +1,82 @@
+/* Reading a window of a layer. Every tile is checked on its way, so metadata can never be stale. */
+#include "base/memory.h"
+#include "layer/layer.h"
+
+ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window, ta_error *err)
+{
+    if (tile->cols != window.cols || tile->rows != window.rows || tile->band_count != layer->band_count)
+        return TA_FAIL(
+            err, TA_ERR_MISMATCH,
+            "a step gave a tile of %d x %d cells and %d bands, where its layer needs %d x %d and %d",
+            tile->cols, tile->rows, tile->band_count, window.cols, window.rows, layer->band_count);
+    for (int band = 0; band < tile->band_count; band++) {
+        const ta_band_memory *got = &tile->bands[band].memory;
+        const ta_band_info *declared = &layer->bands[band];
+        if (!ta_cell_type_equal(got->type, declared->type))
+            return TA_FAIL(err, TA_ERR_MISMATCH, "a step gave band %d as %s, where its layer has %s", band,
+                           ta_cell_type_name(got->type).text, ta_cell_type_name(declared->type).text);
+        if (!ta_scaling_equal(got->scaling, declared->scaling))
+            return TA_FAIL(err, TA_ERR_MISMATCH,
+                           "a step gave band %d with scale %g and offset %g, where its layer has %g and %g",
+                           band, got->scaling.scale, got->scaling.offset, declared->scaling.scale,
+                           declared->scaling.offset);
+    }
+    return TA_OK;
+}
+
+ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    *out = NULL;
+    if (ta_window_is_empty(ta_window_intersect(place->window, layer->extent)))
+        return TA_OK;
+    if (ta_task_cancelled(place->task))
+        return ta_fail_cancelled(err);
+    ta_status status = layer->ops->read(layer, place, out, err);
+    if (status == TA_OK && *out)
+        status = ta_layer_check_tile(layer, *out, place->window, err);
+    return ta_tile_keep_if_ok(status, out);
+}
+
+ta_status ta_layer_alloc_tile(const ta_layer *layer, int cols, int rows, ta_tile **out, ta_error *err)
+{
+    *out = NULL;
+    ta_band_memory *like = ta_alloc((size_t)layer->band_count, sizeof *like, err);
+    if (!like)
+        return TA_ERR_MEMORY;
+    for (int band = 0; band < layer->band_count; band++)
+        like[band] = (ta_band_memory){layer->bands[band].type, .scaling = layer->bands[band].scaling};
+    const ta_status status = ta_tile_alloc(cols, rows, like, layer->band_count, out, err);
+    free(like);
+    return status;
+}
+
+ta_status ta_layer_empty_tile(const ta_layer *layer, int cols, int rows, ta_tile **out, ta_error *err)
+{
+    *out = NULL;
+    for (int band = 0; band < layer->band_count; band++)
+        if (!ta_holds_nodata(layer->bands[band].type))
+            return TA_FAIL(err, TA_ERR_NODATA,
+                           "the layer has missing tiles, and %s cannot hold NoData for them: convert it to a "
+                           "type with a marker",
+                           ta_cell_type_name(layer->bands[band].type).text);
+    TA_TRY(ta_layer_alloc_tile(layer, cols, rows, out, err));
+    for (int band = 0; band < layer->band_count; band++)
+        ta_band_clear(&(*out)->bands[band].memory, ta_tile_window(*out));
+    return TA_OK;
+}
+
+ta_status ta_layer_read_within(const ta_layer *input, const ta_place *place, ta_window keep, ta_tile **out,
+                               ta_error *err)
+{
+    const ta_window window = place->window;
+    const ta_place inner = {place->task, ta_window_intersect(window, keep), place->scene};
+    TA_TRY(ta_layer_read(input, &inner, out, err));
+    ta_tile *part = *out;
+    if (!part || (part->cols == window.cols && part->rows == window.rows))
+        return TA_OK;
+    const ta_status status = ta_layer_empty_tile(input, window.cols, window.rows, out, err);
+    if (status == TA_OK)
+        ta_tile_paste(*out, inner.window.col - window.col, inner.window.row - window.row, part);
+    ta_tile_release(part);
+    return status;
+}

@@ -1,0 +1,157 @@
+/* From a layer to the executor: a partition for each window, and memory shared between threads and caches. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "layer/layer.h"
+
+static ta_demand demand_on_input(const ta_layer *layer, int input, ta_demand demand)
+{
+    return layer->ops->input_demand ? layer->ops->input_demand(layer, input, demand) : demand;
+}
+
+static size_t read_bytes(const ta_layer *layer, const ta_demand *demand)
+{
+    return ta_size_mul(ta_size_mul((size_t)demand->read_cols, (size_t)demand->read_rows),
+                       ta_layer_cell_bytes(layer));
+}
+
+ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand)
+{
+    ta_needs total = {.decodes = 1};
+    if (ta_window_is_empty(demand->window))
+        return total;
+    for (int i = 0; i < layer->input_count; i++) {
+        const ta_demand on_input = demand_on_input(layer, i, *demand);
+        const ta_needs needs = ta_layer_needs(layer->inputs[i], &on_input);
+        total.task_bytes = layer->ops->inputs_take_turns ? TA_MAX_OF(total.task_bytes, needs.task_bytes)
+                                                         : ta_size_add(total.task_bytes, needs.task_bytes);
+        total.cache_bytes = ta_size_add(total.cache_bytes, needs.cache_bytes);
+        total.decodes = TA_MAX_OF(total.decodes, needs.decodes);
+    }
+    const ta_needs own = layer->ops->needs ? layer->ops->needs(layer, demand) : (ta_needs){0};
+    const size_t tiles = (size_t)layer->ops->spare_tiles + !layer->ops->shares_tiles;
+    total.task_bytes = ta_size_add(ta_size_add(total.task_bytes, own.task_bytes),
+                                   ta_size_mul(tiles, read_bytes(layer, demand)));
+    total.cache_bytes = ta_size_add(total.cache_bytes, own.cache_bytes);
+    total.decodes = TA_MAX_OF(total.decodes, own.decodes);
+    return total;
+}
+
+/* Begins the sources, or ends them if `cache_limit` is NULL. */
+static void tell_sources(const ta_layer *layer, const ta_demand *demand, const size_t *cache_limit)
+{
+    if (ta_window_is_empty(demand->window))
+        return;
+    for (int i = 0; i < layer->input_count; i++) {
+        const ta_demand on_input = demand_on_input(layer, i, *demand);
+        tell_sources(layer->inputs[i], &on_input, cache_limit);
+    }
+    if (cache_limit && layer->ops->begin)
+        layer->ops->begin(layer, demand, *cache_limit);
+    if (!cache_limit && layer->ops->end)
+        layer->ops->end(layer);
+}
+
+typedef struct {
+    const ta_layer *layer;
+    ta_traversal traversal;
+    ta_demand demand;
+    int key_cols;
+    size_t cache_limit;
+    ta_layer_plan plan;
+} traversal_state;
+
+static ta_status plan_traversal(traversal_state *state, ta_error *err)
+{
+    const ta_layer *layer = state->layer;
+    const int size = state->traversal.tile_size, cols = layer->grid.cols, rows = layer->grid.rows;
+    state->demand =
+        (ta_demand){ta_grid_window(&layer->grid), TA_MIN_OF(size, cols), TA_MIN_OF(size, rows), true};
+    state->key_cols = ta_div_up(cols, size);
+    const uint64_t tiles = (uint64_t)state->key_cols * (uint64_t)ta_div_up(rows, size);
+
+    const ta_needs needs = ta_layer_needs(layer, &state->demand);
+    const size_t limit = ta_flow_memory(layer->flow);
+    const size_t task = TA_MAX_OF(1, ta_size_add(needs.task_bytes, state->traversal.task_bytes));
+    if (task > limit)
+        return TA_FAIL(err, TA_ERR_LIMIT,
+                       "the job needs %s for one tile at a time, and the memory limit is %s",
+                       ta_bytes_text(task).text, ta_bytes_text(limit).text);
+
+    /* A cache that is too small is of little use, so threads give way to it only where it can have all it
+     * needs. */
+    const size_t reserved = needs.cache_bytes <= limit - task ? needs.cache_bytes : 0;
+    const size_t wanted = (size_t)TA_MIN_OF((uint64_t)ta_flow_threads(layer->flow), tiles);
+    const size_t threads = TA_MIN_OF(wanted, (limit - reserved) / task);
+    state->cache_limit = TA_MIN_OF(needs.cache_bytes, limit - threads * task);
+    state->plan =
+        (ta_layer_plan){sizeof state->plan, tiles, (int)threads, threads * task + state->cache_limit,
+                        state->cache_limit == needs.cache_bytes ? 1 : needs.decodes};
+    return TA_OK;
+}
+
+size_t ta_waiting_tile_bytes(const ta_layer *layer)
+{
+    const int size = layer->tile_size;
+    const ta_demand one = {.read_cols = TA_MIN_OF(size, layer->grid.cols),
+                           .read_rows = TA_MIN_OF(size, layer->grid.rows)};
+    return ta_size_mul(2, read_bytes(layer, &one));
+}
+
+ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error *err)
+{
+    TA_REQUIRE(layer, err);
+    TA_REQUIRE(out, err);
+    traversal_state state = {layer,
+                             .traversal = {layer->tile_size, .task_bytes = ta_waiting_tile_bytes(layer)}};
+    TA_TRY(plan_traversal(&state, err));
+    return ta_write_sized(out, &state.plan, sizeof state.plan, "ta_layer_plan", err);
+}
+
+static ta_status visit_window(ta_task *task, uint64_t partition, void *user, ta_error *err)
+{
+    const traversal_state *state = user;
+    const int size = state->traversal.tile_size;
+    const ta_window whole = {(int)(partition % (uint64_t)state->key_cols) * size,
+                             (int)(partition / (uint64_t)state->key_cols) * size, size, size};
+    ta_place place = {task, ta_window_intersect(whole, state->demand.window), 0};
+    for (; place.scene < state->layer->scene_count; place.scene++) {
+        ta_tile *tile;
+        TA_TRY(ta_layer_read(state->layer, &place, &tile, err));
+        const ta_status status = state->traversal.visit(tile, &place, state->traversal.user, err);
+        ta_tile_release(tile);
+        TA_TRY(status);
+    }
+    return TA_OK;
+}
+
+static void begin_sources(void *user)
+{
+    const traversal_state *state = user;
+    tell_sources(state->layer, &state->demand, &state->cache_limit);
+}
+
+static void end_sources(void *user)
+{
+    const traversal_state *state = user;
+    tell_sources(state->layer, &state->demand, NULL);
+}
+
+ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    traversal_state *state = flow ? ta_flow_alloc(flow, 1, sizeof *state) : NULL;
+    if (!state)
+        return NULL;
+    *state = (traversal_state){layer, .traversal = *traversal};
+    ta_error err;
+    if (!ta_flow_accept(flow, plan_traversal(state, &err), &err))
+        return NULL;
+    /* Each thread is said to need its whole share of the limit, so that the pool starts as many as planned.
+     */
+    return ta_read(flow,
+                   TA_OPTIONS(ta_source, .partitions = state->plan.tiles, .type = traversal->type,
+                              .read = visit_window, .grouped = traversal->grouped,
+                              .task_memory = ta_flow_memory(flow) / (size_t)state->plan.threads,
+                              .begin = begin_sources, .end = end_sources),
+                   state);
+}
