@@ -37,7 +37,7 @@ OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for na
 EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too
 
 # Other projects' headers, and the only folders that may include them.
-LIBRARIES = {
+LIBRARIES: dict[str, set[str]] = {
     r"x?tiff.*|geo(tiff|_|keys|values).*|proj.*|libdeflate\.h|isa-l.*|zstd.*|expat.*": {"geo"},
     r"png\.h|jansson\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
