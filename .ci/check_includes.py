@@ -27,8 +27,8 @@ CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
 # The folder behind each public header. They are held to that folder's rules.
 PUBLIC = {
     "base": "config status",
-    "tile": "cell_type tile",
-    "algebra": "arity combine formula kernel local statistics",
+    "tile": "cell_type kernel tile",
+    "algebra": "arity combine formula local statistics",
     "flow": "flow",
     "layer": "grid layer",
     "geo": "geotiff",
