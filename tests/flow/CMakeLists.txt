@@ -1,0 +1,3 @@
+tilealg_test(operators)
+tilealg_test(running)
+tilealg_test(resources)

@@ -1,0 +1,2 @@
+tilealg_test(metadata)
+tilealg_test(cells)

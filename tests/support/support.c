@@ -47,6 +47,16 @@ void on_each_cpu_path(void (*test)(void))
     unsetenv("TILEALG_CPU");
 }
 
+void run_plain_test(void **state)
+{
+    ((void (*)(void)) * state)();
+}
+
+void run_each_cpu_test(void **state)
+{
+    on_each_cpu_path((void (*)(void)) * state);
+}
+
 /* Counts down to the allocation that fails. Negative when none is to. */
 static atomic_long allocations_left = -1;
 

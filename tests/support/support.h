@@ -35,6 +35,18 @@ int random_below(uint64_t *seed, int limit);
 /* Runs `test` with each CPU path that this machine has. */
 void on_each_cpu_path(void (*test)(void));
 
+/* Entries of cmocka's list for a `void test(void)`: to run it once, or with each CPU path. */
+#define plain_test(test)                                  \
+    {                                                     \
+#test, run_plain_test, NULL, NULL, (void *)(test) \
+    }
+#define each_cpu_test(test)                                  \
+    {                                                        \
+#test, run_each_cpu_test, NULL, NULL, (void *)(test) \
+    }
+void run_plain_test(void **state);
+void run_each_cpu_test(void **state);
+
 /*
  * Runs `job` with the library's first allocation failing, then its second, and so on until it succeeds.
  * Asserts that each failure is TA_ERR_MEMORY with a message. The sanitizer build finds leaks.
