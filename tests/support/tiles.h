@@ -4,7 +4,7 @@
 
 #include "support/reference.h"
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 ta_cell_type type_named(const char *name);
 
