@@ -7,7 +7,8 @@
  *
  * Storing:
  *  - to an integer rounds half away from zero and saturates; to bool, non-zero is true;
- *  - a valid result that would read as NoData moves to the nearest value that GDAL reads as valid;
+ *  - a valid result that would read as NoData moves to the nearest value that GDAL reads as valid
+ *    (upwards on a tie);
  *  - NoData into a raw integer type or bool needs a fill value, or fails with TA_ERR_NODATA;
  *  - an infinite result is NoData, unless an input of that cell was infinite.
  */

@@ -69,7 +69,7 @@ typedef enum ta_unary_op {
     TA_COSH,
     TA_TANH,
     TA_NOT,
-    TA_BIT_NOT,   /* flips the bits of an unsigned band's own width; otherwise -x - 1 */
+    TA_BIT_NOT,   /* an unsigned band's own bits flipped (undefined for uint64); otherwise -x - 1 */
     TA_IS_NODATA, /* these two give 1 or 0, never NoData */
     TA_IS_VALID
 } ta_unary_op;

@@ -5,12 +5,10 @@
 #include "algebra/runs.h"
 #include "base/memory.h"
 
-enum { SHORTCUT_SPAN = 32 * TA_RUN };
-
 typedef struct {
     const ta_job *job;
     const ta_run_loops *loops;
-    ta_loader *loaders; /* zeroed for an operand that is not a band */
+    ta_loader *loaders;
     ta_storer *storers;
     double **values, **results;
     int32_t **ints; /* for the operands, then for the result */
@@ -60,6 +58,8 @@ static ta_status prepare(workspace *work, const ta_kernel *kernel, ta_error *err
         const ta_operand *operand = &job->operands[k];
         if (operand->kind == TA_OPERAND_BAND)
             work->loaders[k] = ta_loader_for(operand->band, operand->raw || kernel->options.raw);
+        else
+            work->loaders[k].marker = operand->constant;
         for (int i = 0; operand->kind == TA_OPERAND_CONSTANT && i < TA_RUN; i++)
             work->values[k][i] = operand->constant;
     }
@@ -166,8 +166,8 @@ ta_status ta_apply(ta_kernel *kernel, const ta_job *job, ta_error *err)
         return TA_ERR_MEMORY;
     ta_status status = prepare(&work, kernel, err);
     for (int row = 0; row < kernel->rows && status == TA_OK; row++)
-        for (int col = 0; col < kernel->cols && status == TA_OK; col += SHORTCUT_SPAN)
-            status = apply_to_span(&work, col, TA_MIN_OF(col + SHORTCUT_SPAN, kernel->cols), row, err);
+        for (int col = 0; col < kernel->cols && status == TA_OK; col += TA_SHORTCUT_SPAN)
+            status = apply_to_span(&work, col, TA_MIN_OF(col + TA_SHORTCUT_SPAN, kernel->cols), row, err);
     ta_counts_add(&kernel->counts, &work.counts);
     for (int k = 0; k < job->result_count; k++)
         ta_counts_add(&kernel->counts, &work.storers[k].counts);

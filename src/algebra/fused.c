@@ -1,18 +1,30 @@
 #include "algebra/fused.h"
 
+#include <string.h>
+
 #include "algebra/combine.h"
 #include "base/memory.h"
 
+typedef struct ta_mend_loops {
+    bool (*has_non_finite)(const float *results, size_t length);
+    bool (*has_nodata[TA_STORAGE_END])(const void *cells, double marker, size_t length);
+    /* Sets the flags of the NoData cells. */
+    void (*flag_nodata[TA_STORAGE_END])(const void *cells, double marker, size_t length, int32_t *flags);
+    /* Makes flagged and NaN results plain NaN, and counts them. False if another is infinite. */
+    bool (*mend)(const int32_t *flags, size_t length, float *results, ta_counts *counts);
+} mend_loops;
+
+#define TA_TEMPLATE "algebra/fused.inc"
+#include "base/each_cpu.h"
+
 static ta_formula_loop loop_for(const ta_band_memory *band, bool any_scaled)
 {
-    const ta_storage storage = band->type.storage;
-    if (!ta_band_is_packed(band))
-        return TA_LOOP_VIEW;
-    if (storage == TA_INT16 || storage == TA_UINT16)
-        return any_scaled ? TA_LOOP_16BIT_SCALED : TA_LOOP_16BIT;
-    if (any_scaled)
-        return TA_LOOP_VIEW;
-    return storage == TA_UINT8 ? TA_LOOP_UINT8 : storage == TA_FLOAT32 ? TA_LOOP_FLOAT32 : TA_LOOP_VIEW;
+    static const ta_formula_loop loops[TA_STORAGE_END][2] = {
+        [TA_UINT8] = {TA_LOOP_UINT8},
+        [TA_INT16] = {TA_LOOP_INT16, TA_LOOP_INT16_SCALED},
+        [TA_UINT16] = {TA_LOOP_UINT16, TA_LOOP_UINT16_SCALED},
+        [TA_FLOAT32] = {TA_LOOP_FLOAT32}};
+    return ta_band_is_packed(band) ? loops[band->type.storage][any_scaled] : TA_LOOP_VIEW;
 }
 
 bool ta_fused_prepare(ta_fused *fused, const ta_kernel_options *options)
@@ -25,12 +37,12 @@ bool ta_fused_prepare(ta_fused *fused, const ta_kernel_options *options)
     bool any_scaled = false;
     for (int k = 0; k < fused->count; k++) {
         const ta_band_memory *band = fused->bands[k];
-        fused->inputs[k] = (ta_formula_input){.sign_bit = band->type.storage == TA_INT16 ? 0x8000 : 0,
-                                              .marker = (float)ta_marker_as_double(band->type),
-                                              .scaling = options->raw ? (ta_scaling){1, 0} : band->scaling};
+        fused->markers[k] = ta_marker_as_double(band->type);
+        fused->inputs[k].scaling = options->raw ? (ta_scaling){1, 0} : band->scaling;
         any_scaled |= ta_is_scaled(fused->inputs[k].scaling);
     }
     fused->loop = loop_for(fused->bands[0], any_scaled);
+    fused->mend_loops = TA_SELECT_PATH(loops);
     /* A span may have to be done again, so the result must not overwrite an input. */
     for (int k = 0; k < fused->count; k++)
         if (loop_for(fused->bands[k], any_scaled) != fused->loop || fused->bands[k]->cells == result->cells)
@@ -43,19 +55,33 @@ bool ta_fused_span(void *state, int col, int row, size_t length, ta_counts *coun
     ta_fused *fused = state;
     for (int k = 0; k < fused->count; k++)
         fused->inputs[k].cells = ta_cell_at(fused->bands[k], col, row);
-    ta_formula_run run = {.loop = fused->loop,
-                          .if_set = -(int32_t)fused->if_set,
-                          .length = length,
-                          .inputs = fused->inputs,
-                          .results = ta_cell_at(fused->result, col, row),
+    ta_formula_run run = {fused->loop, length, fused->inputs, ta_cell_at(fused->result, col, row),
                           .user = fused->user};
     fused->fn(&run);
-    if (run.infinite)
-        return false;
-    counts->valid += length - (size_t)run.nodata;
-    counts->nodata += (uint64_t)run.nodata;
-    counts->undefined += (uint64_t)run.undefined;
-    return true;
+
+    const mend_loops *loops = fused->mend_loops;
+    int32_t flags[TA_SHORTCUT_SPAN];
+    bool flagged = false;
+    for (int k = 0; k < fused->count; k++) {
+        const ta_cell_type type = fused->bands[k]->type;
+        ta_prefetch_after(fused->inputs[k].cells, length * (size_t)fused->bands[k]->cell_stride);
+        if (!ta_holds_nodata(type) ||
+            !loops->has_nodata[type.storage](fused->inputs[k].cells, fused->markers[k], length))
+            continue;
+        if (!fused->if_set)
+            return false;
+        if (!flagged)
+            memset(flags, 0, length * sizeof *flags);
+        loops->flag_nodata[type.storage](fused->inputs[k].cells, fused->markers[k], length, flags);
+        flagged = true;
+    }
+    if (!flagged && !loops->has_non_finite(run.results, length)) {
+        counts->valid += length;
+        return true;
+    }
+    if (!flagged)
+        memset(flags, 0, length * sizeof *flags);
+    return loops->mend(flags, length, run.results, counts);
 }
 
 static ta_status run_view_loop(void *state, const ta_run *run, ta_error *err)

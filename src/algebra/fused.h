@@ -16,6 +16,8 @@ typedef struct {
     const ta_band_memory *bands[TA_MAX_FUSED_BANDS], *result;
     /* Set by ta_fused_prepare(). */
     ta_formula_loop loop;
+    double markers[TA_MAX_FUSED_BANDS];
+    const struct ta_mend_loops *mend_loops;
     ta_formula_input inputs[TA_MAX_FUSED_BANDS];
 } ta_fused;
 

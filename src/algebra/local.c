@@ -27,7 +27,7 @@ static ta_status run_op(void *state, const ta_run *run, ta_error *err)
 static ta_status binary(argument a, ta_binary_op op, argument b, ta_cell_type type,
                         const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
-    if (op < TA_ADD || (int)op >= TA_BINARY_END)
+    if ((int)op < TA_ADD || (int)op >= TA_BINARY_END)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "%d is not a binary operation", (int)op);
     const int a_bands = ta_tile_band_count(a.tile), b_bands = ta_tile_band_count(b.tile);
     if (a.tile && b.tile)
@@ -74,7 +74,7 @@ ta_status ta_local_unary(ta_unary_op op, const ta_tile *tile, ta_cell_type type,
                          const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
     TA_KERNEL_REQUIRE(tile, out, err);
-    if (op < TA_NEGATE || (int)op >= TA_UNARY_END)
+    if ((int)op < TA_NEGATE || (int)op >= TA_UNARY_END)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "%d is not a unary operation", (int)op);
     ta_kernel kernel;
     TA_TRY(ta_kernel_begin(&kernel, tile, tile->band_count, type, options, out, err));
@@ -85,7 +85,7 @@ ta_status ta_local_unary(ta_unary_op op, const ta_tile *tile, ta_cell_type type,
         const ta_storage storage = memory->type.storage;
         const bool flips = op == TA_BIT_NOT && !ta_is_float(storage) && !ta_is_signed_integer(storage) &&
                            (kernel.options.raw || !ta_is_scaled(memory->scaling));
-        ta_run_op *loop = flips ? loops->binary[TA_SUBTRACT] : loops->unary[op - TA_NEGATE];
+        ta_run_op *loop = flips ? loops->binary[TA_BIT_XOR] : loops->unary[op - TA_NEGATE];
         const ta_operand operands[] = {
             {.kind = TA_OPERAND_CONSTANT, .constant = (double)ta_storage_max(storage)}, {.band = memory}};
         const ta_job job = {flips ? operands : operands + 1, 1 + flips, band, 1, run_op, .state = &loop};
@@ -133,12 +133,20 @@ static ta_status rescale_band(ta_kernel *kernel, const ta_tile *tile, int band, 
     return ta_apply(kernel, &(ta_job){&operand, 1, band, 1, run_rescale, .state = &ranges}, err);
 }
 
+static ta_status check_range(ta_range range, ta_error *err)
+{
+    if (!isfinite(range.max - range.min))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a rescale needs finite ranges, not %g to %g", range.min,
+                       range.max);
+    return TA_OK;
+}
+
 ta_status ta_local_rescale(const ta_tile *tile, const ta_range *from, ta_range to, ta_cell_type type,
                            const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
     TA_KERNEL_REQUIRE(tile, out, err);
-    if (!isfinite(to.max - to.min) || (from && !isfinite(from->max - from->min)))
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the ranges of a rescale must be finite");
+    TA_TRY(check_range(to, err));
+    TA_TRY(check_range(from ? *from : to, err));
     ta_kernel kernel;
     TA_TRY(ta_kernel_begin(&kernel, tile, tile->band_count, type, options, out, err));
     ta_status status = TA_OK;

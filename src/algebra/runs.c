@@ -9,7 +9,7 @@
 #define IF_SET(value) (__builtin_isunordered(a, b) ? TA_NODATA : (value))
 #define TRUTH(condition) IF_SET((condition) ? 1.0 : 0.0)
 #define IF_WHOLE(value) ((fabs(a) < 0x1p53) & (fabs(b) < 0x1p53) ? (double)(value) : TA_NODATA)
-#define IF_SHIFT(value) ((fabs(a) < 0x1p53) & (b >= 0) & (b < 64) ? (value) : TA_NODATA)
+#define IF_SHIFT(value) ((fabs(a) < 0x1p53) & (b > -1) & (b < 64) ? (value) : TA_NODATA)
 
 static inline uint64_t bits_of(double value)
 {
@@ -39,8 +39,10 @@ static inline double floored_modulo(double a, double b)
 static inline double floored_quotient(double a, double b)
 {
     const double remainder = fmod(a, b);
-    const double quotient = rint((a - remainder) / b) - (remainder != 0 && (remainder < 0) != (b < 0));
-    return b == 0 || quotient == 0 ? (b == 0 ? a / b : copysign(0, a / b)) : quotient;
+    const double whole = (a - remainder) / b - (remainder != 0 && (remainder < 0) != (b < 0));
+    if (b == 0)
+        return a / b;
+    return whole == 0 ? copysign(0, a / b) : floor(whole) + (whole - floor(whole) > 0.5);
 }
 
 /* clang-format off */

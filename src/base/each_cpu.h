@@ -5,6 +5,13 @@
  */
 #include <tilealg/formula.h>
 
+/* For loops so short that counting is much of their time. Clang unrolls them unasked. */
+#ifdef __clang__
+#define TA_UNROLL
+#else
+#define TA_UNROLL _Pragma("GCC unroll 4")
+#endif
+
 #define TA_TARGET
 #define TA_PATH(name) name##_baseline
 #include TA_TEMPLATE

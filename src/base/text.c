@@ -50,7 +50,8 @@ bool ta_parse_double(const char *text, double *out)
 {
     char *end;
     *out = ta_strtod(text, &end);
-    return end != text && *end == '\0' && !isspace((unsigned char)text[0]);
+    const bool overflowed = isinf(*out) && !strpbrk(text, "iI");
+    return !overflowed && end != text && *end == '\0' && !isspace((unsigned char)text[0]);
 }
 
 ta_short_text ta_double_text(double value)

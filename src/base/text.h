@@ -18,7 +18,7 @@ void ta_vformat(char *text, size_t size, const char *format, va_list args)
 
 /* strtod in the C locale. */
 double ta_strtod(const char *text, char **end);
-/* False unless the whole of `text` is one number. */
+/* False unless the whole of `text` is one number that a double can hold, or a word such as "nan" or "inf". */
 bool ta_parse_double(const char *text, double *out);
 
 typedef struct {

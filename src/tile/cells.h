@@ -17,6 +17,15 @@ static inline size_t ta_run_length(int col, int end)
     return (size_t)(end - col < TA_RUN ? end - col : TA_RUN);
 }
 
+/* Asks for the `bytes` that follow as many at `cells`: memory would otherwise idle while a run is worked on.
+ */
+static inline void ta_prefetch_after(const void *cells, size_t bytes)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t ahead = bytes; ahead < 2 * bytes; ahead += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)cells + ahead)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 typedef struct ta_loader {
     ta_band_memory band;
     bool packed, scaled;
@@ -55,7 +64,8 @@ ta_status ta_store(ta_storer *storer, int col, int row, size_t length, const dou
 
 /*
  * The same for values that are each a copy of the same cell in one of `sources`, the first that matches.
- * 64-bit integers are then taken from there, and keep the digits that a double has lost.
+ * 64-bit integers are then taken from there, and keep the digits that a double has lost. A source with no
+ * `load` stands for the number in its `marker`.
  */
 ta_status ta_store_copies(ta_storer *storer, int col, int row, size_t length, const double *values,
                           const ta_loader *sources, int source_count, ta_error *err);

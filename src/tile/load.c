@@ -44,6 +44,8 @@ bool ta_load(const ta_loader *loader, int col, int row, size_t length, double *v
         const size_t size = ta_storage_size(loader->band.type.storage);
         ta_copy_cells(gathered, (ptrdiff_t)size, cells, loader->band.cell_stride, size, length);
         cells = gathered;
+    } else {
+        ta_prefetch_after(cells, length * (size_t)loader->band.cell_stride);
     }
     const bool any_nodata = loader->load(loader, cells, length, values);
     if (loader->scaled)

@@ -109,7 +109,7 @@ static bool find_exact_cell(const ta_loader *sources, int source_count, int col,
 {
     for (const ta_loader *source = sources; source < sources + source_count; source++) {
         const ta_storage from = source->band.type.storage;
-        double seen = NAN;
+        double seen = source->marker;
         if (source->load)
             ta_load(source, col, row, 1, &seen);
         if (seen != value)
