@@ -57,10 +57,11 @@ static const char *const inputs[] = {
     /* Those that have a fused loop. */
     "uint8 uint8raw uint8ud255",
     "uint16 uint16raw uint16ud65535",
-    "int16 uint16 int16ud-9999",
+    "int16 int16raw int16ud-9999",
     "float32 float32raw float32ud-9999",
     "float32ud0 float32ud-3.4028234663852886E38 float32udInfinity",
     /* Those that don't. */
+    "int16 uint16 int16ud-9999",
     "uint8 uint16 float32",
     "int8 int8 int8raw",
     "bool bool bool",
@@ -130,6 +131,26 @@ static void any_length_and_layout_gives_the_reference(void)
     ta_tile_release(whole);
 }
 
+/* Real scenes are mostly clean, so one odd cell must be noticed wherever it lies in a long row. */
+static void a_lone_odd_cell_is_noticed(void)
+{
+    enum { LENGTH = 1100 };
+    static const char *const types[] = {"uint8 uint8 uint8ud255", "int16 int16ud7 int16raw",
+                                        "uint16 uint16 uint16", "float32 float32ud7 float32raw"};
+    static const double odd_values[] = {TA_NODATA, -2, INFINITY}; /* -2 makes the sum of two bands 0 */
+    uint64_t seed = 1;
+    for (int i = 0; i < COUNT_OF(types) * COUNT_OF(odd_values) * 2; i++) {
+        ta_tile *tile = random_tile(1, LENGTH, 1, types[i % COUNT_OF(types)], false);
+        for (int cell = 0; cell < 3 * LENGTH; cell++)
+            assert_ok(ta_tile_set_double(tile, cell % 3, cell / 3, 0, 2, &err));
+        const int col = i % 5 ? random_below(&seed, LENGTH) : LENGTH - 1;
+        assert_ok(ta_tile_set_double(tile, i / COUNT_OF(types) % 2, col, 0,
+                                     odd_values[i / COUNT_OF(types) / 2], &err));
+        assert_formulas(tile, "float32", (ta_kernel_options){0});
+        ta_tile_release(tile);
+    }
+}
+
 static void ndvi_by_hand(void)
 {
     ta_tile *bands[] = {TILE_ROW("int16", 1000, 0, 5, -32768, 7), TILE_ROW("int16", 3000, 0, -5, 1, 7)},
@@ -168,6 +189,7 @@ int main(void)
         each_cpu_test(every_way_of_storing_gives_the_reference),
         each_cpu_test(bands_may_differ_in_scaling),
         each_cpu_test(any_length_and_layout_gives_the_reference),
+        each_cpu_test(a_lone_odd_cell_is_noticed),
         each_cpu_test(ndvi_by_hand),
         each_cpu_test(the_result_may_replace_an_input),
     };

@@ -427,11 +427,12 @@ static void converting_counts_and_several_scenes_dont_stitch(void)
     assert_row(stitched(ta_layer_convert(layer, type_named("uint8raw"), options)), "uint8raw", 1, 255, 9);
     assert_counts("convert", counts, (ta_counts){.valid = 2, .nodata = 1, .clipped = 1});
 
-    /* A missing tile is NoData, so it gets the fill too. */
+    /* The fill is for the cells of tiles: a missing one stays missing. */
     ta_layer *first = ta_layer_filter_keys(layer, (ta_key_bounds){{0, 0}, {0, 0}});
-    assert_row(stitched(ta_layer_convert(first, type_named("uint8raw"), options)), "uint8raw", 1, 9, 9);
-
     ta_tile *out;
+    ta_layer_stitch(ta_layer_convert(first, type_named("uint8raw"), options), &out);
+    assert_fails(ta_flow_run(flow, &err), TA_ERR_NODATA, "missing tiles");
+
     ta_layer_stitch(ta_layer_union((ta_layer *[]){layer, layer}, 2), &out);
     assert_run_fails(flow, TA_ERR_MISMATCH, "2 scenes");
 }

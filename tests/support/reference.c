@@ -143,27 +143,21 @@ static exact first_valid(ta_cell_type type, exact end)
     }
 }
 
-static reference_cell move_off_marker(ta_cell_type type, exact value)
+static exact move_off_marker(ta_cell_type type, exact value)
 {
     const exact below = first_valid(type, lowest_of(type.storage));
     const exact above = first_valid(type, highest_of(type.storage));
-    if (isnan(above) || (!isnan(below) && value < marker_of(type)))
-        return (reference_cell){below, below};
-    if (isnan(below) || value > marker_of(type))
-        return (reference_cell){above, above};
-    return (reference_cell){below, above};
+    return isnan(above) || (!isnan(below) && value < marker_of(type)) ? below : above;
 }
 
-reference_cell reference_store(ta_cell_type type, exact value, const ta_kernel_options *options,
-                               ta_counts *counts)
+exact reference_store(ta_cell_type type, exact value, const ta_kernel_options *options, ta_counts *counts)
 {
-    exact stored = marker_of(type);
     if (isnan(value)) {
         counts->nodata++;
-        stored = !type.has_marker && options->has_fill ? options->fill : stored;
-        return (reference_cell){stored, stored};
+        return !type.has_marker && options->has_fill ? options->fill : marker_of(type);
     }
     counts->valid++;
+    exact stored;
     if (type.storage == TA_BOOL) {
         stored = value != 0;
     } else if (is_float_storage(type.storage)) {
@@ -175,7 +169,7 @@ reference_cell reference_store(ta_cell_type type, exact value, const ta_kernel_o
         stored = stored == 0 ? 0 : stored; /* integers have no -0 */
     }
     if (!type.has_marker || !gdal_masks(type, stored))
-        return (reference_cell){stored, stored};
+        return stored;
     counts->moved++;
     return move_off_marker(type, value);
 }
@@ -254,7 +248,7 @@ double reference_unary(ta_unary_op op, double a, ta_storage storage)
         [TA_ACOS] = acos, [TA_ATAN] = atan, [TA_SINH] = sinh, [TA_COSH] = cosh, [TA_TANH] = tanh};
     if (op == TA_IS_NODATA || op == TA_IS_VALID)
         return (op == TA_IS_VALID) == !isnan(a);
-    if (isnan(a) || (op == TA_BIT_NOT && fabs(a) >= 0x1p53))
+    if (isnan(a) || (op == TA_BIT_NOT && (fabs(a) >= 0x1p53 || storage == TA_UINT64)))
         return NAN;
     switch (op) {
     case TA_NEGATE: return -a;
@@ -309,13 +303,13 @@ void assert_kernel_band(const ta_tile *got, int band, const reference_kernel *ke
             exact result = evaluate(kernel, options, col, row, values, counts);
             if (is_scaled(memory->scaling))
                 result = ((double)result - memory->scaling.offset) / memory->scaling.scale;
-            const reference_cell wanted = reference_store(memory->type, result, options, counts);
+            const exact wanted = reference_store(memory->type, result, options, counts);
             const exact stored = stored_at(got, band, col, row);
-            if (!same_value(stored, wanted.value) && !same_value(stored, wanted.or_value))
+            if (!same_value(stored, wanted))
                 fail_msg(
                     "%s (%.17g, %.17g, ...) to %s, band %d at (%d, %d), on %s: wanted %.21Lg, got %.21Lg",
                     kernel->name, values[0], values[1], ta_cell_type_name(memory->type).text, band, col, row,
-                    ta_cpu_name(ta_cpu_path()), wanted.value, stored);
+                    ta_cpu_name(ta_cpu_path()), wanted, stored);
         }
 }
 

@@ -29,15 +29,8 @@ exact stored_at(const ta_tile *tile, int band, int col, int row);
 double reference_load(const ta_tile *tile, int band, int col, int row, bool raw);
 int32_t reference_int_view(double value);
 
-/* What a cell must hold. The two differ only for a result that is the marker itself: it may move either way.
- */
-typedef struct {
-    exact value, or_value;
-} reference_cell;
-
 /* Rounds, saturates and moves off the marker, or gives NoData or the fill for NaN. Adds to `counts`. */
-reference_cell reference_store(ta_cell_type type, exact value, const ta_kernel_options *options,
-                               ta_counts *counts);
+exact reference_store(ta_cell_type type, exact value, const ta_kernel_options *options, ta_counts *counts);
 
 /* NaN is NoData. A result that is not finite is left so, for assert_kernel_band() to judge. */
 double reference_binary(ta_binary_op op, double a, double b);

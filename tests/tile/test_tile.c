@@ -73,11 +73,10 @@ static void setters_follow_the_rules_of_storing(void)
                                : ta_tile_set_double(tile, 1, 2, 1, value, &err),
                          refused ? TA_ERR_NODATA : TA_OK, ta_storage_name(type.storage));
             value = i % 2 && !isnan(value) ? as_int : value;
-            const reference_cell wanted =
-                reference_store(type, value, &(ta_kernel_options){0}, &(ta_counts){0});
+            const exact wanted = reference_store(type, value, &(ta_kernel_options){0}, &(ta_counts){0});
             const exact got = stored_at(tile, 1, 2, 1);
-            if (!refused && !same_value(got, wanted.value) && !same_value(got, wanted.or_value))
-                fail_msg("%.17g in %s: wanted %.21Lg, got %.21Lg", value, *name, wanted.value, got);
+            if (!refused && !same_value(got, wanted))
+                fail_msg("%.17g in %s: wanted %.21Lg, got %.21Lg", value, *name, wanted, got);
         }
         ta_tile_release(tile);
     }
