@@ -49,6 +49,7 @@ TA_CHECKED ta_status ta_flow_check(const ta_flow *flow, ta_error *err);
 /**
  * Runs the sinks added since the last run, in order, up to the first that fails. Where several
  * partitions fail it reports the lowest, as one thread would. A collection is computed anew for each sink.
+ * It is an error to run with no sink. A partition's records must fit in half the memory limit.
  */
 TA_CHECKED ta_status ta_flow_run(ta_flow *flow, ta_error *err);
 
@@ -156,7 +157,7 @@ typedef struct ta_records {
 
 /**
  * Has the next ta_flow_run() gather the records, within the memory limit, sorted by key and otherwise in
- * order. The flow owns the result, which is empty until that run succeeds.
+ * order. The flow owns the result, which is empty until this sink has succeeded.
  */
 TA_API const ta_records *ta_collect(ta_collection *input);
 

@@ -90,7 +90,7 @@ TA_API ta_layer *ta_layer_map(ta_layer *layer, ta_layer_map_fn *fn, void *user, 
 TA_API ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
                                     const ta_band_info *const *bands, int band_count);
 
-/** ta_convert() of every tile. `options.into` must be NULL. */
+/** ta_convert() of every tile. A fill value fills missing tiles too. `options.into` must be NULL. */
 TA_API ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_options *options);
 
 /** The listed bands in that order. A file's other bands are not decoded, where its layout allows. */
@@ -128,7 +128,7 @@ TA_API ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn,
 
 /**
  * Has the next ta_flow_run() put a layer of one scene together in `*out`, for you to release. It is NULL
- * until that run succeeds. The raster must fit in the flow's memory limit.
+ * until this sink has succeeded. The raster must fit in the flow's memory limit.
  */
 TA_API void ta_layer_stitch(ta_layer *layer, ta_tile **out);
 

@@ -8,8 +8,8 @@
 /* For the operations that wouldn't pass a NaN on by themselves. */
 #define IF_SET(value) (__builtin_isunordered(a, b) ? TA_NODATA : (value))
 #define TRUTH(condition) IF_SET((condition) ? 1.0 : 0.0)
-#define IF_WHOLE(value) ((fabs(a) < 0x1p53) & (fabs(b) < 0x1p53) ? (double)(value) : TA_NODATA)
-#define IF_SHIFT(value) ((fabs(a) < 0x1p53) & (b > -1) & (b < 64) ? (value) : TA_NODATA)
+#define IF_WHOLE(value) (((fabs(a) < 0x1p53) & (fabs(b) < 0x1p53)) ? (double)(value) : TA_NODATA)
+#define IF_SHIFT(value) (((fabs(a) < 0x1p53) & (b > -1) & (b < 64)) ? (value) : TA_NODATA)
 
 static inline uint64_t bits_of(double value)
 {
@@ -59,8 +59,8 @@ static inline double floored_quotient(double a, double b)
     X(TA_HYPOT, IF_SET(hypot(a, b))) \
     X(TA_MIN, IF_SET(b < a ? b : a)) \
     X(TA_MAX, IF_SET(b > a ? b : a)) \
-    X(TA_MIN_VALID, (b < a) | (a != a) ? b : a) \
-    X(TA_MAX_VALID, (b > a) | (a != a) ? b : a) \
+    X(TA_MIN_VALID, ((b < a) | (a != a)) ? b : a) \
+    X(TA_MAX_VALID, ((b > a) | (a != a)) ? b : a) \
     X(TA_EQUAL, TRUTH(a == b)) \
     X(TA_NOT_EQUAL, TRUTH(a != b)) \
     X(TA_LESS, TRUTH(a < b)) \
@@ -75,7 +75,7 @@ static inline double floored_quotient(double a, double b)
     X(TA_BIT_XOR, IF_WHOLE((int64_t)a ^ (int64_t)b)) \
     X(TA_SHIFT_LEFT, IF_SHIFT((trunc(a) + 0.0) * power_of_two(b))) \
     X(TA_SHIFT_RIGHT, IF_SHIFT(floor((trunc(a) + 0.0) * power_of_two(-b)))) \
-    X(TA_MASK, (b < 0) | (b > 0) ? a : TA_NODATA) \
+    X(TA_MASK, ((b < 0) | (b > 0)) ? a : TA_NODATA) \
     X(TA_MERGE, a != a ? b : a)
 
 #define EACH_UNARY_OP(X) \

@@ -43,7 +43,8 @@ TA_TARGET static size_t TA_PATH(guard)(const double *const *operands, int operan
         }
     size_t count = 0;
     for (size_t i = 0; i < length; i++) {
-        results[i] = (fabs(results[i]) == INFINITY) & ((saw[i] & SAW_INFINITY) == 0) ? TA_NODATA : results[i];
+        results[i] =
+            ((fabs(results[i]) == INFINITY) & ((saw[i] & SAW_INFINITY) == 0)) ? TA_NODATA : results[i];
         saw[i] = (results[i] != results[i]) & ((saw[i] & SAW_NODATA) == 0);
         count += (size_t)saw[i];
     }

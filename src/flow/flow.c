@@ -25,8 +25,8 @@ ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *e
     ta_flow_options resolved;
     TA_TRY(TA_READ_SIZED(ta_flow_options, &resolved, options, err));
     if (resolved.threads < 0 || resolved.threads > TA_MAX_THREADS)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "a flow takes 1 to %d threads, not %d", TA_MAX_THREADS,
-                       resolved.threads);
+        return TA_FAIL(err, resolved.threads < 0 ? TA_ERR_ARGUMENT : TA_ERR_LIMIT,
+                       "a flow takes 1 to %d threads, not %d", TA_MAX_THREADS, resolved.threads);
     if (resolved.threads == 0)
         resolved.threads = ta_usable_cores();
     if (resolved.memory == 0)

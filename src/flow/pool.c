@@ -13,7 +13,6 @@ enum { AHEAD_PER_THREAD = 2 };
 
 typedef struct {
     ta_batch records;
-    size_t limit;
     bool done;
     ta_error err;
 } outcome;
@@ -24,7 +23,7 @@ typedef struct {
     uint64_t window;
 
     pthread_mutex_t lock;
-    pthread_cond_t may_claim, finished;
+    pthread_cond_t advanced, finished;
     uint64_t claimed, delivered;
     _Atomic uint64_t
         wanted_below; /* falls on a failure: lower partitions finish, so that the lowest is reported */
@@ -36,13 +35,29 @@ typedef struct {
     pthread_t id;
 } thread;
 
+typedef struct {
+    stage *stage;
+    uint64_t partition;
+} claim;
+
+/* The partition that is next to go may fill half the memory limit. Those behind it share the rest, or wait.
+ */
 static ta_status buffer_record(const ta_record *record, void *state, ta_error *err)
 {
-    outcome *result = state;
-    TA_TRY(ta_batch_add(&result->records, record, err));
-    if (result->records.bytes > result->limit)
-        return TA_FAIL(err, TA_ERR_LIMIT, "the records of one partition pass the memory limit of %s",
-                       ta_bytes_text(result->limit).text);
+    const claim *claimed = state;
+    stage *work = claimed->stage;
+    ta_batch *records = &work->outcomes[claimed->partition % work->window].records;
+    const size_t limit = ta_flow_memory(work->collection->flow);
+    TA_TRY(ta_batch_add(records, record, err));
+    if (records->bytes > limit / 2 && records->count > 1)
+        return TA_FAIL(err, TA_ERR_LIMIT, "the records of one partition pass half the memory limit of %s",
+                       ta_bytes_text(limit).text);
+    if (records->bytes > limit / 2 / work->window && records->count > 1) {
+        pthread_mutex_lock(&work->lock);
+        while (claimed->partition != work->delivered && claimed->partition < work->wanted_below)
+            pthread_cond_wait(&work->advanced, &work->lock);
+        pthread_mutex_unlock(&work->lock);
+    }
     return TA_OK;
 }
 
@@ -51,10 +66,11 @@ static ta_status compute_partition(stage *work, uint64_t partition, int index)
     const ta_collection *collection = work->collection;
     const ta_worker worker = {collection->flow, &work->wanted_below, partition, index};
     outcome *result = &work->outcomes[partition % work->window];
-    result->err.status = ta_flow_cancelled(collection->flow)
-                             ? ta_fail_cancelled(&result->err)
-                             : collection->ops->compute(collection, partition, &worker,
-                                                        (ta_receiver){buffer_record, result}, &result->err);
+    result->err.status =
+        ta_flow_cancelled(collection->flow)
+            ? ta_fail_cancelled(&result->err)
+            : collection->ops->compute(collection, partition, &worker,
+                                       (ta_receiver){buffer_record, &(claim){work, partition}}, &result->err);
     return result->err.status;
 }
 
@@ -65,7 +81,7 @@ static void *work_on_partitions(void *argument)
     pthread_mutex_lock(&work->lock);
     while (work->claimed < work->wanted_below) {
         if (work->claimed - work->delivered >= work->window) {
-            pthread_cond_wait(&work->may_claim, &work->lock);
+            pthread_cond_wait(&work->advanced, &work->lock);
             continue;
         }
         const uint64_t partition = work->claimed++;
@@ -115,7 +131,7 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_receiver rec
         pthread_mutex_lock(&work->lock);
         result->done = false;
         work->delivered++;
-        pthread_cond_signal(&work->may_claim);
+        pthread_cond_broadcast(&work->advanced);
         pthread_mutex_unlock(&work->lock);
         if (flow->options.progress)
             flow->options.progress(partition + 1, total, flow->options.user);
@@ -136,7 +152,7 @@ static ta_status run_stage(stage *work, thread *threads, int count, ta_receiver 
 
     pthread_mutex_lock(&work->lock);
     work->wanted_below = 0;
-    pthread_cond_broadcast(&work->may_claim);
+    pthread_cond_broadcast(&work->advanced);
     pthread_mutex_unlock(&work->lock);
     while (started > 0)
         pthread_join(threads[--started].id, NULL);
@@ -156,7 +172,7 @@ static ta_status run_on_pool(const ta_collection *collection, ta_receiver receiv
     stage work = {.collection = collection,
                   .window = AHEAD_PER_THREAD * count,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .may_claim = PTHREAD_COND_INITIALIZER,
+                  .advanced = PTHREAD_COND_INITIALIZER,
                   .finished = PTHREAD_COND_INITIALIZER,
                   .wanted_below = collection->partitions};
     thread *threads = ta_alloc(count, sizeof *threads, err);
@@ -164,12 +180,12 @@ static ta_status run_on_pool(const ta_collection *collection, ta_receiver receiv
     ta_status status = TA_ERR_MEMORY;
     if (work.outcomes) {
         for (uint64_t i = 0; i < work.window; i++)
-            work.outcomes[i] = (outcome){{.type = collection->type}, .limit = limit};
+            work.outcomes[i] = (outcome){.records = {.type = collection->type}};
         status = run_stage(&work, threads, (int)count, receiver, err);
         for (uint64_t i = 0; i < work.window; i++)
             ta_batch_free(&work.outcomes[i].records);
     }
-    pthread_cond_destroy(&work.may_claim);
+    pthread_cond_destroy(&work.advanced);
     pthread_cond_destroy(&work.finished);
     pthread_mutex_destroy(&work.lock);
     free(work.outcomes);

@@ -77,6 +77,7 @@ ta_layer *ta_layer_from_tile(ta_flow *flow, const ta_tile *raster, const ta_grid
 typedef struct {
     ta_layer_map_fn *fn;
     void *user;
+    bool fills_gaps;
 } map_state;
 
 static ta_status read_map(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
@@ -85,24 +86,28 @@ static ta_status read_map(const ta_layer *layer, const ta_place *place, ta_tile 
     ta_tile *tile;
     TA_TRY(ta_layer_read(layer->inputs[0], place, &tile, err));
     ta_error_clear(err);
-    const ta_status status = tile ? map->fn(tile, place, map->user, out, err) : TA_OK;
+    const ta_status status = tile || map->fills_gaps ? map->fn(tile, place, map->user, out, err) : TA_OK;
     ta_tile_release(tile);
     return callback_result(place, status, err);
 }
 
-ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user)
+ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, bool fills_gaps)
 {
-    static const ta_layer_ops ops = {.read = read_map};
+    static const ta_layer_ops ops = {.read = read_map, .sees_gaps = true};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(input), TA_ERR_ARGUMENT,
                             "a map needs a function, and `fn` is NULL");
-    return ta_layer_new_step(&input, 1, &ops, &(map_state){fn, user}, sizeof(map_state));
+    ta_layer *layer =
+        ta_layer_new_step(&input, 1, &ops, &(map_state){fn, user, fills_gaps}, sizeof(map_state));
+    if (layer && fills_gaps)
+        layer->extent = ta_grid_window(&layer->grid);
+    return layer;
 }
 
 ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
                              const ta_band_info *const *bands, int band_count)
 {
-    ta_layer *mapped = ta_layer_new_map(layer, fn, user);
+    ta_layer *mapped = ta_layer_new_map(layer, fn, user, false);
     return mapped && ta_layer_set_bands(mapped, bands, band_count) ? mapped : NULL;
 }
 
@@ -112,34 +117,45 @@ ta_layer *ta_layer_map(ta_layer *layer, ta_layer_map_fn *fn, void *user, ta_cell
     return ta_layer_map_bands(layer, fn, user, &band, 1);
 }
 
-bool ta_layer_read_output(ta_flow *flow, ta_cell_type type, const ta_kernel_options *options, ta_output *out)
+ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options)
 {
-    out->type = type;
+    ta_output output = {band_count, .type = type};
     ta_error err;
-    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_kernel_options, &out->options, options, &err), &err) ||
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_kernel_options, &output.options, options, &err), &err) ||
         !ta_flow_accept(flow, ta_cell_type_check(type, &err), &err) ||
-        !ta_flow_accept(flow, ta_scaling_check(out->options.pack, &err), &err))
-        return false;
-    if (out->options.into)
-        ta_flow_fail(flow, TA_ERR_ARGUMENT, "a layer has many tiles, so its options cannot have `into`");
-    return ta_flow_ok(flow);
+        !ta_flow_accept(flow, ta_scaling_check(output.options.pack, &err), &err))
+        return NULL;
+    if (output.options.into)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                            "a layer has many tiles, so its options cannot have `into`");
+    return ta_flow_copy(flow, &output, 1, sizeof output);
+}
+
+ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err)
+{
+    ta_tile *nodata;
+    TA_TRY(
+        ta_tile_new(window.cols, window.rows, output->band_count, ta_cell_type_of(TA_UINT8), &nodata, err));
+    const ta_status status = ta_convert(nodata, output->type, &output->options, out, err);
+    ta_tile_release(nodata);
+    return status;
 }
 
 static ta_status convert_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
                               ta_error *err)
 {
-    (void)place;
     const ta_output *output = user;
-    return ta_convert(tile, output->type, &output->options, out, err);
+    return tile ? ta_convert(tile, output->type, &output->options, out, err)
+                : ta_output_nodata(output, place->window, out, err);
 }
 
 ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_options *options)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    ta_output *output = flow ? ta_flow_alloc(flow, 1, sizeof *output) : NULL;
-    if (!output || !ta_layer_read_output(flow, type, options, output))
-        return NULL;
-    ta_layer *converted = ta_layer_new_map(layer, convert_tile, output);
+    ta_output *output = flow ? ta_output_new(flow, layer->band_count, type, options) : NULL;
+    ta_layer *converted =
+        output ? ta_layer_new_map(layer, convert_tile, output, output->options.has_fill && !type.has_marker)
+               : NULL;
     if (!converted || !ta_layer_alloc_bands(converted, layer->band_count))
         return NULL;
     for (int band = 0; band < layer->band_count; band++)
@@ -201,7 +217,7 @@ static ta_status read_reduced(const ta_layer *layer, const ta_place *place, ta_t
 
 ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *user)
 {
-    static const ta_layer_ops ops = {.read = read_reduced, .spare_tiles = 1};
+    static const ta_layer_ops ops = {.read = read_reduced, .sees_gaps = true, .spare_tiles = 1};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_by_key: `fn` is NULL");
     ta_layer *reduced = ta_layer_new_step(&layer, 1, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));

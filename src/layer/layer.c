@@ -106,6 +106,7 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
         step.depth = TA_MAX_OF(step.depth, inputs[i]->depth + 1);
         step.paths = ta_size_add(step.paths, inputs[i]->paths);
         step.tile_size = TA_MAX_OF(step.tile_size, inputs[i]->tile_size);
+        step.has_gaps |= inputs[i]->has_gaps;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
     }
     if (step.depth > TA_MAX_DEPTH)

@@ -44,6 +44,9 @@ typedef struct {
     bool shares_tiles;
     /* Tiles like its own that it holds while it reads, beside the one that it returns. */
     int spare_tiles;
+    /* It tells a missing tile from one of NoData, so no window that it reads may lie across the edge of a
+     * gap. */
+    bool sees_gaps;
     /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
 
@@ -68,6 +71,7 @@ struct ta_layer {
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
     ta_window extent; /* the cells outside it have no tiles */
+    bool has_gaps;    /* keys were filtered out, here or upstream on the same cells */
 };
 
 /* These return NULL or false after failing the flow. */
@@ -82,8 +86,11 @@ ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *stat
  */
 ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_ops *ops, const void *state,
                             size_t state_size);
-/* A step that calls `fn` on each tile, with the input's bands until they are set. */
-ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user);
+/*
+ * A step that calls `fn` on each tile, with the input's bands until they are set. With `fills_gaps` it covers
+ * the whole grid, and `fn` gets a NULL tile where the input has none.
+ */
+ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, bool fills_gaps);
 /* Checks and copies `grid`, and makes all of it the extent. */
 bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid);
 /* Gives it `count` zeroed bands, for the builder to fill in. */
@@ -99,11 +106,14 @@ bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
 
 /* How a step that runs a kernel stores its results. */
 typedef struct {
+    int band_count;
     ta_cell_type type;
     ta_kernel_options options;
 } ta_output;
 
-bool ta_layer_read_output(ta_flow *flow, ta_cell_type type, const ta_kernel_options *options, ta_output *out);
+ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options);
+/* A tile of NoData or the fill value, counted like any other result. */
+ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err);
 /* The label of a band whose values are copied to `output`. */
 ta_band_info ta_band_converted(const ta_band_info *band, const ta_output *output);
 
@@ -132,6 +142,11 @@ static inline ta_window ta_grid_window(const ta_grid *grid)
     return (ta_window){0, 0, grid->cols, grid->rows};
 }
 
+static inline ta_demand ta_demand_on_input(const ta_layer *layer, int input, ta_demand demand)
+{
+    return layer->ops->input_demand ? layer->ops->input_demand(layer, input, demand) : demand;
+}
+
 /* Of the layer and all that it reads. */
 ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand);
 /* The `task_bytes` of a traversal whose records are as large as its tiles. */
@@ -147,6 +162,7 @@ typedef struct {
     bool grouped;              /* see ta_source */
     ta_visit_fn *visit;
     void *user;
+    bool extent_only; /* visit only the windows that meet the layer's extent */
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

@@ -24,6 +24,45 @@ ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_win
     return TA_OK;
 }
 
+/* If the edge of a gap crosses the window, shrinks `*part` to the columns or rows before it. */
+static bool find_gap_edge(const ta_layer *layer, ta_window window, ta_window *part)
+{
+    const ta_window inside = ta_window_intersect(window, layer->extent);
+    if (!layer->has_gaps || ta_window_is_empty(inside))
+        return false;
+    if (inside.cols < window.cols)
+        part->cols = inside.col > window.col ? inside.col - window.col : inside.cols;
+    else if (inside.rows < window.rows)
+        part->rows = inside.row > window.row ? inside.row - window.row : inside.rows;
+    bool found = inside.cols < window.cols || inside.rows < window.rows;
+    for (int i = 0; i < layer->input_count && !found; i++)
+        found = find_gap_edge(layer->inputs[i],
+                              ta_demand_on_input(layer, i, (ta_demand){.window = window}).window, part);
+    return found;
+}
+
+static ta_status read_in_two(const ta_layer *layer, const ta_place *place, ta_window first, ta_tile **out,
+                             ta_error *err)
+{
+    const ta_window whole = place->window;
+    const int across = first.cols % whole.cols, down = first.rows % whole.rows;
+    const ta_window windows[] = {
+        first, {whole.col + across, whole.row + down, whole.cols - across, whole.rows - down}};
+    ta_tile *parts[2] = {NULL, NULL};
+    ta_status status = TA_OK;
+    for (int i = 0; i < 2 && status == TA_OK; i++)
+        status = ta_layer_read(layer, &(ta_place){place->task, windows[i], place->scene}, &parts[i], err);
+    if (status == TA_OK && (parts[0] || parts[1]))
+        status = (parts[0] && parts[1] ? ta_layer_alloc_tile : ta_layer_empty_tile)(layer, whole.cols,
+                                                                                    whole.rows, out, err);
+    for (int i = 0; i < 2; i++) {
+        if (status == TA_OK && parts[i])
+            ta_tile_paste(*out, i * across, i * down, parts[i]);
+        ta_tile_release(parts[i]);
+    }
+    return status;
+}
+
 ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
 {
     *out = NULL;
@@ -31,6 +70,9 @@ ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **
         return TA_OK;
     if (ta_task_cancelled(place->task))
         return ta_fail_cancelled(err);
+    ta_window first = place->window;
+    if (layer->ops->sees_gaps && find_gap_edge(layer, place->window, &first))
+        return read_in_two(layer, place, first, out, err);
     ta_status status = layer->ops->read(layer, place, out, err);
     if (status == TA_OK && *out)
         status = ta_layer_check_tile(layer, *out, place->window, err);

@@ -173,5 +173,6 @@ ta_layer *ta_layer_filter_keys(ta_layer *layer, ta_key_bounds bounds)
     const ta_window kept = {col, row, key_edge(bounds.max.col + INT64_C(1), size, cols) - col,
                             key_edge(bounds.max.row + INT64_C(1), size, rows) - row};
     filtered->extent = ta_window_intersect(layer->extent, kept);
+    filtered->has_gaps = true;
     return filtered;
 }

@@ -48,7 +48,8 @@ static ta_collection *traverse_tiles(ta_layer *layer, ta_visit_fn *visit)
     if (!layer)
         return NULL;
     return ta_layer_traverse(layer, &(ta_traversal){layer->tile_size, ta_tile_value_type(),
-                                                    ta_waiting_tile_bytes(layer), true, visit, layer});
+                                                    ta_waiting_tile_bytes(layer), true, visit, layer,
+                                                    visit == emit_tile});
 }
 
 ta_collection *ta_layer_tiles(ta_layer *layer)

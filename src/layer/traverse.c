@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "layer/layer.h"
 
-static ta_demand demand_on_input(const ta_layer *layer, int input, ta_demand demand)
-{
-    return layer->ops->input_demand ? layer->ops->input_demand(layer, input, demand) : demand;
-}
-
 static size_t read_bytes(const ta_layer *layer, const ta_demand *demand)
 {
     return ta_size_mul(ta_size_mul((size_t)demand->read_cols, (size_t)demand->read_rows),
@@ -20,7 +15,7 @@ ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand)
     if (ta_window_is_empty(demand->window))
         return total;
     for (int i = 0; i < layer->input_count; i++) {
-        const ta_demand on_input = demand_on_input(layer, i, *demand);
+        const ta_demand on_input = ta_demand_on_input(layer, i, *demand);
         const ta_needs needs = ta_layer_needs(layer->inputs[i], &on_input);
         total.task_bytes = layer->ops->inputs_take_turns ? TA_MAX_OF(total.task_bytes, needs.task_bytes)
                                                          : ta_size_add(total.task_bytes, needs.task_bytes);
@@ -42,7 +37,7 @@ static void tell_sources(const ta_layer *layer, const ta_demand *demand, const s
     if (ta_window_is_empty(demand->window))
         return;
     for (int i = 0; i < layer->input_count; i++) {
-        const ta_demand on_input = demand_on_input(layer, i, *demand);
+        const ta_demand on_input = ta_demand_on_input(layer, i, *demand);
         tell_sources(layer->inputs[i], &on_input, cache_limit);
     }
     if (cache_limit && layer->ops->begin)
@@ -55,7 +50,7 @@ typedef struct {
     const ta_layer *layer;
     ta_traversal traversal;
     ta_demand demand;
-    int key_cols;
+    ta_window keys; /* the windows to visit, counted in windows */
     size_t cache_limit;
     ta_layer_plan plan;
 } traversal_state;
@@ -64,10 +59,12 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
 {
     const ta_layer *layer = state->layer;
     const int size = state->traversal.tile_size, cols = layer->grid.cols, rows = layer->grid.rows;
-    state->demand =
-        (ta_demand){ta_grid_window(&layer->grid), TA_MIN_OF(size, cols), TA_MIN_OF(size, rows), true};
-    state->key_cols = ta_div_up(cols, size);
-    const uint64_t tiles = (uint64_t)state->key_cols * (uint64_t)ta_div_up(rows, size);
+    const ta_window cells = state->traversal.extent_only ? layer->extent : ta_grid_window(&layer->grid);
+    state->demand = (ta_demand){cells, TA_MIN_OF(size, cols), TA_MIN_OF(size, rows), true};
+    state->keys = (ta_window){cells.col / size, cells.row / size,
+                              ta_div_up(cells.col + cells.cols, size) - cells.col / size,
+                              ta_div_up(cells.row + cells.rows, size) - cells.row / size};
+    const uint64_t tiles = (uint64_t)state->keys.cols * (uint64_t)state->keys.rows;
 
     const ta_needs needs = ta_layer_needs(layer, &state->demand);
     const size_t limit = ta_flow_memory(layer->flow);
@@ -81,7 +78,7 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
      * needs. */
     const size_t reserved = needs.cache_bytes <= limit - task ? needs.cache_bytes : 0;
     const size_t wanted = (size_t)TA_MIN_OF((uint64_t)ta_flow_threads(layer->flow), tiles);
-    const size_t threads = TA_MIN_OF(wanted, (limit - reserved) / task);
+    const size_t threads = TA_MAX_OF(1, TA_MIN_OF(wanted, (limit - reserved) / task));
     state->cache_limit = TA_MIN_OF(needs.cache_bytes, limit - threads * task);
     state->plan =
         (ta_layer_plan){sizeof state->plan, tiles, (int)threads, threads * task + state->cache_limit,
@@ -111,9 +108,10 @@ static ta_status visit_window(ta_task *task, uint64_t partition, void *user, ta_
 {
     const traversal_state *state = user;
     const int size = state->traversal.tile_size;
-    const ta_window whole = {(int)(partition % (uint64_t)state->key_cols) * size,
-                             (int)(partition / (uint64_t)state->key_cols) * size, size, size};
-    ta_place place = {task, ta_window_intersect(whole, state->demand.window), 0};
+    const ta_window keys = state->keys;
+    const ta_window whole = {(keys.col + (int)(partition % (uint64_t)keys.cols)) * size,
+                             (keys.row + (int)(partition / (uint64_t)keys.cols)) * size, size, size};
+    ta_place place = {task, ta_window_intersect(whole, ta_grid_window(&state->layer->grid)), 0};
     for (; place.scene < state->layer->scene_count; place.scene++) {
         ta_tile *tile;
         TA_TRY(ta_layer_read(state->layer, &place, &tile, err));
@@ -144,8 +142,9 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
         return NULL;
     *state = (traversal_state){layer, .traversal = *traversal};
     ta_error err;
-    if (!ta_flow_accept(flow, plan_traversal(state, &err), &err))
-        return NULL;
+    const ta_status status = plan_traversal(state, &err);
+    if (status != TA_OK)
+        return ta_flow_fail(flow, status, "%s", err.message);
     /* Each thread is said to need its whole share of the limit, so that the pool starts as many as planned.
      */
     return ta_read(flow,
