@@ -33,6 +33,8 @@ typedef struct ta_flow_options {
     size_t memory; /* bytes; default: half of what the process may use, by cgroup, rlimit and RAM */
     /** Called after each partition with the partitions done and in all, for the sink being run. */
     void (*progress)(uint64_t done, uint64_t total, void *user);
+    /** Told, while building, what was assumed or adjusted: scaling, alignment and the like. */
+    ta_notice_fn *notice;
     void *user;
 } ta_flow_options;
 

@@ -19,22 +19,6 @@ typedef struct ta_layer ta_layer;
 
 /* Metadata. The flow owns what these return. For a NULL layer they give NULL or 0. */
 
-typedef struct ta_color {
-    uint8_t red, green, blue, alpha;
-} ta_color;
-
-typedef struct ta_band_info {
-    size_t size;
-    ta_cell_type type;
-    ta_scaling scaling; /* the band's tiles carry it, so kernels apply it as they load */
-    const char *name;   /* may be NULL, as may `unit` */
-    const char *unit;
-    bool quality;            /* flags or classes, which are never scaled or interpolated */
-    ta_storage file_storage; /* where a masked band was widened to gain a marker; otherwise 0 */
-    int palette_size;
-    const ta_color *palette; /* the colour of each stored value from 0 */
-} ta_band_info;
-
 /** Key (0, 0) is the tile at the top left. Tiles at the right and bottom edges are cut to the grid. */
 typedef struct ta_tile_key {
     int col, row;

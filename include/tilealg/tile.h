@@ -37,6 +37,23 @@ typedef struct ta_band_memory {
     ta_scaling scaling;
 } ta_band_memory;
 
+typedef struct ta_color {
+    uint8_t red, green, blue, alpha;
+} ta_color;
+
+/** What is known of a band beyond its cells. Layers keep one for each band, and formulas consult them. */
+typedef struct ta_band_info {
+    size_t size;
+    ta_cell_type type;
+    ta_scaling scaling; /* the band's tiles carry it, so kernels apply it as they load */
+    const char *name;   /* may be NULL, as may `unit` */
+    const char *unit;
+    bool quality;            /* flags or classes, which are never scaled or interpolated */
+    ta_storage file_storage; /* where a masked band was widened to gain a marker; otherwise 0 */
+    int palette_size;
+    const ta_color *palette; /* the colour of each stored value from 0 */
+} ta_band_info;
+
 /** A new tile, with every cell NoData (0 in a raw integer type). */
 TA_CHECKED ta_status ta_tile_new(int cols, int rows, int band_count, ta_cell_type type, ta_tile **out,
                                  ta_error *err);

@@ -2,20 +2,24 @@
 #ifndef TILEALG_TILEALG_H
 #define TILEALG_TILEALG_H
 
+#include <tilealg/calc.h>
 #include <tilealg/cell_type.h>
 #include <tilealg/combine.h>
+#include <tilealg/expr.h>
 #include <tilealg/flow.h>
 #include <tilealg/formula.h>
 #include <tilealg/grid.h>
 #include <tilealg/kernel.h>
 #include <tilealg/layer.h>
 #include <tilealg/local.h>
+#include <tilealg/regrid.h>
 #include <tilealg/statistics.h>
 #include <tilealg/status.h>
 #include <tilealg/tile.h>
 
 #if TA_HAS_GEOTIFF
 #include <tilealg/geotiff.h>
+#include <tilealg/scene.h>
 #endif
 
 #endif

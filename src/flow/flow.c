@@ -110,6 +110,18 @@ void *ta_flow_fail(ta_flow *flow, ta_status status, const char *format, ...)
     return NULL;
 }
 
+void ta_flow_notice(const ta_flow *flow, const char *format, ...)
+{
+    if (!ta_flow_ok(flow) || !flow->options.notice)
+        return;
+    char text[sizeof flow->first_error.message];
+    va_list args;
+    va_start(args, format);
+    ta_vformat(text, sizeof text, format, args);
+    va_end(args);
+    flow->options.notice(text, flow->options.user);
+}
+
 void *ta_flow_alloc(ta_flow *flow, size_t count, size_t size)
 {
     ta_error err;

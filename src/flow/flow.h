@@ -13,6 +13,9 @@ bool ta_flow_accept(ta_flow *flow, ta_status status, const ta_error *err);
 void *ta_flow_fail(ta_flow *flow, ta_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Tells the flow's `notice` function, if it has one. */
+void ta_flow_notice(const ta_flow *flow, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* These fail the flow and return NULL or false when out of memory. */
 
 /* Zeroed. */

@@ -1,0 +1,38 @@
+/* Formulas and statistics over layers. The rules for building, errors, ownership and threads are flow.h's. */
+#ifndef TILEALG_CALC_H
+#define TILEALG_CALC_H
+
+#include <tilealg/expr.h>
+#include <tilealg/regrid.h>
+#include <tilealg/statistics.h>
+
+TA_BEGIN_DECLS
+
+/** A layer as a formula's input. The result borrows `name`, and the flow owns the rest. */
+TA_API ta_expr_input ta_layer_as_input(const ta_layer *layer, const char *name);
+
+/**
+ * `expr` over `layers`, one for each input; an unused one may be NULL. Only the bands that it uses are read,
+ * each once, and only their layers are brought onto the grid that `grid` asks for (all, if it uses none).
+ * The flow keeps a reference to `expr`. Scaling and alignment are told to the flow's `notice` function.
+ */
+TA_API ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
+                               ta_cell_type type, const ta_kernel_options *options);
+
+/** `text` is part of the formula, such as "raw(nir)" or "nir - red", and is valid during the call. */
+typedef void ta_explain_fn(const char *text, double value, void *user);
+
+/**
+ * For a layer from ta_layer_calc(): has the next ta_flow_run() call `fn` with one cell's inputs, then each
+ * step of its formula, then each result before storing. It reads only that cell.
+ */
+TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user);
+
+/**
+ * Has the next ta_flow_run() fill `out`, which has room for every band, with statistics over all scenes, in
+ * the double view. They don't depend on the thread count.
+ */
+TA_API void ta_layer_statistics(ta_layer *layer, ta_statistics *out);
+
+TA_END_DECLS
+#endif

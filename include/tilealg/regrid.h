@@ -1,0 +1,72 @@
+/*
+ * Bringing layers onto one grid. Cells are resampled lazily, tile by tile, with no seams. The rules for
+ * building, errors, ownership and threads are those of flow.h.
+ */
+#ifndef TILEALG_REGRID_H
+#define TILEALG_REGRID_H
+
+#include <tilealg/layer.h>
+
+TA_BEGIN_DECLS
+
+/**
+ * The methods are gdalwarp's, and all skip NoData. Bilinear and cubic widen their reach where the new cells
+ * are larger, and are NoData where the nearest cell is. A quality or palette band takes the nearest cell in
+ * place of bilinear and cubic, and the mode in place of the average; a quality band in place of min and max
+ * too.
+ */
+typedef enum ta_resampling {
+    TA_RESAMPLE_DEFAULT = 0, /* nearest */
+    TA_RESAMPLE_NEAREST = 1,
+    TA_RESAMPLE_BILINEAR = 2,
+    TA_RESAMPLE_CUBIC = 3,
+    TA_RESAMPLE_AVERAGE = 4, /* weighted by the area covered */
+    TA_RESAMPLE_MODE = 5,    /* the smallest value wins a tie */
+    TA_RESAMPLE_MIN = 6,
+    TA_RESAMPLE_MAX = 7
+} ta_resampling;
+
+/** "nearest" ... "max"; NULL past the last. The text is static. */
+TA_API const char *ta_resampling_name(ta_resampling resampling);
+
+typedef enum ta_extent {
+    TA_EXTENT_DEFAULT = 0, /* the intersection; in a composite, the union of the scenes */
+    TA_EXTENT_INTERSECTION = 1,
+    TA_EXTENT_UNION = 2
+} ta_extent;
+
+typedef struct ta_bounds {
+    double x_min, y_min, x_max, y_max;
+} ta_bounds;
+
+/**
+ * With no options, layers must line up: one CRS, cell sizes that are whole multiples of the finest, and edges
+ * on its cell edges. They then meet on the finest grid. Any of `like`, `crs`, `x_resolution` and `resampling`
+ * allows layers that don't.
+ */
+typedef struct ta_grid_options {
+    size_t size;
+    const ta_grid *like; /* this very grid; only `bounds` and `resampling` may go with it */
+    const ta_crs *crs;
+    double x_resolution, y_resolution; /* in the CRS's units; a y of 0 means the same as x */
+    /**
+     * In the new grid's CRS; all zero for none. With a resolution the grid starts at their top left corner.
+     * Without one they grow outwards to whole cells.
+     */
+    ta_bounds bounds;
+    ta_extent extent;
+    ta_resampling resampling;
+} ta_grid_options;
+
+/** The grid on which `layers` meet. The flow owns it. Fails if they don't overlap it, or each other. */
+TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options);
+
+/**
+ * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where
+ * it may not cover the grid. Interpolated and averaged integer bands become float, so that nothing is
+ * rounded.
+ */
+TA_API ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling);
+
+TA_END_DECLS
+#endif

@@ -1,0 +1,41 @@
+/*
+ * Sensor presets: a scene's folder as a formula's inputs, with the product's scale, offset and fill. The
+ * rules for building, errors, ownership and threads are those of flow.h. Present where TA_HAS_GEOTIFF is 1.
+ */
+#ifndef TILEALG_SCENE_H
+#define TILEALG_SCENE_H
+
+#include <tilealg/calc.h>
+
+TA_BEGIN_DECLS
+
+typedef struct ta_scene_options {
+    size_t size;
+    const char *sensor; /* "sentinel2", "landsat" or "hls"; default: known from the file names */
+    const char *prefix; /* "before" gives the names "before.red", "before.clear" and so on */
+    /** Sentinel-2: the offset in reflectance, 0 or -0.1, in place of what tags and metadata say. */
+    bool has_offset;
+    double offset;
+} ta_scene_options;
+
+/** The flow owns all of it. It may gain fields at its end. */
+typedef struct ta_scene {
+    const char *sensor;  /* the preset's name */
+    const char *product; /* for people, such as "Landsat 8 Collection 2 Level 2" */
+    const char *date;    /* "2019-12-01", from the metadata or the names; NULL if they don't say */
+    /** A band file each, named by its role (`red`, `nir`, `qa` ...), or by its code where it has none. */
+    int input_count;
+    const ta_expr_input *inputs;
+    ta_layer *const *layers;
+    const char *const *paths;
+    /** `clear`, where there is a quality band, and each band's code (`B04`, `SR_B5`) as another name. */
+    int definition_count;
+    const ta_expr_definition *definitions;
+} ta_scene;
+
+/** Finds the band files and reads their headers. What it has to assume goes to the flow's `notice` function.
+ */
+TA_API const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_options *options);
+
+TA_END_DECLS
+#endif
