@@ -277,6 +277,25 @@ static void cancelling_stops_this_run_and_later_ones(void)
     }
 }
 
+/* Partition 0 fails or cancels, while the others hold so much that they wait for their turn. */
+static ta_status emit_much_then_stop(job *j, ta_task *task, int partition, ta_error *err)
+{
+    static const uint64_t block[1 << 17];
+    ta_status status = TA_OK;
+    pause_briefly(partition == 0 ? 10000 : 0);
+    if (partition == 0 && j->flag)
+        ta_flow_cancel(j->flow);
+    for (int i = 0; i < 4 && partition > 0 && status == TA_OK; i++)
+        status = ta_emit(task, (ta_bytes){0}, (ta_bytes){block, sizeof block}, err);
+    return partition == 0 && !j->flag ? ta_fail(err, TA_ERR_IO, "damage") : status;
+}
+
+static void partitions_that_wait_for_memory_are_woken_when_the_run_stops(void)
+{
+    assert_job(&(job){.on_read = emit_much_then_stop}, 7, TA_ERR_IO, "damage", "OD");
+    assert_job(&(job){.on_read = emit_much_then_stop, .flag = 1}, 7, TA_ERR_CANCELLED, "cancelled", "OD");
+}
+
 static ta_status run_own_flow(job *j, ta_task *task, int partition, ta_error *err)
 {
     (void)task, (void)partition;
@@ -328,6 +347,7 @@ int main(void)
         plain_test(the_lowest_failure_is_reported),
         plain_test(sinks_run_in_order_up_to_the_first_that_fails),
         plain_test(cancelling_stops_this_run_and_later_ones),
+        plain_test(partitions_that_wait_for_memory_are_woken_when_the_run_stops),
         plain_test(a_callback_may_run_any_flow_but_its_own),
         plain_test(options_have_defaults_and_limits),
     };

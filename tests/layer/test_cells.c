@@ -263,16 +263,64 @@ static void missing_tiles_read_as_nodata(void)
     assert_true(whole.tiles.now == 0 && left.tiles.now == 0);
 }
 
+/* Gives NoData a value, so it shows whether a tile was missing. */
+static ta_status map_merged(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                            ta_error *err)
+{
+    (void)place, (void)user;
+    return ta_local_scalar(tile, TA_MERGE, -1, ta_tile_band(tile, 0)->type, NULL, out, err);
+}
+
+/* Seeded steps over `all`, among them filters, and folds and maps that tell a missing tile from NoData. */
+static ta_layer *random_steps(ta_layer *all, uint64_t *seed, int depth)
+{
+    static ta_binary_op add = TA_ADD;
+    if (depth == 0)
+        return all;
+    ta_layer *layers[] = {random_steps(all, seed, depth - 1), NULL};
+    const int step = random_below(seed, 6), col = random_below(seed, 3), row = random_below(seed, 2);
+    if (step == 0)
+        return ta_layer_with_tile_size(layers[0], 9 + random_below(seed, 12));
+    if (step == 1)
+        return ta_layer_map(layers[0], map_merged, NULL, type_named("int32"));
+    if (step < 4)
+        return ta_layer_filter_keys(layers[0], (ta_key_bounds){{col, row}, {col + step - 2, row + 1}});
+    layers[1] = random_steps(all, seed, depth - 1);
+    return step == 4 ? ta_layer_select_bands(ta_layer_stack(layers, 2), &row, 1)
+                     : ta_layer_reduce_by_key(ta_layer_union(layers, 2), reduce_with, &add);
+}
+
 /* Which tiles are missing is part of a layer, so cutting it another way afterwards changes no cell. */
-static void later_steps_dont_change_a_fold_over_missing_tiles(void)
+static void later_steps_dont_change_the_cells_round_missing_tiles(void)
+{
+    for (uint64_t round = 0; round < 300; round++) {
+        ta_flow *flow = new_flow(1, 0);
+        positions source = {.type = "int32"};
+        uint64_t seed = round;
+        ta_layer *layer = random_steps(positions_layer(flow, &source), &seed, 4);
+        const ta_window window = {7, 3, 44, 30};
+        ta_tile *whole = stitched(layer), *part;
+        assert_ok(ta_tile_crop(whole, window, &part, &err));
+        check_and_release(stitched(ta_layer_crop(layer, window)), part);
+        check_and_release(stitched(ta_layer_with_tile_size(layer, 5 + random_below(&seed, 50))), whole);
+        ta_flow_free(flow);
+    }
+}
+
+static void only_the_keys_within_the_bounds_are_visited(void)
 {
     ta_flow *flow = new_flow(2, 0);
     positions source = {.type = "int32"};
-    ta_layer *all = positions_layer(flow, &source);
-    ta_layer *scenes[] = {all, ta_layer_filter_keys(all, (ta_key_bounds){{1, 1}, {2, 1}})};
-    ta_binary_op add = TA_ADD;
-    ta_layer *sum = ta_layer_reduce_by_key(ta_layer_union(scenes, 2), reduce_with, &add);
-    check_and_release(stitched(ta_layer_with_tile_size(sum, 23)), stitched(sum));
+    const ta_band_info *band = TA_OPTIONS(ta_band_info, .type = type_named(source.type));
+    ta_layer *vast = ta_layer_source(flow, TA_OPTIONS(ta_grid, .cols = TA_MAX_SIDE, .rows = TA_MAX_SIDE),
+                                     &band, 1, make_positions, &source);
+    const ta_records *one =
+        ta_collect(ta_layer_tiles(ta_layer_filter_keys(vast, (ta_key_bounds){{70000, 3}, {70000, 3}})));
+    const ta_records *none =
+        ta_collect(ta_layer_tiles(ta_layer_filter_keys(vast, (ta_key_bounds){{1, 1}, {0, 0}})));
+    assert_ok(ta_flow_run(flow, &err));
+    assert_true(one->count == 1 && none->count == 0);
+    assert_true(ta_record_tile_key(one->items).col == 70000 && ta_record_tile_key(one->items).row == 3);
     ta_flow_free(flow);
 }
 
@@ -427,12 +475,12 @@ static void converting_counts_and_several_scenes_dont_stitch(void)
     assert_row(stitched(ta_layer_convert(layer, type_named("uint8raw"), options)), "uint8raw", 1, 255, 9);
     assert_counts("convert", counts, (ta_counts){.valid = 2, .nodata = 1, .clipped = 1});
 
-    /* The fill is for the cells of tiles: a missing one stays missing. */
+    /* A missing tile is NoData, so it gets the fill too. */
     ta_layer *first = ta_layer_filter_keys(layer, (ta_key_bounds){{0, 0}, {0, 0}});
-    ta_tile *out;
-    ta_layer_stitch(ta_layer_convert(first, type_named("uint8raw"), options), &out);
-    assert_fails(ta_flow_run(flow, &err), TA_ERR_NODATA, "missing tiles");
+    assert_row(stitched(ta_layer_convert(first, type_named("uint8raw"), options)), "uint8raw", 1, 9, 9);
+    assert_counts("both", counts, (ta_counts){.valid = 3, .nodata = 3, .clipped = 1});
 
+    ta_tile *out;
     ta_layer_stitch(ta_layer_union((ta_layer *[]){layer, layer}, 2), &out);
     assert_run_fails(flow, TA_ERR_MISMATCH, "2 scenes");
 }
@@ -444,7 +492,8 @@ int main(void)
         plain_test(tiles_come_by_row_column_and_scene_without_a_copy),
         plain_test(a_composite_matches_a_plain_loop_whatever_fails),
         plain_test(missing_tiles_read_as_nodata),
-        plain_test(later_steps_dont_change_a_fold_over_missing_tiles),
+        plain_test(later_steps_dont_change_the_cells_round_missing_tiles),
+        plain_test(only_the_keys_within_the_bounds_are_visited),
         plain_test(a_missing_tile_of_a_raw_type_does_not_become_data),
         plain_test(only_the_cells_of_a_crop_are_read),
         plain_test(live_tiles_dont_grow_with_the_scenes),
