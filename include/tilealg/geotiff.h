@@ -9,14 +9,69 @@
 
 TA_BEGIN_DECLS
 
+/* Reading */
+
 typedef struct ta_geotiff_read_options {
     size_t size;
-    const char *nodata; /* a marker in place of the file's: a number, "nan" or "none" */
+    const char *nodata; /* a marker in place of the file's: a number, "nan" or "none"; masks still apply */
     bool raw;           /* ignore the file's scale and offset */
+    int image;          /* of a file with several, from 0 */
+    int overview;       /* from 1 for the largest; default: full resolution */
 } ta_geotiff_read_options;
 
-/** A layer of all the file's bands. Reads the header now, and cells when the flow runs. */
+/**
+ * A layer of all the file's bands. Reads the header and sidecars now, and cells when the flow runs, which
+ * fails if the file has changed since.
+ */
 TA_API ta_layer *ta_geotiff_read(ta_flow *flow, const char *path, const ta_geotiff_read_options *options);
+
+/** A file that has no path. Set `bytes` or `read`, and keep what they use alive and unchanged. */
+typedef struct ta_geotiff_input {
+    size_t size;
+    const char *name; /* for messages; may be NULL */
+    uint64_t length;
+    const void *bytes;
+    /** Fills all of `buffer`, from a range within `length`. Called on several threads at once. */
+    ta_status (*read)(uint64_t offset, void *buffer, size_t count, void *user, ta_error *err);
+    void *user;
+} ta_geotiff_input;
+
+/** ta_geotiff_read() from memory or through a function, with no sidecars. */
+TA_API ta_layer *ta_geotiff_read_from(ta_flow *flow, const ta_geotiff_input *input,
+                                      const ta_geotiff_read_options *options);
+
+/** What says which of a file's cells are valid. NaN never is. */
+typedef enum ta_validity {
+    TA_VALIDITY_ALL = 0,
+    TA_VALIDITY_MARKER = 1,       /* each band's NoData value */
+    TA_VALIDITY_MASK = 2,         /* a mask in the file, or in a .msk file */
+    TA_VALIDITY_ALPHA = 3,        /* the last band, which is itself all valid */
+    TA_VALIDITY_NODATA_VALUES = 4 /* a cell is NoData where every band has its own NoData value */
+} ta_validity;
+
+typedef struct ta_metadata_item {
+    const char *name, *value;
+} ta_metadata_item;
+
+/** How a file is stored. The flow owns what the pointers lead to. */
+typedef struct ta_geotiff_info {
+    size_t size;
+    const char *codec; /* "none", "deflate", "zstd", "lzw", "jpeg" ... */
+    int predictor;     /* 1 none, 2 integer, 3 floating point */
+    int bits;          /* in a stored sample */
+    int block_cols, block_rows;
+    bool tiled, planar, bigtiff;
+    bool cog; /* the file declares a cloud-optimised layout */
+    int image_count, overview_count;
+    ta_validity validity;
+    int metadata_count;
+    const ta_metadata_item *metadata; /* the dataset's, as GDAL shows it */
+} ta_geotiff_info;
+
+/** Set `out->size` first. Fails unless `layer` is what one of the functions above returned. */
+TA_CHECKED ta_status ta_geotiff_get_info(const ta_layer *layer, ta_geotiff_info *out, ta_error *err);
+
+/* Writing */
 
 typedef enum ta_codec {
     TA_CODEC_DEFLATE = 0,
@@ -25,15 +80,22 @@ typedef enum ta_codec {
     TA_CODEC_NONE = 3
 } ta_codec;
 
-typedef struct ta_metadata_item {
-    const char *name, *value;
-} ta_metadata_item;
+/** How a cell of an overview comes from the four under it. Average and mode skip NoData. */
+typedef enum ta_overview_method {
+    TA_OVERVIEW_AUTO = 0, /* mode for bool, quality and palette bands; otherwise average */
+    TA_OVERVIEW_AVERAGE = 1,
+    TA_OVERVIEW_MODE = 2,
+    TA_OVERVIEW_NEAREST = 3
+} ta_overview_method;
 
 typedef struct ta_geotiff_write_options {
     size_t size;
     ta_codec codec;
-    int level;          /* deflate 1 to 12, zstd 1 to 22; default: a fast one */
-    bool keep_existing; /* fail if `path` exists, where the default is to replace it */
+    int level; /* deflate 1 to 12, zstd 1 to 22; default: a fast one */
+    bool cog;  /* cloud-optimised layout, with overviews down to one tile */
+    ta_overview_method overview_method;
+    bool bigtiff;       /* always; by default, only where the file could pass 4 GiB */
+    bool keep_existing; /* fail if `path` exists, now or when the file is complete; default: replace it */
     int metadata_count;
     const ta_metadata_item *metadata; /* UTF-8 text, which GDAL shows as the dataset's metadata */
 } ta_geotiff_write_options;
