@@ -11,7 +11,11 @@ TA_BEGIN_DECLS
 
 typedef struct ta_scene_options {
     size_t size;
-    const char *sensor; /* "sentinel2", "landsat" or "hls"; default: known from the file names */
+    /**
+     * "sentinel2", "landsat" or "hls"; default: known from the file names. Where they don't tell the
+     * satellite either: "landsat4" to "landsat9", "hls-l30" or "hls-s30".
+     */
+    const char *sensor;
     const char *prefix; /* "before" gives the names "before.red", "before.clear" and so on */
     /** Sentinel-2: the offset in reflectance, 0 or -0.1, in place of what tags and metadata say. */
     bool has_offset;
@@ -20,7 +24,7 @@ typedef struct ta_scene_options {
 
 /** The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_scene {
-    const char *sensor;  /* the preset's name */
+    const char *sensor;  /* "sentinel2", "landsat" or "hls" */
     const char *product; /* for people, such as "Landsat 8 Collection 2 Level 2" */
     const char *date;    /* "2019-12-01", from the metadata or the names; NULL if they don't say */
     /** A band file each, named by its role (`red`, `nir`, `qa` ...), or by its code where it has none. */
@@ -33,7 +37,9 @@ typedef struct ta_scene {
     const ta_expr_definition *definitions;
 } ta_scene;
 
-/** Finds the band files and reads their headers. What it has to assume goes to the flow's `notice` function.
+/**
+ * Finds the band files and reads their headers, and a few cells of float bands. Fails if one is unreadable.
+ * What it has to assume goes to the flow's `notice` function.
  */
 TA_API const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_options *options);
 

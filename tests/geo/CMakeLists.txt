@@ -1,3 +1,5 @@
 foreach(name layouts samples)
   tilealg_test(${name} GDAL SOURCES files.c oracle.c)
 endforeach()
+tilealg_test(scene SOURCES files.c)
+tilealg_fuzz(scene)
