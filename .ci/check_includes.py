@@ -29,9 +29,10 @@ PUBLIC = {
     "base": "config status",
     "tile": "cell_type kernel tile",
     "algebra": "arity combine formula local statistics",
+    "expr": "expr",
     "flow": "flow",
-    "layer": "grid layer",
-    "geo": "geotiff",
+    "layer": "calc grid layer regrid render",
+    "geo": "geotiff scene",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
 EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too
