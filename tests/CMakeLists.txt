@@ -1,10 +1,33 @@
 tilealg_find(gdal libgdal-dev gdal.h gdal)
+# Debian's packages serve its own Python, which may not be the first on the path.
+find_program(TILEALG_PYTHON python3 HINTS /usr/bin)
 
 # Registers a command as the test FOLDER.NAME. It reports itself skipped by exiting with 77.
 function(tilealg_add_test name)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   add_test(NAME ${folder}.${name} COMMAND ${ARGN})
   set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# Labels a test `threads` if its source has the word "thread". The thread sanitizer builds and runs only those.
+function(tilealg_label_threads name source)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(STRINGS ${source} mentions REGEX thread LIMIT_COUNT 1)
+  if(mentions)
+    set_property(TEST ${folder}.${name} APPEND PROPERTY LABELS threads)
+  elseif(TILEALG_SANITIZE STREQUAL "thread" AND TARGET test_${folder}_${name})
+    set_target_properties(test_${folder}_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+# Registers test_NAME.py, with any arguments, as the test FOLDER.NAME.
+function(tilealg_python_test name)
+  if(TILEALG_PYTHON)
+    tilealg_add_test(${name} ${TILEALG_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py ${ARGN})
+    tilealg_label_threads(${name} test_${name}.py)
+  else()
+    tilealg_add_test(${name} sh -c "echo 'This test needs python3.' && exit 77")
+  endif()
 endfunction()
 
 # tilealg_test(NAME [GDAL] [SOURCES more.c...] [LIBRARIES lib...]) builds test_NAME.c as the cmocka test
@@ -20,6 +43,7 @@ function(tilealg_test name)
   target_link_libraries(test_${folder}_${name} PRIVATE tilealg_test_support tilealg_internals ${ARG_LIBRARIES}
                         $<$<BOOL:${ARG_GDAL}>:tilealg::gdal_dependencies>)
   tilealg_add_test(${name} test_${folder}_${name})
+  tilealg_label_threads(${name} test_${name}.c)
 endfunction()
 
 # tilealg_fuzz(NAME [SEEDS folder] [SOURCES more.c...] [LIBRARIES lib...]) builds fuzz_NAME.c, which defines
@@ -56,4 +80,13 @@ foreach(folder base tile algebra flow layer)
 endforeach()
 if(TILEALG_GEOTIFF)
   add_subdirectory(geo)
+endif()
+if(TILEALG_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+# These build programs as users do, and those cannot link a sanitized library.
+if(TILEALG_EXAMPLES AND TILEALG_INSTALL AND TILEALG_GEOTIFF AND NOT TILEALG_SANITIZE)
+  set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
+  add_subdirectory(install)
+  add_subdirectory(docs)
 endif()

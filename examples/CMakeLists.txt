@@ -1,0 +1,10 @@
+tilealg_use_plain_flags()
+
+set(examples own_buffers)
+if(TILEALG_GEOTIFF)
+  list(APPEND examples ndvi max_ndvi make_scene)
+endif()
+foreach(example ${examples})
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE tilealg::tilealg)
+endforeach()

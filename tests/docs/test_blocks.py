@@ -1,0 +1,114 @@
+"""Compiles and runs the code blocks of the manual, by the rules in docs/building.md, and follows its links.
+
+    test_blocks.py PREFIX EXAMPLES_BUILD_FOLDER [PAGE.md...]
+"""
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BLOCK = re.compile(r"^(?: *<!-- (?P<mark>[^\n]*) -->\n+)?(?P<indent> *)(?P<fence>```+)(?P<language>\w*)[^\n]*\n"
+                   r"(?P<code>.*?)^(?P=indent)(?P=fence)$", re.M | re.S)
+# Directives, formulas, types, and functions on one line or with their braces on lines of their own.
+FILE_SCOPE = re.compile(r"^(?:#.*|TA_FORMULA_.*(?:\n +.*)*|static .*\(.*\}|typedef .*(?:\n +.*)*(?:\n\}.*)?"
+                        r"|\w.*(?:\n +.*)*\n\{\n(?:.*\n)*?\})$", re.M)
+PRELUDE = "".join(f"#include <{name}.h>\n" for name in ("stdio", "stdlib", "string", "tilealg/tilealg"))
+GIVEN = "ta_flow *flow; ta_layer *layer; ta_tile *tile, *out; ta_error err; ta_status status;"
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]
+
+
+class Failure(Exception):
+    pass
+
+
+def run(command, folder):
+    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise Failure(f"exit status {done.returncode}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def as_file(fragment, given):
+    definitions = "\n".join(FILE_SCOPE.findall(fragment))
+    statements = FILE_SCOPE.sub("", fragment)
+    return f"{PRELUDE}{definitions}\n{GIVEN}\nint fragment(void) {{ {given} {{\n{statements}\n}} return 0; }}\n"
+
+
+def check_c(code, mark, folder):
+    """Returns what the block printed, or None if it is not a program that can run by itself."""
+    compiler = [os.environ.get("CC", "cc"), "-std=gnu11", *WARNINGS, "block.c"]
+    flags = shlex.split(run(["pkg-config", "--cflags", "--libs", "tilealg"], folder))
+    if not re.search(r"^int main\(", code, re.M):
+        given = mark.removeprefix("given ") if mark.startswith("given ") else ""
+        (folder / "block.c").write_text(as_file(code, given))
+        includes = [flag for flag in flags if flag.startswith("-I")]
+        run([*compiler, "-fsyntax-only", "-Wno-unused", "-Wno-uninitialized", *includes], folder)
+        return None
+    (folder / "block.c").write_text(code)
+    run([*compiler, *flags, "-lm", "-o", "block"], folder)
+    return run(["./block"], folder) if "int main(void)" in code else None
+
+
+def check_block(language, code, mark, folder, printed):
+    """Returns what the block printed. `printed` is that of the block before."""
+    if mark.startswith("from "):
+        if code not in (ROOT / mark.removeprefix("from ")).read_text():
+            raise Failure(f"this is not the text {mark}")
+    elif mark.startswith("save as "):
+        (folder / mark.removeprefix("save as ")).write_text(code)
+    elif mark == "prints":
+        if code != printed:
+            raise Failure(f"the block before printed:\n{printed}")
+    elif mark == "run" and language == "sh":
+        return run(["bash", "-euo", "pipefail", "-c", code], folder)
+    elif mark and not (language == "c" and mark.startswith("given ")):
+        raise Failure(f"the mark `{mark}` means nothing on this block")
+    return check_c(code, mark, folder) if language == "c" else None
+
+
+def check_page(page, folder):
+    """Yields a message for each check that fails, and None for each that passes."""
+    text = page.read_text()
+    printed = None
+    for block in BLOCK.finditer(text):
+        language, mark = block["language"], block["mark"] or ""
+        if language == "c" or mark:
+            code = re.sub(f"(?m)^{block['indent']}", "", block["code"])
+            try:
+                printed = check_block(language, code, mark, folder, printed)
+                yield None
+            except Failure as failure:
+                line = text.count("\n", 0, block.start("code"))
+                yield f"{page}:{line}: {failure}"
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", text))
+    for target in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
+        yield None if (page.parent / target).exists() else f"{page}: the link to {target} leads nowhere"
+
+
+def main(prefix, examples, *pages):
+    prefix = pathlib.Path(prefix).resolve()
+    os.environ["PKG_CONFIG_PATH"] = str(next(prefix.rglob("tilealg.pc")).parent)
+    os.environ["CMAKE_PREFIX_PATH"] = str(prefix)
+    os.environ["PATH"] = os.pathsep.join([str(prefix / "bin"), os.path.abspath(examples), os.environ["PATH"]])
+    outcomes = []
+    with tempfile.TemporaryDirectory() as scratch:
+        start = pathlib.Path(scratch, "start")
+        shutil.copytree(ROOT / "examples", start / "examples", ignore=shutil.ignore_patterns("run"))
+        run(["make_scene", "scenes", "600", "3"], start)
+        for band in "blue", "green", "red", "nir":
+            shutil.copy(start / "scenes" / f"d00_{band}.tif", start / f"{band}.tif")
+        manual = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+        for number, page in enumerate(map(pathlib.Path, pages or manual)):
+            outcomes += check_page(page, shutil.copytree(start, pathlib.Path(scratch, str(number))))
+    failures = list(filter(None, outcomes))
+    print(*failures, f"{len(outcomes) - len(failures)} passed, {len(failures)} failed", sep="\n")
+    return 1 if failures or not outcomes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
