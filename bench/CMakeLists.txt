@@ -1,0 +1,13 @@
+if(TILEALG_SANITIZE OR NOT TILEALG_GEOTIFF)
+  return()
+endif()
+tilealg_use_plain_flags()
+
+add_executable(in_memory in_memory/main.c in_memory/library.c in_memory/dispatch.c in_memory/add.c)
+target_link_libraries(in_memory PRIVATE tilealg::tilealg)
+# The yardsticks get every advantage. The library's macros make do with -O2.
+set_source_files_properties(in_memory/dispatch.c in_memory/add.c PROPERTIES COMPILE_OPTIONS -O3)
+
+# What the jobs run.
+add_custom_target(bench_programs)
+add_dependencies(bench_programs in_memory make_scene ndvi max_ndvi)

@@ -1,0 +1,21 @@
+"""NDVI in memory: each way to pass a formula, against plain loops and array libraries"""
+from race import Bench
+from report import Report
+from runners import in_memory
+
+METHODS = {"TA_FORMULA_FLOAT": "float", "TA_FORMULA_DOUBLE": "double", "ta_expr_run": "text",
+           "ta_combine_runs_double": "runs", "ta_combine_double": "cells",
+           "a loop that only adds": "add", "dispatch for each cell": "dispatch",
+           "numexpr": "numexpr.ndvi", "numba": "numba.ndvi", "numpy": "numpy.ndvi"}
+
+
+def run(bench: Bench) -> Report:
+    results = bench.race(*(in_memory(bench, name, method, ["red", "nir"], compared=method != "add")
+                           for name, method in METHODS.items()))
+    seconds = {method: result.seconds for method, result in zip(METHODS.values(), results)}
+    report = Report("NDVI in memory, one thread", results)
+    report.at_least(4, "ta_combine_double: speed over dispatch's", seconds["dispatch"] / seconds["cells"])
+    report.at_least(0.6, "TA_FORMULA_DOUBLE: speed over adding's", seconds["add"] / seconds["double"])
+    report.at_least(0.7, "TA_FORMULA_FLOAT: speed over adding's", seconds["add"] / seconds["float"])
+    report.at_least(4, "NDVI as text: speed over numexpr's", seconds["numexpr.ndvi"] / seconds["text"])
+    return report

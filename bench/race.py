@@ -1,0 +1,123 @@
+"""Runs programs in turn on the same work, measures them, and checks that their cells agree."""
+import dataclasses
+import importlib.util
+import math
+import os
+import pathlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from time import perf_counter
+from typing import Any, Iterable, Iterator, Sequence
+
+import numpy as np
+from osgeo import gdal
+
+from scenes import Scenes
+
+OUT = "out.tif"  # what a command writes, in a scratch folder that is its working directory
+
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    name: str
+    command: Sequence[str | int | pathlib.Path]
+    needs: str = ""  # a Python module or a program, without which it is left out
+    threads: int = 0  # 0: those of the run
+    in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
+    compared: bool = True  # whether it should give the first runner's cells
+    tolerance: float = 0  # for a peer whose arithmetic differs
+
+    def installed(self) -> bool:
+        return not self.needs or bool(shutil.which(self.needs) or (
+            self.needs.isidentifier() and importlib.util.find_spec(self.needs)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """The figures are NaN for a peer that is not installed."""
+    runner: Runner
+    seconds: float = math.nan  # the least of the repeats
+    slowest: float = math.nan
+    peak_mb: float = math.nan  # the most of the repeats
+    file_mb: float = math.nan
+    cells: float = math.nan
+
+
+def fastest(results: Iterable[Result]) -> float:
+    """In seconds. It is NaN unless all ran, since a missing peer may be the one to beat."""
+    return float(np.min([result.seconds for result in results]))
+
+
+def cell_count(path: pathlib.Path) -> int:
+    if path.suffix == ".raw":
+        return path.stat().st_size // 4
+    dataset = gdal.Open(str(path))
+    return int(dataset.RasterXSize * dataset.RasterYSize * dataset.RasterCount)
+
+
+def pieces(path: pathlib.Path) -> Iterator[Any]:
+    """A file's cells, a few million at a time, with NaN for NoData."""
+    if path.suffix == ".raw":
+        yield from np.array_split(np.memmap(path, np.float32, "r"), 16)
+        return
+    dataset = gdal.Open(str(path))
+    for band in map(dataset.GetRasterBand, range(1, dataset.RasterCount + 1)):
+        for top in range(0, band.YSize, 512):
+            cells = band.ReadAsArray(0, top, band.XSize, min(512, band.YSize - top))
+            yield np.where(cells == band.GetNoDataValue(), np.nan, cells)
+
+
+def differing_cells(a: pathlib.Path, b: pathlib.Path, tolerance: float) -> int:
+    return sum(int(np.count_nonzero(~((x == y) | (abs(x - y) <= tolerance) | (np.isnan(x) & np.isnan(y)))))
+               for x, y in zip(pieces(a), pieces(b), strict=True))
+
+
+@dataclasses.dataclass(frozen=True)
+class Bench:
+    """What a job has to work with."""
+    build: pathlib.Path
+    work: pathlib.Path
+    scenes: Scenes
+    threads: int
+    repeats: int
+
+    def time(self, runner: Runner, output: pathlib.Path) -> tuple[float, float]:
+        """Returns the seconds and peak megabytes of one run."""
+        output.unlink(missing_ok=True)
+        os.sync()  # so that no one waits for the disk to take the output of the runner before
+        cores = sorted(os.sched_getaffinity(0))[:runner.threads or self.threads]
+        command = list(map(str, runner.command))
+        with tempfile.TemporaryDirectory(dir=self.work) as name:
+            scratch = pathlib.Path(name)
+            # A child of this process would inherit its peak memory. A child of `time` does not.
+            start = perf_counter()
+            done = subprocess.run(["time", "-f", "%M", "-o", "usage", *command], capture_output=True, text=True,
+                                  cwd=scratch, preexec_fn=lambda: os.sched_setaffinity(0, cores))
+            seconds = perf_counter() - start
+            if done.returncode != 0:
+                sys.exit(f"bench/run: {' '.join(command)} failed:\n{done.stderr}")
+            (scratch / OUT).rename(output)
+            peak_mb = int((scratch / "usage").read_text()) * 1024 / 1e6
+        return float(done.stdout) if runner.in_memory else seconds, peak_mb
+
+    def race(self, *entered: Runner) -> list[Result]:
+        """The results in the same order. Stops the run if cells differ."""
+        runners = [runner for runner in entered if runner.installed()]
+        outputs = [self.work / f"out{i}.{'raw' if r.in_memory else 'tif'}" for i, r in enumerate(runners)]
+        # Taking turns spreads a slow spell of the machine over all the runners.
+        rounds = [[self.time(*pair) for pair in zip(runners, outputs)] for _ in range(self.repeats)]
+
+        results = {runner.name: Result(runner) for runner in entered}
+        for runner, output, runs in zip(runners, outputs, zip(*rounds)):
+            if runner.compared and output != outputs[0]:
+                if wrong := differing_cells(outputs[0], output, runner.tolerance):
+                    sys.exit(f"bench/run: {runners[0].name} and {runner.name} differ in {wrong} cells: "
+                             f"see {outputs[0]} and {output}")
+            seconds, peaks = zip(*runs)
+            results[runner.name] = Result(runner, min(seconds), max(seconds), max(peaks),
+                                          output.stat().st_size / 1e6, cell_count(output))
+        for output in outputs:
+            output.unlink()
+        return list(results.values())

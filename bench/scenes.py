@@ -1,0 +1,102 @@
+"""The input files. Each is made when a job first asks for it, and kept for later runs."""
+import pathlib
+import shutil
+import subprocess
+import sys
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+
+gdal.UseExceptions()
+
+# As the public Sentinel-2 COGs are laid out.
+SENTINEL = "-co TILED=YES -co BLOCKXSIZE=1024 -co BLOCKYSIZE=1024 -co COMPRESS=DEFLATE -co PREDICTOR=2"
+PAINTED_SIDE = 2000
+WRITING = "-of GTiff -co NUM_THREADS=ALL_CPUS -co BIGTIFF=IF_SAFER"
+
+
+def translate(source: Any, target: pathlib.Path, options: str) -> None:
+    print(f"making {target.name}", file=sys.stderr)
+    partial = target.with_name("partial")
+    gdal.Translate(str(partial), source, options=options)
+    partial.rename(target)
+
+
+class Scenes:
+    """Files named dNN_BAND.tif, of uint16 with NoData 0: those in `given`, or else generated ones."""
+
+    def __init__(self, work: pathlib.Path, generator: pathlib.Path, size: int, given: pathlib.Path | None):
+        self.generator, self.size, self.given = generator, size, given
+        self.folder = given or work / f"scenes-{size}"
+        # What is derived from someone else's files may be stale by the next run.
+        self.derived = work / "derived" if given else self.folder
+        if given:
+            shutil.rmtree(self.derived, ignore_errors=True)
+            first = gdal.Open(str(self.band("red")))
+            self.size = min(first.RasterXSize, first.RasterYSize)
+        self.derived.mkdir(parents=True, exist_ok=True)
+
+    def describe(self) -> str:
+        path = self.band("red")
+        red = gdal.Open(str(path))
+        return (f"{'given' if self.given else 'generated'}, {red.RasterXSize} x {red.RasterYSize} cells; "
+                f"red takes {path.stat().st_size / red.RasterXSize / red.RasterYSize:.2f} bytes a cell")
+
+    def band(self, name: str, date: int = 0) -> pathlib.Path:
+        path = self.folder / f"d{date:02}_{name}.tif"
+        if not path.exists():
+            if self.given:
+                sys.exit(f"bench/run: {path} is missing")
+            # GDAL writes what is raced on, so that no one reads the output of their own compressor.
+            translate(self.generate(path.name, date), path, f"{WRITING} {SENTINEL}")
+        return path
+
+    def bands(self, *names: str) -> dict[str, pathlib.Path]:
+        return {name: self.band(name) for name in names}
+
+    def generate(self, file_name: str, date: int) -> Any:
+        """Painting is slow, so a painted patch is mirrored to fill the scene, which then gets its NoData corner."""
+        painted = self.folder / "painted" / file_name
+        side = min(self.size, PAINTED_SIDE)
+        if not painted.exists():
+            subprocess.run([self.generator, painted.parent, str(side), str(date + 1)], check=True)
+        patch = gdal.Open(str(painted))
+        valid = patch.ReadAsArray()[side // 4:, side // 4:]
+        cells = np.pad(valid, (0, self.size - len(valid)), mode="symmetric")
+        corner = int(self.size * (0.3 + 0.02 * (date % 10)))
+        for row in range(corner):
+            cells[row, :corner - row] = 0
+        scene = gdal.Translate("", patch, format="MEM", srcWin=[0, 0, self.size, self.size])
+        scene.GetRasterBand(1).WriteArray(cells)
+        return scene
+
+    def dates(self, wanted: int) -> list[int]:
+        """That many dates, or as many as were given."""
+        if self.given:
+            return list(range(min(wanted, len(list(self.folder.glob("d??_red.tif"))))))
+        self.band("red", wanted - 1)  # paints the earlier ones too
+        return list(range(wanted))
+
+    def variant(self, name: str, label: str, options: str) -> pathlib.Path:
+        """A band of the first date, through gdal_translate with these options."""
+        path = self.derived / f"{name}-{label}"
+        if not path.exists():
+            translate(str(self.band(name)), path, options)
+        return path
+
+    def raw(self, name: str, side: int) -> pathlib.Path:
+        """The top left of a band as bare cells."""
+        return self.variant(name, f"{side}.raw", f"-of ENVI -srcwin 0 0 {side} {side}")
+
+    def repeated(self, name: str, side: int, across: int, down: int) -> pathlib.Path:
+        """Copies of the middle of a band side by side: more cells, with the same work in each."""
+        path = self.derived / f"{name}-{side}-{across}x{down}.tif"
+        if not path.exists():
+            corner = (self.size - side) // 2
+            piece = gdal.Translate("", str(self.band(name)), format="MEM", srcWin=[corner, corner, side, side])
+            mosaic = gdal.Translate("", piece, format="MEM", srcWin=[0, 0, side * across, side * down])
+            for copy in range(across * down):
+                mosaic.WriteRaster(copy % across * side, copy // across * side, side, side, piece.ReadRaster())
+            translate(mosaic, path, f"{WRITING} {SENTINEL}")
+        return path
