@@ -107,7 +107,15 @@ typedef struct ta_geotiff_write_options {
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
 
-/** The CRS with this EPSG code, for a grid of your own. */
+/* CRSs for grids of your own. The flow owns them. */
+
+/**
+ * Reads "EPSG:32631" or another authority's code, WKT, PROJJSON or a PROJ string. Refuses a CRS that GDAL
+ * would not read back from a GeoTIFF. A refusal leaves the flow usable.
+ */
+TA_CHECKED ta_status ta_crs_parse(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err);
+
+/** The same for an EPSG code, as a step of building. */
 TA_API const ta_crs *ta_crs_from_epsg(ta_flow *flow, int code);
 
 TA_END_DECLS

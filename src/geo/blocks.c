@@ -423,7 +423,11 @@ static ta_status gather(request *request, ta_error *err)
               right = block_at(image, false, window.col + window.cols - 1);
     const int top = block_at(image, true, window.row),
               bottom = block_at(image, true, window.row + window.rows - 1);
-    request->is_view = left == right && top == bottom;
+    /* A view keeps all of its block alive, where the cache's limit doesn't see it. */
+    const int64_t block_samples =
+        cells_in(ta_block_window(image, (ta_block_id){0, left, top})) * image->block_bands;
+    request->is_view = left == right && top == bottom &&
+                       2 * cells_in(window) * (image->planar ? 1 : pick->count) > block_samples;
     if (request->is_view)
         TA_TRY(ta_view_new(window.cols, window.rows, pick->count, &request->result, err));
     else

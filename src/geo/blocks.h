@@ -19,7 +19,7 @@ ta_needs ta_pick_needs(const ta_pick *pick, const ta_demand *demand);
 void ta_pick_begin(ta_pick *pick, const ta_demand *demand, size_t cache_limit);
 void ta_pick_end(ta_pick *pick);
 
-/* The stored values, with no markers. A window within one block is a view of it. */
+/* The stored values, with no markers. A window that is most of one block is a view of it. */
 ta_status ta_pick_read(const ta_pick *pick, const ta_place *place, ta_tile **out, ta_error *err);
 
 #endif

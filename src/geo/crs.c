@@ -60,11 +60,6 @@ static bool has_keys_of(const ta_geo_crs *a, const ta_geo_crs *b)
     return true;
 }
 
-static bool is_wgs84_utm(int code)
-{
-    return (code >= 32601 && code <= 32660) || (code >= 32701 && code <= 32760);
-}
-
 static bool equal_by_proj(const ta_geo_crs *a, const ta_geo_crs *b)
 {
     PJ_CONTEXT *context;
@@ -74,10 +69,24 @@ static bool equal_by_proj(const ta_geo_crs *a, const ta_geo_crs *b)
     const bool equal =
         ta_crs_to_proj(a, context, &first, NULL) == TA_OK &&
         ta_crs_to_proj(b, context, &second, NULL) == TA_OK &&
-        proj_is_equivalent_to_with_ctx(context, first, second, PJ_COMP_EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS);
+        (ta_proj_equivalent(context, first, second) || ta_proj_alike_and_nameless(context, first, second));
     proj_destroy(first);
     proj_destroy(second);
     proj_context_destroy(context);
+    return equal;
+}
+
+/* PROJ takes milliseconds, and a job may compare each of thousands of scenes with one grid. */
+static bool equal_by_memory(const ta_geo_crs *a, const ta_geo_crs *b)
+{
+    if (a->flow != b->flow)
+        return equal_by_proj(a, b);
+    for (int equal = false; equal <= true; equal++)
+        if (a->last_compared[equal] == b || b->last_compared[equal] == a)
+            return equal;
+    const bool equal = equal_by_proj(a, b);
+    ((ta_geo_crs *)a)->last_compared[equal] = b;
+    ((ta_geo_crs *)b)->last_compared[equal] = a;
     return equal;
 }
 
@@ -85,7 +94,7 @@ static bool equal_by_proj(const ta_geo_crs *a, const ta_geo_crs *b)
 static int linear_unit(const ta_geo_crs *crs)
 {
     const int unit = ta_crs_key(crs, ProjLinearUnitsGeoKey);
-    return crs->code == GCS_WGS_84 ? 0 : !unit && is_wgs84_utm(crs->code) ? Linear_Meter : unit;
+    return crs->code == GCS_WGS_84 ? 0 : !unit && ta_is_wgs84_utm(crs->code) ? Linear_Meter : unit;
 }
 
 static bool crs_equal(const ta_crs *first, const ta_crs *second)
@@ -96,13 +105,14 @@ static bool crs_equal(const ta_crs *first, const ta_crs *second)
         return true;
     if (has_keys_of(a, b) && has_keys_of(b, a))
         return true;
-    if (a->code != b->code && (is_wgs84_utm(a->code) || a->code == GCS_WGS_84) &&
-        (is_wgs84_utm(b->code) || b->code == GCS_WGS_84))
+    if (a->code != b->code && (ta_is_wgs84_utm(a->code) || a->code == GCS_WGS_84) &&
+        (ta_is_wgs84_utm(b->code) || b->code == GCS_WGS_84))
         return false;
-    return equal_by_proj(a, b);
+    return equal_by_memory(a, b);
 }
 
-static const ta_crs_ops geo_ops = {.equal = crs_equal};
+static const ta_crs_ops geo_ops = {crs_equal, ta_crs_get_geometry, ta_transformer_new, ta_transformer_run,
+                                   ta_transformer_free};
 
 const ta_geo_crs *ta_crs_as_geo(const ta_crs *crs)
 {
@@ -184,7 +194,43 @@ static void insert_key(ta_key *keys, int *count, ta_key key)
     keys[at] = key;
 }
 
-ta_status ta_crs_from_tags(ta_flow *flow, ta_tag directory, ta_tag doubles, ta_tag text, ta_geo_crs **out,
+static bool same_values(ta_tag a, ta_tag b, size_t size)
+{
+    return a.count == b.count && (a.count == 0 || memcmp(a.values, b.values, a.count * size) == 0);
+}
+
+/* Copies a CRS to the flow, unless one of the latest there has the same tags. */
+static ta_status keep(ta_flow *flow, const ta_geo_crs *given, const ta_crs **out, ta_error *err)
+{
+    enum { MOST_SEARCHED = 256 };
+    static const char key;
+    void **latest = ta_flow_slot(flow, &key);
+    TA_KEPT(latest, err);
+    const ta_geo_crs *known = *latest;
+    const ta_tag keys = {given->keys, (size_t)given->key_count}, doubles = given->doubles, text = given->text;
+    for (int i = 0; known && i < MOST_SEARCHED; i++, known = known->earlier)
+        if (known->revision == given->revision &&
+            same_values((ta_tag){known->keys, (size_t)known->key_count}, keys, sizeof(ta_key)) &&
+            same_values(known->doubles, doubles, sizeof(double)) && same_values(known->text, text, 1)) {
+            *out = &known->base;
+            return TA_OK;
+        }
+    ta_geo_crs *crs = ta_flow_copy(flow, given, 1, sizeof *crs);
+    char *text_copy = ta_flow_alloc(flow, text.count + 1, 1);
+    TA_KEPT(crs && text_copy, err);
+    TA_KEPT(crs->keys = ta_flow_copy(flow, keys.values, keys.count, sizeof(ta_key)), err);
+    if (doubles.count)
+        TA_KEPT(crs->doubles.values = ta_flow_copy(flow, doubles.values, doubles.count, sizeof(double)), err);
+    crs->text.values = text.count ? memcpy(text_copy, text.values, text.count) : text_copy;
+    crs->code = horizontal_code(crs);
+    TA_KEPT(crs->base.name = make_name(flow, crs), err);
+    crs->earlier = *latest;
+    *latest = crs;
+    *out = &crs->base;
+    return TA_OK;
+}
+
+ta_status ta_crs_from_tags(ta_flow *flow, ta_tag directory, ta_tag doubles, ta_tag text, const ta_crs **out,
                            bool *pixel_is_point, ta_error *err)
 {
     *out = NULL;
@@ -208,22 +254,14 @@ ta_status ta_crs_from_tags(ta_flow *flow, ta_tag directory, ta_tag doubles, ta_t
         else if (key.id != 0 && key.count > 0)
             insert_key(keys, &count, key);
     }
-    if (count == 0)
-        return TA_OK;
-
-    ta_geo_crs *crs = ta_flow_alloc(flow, 1, sizeof *crs);
-    char *text_copy = ta_flow_alloc(flow, text.count + 1, 1);
-    TA_KEPT(crs && text_copy, err);
-    *crs = (ta_geo_crs){.base.ops = &geo_ops, .revision = values[2], .key_count = count};
-    TA_KEPT(crs->keys = ta_flow_copy(flow, keys, (size_t)count, sizeof *keys), err);
-    if (doubles.count)
-        TA_KEPT(crs->doubles.values = ta_flow_copy(flow, doubles.values, doubles.count, sizeof(double)), err);
-    crs->doubles.count = doubles.count;
-    crs->text = (ta_tag){text.count ? memcpy(text_copy, text.values, text.count) : text_copy, text.count};
-    crs->code = horizontal_code(crs);
-    TA_KEPT(crs->base.name = make_name(flow, crs), err);
-    *out = crs;
-    return TA_OK;
+    const ta_geo_crs crs = {.base.ops = &geo_ops,
+                            .flow = flow,
+                            .revision = values[2],
+                            .key_count = count,
+                            .keys = keys,
+                            .doubles = doubles,
+                            .text = text};
+    return count > 0 ? keep(flow, &crs, out, err) : TA_OK;
 }
 
 ta_key_directory ta_crs_directory(const ta_geo_crs *crs, bool pixel_is_point)
@@ -237,138 +275,4 @@ ta_key_directory ta_crs_directory(const ta_geo_crs *crs, bool pixel_is_point)
     ta_key_directory directory = {{1, 1, crs ? crs->revision : 0, (uint16_t)count}, 4 * ((size_t)count + 1)};
     memcpy(directory.values + 4, keys, (size_t)count * sizeof *keys);
     return directory;
-}
-
-/* From codes and definitions */
-
-static ta_status from_keys(ta_flow *flow, const ta_key *keys, int count, ta_tag text, ta_geo_crs **out,
-                           ta_error *err)
-{
-    /* GDAL reads a vertical CRS only from revision 1.1. */
-    const bool vertical = keys[count - 1].id == VerticalCSTypeGeoKey;
-    ta_key_directory directory = {{1, 1, vertical, (uint16_t)count}, 4 * ((size_t)count + 1)};
-    memcpy(directory.values + 4, keys, (size_t)count * sizeof *keys);
-    bool pixel_is_point;
-    return ta_crs_from_tags(flow, (ta_tag){directory.values, directory.count}, (ta_tag){0}, text, out,
-                            &pixel_is_point, err);
-}
-
-static ta_status from_codes(ta_flow *flow, int code, bool geographic, int vertical, ta_geo_crs **out,
-                            ta_error *err)
-{
-    const ta_key keys[] = {{GTModelTypeGeoKey, 0, 1, geographic ? ModelTypeGeographic : ModelTypeProjected},
-                           {geographic ? GeographicTypeGeoKey : ProjectedCSTypeGeoKey, 0, 1, (uint16_t)code},
-                           {VerticalCSTypeGeoKey, 0, 1, (uint16_t)vertical}};
-    return from_keys(flow, keys, vertical ? 3 : 2, (ta_tag){0}, out, err);
-}
-
-/* GDAL and ArcGIS read WKT from a citation, and write there what the keys cannot express. */
-static ta_status from_wkt(ta_flow *flow, PJ_CONTEXT *context, const PJ *object, ta_geo_crs **out,
-                          ta_error *err)
-{
-    static const char *const options[] = {"MULTILINE=NO", NULL};
-    const PJ_TYPE type = proj_get_type(object);
-    const bool esri_would_lose = type == PJ_TYPE_BOUND_CRS || type == PJ_TYPE_COMPOUND_CRS;
-    const char *wkt = proj_as_wkt(context, object, esri_would_lose ? PJ_WKT1_GDAL : PJ_WKT1_ESRI, options);
-    if (!wkt)
-        wkt = proj_as_wkt(context, object, PJ_WKT2_2019, options);
-    const size_t length = wkt ? strlen(TA_WKT_CITATION) + strlen(wkt) + 1 : SIZE_MAX;
-    if (length > UINT16_MAX)
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "GeoTIFF cannot express the CRS");
-    char *citation = ta_alloc(length + 1, 1, err);
-    if (!citation)
-        return TA_ERR_MEMORY;
-    ta_format(citation, length + 1, TA_WKT_CITATION "%s|", wkt);
-    const ta_key keys[] = {{GTModelTypeGeoKey, 0, 1, KvUserDefined},
-                           {PCSCitationGeoKey, TA_TAG_KEY_TEXT, (uint16_t)length, 0}};
-    const ta_status status = from_keys(flow, keys, 2, (ta_tag){citation, length}, out, err);
-    free(citation);
-    return status;
-}
-
-static int own_code(const PJ *object)
-{
-    const char *authority = proj_get_id_auth_name(object, 0);
-    const long code =
-        authority && strcmp(authority, "EPSG") == 0 ? strtol(proj_get_id_code(object, 0), NULL, 10) : 0;
-    return code > 0 && code < KvUserDefined ? (int)code : 0;
-}
-
-/* The code that a CRS carries, or that of an equivalent one with the same name; otherwise 0. */
-static int epsg_code(PJ_CONTEXT *context, const PJ *object)
-{
-    enum { SAME_BUT_FOR_SPELLING = 90 };
-    int code = object ? own_code(object) : 0, *confidence = NULL;
-    if (code || !object)
-        return code;
-    PJ_OBJ_LIST *matches = proj_identify(context, object, "EPSG", NULL, &confidence);
-    if (matches && proj_list_get_count(matches) > 0 && confidence[0] >= SAME_BUT_FOR_SPELLING) {
-        PJ *best = proj_list_get(context, matches, 0);
-        code = best ? own_code(best) : 0;
-        proj_destroy(best);
-    }
-    proj_int_list_destroy(confidence);
-    proj_list_destroy(matches);
-    return code;
-}
-
-static ta_status from_object(ta_flow *flow, PJ_CONTEXT *context, const PJ *object, ta_geo_crs **out,
-                             ta_error *err)
-{
-    const bool compound = proj_get_type(object) == PJ_TYPE_COMPOUND_CRS;
-    PJ *horizontal = compound ? proj_crs_get_sub_crs(context, object, 0) : proj_clone(context, object);
-    PJ *vertical = compound ? proj_crs_get_sub_crs(context, object, 1) : NULL;
-    /* WKT 1 attaches a shift to WGS 84 even to a CRS with a code. */
-    if (horizontal && proj_get_type(horizontal) == PJ_TYPE_BOUND_CRS) {
-        PJ *source = proj_get_source_crs(context, horizontal);
-        const bool coded = source && own_code(source);
-        proj_destroy(coded ? horizontal : source);
-        horizontal = coded ? source : horizontal;
-    }
-    const PJ_TYPE type = horizontal ? proj_get_type(horizontal) : PJ_TYPE_UNKNOWN;
-    const bool geographic = type == PJ_TYPE_GEOGRAPHIC_2D_CRS || type == PJ_TYPE_GEOGRAPHIC_3D_CRS;
-    const int code = geographic || type == PJ_TYPE_PROJECTED_CRS ? epsg_code(context, horizontal) : 0;
-    const int vertical_code = epsg_code(context, vertical);
-    proj_destroy(horizontal);
-    proj_destroy(vertical);
-    if (type == PJ_TYPE_VERTICAL_CRS || type == PJ_TYPE_GEOCENTRIC_CRS)
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "a vertical or geocentric CRS cannot place a raster");
-    if (code && (!compound || vertical_code))
-        return from_codes(flow, code, geographic, vertical_code, out, err);
-    return from_wkt(flow, context, object, out, err);
-}
-
-ta_status ta_crs_from_text(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
-{
-    PJ_CONTEXT *context;
-    TA_TRY(ta_proj_context_new(&context, err));
-    ta_geo_crs *crs = NULL;
-    PJ *object = proj_create(context, text);
-    const ta_status status = object && proj_is_crs(object)
-                                 ? from_object(flow, context, object, &crs, err)
-                                 : TA_FAIL(err, TA_ERR_FORMAT, "PROJ doesn't know the CRS \"%.200s\"", text);
-    proj_destroy(object);
-    proj_context_destroy(context);
-    TA_TRY(status);
-    if (crs && crs->code == 0)
-        TA_KEPT(crs->definition = ta_flow_copy_text(flow, text), err);
-    *out = (const ta_crs *)crs;
-    return TA_OK;
-}
-
-const ta_crs *ta_crs_from_epsg(ta_flow *flow, int code)
-{
-    if (!ta_flow_ok(flow))
-        return NULL;
-    ta_error err;
-    if (code == GCS_WGS_84 || is_wgs84_utm(code)) {
-        ta_geo_crs *crs = NULL;
-        ta_flow_accept(flow, from_codes(flow, code, code == GCS_WGS_84, 0, &crs, &err), &err);
-        return (const ta_crs *)crs;
-    }
-    char text[32];
-    ta_format(text, sizeof text, "EPSG:%d", code);
-    const ta_crs *crs = NULL;
-    ta_flow_accept(flow, ta_crs_from_text(flow, text, &crs, &err), &err);
-    return crs;
 }

@@ -24,7 +24,46 @@ ta_status ta_proj_context_new(PJ_CONTEXT **out, ta_error *err)
         return TA_FAIL(err, TA_ERR_MEMORY, "out of memory in PROJ");
     proj_log_func(*out, NULL, log_nothing);
     proj_context_set_enable_network(*out, false);
+    proj_context_use_proj4_init_rules(*out, true);
     return TA_OK;
+}
+
+bool ta_proj_equivalent(PJ_CONTEXT *context, const PJ *a, const PJ *b)
+{
+    PJ *first = a ? proj_normalize_for_visualization(context, a) : NULL;
+    PJ *second = b ? proj_normalize_for_visualization(context, b) : NULL;
+    const bool equivalent =
+        first && second &&
+        proj_is_equivalent_to_with_ctx(context, first, second, PJ_COMP_EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS);
+    proj_destroy(first);
+    proj_destroy(second);
+    return equivalent;
+}
+
+/* The CRS from its parameters alone, or NULL if its datum has a name that says more. */
+static PJ *nameless(PJ_CONTEXT *context, const PJ *object)
+{
+    PJ *datum = proj_crs_get_horizontal_datum(context, object);
+    const char *name = datum ? proj_get_name(datum) : NULL;
+    const bool known =
+        !name || !(strstr(name, "nknown") || strstr(name, "specified") || strstr(name, "unnamed"));
+    proj_destroy(datum);
+    const char *parameters = known ? NULL : proj_as_proj_string(context, object, PJ_PROJ_5, NULL);
+    return parameters ? proj_create(context, parameters) : NULL;
+}
+
+bool ta_proj_alike_and_nameless(PJ_CONTEXT *context, const PJ *a, const PJ *b)
+{
+    PJ *first = nameless(context, a), *second = nameless(context, b);
+    const bool alike = ta_proj_equivalent(context, first, second);
+    proj_destroy(first);
+    proj_destroy(second);
+    return alike;
+}
+
+PJ *ta_proj_from_wkt(PJ_CONTEXT *context, const char *wkt)
+{
+    return proj_create_from_wkt(context, wkt, (const char *[]){"STRICT=NO", NULL}, NULL, NULL);
 }
 
 /* Replaces an object by one that was made from it. */
@@ -184,6 +223,15 @@ static PJ *named_base(PJ_CONTEXT *context, const GTIFDefn *definition)
     return base;
 }
 
+/* Keys that give only a unit describe a plane that lies nowhere in particular. */
+static PJ *local_plane(PJ_CONTEXT *context, const GTIFDefn *definition)
+{
+    char wkt[128];
+    ta_format(wkt, sizeof wkt, "LOCAL_CS[\"unknown\",UNIT[\"unknown\",%.17g]]",
+              definition->UOMLengthInMeters);
+    return ta_proj_from_wkt(context, wkt);
+}
+
 static PJ *from_parameters(PJ_CONTEXT *context, const GTIFDefn *definition)
 {
     const projection *projection = NULL;
@@ -213,6 +261,10 @@ static PJ *from_parameters(PJ_CONTEXT *context, const GTIFDefn *definition)
     PJ *object = proj_create(context, string.text);
     if (object && base)
         replace(&object, proj_crs_alter_geodetic_crs(context, object, base));
+    if (object && !projection && fabs(definition->UOMAngleInDegrees - 1) > 1e-10)
+        replace(&object,
+                proj_crs_alter_cs_angular_unit(context, object, "unknown",
+                                               definition->UOMAngleInDegrees * M_PI / 180, NULL, NULL));
     proj_destroy(base);
     return object;
 }
@@ -244,7 +296,7 @@ static ta_status from_citation(const ta_geo_crs *crs, PJ_CONTEXT *context, PJ **
     if (!wkt)
         return TA_ERR_MEMORY;
     memcpy(wkt, (const char *)citation.values + prefix, citation.count - prefix);
-    *out = proj_create_from_wkt(context, wkt, (const char *[]){"STRICT=NO", NULL}, NULL, NULL);
+    *out = ta_proj_from_wkt(context, wkt);
     free(wkt);
     return TA_OK;
 }
@@ -252,14 +304,15 @@ static ta_status from_citation(const ta_geo_crs *crs, PJ_CONTEXT *context, PJ **
 ta_status ta_crs_to_proj(const ta_geo_crs *crs, PJ_CONTEXT *context, PJ **out, ta_error *err)
 {
     GTIFDefn definition;
-    *out = crs->definition ? proj_create(context, crs->definition)
-                           : from_database(context, crs->code, PJ_CATEGORY_CRS);
+    *out = from_database(context, crs->code, PJ_CATEGORY_CRS);
     if (*out && crs->code)
         apply_unit(crs, context, out);
     if (!*out)
         TA_TRY(from_citation(crs, context, out, err));
     if (!*out && normalise(crs, context, &definition))
-        *out = from_parameters(context, &definition);
+        *out = definition.Model == KvUserDefined && ta_crs_key(crs, ProjLinearUnitsGeoKey)
+                   ? local_plane(context, &definition)
+                   : from_parameters(context, &definition);
     if (*out && proj_get_type(*out) == PJ_TYPE_COMPOUND_CRS)
         replace(out, proj_crs_get_sub_crs(context, *out, 0));
     if (*out && proj_get_type(*out) == PJ_TYPE_GEOGRAPHIC_3D_CRS)

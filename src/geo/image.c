@@ -130,6 +130,9 @@ void ta_image_prepare(const ta_image *image, TIFF *handle)
 {
     if (image->jpeg_to_rgb)
         TIFFSetField(handle, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    /* Through libdeflate, libtiff silently leaves out rows of a last strip that is padded. */
+    if (find_codec(image->compression).decoding == TA_DECODE_DEFLATE)
+        TIFFSetField(handle, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
     if (image->own_predictor && image->predictor != PREDICTOR_NONE)
         TIFFSetField(handle, TIFFTAG_PREDICTOR, PREDICTOR_NONE);
 }

@@ -47,13 +47,11 @@ static ta_status read_control_points(ta_header *header, ta_tag tiepoints, ta_err
 static ta_status read_crs(ta_header *header, const ta_tiff *tiff, ta_error *err)
 {
     ta_tag directory, doubles, text;
-    ta_geo_crs *crs;
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEYS, TIFF_SHORT, &directory, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEY_DOUBLES, TIFF_DOUBLE, &doubles, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEY_TEXT, TIFF_ASCII, &text, err));
-    TA_TRY(ta_crs_from_tags(header->flow, directory, doubles, text, &crs, &header->grid.pixel_is_point, err));
-    header->grid.crs = (const ta_crs *)crs;
-    return TA_OK;
+    return ta_crs_from_tags(header->flow, directory, doubles, text, &header->grid.crs,
+                            &header->grid.pixel_is_point, err);
 }
 
 ta_status ta_read_place(ta_header *header, const ta_tiff *tiff, ta_error *err)

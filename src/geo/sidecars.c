@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/flow.h"
-#include "geo/crs.h"
 #include "geo/header.h"
 #include "geo/input.h"
 #include "geo/limits.h"
@@ -44,7 +43,7 @@ static ta_status read_geotransform(ta_header *header, const char *text, ta_error
 static ta_status read_crs(ta_header *header, const char *text, ta_error *err)
 {
     text = text ? text + strspn(text, " \t\r\n") : "";
-    return *text ? ta_crs_from_text(header->flow, text, &header->grid.crs, err) : TA_OK;
+    return *text ? ta_crs_parse(header->flow, text, &header->grid.crs, err) : TA_OK;
 }
 
 static ta_status read_control_points(ta_header *header, const ta_xml *list, ta_error *err)

@@ -1,4 +1,4 @@
-foreach(name layouts samples)
+foreach(name crs layouts samples)
   tilealg_test(${name} GDAL SOURCES files.c oracle.c)
 endforeach()
 tilealg_test(scene SOURCES files.c)

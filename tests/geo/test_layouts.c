@@ -122,49 +122,66 @@ static void finish(TIFF *tiff, bool tiled)
     TIFFClose(tiff);
 }
 
-static void finish_and_check(TIFF *tiff, bool tiled)
+/* GDAL misreads some of these when plain or deflated, so it vouches for LZW, and the rest must be alike. */
+static void check_each_codec(const char *mode, int bands, int bits, int photometric,
+                             void (*add_tags)(TIFF *tiff, int variant), int variant)
 {
-    finish(tiff, tiled);
-    assert_reads_as_gdal("in.tif");
-}
-
-static void subsampled_ycbcr_is_rgb(void)
-{
-    static const int codecs[] = {COMPRESSION_LZW, COMPRESSION_NONE, COMPRESSION_DEFLATE};
-    static const int subsampling[][2] = {{1, 1}, {2, 1}, {2, 2}, {4, 2}};
-    for (int i = 0; i < 2 * COUNT_OF(subsampling); i++) {
+    static const int codecs[] = {COMPRESSION_LZW, COMPRESSION_DEFLATE, COMPRESSION_NONE};
+    for (int tiled = false; tiled <= true; tiled++) {
         ta_tile *first = NULL;
-        for (int j = 0; j < COUNT_OF(codecs); j++) {
-            TIFF *tiff = start_tiff("w", 3, 8, PHOTOMETRIC_YCBCR, codecs[j]);
-            TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, subsampling[i / 2][0], subsampling[i / 2][1]);
-            /* GDAL cannot read all of the uncompressed ones, so it vouches for the first codec alone. */
-            (j == 0 ? finish_and_check : finish)(tiff, i % 2);
-            ta_tile *raster = read_raster("in.tif", NULL);
-            first = first ? first : ta_tile_retain(raster);
-            check_and_release(raster, ta_tile_retain(first));
+        for (int i = 0; i < COUNT_OF(codecs); i++) {
+            TIFF *tiff = start_tiff(mode, bands, bits, photometric, codecs[i]);
+            add_tags(tiff, variant);
+            finish(tiff, tiled);
+            if (i == 0) {
+                assert_reads_as_gdal("in.tif");
+                first = read_raster("in.tif", NULL);
+            } else {
+                check_and_release(read_raster("in.tif", NULL), ta_tile_retain(first));
+            }
         }
         ta_tile_release(first);
     }
 }
 
+static void add_subsampling(TIFF *tiff, int variant)
+{
+    static const int factors[][2] = {{1, 1}, {2, 1}, {2, 2}, {4, 2}};
+    TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, factors[variant][0], factors[variant][1]);
+}
+
+static void subsampled_ycbcr_is_rgb(void)
+{
+    for (int variant = 0; variant < 4; variant++)
+        check_each_codec("w", 3, 8, PHOTOMETRIC_YCBCR, add_subsampling, variant);
+}
+
+static void add_fill_order(TIFF *tiff, int order)
+{
+    TIFFSetField(tiff, TIFFTAG_FILLORDER, order);
+}
+
+static void add_floats(TIFF *tiff, int predictor)
+{
+    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
+    if (TIFFFindField(tiff, TIFFTAG_PREDICTOR, TIFF_ANY))
+        TIFFSetField(tiff, TIFFTAG_PREDICTOR, predictor);
+}
+
 static void layouts_of_other_writers(void)
 {
-    static const int codecs[] = {COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_DEFLATE};
-    for (int i = 0; i < 2 * COUNT_OF(codecs); i++) {
-        TIFF *tiff = start_tiff("w", 1, 16, PHOTOMETRIC_MINISWHITE, codecs[i / 2]);
-        TIFFSetField(tiff, TIFFTAG_FILLORDER, FILLORDER_LSB2MSB);
-        finish_and_check(tiff, i % 2);
-        for (int bits = 16; bits <= 24; bits += 8) {
-            tiff = start_tiff(i % 2 ? "wb" : "wl", 1, bits, PHOTOMETRIC_MINISBLACK, codecs[i / 2]);
-            TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
-            finish_and_check(tiff, i % 2);
-        }
-        if (codecs[i / 2] == COMPRESSION_NONE)
-            continue;
-        tiff = start_tiff("wb", 1, 32, PHOTOMETRIC_MINISBLACK, codecs[i / 2]);
-        TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
-        TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_FLOATINGPOINT);
-        finish_and_check(tiff, i % 2);
+    check_each_codec("w", 1, 16, PHOTOMETRIC_MINISWHITE, add_fill_order, FILLORDER_LSB2MSB);
+    for (int bits = 16; bits <= 24; bits += 8) {
+        check_each_codec("wl", 1, bits, PHOTOMETRIC_MINISBLACK, add_floats, PREDICTOR_NONE);
+        check_each_codec("wb", 1, bits, PHOTOMETRIC_MINISBLACK, add_floats, PREDICTOR_NONE);
+        check_each_codec("w", 2, bits, PHOTOMETRIC_MINISBLACK, add_floats, PREDICTOR_FLOATINGPOINT);
+    }
+    for (int i = 0; i < 2; i++) {
+        TIFF *tiff =
+            start_tiff("wb", 1, 32, PHOTOMETRIC_MINISBLACK, i ? COMPRESSION_LZW : COMPRESSION_DEFLATE);
+        add_floats(tiff, PREDICTOR_FLOATINGPOINT);
+        finish(tiff, !i);
+        assert_reads_as_gdal("in.tif");
     }
 }
 

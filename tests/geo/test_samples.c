@@ -16,7 +16,7 @@ static void assert_crs_as_gdal(const char *path)
     GDALDatasetH dataset = gdal_open(path);
     OGRSpatialReferenceH crs = GDALGetSpatialRef(dataset);
     if (crs && !OSRIsLocal(crs)) {
-        assert_ok(ta_crs_from_text(flow, GDALGetProjectionRef(dataset), &theirs, &err));
+        assert_ok(ta_crs_parse(flow, GDALGetProjectionRef(dataset), &theirs, &err));
         if (ta_crs_as_geo(ours)->code && !ta_crs_equal(ours, theirs))
             fail_msg("%s: we have %s, and GDAL %s", path, ta_crs_name(ours), GDALGetProjectionRef(dataset));
     }
