@@ -13,6 +13,7 @@
 #include <tilealg/layer.h>
 #include <tilealg/local.h>
 #include <tilealg/regrid.h>
+#include <tilealg/render.h>
 #include <tilealg/statistics.h>
 #include <tilealg/status.h>
 #include <tilealg/tile.h>

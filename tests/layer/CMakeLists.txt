@@ -1,2 +1,3 @@
 tilealg_test(metadata)
 tilealg_test(cells)
+tilealg_test(render)
