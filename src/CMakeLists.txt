@@ -43,3 +43,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT TILEALG_SANITIZE)
 endif()
 
 # Programs go here, after the library. They link it by its public name, so they see its public headers alone.
+if(TILEALG_COMMAND)
+  add_subdirectory(cmdkit)
+endif()

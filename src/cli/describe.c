@@ -1,0 +1,39 @@
+#include "cli/describe.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cmdkit/text.h"
+
+const char *cli_storage_name(const ta_band_info *band)
+{
+    return ta_storage_name(band->file_storage ? band->file_storage : band->type.storage);
+}
+
+const char *cli_band_text(kit_job *job, const ta_band_info *band)
+{
+    const char *text =
+        kit_format(job, "%s, NoData %s", cli_storage_name(band),
+                   band->file_storage ? "by a mask" : ta_cell_type_marker_text(band->type).text);
+    if (band->scaling.scale != 1 || band->scaling.offset != 0)
+        text = kit_format(job, "%s, scale %s, offset %s", text, kit_number_text(job, band->scaling.scale),
+                          kit_number_text(job, band->scaling.offset));
+    if (band->unit)
+        text = kit_format(job, "%s, in %s", text, band->unit);
+    if (band->palette_size)
+        text = kit_format(job, "%s, a palette of %s", text, kit_plural(job, band->palette_size, "colour"));
+    return band->quality ? kit_join(job, text, ", ", "quality") : text;
+}
+
+void cli_print_field(kit_job *job, const char *label, const char *text)
+{
+    char *rest = kit_format(job, "%s", kit_printable(job, text));
+    for (label = kit_printable(job, label); rest; label = "")
+        printf("%-11s %s\n", label, strsep(&rest, "\n"));
+}
+
+void cli_print_band(kit_job *job, int number, const ta_band_info *band)
+{
+    cli_print_field(job, kit_format(job, "Band %d", number),
+                    kit_join(job, band->name, ": ", cli_band_text(job, band)));
+}

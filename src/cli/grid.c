@@ -1,0 +1,89 @@
+#include "cli/grid.h"
+
+#include <strings.h>
+
+#include <tilealg/geotiff.h>
+
+#include "cmdkit/options.h"
+
+static const char *extent_at(int position)
+{
+    static const char *const extents[] = {"intersection", "union", NULL};
+    return extents[position];
+}
+
+static const char *resampling_at(int position)
+{
+    return ta_resampling_name((ta_resampling)(TA_RESAMPLE_NEAREST + position));
+}
+
+enum { LIKE, CRS, RESOLUTION, BOUNDS, EXTENT, RESAMPLE };
+static const kit_option options[] = {
+    [LIKE] = {"like", "FILE", "Use this file's grid.", .recorded = true},
+    [CRS] = {"crs", "CRS", "Reproject, to EPSG:CODE, WKT or a PROJ string.", .recorded = true,
+             .elsewhere = "t_srs"},
+    [RESOLUTION] = {"resolution", "X[,Y]", "The size of a cell, in the units of the CRS.", .recorded = true,
+                    .elsewhere = "tr"},
+    [BOUNDS] = {"bounds", "XMIN,YMIN,XMAX,YMAX", "The area to compute, in the output's CRS.",
+                .recorded = true, .elsewhere = "projwin"},
+    [EXTENT] = {"extent", "HOW", "The area of inputs that differ in it; by default their intersection.",
+                .recorded = true, .choices = extent_at},
+    [RESAMPLE] = {"resample", "METHOD",
+                  "Allow inputs that don't line up, and resample so; by default by the nearest cell.",
+                  .recorded = true, .choices = resampling_at},
+    {0},
+};
+const kit_group cli_grid_options = {"Grid (by default the finest of the inputs, which must line up)",
+                                    options};
+
+static const ta_crs *read_crs(kit_job *job, const char *text)
+{
+    return ta_crs_from_epsg(
+        job->flow,
+        kit_read_integer(job, &options[CRS], text + (strncasecmp(text, "EPSG:", 5) ? 0 : 5), 1, 65535));
+}
+
+ta_grid_options cli_wanted_grid(kit_job *job)
+{
+    ta_grid_options wanted = {
+        sizeof wanted, .extent = (ta_extent)(TA_EXTENT_INTERSECTION + kit_choice(job, &options[EXTENT], -1)),
+        .resampling = (ta_resampling)(TA_RESAMPLE_NEAREST + kit_choice(job, &options[RESAMPLE], -1))};
+    double cell[2] = {0, 0}, edges[4] = {0, 0, 0, 0};
+    const int sides = kit_numbers(job, &options[RESOLUTION], 1, 2, cell);
+    if (sides && !(cell[0] > 0 && cell[sides - 1] > 0))
+        kit_wrong(job, "--resolution must be above 0");
+    if (kit_numbers(job, &options[BOUNDS], 4, 4, edges) && !(edges[0] < edges[2] && edges[1] < edges[3]))
+        kit_wrong(job, "--bounds takes XMIN,YMIN,XMAX,YMAX, with each minimum below its maximum");
+    wanted.x_resolution = cell[0];
+    wanted.y_resolution = cell[1];
+    wanted.bounds = (ta_bounds){edges[0], edges[1], edges[2], edges[3]};
+
+    const char *like = kit_value(job, &options[LIKE]), *crs = kit_value(job, &options[CRS]);
+    if (like && (crs || sides || wanted.extent))
+        kit_wrong(job, "--like gives the whole grid, so it goes with no --crs, --resolution or --extent");
+    if (like)
+        wanted.like = ta_layer_grid(ta_geotiff_read(job->flow, like, NULL));
+    if (crs && kit_ok(job))
+        wanted.crs = read_crs(job, crs);
+    return wanted;
+}
+
+void cli_hint_at_resampling(kit_job *job)
+{
+    for (int option = LIKE; option <= RESAMPLE; option++)
+        if (option != BOUNDS && option != EXTENT && kit_given(job, &options[option]))
+            return;
+    kit_hint(job, TA_ERR_MISMATCH, "To resample, add --resample METHOD, or choose a grid with --like FILE.");
+}
+
+bool cli_align(kit_job *job, ta_layer **layers, int count)
+{
+    const ta_grid_options wanted = cli_wanted_grid(job);
+    if (!kit_ok(job))
+        return false;
+    const ta_grid *grid = ta_layers_grid(layers, count, &wanted);
+    cli_hint_at_resampling(job);
+    for (int i = 0; i < count; i++)
+        layers[i] = ta_layer_regrid(layers[i], grid, wanted.resampling);
+    return kit_ok(job);
+}

@@ -1,0 +1,20 @@
+/* The grid that a call asks for. */
+#ifndef CLI_GRID_H
+#define CLI_GRID_H
+
+#include <tilealg/regrid.h>
+
+#include "cmdkit/job.h"
+
+/* --like, --crs, --resolution, --bounds, --extent and --resample. */
+extern const kit_group cli_grid_options;
+
+ta_grid_options cli_wanted_grid(kit_job *job);
+
+/* Replaces each of `layers` with itself on that grid. */
+bool cli_align(kit_job *job, ta_layer **layers, int count);
+
+/* Right after a step that aligns layers: if they didn't line up, names the options that resample. */
+void cli_hint_at_resampling(kit_job *job);
+
+#endif

@@ -1,0 +1,200 @@
+/* tilealg info */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <tilealg/geotiff.h>
+
+#include "cli/describe.h"
+#include "cli/inputs.h"
+#include "cmdkit/json.h"
+#include "cmdkit/options.h"
+#include "cmdkit/text.h"
+
+enum { STATS, JSON };
+static const kit_option options[] = {
+    [STATS] = {"stats", NULL, "Read every cell, for each band's counts, range, mean and standard deviation."},
+    [JSON] = {"json", NULL, "Print JSON."},
+    {0},
+};
+
+static const char *const validities[] = {[TA_VALIDITY_ALL] = "all",
+                                         [TA_VALIDITY_MARKER] = "nodata",
+                                         [TA_VALIDITY_MASK] = "mask",
+                                         [TA_VALIDITY_ALPHA] = "alpha",
+                                         [TA_VALIDITY_NODATA_VALUES] = "nodata_values"};
+
+typedef struct {
+    const cli_input *input;
+    const ta_grid *grid;
+    ta_geotiff_info file;
+    ta_statistics *statistics; /* NULL unless asked for */
+} report;
+
+static ta_bounds bounds_of(const ta_grid *grid)
+{
+    const double *t = grid->transform;
+    const double across[] = {grid->cols * t[1], grid->cols * t[4]},
+                 down[] = {grid->rows * t[2], grid->rows * t[5]};
+    return (ta_bounds){
+        t[0] + fmin(across[0], 0) + fmin(down[0], 0), t[3] + fmin(across[1], 0) + fmin(down[1], 0),
+        t[0] + fmax(across[0], 0) + fmax(down[0], 0), t[3] + fmax(across[1], 0) + fmax(down[1], 0)};
+}
+
+/* Text */
+
+static const char *layout_text(kit_job *job, const ta_geotiff_info *file)
+{
+    const char *text =
+        kit_format(job, "%s, %s, %s of %d x %d", file->bigtiff ? "BigTIFF" : "TIFF",
+                   file->predictor > 1 ? kit_format(job, "%s with predictor %d", file->codec, file->predictor)
+                                       : kit_format(job, "compression %s", file->codec),
+                   file->tiled ? "tiles" : "strips", file->block_cols, file->block_rows);
+    if (file->overview_count)
+        text = kit_join(job, text, ", ", kit_plural(job, file->overview_count, "overview"));
+    if (file->cog)
+        text = kit_join(job, text, ", ", "cloud-optimised");
+    return file->image_count > 1 ? kit_format(job, "%s, the first of %d images", text, file->image_count)
+                                 : text;
+}
+
+static void print_text(kit_job *job, const report *about)
+{
+    const ta_grid *grid = about->grid;
+    const ta_bounds bounds = bounds_of(grid);
+    cli_print_field(job, "File", about->input->path);
+    cli_print_field(job, "Layout", layout_text(job, &about->file));
+    cli_print_field(job, "Grid", ta_grid_describe(grid).text);
+    if (ta_grid_has_transform(grid))
+        cli_print_field(job, "Bounds",
+                        kit_format(job, "%.12g,%.12g,%.12g,%.12g", bounds.x_min, bounds.y_min, bounds.x_max,
+                                   bounds.y_max));
+    if (grid->control_point_count)
+        cli_print_field(job, "Placed by", kit_plural(job, grid->control_point_count, "control point"));
+    for (int band = 0; band < ta_layer_band_count(about->input->layer); band++) {
+        cli_print_band(job, about->input->first_band + band + 1, ta_layer_band(about->input->layer, band));
+        if (!about->statistics)
+            continue;
+        const ta_statistics *of = &about->statistics[band];
+        cli_print_field(job, "",
+                        kit_format(job, "%s valid, %s NoData", kit_count_text(job, of->valid),
+                                   kit_count_text(job, of->nodata)));
+        if (of->valid)
+            cli_print_field(job, "",
+                            kit_format(job, "min %.10g, max %.10g, mean %.7g, stddev %.7g", of->min, of->max,
+                                       of->mean, of->stddev));
+    }
+    for (int i = 0; i < about->file.metadata_count; i++)
+        cli_print_field(job, i ? "" : "Metadata",
+                        kit_join(job, about->file.metadata[i].name, "=", about->file.metadata[i].value));
+}
+
+/* JSON */
+
+static json_t *numbers_json(kit_job *job, const double *values, int count)
+{
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(array, kit_json_number(job, values[i]));
+    return array;
+}
+
+static json_t *nodata_json(kit_job *job, const ta_band_info *band)
+{
+    if (!band->type.has_marker || band->file_storage)
+        return json_null();
+    const ta_name text = ta_cell_type_marker_text(band->type);
+    const double value = strtod(text.text, NULL);
+    /* Most readers of JSON would round such an integer. */
+    return band->type.storage < TA_FLOAT32 && fabs(value) >= 0x1p53 ? json_string(text.text)
+                                                                    : kit_json_number(job, value);
+}
+
+static json_t *statistics_json(kit_job *job, const ta_statistics *of)
+{
+    const char *const names[] = {"min", "max", "mean", "stddev"};
+    const double values[] = {of->min, of->max, of->mean, of->stddev};
+    json_t *object = json_pack("{sI sI so}", "valid", (json_int_t)of->valid, "nodata", (json_int_t)of->nodata,
+                               "sum", kit_json_number(job, of->sum));
+    for (int i = 0; i < KIT_COUNT_OF(names); i++)
+        json_object_set_new(object, names[i], of->valid ? kit_json_number(job, values[i]) : json_null());
+    return object;
+}
+
+static json_t *band_json(kit_job *job, const report *about, int index)
+{
+    const ta_band_info *band = ta_layer_band(about->input->layer, index);
+    return json_pack("{si so ss so so so so si so*}", "band", about->input->first_band + index + 1, "name",
+                     kit_json_text(job, band->name), "type", cli_storage_name(band), "nodata",
+                     nodata_json(job, band), "scale", kit_json_number(job, band->scaling.scale), "offset",
+                     kit_json_number(job, band->scaling.offset), "unit", kit_json_text(job, band->unit),
+                     "palette_size", band->palette_size, "stats",
+                     about->statistics ? statistics_json(job, &about->statistics[index]) : NULL);
+}
+
+static json_t *layout_json(const ta_geotiff_info *file)
+{
+    return json_pack("{ss si si si si sb sb sb sb si si}", "codec", file->codec, "predictor", file->predictor,
+                     "bits", file->bits, "block_cols", file->block_cols, "block_rows", file->block_rows,
+                     "tiled", file->tiled, "planar", file->planar, "bigtiff", file->bigtiff, "cog", file->cog,
+                     "overviews", file->overview_count, "images", file->image_count);
+}
+
+static void print_json(kit_job *job, const report *about)
+{
+    const ta_grid *grid = about->grid;
+    const ta_bounds box = bounds_of(grid);
+    const bool placed = ta_grid_has_transform(grid);
+    json_t *bands = json_array(), *metadata = json_object();
+    for (int band = 0; band < ta_layer_band_count(about->input->layer); band++)
+        json_array_append_new(bands, band_json(job, about, band));
+    for (int i = 0; i < about->file.metadata_count; i++)
+        json_object_set_new(metadata, kit_utf8(job, about->file.metadata[i].name),
+                            kit_json_text(job, about->file.metadata[i].value));
+    kit_print_json(
+        job, json_pack("{so si si so so? so? sb si ss so so so}", "file",
+                       kit_json_text(job, about->input->path), "cols", grid->cols, "rows", grid->rows, "crs",
+                       kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL), "transform",
+                       placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
+                       placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4)
+                              : NULL,
+                       "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count,
+                       "validity", validities[about->file.validity], "layout", layout_json(&about->file),
+                       "bands", bands, "metadata", metadata));
+}
+
+static void run(kit_job *job)
+{
+    const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
+    if (!kit_ok(job))
+        return;
+    ta_layer *layer = inputs.items->layer;
+    report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file}};
+    ta_error err;
+    if (!kit_accept(job, ta_geotiff_get_info(inputs.items->file, &about.file, &err), &err))
+        return;
+    if (kit_given(job, &options[STATS])) {
+        about.statistics = kit_alloc(job, (size_t)ta_layer_band_count(layer), sizeof *about.statistics);
+        ta_layer_statistics(layer, about.statistics);
+        if (!kit_run(job))
+            return;
+    }
+    (kit_given(job, &options[JSON]) ? print_json : print_text)(job, &about);
+}
+
+static const kit_group own_options = {"Options", options};
+static const kit_group *const groups[] = {&own_options, &cli_input_options, &kit_run_options, NULL};
+
+static const kit_example examples[] = {
+    {"What is in a file?", "tilealg info B04.tif --stats"},
+    {"The stored values of one band, for a script", "tilealg info image.tif:2 --stats --raw --json"},
+    {0},
+};
+
+const kit_command cli_info = {"info",
+                              "Describe a GeoTIFF.",
+                              "FILE[:BAND] [--stats] [--json]",
+                              "Prints a file's layout, grid, bands and metadata. Statistics are exact, skip "
+                              "NoData, and have scale and offset applied.",
+                              groups,
+                              examples,
+                              .run = run};

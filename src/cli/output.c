@@ -1,0 +1,208 @@
+#include "cli/output.h"
+
+#include <strings.h>
+
+#include "cli/describe.h"
+#include "cmdkit/options.h"
+#include "cmdkit/text.h"
+
+static const char *storage_at(int position)
+{
+    return TA_BOOL + position <= TA_FLOAT64 ? ta_storage_name((ta_storage)(TA_BOOL + position)) : NULL;
+}
+
+static const char *codec_at(int position)
+{
+    static const char *const codecs[] = {[TA_CODEC_DEFLATE] = "deflate",
+                                         [TA_CODEC_ZSTD] = "zstd",
+                                         [TA_CODEC_LZW] = "lzw",
+                                         [TA_CODEC_NONE] = "none",
+                                         NULL};
+    return codecs[position];
+}
+
+static const char *overview_method_at(int position)
+{
+    static const char *const methods[] = {"average", "mode", "nearest", NULL};
+    return methods[position];
+}
+
+enum { TYPE, NODATA, FILL, PACK, COMPRESS, COG, OVERVIEWS, DRY_RUN };
+static const kit_option options[] = {
+    [TYPE] = {"type", "T",
+              "How cells are stored, which never affects the arithmetic; by default float32. Byte is uint8.",
+              .recorded = true, .choices = storage_at, .elsewhere = "ot"},
+    [NODATA] = {"nodata", "V|none",
+                "The output's NoData value. Default: NaN, the largest unsigned or the smallest signed value.",
+                .recorded = true, .elsewhere = "a_nodata"},
+    [FILL] = {"fill", "V", "Store NoData as this ordinary value, and declare none.", .recorded = true},
+    [PACK] = {"pack", "SCALE[,OFFSET]", "Store (value - OFFSET) / SCALE, and tag the file so.",
+              .recorded = true, .elsewhere = "scale"},
+    [COMPRESS] = {"compress", "CODEC[:LEVEL]",
+                  "By default deflate at a fast level. Deflate has levels to 12, and zstd to 22.",
+                  .choices = codec_at, .elsewhere = "co"},
+    [COG] = {"cog", NULL, "Write a cloud-optimised GeoTIFF, with overviews.", .elsewhere = "format"},
+    [OVERVIEWS] = {"overviews", "METHOD",
+                   "How --cog shrinks; by default mode for classes, and otherwise average.", .recorded = true,
+                   .choices = overview_method_at},
+    [DRY_RUN] = {"dry-run", NULL, "Show the grid, types, NoData, scaling and memory, and write nothing.",
+                 .letter = 'n'},
+    {0},
+};
+const kit_group cli_output_options = {NULL, options};
+
+static ta_cell_type read_type(kit_job *job, ta_storage storage)
+{
+    const char *name = kit_value(job, &options[TYPE]), *nodata = kit_value(job, &options[NODATA]);
+    if (name)
+        storage = strcasecmp(name, "byte") == 0
+                      ? TA_UINT8
+                      : (ta_storage)(TA_BOOL + kit_read_choice(job, &options[TYPE], name));
+    const bool fills = kit_given(job, &options[FILL]);
+    if (fills && nodata && strcasecmp(nodata, "none") != 0)
+        kit_wrong(job,
+                  "--fill makes NoData an ordinary value, and --nodata keeps it apart: give one of them");
+    ta_cell_type type = fills ? ta_cell_type_raw(storage) : ta_cell_type_of(storage);
+    ta_error err;
+    if (nodata && ta_cell_type_with_marker_text(storage, nodata, &type, &err) != TA_OK)
+        kit_wrong(job, "--nodata: %s", err.message);
+    return type;
+}
+
+static ta_kernel_options read_storing(kit_job *job, ta_storage storage)
+{
+    ta_kernel_options storing = {sizeof storing, .counts = kit_alloc(job, 1, sizeof(ta_counts))};
+    storing.has_fill = kit_numbers(job, &options[FILL], 1, 1, &storing.fill);
+    ta_cell_type holder;
+    if (storing.has_fill &&
+        (storage == TA_BOOL ? storing.fill != 0 && storing.fill != 1
+                            : ta_cell_type_with_marker(storage, storing.fill, &holder, NULL) != TA_OK))
+        kit_wrong(job, "--fill: %s cannot hold %s", ta_storage_name(storage), kit_value(job, &options[FILL]));
+    double pack[2] = {0, 0};
+    if (kit_numbers(job, &options[PACK], 1, 2, pack) && pack[0] == 0)
+        kit_wrong(job, "--pack: a scale cannot be 0");
+    storing.pack = (ta_scaling){pack[0], pack[1]};
+    return storing;
+}
+
+static ta_geotiff_write_options read_format(kit_job *job)
+{
+    ta_geotiff_write_options format = {
+        sizeof format, .cog = kit_given(job, &options[COG]),
+        .overview_method =
+            (ta_overview_method)(TA_OVERVIEW_AVERAGE + kit_choice(job, &options[OVERVIEWS], -1))};
+    if (format.overview_method && !format.cog)
+        kit_wrong(job, "--overviews goes with --cog");
+    const char *rest = kit_value(job, &options[COMPRESS]);
+    const char *codec = rest ? kit_take_until(job, &rest, ':') : NULL;
+    if (rest)
+        format.codec = (ta_codec)kit_read_choice(job, &options[COMPRESS], codec ? codec : rest);
+    if (codec && format.codec != TA_CODEC_DEFLATE && format.codec != TA_CODEC_ZSTD)
+        kit_wrong(job, "--compress: %s has no levels", codec);
+    if (codec)
+        format.level =
+            kit_read_integer(job, &options[COMPRESS], rest, 1, format.codec == TA_CODEC_ZSTD ? 22 : 12);
+    return format;
+}
+
+cli_output cli_wanted_output(kit_job *job, ta_storage storage)
+{
+    cli_output output = {kit_output_file(job), kit_given(job, &options[DRY_RUN]),
+                         .type = read_type(job, storage)};
+    output.storing = read_storing(job, output.type.storage);
+    output.format = read_format(job);
+    output.format.keep_existing = !output.file.overwrite;
+    return output;
+}
+
+bool cli_check_output(kit_job *job, const cli_output *output)
+{
+    return output->dry_run && !output->file.path ? kit_ok(job) : kit_check_file(job, output->file, ".tif");
+}
+
+static const char *input_text(kit_job *job, const cli_input *input)
+{
+    const int bands = ta_layer_band_count(input->layer);
+    return kit_format(job, "%s (%s%s)", kit_join(job, input->name, "=", input->source),
+                      bands > 1 ? kit_format(job, "%d bands; the first: ", bands) : "",
+                      cli_band_text(job, ta_layer_band(input->layer, 0)));
+}
+
+/* Nothing here may differ between two runs of one call, on any machine or thread count. */
+static void record(kit_job *job, const cli_inputs *inputs, const char *formula,
+                   ta_geotiff_write_options *format)
+{
+    ta_metadata_item *items = kit_alloc(job, 3, sizeof *items);
+    const char **lines = kit_alloc(job, (size_t)inputs->count, sizeof(const char *));
+    int used = 0, count = 0;
+    for (int i = 0; i < inputs->count; i++)
+        if (inputs->items[i].layer)
+            lines[used++] = input_text(job, &inputs->items[i]);
+    items[count++] = (ta_metadata_item){"TILEALG_COMMAND", kit_recorded_call(job)};
+    if (formula)
+        items[count++] = (ta_metadata_item){"TILEALG_FORMULA", formula};
+    if (used)
+        items[count++] = (ta_metadata_item){"TILEALG_INPUTS", kit_join_all(job, lines, used, "\n")};
+    for (int i = 0; i < count; i++)
+        items[i].value = kit_printable(job, items[i].value);
+    format->metadata = items;
+    format->metadata_count = count;
+}
+
+static bool describe_job(kit_job *job, const cli_output *output, const ta_layer *layer,
+                         const cli_inputs *inputs, const char *formula)
+{
+    ta_layer_plan plan = {.size = sizeof plan};
+    ta_error err;
+    if (!kit_ok(job) || !kit_accept(job, ta_layer_get_plan(layer, &plan, &err), &err))
+        return false;
+    for (int i = 0; i < inputs->count; i++)
+        if (inputs->items[i].layer)
+            cli_print_field(job, "Input",
+                            kit_join(job, input_text(job, &inputs->items[i]), "\n",
+                                     ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
+    if (formula)
+        cli_print_field(job, "Formula", formula);
+    cli_print_field(job, "Output",
+                    kit_format(job, "%s, %s%s", output->file.path ? output->file.path : "a GeoTIFF",
+                               codec_at(output->format.codec),
+                               output->format.cog ? ", cloud-optimised" : ""));
+    cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
+    for (int band = 0; band < ta_layer_band_count(layer); band++)
+        cli_print_band(job, band + 1, ta_layer_band(layer, band));
+    cli_print_field(
+        job, "Work",
+        kit_format(job, "%s tile%s on %s; each input block is decoded %s", kit_count_text(job, plan.tiles),
+                   plan.tiles == 1 ? "" : "s", kit_plural(job, plan.threads, "thread"),
+                   plan.decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan.decodes)
+                                    : "once"));
+    cli_print_field(job, "Memory",
+                    kit_format(job, "about %s, of a limit of %s", kit_bytes_text(job, plan.memory),
+                               kit_bytes_text(job, ta_flow_memory(job->flow))));
+    return true;
+}
+
+bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cli_inputs *inputs,
+               const char *formula)
+{
+    if (!kit_ok(job))
+        return false;
+    ta_geotiff_write_options format = output->format;
+    record(job, inputs, formula, &format);
+    /* This only builds, so a dry run meets the writer's refusals too. */
+    if (output->file.path)
+        ta_geotiff_write(layer, output->file.path, &format);
+    if (output->dry_run)
+        return describe_job(job, output, layer, inputs, formula);
+    if (!kit_run(job)) {
+        kit_hint(job, TA_ERR_NODATA, "Add --fill V, or let the output have a --nodata value.");
+        return false;
+    }
+    const ta_grid *grid = ta_layer_grid(layer);
+    kit_summarise(job, output->file.path,
+                  kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
+                             kit_plural(job, ta_layer_band_count(layer), "band"),
+                             cli_band_text(job, ta_layer_band(layer, 0))),
+                  output->storing.counts);
+    return true;
+}

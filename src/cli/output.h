@@ -1,0 +1,36 @@
+/* The GeoTIFF that a call makes. A subcommand reads the options, builds a layer by them, and has it written.
+ */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <tilealg/geotiff.h>
+
+#include "cli/inputs.h"
+#include "cmdkit/file.h"
+
+/* --type, --nodata, --fill, --pack, --compress, --cog, --overviews and --dry-run. They follow
+ * kit_file_options. */
+extern const kit_group cli_output_options;
+
+typedef struct {
+    kit_file file;
+    bool dry_run;
+    /* For the layer's last step. Its counts make the summary. */
+    ta_cell_type type;
+    ta_kernel_options storing;
+    ta_geotiff_write_options format;
+} cli_output;
+
+/* `storage` is the default for --type. */
+cli_output cli_wanted_output(kit_job *job, ta_storage storage);
+/* Fails now if the file could not be made later. A dry run needs none. */
+bool cli_check_output(kit_job *job, const cli_output *output);
+
+/*
+ * Runs the job with progress and a summary, or in a dry run describes it. The file records the call,
+ * `formula` (which may be NULL) and those of `inputs` that have a layer.
+ */
+bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cli_inputs *inputs,
+               const char *formula);
+
+#endif

@@ -1,0 +1,188 @@
+/* tilealg render */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <tilealg/render.h>
+
+#include "cli/grid.h"
+#include "cli/inputs.h"
+#include "cmdkit/options.h"
+#include "cmdkit/picture.h"
+#include "cmdkit/text.h"
+
+enum { LARGEST_SIDE = 16384 };
+
+static const char *ramp_name_at(int position)
+{
+    return ta_ramp_at(position) ? ta_ramp_at(position)->name : NULL;
+}
+
+enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, SIZE };
+static const kit_option options[] = {
+    [BANDS] = {"bands", "R,G,B", "Three bands for red, green and blue, or just one, by number or name.",
+               .elsewhere = "rgb"},
+    [RAMP] = {"ramp", "RAMP", "Colours from low to high, as RRGGBB,RRGGBB... or by name; by default viridis.",
+              .choices = ramp_name_at, .elsewhere = "cmap"},
+    [PALETTE] = {"palette", "V=RRGGBB,...", "A colour for each class. Other values are transparent."},
+    [RANGE] = {"range", "LOW,HIGH", "The values at the two ends of the colours.", .elsewhere = "scale"},
+    [PERCENTILES] = {"percentiles", "LOW,HIGH",
+                     "Take those ends at these percentiles of each band. Default: 2,98.",
+                     .elsewhere = "stretch"},
+    [SIZE] = {"size", "PIXELS", "The most that the longer side may have. Default: 1024.",
+              .elsewhere = "width"},
+    {0},
+};
+
+static ta_color read_color(kit_job *job, const kit_option *option, const char *text)
+{
+    const char *digits = text + (*text == '#');
+    const size_t length = strlen(digits);
+    if ((length != 6 && length != 8) || strspn(digits, "0123456789abcdefABCDEF") != length)
+        kit_wrong(job, "--%s: \"%s\" is not a colour such as ff8000, or ff800080 with its opacity",
+                  option->name, text);
+    const unsigned long bits = length == 8 ? strtoul(digits, NULL, 16) : strtoul(digits, NULL, 16) << 8 | 255;
+    return (ta_color){(uint8_t)(bits >> 24), (uint8_t)(bits >> 16), (uint8_t)(bits >> 8), (uint8_t)bits};
+}
+
+static const ta_ramp *read_ramp(kit_job *job, const char *text)
+{
+    if (!strchr(text, ','))
+        return ta_ramp_at(
+            kit_read_choice(job, &options[RAMP], strcasecmp(text, "grey") == 0 ? "gray" : text));
+    ta_ramp *ramp = kit_alloc(job, 1, sizeof *ramp);
+    const char **items = kit_split_list(job, text, &ramp->color_count);
+    ta_color *colors = kit_alloc(job, (size_t)ramp->color_count, sizeof *colors);
+    for (int i = 0; i < ramp->color_count; i++)
+        colors[i] = read_color(job, &options[RAMP], items[i]);
+    ramp->colors = colors;
+    return ramp;
+}
+
+static const ta_class_color *read_palette(kit_job *job, const char *text, int *count)
+{
+    const char **items = kit_split_list(job, text, count);
+    ta_class_color *classes = kit_alloc(job, (size_t)*count, sizeof *classes);
+    for (int i = 0; i < *count; i++) {
+        const char *value = kit_take_until(job, &items[i], '=');
+        if (!value)
+            kit_wrong(job, "--palette takes VALUE=COLOUR pairs, such as 1=1a9850,2=d73027; for a named ramp "
+                           "there is --ramp");
+        else if (kit_read_numbers(job, &options[PALETTE], value, 1, 1, &classes[i].value))
+            classes[i].color = read_color(job, &options[PALETTE], items[i]);
+    }
+    return classes;
+}
+
+static ta_range read_range(kit_job *job, const kit_option *option)
+{
+    double ends[2] = {0, 0};
+    if (kit_numbers(job, option, 2, 2, ends) && ends[0] == ends[1])
+        kit_wrong(job, "--%s needs two different values", option->name);
+    return (ta_range){ends[0], ends[1]};
+}
+
+static ta_render_options read_options(kit_job *job)
+{
+    const char *ramp = kit_value(job, &options[RAMP]), *palette = kit_value(job, &options[PALETTE]);
+    ta_render_options wanted = {sizeof wanted,
+                                .max_side = kit_integer(job, &options[SIZE], 1, LARGEST_SIDE, 0)};
+    wanted.nearest = cli_wanted_grid(job).resampling == TA_RESAMPLE_NEAREST;
+    wanted.ramp = ramp ? read_ramp(job, ramp) : NULL;
+    wanted.classes = palette ? read_palette(job, palette, &wanted.class_count) : NULL;
+    wanted.range = read_range(job, &options[RANGE]);
+    wanted.percentiles = read_range(job, &options[PERCENTILES]);
+    return wanted;
+}
+
+/* Those named red, green and blue, or the first three if they have no names. Returns how many. */
+static int guess_bands(const ta_layer *layer, int bands[3])
+{
+    static const char *const colors[] = {"red", "green", "blue"};
+    int found[3] = {-1, -1, -1};
+    for (int band = 0; band < ta_layer_band_count(layer); band++)
+        for (int i = 0; i < 3 && ta_layer_band(layer, band)->name; i++)
+            if (strcasecmp(ta_layer_band(layer, band)->name, colors[i]) == 0)
+                found[i] = band;
+    if (found[0] < 0 || found[1] < 0 || found[2] < 0)
+        return ta_layer_band_count(layer) >= 3 && !ta_layer_band(layer, 0)->name ? 3 : 1;
+    memcpy(bands, found, sizeof found);
+    return 3;
+}
+
+static ta_layer *choose_bands(kit_job *job, const cli_input *input, bool wants_one)
+{
+    const char *given = kit_value(job, &options[BANDS]);
+    const int total = ta_layer_band_count(input->layer);
+    int bands[3] = {0, 1, 2}, count = 1;
+    if (given) {
+        const char **items = kit_split_list(job, given, &count);
+        if (count != 1 && count != 3)
+            kit_wrong(job, "--bands takes one band, or three for red, green and blue");
+        for (int i = 0; i < count && kit_ok(job); i++)
+            bands[i] = cli_find_band(job, input->layer, input->source, items[i]);
+    } else if (total > 1) {
+        count = wants_one ? 1 : guess_bands(input->layer, bands);
+        kit_notice(job, "%s has %d bands: showing %s; --bands chooses others", input->source, total,
+                   count == 1 ? "the first"
+                              : kit_format(job, "%d,%d,%d as red, green and blue", bands[0] + 1, bands[1] + 1,
+                                           bands[2] + 1));
+    }
+    return kit_ok(job) ? ta_layer_select_bands(input->layer, bands, count) : NULL;
+}
+
+static const char *picture_text(kit_job *job, const ta_picture *picture)
+{
+    const char *ranges = NULL;
+    for (const ta_range *range = picture->ranges; range < picture->ranges + 3 && !isnan(range->min); range++)
+        ranges = kit_join(job, ranges, ", ", kit_format(job, "%.6g to %.6g", range->min, range->max));
+    return kit_format(job, "%d x %d pixels, %s transparent%s%s", picture->cols, picture->rows,
+                      kit_count_text(job, picture->transparent), ranges ? "; stretched from " : "",
+                      ranges ? ranges : "");
+}
+
+static void run(kit_job *job)
+{
+    const ta_render_options wanted = read_options(job);
+    if (job->operand_count == 2)
+        kit_wrong_usage(job, "give one file, or three for red, green and blue; the picture goes after -o");
+    const cli_inputs inputs = cli_plain_inputs(job, 0, 3);
+    const kit_file file = kit_output_file(job);
+    if (!kit_check_file(job, file, ".png"))
+        return;
+    ta_layer **layers = cli_layers(job, &inputs);
+    for (int i = 0; i < inputs.count; i++)
+        layers[i] = choose_bands(job, &inputs.items[i], inputs.count > 1 || wanted.ramp || wanted.classes);
+    if (!cli_align(job, layers, inputs.count))
+        return;
+    const ta_picture *picture = ta_layer_render(ta_layer_stack(layers, inputs.count), &wanted);
+    kit_hint(job, TA_ERR_LIMIT, "Give a smaller --size, or more --memory.");
+    if (kit_run(job) && kit_write_png(job, file, picture->cols, picture->rows, picture->pixels))
+        kit_summarise(job, file.path, picture_text(job, picture), NULL);
+}
+
+static const kit_group own_options = {"Picture", options};
+static const kit_group *const groups[] = {&own_options,      &cli_input_options, &kit_file_options,
+                                          &cli_grid_options, &kit_run_options,   NULL};
+
+static const kit_example examples[] = {
+    {"A quick look", "tilealg render B08.tif -o look.png"},
+    {"With fixed colours, to compare pictures",
+     "tilealg render B08.tif --ramp gray --range 0,0.6 -o nir.png"},
+    {"False colour, from bands of one file", "tilealg render image.tif --bands 4,3,2 -o false.png"},
+    {"True colour, from three files", "tilealg render B04.tif B03.tif B02.tif -o true.png"},
+    {"Classes", "tilealg render SCL.tif --palette 4=1a9850,5=d9c27a,6=2c6fbb -o classes.png"},
+    {0},
+};
+
+const kit_command cli_render = {"render",
+                                "Draw a raster as a PNG quick look.",
+                                "FILE[:BAND] [GREEN BLUE] -o OUT.png",
+                                "Draws one band through a colour ramp or its palette, or three as red, green "
+                                "and blue. NoData is transparent. Where "
+                                "the raster has more cells than the picture, a pixel is the mean of its "
+                                "valid cells; for classes, or with "
+                                "--resample nearest, it is the middle one.",
+                                groups,
+                                examples,
+                                .run = run};

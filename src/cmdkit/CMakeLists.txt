@@ -1,0 +1,27 @@
+# What the commands share. It sees the public headers, and leaves linking the library to each program.
+add_library(tilealg_cmdkit STATIC file.c help.c job.c json.c options.c picture.c program.c text.c)
+target_include_directories(tilealg_cmdkit PUBLIC ${public_headers} ..)
+target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m)
+
+# Builds bin/NAME as the target NAME_command, and installs it with the man page and completion that it prints.
+function(tilealg_add_command name)
+  set(target ${name}_command)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE tilealg_cmdkit tilealg::tilealg)
+  file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} INSTALL_RPATH "$ORIGIN/${to_library}"
+                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT TILEALG_INSTALL)
+    return()
+  endif()
+  install(TARGETS ${target})
+  if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+    return()
+  endif()
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS ${stem}.1 ${stem}.bash
+                     COMMAND ${target} --man-page > ${stem}.1
+                     COMMAND ${target} --bash-completion > ${stem}.bash)
+  install(FILES ${stem}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${stem}.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${name})
+endfunction()

@@ -1,0 +1,157 @@
+#include "cmdkit/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* The bytes of the character at `text`, or 0 if they are not UTF-8. */
+static size_t character_length(const unsigned char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return 1;
+    const size_t length = *text < 0xc0 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : *text < 0xf8 ? 4 : 0;
+    uint32_t code = *text & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+}
+
+static const char *mend(kit_job *job, const char *text, bool allow_control)
+{
+    char *mended = kit_alloc(job, strlen(text) + 1, 3), *end = mended;
+    while (*text) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        const size_t length = character_length(bytes);
+        const bool control = (iscntrl(*bytes) && *bytes != '\n' && *bytes != '\t') ||
+                             (length == 2 && *bytes == 0xc2 && bytes[1] < 0xa0);
+        end =
+            length && (allow_control || !control) ? mempcpy(end, text, length) : stpcpy(end, "\xef\xbf\xbd");
+        text += length ? length : 1;
+    }
+    return mended;
+}
+
+const char *kit_utf8(kit_job *job, const char *text)
+{
+    return mend(job, text, true);
+}
+
+const char *kit_printable(kit_job *job, const char *text)
+{
+    return mend(job, text, false);
+}
+
+const char *kit_quoted(kit_job *job, const char *text)
+{
+    char *quoted = kit_alloc(job, strlen(text) + 1, 4), *end = stpcpy(quoted, "'");
+    bool plain = *text != '\0';
+    for (const char *next = text; *next; next++) {
+        plain &= isalnum((unsigned char)*next) || strchr("+,-./:=@_", *next);
+        end = *next == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, next, 1);
+    }
+    *end = '\'';
+    return plain ? text : quoted;
+}
+
+const char *kit_number_text(kit_job *job, double value)
+{
+    char text[32] = "nan";
+    for (int digits = 15; digits <= 17 && !isnan(value) && strtod(text, NULL) != value; digits++)
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    return kit_format(job, "%s", text);
+}
+
+const char *kit_count_text(kit_job *job, uint64_t count)
+{
+    return count < 1000 ? kit_format(job, "%" PRIu64, count)
+                        : kit_format(job, "%s,%03" PRIu64, kit_count_text(job, count / 1000), count % 1000);
+}
+
+const char *kit_plural(kit_job *job, int count, const char *noun)
+{
+    return kit_format(job, "%d %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+const char *kit_bytes_text(kit_job *job, size_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    double amount = (double)bytes / 1024;
+    int unit = 0;
+    for (; amount >= 1024 && unit + 1 < KIT_COUNT_OF(units); unit++)
+        amount /= 1024;
+    return kit_format(job, "%.1f %s", amount, units[unit]);
+}
+
+const char *kit_join(kit_job *job, const char *list, const char *separator, const char *item)
+{
+    return list ? kit_format(job, "%s%s%s", list, separator, item) : item;
+}
+
+const char *kit_join_all(kit_job *job, const char *const *items, int count, const char *separator)
+{
+    size_t size = 1;
+    for (int i = 0; i < count; i++)
+        size += strlen(items[i]) + strlen(separator);
+    char *list = kit_alloc(job, size, 1), *end = list;
+    for (int i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), items[i]);
+    return list;
+}
+
+const char *kit_join_words(kit_job *job, kit_words *words, const char *separator)
+{
+    const char *list = NULL;
+    for (int i = 0; words(i); i++)
+        list = kit_join(job, list, separator, words(i));
+    return list;
+}
+
+enum { LONGEST_GUESS = 32 };
+
+static size_t least_of(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Letters to add, drop, change or swap, whatever their case. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t cost[LONGEST_GUESS + 1][LONGEST_GUESS + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            size_t best = i + j;
+            if (i > 0 && j > 0)
+                best = least_of(least_of(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                cost[i - 1][j - 1] + (strncasecmp(&a[i - 1], &b[j - 1], 1) != 0));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = least_of(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void kit_offer(kit_guess *guess, const char *candidate, const char *suggestion)
+{
+    const size_t typed = strlen(guess->typed), length = strlen(candidate), shorter = least_of(typed, length);
+    if (typed > LONGEST_GUESS || length > LONGEST_GUESS)
+        return;
+    const size_t distance = edit_distance(guess->typed, typed, candidate, length);
+    const bool same_start = shorter >= 3 && strncasecmp(guess->typed, candidate, shorter) == 0;
+    if ((same_start || distance <= (shorter + 1) / 3) && (!guess->best || distance < guess->distance)) {
+        guess->best = suggestion;
+        guess->distance = distance;
+    }
+}
+
+const char *kit_suggestion(kit_job *job, const kit_guess *guess)
+{
+    return guess->best ? kit_format(job, "; did you mean %s?", guess->best) : "";
+}
