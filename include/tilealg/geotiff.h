@@ -65,7 +65,7 @@ typedef struct ta_geotiff_info {
     int image_count, overview_count;
     ta_validity validity;
     int metadata_count;
-    const ta_metadata_item *metadata; /* the dataset's, as GDAL shows it */
+    const ta_metadata_item *metadata; /* the dataset's; of two with one name, the later holds */
 } ta_geotiff_info;
 
 /** Set `out->size` first. Fails unless `layer` is what one of the functions above returned. */

@@ -139,3 +139,42 @@ uint64_t decoded_blocks(ta_flow *flow)
 {
     return ta_cache_get_totals(ta_cache_of(flow)).decoded;
 }
+
+static ta_status make_pattern(const ta_place *place, void *user, ta_tile **out, ta_error *err)
+{
+    (void)user;
+    const ta_window window = place->window;
+    const ta_status status = ta_tile_new(window.cols, window.rows, 1, ta_cell_type_raw(TA_UINT8), out, err);
+    for (int row = 0; status == TA_OK && row < window.rows; row++) {
+        const ta_band_memory *band = ta_tile_band(*out, 0);
+        memset((char *)band->cells + row * band->row_stride, pattern_at(window.row + row),
+               (size_t)window.cols);
+    }
+    return status;
+}
+
+ta_layer *pattern_layer(ta_flow *flow, int cols, int rows)
+{
+    const ta_band_info *band = TA_OPTIONS(ta_band_info, .type = ta_cell_type_raw(TA_UINT8));
+    return ta_layer_source(flow, TA_OPTIONS(ta_grid, .cols = cols, .rows = rows), &band, 1, make_pattern,
+                           NULL);
+}
+
+static ta_status make_one_tile(const ta_place *place, void *user, ta_tile **out, ta_error *err)
+{
+    const ta_band_info *band = user;
+    const ta_window window = place->window;
+    if (window.col + window.cols <= LONE_CELL || window.col > LONE_CELL ||
+        window.row + window.rows <= LONE_CELL || window.row > LONE_CELL)
+        return TA_OK;
+    const ta_status status = ta_tile_new(window.cols, window.rows, 1, band->type, out, err);
+    return status ? status : ta_tile_set_int(*out, 0, LONE_CELL - window.col, LONE_CELL - window.row, 7, err);
+}
+
+ta_layer *nearly_empty_layer(ta_flow *flow, int cols, int rows)
+{
+    static ta_band_info info = {.size = sizeof info};
+    info.type = ta_cell_type_of(TA_FLOAT32);
+    return ta_layer_source(flow, TA_OPTIONS(ta_grid, .cols = cols, .rows = rows),
+                           (const ta_band_info *[]){&info}, 1, make_one_tile, &info);
+}

@@ -38,4 +38,14 @@ ta_status try_reading(const char *path, const ta_geotiff_read_options *options, 
 /* The blocks that a flow has decoded. */
 uint64_t decoded_blocks(ta_flow *flow);
 
+/* Layers of any size that take no memory. Bytes that depend on the row alone: */
+ta_layer *pattern_layer(ta_flow *flow, int cols, int rows);
+static inline int pattern_at(int row)
+{
+    return row / 2 % 251;
+}
+/* and floats, all NoData but for a 7 in this column and row: */
+enum { LONE_CELL = 1000 };
+ta_layer *nearly_empty_layer(ta_flow *flow, int cols, int rows);
+
 #endif
