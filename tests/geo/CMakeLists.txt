@@ -23,9 +23,10 @@ if(helpers AND TILEALG_FUZZING)
   set_tests_properties(geo.fuzz_file PROPERTIES FIXTURES_REQUIRED geo_seeds)
 endif()
 
-# The locale is the one that the tile tests compile.
+# The locale is the one that the tile tests compile. With LOCPATH set, glibc's newlocale() leaks.
 if(helpers AND LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
   add_test(NAME geo.guest_in_comma_locale COMMAND test_geo_guest comma)
   set_tests_properties(geo.guest_in_comma_locale PROPERTIES
-                       FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR}/../tile)
+                       FIXTURES_REQUIRED comma_locale
+                       ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}/../tile;ASAN_OPTIONS=detect_leaks=0")
 endif()

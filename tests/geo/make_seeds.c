@@ -14,7 +14,8 @@ int main(void)
         "-b 1 -ot Float32 -co NBITS=16 -co BIGTIFF=YES -a_srs EPSG:32631+5773",
         "-b 1 -b 2 -ot UInt16 -co NBITS=11 -co INTERLEAVE=BAND -co COMPRESS=LZW",
         "-b 1 -b 2 -co ALPHA=YES -co COMPRESS=PACKBITS -gcp 0 0 4 51 -gcp 1 2 3 4",
-        "-b 1 -co NBITS=2 -co PHOTOMETRIC=PALETTE -a_srs \"+proj=lcc +lat_1=40 +lat_2=50 +ellps=bessel "
+        "-b 1 -scale 0 255 0 3 -co NBITS=2 -co PHOTOMETRIC=PALETTE -a_srs \"+proj=lcc +lat_1=40 +lat_2=50 "
+        "+ellps=bessel "
         "+towgs84=1,2,3\"",
         "-mo \"NODATA_VALUES=1 1 1\" -a_srs ESRI:54009",
         "-co COMPRESS=JPEG -co PHOTOMETRIC=YCBCR" TILES,
