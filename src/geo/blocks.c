@@ -124,8 +124,9 @@ static int block_at(const ta_image *image, bool down, int cell)
 
 static overlap overlap_along(const ta_image *image, bool down, int start, int length, int step)
 {
-    overlap result = {.blocks = block_at(image, down, start + length - 1) - block_at(image, down, start) + 1};
-    for (int64_t at = start; at < start + length; at += step, result.reads++) {
+    overlap result = {.reads = ta_div_up(length, step),
+                      .blocks = block_at(image, down, start + length - 1) - block_at(image, down, start) + 1};
+    for (int64_t at = start; at < start + length; at += step) {
         const int last = (int)TA_MIN_OF(at + step, start + length) - 1;
         const int met = block_at(image, down, last) - block_at(image, down, (int)at) + 1;
         result.most = TA_MAX_OF(result.most, met);
@@ -165,7 +166,7 @@ ta_needs ta_pick_needs(const ta_pick *pick, const ta_demand *demand)
     const size_t reads = READS_PER_THREAD * (size_t)ta_flow_threads(pick->reading->flow),
                  row = (size_t)across.blocks;
     const size_t margin = demand->exact ? 0 : 2;
-    const size_t rows_in_progress = 1 + (reads - 1 + (size_t)across.reads - 1) / (size_t)across.reads;
+    const size_t rows_in_progress = 1 + (size_t)ta_div_up((int)reads - 1, across.reads);
     const size_t in_progress = TA_MIN_OF(reads * ((size_t)across.most + margin), rows_in_progress * row);
     size_t blocks = in_progress * ((size_t)down.most + margin);
     if (!demand->exact)

@@ -142,6 +142,32 @@ static ta_status from_definition(ta_flow *flow, const char *text, const ta_crs *
     return status;
 }
 
+typedef struct parsed {
+    const struct parsed *earlier;
+    const char *text;
+    const ta_crs *crs;
+} parsed;
+
+/* PROJ takes tens of milliseconds, and thousands of sidecars may hold the same text. */
+static ta_status from_memory(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
+{
+    static const char key;
+    void **latest = ta_flow_slot(flow, &key);
+    TA_KEPT(latest, err);
+    const parsed *known = *latest;
+    while (known && strcmp(known->text, text) != 0)
+        known = known->earlier;
+    if (!known) {
+        parsed entry = {.earlier = *latest};
+        TA_TRY(from_definition(flow, text, &entry.crs, err));
+        TA_KEPT(entry.text = ta_flow_copy_text(flow, text), err);
+        TA_KEPT(known = ta_flow_copy(flow, &entry, 1, sizeof entry), err);
+        *latest = (void *)known;
+    }
+    *out = known->crs;
+    return TA_OK;
+}
+
 ta_status ta_crs_parse(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
 {
     TA_CLEAR_OUT(out, err);
@@ -153,7 +179,7 @@ ta_status ta_crs_parse(ta_flow *flow, const char *text, const ta_crs **out, ta_e
     const long code = strncmp(text, "EPSG:", 5) == 0 ? strtol(text + 5, &end, 10) : 0;
     if (end && !*end && code == (int)code && (code == GCS_WGS_84 || ta_is_wgs84_utm((int)code)))
         return from_codes(flow, (int)code, code == GCS_WGS_84, 0, out, err);
-    return ta_add_context(err, from_definition(flow, text, out, err), "cannot use the CRS \"%.200s\"", text);
+    return ta_add_context(err, from_memory(flow, text, out, err), "cannot use the CRS \"%.200s\"", text);
 }
 
 const ta_crs *ta_crs_from_epsg(ta_flow *flow, int code)

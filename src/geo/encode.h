@@ -33,9 +33,9 @@ typedef struct ta_encoder ta_encoder;
 
 /*
  * Encodes the cells under `window` of `encoding->bands` bands, padded to a whole tile. `*out` lasts until the
- * encoder's next use, and is empty if the tile can be left out. `*encoder` is made if it is NULL.
+ * encoder's next use, and is empty if the tile can be left out. `*slot` gets one if it is NULL.
  */
-ta_status ta_encode(ta_encoder **encoder, const ta_encoding *encoding, const ta_band *bands, ta_window window,
+ta_status ta_encode(ta_encoder **slot, const ta_encoding *encoding, const ta_band *bands, ta_window window,
                     ta_bytes *out, ta_error *err);
 /* Accepts NULL. */
 void ta_encoder_free(ta_encoder *encoder);

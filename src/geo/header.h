@@ -21,7 +21,7 @@ typedef struct {
 
 /* place.c */
 
-ta_status ta_read_place(ta_header *header, const ta_tiff *tiff, ta_error *err);
+ta_status ta_read_place(ta_header *header, ta_tiff *tiff, ta_error *err);
 ta_status ta_write_place(ta_tiff *tiff, const ta_grid *grid, ta_error *err);
 /* Sets the transform, if it is one that places cells. */
 ta_status ta_set_transform(ta_header *header, const double transform[6], ta_error *err);
@@ -29,7 +29,7 @@ ta_status ta_set_transform(ta_header *header, const double transform[6], ta_erro
 /* metadata.c */
 
 /* NoData, GDAL's metadata, the palette and alpha. */
-ta_status ta_read_metadata(ta_header *header, const ta_tiff *tiff, ta_error *err);
+ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err);
 
 /* The text of GDAL's metadata tag, which stays empty if there is nothing to say. */
 ta_status ta_format_metadata(const ta_band_info *bands, int band_count, const ta_metadata_item *items,
@@ -49,6 +49,10 @@ ta_status ta_read_number(const char *text, const char *what, double *out, ta_err
 ta_status ta_parse_nodata(const char *text, ta_storage storage, ta_cell_type *out, ta_error *err);
 
 /* sidecars.c */
+
+/* Reads a file within TA_MAX_TEXT_BYTES, and adds a NUL. Start `*text` at NULL, and free it whatever happens.
+ */
+ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err);
 
 ta_status ta_read_world_file(ta_header *header, const char *text, ta_error *err);
 ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta_error *err);

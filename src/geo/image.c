@@ -219,6 +219,11 @@ static ta_status read_spans(ta_flow *flow, ta_image *image, ta_tiff *tiff, ta_er
             span.size = 0; /* libtiff's guess at a size that is rightly missing */
         else if (span.offset == 0 && span.size != 0)
             return TA_FAIL(err, TA_ERR_FORMAT, "it is damaged: block %" PRIu32 " has a size but no place", i);
+        /* Some writers give the last strip the size of the others, though the file ends with its rows. */
+        if (image->decoding == TA_DECODE_PLAIN && !image->tiled) {
+            const int rows_left = image->rows - (int)(i % per_plane) * image->strile_rows;
+            span.size = TA_MIN_OF(span.size, (uint64_t)rows_left * image->stored_row_bytes);
+        }
         if (span.size > 0 && (span.offset > file_size || span.size > file_size - span.offset))
             return TA_FAIL(err, TA_ERR_FORMAT,
                            "the file is truncated: it has %" PRIu64 " bytes, but block %" PRIu32

@@ -141,7 +141,7 @@ static bool mentions(ta_tag text, const char *word)
     return memmem(text.values, text.count, word, strlen(word)) != NULL;
 }
 
-static ta_status read_metadata_tag(ta_header *header, const ta_tiff *tiff, ta_error *err)
+static ta_status read_metadata_tag(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag text;
     TA_TRY(ta_tiff_get(tiff, TA_TAG_METADATA, TIFF_ASCII, &text, err));
@@ -181,7 +181,7 @@ static ta_status read_palette(ta_header *header, TIFF *handle, ta_error *err)
     return TA_OK;
 }
 
-ta_status ta_read_metadata(ta_header *header, const ta_tiff *tiff, ta_error *err)
+ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag nodata;
     TA_TRY(ta_tiff_get(tiff, TA_TAG_NODATA, TIFF_ASCII, &nodata, err));

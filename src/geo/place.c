@@ -44,7 +44,7 @@ static ta_status read_control_points(ta_header *header, ta_tag tiepoints, ta_err
     return TA_OK;
 }
 
-static ta_status read_crs(ta_header *header, const ta_tiff *tiff, ta_error *err)
+static ta_status read_crs(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag directory, doubles, text;
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEYS, TIFF_SHORT, &directory, err));
@@ -54,7 +54,7 @@ static ta_status read_crs(ta_header *header, const ta_tiff *tiff, ta_error *err)
                             &header->grid.pixel_is_point, err);
 }
 
-ta_status ta_read_place(ta_header *header, const ta_tiff *tiff, ta_error *err)
+ta_status ta_read_place(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag scales, tiepoints, matrix;
     TA_TRY(read_crs(header, tiff, err));

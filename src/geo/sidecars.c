@@ -175,7 +175,7 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-static ta_status load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err)
+ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err)
 {
     struct stat identity;
     ta_input *input;
@@ -194,7 +194,7 @@ static ta_status apply_file(ta_header *header, const char *path, bool is_world_f
 {
     char *text = NULL;
     size_t length = 0;
-    ta_status status = load_text(header->flow, path, &text, &length, err);
+    ta_status status = ta_load_text(header->flow, path, &text, &length, err);
     if (status == TA_OK && text)
         status = is_world_file ? ta_read_world_file(header, text, err)
                                : ta_read_aux_xml(header, text, length, err);

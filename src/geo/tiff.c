@@ -1,6 +1,7 @@
 #include "geo/tiff.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -107,12 +108,21 @@ ta_status ta_tiff_open(ta_medium *medium, const char *mode, size_t largest_alloc
     return TA_OK;
 }
 
+typedef struct ta_converted {
+    struct ta_converted *next;
+    double values[];
+} ta_converted;
+
 void ta_tiff_close(ta_tiff *tiff)
 {
     if (!tiff)
         return;
     tiff->failure.status = TA_ERR_CANCELLED; /* which turns away what libtiff would flush */
     TIFFClose(tiff->handle);
+    for (ta_converted *list = tiff->converted, *next; list; list = next) {
+        next = list->next;
+        free(list);
+    }
     free(tiff);
 }
 
@@ -144,12 +154,54 @@ ta_status ta_tiff_go_to(ta_tiff *tiff, uint64_t offset, ta_error *err)
     return TA_OK;
 }
 
+/* NaN for a type that is no number. */
+static double number_at(const TIFFField *field, const void *values, size_t i)
+{
+    switch (TIFFFieldDataType(field)) {
+    case TIFF_SHORT:
+        return ((const uint16_t *)values)[i];
+    case TIFF_SSHORT:
+        return ((const int16_t *)values)[i];
+    case TIFF_LONG:
+        return ((const uint32_t *)values)[i];
+    case TIFF_SLONG:
+        return ((const int32_t *)values)[i];
+    case TIFF_FLOAT:
+        return ((const float *)values)[i];
+    default:
+        return NAN;
+    }
+}
+
+/* libtiff converts only tags that are registered, so without this a file would need GDAL in the process. */
+static ta_status convert_tag(ta_tiff *tiff, const TIFFField *field, TIFFDataType type, ta_tag *tag,
+                             ta_error *err)
+{
+    ta_converted *converted = ta_alloc(tag->count + 1, sizeof(double), err);
+    if (!converted)
+        return TA_ERR_MEMORY;
+    converted->next = tiff->converted;
+    tiff->converted = converted;
+    for (size_t i = 0; i < tag->count; i++) {
+        const double value = number_at(field, tag->values, i);
+        if (type == TIFF_DOUBLE && !isnan(value))
+            converted->values[i] = value;
+        else if (type == TIFF_SHORT && value >= 0 && value <= UINT16_MAX)
+            ((uint16_t *)converted->values)[i] = (uint16_t)value;
+        else
+            return TA_FAIL(err, TA_ERR_FORMAT, "its tag %" PRIu32 " has TIFF type %d, where %d is required",
+                           TIFFFieldTag(field), TIFFFieldDataType(field), type);
+    }
+    tag->values = converted->values;
+    return TA_OK;
+}
+
 /*
  * The arguments of TIFFGetField() and TIFFSetField() depend on whether GDAL or libgeotiff has registered the
  * tag anywhere in the process, so both functions below ask the field what it takes.
  */
 
-ta_status ta_tiff_get(const ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_tag *out, ta_error *err)
+ta_status ta_tiff_get(ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_tag *out, ta_error *err)
 {
     *out = (ta_tag){0};
     const TIFFField *field = TIFFFindField(tiff->handle, tag, TIFF_ANY);
@@ -170,9 +222,10 @@ ta_status ta_tiff_get(const ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_t
     if (!values || count == 0)
         return TA_OK;
     const bool bytes_as_text = type == TIFF_ASCII && (stored == TIFF_BYTE || stored == TIFF_UNDEFINED);
-    if (stored != type && !bytes_as_text)
-        return TA_FAIL(err, TA_ERR_FORMAT, "its tag %" PRIu32 " has TIFF type %d, where %d is required", tag,
-                       stored, type);
+    if (stored != type && !bytes_as_text) {
+        *out = (ta_tag){values, count};
+        return convert_tag(tiff, field, type, out, err);
+    }
     *out = (ta_tag){values, type == TIFF_ASCII ? strnlen(values, count) : count};
     return TA_OK;
 }

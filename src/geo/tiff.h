@@ -24,9 +24,10 @@ typedef struct {
     TIFF *handle;
     ta_medium *medium;
     uint64_t position;
-    ta_error failure;    /* of the medium, which outranks libtiff's account of it */
-    bool read_past_end;  /* libtiff skips some things that it cannot read, with only a warning */
-    char complaint[256]; /* libtiff's first error, or warning of damage, since this was emptied */
+    ta_error failure;               /* of the medium, which outranks libtiff's account of it */
+    bool read_past_end;             /* libtiff skips some things that it cannot read, with only a warning */
+    char complaint[256];            /* libtiff's first error, or warning of damage, since this was emptied */
+    struct ta_converted *converted; /* the values of tags that had another type than the standard's */
 } ta_tiff;
 
 /* `mode` is libtiff's, and `largest_allocation` may be 0 for any. Close `*out`, which is NULL on failure. */
@@ -49,8 +50,8 @@ typedef struct {
     size_t count; /* for text, without the final NUL */
 } ta_tag;
 
-/* Fails for a tag that is not of `type`. */
-ta_status ta_tiff_get(const ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_tag *out, ta_error *err);
+/* `type` is ASCII, SHORT or DOUBLE. Fails for a tag that cannot be converted to it. */
+ta_status ta_tiff_get(ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_tag *out, ta_error *err);
 /* Text must end in a NUL. A count of 0 sets nothing. */
 ta_status ta_tiff_set(ta_tiff *tiff, uint32_t tag, TIFFDataType type, ta_tag value, ta_error *err);
 

@@ -61,7 +61,7 @@ ta_status ta_emit_tile(const ta_writer *writer, ta_task *task, ta_record_key key
                        ta_window window, ta_error *err);
 
 ta_status ta_cog_open(ta_writer *writer, ta_error *err);
-ta_status ta_cog_store(const ta_record *record, void *writer, ta_error *err);
+ta_status ta_cog_store(const ta_record *record, void *user, ta_error *err); /* `user` is the writer */
 /* Makes the overviews, and writes the whole file. */
 ta_status ta_cog_finish(ta_writer *writer, ta_error *err);
 void ta_cog_close(ta_writer *writer);

@@ -15,9 +15,11 @@ tilealg_fuzz(file)
 tilealg_fuzz(sidecars SEEDS sidecar_seeds)
 
 # The fuzzer starts from small files of each kind, which GDAL makes.
-if(helpers AND TILEALG_FUZZING)
+if(helpers)
   add_executable(make_geo_seeds make_seeds.c)
   target_link_libraries(make_geo_seeds PRIVATE ${helpers})
+endif()
+if(helpers AND TILEALG_FUZZING)
   add_test(NAME geo.make_seeds COMMAND make_geo_seeds WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus_file)
   set_tests_properties(geo.make_seeds PROPERTIES FIXTURES_SETUP geo_seeds)
   set_tests_properties(geo.fuzz_file PROPERTIES FIXTURES_REQUIRED geo_seeds)

@@ -74,6 +74,27 @@ static void visit_from_many_threads(void)
         assert_string_equal(guests[i].fault, "");
 }
 
+/* As scripts write them: with the keys and the place in other types than the standard's. */
+static void make_sloppy_file(void)
+{
+    static const TIFFFieldInfo fields[] = {
+        {33550, -1, -1, TIFF_FLOAT, FIELD_CUSTOM, 1, 1, (char *)"scale"},
+        {33922, -1, -1, TIFF_SLONG, FIELD_CUSTOM, 1, 1, (char *)"tiepoint"},
+        {34735, -1, -1, TIFF_LONG, FIELD_CUSTOM, 1, 1, (char *)"keys"}};
+    TIFF *tiff = TIFFOpen("sloppy.tif", "w");
+    TIFFMergeFieldInfo(tiff, fields, COUNT_OF(fields));
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, 2);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, 3);
+    TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, 2);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+    TIFFSetField(tiff, 33550, 3, (float[]){0.5F, 0.25F, 0});
+    TIFFSetField(tiff, 33922, 6, (int32_t[]){0, 0, 0, -4, 51, 0});
+    TIFFSetField(tiff, 34735, 12, (uint32_t[]){1, 1, 0, 2, 1024, 0, 1, 2, 2048, 0, 1, 4326});
+    TIFFWriteRawStrip(tiff, 0, "abcd", 4);
+    TIFFWriteRawStrip(tiff, 1, "ef", 2);
+    TIFFClose(tiff);
+}
+
 static atomic_int host_messages;
 
 static void count_message(const char *module, const char *format, va_list args)
@@ -85,6 +106,7 @@ static void count_message(const char *module, const char *format, va_list args)
 /* GDAL registers the GeoTIFF tags with libtiff for the whole process, which changes how they are passed. */
 static void before_gdal_and_after(void)
 {
+    make_sloppy_file();
     TIFFSetErrorHandler(count_message);
     TIFFSetWarningHandler(count_message);
     visit_from_many_threads();
@@ -97,9 +119,15 @@ static void before_gdal_and_after(void)
     assert_int_equal(link(first_path, "before.tif"), 0);
     ta_flow *flow = new_flow(2, 0);
     ta_layer *opened_before = ta_geotiff_read(flow, "before.tif", NULL);
+    ta_layer *sloppy = ta_geotiff_read(flow, "sloppy.tif", NULL);
+    assert_ok(ta_flow_check(flow, &err));
+    assert_string_equal(ta_crs_name(ta_layer_grid(sloppy)->crs), "EPSG:4326");
 
     start_gdal(NULL);
-    GDALDatasetH dataset = gdal_open("before.tif");
+    GDALDatasetH dataset = gdal_open("sloppy.tif");
+    assert_layer_is(sloppy, dataset);
+    GDALClose(dataset);
+    dataset = gdal_open("before.tif");
     assert_true(GDALGetRasterNoDataValue(GDALGetRasterBand(dataset, 1), NULL) == -99.5);
     assert_layer_is(opened_before, dataset);
     GDALClose(dataset);

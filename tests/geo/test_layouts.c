@@ -185,6 +185,19 @@ static void layouts_of_other_writers(void)
     }
 }
 
+static void the_last_strip_may_overstate_its_size(void)
+{
+    gdal_make("plain.tif", 10, 5, 1, GDT_Byte, "");
+    gdal_translate("plain.tif", "in.tif", "-co BLOCKYSIZE=2 -co ENDIANNESS=LITTLE");
+    const contents file = load_file("in.tif");
+    unsigned char *sizes = memmem(file.bytes, file.size, (char[]){20, 0, 20, 0, 10, 0}, 6);
+    assert_non_null(sizes);
+    sizes[4] = 20;
+    save_file("in.tif", file.bytes, file.size);
+    free(file.bytes);
+    assert_reads_as_gdal("in.tif");
+}
+
 static void sparse_blocks_are_nodata_or_zero(void)
 {
     for (int i = 0; i < 6; i++) {
@@ -245,6 +258,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         file_test(types_codecs_and_blocks_combine),
         file_test(rarer_codecs),
+        file_test(the_last_strip_may_overstate_its_size),
         file_test(odd_sizes_of_sample),
         file_test(blocks_that_span_tiles_or_the_image),
         file_test(layouts_of_other_writers),
