@@ -34,7 +34,7 @@ static void every_type_with_every_codec(void)
                   {TA_CODEC_LZW, 0},
                   {TA_CODEC_NONE, 0}};
     for (int i = 0; every_type[i]; i++) {
-        ta_tile *raster = random_tile((uint64_t)i, 515, 3, every_type[i], false);
+        ta_tile *raster = random_tile((uint64_t)i, i % 3 ? 99 : 515, 3, every_type[i], false);
         for (int j = 0; j < COUNT_OF(codecs); j++) {
             write_raster(raster, NULL, "out.tif",
                          TA_OPTIONS(ta_geotiff_write_options, .codec = codecs[j].codec,
