@@ -7,8 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "geo/header.h"
-#include "geo/input.h"
-#include "geo/limits.h"
 #include "geo/scene_files.h"
 
 typedef struct {
@@ -89,22 +87,17 @@ static ta_status read_product(scene_reader *reader, const ta_xml *root, ta_error
 
 static ta_status read_metadata(scene_reader *reader, ta_error *err)
 {
-    struct stat identity;
-    ta_input *input;
-    TA_TRY(ta_identify_file(reader->files.metadata, &identity, err));
-    TA_TRY(ta_input_from_path(reader->flow, reader->files.metadata, &identity, &input, err));
-    /* One byte too many is enough for the parser to refuse it. */
-    const size_t length = TA_MIN_OF((size_t)identity.st_size, (size_t)TA_MAX_TEXT_BYTES + 1);
-    char *text = ta_alloc_zeroed(length + 1, 1, err);
+    char *text = NULL;
+    size_t length = 0;
     ta_xml *root = NULL;
-    ta_status status = text ? ta_medium_read(&input->medium, 0, text, length, err) : TA_ERR_MEMORY;
+    ta_status status = ta_load_text(reader->flow, reader->files.metadata, &text, &length, err);
     if (status == TA_OK)
         status = ta_xml_parse(text, length, &root, err);
     if (status == TA_OK)
         status = read_product(reader, root, err);
     ta_xml_free(root);
     free(text);
-    return status;
+    return ta_add_context(err, status, "%s", reader->files.metadata);
 }
 
 /* Float bands */
@@ -334,9 +327,7 @@ const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the offset is in reflectance, such as -0.1 or 0, not %s",
                             ta_double_text(reader.options.offset).text);
     if (!ta_find_scene_files(flow, folder, reader.options.sensor, &reader.files) ||
-        (reader.files.metadata &&
-         !ta_flow_accept(
-             flow, ta_add_context(&err, read_metadata(&reader, &err), "%s", reader.files.metadata), &err)))
+        (reader.files.metadata && !ta_flow_accept(flow, read_metadata(&reader, &err), &err)))
         return NULL;
     if (reader.options.has_offset && !reader.files.product->offset_varies)
         ta_flow_notice(flow, "the offset option is for Sentinel-2, and leaves %s as it is", folder);

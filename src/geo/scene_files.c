@@ -326,8 +326,8 @@ static void *refuse_no_bands(const listing *list)
     return ta_flow_fail(list->flow, TA_ERR_FORMAT,
                         "%s has no band files of a known product%s%s. Their names are like B04.tif, red.tif, "
                         "LC08_..._SR_B4.TIF or HLS.L30...B04.tif",
-                        list->folder, list->count ? ", only files such as " : "",
-                        list->count ? list->images[0].path : "");
+                        list->folder, list->images ? ", only files such as " : "",
+                        list->images ? list->images[0].path : "");
 }
 
 /* What is known so far of which product it is. */
