@@ -1,0 +1,3 @@
+tilealg_test(language)
+tilealg_test(random)
+tilealg_fuzz(formula)
