@@ -28,7 +28,7 @@ CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
 PUBLIC = {
     "base": "config status",
     "tile": "cell_type kernel tile",
-    "algebra": "arity combine formula local statistics",
+    "algebra": "arity combine formula local resampling statistics",
     "expr": "expr",
     "flow": "flow",
     "layer": "calc grid layer regrid render",

@@ -19,6 +19,13 @@ TA_API ta_expr_input ta_layer_as_input(const ta_layer *layer, const char *name);
 TA_API ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
                                ta_cell_type type, const ta_kernel_options *options);
 
+/**
+ * The same in one call, with the default options: `formula` over `layers`, which it calls by `names`. A
+ * mistake in the text fails the flow, and warnings go to its `notice` function.
+ */
+TA_API ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_layer *const *layers,
+                                  int count, ta_cell_type type);
+
 /** `text` is part of the formula, such as "raw(nir)" or "nir - red", and is valid during the call. */
 typedef void ta_explain_fn(const char *text, double value, void *user);
 
@@ -29,10 +36,10 @@ typedef void ta_explain_fn(const char *text, double value, void *user);
 TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user);
 
 /**
- * Has the next ta_flow_run() fill `out`, which has room for every band, with statistics over all scenes, in
- * the double view. They don't depend on the thread count.
+ * Has the next ta_flow_run() find each band's statistics over all scenes, in the double view. They don't
+ * depend on the thread count. The flow owns the array, which is zero until this sink has succeeded.
  */
-TA_API void ta_layer_statistics(ta_layer *layer, ta_statistics *out);
+TA_API const ta_statistics *ta_layer_statistics(ta_layer *layer);
 
 TA_END_DECLS
 #endif

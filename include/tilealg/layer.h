@@ -79,6 +79,7 @@ TA_API ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_k
 
 /** The listed bands in that order. A file's other bands are not decoded, where its layout allows. */
 TA_API ta_layer *ta_layer_select_bands(ta_layer *layer, const int *bands, int count);
+TA_API ta_layer *ta_layer_select_band(ta_layer *layer, int band);
 
 /** Relabels one band: its marker, scaling, name and so on. The storage must stay the same. */
 TA_API ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info);

@@ -6,28 +6,9 @@
 #define TILEALG_REGRID_H
 
 #include <tilealg/layer.h>
+#include <tilealg/resampling.h>
 
 TA_BEGIN_DECLS
-
-/**
- * The methods are gdalwarp's, and all skip NoData. Bilinear and cubic widen their reach where the new cells
- * are larger, and are NoData where the nearest cell is. A quality or palette band takes the nearest cell in
- * place of bilinear and cubic, and the mode in place of the average; a quality band in place of min and max
- * too.
- */
-typedef enum ta_resampling {
-    TA_RESAMPLE_DEFAULT = 0, /* nearest */
-    TA_RESAMPLE_NEAREST = 1,
-    TA_RESAMPLE_BILINEAR = 2,
-    TA_RESAMPLE_CUBIC = 3,
-    TA_RESAMPLE_AVERAGE = 4, /* weighted by the area covered */
-    TA_RESAMPLE_MODE = 5,    /* the smallest value wins a tie */
-    TA_RESAMPLE_MIN = 6,
-    TA_RESAMPLE_MAX = 7
-} ta_resampling;
-
-/** "nearest" ... "max"; NULL past the last. The text is static. */
-TA_API const char *ta_resampling_name(ta_resampling resampling);
 
 typedef enum ta_extent {
     TA_EXTENT_DEFAULT = 0, /* the intersection; in a composite, the union of the scenes */
@@ -63,8 +44,9 @@ TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const t
 
 /**
  * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where
- * it may not cover the grid. Interpolated and averaged integer bands become float, so that nothing is
- * rounded.
+ * it may not cover the grid. Interpolated and averaged bands become float64, so that nothing is rounded.
+ * Between CRSs, positions are interpolated where that is right to a thousandth of a cell, and exact
+ * elsewhere.
  */
 TA_API ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling);
 

@@ -14,6 +14,7 @@
 #include <tilealg/local.h>
 #include <tilealg/regrid.h>
 #include <tilealg/render.h>
+#include <tilealg/resampling.h>
 #include <tilealg/statistics.h>
 #include <tilealg/status.h>
 #include <tilealg/tile.h>

@@ -106,7 +106,7 @@ static ta_status compute(workspace *work, size_t length, ta_error *err)
         work->loops->from_int_view(run.int_results, work->results[0], length);
     for (int k = 0; !job->copies && !job->guarded && k < job->result_count; k++)
         work->counts.undefined +=
-            work->loops->guard(run.values, job->operand_count, work->results[k], length, NULL);
+            work->loops->guard(run.values, job->operand_count, work->results[k], length);
     return TA_OK;
 }
 
@@ -140,6 +140,15 @@ static ta_status compute_if_set(workspace *work, size_t length, ta_error *err)
     return TA_OK;
 }
 
+static ta_status store_result(workspace *work, int k, int col, int row, size_t length, ta_error *err)
+{
+    const ta_job *job = work->job;
+    const bool has_source = job->sources && job->sources[k] >= 0;
+    return ta_store_copies(&work->storers[k], col, row, length, work->results[k],
+                           work->loaders + (has_source ? job->sources[k] : 0),
+                           job->copies ? job->operand_count : has_source, err);
+}
+
 static ta_status apply_to_span(workspace *work, int col, int end, int row, ta_error *err)
 {
     const ta_job *job = work->job;
@@ -150,8 +159,7 @@ static ta_status apply_to_span(workspace *work, int col, int end, int row, ta_er
         const bool any_nodata = load_operands(work, col, row, length);
         TA_TRY(any_nodata && job->if_set ? compute_if_set(work, length, err) : compute(work, length, err));
         for (int k = 0; k < job->result_count; k++)
-            TA_TRY(ta_store_copies(&work->storers[k], col, row, length, work->results[k], work->loaders,
-                                   job->copies ? job->operand_count : 0, err));
+            TA_TRY(store_result(work, k, col, row, length, err));
     }
     return TA_OK;
 }

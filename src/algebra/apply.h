@@ -65,8 +65,9 @@ typedef struct {
 
     bool if_set; /* `compute` sees only the cells where every operand is valid */
     bool int_view;
-    bool copies;  /* each result is one of the operands or NoData, so it is exact and never undefined */
-    bool guarded; /* `compute` applies the rule for undefined results itself, and counts them */
+    bool copies;        /* each result is one of the operands or NoData, so it is exact and never undefined */
+    bool guarded;       /* `compute` applies the rule for undefined results itself, and counts them */
+    const int *sources; /* optional: for each result, the one operand that it copies, or -1 */
 
     /* Optional. May fill a span of a row by itself and add to `counts`, or decline it by returning false. */
     bool (*shortcut)(void *state, int col, int row, size_t length, ta_counts *counts);

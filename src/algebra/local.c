@@ -38,7 +38,7 @@ static ta_status binary(argument a, ta_binary_op op, argument b, ta_cell_type ty
     ta_kernel kernel;
     TA_TRY(ta_kernel_begin(&kernel, a.tile ? a.tile : b.tile, TA_MAX_OF(a_bands, b_bands), type, options, out,
                            err));
-    ta_run_op *loop = ta_select_run_loops()->binary[op];
+    ta_run_op *loop = ta_select_run_loops()->op[op];
     const bool copies = op == TA_MASK || op == TA_MERGE || (op >= TA_MIN && op <= TA_MAX_VALID);
     ta_status status = TA_OK;
     for (int band = 0; band < kernel.result->band_count && status == TA_OK; band++) {
@@ -85,7 +85,7 @@ ta_status ta_local_unary(ta_unary_op op, const ta_tile *tile, ta_cell_type type,
         const ta_storage storage = memory->type.storage;
         const bool flips = op == TA_BIT_NOT && !ta_is_float(storage) && !ta_is_signed_integer(storage) &&
                            (kernel.options.raw || !ta_is_scaled(memory->scaling));
-        ta_run_op *loop = flips ? loops->binary[TA_BIT_XOR] : loops->unary[op - TA_NEGATE];
+        ta_run_op *loop = flips ? loops->op[TA_BIT_XOR] : loops->op[op];
         const ta_operand operands[] = {
             {.kind = TA_OPERAND_CONSTANT, .constant = (double)ta_storage_max(storage)}, {.band = memory}};
         const ta_job job = {flips ? operands : operands + 1, 1 + flips, band, 1, run_op, .state = &loop};

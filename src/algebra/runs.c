@@ -76,7 +76,9 @@ static inline double floored_quotient(double a, double b)
     X(TA_SHIFT_LEFT, IF_SHIFT((trunc(a) + 0.0) * power_of_two(b))) \
     X(TA_SHIFT_RIGHT, IF_SHIFT(floor((trunc(a) + 0.0) * power_of_two(-b)))) \
     X(TA_MASK, ((b < 0) | (b > 0)) ? a : TA_NODATA) \
-    X(TA_MERGE, a != a ? b : a)
+    X(TA_MERGE, a != a ? b : a) \
+    X(TA_NORMALISED_DIFFERENCE, (a - b) / (a + b)) \
+    X(TA_NARROW_BIT_AND, IF_SET((double)((int32_t)a & (int32_t)b)))
 
 #define EACH_UNARY_OP(X) \
     X(TA_NEGATE, -a) \
@@ -105,6 +107,12 @@ static inline double floored_quotient(double a, double b)
     X(TA_BIT_NOT, fabs(a) < 0x1p53 ? -1 - trunc(a) : TA_NODATA) \
     X(TA_IS_NODATA, a != a ? 1.0 : 0.0) \
     X(TA_IS_VALID, a == a ? 1.0 : 0.0)
+
+#define EACH_TERNARY_OP(X) \
+    X(TA_SELECT, ((a < 0) | (a > 0)) ? b : a == 0 ? c : a) \
+    X(TA_MULTIPLY_ADD, a * b + c) \
+    X(TA_MULTIPLY_SUBTRACT, a * b - c) \
+    X(TA_SUBTRACT_PRODUCT, c - a * b)
 /* clang-format on */
 
 #define TA_TEMPLATE "algebra/runs.inc"

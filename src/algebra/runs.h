@@ -4,7 +4,18 @@
 
 #include <tilealg/local.h>
 
-enum { TA_BINARY_END = TA_MERGE + 1, TA_UNARY_END = TA_IS_VALID + 1 };
+/* The operations of local.h, and more that only formulas use. Products are rounded before they are added. */
+enum {
+    TA_BINARY_END = TA_MERGE + 1,
+    TA_NORMALISED_DIFFERENCE = TA_BINARY_END,
+    TA_NARROW_BIT_AND, /* for operands that an int32_t holds */
+    TA_UNARY_END = TA_IS_VALID + 1,
+    TA_SELECT = TA_UNARY_END, /* a ? b : c */
+    TA_MULTIPLY_ADD,          /* a * b + c */
+    TA_MULTIPLY_SUBTRACT,     /* a * b - c */
+    TA_SUBTRACT_PRODUCT,      /* c - a * b */
+    TA_RUN_OP_END
+};
 
 /*
  * `operands` has an array for each operand, none of which overlaps `results`. These give plain IEEE results:
@@ -13,15 +24,13 @@ enum { TA_BINARY_END = TA_MERGE + 1, TA_UNARY_END = TA_IS_VALID + 1 };
 typedef void ta_run_op(const double *const *operands, double *results, size_t length);
 
 typedef struct {
-    ta_run_op *binary[TA_BINARY_END];
-    ta_run_op *unary[TA_UNARY_END - TA_NEGATE];
+    ta_run_op *op[TA_RUN_OP_END];
 
     /*
      * Makes infinite results NoData, unless an operand was infinite. Returns how many results are NoData
-     * from valid operands, and sets their flags in `undefined`, which may be NULL. At most TA_RUN cells.
+     * from valid operands. At most TA_RUN cells.
      */
-    size_t (*guard)(const double *const *operands, int operand_count, double *results, size_t length,
-                    uint8_t *undefined);
+    size_t (*guard)(const double *const *operands, int operand_count, double *results, size_t length);
     void (*to_int_view)(const double *values, int32_t *ints, size_t length);
     void (*from_int_view)(const int32_t *ints, double *values, size_t length);
 } ta_run_loops;

@@ -1,30 +1,26 @@
 /* The loops of runs.h; compiled for each CPU path. */
 
-#define DEFINE_BINARY(op, formula)                                                                   \
-    TA_TARGET static void TA_PATH(run_##op)(const double *const *operands, double *restrict results, \
-                                            size_t length)                                           \
-    {                                                                                                \
-        const double *restrict first = operands[0], *restrict second = operands[1];                  \
-        for (size_t i = 0; i < length; i++) {                                                        \
-            const double a = first[i], b = second[i];                                                \
-            results[i] = (formula);                                                                  \
-        }                                                                                            \
+#define DEFINE_OP(name, arity, formula)                                                          \
+    TA_TARGET static void TA_PATH(name)(const double *const *operands, double *restrict results, \
+                                        size_t length)                                           \
+    {                                                                                            \
+        const double *restrict first = operands[0], *restrict second = operands[(arity) / 2],    \
+                               *restrict third = operands[(arity)-1];                            \
+        TA_UNROLL                                                                                \
+        for (size_t i = 0; i < length; i++) {                                                    \
+            __attribute__((unused)) const double a = first[i], b = second[i], c = third[i];      \
+            results[i] = (formula);                                                              \
+        }                                                                                        \
     }
-#define DEFINE_UNARY(op, formula)                                                                    \
-    TA_TARGET static void TA_PATH(run_##op)(const double *const *operands, double *restrict results, \
-                                            size_t length)                                           \
-    {                                                                                                \
-        const double *restrict first = operands[0];                                                  \
-        for (size_t i = 0; i < length; i++) {                                                        \
-            const double a = first[i];                                                               \
-            results[i] = (formula);                                                                  \
-        }                                                                                            \
-    }
-EACH_BINARY_OP(DEFINE_BINARY)
+#define DEFINE_UNARY(op, formula) DEFINE_OP(run_##op, 1, formula)
+#define DEFINE_BINARY(op, formula) DEFINE_OP(run_##op, 2, formula)
+#define DEFINE_TERNARY(op, formula) DEFINE_OP(run_##op, 3, formula)
 EACH_UNARY_OP(DEFINE_UNARY)
+EACH_BINARY_OP(DEFINE_BINARY)
+EACH_TERNARY_OP(DEFINE_TERNARY)
 
 TA_TARGET static size_t TA_PATH(guard)(const double *const *operands, int operand_count, double *results,
-                                       size_t length, uint8_t *undefined)
+                                       size_t length)
 {
     /* x - x is +0, with no bit set, exactly where x is finite. */
     uint64_t any = 0;
@@ -45,11 +41,8 @@ TA_TARGET static size_t TA_PATH(guard)(const double *const *operands, int operan
     for (size_t i = 0; i < length; i++) {
         results[i] =
             ((fabs(results[i]) == INFINITY) & ((saw[i] & SAW_INFINITY) == 0)) ? TA_NODATA : results[i];
-        saw[i] = (results[i] != results[i]) & ((saw[i] & SAW_NODATA) == 0);
-        count += (size_t)saw[i];
+        count += (size_t)((results[i] != results[i]) & ((saw[i] & SAW_NODATA) == 0));
     }
-    for (size_t i = 0; undefined && count > 0 && i < length; i++)
-        undefined[i] |= (uint8_t)saw[i];
     return count;
 }
 
@@ -67,10 +60,9 @@ TA_TARGET static void TA_PATH(from_int_view)(const int32_t *restrict ints, doubl
         values[i] = ta_from_int_view(ints[i]);
 }
 
-#define BINARY_ENTRY(op, formula) [op] = TA_PATH(run_##op),
-#define UNARY_ENTRY(op, formula) [(op)-TA_NEGATE] = TA_PATH(run_##op),
-static const ta_run_loops TA_PATH(loops) = {{EACH_BINARY_OP(BINARY_ENTRY)},
-                                            {EACH_UNARY_OP(UNARY_ENTRY)},
-                                            TA_PATH(guard),
-                                            TA_PATH(to_int_view),
-                                            TA_PATH(from_int_view)};
+#define ENTRY(op, formula) [op] = TA_PATH(run_##op),
+static const ta_run_loops TA_PATH(loops) = {
+    {EACH_UNARY_OP(ENTRY) EACH_BINARY_OP(ENTRY) EACH_TERNARY_OP(ENTRY)},
+    TA_PATH(guard),
+    TA_PATH(to_int_view),
+    TA_PATH(from_int_view)};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "algebra/apply.h"
+#include "algebra/stack.h"
 #include "base/memory.h"
 
 /* Calls `visit` with runs of the band's valid values. */
@@ -140,20 +141,13 @@ static ta_status append_run(void *state, const ta_run *run, ta_error *err)
     return TA_OK;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double quantile_of_sorted(const double *sorted, size_t count, double fraction)
 {
     if (count == 0)
         return NAN;
-    const double position = fraction * (double)(count - 1), weight = position - floor(position);
-    const double low = sorted[(size_t)position], high = sorted[(size_t)ceil(position)];
-    if (low == high)
-        return low;
-    return weight < 0.5 ? low + (high - low) * weight : high - (high - low) * (1 - weight);
+    const double position = fraction * (double)(count - 1);
+    return ta_between_ranks(sorted[(size_t)position], sorted[(size_t)ceil(position)],
+                            position - floor(position));
 }
 
 ta_status ta_tile_quantiles(const ta_tile *tile, int band, const double *fractions, int count, double *out,
@@ -171,7 +165,7 @@ ta_status ta_tile_quantiles(const ta_tile *tile, int band, const double *fractio
         return TA_ERR_MEMORY;
     double *end = values;
     const ta_status status = visit_valid(tile, band, append_run, &end, err);
-    qsort(values, (size_t)(end - values), sizeof *values, compare_doubles);
+    ta_sort_doubles(values, (size_t)(end - values));
     for (int i = 0; i < count; i++)
         out[i] = quantile_of_sorted(values, (size_t)(end - values), fractions[i]);
     free(values);

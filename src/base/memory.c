@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -38,4 +39,44 @@ ta_status ta_reserve(void *array_pointer, size_t *capacity, size_t needed, size_
     memcpy(array_pointer, &array, sizeof array);
     *capacity = grown;
     return TA_OK;
+}
+
+struct ta_arena_block {
+    struct ta_arena_block *next;
+    max_align_t data[];
+};
+
+void *ta_arena_alloc(ta_arena *arena, size_t count, size_t size, ta_error *err)
+{
+    enum { CACHE_LINE = 64, LARGE = 1024 };
+    const size_t bytes = ta_size_mul(count, size), slack = bytes >= LARGE ? CACHE_LINE : 0;
+    struct ta_arena_block *block =
+        arena->failed ? NULL : ta_alloc_zeroed(1, ta_size_add(bytes, sizeof *block + slack), err);
+    arena->failed = !block;
+    if (!block)
+        return NULL;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return (char *)block->data + (slack ? -(uintptr_t)block->data % CACHE_LINE : 0);
+}
+
+char *ta_arena_vformat(ta_arena *arena, ta_error *err, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    const size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = ta_arena_alloc(arena, size, 1, err);
+    if (text)
+        ta_vformat(text, size, format, args);
+    return text;
+}
+
+void ta_arena_free(ta_arena *arena)
+{
+    while (arena->blocks) {
+        struct ta_arena_block *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
 }

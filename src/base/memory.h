@@ -2,6 +2,7 @@
 #ifndef TA_BASE_MEMORY_H
 #define TA_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -33,5 +34,19 @@ void *ta_alloc_zeroed(size_t count, size_t size, ta_error *err);
 
 /* Makes room for `needed` items in the array that `array_pointer` points to, at least doubling it. */
 ta_status ta_reserve(void *array_pointer, size_t *capacity, size_t needed, size_t item_size, ta_error *err);
+
+/* Allocations that are freed together. Start it zeroed. After one fails all do, so check only the last. */
+typedef struct {
+    struct ta_arena_block *blocks;
+    bool failed;
+} ta_arena;
+
+/* Zeroed. Large arrays are aligned to a cache line, for the loops over runs. */
+void *ta_arena_alloc(ta_arena *arena, size_t count, size_t size, ta_error *err);
+#define TA_ARENA_NEW(arena, type, count, err) \
+    ((type *)ta_arena_alloc(arena, (size_t)(count), sizeof(type), err))
+char *ta_arena_vformat(ta_arena *arena, ta_error *err, const char *format, va_list args)
+    __attribute__((format(printf, 3, 0)));
+void ta_arena_free(ta_arena *arena);
 
 #endif

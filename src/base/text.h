@@ -16,6 +16,19 @@ void ta_format(char *text, size_t size, const char *format, ...) __attribute__((
 void ta_vformat(char *text, size_t size, const char *format, va_list args)
     __attribute__((format(printf, 3, 0)));
 
+static inline char ta_lower(char letter)
+{
+    return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+}
+
+/* Equal but for the case of ASCII letters, whatever the locale. False if `a` is NULL. */
+static inline bool ta_same_word(const char *a, const char *b)
+{
+    for (; a && *a && ta_lower(*a) == ta_lower(*b); a++)
+        b++;
+    return a && !*a && !*b;
+}
+
 /* strtod in the C locale. */
 double ta_strtod(const char *text, char **end);
 /* False unless the whole of `text` is one number that a double can hold, or a word such as "nan" or "inf". */

@@ -27,7 +27,7 @@ typedef struct {
     const cli_input *input;
     const ta_grid *grid;
     ta_geotiff_info file;
-    ta_statistics *statistics; /* NULL unless asked for */
+    const ta_statistics *statistics; /* NULL unless asked for */
 } report;
 
 static ta_bounds bounds_of(const ta_grid *grid)
@@ -173,8 +173,7 @@ static void run(kit_job *job)
     if (!kit_accept(job, ta_geotiff_get_info(inputs.items->file, &about.file, &err), &err))
         return;
     if (kit_given(job, &options[STATS])) {
-        about.statistics = kit_alloc(job, (size_t)ta_layer_band_count(layer), sizeof *about.statistics);
-        ta_layer_statistics(layer, about.statistics);
+        about.statistics = ta_layer_statistics(layer);
         if (!kit_run(job))
             return;
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "flow/flow.h"
 #include "geo/header.h"
 #include "geo/limits.h"

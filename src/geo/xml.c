@@ -135,19 +135,6 @@ void ta_xml_free(ta_xml *element)
     }
 }
 
-static int lower(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-bool ta_same_word(const char *a, const char *b)
-{
-    for (; a && lower(*a) == lower(*b); a++, b++)
-        if (!*a)
-            return true;
-    return false;
-}
-
 static const ta_xml *find_from(const ta_xml *element, const char *name)
 {
     while (element && !ta_same_word(element->names, name))

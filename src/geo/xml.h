@@ -28,9 +28,6 @@ const ta_xml *ta_xml_next(const ta_xml *sibling); /* of the same name */
 const char *ta_xml_attribute(const ta_xml *element, const char *name);
 const char *ta_xml_text(const ta_xml *element);
 
-/* Compares ASCII letters without their case, whatever the locale. False if `a` is NULL. */
-bool ta_same_word(const char *a, const char *b);
-
 /* Appends `raw` with markup escaped, `times` over: GDAL escapes the values of its TIFF tag twice. */
 ta_status ta_xml_escape(ta_text *text, const char *raw, int times, ta_error *err);
 /* Undoes one escaping, in place. */

@@ -1,1 +1,2 @@
-target_sources(tilealg_objects PRIVATE compute.c grid.c join.c layer.c read.c render.c select.c tiles.c traverse.c)
+target_sources(tilealg_objects PRIVATE calc.c compute.c grid.c join.c layer.c mapping.c meet.c read.c regrid.c
+                                       render.c select.c statistics.c tiles.c traverse.c)

@@ -104,6 +104,12 @@ ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, boo
     return layer;
 }
 
+void *ta_layer_map_user(const ta_layer *layer, ta_layer_map_fn *fn)
+{
+    const map_state *map = layer->ops->read == read_map ? layer->state : NULL;
+    return map && map->fn == fn ? map->user : NULL;
+}
+
 ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
                              const ta_band_info *const *bands, int band_count)
 {

@@ -47,6 +47,8 @@ typedef struct {
     /* It tells a missing tile from one of NoData, so no window that it reads may lie across the edge of a
      * gap. */
     bool sees_gaps;
+    /* Its cells are not those of its inputs, whose gaps it fills with NoData. */
+    bool hides_gaps;
     /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
 
@@ -91,6 +93,8 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
  * the whole grid, and `fn` gets a NULL tile where the input has none.
  */
 ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, bool fills_gaps);
+/* The `user` of a map that was made with `fn`. NULL for any other layer. */
+void *ta_layer_map_user(const ta_layer *layer, ta_layer_map_fn *fn);
 /* Checks and copies `grid`, and makes all of it the extent. */
 bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid);
 /* Gives it `count` zeroed bands, for the builder to fill in. */
@@ -101,6 +105,8 @@ bool ta_layer_set_band(ta_layer *layer, int band, const ta_band_info *info);
 bool ta_layer_set_bands(ta_layer *layer, const ta_band_info *const *bands, int count);
 /* The same from an array that the library made. */
 bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int count);
+/* The layer with its raw integer bands in the next wider type, which has room for a marker. */
+ta_layer *ta_layer_with_markers(ta_layer *layer);
 /* For sinks that take one scene. `sink` is a verb for the message, such as "write". */
 bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
 

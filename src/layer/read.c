@@ -35,7 +35,7 @@ static bool find_gap_edge(const ta_layer *layer, ta_window window, ta_window *pa
     else if (inside.rows < window.rows)
         part->rows = inside.row > window.row ? inside.row - window.row : inside.rows;
     bool found = inside.cols < window.cols || inside.rows < window.rows;
-    for (int i = 0; i < layer->input_count && !found; i++)
+    for (int i = 0; i < layer->input_count && !found && !layer->ops->hides_gaps; i++)
         found = find_gap_edge(layer->inputs[i],
                               ta_demand_on_input(layer, i, (ta_demand){.window = window}).window, part);
     return found;

@@ -74,6 +74,11 @@ ta_layer *ta_layer_select_bands(ta_layer *layer, const int *bands, int count)
     return (layer->ops->select_bands ? layer->ops->select_bands : new_band_step)(layer, bands, count);
 }
 
+ta_layer *ta_layer_select_band(ta_layer *layer, int band)
+{
+    return ta_layer_select_bands(layer, &band, 1);
+}
+
 ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info)
 {
     if (!ta_layers_flow(&layer, 1) || !has_band(layer, band))

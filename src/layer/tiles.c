@@ -43,18 +43,22 @@ static ta_status emit_tile(const ta_tile *tile, const ta_place *place, void *use
     return tile ? ta_emit(place->task, (ta_bytes){key, sizeof key}, ta_tile_value(tile), err) : TA_OK;
 }
 
-static ta_collection *traverse_tiles(ta_layer *layer, ta_visit_fn *visit)
+static ta_collection *traverse_tiles(ta_layer *layer, ta_visit_fn *visit, bool extent_only)
 {
     if (!layer)
         return NULL;
-    return ta_layer_traverse(layer, &(ta_traversal){layer->tile_size, ta_tile_value_type(),
-                                                    ta_waiting_tile_bytes(layer), true, visit, layer,
-                                                    visit == emit_tile});
+    return ta_layer_traverse(layer, &(ta_traversal){.tile_size = layer->tile_size,
+                                                    .type = ta_tile_value_type(),
+                                                    .task_bytes = ta_waiting_tile_bytes(layer),
+                                                    .grouped = true,
+                                                    .visit = visit,
+                                                    .user = layer,
+                                                    .extent_only = extent_only});
 }
 
 ta_collection *ta_layer_tiles(ta_layer *layer)
 {
-    return traverse_tiles(layer, emit_tile);
+    return traverse_tiles(layer, emit_tile, true);
 }
 
 static ta_status emit_tile_or_nodata(const ta_tile *tile, const ta_place *place, void *layer, ta_error *err)
@@ -118,7 +122,7 @@ void ta_layer_stitch(ta_layer *layer, ta_tile **out)
         ta_flow_fail(flow, TA_ERR_LIMIT, "the stitched raster needs %s, and the memory limit is %s",
                      ta_bytes_text(bytes).text, ta_bytes_text(ta_flow_memory(flow)).text);
     stitcher *stitch = ta_flow_copy(flow, &(stitcher){layer, NULL, out}, 1, sizeof *stitch);
-    ta_write(traverse_tiles(layer, emit_tile_or_nodata),
+    ta_write(traverse_tiles(layer, emit_tile_or_nodata, false),
              TA_OPTIONS(ta_sink, .open = allocate_raster, .write = paste_tile, .commit = hand_over_raster,
                         .discard = discard_raster),
              stitch);

@@ -1,0 +1,287 @@
+#include "algebra/resample.h"
+
+#include <string.h>
+
+#include "algebra/stack.h"
+#include "base/memory.h"
+
+/* A position that rounding has left this far short of a cell's edge is on it. */
+#define NUDGE 1e-9
+
+const char *ta_resampling_name(ta_resampling resampling)
+{
+    static const char *const names[] = {"nearest", "nearest", "bilinear", "cubic",
+                                        "average", "mode",    "min",      "max"};
+    return (size_t)resampling < TA_COUNT_OF(names) ? names[resampling] : NULL;
+}
+
+static int radius_of(ta_resampling method)
+{
+    return method == TA_RESAMPLE_CUBIC ? 2 : method == TA_RESAMPLE_BILINEAR;
+}
+
+int ta_resampling_margin(ta_resampling method, double shrink)
+{
+    return 1 + (int)fmin(ceil(radius_of(method) * shrink), TA_MAX_SIDE / 4.0);
+}
+
+/* The stored values within reach, as doubles. */
+typedef struct {
+    const double *values;
+    double *spare;
+    ta_window window;
+} view;
+
+typedef struct {
+    int col, row;
+} cell;
+
+static const cell no_cell = {-1, -1};
+
+static inline const double *value_at(const view *v, int col, int row)
+{
+    return v->values + (ptrdiff_t)(row - v->window.row) * v->window.cols + (col - v->window.col);
+}
+
+static ta_status load_view(const ta_resampler *with, view *v, ta_error *err)
+{
+    const ta_window reach = with->reach;
+    const size_t cells = (size_t)reach.cols * (size_t)reach.rows;
+    TA_TRY(ta_reserve(with->scratch, with->scratch_size,
+                      cells + (with->method == TA_RESAMPLE_MODE ? cells : (size_t)reach.cols), sizeof(double),
+                      err));
+    const ta_loader loader = ta_loader_for(with->source, true);
+    for (int row = 0; row < reach.rows; row++)
+        for (int col = 0; col < reach.cols; col += TA_RUN)
+            ta_load(&loader, reach.col - with->source_window.col + col,
+                    reach.row - with->source_window.row + row, ta_run_length(col, reach.cols),
+                    *with->scratch + (ptrdiff_t)row * reach.cols + col);
+    *v = (view){*with->scratch, *with->scratch + cells, reach};
+    return TA_OK;
+}
+
+static inline cell nearest(ta_window within, double x, double y)
+{
+    x += NUDGE;
+    y += NUDGE;
+    const bool inside = (x >= within.col) & (x < within.col + within.cols) & (y >= within.row) &
+                        (y < within.row + within.rows);
+    return inside ? (cell){(int)x, (int)y} : no_cell;
+}
+
+/* Interpolation */
+
+static inline double weight_at(int radius, double distance)
+{
+    const double d = fabs(distance);
+    if (radius == 1)
+        return d < 1 ? 1 - d : 0;
+    return d <= 1 ? d * d * (1.5 * d - 2.5) + 1 : d < 2 ? d * (d * (2.5 - 0.5 * d) - 4) + 2 : 0;
+}
+
+/* The cells from `low` to below `high` on one axis, within those from `first` on. */
+static inline void clip_range(double low, double high, int first, int count, int *start, int *length)
+{
+    *start = (int)TA_MIN_OF(TA_MAX_OF(low, first), first + count);
+    *length = (int)TA_MAX_OF(TA_MIN_OF(high, first + count), *start) - *start;
+}
+
+/* With the weights of the valid cells brought to a sum of 1. */
+static double weigh_valid(const view *v, double x, double y, int radius, double shrink_x, double shrink_y)
+{
+    ta_window box;
+    clip_range(ceil(x - 0.5 - radius * shrink_x), floor(x + 0.5 + radius * shrink_x), v->window.col,
+               v->window.cols, &box.col, &box.cols);
+    clip_range(ceil(y - 0.5 - radius * shrink_y), floor(y + 0.5 + radius * shrink_y), v->window.row,
+               v->window.rows, &box.row, &box.rows);
+    for (int i = 0; i < box.cols; i++)
+        v->spare[i] = weight_at(radius, (box.col + i + 0.5 - x) / shrink_x);
+    double sum = 0, weights = 0;
+    for (int row = box.row; row < box.row + box.rows; row++) {
+        const double *values = value_at(v, box.col, row),
+                     down = weight_at(radius, (row + 0.5 - y) / shrink_y);
+        for (int i = 0; i < box.cols; i++) {
+            const double weight = v->spare[i] * down;
+            const bool counts = !isnan(values[i]) & (weight != 0);
+            sum += counts ? values[i] * weight : 0;
+            weights += counts ? weight : 0;
+        }
+    }
+    return weights > 1e-6 ? sum / weights : TA_NODATA;
+}
+
+/* From the 2 x 2 or 4 x 4 cells round a position; NaN unless all are there and valid. */
+static inline double weigh_all(const view *v, double x, double y, const int radius)
+{
+    const int col = (int)(x + 0.5) - radius, row = (int)(y + 0.5) - radius, side = 2 * radius;
+    const ta_window w = v->window;
+    if ((col < w.col) | (row < w.row) | (col + side > w.col + w.cols) | (row + side > w.row + w.rows))
+        return NAN;
+    const double *values = value_at(v, col, row), right = x - 0.5 - col, down = y - 0.5 - row;
+    if (radius == 1)
+        return (values[0] * (1 - right) + values[1] * right) * (1 - down) +
+               (values[w.cols] * (1 - right) + values[w.cols + 1] * right) * down;
+    const double across[] = {weight_at(2, right), weight_at(2, right - 1), weight_at(2, right - 2),
+                             weight_at(2, right - 3)};
+    double sum = 0;
+    for (int k = 0; k < 4; k++, values += w.cols)
+        sum += weight_at(2, down - k) * ((values[0] * across[0] + values[1] * across[1]) +
+                                         (values[2] * across[2] + values[3] * across[3]));
+    return sum;
+}
+
+static inline double interpolate(const ta_resampler *with, const view *v, double x, double y)
+{
+    const cell centre = nearest(v->window, x, y);
+    if (centre.col < 0 || isnan(*value_at(v, centre.col, centre.row)))
+        return TA_NODATA;
+    if (with->shrink_x > 1 || with->shrink_y > 1)
+        return weigh_valid(v, x, y, radius_of(with->method), with->shrink_x, with->shrink_y);
+    const double value = with->method == TA_RESAMPLE_CUBIC ? weigh_all(v, x, y, 2) : weigh_all(v, x, y, 1);
+    /* Cubic weights swing wildly once some are missing, so it too falls back on bilinear ones. */
+    return isnan(value) ? weigh_valid(v, x, y, 1, 1, 1) : value;
+}
+
+/* Areas: the box between two opposite corners of a result cell */
+
+typedef struct {
+    double left, top, right, bottom;
+    ta_window cells;
+} area;
+
+static area area_of(const view *v, const ta_patch *patch, int col, int row)
+{
+    const double x0 = patch->x[row][col], x1 = patch->x[row + 1][col + 1], y0 = patch->y[row][col],
+                 y1 = patch->y[row + 1][col + 1];
+    if (isnan(x0 + x1))
+        return (area){0};
+    area a = {TA_MIN_OF(x0, x1), TA_MIN_OF(y0, y1), TA_MAX_OF(x0, x1), .bottom = TA_MAX_OF(y0, y1)};
+    const double left = floor(a.left + NUDGE), top = floor(a.top + NUDGE);
+    clip_range(left, fmax(ceil(a.right - NUDGE), left + 1), v->window.col, v->window.cols, &a.cells.col,
+               &a.cells.cols);
+    clip_range(top, fmax(ceil(a.bottom - NUDGE), top + 1), v->window.row, v->window.rows, &a.cells.row,
+               &a.cells.rows);
+    return a;
+}
+
+static inline double overlap(int cell_start, double low, double high)
+{
+    const double length = TA_MIN_OF(cell_start + 1, high) - TA_MAX_OF(cell_start, low);
+    return TA_MAX_OF(length, NUDGE);
+}
+
+static double average(const view *v, area a)
+{
+    double sum = 0, weights = 0;
+    for (int row = a.cells.row; row < a.cells.row + a.cells.rows; row++) {
+        const double *values = value_at(v, a.cells.col, row), down = overlap(row, a.top, a.bottom);
+        for (int i = 0; i < a.cells.cols; i++) {
+            const double weight = isnan(values[i]) ? 0 : down * overlap(a.cells.col + i, a.left, a.right);
+            sum += isnan(values[i]) ? 0 : values[i] * weight;
+            weights += weight;
+        }
+    }
+    return weights > 0 ? sum / weights : TA_NODATA;
+}
+
+/* `sign` is 1 for the largest stored value, -1 for the smallest, and 0 for one that equals `wanted`. */
+static cell find_in(const view *v, ta_window box, double sign, double wanted)
+{
+    cell found = no_cell;
+    for (int row = box.row; row < box.row + box.rows; row++)
+        for (int col = box.col; col < box.col + box.cols; col++) {
+            const double value = *value_at(v, col, row);
+            if (sign == 0 && value == wanted)
+                return (cell){col, row};
+            if (sign != 0 && !isnan(value) && !(sign * value <= sign * wanted)) {
+                wanted = value;
+                found = (cell){col, row};
+            }
+        }
+    return found;
+}
+
+static double mode(const view *v, ta_window box)
+{
+    size_t count = 0;
+    for (int row = box.row; row < box.row + box.rows; row++)
+        for (int col = box.col; col < box.col + box.cols; col++) {
+            v->spare[count] = *value_at(v, col, row);
+            count += !isnan(v->spare[count]);
+        }
+    ta_sort_doubles(v->spare, count);
+    double best = TA_NODATA;
+    for (size_t i = 0, repeats = 0, most = 0; i < count; i++) {
+        repeats = i > 0 && v->spare[i] == v->spare[i - 1] ? repeats + 1 : 1;
+        best = repeats > most ? v->spare[i] : best;
+        most = TA_MAX_OF(most, repeats);
+    }
+    return best;
+}
+
+/* Rows of a patch */
+
+static void blend_row(const ta_resampler *with, const view *v, const ta_patch *patch, int row)
+{
+    double *results = (double *)ta_cell_at(with->result, patch->window.col, patch->window.row + row);
+    for (int col = 0; col < patch->window.cols; col++)
+        results[col] = with->method == TA_RESAMPLE_AVERAGE
+                           ? average(v, area_of(v, patch, col, row))
+                           : interpolate(with, v, patch->x[row][col], patch->y[row][col]);
+}
+
+static inline void copy_cells(const ta_resampler *with, const cell *cells, int count, unsigned char *to,
+                              const size_t size)
+{
+    uint64_t nodata;
+    ta_nodata_cell(with->result->type, &nodata);
+    const ta_band_memory source = *with->source;
+    const ta_window held = with->source_window;
+    for (int i = 0; i < count; i++, to += size)
+        memcpy(to,
+               cells[i].col < 0 ? (void *)&nodata
+                                : ta_cell_at(&source, cells[i].col - held.col, cells[i].row - held.row),
+               size);
+}
+
+static void pick_row(const ta_resampler *with, const view *v, const ta_patch *patch, int row)
+{
+    const int count = patch->window.cols;
+    const double sign = (with->method == TA_RESAMPLE_MAX) == (with->source->scaling.scale > 0) ? 1 : -1;
+    cell cells[TA_PATCH];
+    for (int col = 0; !ta_takes_areas(with->method) && col < count; col++)
+        cells[col] = nearest(with->reach, patch->x[row][col], patch->y[row][col]);
+    for (int col = 0; ta_takes_areas(with->method) && col < count; col++) {
+        const ta_window box = area_of(v, patch, col, row).cells;
+        cells[col] =
+            with->method == TA_RESAMPLE_MODE ? find_in(v, box, 0, mode(v, box)) : find_in(v, box, sign, NAN);
+    }
+    unsigned char *to = ta_cell_at(with->result, patch->window.col, patch->window.row + row);
+    switch (with->result->cell_stride) {
+    case 1:
+        copy_cells(with, cells, count, to, 1);
+        break;
+    case 2:
+        copy_cells(with, cells, count, to, 2);
+        break;
+    case 4:
+        copy_cells(with, cells, count, to, 4);
+        break;
+    default:
+        copy_cells(with, cells, count, to, 8);
+    }
+}
+
+ta_status ta_resample(const ta_resampler *with, const ta_patch *patch, ta_error *err)
+{
+    view v = {0};
+    if (ta_window_is_empty(with->reach)) {
+        ta_band_clear(with->result, patch->window);
+        return TA_OK;
+    }
+    if (ta_blends(with->method) || ta_takes_areas(with->method))
+        TA_TRY(load_view(with, &v, err));
+    for (int row = 0; row < patch->window.rows; row++)
+        (ta_blends(with->method) ? blend_row : pick_row)(with, &v, patch, row);
+    return TA_OK;
+}

@@ -1,0 +1,47 @@
+/* A band's values at any positions, by gdalwarp's rules. A result depends on its position alone. */
+#ifndef TA_ALGEBRA_RESAMPLE_H
+#define TA_ALGEBRA_RESAMPLE_H
+
+#include <tilealg/resampling.h>
+
+#include "tile/cells.h"
+
+enum { TA_PATCH = 64 };
+
+/*
+ * Where a patch of result cells lies on the source raster, in its cells; NaN where nowhere. The methods that
+ * take areas need the cells' corners, one more each way, and the others their centres.
+ */
+typedef struct {
+    ta_window window; /* in the result */
+    double x[TA_PATCH + 1][TA_PATCH + 1], y[TA_PATCH + 1][TA_PATCH + 1];
+} ta_patch;
+
+static inline bool ta_takes_areas(ta_resampling method)
+{
+    return method >= TA_RESAMPLE_AVERAGE;
+}
+
+/* The others pick one source cell, and copy it exactly. */
+static inline bool ta_blends(ta_resampling method)
+{
+    return method >= TA_RESAMPLE_BILINEAR && method <= TA_RESAMPLE_AVERAGE;
+}
+
+typedef struct {
+    ta_resampling method;
+    double shrink_x, shrink_y; /* source cells in a result cell, or 1 if about that or fewer */
+    const ta_band_memory *source;
+    ta_window source_window; /* the part of the raster that `source` holds: all that the patch can reach */
+    ta_window reach;         /* the part that the patch can reach */
+    const ta_band_memory *result; /* float64 where the method blends, and otherwise the source's type */
+    double **scratch;             /* for the caller to free */
+    size_t *scratch_size;
+} ta_resampler;
+
+/* Source cells that a method reads beyond a position. */
+int ta_resampling_margin(ta_resampling method, double shrink);
+
+ta_status ta_resample(const ta_resampler *with, const ta_patch *patch, ta_error *err);
+
+#endif

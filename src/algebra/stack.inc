@@ -1,0 +1,79 @@
+/* The loops of stack.h; compiled for each CPU path. */
+
+TA_TARGET static inline void TA_PATH(exchange)(double *restrict low, double *restrict high, size_t length)
+{
+    TA_UNROLL
+    for (size_t i = 0; i < length; i++) {
+        const double a = low[i], b = high[i];
+        low[i] = a < b ? a : b;
+        high[i] = a > b ? a : b;
+    }
+}
+
+/* Batcher's merge exchange. A network has no branches on the data, so it sorts a vector of cells at a time.
+ */
+TA_TARGET static void TA_PATH(sort)(ta_stack *stack)
+{
+    const int depth = stack->depth;
+    const size_t length = stack->length;
+    double *restrict valid = stack->valid;
+    for (size_t i = 0; i < length; i++)
+        valid[i] = 0;
+    for (int level = 0; level < depth; level++) {
+        double *restrict values = stack->levels[level];
+        for (size_t i = 0; i < length; i++) {
+            valid[i] += values[i] == values[i] ? 1 : 0;
+            values[i] = values[i] < INFINITY ? values[i] : INFINITY;
+        }
+    }
+    int top = 1;
+    while (2 * top < depth)
+        top *= 2;
+    for (int bit = top; bit > 0; bit /= 2)
+        for (int span = 2 * top; span > bit; span /= 2) {
+            const int side = span == 2 * top ? 0 : bit, distance = side ? span - bit : bit;
+            for (int level = 0; level + distance < depth; level++)
+                if ((level & bit) == side)
+                    TA_PATH(exchange)(stack->levels[level], stack->levels[level + distance], length);
+        }
+}
+
+TA_TARGET static void TA_PATH(quantile)(const ta_stack *stack, double fraction, double *restrict results)
+{
+    ta_run_values low, high, weight;
+    int32_t rank[TA_RUN];
+    const size_t length = stack->length;
+    for (size_t i = 0; i < length; i++) {
+        const double position = fraction * (stack->valid[i] > 0 ? stack->valid[i] - 1 : 0);
+        rank[i] = (int32_t)position;
+        weight[i] = position - rank[i];
+    }
+    for (size_t i = 0; i < length; i++) {
+        low[i] = stack->levels[rank[i]][i];
+        high[i] = stack->levels[rank[i] + (weight[i] > 0)][i];
+    }
+    for (size_t i = 0; i < length; i++) {
+        const double value = ta_between_ranks(low[i], high[i], weight[i]);
+        results[i] = stack->valid[i] > 0 ? value : TA_NODATA;
+    }
+}
+
+TA_TARGET static void TA_PATH(mode)(const ta_stack *stack, double *restrict results)
+{
+    ta_run_values repeats, most;
+    const size_t length = stack->length;
+    for (size_t i = 0; i < length; i++) {
+        repeats[i] = most[i] = 1;
+        results[i] = stack->valid[i] > 0 ? stack->levels[0][i] : TA_NODATA;
+    }
+    for (int level = 1; level < stack->depth; level++)
+        for (size_t i = 0; i < length; i++) {
+            const double value = stack->levels[level][i];
+            repeats[i] =
+                ((value == stack->levels[level - 1][i]) & (level < stack->valid[i])) ? repeats[i] + 1 : 1;
+            results[i] = repeats[i] > most[i] ? value : results[i];
+            most[i] = repeats[i] > most[i] ? repeats[i] : most[i];
+        }
+}
+
+static const ta_stack_loops TA_PATH(loops) = {TA_PATH(sort), TA_PATH(quantile), TA_PATH(mode)};

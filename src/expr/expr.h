@@ -1,0 +1,50 @@
+/* A compiled formula, as layers see it. */
+#ifndef TA_EXPR_EXPR_H
+#define TA_EXPR_EXPR_H
+
+#include <stdatomic.h>
+
+#include <tilealg/expr.h>
+#include <tilealg/grid.h>
+
+#include "expr/graph.h"
+
+typedef struct {
+    const char *name;
+    int band_count;
+    bool used;
+} ta_expr_slot;
+
+struct ta_expr {
+    atomic_size_t references;
+    ta_graph graph;
+    ta_expr_slot *inputs;
+    int input_count;
+    int *results; /* a node for each band */
+    const char **names;
+    int result_count;
+    int *uses;               /* of each node; 0 if no result needs it */
+    bool blank_gives_nodata; /* every result is NoData where every input is */
+    ta_arena arena;
+};
+
+/* Fails unless a tile or layer of `band_count` bands, or 0 for NULL, suits an input that is used. */
+ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta_error *err);
+
+/* The band node whose values `node` passes on, unless it makes them NoData; or -1. */
+int ta_expr_copied_band(const ta_expr *expr, int node);
+
+/* Where a formula runs. */
+typedef struct {
+    /* The cells of an input's band, or NULL if all are NoData. */
+    const ta_band_memory *(*band)(const void *user, const ta_operation *band);
+    const void *user;
+    const ta_grid *grid;
+    ta_window window; /* on the grid */
+} ta_expr_place;
+
+/* A tile with a band for each of `nodes`. The other rules are those of ta_expr_run(). */
+ta_status ta_expr_evaluate(const ta_expr *expr, const int *nodes, int count, const ta_expr_place *place,
+                           ta_cell_type type, const ta_kernel_options *options, ta_tile **out, ta_error *err);
+
+#endif

@@ -1,0 +1,88 @@
+/*
+ * A formula as a graph of operations. A node's arguments come before it, equal nodes are one node, and
+ * operations on constants are done as they are added.
+ *
+ * The first failure is kept in the graph, and adding then gives TA_NODATA_NODE, so builders need no checks.
+ */
+#ifndef TA_EXPR_GRAPH_H
+#define TA_EXPR_GRAPH_H
+
+#include "algebra/runs.h"
+#include "base/memory.h"
+
+enum { TA_NODATA_NODE = 0, TA_MAX_NODES = 1 << 20, TA_MAX_EDGES = 1 << 22 };
+
+/* A node's operation is one of these, or one of runs.h. */
+enum {
+    TA_OP_CONSTANT = TA_RUN_OP_END,
+    TA_OP_BAND,
+    TA_OP_COL, /* these two count from 0 */
+    TA_OP_ROW,
+    TA_OP_GRID,   /* a number that the grid gives */
+    TA_OP_RANK,   /* how many numbers of a rising table are not above the argument */
+    TA_OP_PICK,   /* the number at that place in a table */
+    TA_OP_MEDIAN, /* these two take any number of arguments, and skip NoData */
+    TA_OP_MODE
+};
+enum { TA_GRID_COLS = 6, TA_GRID_ROWS, TA_GRID_NUMBERS }; /* after the six of the transform */
+enum { TA_EACH_BAND = -1 };
+
+typedef struct {
+    const char *start, *end;
+} ta_span;
+
+/* With the arguments, what makes nodes equal. It has no padding, so its bytes can be compared. */
+typedef struct {
+    int op;
+    int input, band, raw;  /* of a band */
+    int table, table_size; /* in the graph's numbers */
+    double number;         /* a constant, or which of the grid's numbers */
+} ta_operation;
+
+typedef struct {
+    ta_operation is;
+    int first_argument, argument_count;
+    int each;      /* the band count of the TA_EACH_BAND inputs that it depends on, or 0 */
+    bool quality;  /* a band that is used with bit operators */
+    int twin;      /* of a compiled formula's band: the same band, raw if this is not */
+    ta_span label; /* the first text that gave it, if any */
+} ta_node;
+
+typedef struct {
+    ta_node *nodes;
+    int *arguments, *buckets;
+    double *numbers;
+    int node_count, argument_count, number_count;
+    size_t node_capacity, argument_capacity, number_capacity, bucket_count;
+    ta_status status;
+    ta_error *err;
+} ta_graph;
+
+/* `err` receives the first failure, and must last while nodes are added. */
+void ta_graph_init(ta_graph *graph, ta_error *err);
+void ta_graph_free(ta_graph *graph);
+
+/* True if `status` is TA_OK and nothing failed before. A failure must have written the graph's `err`. */
+bool ta_graph_accept(ta_graph *graph, ta_status status);
+
+int ta_graph_add(ta_graph *graph, ta_operation operation, const int *arguments, int count);
+int ta_graph_constant(ta_graph *graph, double value);
+/* TA_OP_RANK or TA_OP_PICK of `argument` in a copy of `table`. */
+int ta_graph_lookup(ta_graph *graph, int op, int argument, const double *table, int size);
+/* TA_GRAPH_OP(graph, TA_ADD, a, b) */
+#define TA_GRAPH_OP(graph, code, ...)                                             \
+    ta_graph_add(graph, (ta_operation){.op = (code)}, (const int[]){__VA_ARGS__}, \
+                 (int)TA_COUNT_OF(((const int[]){__VA_ARGS__})))
+
+/* Fills `out` with `root` for each of its `each` bands. */
+void ta_graph_expand(ta_graph *graph, int root, int *out);
+
+static inline const int *ta_arguments_of(const ta_graph *graph, int node)
+{
+    return graph->arguments + graph->nodes[node].first_argument;
+}
+
+/* Adds to `uses`, which starts with the wanted nodes above 0, each use by a node that is needed for those. */
+void ta_graph_count_uses(const ta_graph *graph, int *uses);
+
+#endif

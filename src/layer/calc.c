@@ -1,0 +1,312 @@
+/* Formulas over layers. */
+#include "layer/calc.h"
+
+#include "algebra/apply.h"
+#include "base/text.h"
+#include "expr/expr.h"
+#include "layer/meet.h"
+
+enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
+
+ta_expr_input ta_layer_as_input(const ta_layer *layer, const char *name)
+{
+    const ta_band_info **bands =
+        layer ? ta_flow_alloc(layer->flow, (size_t)layer->band_count, sizeof(ta_band_info *)) : NULL;
+    for (int band = 0; bands && band < layer->band_count; band++)
+        bands[band] = &layer->bands[band];
+    return (ta_expr_input){name, ta_layer_band_count(layer), bands};
+}
+
+static void release_expr(void *expr)
+{
+    ta_expr_release(expr);
+}
+
+/* Turns `places` from how each band is used into where it is, counting on from `*next`. */
+static ta_layer *select_used(ta_layer *layer, int *places, int *next)
+{
+    int *bands = ta_flow_alloc(layer->flow, (size_t)layer->band_count, sizeof *bands), count = 0;
+    for (int band = 0; bands && band < layer->band_count; band++)
+        if (places[band] != UNUSED)
+            bands[count++] = band;
+    ta_layer *selected = bands ? ta_layer_select_bands(layer, bands, count) : NULL;
+    for (int i = 0; selected && i < count; i++) {
+        ta_band_info info = selected->bands[i];
+        info.quality = true;
+        if (places[bands[i]] & AS_FLAGS && !selected->bands[i].quality)
+            selected = ta_layer_with_band(selected, i, &info);
+        places[bands[i]] = (*next)++;
+    }
+    return selected;
+}
+
+static bool is_used_band(const ta_expr *expr, int node)
+{
+    return expr->uses[node] > 0 && expr->graph.nodes[node].is.op == TA_OP_BAND;
+}
+
+ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
+{
+    ta_flow *flow = NULL;
+    bool uses_any = false;
+    for (int input = 0; expr && layers && input < expr->input_count; input++) {
+        flow = flow ? flow : ta_layer_flow(layers[input]);
+        uses_any |= expr->inputs[input].used;
+    }
+    if (!ta_flow_ok(flow) || !ta_flow_own(flow, ta_expr_retain(expr), release_expr))
+        return NULL;
+    const size_t count = (size_t)expr->input_count;
+    ta_calculation calc = {expr, ta_flow_alloc(flow, count, sizeof(ta_layer *)),
+                           ta_flow_alloc(flow, count, sizeof(int)),
+                           .places = ta_flow_alloc(flow, count, sizeof(int *))};
+    ta_error err;
+    for (int input = 0; input < expr->input_count && ta_flow_ok(flow); input++)
+        if (expr->inputs[input].used &&
+            ta_flow_accept(flow, ta_expr_check_input(expr, input, ta_layer_band_count(layers[input]), &err),
+                           &err))
+            calc.places[input] = ta_flow_alloc(flow, (size_t)layers[input]->band_count, sizeof(int));
+    for (int n = 0; n < expr->graph.node_count && ta_flow_ok(flow); n++) {
+        const ta_node *node = &expr->graph.nodes[n];
+        if (is_used_band(expr, n))
+            calc.places[node->is.input][node->is.band] |= node->quality ? AS_FLAGS : USED;
+    }
+    for (int input = 0, next = 0; input < expr->input_count && ta_flow_ok(flow); input++)
+        if (uses_any ? expr->inputs[input].used : layers[input] != NULL) {
+            calc.inputs[calc.count] = input;
+            calc.layers[calc.count++] =
+                uses_any ? select_used(layers[input], calc.places[input], &next) : layers[input];
+        }
+    return ta_flow_ok(flow) ? ta_flow_copy(flow, &calc, 1, sizeof calc) : NULL;
+}
+
+typedef struct {
+    const ta_calculation *calc;
+    const ta_tile *tile;
+} bound_tile;
+
+static const ta_band_memory *band_in_stack(const void *user, const ta_operation *band)
+{
+    const bound_tile *bound = user;
+    return bound->tile ? &bound->tile->bands[bound->calc->places[band->input][band->band]].memory : NULL;
+}
+
+static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                                ta_error *err)
+{
+    const ta_calculation *calc = user;
+    const ta_expr *expr = calc->expr;
+    const ta_output *output = calc->output;
+    const ta_window window = place->window;
+    if (!tile && expr->blank_gives_nodata && ta_holds_nodata(output->type) && !output->options.has_fill) {
+        const ta_counts blank = {.nodata = (uint64_t)window.cols * (uint64_t)window.rows *
+                                           (uint64_t)expr->result_count};
+        if (output->options.counts)
+            ta_counts_add(output->options.counts, &blank);
+        return TA_OK;
+    }
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, calc->grid, window};
+    return ta_expr_evaluate(expr, expr->results, expr->result_count, &where, output->type, &output->options,
+                            out, err);
+}
+
+static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
+{
+    const ta_expr *expr = calc->expr;
+    for (int i = 0; i < calc->count && !calc->output->options.raw; i++)
+        for (int n = 0; n < expr->graph.node_count; n++) {
+            const ta_operation *is = &expr->graph.nodes[n].is;
+            if (!is_used_band(expr, n) || is->input != calc->inputs[i] || is->raw)
+                continue;
+            const ta_scaling scaling = stack->bands[calc->places[is->input][is->band]].scaling;
+            if (!ta_is_scaled(scaling))
+                continue;
+            ta_flow_notice(stack->flow, "%s: applying scale %.10g and offset %.10g%s",
+                           expr->inputs[is->input].name, scaling.scale, scaling.offset,
+                           calc->layers[i]->band_count > 1
+                               ? " to its first scaled band, and their own to the others"
+                               : "");
+            break;
+        }
+}
+
+static ta_layer *label_results(ta_layer *layer, const ta_calculation *calc)
+{
+    const ta_expr *expr = calc->expr;
+    if (!layer || !ta_layer_alloc_bands(layer, expr->result_count))
+        return NULL;
+    for (int band = 0; band < expr->result_count; band++) {
+        const int copied = ta_expr_copied_band(expr, expr->results[band]);
+        const ta_operation *is = &expr->graph.nodes[TA_MAX_OF(copied, 0)].is;
+        ta_output output = *calc->output;
+        output.options.raw |= is->raw;
+        layer->bands[band] = ta_band_converted(
+            copied < 0 ? &(ta_band_info){0} : &layer->inputs[0]->bands[calc->places[is->input][is->band]],
+            &output);
+        layer->bands[band].name = expr->names[band];
+    }
+    return layer;
+}
+
+ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_resampling resampling,
+                               ta_cell_type type, const ta_kernel_options *options, bool tell)
+{
+    const ta_expr *expr = calc->expr;
+    ta_flow *flow = calc->layers[0]->flow;
+    const bool reads = expr->inputs[calc->inputs[0]].used;
+    if (!grid || !(calc->output = ta_output_new(flow, expr->result_count, type, options)))
+        return NULL;
+    for (int i = 0; i < calc->count; i++) {
+        ta_layer *given = calc->layers[i], *moved = ta_layer_regrid(given, grid, resampling);
+        if (moved && moved != given && tell && reads)
+            ta_flow_notice(flow, "%s: %s from %s", expr->inputs[calc->inputs[i]].name,
+                           ta_regrid_action(moved), ta_grid_describe(&given->grid).text);
+        calc->layers[i] = moved && moved->has_gaps ? ta_layer_with_markers(moved) : moved;
+    }
+    ta_layer *stack = ta_layer_stack(calc->layers, calc->count);
+    if (!stack || !ta_layer_set_grid(stack, grid))
+        return NULL;
+    stack->extent = (ta_window){0};
+    for (int i = 0; reads && i < calc->count; i++)
+        stack->extent = ta_window_cover(stack->extent, calc->layers[i]->extent);
+    calc->grid = &stack->grid;
+    if (tell)
+        tell_of_scaling(calc, stack);
+    const ta_kernel_options *own = &calc->output->options;
+    const bool fills_gaps =
+        !expr->blank_gives_nodata || own->counts || own->has_fill || !ta_holds_nodata(type);
+    return label_results(ta_layer_new_map(stack, calculate_tile, calc, fills_gaps), calc);
+}
+
+ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
+                        ta_cell_type type, const ta_kernel_options *options)
+{
+    ta_calculation *calc = ta_calculation_new(expr, layers);
+    ta_resampling resampling;
+    const ta_grid *common =
+        calc ? ta_meet(calc->layers, calc->count, grid, TA_EXTENT_INTERSECTION, &resampling) : NULL;
+    return common ? ta_calculation_layer(calc, common, resampling, type, options, true) : NULL;
+}
+
+static void pass_warning_on(const char *text, void *flow)
+{
+    ta_flow_notice(flow, "%s", text);
+}
+
+ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_layer *const *layers, int count,
+                           ta_cell_type type)
+{
+    ta_flow *flow = ta_layers_flow(layers, count);
+    ta_expr_input *inputs = flow ? ta_flow_alloc(flow, (size_t)count, sizeof *inputs) : NULL;
+    for (int i = 0; inputs && i < count; i++)
+        inputs[i] = ta_layer_as_input(layers[i], names ? names[i] : NULL);
+    ta_expr *expr = NULL;
+    ta_error err;
+    if (!ta_flow_ok(flow) ||
+        !ta_flow_accept(flow,
+                        ta_expr_compile(formula, inputs, count,
+                                        TA_OPTIONS(ta_expr_options, .warn = pass_warning_on, .user = flow),
+                                        &expr, &err),
+                        &err))
+        return NULL;
+    ta_layer *result = ta_layer_calc(expr, layers, NULL, type, NULL);
+    ta_expr_release(expr);
+    return result;
+}
+
+/* One cell, step by step */
+
+typedef struct {
+    const ta_calculation *calc;
+    ta_window cell;
+    int *nodes, count; /* the inputs' bands, the steps, then the results */
+    ta_explain_fn *fn;
+    void *user;
+} explanation;
+
+static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+{
+    const explanation *asked = user;
+    const ta_calculation *calc = asked->calc;
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, calc->grid, asked->cell};
+    ta_tile *values;
+    TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
+                            TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));
+    const ta_status status = ta_emit(place->task, (ta_bytes){0}, ta_tile_value(values), err);
+    ta_tile_release(values);
+    return status;
+}
+
+static ta_status report_cell(const ta_record *record, void *user, ta_error *err)
+{
+    const explanation *asked = user;
+    const ta_expr *expr = asked->calc->expr;
+    for (int i = 0; i < asked->count; i++) {
+        const ta_node *node = &expr->graph.nodes[asked->nodes[i]];
+        const int result = i - (asked->count - expr->result_count);
+        char text[400], band[16] = "";
+        if (result >= 0) {
+            ta_format(text, sizeof text, "%s", expr->names[result]);
+        } else if (node->is.op == TA_OP_BAND) {
+            if (expr->inputs[node->is.input].band_count > 1)
+                ta_format(band, sizeof band, "[%d]", node->is.band + 1);
+            ta_format(text, sizeof text, node->is.raw ? "raw(%s%s)" : "%s%s",
+                      expr->inputs[node->is.input].name, band);
+        } else {
+            ta_format(text, sizeof text, "%.*s", (int)(node->label.end - node->label.start),
+                      node->label.start);
+        }
+        double value;
+        TA_TRY(ta_tile_get_double(record->value.data, i, 0, 0, &value, err));
+        asked->fn(text, value, asked->user);
+    }
+    return TA_OK;
+}
+
+static void list_nodes(explanation *asked, const ta_layer *stack)
+{
+    const ta_expr *expr = asked->calc->expr;
+    const int room = TA_MAX_BANDS - expr->result_count - 1;
+    for (int n = 0; n < expr->graph.node_count && asked->count < room; n++) {
+        const ta_operation *is = &expr->graph.nodes[n].is;
+        if (!is_used_band(expr, n) || is->raw)
+            continue;
+        if (ta_is_scaled(stack->bands[asked->calc->places[is->input][is->band]].scaling))
+            asked->nodes[asked->count++] = expr->graph.nodes[n].twin;
+        asked->nodes[asked->count++] = n;
+    }
+    for (int n = 0; n < expr->graph.node_count && asked->count < room; n++) {
+        const ta_node *node = &expr->graph.nodes[n];
+        const bool is_raw_alone = is_used_band(expr, n) && node->is.raw && !expr->uses[node->twin];
+        if (is_raw_alone || (expr->uses[n] > 0 && node->label.start))
+            asked->nodes[asked->count++] = n;
+    }
+    for (int band = 0; band < expr->result_count; band++)
+        asked->nodes[asked->count++] = expr->results[band];
+}
+
+void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    const ta_calculation *calc = flow ? ta_layer_map_user(layer, calculate_tile) : NULL;
+    if (!calc || !fn) {
+        ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                     "ta_layer_explain needs a layer from ta_layer_calc(), and a function");
+        return;
+    }
+    const explanation wish = {
+        calc,
+        {col, row, 1, 1},
+        ta_flow_alloc(flow, (size_t)calc->expr->graph.node_count + (size_t)calc->expr->result_count,
+                      sizeof(int)),
+        0,
+        fn,
+        user};
+    explanation *asked = ta_flow_copy(flow, &wish, 1, sizeof wish);
+    ta_layer *cell = ta_layer_crop(layer->inputs[0], wish.cell);
+    if (!cell)
+        return;
+    list_nodes(asked, cell);
+    ta_write(ta_layer_traverse(
+                 cell, &(ta_traversal){1, ta_tile_value_type(), .visit = evaluate_cell, .user = asked}),
+             TA_OPTIONS(ta_sink, .write = report_cell), asked);
+}

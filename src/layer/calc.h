@@ -1,0 +1,25 @@
+/* A formula over layers, in two steps, so that many scenes can agree on a grid in between. */
+#ifndef TA_LAYER_CALC_H
+#define TA_LAYER_CALC_H
+
+#include <tilealg/calc.h>
+
+#include "layer/layer.h"
+
+typedef struct {
+    const ta_expr *expr;
+    ta_layer **layers; /* of the inputs that it uses, with only the bands that it uses; or of all, if none */
+    int *inputs;       /* the formula's input behind each */
+    int count;
+    int **places; /* for each input and band, where it is among all the bands of `layers` */
+    const ta_output *output;
+    const ta_grid *grid;
+} ta_calculation;
+
+/* NULL after failing the flow, and if it had failed. */
+ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers);
+/* With `tell`, scaling and regridding go to the flow's `notice` function. */
+ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_resampling resampling,
+                               ta_cell_type type, const ta_kernel_options *options, bool tell);
+
+#endif

@@ -1,0 +1,47 @@
+/* Where the cells of one grid lie on another, in the same CRS or across two. */
+#ifndef TA_LAYER_MAPPING_H
+#define TA_LAYER_MAPPING_H
+
+#include "algebra/resample.h"
+#include "layer/grid.h"
+#include "layer/layer.h"
+
+typedef struct {
+    ta_grid from, to;
+    struct ta_projection *projection; /* NULL in one CRS; the flow owns it */
+    double affine[6];                 /* in one CRS, from cell to cell, in the order of a transform */
+    double turn, middle;              /* where `to` is geographic: a full turn, and its middle's longitude */
+    bool lined_up; /* one grid's cells are whole multiples of the other's, and have their edges on those */
+} ta_mapping;
+
+/* In cells. Empty if `left` is above `right`. */
+typedef struct {
+    double left, top, right, bottom;
+    bool has_failures; /* some positions have no image */
+} ta_box;
+
+/* False after failing the flow. `origin` names, for messages, the raster that is to be moved. */
+bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
+                     const char *origin);
+
+/* For the thread that builds or starts the flow. These are exact at the positions that they sample. */
+
+/* The image of a window's edges and of a lattice within it. */
+ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);
+/* The cells of `from` that may meet `target` on `to`, given `back` from `to`. It errs on the large side. */
+ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back, ta_window target);
+/* The cells of `to` along each of its axes for one of `from`, in the middle of `window`. */
+ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window);
+
+/*
+ * For a task. Maps the centres of the window's cells or, with `corners`, their corners. `box` gets their
+ * range, and `patch`, unless it is NULL, each of them. Positions are interpolated on a lattice that is fixed
+ * to the grid, so they don't depend on the window.
+ */
+ta_status ta_mapping_apply(const ta_mapping *mapping, const ta_task *task, ta_window window, bool corners,
+                           ta_box *box, ta_patch *patch, ta_error *err);
+
+/* The cells that `box`, grown by the margins, meets within `limits`. */
+ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window limits);
+
+#endif

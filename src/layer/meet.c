@@ -1,0 +1,225 @@
+/* Choosing the grid on which layers meet. */
+#include "layer/meet.h"
+
+#include "base/memory.h"
+#include "layer/mapping.h"
+
+static bool has_bounds(const ta_grid_options *options)
+{
+    const ta_bounds b = options->bounds;
+    return b.x_min != 0 || b.y_min != 0 || b.x_max != 0 || b.y_max != 0;
+}
+
+static ta_status check_options(const ta_grid_options *options, ta_error *err)
+{
+    const ta_bounds b = options->bounds;
+    if (has_bounds(options) &&
+        !(b.x_min < b.x_max && b.y_min < b.y_max && isfinite(b.x_max - b.x_min + b.y_max - b.y_min)))
+        return TA_FAIL(
+            err, TA_ERR_ARGUMENT,
+            "the bounds %.12g, %.12g, %.12g, %.12g are not in the order x min, y min, x max, y max", b.x_min,
+            b.y_min, b.x_max, b.y_max);
+    if (!(options->x_resolution >= 0 && options->y_resolution >= 0 &&
+          isfinite(options->x_resolution + options->y_resolution)) ||
+        (options->x_resolution == 0 && options->y_resolution != 0))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a resolution must be above 0, not %g x %g",
+                       options->x_resolution, options->y_resolution);
+    if (options->like && (options->crs || options->x_resolution != 0 || options->extent != TA_EXTENT_DEFAULT))
+        return TA_FAIL(
+            err, TA_ERR_ARGUMENT,
+            "a grid to be like has its own CRS, resolution and extent: give none of these with it");
+    if (!ta_resampling_name(options->resampling) || (unsigned)options->extent > TA_EXTENT_UNION)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "resampling %d or extent %d is not known",
+                       (int)options->resampling, (int)options->extent);
+    return TA_OK;
+}
+
+static double cell_area(const ta_grid *grid)
+{
+    return fabs(grid->transform[1] * grid->transform[5] - grid->transform[2] * grid->transform[4]);
+}
+
+/* The first of the finest layers in `crs`, if there is one. */
+static const ta_layer *finest_in(ta_layer *const *layers, int count, const ta_crs *crs)
+{
+    const ta_layer *finest = NULL;
+    for (int i = 0; i < count; i++)
+        if ((!finest || cell_area(&layers[i]->grid) < 0.999 * cell_area(&finest->grid)) &&
+            ta_crs_equal(layers[i]->grid.crs, crs))
+            finest = layers[i];
+    return finest;
+}
+
+static ta_grid north_up(const ta_crs *crs, double x_resolution, double y_resolution)
+{
+    return (ta_grid){sizeof(ta_grid), .transform = {0, x_resolution, 0, 0, 0, -y_resolution}, .crs = crs};
+}
+
+/* As gdalwarp: square cells, as many along the footprint's diagonal as the layer has along its own. */
+static double suggest_resolution(ta_layer *const *layers, int count, const ta_crs *crs)
+{
+    const ta_grid unit = north_up(crs, 1, 1);
+    double finest = INFINITY;
+    ta_mapping mapping;
+    for (int i = 0; i < count && ta_mapping_init(&mapping, layers[i]->flow, &layers[i]->grid, &unit,
+                                                 ta_layer_origin(layers[i]));
+         i++) {
+        const ta_grid *grid = &layers[i]->grid;
+        const ta_box box = ta_mapping_footprint(&mapping, ta_grid_window(grid));
+        const ta_point stretch = ta_mapping_stretch(&mapping, ta_grid_window(grid));
+        const double by_diagonal =
+            hypot(box.right - box.left, box.bottom - box.top) / hypot(grid->cols, grid->rows);
+        const double in_middle = fmax(stretch.x, stretch.y);
+        finest = fmin(finest, by_diagonal < 4 * in_middle ? by_diagonal : in_middle);
+    }
+    return finest;
+}
+
+/* The layers' union or intersection, in the cells of `base`. */
+static bool find_extent(ta_layer *const *layers, int count, const ta_grid *base,
+                        const ta_layer *must_line_up_with, bool is_union, ta_box *all)
+{
+    ta_flow *flow = layers[0]->flow;
+    for (int i = 0; i < count; i++) {
+        const ta_layer *layer = layers[i];
+        ta_mapping mapping;
+        const bool may_fit = !must_line_up_with || ta_crs_equal(layer->grid.crs, base->crs);
+        if ((may_fit || !layer->grid.crs != !base->crs) &&
+            !ta_mapping_init(&mapping, flow, &layer->grid, base, ta_layer_origin(layer)))
+            return false;
+        if (must_line_up_with && (!may_fit || !mapping.lined_up))
+            return ta_flow_fail(
+                flow, TA_ERR_MISMATCH,
+                "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
+                "method (--resample) or a grid (--like)",
+                ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
+                ta_grid_describe(&layer->grid).text);
+        const ta_box box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid)),
+                     so_far = i == 0 ? box : *all;
+        if (!(box.left < box.right))
+            return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s lies where %s has no coordinates",
+                                ta_layer_origin(layer), ta_crs_name(base->crs));
+        double (*outer)(double, double) = is_union ? fmax : fmin,
+                                (*inner)(double, double) = is_union ? fmin : fmax;
+        *all = (ta_box){inner(so_far.left, box.left), inner(so_far.top, box.top),
+                        outer(so_far.right, box.right), .bottom = outer(so_far.bottom, box.bottom)};
+        if (!(all->right - all->left > TA_GRID_TOLERANCE && all->bottom - all->top > TA_GRID_TOLERANCE) &&
+            i > 0)
+            return ta_flow_fail(flow, TA_ERR_MISMATCH, "the inputs don't overlap: %s has %s, and %s has %s",
+                                ta_layer_origin(layers[0]), ta_grid_describe(&layers[0]->grid).text,
+                                ta_layer_origin(layer), ta_grid_describe(&layer->grid).text);
+    }
+    return true;
+}
+
+static ta_box box_of_bounds(const ta_grid *grid, ta_bounds bounds)
+{
+    ta_box box = {INFINITY, INFINITY, -INFINITY, .bottom = -INFINITY};
+    for (int corner = 0; corner < 4; corner++) {
+        const ta_point cell = ta_grid_to_cell(grid, (ta_point){corner & 1 ? bounds.x_max : bounds.x_min,
+                                                               corner & 2 ? bounds.y_max : bounds.y_min});
+        box = (ta_box){fmin(box.left, cell.x), fmin(box.top, cell.y), fmax(box.right, cell.x),
+                       .bottom = fmax(box.bottom, cell.y)};
+    }
+    return box;
+}
+
+/* With `keeps_edges` the box grows to whole cells of `base`. Otherwise the grid starts at its corner. */
+static const ta_grid *cut_grid(ta_flow *flow, ta_grid base, ta_box box, bool keeps_edges)
+{
+    const double noise = TA_GRID_TOLERANCE;
+    const ta_point start = keeps_edges ? (ta_point){floor(box.left + noise), floor(box.top + noise)}
+                                       : (ta_point){box.left, box.top};
+    const double cols = keeps_edges ? ceil(box.right - noise) - start.x : round(box.right - start.x);
+    const double rows = keeps_edges ? ceil(box.bottom - noise) - start.y : round(box.bottom - start.y);
+    if (!(cols <= TA_MAX_SIDE && rows <= TA_MAX_SIDE))
+        return ta_flow_fail(
+            flow, TA_ERR_LIMIT,
+            "the grid would have %.0f x %.0f cells, past the limit of %d a side: the resolution and bounds "
+            "are in the units of %s",
+            cols, rows, TA_MAX_SIDE, ta_crs_name(base.crs));
+    if (!keeps_edges && (cols < 1 || rows < 1))
+        return ta_flow_fail(
+            flow, TA_ERR_ARGUMENT,
+            "a cell of %g is over twice the size of the whole extent: the resolution is in the units of %s",
+            base.transform[1], ta_crs_name(base.crs));
+    if (ta_grid_has_transform(&base)) {
+        const ta_point origin = ta_grid_to_world(&base, start);
+        base.transform[0] = origin.x;
+        base.transform[3] = origin.y;
+    }
+    base.cols = (int)fmax(cols, 1);
+    base.rows = (int)fmax(rows, 1);
+    return ta_flow_copy(flow, &base, 1, sizeof base);
+}
+
+static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *grid, bool all_must)
+{
+    ta_flow *flow = layers[0]->flow;
+    for (int i = 0; i < count; i++) {
+        ta_mapping onto, back;
+        if (!ta_mapping_init(&onto, flow, &layers[i]->grid, grid, ta_layer_origin(layers[i])) ||
+            !ta_mapping_init(&back, flow, grid, &layers[i]->grid, ta_layer_origin(layers[i])))
+            return false;
+        const bool meets =
+            !ta_window_is_empty(ta_mapping_preimage(&back, &onto, ta_grid_window(&layers[i]->grid)));
+        if (meets && !all_must)
+            return true;
+        if (!meets && (all_must || i == count - 1))
+            return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s the output: %s has %s, and the output %s",
+                                all_must ? "an input doesn't overlap" : "no input overlaps",
+                                ta_layer_origin(layers[i]), ta_grid_describe(&layers[i]->grid).text,
+                                ta_grid_describe(grid).text);
+    }
+    return true;
+}
+
+static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_grid_options *options,
+                                  bool is_union)
+{
+    ta_flow *flow = layers[0]->flow;
+    const ta_crs *crs = options->crs ? options->crs : layers[0]->grid.crs;
+    const ta_layer *finest = options->x_resolution == 0 ? finest_in(layers, count, crs) : NULL;
+    const double size = options->like || finest || options->x_resolution > 0
+                            ? options->x_resolution
+                            : suggest_resolution(layers, count, crs);
+    ta_grid base =
+        finest ? finest->grid : north_up(crs, size, options->y_resolution > 0 ? options->y_resolution : size);
+    ta_error err;
+    if (options->like && !ta_flow_accept(flow, TA_READ_SIZED(ta_grid, &base, options->like, &err), &err))
+        return NULL;
+    ta_box box = {0, 0, base.cols, .bottom = base.rows};
+    const bool may_resample = options->crs || options->resampling != TA_RESAMPLE_DEFAULT;
+    if (!ta_flow_ok(flow) ||
+        (!options->like && !find_extent(layers, count, &base, may_resample ? NULL : finest, is_union, &box)))
+        return NULL;
+    if (has_bounds(options) && !ta_grid_has_transform(&base))
+        return ta_flow_fail(flow, TA_ERR_MISMATCH, "bounds need georeferencing, and %s has none",
+                            ta_layer_origin(layers[0]));
+    return cut_grid(flow, base, has_bounds(options) ? box_of_bounds(&base, options->bounds) : box,
+                    options->like || finest);
+}
+
+const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, ta_extent usual,
+                       ta_resampling *resampling)
+{
+    ta_flow *flow = ta_layers_flow(layers, count);
+    ta_grid_options options;
+    ta_error err;
+    if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err) ||
+        !ta_flow_accept(flow, check_options(&options, &err), &err))
+        return NULL;
+    *resampling = options.resampling;
+    const bool is_union = (options.extent == TA_EXTENT_DEFAULT ? usual : options.extent) == TA_EXTENT_UNION;
+    const ta_grid *grid = choose_grid(layers, count, &options, is_union);
+    if (!grid || !ta_flow_accept(flow, ta_grid_check(grid, &err), &err))
+        return NULL;
+    return (!options.like && !has_bounds(&options)) || check_overlap(layers, count, grid, !is_union) ? grid
+                                                                                                     : NULL;
+}
+
+const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options)
+{
+    ta_resampling unused;
+    return ta_meet(layers, count, options, TA_EXTENT_INTERSECTION, &unused);
+}

@@ -1,0 +1,14 @@
+#ifndef TA_LAYER_MEET_H
+#define TA_LAYER_MEET_H
+
+#include <tilealg/regrid.h>
+
+/* ta_layers_grid() with `usual` as the default extent. It also gives the method that the options ask for. */
+const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *options, ta_extent usual,
+                       ta_resampling *resampling);
+
+/* What a layer from ta_layer_regrid() does to its input, such as "resampled (bilinear)". NULL for other
+ * layers. */
+const char *ta_regrid_action(const ta_layer *layer);
+
+#endif

@@ -1,0 +1,291 @@
+/* A layer on another grid. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "layer/mapping.h"
+#include "layer/meet.h"
+
+/* A window whose cells come from more source cells than this is read in parts. */
+enum { MOST_SOURCE_CELLS = 3 << 19 };
+
+typedef struct {
+    ta_mapping mapping; /* from the layer to its input */
+    ta_resampling method;
+    ta_point stretch, shrink;
+    int margin_x, margin_y;
+    char action[40];
+} regrid_state;
+
+/* Markers for the cells beyond a layer */
+
+static ta_status widen_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                            ta_error *err)
+{
+    (void)place;
+    const ta_layer *const *widened = user;
+    TA_TRY(ta_layer_alloc_tile(*widened, tile->cols, tile->rows, out, err));
+    for (int band = 0; band < tile->band_count; band++) {
+        const ta_loader loader = ta_loader_for(&tile->bands[band].memory, true);
+        ta_storer storer = ta_storer_for(&(*out)->bands[band].memory);
+        storer.scaled = false;
+        double values[TA_RUN];
+        for (int row = 0; row < tile->rows; row++)
+            for (int col = 0; col < tile->cols; col += TA_RUN) {
+                const size_t length = ta_run_length(col, tile->cols);
+                ta_load(&loader, col, row, length, values);
+                TA_TRY(ta_store_copies(&storer, col, row, length, values, &loader, 1, err));
+            }
+    }
+    return TA_OK;
+}
+
+ta_layer *ta_layer_with_markers(ta_layer *layer)
+{
+    bool needed = false;
+    for (int band = 0; layer && band < layer->band_count; band++)
+        needed |= !ta_holds_nodata(layer->bands[band].type);
+    if (!needed)
+        return layer;
+    ta_layer **widened = ta_flow_alloc(layer->flow, 1, sizeof(ta_layer *));
+    if (!widened || !(*widened = ta_layer_new_map(layer, widen_tile, widened, false)) ||
+        !ta_layer_set_band_array(*widened, layer->bands, layer->band_count))
+        return NULL;
+    for (ta_band_info *band = (*widened)->bands; band < (*widened)->bands + layer->band_count; band++)
+        if (!ta_holds_nodata(band->type)) {
+            static const ta_storage wider[] = {
+                [1] = TA_INT16, [2] = TA_INT32, [4] = TA_INT64, [8] = TA_FLOAT64};
+            band->file_storage = band->type.storage;
+            band->type = ta_cell_type_of(wider[ta_storage_size(band->type.storage)]);
+        }
+    return *widened;
+}
+
+/* A shift by whole cells */
+
+static ta_window shifted(const ta_layer *layer, ta_window window)
+{
+    const double *affine = ((const regrid_state *)layer->state)->mapping.affine;
+    return (ta_window){window.col + (int)affine[0], window.row + (int)affine[3], window.cols, window.rows};
+}
+
+static ta_status read_shifted(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const ta_layer *input = layer->inputs[0];
+    TA_TRY(ta_layer_read_within(input, &(ta_place){place->task, shifted(layer, place->window), place->scene},
+                                input->extent, out, err));
+    return *out ? TA_OK : ta_layer_empty_tile(layer, place->window.cols, place->window.rows, out, err);
+}
+
+static ta_demand demand_shifted(const ta_layer *layer, int input, ta_demand demand)
+{
+    (void)input;
+    demand.window = ta_window_intersect(demand.window, layer->extent);
+    demand.window = ta_window_is_empty(demand.window) ? demand.window : shifted(layer, demand.window);
+    return demand;
+}
+
+/* Resampling */
+
+static ta_resampling method_for(const ta_band_info *band, ta_resampling method)
+{
+    if (!band->quality && band->palette_size == 0)
+        return method;
+    if (!ta_takes_areas(method))
+        return TA_RESAMPLE_NEAREST;
+    return method == TA_RESAMPLE_AVERAGE || band->quality ? TA_RESAMPLE_MODE : method;
+}
+
+typedef struct {
+    const ta_layer *layer;
+    const ta_place *place;
+    ta_tile *result;
+    ta_patch *patch;
+    double *scratch;
+    size_t scratch_size;
+} resampling;
+
+/* The source cells that `window` needs, and each cell's position if there is a `patch`. */
+static ta_status find_reach(const resampling *job, ta_window window, ta_patch *patch, ta_window *reach,
+                            ta_error *err)
+{
+    const regrid_state *state = job->layer->state;
+    ta_box box;
+    TA_TRY(ta_mapping_apply(&state->mapping, job->place->task, window, ta_takes_areas(state->method), &box,
+                            patch, err));
+    *reach = ta_box_cells(box, state->margin_x, state->margin_y, job->layer->inputs[0]->extent);
+    return TA_OK;
+}
+
+static ta_window in_result(const resampling *job, ta_window window)
+{
+    return (ta_window){window.col - job->place->window.col, window.row - job->place->window.row, window.cols,
+                       window.rows};
+}
+
+static ta_status resample_patch(resampling *job, ta_window window, const ta_tile *source, ta_window held,
+                                ta_error *err)
+{
+    const regrid_state *state = job->layer->state;
+    ta_resampler with = {.shrink_x = state->shrink.x,
+                         .shrink_y = state->shrink.y,
+                         .source_window = held,
+                         .scratch = &job->scratch,
+                         .scratch_size = &job->scratch_size};
+    TA_TRY(find_reach(job, window, job->patch, &with.reach, err));
+    with.reach = ta_window_intersect(with.reach, held);
+    job->patch->window = in_result(job, window);
+    for (int band = 0; band < source->band_count; band++) {
+        with.method = method_for(&job->layer->inputs[0]->bands[band], state->method);
+        with.source = &source->bands[band].memory;
+        with.result = &job->result->bands[band].memory;
+        TA_TRY(ta_resample(&with, job->patch, err));
+    }
+    return TA_OK;
+}
+
+static ta_status resample_window(resampling *job, ta_window window, ta_error *err)
+{
+    ta_window reach;
+    TA_TRY(find_reach(job, window, NULL, &reach, err));
+    if ((int64_t)reach.cols * reach.rows > MOST_SOURCE_CELLS && (window.cols > 1 || window.rows > 1)) {
+        const int across = window.cols > window.rows ? window.cols / 2 : 0,
+                  down = across ? 0 : window.rows / 2;
+        TA_TRY(resample_window(
+            job,
+            (ta_window){window.col, window.row, across ? across : window.cols, down ? down : window.rows},
+            err));
+        return resample_window(
+            job,
+            (ta_window){window.col + across, window.row + down, window.cols - across, window.rows - down},
+            err);
+    }
+    ta_tile *source;
+    ta_status status = ta_layer_read(job->layer->inputs[0],
+                                     &(ta_place){job->place->task, reach, job->place->scene}, &source, err);
+    for (int band = 0; !source && band < job->result->band_count; band++)
+        ta_band_clear(&job->result->bands[band].memory, in_result(job, window));
+    for (int row = window.row - window.row % TA_PATCH; source && row < window.row + window.rows;
+         row += TA_PATCH)
+        for (int col = window.col - window.col % TA_PATCH; status == TA_OK && col < window.col + window.cols;
+             col += TA_PATCH)
+            status =
+                resample_patch(job, ta_window_intersect(window, (ta_window){col, row, TA_PATCH, TA_PATCH}),
+                               source, reach, err);
+    ta_tile_release(source);
+    return status;
+}
+
+static ta_status read_resampled(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const ta_window window = place->window, inside = ta_window_intersect(window, layer->extent);
+    const bool covers = inside.cols == window.cols && inside.rows == window.rows;
+    TA_TRY((covers ? ta_layer_alloc_tile : ta_layer_empty_tile)(layer, window.cols, window.rows, out, err));
+    resampling job = {layer, place, *out, .patch = ta_alloc(1, sizeof(ta_patch), err)};
+    const ta_status status = job.patch ? resample_window(&job, inside, err) : TA_ERR_MEMORY;
+    free(job.patch);
+    free(job.scratch);
+    return status;
+}
+
+static ta_demand demand_resampled(const ta_layer *layer, int input, ta_demand demand)
+{
+    const regrid_state *state = layer->state;
+    const ta_window wanted = ta_window_intersect(demand.window, layer->extent),
+                    all = layer->inputs[input]->extent;
+    if (ta_window_is_empty(wanted))
+        return (ta_demand){0};
+    const ta_box box = ta_mapping_footprint(&state->mapping, wanted);
+    const ta_window cells = ta_box_cells(box, state->margin_x, state->margin_y, all);
+    /* A turned window reaches up to this much further. */
+    const double slack = state->mapping.lined_up ? 1 : M_SQRT2;
+    const double cols = demand.read_cols * state->stretch.x * slack,
+                 rows = demand.read_rows * state->stretch.y * slack;
+    const double part = fmin(1, sqrt(MOST_SOURCE_CELLS / (cols * rows)));
+    return (ta_demand){ta_window_is_empty(cells) || box.has_failures ? all : cells,
+                       (int)fmin(fmax(cols * part, state->stretch.x) + 2 * state->margin_x, all.cols),
+                       (int)fmin(fmax(rows * part, state->stretch.y) + 2 * state->margin_y, all.rows), false};
+}
+
+static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *demand)
+{
+    const regrid_state *state = layer->state;
+    const ta_demand patch =
+        demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, false});
+    const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 2 : 1;
+    return (ta_needs){.task_bytes = sizeof(ta_patch) + views * sizeof(double) * (size_t)patch.read_cols *
+                                                           (size_t)patch.read_rows};
+}
+
+static const ta_layer_ops shift_ops = {
+    .read = read_shifted, .input_demand = demand_shifted, .hides_gaps = true};
+static const ta_layer_ops resample_ops = {.read = read_resampled,
+                                          .input_demand = demand_resampled,
+                                          .needs = needs_of_resampling,
+                                          .hides_gaps = true};
+
+const char *ta_regrid_action(const ta_layer *layer)
+{
+    return layer->ops == &shift_ops || layer->ops == &resample_ops
+               ? ((const regrid_state *)layer->state)->action
+               : NULL;
+}
+
+static bool covers_grid(const ta_mapping *mapping, const ta_layer *input)
+{
+    const ta_box box = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from));
+    const ta_window has = input->extent;
+    const double noise = 1e-6;
+    return !mapping->projection && !input->has_gaps && box.left >= has.col - noise &&
+           box.top >= has.row - noise && box.right <= has.col + has.cols + noise &&
+           box.bottom <= has.row + has.rows + noise;
+}
+
+static void choose_reach(regrid_state *state, ta_window extent)
+{
+    state->stretch = ta_mapping_stretch(&state->mapping, extent);
+    /* As in gdalwarp, kernels widen only past this. */
+    const bool shrinks = fmax(state->stretch.x, state->stretch.y) > 1 / 0.95;
+    state->shrink =
+        shrinks ? (ta_point){fmax(state->stretch.x, 1), fmax(state->stretch.y, 1)} : (ta_point){1, 1};
+    state->margin_x = ta_resampling_margin(state->method, state->shrink.x);
+    state->margin_y = ta_resampling_margin(state->method, state->shrink.y);
+}
+
+ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (flow && (!grid || !ta_resampling_name(resampling)))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_regrid needs a grid and a known method");
+    const ta_layer *target = flow ? ta_layer_new_source(flow, NULL, NULL, grid) : NULL;
+    if (!target || ta_grid_equal(&layer->grid, &target->grid))
+        return target ? layer : NULL;
+    regrid_state state = {.method = resampling == TA_RESAMPLE_DEFAULT ? TA_RESAMPLE_NEAREST : resampling};
+    ta_mapping onto;
+    if (!ta_mapping_init(&onto, flow, &layer->grid, &target->grid, ta_layer_origin(layer)) ||
+        !ta_mapping_init(&state.mapping, flow, &target->grid, &layer->grid, ta_layer_origin(layer)))
+        return NULL;
+    const ta_window extent = ta_mapping_preimage(&state.mapping, &onto, layer->extent);
+    const bool shifts =
+        state.mapping.lined_up && state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
+    choose_reach(&state, extent);
+    if (shifts)
+        ta_format(state.action, sizeof state.action, "cut or padded");
+    else
+        ta_format(state.action, sizeof state.action, "%s (%s)", onto.projection ? "reprojected" : "resampled",
+                  ta_resampling_name(layer->band_count == 1 ? method_for(layer->bands, state.method)
+                                                            : state.method));
+
+    ta_layer *input = covers_grid(&state.mapping, layer) ? layer : ta_layer_with_markers(layer);
+    ta_layer *moved = ta_layer_new_step(&input, 1, shifts ? &shift_ops : &resample_ops, &state, sizeof state);
+    if (!moved || !ta_layer_set_band_array(moved, input->bands, input->band_count))
+        return NULL;
+    moved->grid = target->grid;
+    moved->extent = extent;
+    moved->has_gaps = extent.cols < moved->grid.cols || extent.rows < moved->grid.rows;
+    moved->tile_size = shifts ? moved->tile_size : TA_DEFAULT_TILE_SIZE;
+    for (ta_band_info *band = moved->bands; !shifts && band < moved->bands + moved->band_count; band++)
+        if (ta_blends(method_for(band, state.method))) {
+            band->type = ta_cell_type_of(TA_FLOAT64);
+            band->file_storage = 0;
+        }
+    return moved;
+}
