@@ -135,6 +135,15 @@ static ta_status read_mask_file(container *masks, const char *path, ta_file *fil
     TA_TRY(ta_identify_file(path, &identity, err));
     TA_TRY(ta_input_from_path(masks->flow, path, &identity, &masks->input, err));
     TA_TRY(open_container(masks, err));
+    ta_tag metadata;
+    static const char flags[] = "INTERNAL_MASK_FLAGS_";
+    TA_TRY(ta_tiff_go_to(masks->tiff, masks->directories[0].offset, err));
+    TA_TRY(ta_tiff_get(masks->tiff, TA_TAG_METADATA, TIFF_ASCII, &metadata, err));
+    if (metadata.count == 0 || !memmem(metadata.values, metadata.count, flags, strlen(flags))) {
+        ta_flow_notice(masks->flow, "%s is ignored, as in GDAL: its metadata doesn't say that it is a mask",
+                       path);
+        return TA_OK;
+    }
     TA_TRY(find_mask(masks, -1, file, err));
     if (!file->mask)
         return TA_FAIL(err, TA_ERR_MISMATCH, "it has no mask of %d x %d cells for 1 or %d bands",
@@ -178,7 +187,9 @@ static ta_status read_nodata_values(const ta_header *header, ta_file *file, ta_e
 
 static ta_status read_override(const char *text, ta_storage storage, ta_cell_type *out, ta_error *err)
 {
-    if (ta_parse_nodata(text, storage, out, NULL) != TA_OK ||
+    double value = 0;
+    const bool cut = !ta_is_float(storage) && ta_scan_number(text, &value) && value != trunc(value);
+    if (cut || ta_parse_nodata(text, storage, out, NULL) != TA_OK ||
         !(out->has_marker || ta_same_word(text, "none")))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "\"%.60s\" cannot be NoData in its %s cells", text,
                        ta_storage_name(storage));
@@ -275,6 +286,7 @@ static ta_status read_file(container *container, const char *path, const ta_geot
                        TA_MAX_SIDE);
 
     ta_header header = {.flow = flow,
+                        .name = file->name,
                         .grid = {.size = sizeof(ta_grid), .cols = (int)full->cols, .rows = (int)full->rows},
                         .band_count = file->image->bands,
                         .last_is_alpha = file->image->decoding == TA_DECODE_COLORS};

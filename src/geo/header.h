@@ -9,6 +9,7 @@
 
 typedef struct {
     ta_flow *flow;
+    const char *name; /* of the file */
     ta_grid grid;
     int band_count;
     ta_band_info *bands; /* not yet with their types */

@@ -69,6 +69,10 @@ ta_status ta_parse_nodata(const char *text, ta_storage storage, ta_cell_type *ou
     /* What rounds to the largest float is meant to be it. */
     if (storage == TA_FLOAT32 && isfinite(value) && fabs(value) >= 0x1.ffffffp127)
         return TA_OK;
+    /* GDAL cuts the fraction of a value that is within an integer type's range. */
+    if (!ta_is_float(storage) &&
+        ta_cell_type_with_marker(storage, value < 0 ? floor(value) : ceil(value), &type, NULL) == TA_OK)
+        value = trunc(value);
     if (ta_cell_type_with_marker(storage, storage == TA_FLOAT32 ? (float)value : value, &type, NULL) == TA_OK)
         *out = type;
     return TA_OK;

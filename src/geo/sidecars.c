@@ -51,8 +51,10 @@ static ta_status read_control_points(ta_header *header, const ta_xml *list, ta_e
     size_t count = 0;
     for (const ta_xml *point = ta_xml_child(list, "GCP"); point; point = ta_xml_next(point))
         count++;
-    if (count == 0 || ta_grid_has_transform(&header->grid))
+    if (count == 0)
         return TA_OK;
+    memset(header->grid.transform, 0, sizeof header->grid.transform);
+    header->grid.crs = NULL;
     ta_control_point *points = ta_flow_alloc(header->flow, count, sizeof *points);
     TA_KEPT(points, err);
     header->grid.control_points = points;
@@ -112,13 +114,28 @@ static ta_status read_band(ta_header *header, const ta_xml *element, ta_error *e
     return read_nodata(header, band, ta_xml_child(element, "NoDataValue"), err);
 }
 
+/* ArcGIS keeps a CRS, and its own kind of control points, in an element of its own. */
+static ta_status read_arcgis_place(ta_header *header, const ta_xml *root, ta_error *err)
+{
+    const ta_xml *place = ta_xml_child(root, "GeodataXform");
+    for (const ta_xml *list = ta_xml_child(root, "Metadata"); list && !place; list = ta_xml_next(list))
+        place = ta_xml_child(list, "GeodataXform");
+    if (!ta_xml_child(place, "SourceGCPs"))
+        return read_crs(header, ta_xml_text(ta_xml_child(ta_xml_child(place, "SpatialReference"), "WKT")),
+                        err);
+    ta_flow_notice(header->flow, "the control points that ArcGIS keeps beside %s are not read", header->name);
+    return TA_OK;
+}
+
 static ta_status read_dataset(ta_header *header, const ta_xml *root, ta_error *err)
 {
     const char *transform = ta_xml_text(ta_xml_child(root, "GeoTransform"));
     if (transform)
         TA_TRY(read_geotransform(header, transform, err));
     TA_TRY(read_crs(header, ta_xml_text(ta_xml_child(root, "SRS")), err));
-    TA_TRY(read_control_points(header, ta_xml_child(root, "GCPList"), err));
+    TA_TRY(read_arcgis_place(header, root, err));
+    if (!transform)
+        TA_TRY(read_control_points(header, ta_xml_child(root, "GCPList"), err));
     size_t count = 0;
     for (const ta_xml *list = ta_xml_child(root, "Metadata"); list; list = ta_xml_next(list))
         for (const ta_xml *item = ta_xml_child(list, "MDI"); item; item = ta_xml_next(item))
@@ -205,8 +222,11 @@ static ta_status apply_file(ta_header *header, const char *path, bool is_world_f
 ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err)
 {
     char name[PATH_MAX];
+    const ta_control_point *from_tags = header->grid.control_points;
     if (with_suffix(path, ".aux.xml", name) && exists(name))
         TA_TRY(apply_file(header, name, false, err));
+    if (header->grid.control_points != from_tags)
+        return TA_OK;
     for (int i = 0; i < WORLD_FILE_NAMES && !ta_grid_has_transform(&header->grid); i++)
         if (world_file_name(path, i, name) && exists(name))
             TA_TRY(apply_file(header, name, true, err));

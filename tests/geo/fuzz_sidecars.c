@@ -14,7 +14,8 @@ static void check(ta_status status, const ta_error *err)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     ta_error err = {0};
-    ta_header header = {.band_count = 2, .bands = (ta_band_info[2]){0}, .nodata = (const char *[2]){0}};
+    ta_header header = {
+        .name = "a.tif", .band_count = 2, .bands = (ta_band_info[2]){0}, .nodata = (const char *[2]){0}};
     if (ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1, .memory = 1 << 24), &header.flow, &err))
         abort();
     char *text = calloc(size + 1, 1);

@@ -216,8 +216,9 @@ static OGRSpatialReferenceH crs_of(GDALDatasetH dataset)
 void assert_same_place(GDALDatasetH got, GDALDatasetH wanted)
 {
     double ours[6], theirs[6];
-    assert_int_equal(GDALGetGeoTransform(got, ours), GDALGetGeoTransform(wanted, theirs));
-    for (int i = 0; i < 6; i++)
+    const bool placed = GDALGetGeoTransform(wanted, theirs) == CE_None;
+    assert_int_equal(GDALGetGeoTransform(got, ours) == CE_None, placed);
+    for (int i = 0; placed && i < 6; i++)
         assert_near(ours[i], theirs[i]);
     assert_int_equal(GDALGetGCPCount(got), GDALGetGCPCount(wanted));
     assert_int_equal(!crs_of(got), !crs_of(wanted));

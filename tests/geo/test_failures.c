@@ -157,7 +157,7 @@ static ta_status copy_or_leave_nothing(void *user, ta_error *err)
 static void each_allocation_may_fail(void)
 {
     gdal_make("in.tif", 520, 2, 2, GDT_Byte, "COMPRESS=LZW");
-    gdal_make("in.tif.msk", 520, 2, 1, GDT_Byte, "COMPRESS=DEFLATE");
+    gdal_translate("in.tif", "in.tif.msk", "-of GTiff -b 1 -co COMPRESS=DEFLATE -mo INTERNAL_MASK_FLAGS_1=2");
     save_text("in.tif.aux.xml", "<PAMDataset><SRS>EPSG:4326</SRS><Metadata><MDI key=\"a\">b</MDI></Metadata>"
                                 "<PAMRasterBand band=\"1\"><Scale>2</Scale></PAMRasterBand></PAMDataset>");
     fail_each_allocation(copy_or_leave_nothing, TA_OPTIONS(ta_geotiff_write_options, .cog = true));

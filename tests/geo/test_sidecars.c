@@ -38,6 +38,9 @@ static void nodata_in_every_spelling(void)
         {"", TA_UINT8, NULL},
         {"-1", TA_UINT8, NULL},
         {"256", TA_UINT8, NULL},
+        {"1.9", TA_UINT8, "1"},
+        {"-0.5", TA_INT16, "0"},
+        {"-0.5", TA_UINT8, NULL},
         {"nan", TA_INT32, NULL},
         {"NaN", TA_FLOAT32, "nan"},
         {"-1.#QNAN", TA_FLOAT32, "nan"},
@@ -155,6 +158,8 @@ static void options_overrule_tags(void)
         first_band(TA_OPTIONS(ta_geotiff_read_options, .nodata = "none"), TA_VALIDITY_ALL).type.has_marker);
     assert_fails(try_reading("in.tif", TA_OPTIONS(ta_geotiff_read_options, .nodata = "-1"), &err),
                  TA_ERR_ARGUMENT, "\"-1\" cannot be NoData in its uint16");
+    assert_fails(try_reading("in.tif", TA_OPTIONS(ta_geotiff_read_options, .nodata = "1.5"), &err),
+                 TA_ERR_ARGUMENT, "\"1.5\" cannot");
 }
 
 static void transforms_of_every_kind(void)
@@ -225,6 +230,18 @@ static void aux_xml_outranks_tags(void)
     assert_int_equal(first_band(NULL, TA_VALIDITY_MARKER).type.marker.i, 1);
     check_file();
 
+    save_text("in.tif.aux.xml", "<PAMDataset><GCPList Projection=\"EPSG:4326\"><GCP Pixel=\"0\" Line=\"1\" "
+                                "X=\"4\" Y=\"51\"/></GCPList></PAMDataset>");
+    save_text("in.tfw", "2 0 0 -2 5 5");
+    check_file();
+    save_text("in.tif.aux.xml",
+              "<PAMDataset><Metadata domain=\"xml:ESRI\" format=\"xml\"><GeodataXform><SpatialReference><WKT>"
+              "GEOGCS[\"GCS_WGS_1984\",DATUM[\"D_WGS_1984\",SPHEROID[\"WGS_1984\",6378137.0,298.257223563]],"
+              "PRIMEM[\"Greenwich\",0.0],"
+              "UNIT[\"Degree\",0.0174532925199433]]</WKT></SpatialReference></GeodataXform></Metadata></"
+              "PAMDataset>");
+    check_file();
+
     /* GDAL 3.6 writes this sidecar when told to change the scale, though it then prefers the tag. */
     gdal_translate("plain.tif", "in.tif", "-a_scale 3");
     save_text("in.tif.aux.xml",
@@ -235,10 +252,13 @@ static void aux_xml_outranks_tags(void)
     assert_fails(try_reading("in.tif", NULL, &err), TA_ERR_FORMAT, "its sidecar in.tif.aux.xml");
 }
 
-static void a_mask_file_of_another_size_is_refused(void)
+static void a_mask_file_must_say_so_and_fit(void)
 {
     gdal_make("in.tif", 9, 9, 1, GDT_Byte, "");
-    gdal_make("in.tif.msk", 9, 8, 1, GDT_Byte, "");
+    gdal_make("unmarked.tif", 9, 8, 1, GDT_Byte, "");
+    gdal_translate("unmarked.tif", "in.tif.msk", "-of GTiff");
+    check_file();
+    gdal_translate("unmarked.tif", "in.tif.msk", "-of GTiff -mo INTERNAL_MASK_FLAGS_1=2");
     assert_fails(try_reading("in.tif", NULL, &err), TA_ERR_MISMATCH, "in.tif.msk: it has no mask of 9 x 9");
 }
 
@@ -255,7 +275,7 @@ int main(void)
         file_test(control_points_and_no_place_at_all),
         file_test(world_files_as_people_save_them),
         file_test(aux_xml_outranks_tags),
-        file_test(a_mask_file_of_another_size_is_refused),
+        file_test(a_mask_file_must_say_so_and_fit),
     };
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);
 }
