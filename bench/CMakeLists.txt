@@ -1,4 +1,4 @@
-if(TILEALG_SANITIZE OR NOT TILEALG_GEOTIFF)
+if(TILEALG_SANITIZE OR NOT TILEALG_COMMAND)
   return()
 endif()
 tilealg_use_plain_flags()
@@ -10,4 +10,4 @@ set_source_files_properties(in_memory/dispatch.c in_memory/add.c PROPERTIES COMP
 
 # What the jobs run.
 add_custom_target(bench_programs)
-add_dependencies(bench_programs in_memory make_scene ndvi max_ndvi)
+add_dependencies(bench_programs in_memory make_scene ndvi max_ndvi tilealg_command)
