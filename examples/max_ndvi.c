@@ -23,11 +23,6 @@ static ta_status greater(const ta_tile *so_far, const ta_tile *next, const ta_pl
     return ta_local(so_far, TA_MAX_VALID, next, ta_cell_type_of(TA_FLOAT32), NULL, out, err);
 }
 
-static ta_layer *first_band(ta_flow *flow, const char *path)
-{
-    return ta_layer_select_bands(ta_geotiff_read(flow, path, NULL), (int[]){0}, 1);
-}
-
 static ta_status composite(ta_flow *flow, char **inputs, int date_count, const char *output, ta_error *err)
 {
     ta_layer **dates = calloc((size_t)date_count, sizeof(ta_layer *));
@@ -35,8 +30,8 @@ static ta_status composite(ta_flow *flow, char **inputs, int date_count, const c
         return ta_fail(err, TA_ERR_MEMORY, "out of memory");
     /* Mapping before the union lets the dates differ in cell type, marker and scaling. */
     for (int date = 0; date < date_count; date++, inputs += 2) {
-        ta_layer *red = first_band(flow, inputs[0]);
-        ta_layer *nir = first_band(flow, inputs[1]);
+        ta_layer *red = ta_layer_select_band(ta_geotiff_read(flow, inputs[0], NULL), 0);
+        ta_layer *nir = ta_layer_select_band(ta_geotiff_read(flow, inputs[1], NULL), 0);
         ta_layer *both = ta_layer_stack((ta_layer *[]){red, nir}, 2);
         dates[date] = ta_layer_map(both, ndvi_tile, NULL, ta_cell_type_of(TA_FLOAT32));
     }

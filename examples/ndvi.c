@@ -22,8 +22,8 @@ int main(int argc, char **argv)
     ta_error err;
     ta_status status = ta_flow_new(NULL, &flow, &err);
     if (status == TA_OK) {
-        ta_layer *red = ta_layer_select_bands(ta_geotiff_read(flow, argv[1], NULL), (int[]){0}, 1);
-        ta_layer *nir = ta_layer_select_bands(ta_geotiff_read(flow, argv[2], NULL), (int[]){0}, 1);
+        ta_layer *red = ta_layer_select_band(ta_geotiff_read(flow, argv[1], NULL), 0);
+        ta_layer *nir = ta_layer_select_band(ta_geotiff_read(flow, argv[2], NULL), 0);
         ta_layer *both = ta_layer_stack((ta_layer *[]){red, nir}, 2);
         ta_geotiff_write(ta_layer_map(both, ndvi_tile, NULL, ta_cell_type_of(TA_FLOAT32)), argv[3], NULL);
         status = ta_flow_run(flow, &err); /* reports the first error of any step above */
