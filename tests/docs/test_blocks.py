@@ -105,6 +105,10 @@ def main(prefix, examples, *pages):
         manual = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
         for number, page in enumerate(map(pathlib.Path, pages or manual)):
             outcomes += check_page(page, shutil.copytree(start, pathlib.Path(scratch, str(number))))
+        if not pages:
+            index = manual[0].read_text()
+            outcomes += [None if f"]({page.relative_to(ROOT)})" in index else f"{page}: the README has no link to it"
+                         for page in manual[1:]]
     failures = list(filter(None, outcomes))
     print(*failures, f"{len(outcomes) - len(failures)} passed, {len(failures)} failed", sep="\n")
     return 1 if failures or not outcomes else 0
