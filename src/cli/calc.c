@@ -11,16 +11,17 @@
 
 enum { EXPLAIN };
 static const kit_option options[] = {
-    [EXPLAIN] =
-        {"explain", "COL,ROW",
-         "Print one cell's inputs and each step, and write nothing. 0,0 is the output's top left cell."},
+    [EXPLAIN] = {"explain", "COL,ROW",
+                 .help = "Print one cell's inputs and steps, and write nothing. 0,0 is the top left."},
     {0},
 };
 const kit_group cli_explain_options = {NULL, options};
 
 static void print_step(const char *text, double value, void *job)
 {
-    printf("%s = %s\n", kit_printable(job, text), isnan(value) ? "NoData" : kit_number_text(job, value));
+    /* Whole numbers keep every digit, and others lose the last few, which are the noise of rounding. */
+    const char *shown = value == floor(value) ? kit_number_text(job, value) : kit_format(job, "%.13g", value);
+    printf("%s = %s\n", kit_printable(job, text), isnan(value) ? "NoData" : shown);
 }
 
 static void explain(kit_job *job, ta_layer *layer)
@@ -58,7 +59,6 @@ void cli_calculate(kit_job *job, const char *formula)
     if (!expr || (!explains && !cli_check_output(job, &output)))
         return;
     ta_layer *layer = ta_layer_calc(expr, cli_layers(job, &inputs), &grid, output.type, &output.storing);
-    cli_hint_at_resampling(job);
     /* One band of plain bytes is nearly always classes or a mask, whose average means nothing. */
     if (!output.format.overview_method && ta_expr_band_count(expr) == 1 &&
         ta_storage_size(output.type.storage) == 1 && output.storing.pack.scale == 0)
@@ -96,22 +96,25 @@ static const kit_example examples[] = {
     {0},
 };
 
-const kit_command cli_calc = {"calc",
-                              "Compute a formula for every cell.",
-                              "EXPR NAME=FILE[:BAND]... -o OUT.tif",
-                              "Computes EXPR for every cell, in float64. NoData in an input, and results "
-                              "such as x/0, give NoData. BAND is a "
-                              "number from 1, or a name. Without one, the formula is applied to each band of "
-                              "the file; A[2] picks one.\n"
-                              "Formulas are written as for gdal_calc, muparser or r.mapcalc: + - * / // % "
-                              "**, comparisons, && || !, & | ~ << >>, "
-                              "c ? a : b, steps such as `d = A - B; d * d`, and a final list [a, b] for "
-                              "several bands. Among the functions are "
-                              "where, nd, min, max, mean, median, clip, abs, sqrt, log, round, isin, "
-                              "classify, reclass, bit, bits, isnodata, "
-                              "coalesce and raw. The indices of `tilealg index --list` are names too. The "
-                              "manual's formulas.md has the rest.",
-                              groups,
-                              examples,
-                              .takes_formula = true,
-                              .run = run};
+const kit_command cli_calc = {
+    "calc",
+    "Compute a formula for every cell.",
+    "EXPR NAME=FILE[:BAND]... -o OUT.tif",
+    "Computes EXPR for every cell, in float64. NoData in an input, and results "
+    "such as x/0, give NoData. BAND is a "
+    "number from 1, or a name. Without one, the formula is applied to each band of "
+    "the file; A[2] picks one.\n"
+    "Formulas are written as for gdal_calc, muparser or r.mapcalc: + - * / // % "
+    "**, comparisons, && || !, & | ~ << >>, "
+    "c ? a : b, steps such as `d = A - B; d * d`, and a final list [a, b] for "
+    "several bands. Among the functions are "
+    "where, nd, min, max, mean, median, clip, abs, sqrt, log, round, isin, "
+    "classify, reclass, bit, bits, isnodata, "
+    "coalesce and raw. The indices of `tilealg index --list` are names too. The "
+    "manual's formulas.md has the rest.",
+    groups,
+    examples,
+    .takes_formula = true,
+    .run = run,
+    .advice =
+        "Coming from gdal_calc: --calc=EXPR is the first argument, and -A FILE --A_band=2 is A=FILE:2."};

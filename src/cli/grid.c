@@ -1,6 +1,6 @@
 #include "cli/grid.h"
 
-#include <strings.h>
+#include <string.h>
 
 #include <tilealg/geotiff.h>
 
@@ -36,13 +36,6 @@ static const kit_option options[] = {
 const kit_group cli_grid_options = {"Grid (by default the finest of the inputs, which must line up)",
                                     options};
 
-static const ta_crs *read_crs(kit_job *job, const char *text)
-{
-    return ta_crs_from_epsg(
-        job->flow,
-        kit_read_integer(job, &options[CRS], text + (strncasecmp(text, "EPSG:", 5) ? 0 : 5), 1, 65535));
-}
-
 ta_grid_options cli_wanted_grid(kit_job *job)
 {
     ta_grid_options wanted = {
@@ -63,17 +56,12 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         kit_wrong(job, "--like gives the whole grid, so it goes with no --crs, --resolution or --extent");
     if (like)
         wanted.like = ta_layer_grid(ta_geotiff_read(job->flow, like, NULL));
+    if (crs && !crs[strspn(crs, "0123456789")])
+        crs = kit_format(job, "EPSG:%s", crs);
+    ta_error err;
     if (crs && kit_ok(job))
-        wanted.crs = read_crs(job, crs);
+        kit_accept_call(job, ta_crs_parse(job->flow, crs, &wanted.crs, &err), &err);
     return wanted;
-}
-
-void cli_hint_at_resampling(kit_job *job)
-{
-    for (int option = LIKE; option <= RESAMPLE; option++)
-        if (option != BOUNDS && option != EXTENT && kit_given(job, &options[option]))
-            return;
-    kit_hint(job, TA_ERR_MISMATCH, "To resample, add --resample METHOD, or choose a grid with --like FILE.");
 }
 
 bool cli_align(kit_job *job, ta_layer **layers, int count)
@@ -82,7 +70,6 @@ bool cli_align(kit_job *job, ta_layer **layers, int count)
     if (!kit_ok(job))
         return false;
     const ta_grid *grid = ta_layers_grid(layers, count, &wanted);
-    cli_hint_at_resampling(job);
     for (int i = 0; i < count; i++)
         layers[i] = ta_layer_regrid(layers[i], grid, wanted.resampling);
     return kit_ok(job);

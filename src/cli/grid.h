@@ -14,7 +14,4 @@ ta_grid_options cli_wanted_grid(kit_job *job);
 /* Replaces each of `layers` with itself on that grid. */
 bool cli_align(kit_job *job, ta_layer **layers, int count);
 
-/* Right after a step that aligns layers: if they didn't line up, names the options that resample. */
-void cli_hint_at_resampling(kit_job *job);
-
 #endif

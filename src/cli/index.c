@@ -10,7 +10,7 @@
 
 enum { LIST };
 static const kit_option options[] = {
-    [LIST] = {"list", NULL, "Print the indices, with their formulas and constants."}, {0}};
+    [LIST] = {"list", NULL, .help = "Print the indices, with their formulas and constants."}, {0}};
 
 static const char *index_name_at(int position)
 {

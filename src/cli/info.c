@@ -12,8 +12,9 @@
 
 enum { STATS, JSON };
 static const kit_option options[] = {
-    [STATS] = {"stats", NULL, "Read every cell, for each band's counts, range, mean and standard deviation."},
-    [JSON] = {"json", NULL, "Print JSON."},
+    [STATS] = {"stats", NULL,
+               .help = "Read every cell, for each band's counts, range, mean and standard deviation."},
+    [JSON] = {"json", NULL, .help = "Print JSON."},
     {0},
 };
 

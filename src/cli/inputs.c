@@ -185,7 +185,7 @@ ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const
     const int first = file && band ? cli_find_band(job, file, path, band) : 0;
     if (!kit_ok(job))
         return NULL;
-    ta_layer *layer = with_given_scaling(job, band ? ta_layer_select_bands(file, &first, 1) : file, name);
+    ta_layer *layer = with_given_scaling(job, band ? ta_layer_select_band(file, first) : file, name);
     add_input(job, inputs, (cli_input){name, source, layer, file, first, path, nodata});
     return kit_ok(job) ? layer : NULL;
 }

@@ -24,7 +24,7 @@ static const kit_option options[] = {
                .elsewhere = "rgb"},
     [RAMP] = {"ramp", "RAMP", "Colours from low to high, as RRGGBB,RRGGBB... or by name; by default viridis.",
               .choices = ramp_name_at, .elsewhere = "cmap"},
-    [PALETTE] = {"palette", "V=RRGGBB,...", "A colour for each class. Other values are transparent."},
+    [PALETTE] = {"palette", "V=RRGGBB,...", .help = "A colour for each class. Other values are transparent."},
     [RANGE] = {"range", "LOW,HIGH", "The values at the two ends of the colours.", .elsewhere = "scale"},
     [PERCENTILES] = {"percentiles", "LOW,HIGH",
                      "Take those ends at these percentiles of each band. Default: 2,98.",

@@ -16,9 +16,9 @@
 
 enum { THREADS, MEMORY, QUIET };
 static const kit_option options[] = {
-    [THREADS] = {"threads", "N", "Threads to use. Default: the cores that the process may use."},
+    [THREADS] = {"threads", "N", .help = "Threads to use. Default: the cores that the process may use."},
     [MEMORY] = {"memory", "SIZE",
-                "The memory limit, such as 256M or 4G. Default: half of what the process may use."},
+                .help = "The memory limit, such as 256M or 4G. Default: half of what the process may use."},
     [QUIET] = {"quiet", NULL, "Print no notices, progress or summary.", .letter = 'q'},
     {0},
 };

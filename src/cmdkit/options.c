@@ -59,8 +59,10 @@ static bool refuse_option(kit_job *job, const char *word)
         if (option->elsewhere)
             kit_offer(&guess, option->elsewhere, suggestion);
     }
-    return kit_wrong_usage(job, kit_format(job, "%s has no option %s%s", job->command->name, spelling,
-                                           kit_suggestion(job, &guess)));
+    const char *advice = job->command->advice && !guess.best ? kit_format(job, "\n%s", job->command->advice)
+                                                             : kit_suggestion(job, &guess);
+    return kit_wrong_usage(job,
+                           kit_format(job, "%s has no option %s%s", job->command->name, spelling, advice));
 }
 
 static bool add_argument(kit_job *job, const kit_option *option, const char *value)

@@ -38,6 +38,7 @@ typedef struct {
     bool takes_formula;             /* its first operand may start with a dash */
     kit_words *operands;            /* what the shell offers as the first operand, where not a file */
     void (*run)(kit_job *job);      /* leaves any failure in the job */
+    const char *advice;             /* optional: shown for an unknown option that resembles none */
 } kit_command;
 
 typedef struct {

@@ -1,0 +1,127 @@
+"""calc: inputs, storing, grids, reports and wrong calls."""
+import os
+
+from harness import ND, X, Y, Case, band_names, describe, gdal, main, np, write
+
+
+class Calc(Case):
+    def setUp(self):
+        super().setUp()
+        write("a.tif", [0, 1, 200, 300, 9], "uint16", nodata=9)
+        write("stack.tif", [[[1, 2]], [[10, 20]], [[100, 200]]], "uint8", names=["blue", "red", "nir"])
+
+    def test_many_tiles_match_numpy_bit_for_bit(self):
+        a, b = np.random.default_rng(1).integers(0, 50, (2, 600, 1100))
+        write("a.tif", a, "uint16", nodata=0, options=["COMPRESS=LZW"])
+        write("b.tif", b, "int16", scaling=(0.5, -3), options=["TILED=YES"])
+        with np.errstate(all="ignore"):
+            wanted = (np.sqrt(a) / (b * 0.5 - 3)).astype("float32")
+        undefined = (b == 6) & (a != 0)
+        wanted[undefined | (a == 0)] = ND
+        self.same(self.compute("calc sqrt(A)/B A=a.tif B=b.tif"), wanted, 0)
+        self.has(self.said, f"{np.isfinite(wanted).sum():,} valid", f"{np.isnan(wanted).sum():,} NoData",
+                 f"{undefined.sum():,} undefined", "0 clipped")
+
+    def test_bands(self):
+        self.same(self.compute("calc -A*2 A=stack.tif"), [[[-2, -4]], [[-20, -40]], [[-200, -400]]])
+        self.same(self.compute("calc '[gap = N - R, R]' N=stack.tif:NIR R=stack.tif:2"), [[[90, 180]], [[10, 20]]])
+        self.assertEqual(band_names("out.tif"), ["gap", "red"])
+        os.rename("stack.tif", "é b=c:2")
+        self.same(self.compute("calc A[3]+B 'A=é b=c:2' 'B=é b=c:2:1'"), [101, 202])
+
+    def test_input_overrides(self):
+        self.same(self.compute("calc A A=a.tif --input-nodata A=0 --input-scale 2,1"), [ND, 3, 401, 601, 19])
+        self.same(self.compute("calc A+B A=a.tif B=a.tif --input-nodata none --input-nodata B=1"),
+                  [0, ND, 400, 600, 18])
+
+    def test_storing(self):
+        self.same(self.compute("calc A A=a.tif --type Byte"), [0, 1, 200, 254, ND])
+        self.has(self.said, "1 clipped")
+        self.same(self.compute("calc A A=a.tif --type UInt16 --nodata 0"), [1, 1, 200, 300, ND])
+        self.has(self.said, "moved")
+        for storage in "int16", "float32":
+            self.same(self.compute(f"calc A A=a.tif --type {storage} --fill -1"), [0, 1, 200, 300, -1])
+        self.refused("calc A A=a.tif --type int16 --nodata none -o new.tif", 1, "--fill")
+        self.same(self.compute("calc A/7 A=a.tif --type int16 --pack 0.01,5"), [0, 0.14, 28.57, 42.86, ND])
+        band = describe("out.tif")["bands"][0]
+        self.assertEqual([band[key] for key in ("type", "scale", "offset", "noDataValue")], ["Int16", 0.01, 5, -32768])
+
+    def test_codecs(self):
+        for given, name in ("zstd:3", "ZSTD"), ("LZW", "LZW"), ("deflate:9", "DEFLATE"), ("none", None):
+            self.same(self.compute(f"calc A A=a.tif --compress {given}"), [0, 1, 200, 300, ND])
+            self.assertEqual(describe("out.tif")["metadata"]["IMAGE_STRUCTURE"].get("COMPRESSION"), name)
+
+    def test_overviews_of_classes_hold_classes(self):
+        write("a.tif", np.tile([[1, 9], [9, 9]], (300, 300)))
+        for options, wanted in ("--type uint8", 9), ("", 7), ("--type uint8 --overviews average", 7):
+            self.compute(f"calc A A=a.tif --cog {options}")
+            self.assertEqual(np.unique(gdal.OpenEx("out.tif", open_options=["OVERVIEW_LEVEL=0"]).ReadAsArray()), wanted)
+
+    def test_mask_and_settings(self):
+        self.same(self.compute("calc A*k A=a.tif --mask 'A < top' --set k=2 --set top=k*125"), [0, 2, 400, ND, ND])
+
+    def test_grids(self):
+        write("b.tif", [5, 6, 7, 8], at=(X + 20 + 1e-7, Y))
+        both = "calc coalesce(A,0)+coalesce(B,0) A=a.tif B=b.tif"
+        self.same(self.compute(both), [205, 306, 7])
+        self.same(self.compute(f"{both} --extent union"), [0, 1, 205, 306, 7, 8])
+        self.same(self.compute(f"{both} --like b.tif"), [205, 306, 7, 8])
+        self.same(self.compute(f"calc A A=a.tif --bounds {X + 10},{Y - 10},{X + 30},{Y}"), [1, 200])
+        self.assertEqual(describe("out.tif")["geoTransform"], [X + 10, 10, 0, Y, 0, -10])
+        self.same(self.compute("calc B B=b.tif --resolution 20,10 --resample average"), [5.5, 7.5])
+
+    def test_reprojection_matches_gdal(self):
+        write("a.tif", np.random.default_rng(2).random((60, 60)))
+        got = self.compute("calc A A=a.tif --crs EPSG:32632 --resolution 10")
+        info = describe("out.tif")
+        corners = info["cornerCoordinates"]
+        self.has(info["coordinateSystem"]["wkt"], "32632")
+        warped = gdal.Warp("", "a.tif", format="MEM", dstSRS="EPSG:32632", xRes=10, yRes=10, errorThreshold=0,
+                           outputBounds=corners["lowerLeft"] + corners["upperRight"], dstNodata=ND).ReadAsArray()
+        self.assertGreater(np.isclose(got[0], warped, equal_nan=True).mean(), 0.99)
+
+    def test_dry_run(self):
+        shown = self.call("calc A/2 A=a.tif --type int16 --pack 0.5 --memory 64M --dry-run -o out.tif").stdout
+        self.has(shown, "5 x 1 cells", "EPSG:32631", "uint16, NoData 9", "int16, NoData -32768, scale 0.5", "64.0 MiB")
+        self.assertFalse(os.path.exists("out.tif"))
+
+    def test_explain(self):
+        shown = self.call("calc 'd = A - 50; d / 3' A=a.tif --explain 2,0").stdout
+        self.has(shown, f"({X + 25}, {Y - 5})", "A = 200\n", "= 150\n", "= 50\n")
+        self.has(self.call("calc A+1 A=a.tif --explain 4,0").stdout, "A = NoData")
+
+    def test_notices(self):
+        self.compute("calc A/0 A=a.tif B=stack.tif")
+        self.has(self.said, "B is not used", "no cell is valid")
+        done = self.call("calc A/0 A=a.tif B=stack.tif -q -o quiet.tif")
+        self.assertEqual(done.stdout + done.stderr, "")
+
+    def test_wrong_calls(self):
+        for words, text in {
+            "": "formula", "A=a.tif A": "formula must come first", "A": "no input", "A a.tif": "NAME=a.tif",
+            "A + 1 A=a.tif": "quotes", "-A a.tif": "A=a.tif", "A .": "--scene", "A A=a.tif A=a.tif": "both",
+            "A A=stack.tif:0": "counted from 1", "A A=stack.tif:nri": "did you mean nir",
+            "'A & 8 == 0' A=a.tif": "^", "sqr(A) A=a.tif": "sqrt", "(" * 600 + "A A=a.tif": "500",
+        }.items():
+            self.refused(f"calc {words} -o out.tif", 2, text)
+        for words, text in {
+            "--type int12": "int16", "--type uint8 --nodata -1": "uint8", "--type uint8 --fill 256": "cannot hold",
+            "--fill 0 --nodata 1": "one of", "--pack 0": "0", "--compress lzw:3": "no levels", "--threads 0": "1 to",
+            "--compress zstd:23": "22", "--memory 512": "unit", "--input-nodata B=0": '"B"', "--set k=1": "no effect",
+            "--input-nodata 0.5": "0.5", "--input-scale 0": "scale", "--offset 0": "--scene", "--explain 5,0": "4,0",
+            "--bounds 0,9,9,0": "YMIN", "--resolution -1": "above 0", "--like a.tif --crs EPSG:4326": "--like",
+            "--outfile x": "--output", "--overviews mode": "--cog", "--crs nowhere": "nowhere",
+        }.items():
+            self.refused(f"calc A A=a.tif {words} -o out.tif", 2, text)
+        self.refused("calc A A=a.tif", 2, "-o")
+        self.refused("calc -A a.tif -B a.tif --calc=A+B", 2, "A=FILE")
+        self.refused("clac", 2, "did you mean calc")
+
+    def test_failed_jobs(self):
+        self.refused("calc A A=none.tif:1 -o out.tif", 1, "none.tif")
+        self.refused(f"calc A A={__file__} -o out.tif", 1, __file__)
+        self.refused("calc A A=a.tif -o none/out.tif", 1, "none/out.tif")
+        self.refused("calc A A=a.tif --bounds 0,0,9,9 -o out.tif", 1, "overlap")
+
+
+main()

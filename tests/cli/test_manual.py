@@ -1,0 +1,110 @@
+"""The recipes, the page for gdal_calc's users, the help's examples, the man page and the completion."""
+import re
+import shutil
+import subprocess
+
+from harness import ND, ROOT, X, Y, Case, band_names, describe, main, np, read, sentinel2, write
+
+
+def blocks(page):
+    return re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+
+
+def nd(a, b):
+    return (a - b) / (a + b)
+
+
+class Manual(Case):
+    def shell(self, script):
+        done = subprocess.run(["bash", "-euc", script], capture_output=True, text=True, timeout=60)
+        self.assertEqual(done.returncode, 0, script + done.stderr)
+        return done
+
+    def recipe(self, output):
+        script, = (block for block in blocks("recipes.md") if f"-o {output}" in block)
+        self.assertNotIn("warning", self.shell(script).stderr)
+        return read(output)
+
+    def is_cog(self, path):
+        from osgeo_utils.samples.validate_cloud_optimized_geotiff import validate
+        self.assertEqual(validate(path, full_check=True)[:2], ([], []))
+
+    def commands(self):
+        names = re.findall(r"^  (\w+) ", self.call("--help").stdout.split("Commands:")[1].split("Options:")[0], re.M)
+        self.assertIn("calc", names)
+        return {name: self.call([name, "--help"]).stdout for name in names}
+
+    def test_cloud_free_ndvi(self):
+        truth = sentinel2("scene", 1, size=600)
+        self.same(self.recipe("ndvi.tif"), np.where(truth["clear"], nd(truth["B08"], truth["B04"]), ND), 0.000050001)
+        self.assertEqual(describe("ndvi.tif")["bands"][0]["type"], "Int16")
+        self.is_cog("ndvi.tif")
+
+    def test_landsat_indices_and_temperature(self):
+        random, stem, truth = np.random.default_rng(2), "landsat/LC08_L2SP_008059_20191201_20200825_02_T1", []
+        for code in "SR_B2", "SR_B4", "SR_B5", "SR_B6", "ST_B10":
+            span = {"ST_B10": (40000, 46000), "SR_B2": (7000, 9000)}.get(code, (7100, 20000))
+            numbers = random.integers(*span, (520, 30))
+            write(f"{stem}_{code}.TIF", numbers, "uint16", cell=30)
+            truth.append(numbers * 0.00341802 + 149 if code == "ST_B10" else numbers * 2.75e-5 - 0.2)
+        qa = random.choice([21824, 21952, 22280, 23888, 1], (520, 30))
+        write(f"{stem}_QA_PIXEL.TIF", qa, "uint16", cell=30)
+        blue, red, nir, swir1, kelvin = truth
+        wanted = [np.clip(nd(nir, red), -1, 1), 2.5 * (nir - red) / (nir + 6 * red - 7.5 * blue + 1),
+                  np.clip(nd(nir, swir1), -1, 1), kelvin - 273.15]
+        self.same(self.recipe("landsat.tif"), np.where(np.isin(qa, [21824, 21952]), wanted, ND), 1e-5)
+        self.assertEqual(band_names("landsat.tif"), ["NDVI", "EVI", "NDMI", "celsius"])
+        self.is_cog("landsat.tif")
+
+    def test_burn_severity(self):
+        before, after = sentinel2("june", 3, offset=0), sentinel2("august", 4, at=(X + 40, Y))
+        before_nbr, after_nbr = (np.where(scene["clear"], nd(scene["B8A"], scene["B12"]), ND)[::2, ::2]
+                                 for scene in (before, after))
+        change = before_nbr[:, 2:] - after_nbr[:, :-2]
+        classes = np.digitize(change, [-0.25, -0.1, 0.1, 0.27, 0.44, 0.66]) + 1
+        self.same(self.recipe("severity.tif"), np.where(np.isnan(change), ND, classes))
+        self.assertEqual(describe("severity.tif")["bands"][0]["type"], "Byte")
+
+    def test_gdal_calc_gives_the_same_cells(self):
+        if not shutil.which("gdal_calc.py"):
+            self.skipTest("gdal_calc.py is not installed")
+        cells = np.random.default_rng(5).integers(0, 40, (4, 20, 20))
+        for name, values in zip(("red", "nir", "qa"), cells):
+            write(f"{name}.tif", values, "uint16", nodata=0)
+        write("image.tif", cells, "uint16", nodata=0)
+        pairs = blocks("from-gdal-calc.md")
+        self.assertGreater(len(pairs), 3)
+        for pair in pairs:
+            self.shell(f"rm -f theirs.tif ours.tif\n{pair}")
+            self.same(read("ours.tif"), read("theirs.tif"))
+
+    def test_examples_in_the_help(self):
+        sentinel2("scene", 6)
+        shutil.copytree("scene", ".", dirs_exist_ok=True)
+        write("image.tif", np.arange(1, 17).reshape(4, 2, 2))
+        for text in self.commands().values():
+            examples = re.findall(r"^  (tilealg .*)", text, re.M)
+            self.assertTrue(examples)
+            for example in examples:
+                self.shell(example + " --overwrite" * (" -o " in example))
+
+    def test_every_option_is_in_the_manuals(self):
+        page, man = (ROOT / "docs/command.md").read_text(), self.call("--man-page").stdout
+        for text in self.commands().values():
+            for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M):
+                self.has(page, option)
+                self.has(man, option.replace("-", "\\-"))
+        if shutil.which("groff"):
+            self.assertEqual(self.shell("tilealg --man-page | groff -man -ww -z").stderr, "")
+
+    def test_completion(self):
+        for line, wanted in {"ca": "calc", "calc --ty": "--type", "calc --type fl": "float32 float64",
+                             "index NDW": "NDWI", "info a": ""}.items():
+            words = ["tilealg", *line.split()]
+            script = (f"source <(tilealg --bash-completion); COMP_WORDS=({' '.join(words)}); "
+                      f"COMP_CWORD={len(words) - 1}; _tilealg tilealg {words[-1]} {words[-2]}; "
+                      "echo ${COMPREPLY[*]}")
+            self.assertEqual(self.shell(script).stdout.strip(), wanted)
+
+
+main()

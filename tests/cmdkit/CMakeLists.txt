@@ -1,0 +1,2 @@
+tilealg_test(kit LIBRARIES tilealg_cmdkit)
+tilealg_fuzz(options LIBRARIES tilealg_cmdkit)
