@@ -31,7 +31,7 @@ PUBLIC = {
     "algebra": "arity combine formula local resampling statistics",
     "expr": "expr",
     "flow": "flow",
-    "layer": "calc grid layer regrid render",
+    "layer": "calc composite date grid layer regrid render",
     "geo": "geotiff scene",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}

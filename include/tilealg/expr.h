@@ -43,6 +43,7 @@ typedef struct ta_expr_options {
     const char *mask;   /* a formula: every result is NoData where it is 0 or NoData */
     ta_notice_fn *warn; /* told, while compiling, of what is valid but is likely a mistake */
     void *user;
+    const char *score; /* a formula of one band, which comes after the others, as for TA_REDUCE_BEST */
 } ta_expr_options;
 
 /**

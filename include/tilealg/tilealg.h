@@ -5,6 +5,8 @@
 #include <tilealg/calc.h>
 #include <tilealg/cell_type.h>
 #include <tilealg/combine.h>
+#include <tilealg/composite.h>
+#include <tilealg/date.h>
 #include <tilealg/expr.h>
 #include <tilealg/flow.h>
 #include <tilealg/formula.h>

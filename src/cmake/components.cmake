@@ -31,7 +31,7 @@ if(TILEALG_GEOTIFF)
 endif()
 
 if(TILEALG_COMMAND)
-  tilealg_find(command libpng-dev png.h png libjansson-dev jansson.h jansson)
+  tilealg_find(command libpng-dev png.h png libjansson-dev jansson.h jansson libcsv-dev csv.h csv)
   if(NOT TILEALG_GEOTIFF)
     list(APPEND TILEALG_command_MISSING "GeoTIFF support")
   endif()

@@ -160,6 +160,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
         if (moved && moved != given && tell && reads)
             ta_flow_notice(flow, "%s: %s from %s", expr->inputs[calc->inputs[i]].name,
                            ta_regrid_action(moved), ta_grid_describe(&given->grid).text);
+        calc->resamples |= moved && moved != given && ta_regrid_resamples(moved);
         calc->layers[i] = moved && moved->has_gaps ? ta_layer_with_markers(moved) : moved;
     }
     ta_layer *stack = ta_layer_stack(calc->layers, calc->count);

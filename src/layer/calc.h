@@ -2,7 +2,7 @@
 #ifndef TA_LAYER_CALC_H
 #define TA_LAYER_CALC_H
 
-#include <tilealg/calc.h>
+#include <tilealg/composite.h>
 
 #include "layer/layer.h"
 
@@ -14,6 +14,7 @@ typedef struct {
     int **places; /* for each input and band, where it is among all the bands of `layers` */
     const ta_output *output;
     const ta_grid *grid;
+    bool resamples;
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */
@@ -21,5 +22,13 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 /* With `tell`, scaling and regridding go to the flow's `notice` function. */
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_resampling resampling,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
+
+typedef struct {
+    int day, scene;
+} ta_dated_scene;
+
+/* The scenes, which all have dates, by the first day of their period and then in order. The flow owns them.
+ */
+ta_dated_scene *ta_scenes_by_date(const ta_layer *layer, ta_period period);
 
 #endif

@@ -226,8 +226,5 @@ ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *
     static const ta_layer_ops ops = {.read = read_reduced, .sees_gaps = true, .spare_tiles = 1};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_by_key: `fn` is NULL");
-    ta_layer *reduced = ta_layer_new_step(&layer, 1, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));
-    if (reduced)
-        reduced->scene_count = 1;
-    return reduced;
+    return ta_layer_new_reduction(layer, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));
 }

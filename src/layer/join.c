@@ -1,4 +1,6 @@
 /* Steps that bring layers on one grid together: band by band, or scene after scene. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "layer/layer.h"
 
@@ -53,6 +55,28 @@ static ta_demand demand_part(const ta_layer *layer, int input, ta_demand demand)
     return demand;
 }
 
+/* Those of the inputs that have every scene. Single scenes of two dates, as in a difference, give none. */
+static bool set_stack_dates(ta_layer *stack)
+{
+    stack->dates = NULL;
+    for (int i = 0; i < stack->input_count; i++) {
+        const ta_date *dates =
+            stack->inputs[i]->scene_count == stack->scene_count ? stack->inputs[i]->dates : NULL;
+        for (int scene = 0; dates && stack->dates && scene < stack->scene_count; scene++) {
+            const ta_date a = stack->dates[scene], b = dates[scene];
+            if (!a.year || !b.year || ta_date_to_days(a) == ta_date_to_days(b))
+                continue;
+            stack->dates = NULL;
+            return stack->scene_count == 1 ||
+                   ta_flow_fail(stack->flow, TA_ERR_MISMATCH,
+                                "cannot stack layers whose scene %d is of %s in one and of %s in another",
+                                scene, ta_date_text(a).text, ta_date_text(b).text);
+        }
+        stack->dates = stack->dates ? stack->dates : dates;
+    }
+    return true;
+}
+
 ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
 {
     static const ta_layer_ops ops = {.read = read_stack, .input_demand = demand_part, .shares_tiles = true};
@@ -68,7 +92,7 @@ ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
         stack->scene_count = TA_MAX_OF(stack->scene_count, scenes);
         band_count += layers[i]->band_count;
     }
-    if (!ta_layer_alloc_bands(stack, band_count))
+    if (!set_stack_dates(stack) || !ta_layer_alloc_bands(stack, band_count))
         return NULL;
     for (int i = 0, next = 0; i < count; i++)
         for (int band = 0; band < layers[i]->band_count; band++)
@@ -80,10 +104,20 @@ ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
 
 static ta_status read_union(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
 {
-    const uint64_t *starts = layer->state;
-    const int which = ta_find_part(starts, layer->input_count, (uint64_t)place->scene);
-    const ta_place inner = {place->task, place->window, place->scene - (int)starts[which]};
-    return ta_layer_read(layer->inputs[which], &inner, out, err);
+    ta_place inner = *place;
+    const ta_layer *input = ta_layer_holding_scene(layer, &inner.scene);
+    return ta_layer_read(input, &inner, out, err);
+}
+
+ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene)
+{
+    while (layer->ops->read == read_union) {
+        const uint64_t *starts = layer->state;
+        const int which = ta_find_part(starts, layer->input_count, (uint64_t)*scene);
+        *scene -= (int)starts[which];
+        layer = layer->inputs[which];
+    }
+    return (ta_layer *)layer;
 }
 
 static bool have_same_bands(const ta_layer *a, const ta_layer *b)
@@ -106,6 +140,32 @@ static bool have_same_bands(const ta_layer *a, const ta_layer *b)
     return true;
 }
 
+/* A union keeps the dates, and those of the first input's labels that hold for all. */
+static bool label_union(ta_layer *all)
+{
+    ta_date *dates = ta_flow_alloc(all->flow, (size_t)all->scene_count, sizeof *dates);
+    all->dates = dates;
+    all->bands = ta_flow_copy(all->flow, all->bands, (size_t)all->band_count, sizeof *all->bands);
+    for (int i = 0; ta_flow_ok(all->flow) && i < all->input_count; i++) {
+        const ta_layer *input = all->inputs[i];
+        for (int scene = 0; scene < input->scene_count; scene++)
+            *dates++ = input->dates ? input->dates[scene] : (ta_date){0};
+        for (int band = 0; band < all->band_count; band++) {
+            ta_band_info *label = &all->bands[band];
+            const ta_band_info *other = &input->bands[band];
+            label->quality |= other->quality;
+            if (label->palette_size != other->palette_size ||
+                (other->palette_size > 0 &&
+                 memcmp(label->palette, other->palette,
+                        (size_t)other->palette_size * sizeof *other->palette) != 0)) {
+                label->palette_size = 0;
+                label->palette = NULL;
+            }
+        }
+    }
+    return ta_flow_ok(all->flow);
+}
+
 ta_layer *ta_layer_union(ta_layer *const *layers, int count)
 {
     static const ta_layer_ops ops = {.read = read_union, .inputs_take_turns = true, .shares_tiles = true};
@@ -119,5 +179,5 @@ ta_layer *ta_layer_union(ta_layer *const *layers, int count)
         ((uint64_t *)all->state)[i] = (uint64_t)all->scene_count;
         all->scene_count += layers[i]->scene_count; /* no more than its paths, which are limited */
     }
-    return all;
+    return label_union(all) ? all : NULL;
 }

@@ -101,11 +101,15 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
     if (!flow)
         return NULL;
     ta_layer step = *inputs[0];
-    step.paths = 0;
+    step.paths = step.source_bytes = 0;
     for (int i = 0; i < count; i++) {
         step.depth = TA_MAX_OF(step.depth, inputs[i]->depth + 1);
         step.paths = ta_size_add(step.paths, inputs[i]->paths);
         step.tile_size = TA_MAX_OF(step.tile_size, inputs[i]->tile_size);
+        const size_t bytes =
+            inputs[i]->input_count ? inputs[i]->source_bytes : ta_layer_cell_bytes(inputs[i]);
+        step.source_bytes = ops->inputs_take_turns ? TA_MAX_OF(step.source_bytes, bytes)
+                                                   : ta_size_add(step.source_bytes, bytes);
         step.has_gaps |= inputs[i]->has_gaps;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
     }
@@ -120,6 +124,17 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
     step.inputs = ta_flow_copy(flow, inputs, (size_t)count, sizeof(ta_layer *));
     step.input_count = count;
     return ta_flow_ok(flow) ? ta_flow_copy(flow, &step, 1, sizeof step) : NULL;
+}
+
+ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const void *state,
+                                 size_t state_size)
+{
+    ta_layer *reduced = ta_layer_new_step(&input, 1, ops, state, state_size);
+    if (reduced) {
+        reduced->scene_count = 1;
+        reduced->dates = NULL;
+    }
+    return reduced;
 }
 
 static ta_status read_band_info(ta_band_info *copy, const ta_band_info *info, ta_error *err)

@@ -6,6 +6,7 @@
 #ifndef TA_LAYER_LAYER_H
 #define TA_LAYER_LAYER_H
 
+#include <tilealg/date.h>
 #include <tilealg/layer.h>
 
 #include "flow/flow.h"
@@ -67,13 +68,15 @@ struct ta_layer {
     const char *origin; /* for messages: the file that it comes from, or NULL */
     ta_layer **inputs;
     int input_count, depth;
-    size_t paths; /* from here to sources */
+    size_t paths;        /* from here to sources */
+    size_t source_bytes; /* in a step: of one cell of one scene in those sources */
 
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
-    ta_window extent; /* the cells outside it have no tiles */
-    bool has_gaps;    /* keys were filtered out, here or upstream on the same cells */
+    const ta_date *dates; /* of each scene, or NULL */
+    ta_window extent;     /* the cells outside it have no tiles */
+    bool has_gaps;        /* keys were filtered out, here or upstream on the same cells */
 };
 
 /* These return NULL or false after failing the flow. */
@@ -93,6 +96,9 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
  * the whole grid, and `fn` gets a NULL tile where the input has none.
  */
 ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, bool fills_gaps);
+/* A step from all the scenes of `input` to one, which has no date. */
+ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const void *state,
+                                 size_t state_size);
 /* The `user` of a map that was made with `fn`. NULL for any other layer. */
 void *ta_layer_map_user(const ta_layer *layer, ta_layer_map_fn *fn);
 /* Checks and copies `grid`, and makes all of it the extent. */
@@ -140,6 +146,12 @@ ta_status ta_layer_read_within(const ta_layer *input, const ta_place *place, ta_
                                ta_error *err);
 /* Fails unless `tile` has the window's size, and the layer's types and scaling. */
 ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window, ta_error *err);
+/* Looks through unions for the layer that has `*scene`, which becomes its number there. */
+ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene);
+static inline ta_window ta_layer_scene_extent(const ta_layer *layer, int scene)
+{
+    return ta_layer_holding_scene(layer, &scene)->extent;
+}
 /* The bytes that one cell takes in all bands. */
 size_t ta_layer_cell_bytes(const ta_layer *layer);
 

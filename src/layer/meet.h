@@ -10,5 +10,7 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
 /* What a layer from ta_layer_regrid() does to its input, such as "resampled (bilinear)". NULL for other
  * layers. */
 const char *ta_regrid_action(const ta_layer *layer);
+/* Whether that is more than a shift by whole cells. */
+bool ta_regrid_resamples(const ta_layer *layer);
 
 #endif

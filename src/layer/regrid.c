@@ -229,6 +229,11 @@ const char *ta_regrid_action(const ta_layer *layer)
                : NULL;
 }
 
+bool ta_regrid_resamples(const ta_layer *layer)
+{
+    return layer->ops == &resample_ops;
+}
+
 static bool covers_grid(const ta_mapping *mapping, const ta_layer *input)
 {
     const ta_box box = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from));

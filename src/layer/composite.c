@@ -1,0 +1,393 @@
+/* Reducing a layer's scenes cell by cell. Most reducers keep a tally; the order statistics sort each cell's
+ * stack. */
+#include <string.h>
+
+#include "algebra/apply.h"
+#include "algebra/tally.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "layer/calc.h"
+#include "layer/pieces.h"
+
+enum { NONE = -1 };
+
+/* A band of the result. Its tallies are given as places among a cell's runs. */
+typedef struct {
+    ta_reducer reducer;
+    int band, tally, count_tally;
+} result_band;
+
+typedef struct {
+    const ta_output *output;
+    int min_count;
+    result_band *results;
+    int (*places)[TA_TALLY_END]; /* of each input band's tallies */
+    int run_count;
+    bool needs_stacks;
+    int *ranks, *dates; /* of each scene by date, and of each rank */
+} composite;
+
+/* Running */
+
+typedef struct {
+    const ta_layer *layer;
+    ta_window window, piece;
+    ta_tile *result;
+    ta_run_values *tallies; /* `run_count` for each run of the piece */
+    size_t capacity;
+    ta_storer *storers;
+    ta_loader *loaders; /* for the scenes of a stack */
+    ta_stack stack;
+} work;
+
+static ta_run_values *tallies_at(const work *w, int col, int row)
+{
+    const size_t run = (size_t)row * (size_t)ta_div_up(w->piece.cols, TA_RUN) + (size_t)(col / TA_RUN);
+    return w->tallies + run * (size_t)((const composite *)w->layer->state)->run_count;
+}
+
+static ta_status begin_piece(work *w, ta_window piece, ta_error *err)
+{
+    const composite *c = w->layer->state;
+    const size_t runs = (size_t)piece.rows * (size_t)ta_div_up(piece.cols, TA_RUN),
+                 each = (size_t)c->run_count;
+    w->piece = piece;
+    TA_TRY(ta_reserve(&w->tallies, &w->capacity, ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies,
+                      err));
+    for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
+        for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
+            for (int i = 0; c->places[band][tally] != NONE && i < ta_tally_runs(tally) * TA_RUN; i++)
+                w->tallies[c->places[band][tally] + i / TA_RUN][i % TA_RUN] = ta_tally_start(tally);
+    for (size_t run = 1; run < runs; run++)
+        memcpy(w->tallies + run * each, w->tallies, each * sizeof *w->tallies);
+    return TA_OK;
+}
+
+static void tally_band(const work *w, const ta_tile *tile, int band, int rank)
+{
+    const composite *c = w->layer->state;
+    const int chooser = TA_MAX_OF(c->places[tile->band_count - 1][TA_TALLY_MAX_AT], 0);
+    ta_tally_fn *loops[TA_TALLY_END];
+    int places[TA_TALLY_END], count = 0;
+    for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
+        if ((places[count] = c->places[band][tally]) != NONE)
+            loops[count++] = ta_select_tally(tally);
+    const ta_loader loader = ta_loader_for(&tile->bands[band].memory, c->output->options.raw);
+    ta_run_values values;
+    for (int row = 0; count > 0 && row < tile->rows; row++)
+        for (int col = 0; col < tile->cols; col += TA_RUN) {
+            const size_t length = ta_run_length(col, tile->cols);
+            ta_run_values *kept = tallies_at(w, col, row);
+            ta_load(&loader, col, row, length, values);
+            for (int k = 0; k < count; k++)
+                loops[k](kept + places[k], values, rank, kept[chooser], length);
+        }
+}
+
+/* The last band goes first, since it may be the score that chooses the others. */
+static void tally_scene(const work *w, const ta_tile *tile, int scene)
+{
+    for (int band = ta_tile_band_count(tile) - 1; band >= 0; band--)
+        tally_band(w, tile, band, ((const composite *)w->layer->state)->ranks[scene]);
+}
+
+static void read_tally(const composite *c, const result_band *r, ta_run_values *kept, size_t length,
+                       double *values)
+{
+    const ta_reduction reduction = r->reducer.reduction;
+    const double *a = kept[r->tally], *count = kept[TA_MAX_OF(r->count_tally, 0)];
+    memcpy(values, a, length * sizeof *values);
+    for (size_t i = 0; reduction == TA_REDUCE_MEAN && i < length; i++)
+        values[i] = a[i] / count[i];
+    for (size_t i = 0; reduction == TA_REDUCE_STDDEV && i < length; i++)
+        values[i] = sqrt(a[i] / kept[r->tally + 2][i]);
+    for (size_t i = 0;
+         (reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX) && i < length; i++)
+        values[i] = isnan(a[i]) ? TA_NODATA : c->dates[(int)a[i]];
+}
+
+static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int col, int row, ta_error *err)
+{
+    const composite *c = w->layer->state;
+    const size_t length = w->stack.length = ta_run_length(col, w->piece.cols);
+    ta_run_values *kept = tallies_at(w, col, row), values;
+    bool sorted = false;
+    for (int k = 0; k < w->layer->band_count; k++) {
+        const result_band *r = &c->results[k];
+        if (r->band != band)
+            continue;
+        for (int level = 0; r->tally == NONE && !sorted && level < w->stack.depth; level++)
+            ta_load(&w->loaders[level], col, row, length, w->stack.levels[level]);
+        if (r->tally == NONE && !sorted)
+            loops->sort(&w->stack);
+        sorted |= r->tally == NONE;
+        if (r->tally != NONE)
+            read_tally(c, r, kept, length, values);
+        else if (r->reducer.reduction == TA_REDUCE_MODE)
+            loops->mode(&w->stack, values);
+        else
+            loops->quantile(
+                &w->stack, r->reducer.reduction == TA_REDUCE_MEDIAN ? 0.5 : r->reducer.percent / 100, values);
+        for (size_t i = 0; r->count_tally != NONE && i < length; i++)
+            values[i] = kept[r->count_tally][i] < c->min_count ? TA_NODATA : values[i];
+        TA_TRY(ta_store(&w->storers[k], w->piece.col - w->window.col + col,
+                        w->piece.row - w->window.row + row, length, values, err));
+    }
+    return TA_OK;
+}
+
+/* `tiles` is NULL unless stacks are needed. */
+static ta_status finish_piece(work *w, ta_tile *const *tiles, ta_error *err)
+{
+    const ta_layer *input = w->layer->inputs[0];
+    const ta_stack_loops *loops = ta_select_stack_loops();
+    for (int band = 0; band < input->band_count; band++) {
+        w->stack.depth = 0;
+        for (int scene = 0; tiles && scene < input->scene_count; scene++)
+            if (tiles[scene])
+                w->loaders[w->stack.depth++] =
+                    ta_loader_for(&tiles[scene]->bands[band].memory,
+                                  ((const composite *)w->layer->state)->output->options.raw);
+        for (int row = 0; row < w->piece.rows; row++)
+            for (int col = 0; col < w->piece.cols; col += TA_RUN)
+                TA_TRY(finish_run(w, loops, band, col, row, err));
+    }
+    return TA_OK;
+}
+
+static ta_status reduce_piece(ta_tile *const *tiles, const ta_place *place, void *user, ta_error *err)
+{
+    work *w = user;
+    TA_TRY(begin_piece(w, place->window, err));
+    for (int scene = 0; scene < w->layer->inputs[0]->scene_count; scene++)
+        tally_scene(w, tiles[scene], scene);
+    return finish_piece(w, tiles, err);
+}
+
+static ta_status fold_window(work *w, const ta_place *place, ta_error *err)
+{
+    const ta_layer *input = w->layer->inputs[0];
+    TA_TRY(begin_piece(w, place->window, err));
+    for (int scene = 0; scene < input->scene_count; scene++) {
+        ta_tile *tile;
+        TA_TRY(ta_layer_read(input, &(ta_place){place->task, place->window, scene}, &tile, err));
+        tally_scene(w, tile, scene);
+        ta_tile_release(tile);
+    }
+    return finish_piece(w, NULL, err);
+}
+
+static size_t tally_bytes(const ta_layer *layer)
+{
+    return (size_t)((const composite *)layer->state)->run_count * sizeof(double);
+}
+
+static ta_status reduce_window(work *w, const ta_place *place, ta_error *err)
+{
+    const composite *c = w->layer->state;
+    const ta_kernel_options *options = &c->output->options;
+    for (int band = 0; band < w->layer->band_count; band++) {
+        w->storers[band] = ta_storer_for(&w->result->bands[band].memory);
+        if (options->has_fill)
+            TA_TRY(ta_storer_set_fill(&w->storers[band], options->fill, err));
+    }
+    TA_TRY(c->needs_stacks ? ta_read_in_pieces(w->layer, place, tally_bytes(w->layer), reduce_piece, w, err)
+                           : fold_window(w, place, err));
+    for (int band = 0; options->counts && band < w->layer->band_count; band++)
+        ta_counts_add(options->counts, &w->storers[band].counts);
+    return TA_OK;
+}
+
+static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    TA_TRY(ta_layer_alloc_tile(layer, place->window.cols, place->window.rows, out, err));
+    const int depth = ((const composite *)layer->state)->needs_stacks ? layer->inputs[0]->scene_count : 0;
+    ta_arena arena = {0};
+    /* A quantile may read one level past a stack that is empty. */
+    work w = {layer,
+              place->window,
+              .result = *out,
+              .storers = TA_ARENA_NEW(&arena, ta_storer, layer->band_count, err),
+              .loaders = TA_ARENA_NEW(&arena, ta_loader, depth, err),
+              .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
+    const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place, err);
+    free(w.tallies);
+    ta_arena_free(&arena);
+    return status;
+}
+
+static ta_demand demand_scenes(const ta_layer *layer, int input, ta_demand demand)
+{
+    (void)input;
+    return ((const composite *)layer->state)->needs_stacks
+               ? ta_demand_of_pieces(layer, demand, tally_bytes(layer))
+               : demand;
+}
+
+static ta_needs needs_of_composite(const ta_layer *layer, const ta_demand *demand)
+{
+    if (((const composite *)layer->state)->needs_stacks)
+        return ta_needs_of_pieces(layer, demand, tally_bytes(layer));
+    return (ta_needs){
+        .task_bytes = ta_size_mul((size_t)demand->read_cols * (size_t)demand->read_rows, tally_bytes(layer))};
+}
+
+/* Building */
+
+static int place_of(composite *c, int band, int tally)
+{
+    if (tally != NONE && c->places[band][tally] == NONE) {
+        c->places[band][tally] = c->run_count;
+        c->run_count += ta_tally_runs((ta_tally)tally);
+    }
+    return tally == NONE ? NONE : c->places[band][tally];
+}
+
+static result_band plan_result(composite *c, ta_reducer reducer, int band, int score)
+{
+    static const int tallies[] = {[TA_REDUCE_MIN] = TA_TALLY_MIN,
+                                  [TA_REDUCE_MAX] = TA_TALLY_MAX,
+                                  [TA_REDUCE_MEAN] = TA_TALLY_SUM,
+                                  [TA_REDUCE_SUM] = TA_TALLY_SUM,
+                                  [TA_REDUCE_STDDEV] = TA_TALLY_MOMENTS,
+                                  [TA_REDUCE_COUNT] = TA_TALLY_COUNT,
+                                  [TA_REDUCE_FIRST] = TA_TALLY_FIRST,
+                                  [TA_REDUCE_LAST] = TA_TALLY_LAST,
+                                  [TA_REDUCE_DATE_OF_MIN] = TA_TALLY_MIN_AT,
+                                  [TA_REDUCE_DATE_OF_MAX] = TA_TALLY_MAX_AT,
+                                  [TA_REDUCE_BEST] = TA_TALLY_CHOSEN,
+                                  [TA_REDUCE_MEDIAN] = NONE,
+                                  [TA_REDUCE_PERCENTILE] = NONE,
+                                  [TA_REDUCE_MODE] = NONE};
+    const int tally = tallies[reducer.reduction];
+    const bool needs_count = tally == TA_TALLY_SUM || (c->min_count > 1 && tally != TA_TALLY_COUNT);
+    if (tally == TA_TALLY_CHOSEN)
+        place_of(c, score, TA_TALLY_MAX_AT);
+    c->needs_stacks |= tally == NONE;
+    result_band r = {reducer, band, place_of(c, band, tally), NONE};
+    r.count_tally = needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? score : band, TA_TALLY_COUNT) : NONE;
+    return r;
+}
+
+/* Returns whether all scenes have dates. */
+static bool rank_scenes(const ta_layer *input, composite *c)
+{
+    bool dated = true;
+    for (int scene = 0; scene < input->scene_count; scene++)
+        dated &= ta_layer_date(input, scene).year != 0;
+    const ta_dated_scene *sorted = dated ? ta_scenes_by_date(input, TA_PERIOD_DAY) : NULL;
+    for (int rank = 0; rank < input->scene_count; rank++) {
+        c->ranks[sorted ? sorted[rank].scene : rank] = rank;
+        c->dates[rank] = sorted ? sorted[rank].day : rank + 1;
+    }
+    return dated;
+}
+
+static bool holds_whole_numbers(ta_cell_type type, int least, int most)
+{
+    const double marker = ta_marker_as_double(type);
+    return !(marker >= least && marker <= most) &&
+           (ta_is_float(type.storage) ||
+            (ta_storage_holds(type.storage, least) && ta_storage_holds(type.storage, most)));
+}
+
+static bool label_result(ta_layer *layer, int k, bool by_band, bool dated)
+{
+    const composite *c = layer->state;
+    const result_band *r = &c->results[k];
+    const ta_reduction reduction = r->reducer.reduction;
+    const ta_band_info *from = &layer->inputs[0]->bands[r->band];
+    const int scenes = layer->inputs[0]->scene_count;
+    const bool is_date = reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX;
+    const bool blends = (reduction >= TA_REDUCE_MEAN && reduction <= TA_REDUCE_STDDEV) ||
+                        reduction == TA_REDUCE_MEDIAN || reduction == TA_REDUCE_PERCENTILE;
+    ta_band_info info = ta_band_converted(blends ? &(ta_band_info){.unit = from->unit} : from, c->output);
+    if (is_date || reduction == TA_REDUCE_COUNT) {
+        info = (ta_band_info){sizeof info, info.type,
+                              .unit = !is_date ? NULL
+                                      : dated  ? "days since 1970-01-01"
+                                               : "scene number"};
+        const int least = is_date ? c->dates[0] : 1, most = is_date ? c->dates[scenes - 1] : scenes;
+        if (!holds_whole_numbers(info.type, least, most))
+            return ta_flow_fail(
+                layer->flow, TA_ERR_MISMATCH,
+                "%s runs from %d to %d, which %s cannot hold beside its NoData: choose a wider type",
+                ta_reducer_name(r->reducer).text, least, most, ta_storage_name(info.type.storage));
+    }
+    char band[200], name[256];
+    ta_format(band, sizeof band, "band%d", r->band + 1);
+    const char *of = from->name && *from->name ? from->name : band;
+    if (reduction == TA_REDUCE_BEST)
+        ta_format(name, sizeof name, "%s", of);
+    else
+        ta_format(name, sizeof name, "%.200s%s%s", by_band ? of : "", by_band ? "_" : "",
+                  ta_reducer_name(r->reducer).text);
+    info.name = name;
+    return ta_layer_set_band(layer, k, &info);
+}
+
+/* The number of result bands, or 0 after failing the flow. */
+static int count_results(const ta_layer *input, const ta_reducer *reducers, int count, bool *has_score)
+{
+    int64_t best = 0;
+    for (int i = 0; reducers && i < count; i++) {
+        const ta_reducer r = reducers[i];
+        if (r.reduction < TA_REDUCE_MIN || r.reduction > TA_REDUCE_MODE ||
+            !(r.percent >= 0 && r.percent <= 100))
+            return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                                "reducer %d is not known, or its percent is not from 0 to 100", i),
+                   0;
+        best += r.reduction == TA_REDUCE_BEST;
+    }
+    if (!reducers || count < 1 || (best && input->band_count < 2))
+        return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                            "a composite needs a reducer, and the best pixel a band beside its score"),
+               0;
+    *has_score = best > 0;
+    const int64_t total =
+        best ? best * (input->band_count - 1) + count - best : (int64_t)count * input->band_count;
+    return (int)TA_MIN_OF(total, TA_MAX_BANDS + 1);
+}
+
+ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int count,
+                             const ta_composite_options *options, ta_cell_type type,
+                             const ta_kernel_options *storing)
+{
+    static const ta_layer_ops ops = {.read = read_composite,
+                                     .input_demand = demand_scenes,
+                                     .needs = needs_of_composite,
+                                     .hides_gaps = true};
+    ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
+    ta_composite_options wanted;
+    ta_error err;
+    bool has_score = false;
+    if (!reduced ||
+        !ta_flow_accept(layer->flow, TA_READ_SIZED(ta_composite_options, &wanted, options, &err), &err) ||
+        !ta_layer_alloc_bands(reduced, count_results(layer, reducers, count, &has_score)))
+        return NULL;
+    ta_flow *flow = layer->flow;
+    composite *c = reduced->state;
+    *c = (composite){ta_output_new(flow, reduced->band_count, type, storing),
+                     TA_MAX_OF(wanted.min_count, 1),
+                     ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
+                     ta_flow_alloc(flow, (size_t)layer->band_count, sizeof *c->places),
+                     .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                     .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int))};
+    if (!ta_flow_ok(flow))
+        return NULL;
+    for (int i = 0; i < layer->band_count * TA_TALLY_END; i++)
+        c->places[i / TA_TALLY_END][i % TA_TALLY_END] = NONE;
+    const bool dated = rank_scenes(layer, c);
+    const int last = layer->band_count - 1;
+    for (int i = 0, k = 0; i < count; i++) {
+        const bool is_best = reducers[i].reduction == TA_REDUCE_BEST;
+        for (int band = has_score && !is_best ? last : 0; band <= last - is_best; band++, k++) {
+            c->results[k] = plan_result(c, reducers[i], band, last);
+            if (!label_result(reduced, k, last > 0 && !has_score, dated))
+                return NULL;
+        }
+    }
+    reduced->extent = ta_grid_window(&reduced->grid);
+    reduced->has_gaps = false;
+    return ta_flow_ok(flow) ? reduced : NULL;
+}

@@ -1,0 +1,191 @@
+/* A layer's scenes: their dates, picking among them, and making them by a formula each. */
+#include <tilealg/composite.h>
+
+#include "base/memory.h"
+#include "expr/expr.h"
+#include "layer/calc.h"
+#include "layer/meet.h"
+
+ta_date ta_layer_date(const ta_layer *layer, int scene)
+{
+    return scene >= 0 && scene < ta_layer_scene_count(layer) && layer->dates ? layer->dates[scene]
+                                                                             : (ta_date){0};
+}
+
+ta_layer *ta_layer_with_date(ta_layer *layer, ta_date date)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (flow && !ta_date_is_valid(date))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "year %d, month %d, day %d is not a date", date.year,
+                            date.month, date.day);
+    ta_layer *dated = ta_layer_with_tile_size(layer, ta_layer_tile_size(layer));
+    ta_date *dates = dated ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *dates) : NULL;
+    if (!dates)
+        return NULL;
+    for (int scene = 0; scene < layer->scene_count; scene++)
+        dates[scene] = date;
+    dated->dates = dates;
+    return dated;
+}
+
+/* The state is the input's scene. */
+static ta_status read_scene(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    return ta_layer_read(layer->inputs[0],
+                         &(ta_place){place->task, place->window, *(const int *)layer->state}, out, err);
+}
+
+/* A scene of a union is one of its inputs, so the others cost nothing. */
+static ta_layer *one_scene(ta_layer *layer, int scene)
+{
+    static const ta_layer_ops ops = {.read = read_scene, .shares_tiles = true};
+    layer = ta_layer_holding_scene(layer, &scene);
+    ta_layer *single =
+        layer->scene_count == 1 ? layer : ta_layer_new_step(&layer, 1, &ops, &scene, sizeof scene);
+    if (single && single != layer) {
+        single->scene_count = 1;
+        single->dates = layer->dates ? &layer->dates[scene] : NULL;
+    }
+    return single;
+}
+
+ta_layer *ta_layer_select_scenes(ta_layer *layer, const int *scenes, int count)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (!flow || !scenes || count < 1)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_select_scenes needs a list of scenes");
+    ta_layer **singles = ta_flow_alloc(flow, (size_t)count, sizeof(ta_layer *));
+    for (int i = 0; singles && i < count; i++) {
+        if (scenes[i] < 0 || scenes[i] >= layer->scene_count)
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                                "there is no scene %d in a layer of %d, counted from 0", scenes[i],
+                                layer->scene_count);
+        singles[i] = one_scene(layer, scenes[i]);
+    }
+    return singles ? ta_layer_union(singles, count) : NULL;
+}
+
+static bool has_all_dates(const ta_layer *layer)
+{
+    for (int scene = 0; scene < layer->scene_count; scene++)
+        if (!ta_layer_date(layer, scene).year)
+            return ta_flow_fail(layer->flow, TA_ERR_MISMATCH, "%s has no date",
+                                ta_layer_origin(ta_layer_holding_scene(layer, &(int){scene})));
+    return true;
+}
+
+ta_layer *ta_layer_filter_dates(ta_layer *layer, ta_date first, ta_date last)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (flow && ((first.year && !ta_date_is_valid(first)) || (last.year && !ta_date_is_valid(last))))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s or %s is not a date", ta_date_text(first).text,
+                            ta_date_text(last).text);
+    int *kept = flow && has_all_dates(layer) ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *kept)
+                                             : NULL,
+        count = 0;
+    for (int scene = 0; kept && scene < layer->scene_count; scene++) {
+        const int day = ta_date_to_days(layer->dates[scene]);
+        if ((!first.year || day >= ta_date_to_days(first)) && (!last.year || day <= ta_date_to_days(last)))
+            kept[count++] = scene;
+    }
+    if (kept && count == 0)
+        return ta_flow_fail(flow, TA_ERR_MISMATCH, "none of the %d scenes is from %s to %s",
+                            layer->scene_count, first.year ? ta_date_text(first).text : "the start",
+                            last.year ? ta_date_text(last).text : "the end");
+    return kept ? ta_layer_select_scenes(layer, kept, count) : NULL;
+}
+
+static ta_date start_of(ta_date date, ta_period period)
+{
+    return (ta_date){date.year, period == TA_PERIOD_YEAR ? 1 : date.month,
+                     period == TA_PERIOD_DAY ? date.day : 1};
+}
+
+static int compare_dated(const void *a, const void *b)
+{
+    const ta_dated_scene *p = a, *q = b;
+    return p->day != q->day ? p->day - q->day : p->scene - q->scene;
+}
+
+ta_dated_scene *ta_scenes_by_date(const ta_layer *layer, ta_period period)
+{
+    ta_dated_scene *sorted = ta_flow_alloc(layer->flow, (size_t)layer->scene_count, sizeof *sorted);
+    for (int scene = 0; sorted && scene < layer->scene_count; scene++)
+        sorted[scene] = (ta_dated_scene){ta_date_to_days(start_of(layer->dates[scene], period)), scene};
+    if (sorted)
+        qsort(sorted, (size_t)layer->scene_count, sizeof *sorted, compare_dated);
+    return sorted;
+}
+
+const ta_periods *ta_layer_group_by_period(ta_layer *layer, ta_period period)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (flow && (period < TA_PERIOD_DAY || period > TA_PERIOD_YEAR))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%d is not a period", (int)period);
+    if (!flow || !has_all_dates(layer))
+        return NULL;
+    const size_t most = (size_t)layer->scene_count;
+    const ta_dated_scene *sorted = ta_scenes_by_date(layer, period);
+    int *scenes = ta_flow_alloc(flow, most, sizeof *scenes);
+    ta_date *starts = ta_flow_alloc(flow, most, sizeof *starts);
+    ta_layer **layers = ta_flow_alloc(flow, most, sizeof(ta_layer *));
+    ta_periods periods = {0, starts, layers};
+    for (int i = 0, count = 0; ta_flow_ok(flow) && i < layer->scene_count; i++) {
+        scenes[count++] = sorted[i].scene;
+        if (i + 1 < layer->scene_count && sorted[i + 1].day == sorted[i].day)
+            continue;
+        starts[periods.count] = ta_date_from_days(sorted[i].day);
+        layers[periods.count++] = ta_layer_select_scenes(layer, scenes, count);
+        count = 0;
+    }
+    return ta_flow_ok(flow) ? ta_flow_copy(flow, &periods, 1, sizeof periods) : NULL;
+}
+
+/* A formula for each scene */
+
+static const ta_grid *meet_all(ta_flow *flow, ta_calculation *const *calcs, int count,
+                               const ta_grid_options *options, ta_resampling *resampling)
+{
+    size_t total = 0;
+    for (int i = 0; i < count; i++)
+        total += (size_t)calcs[i]->count;
+    ta_layer **all = ta_flow_alloc(flow, total, sizeof(ta_layer *)), **next = all;
+    for (int i = 0; all && i < count; i++)
+        for (int k = 0; k < calcs[i]->count; k++)
+            if (ta_layer_require_one_scene(calcs[i]->layers[k], "take as one scene"))
+                *next++ = calcs[i]->layers[k];
+    return ta_flow_ok(flow) ? ta_meet(all, (int)total, options, TA_EXTENT_UNION, resampling) : NULL;
+}
+
+ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
+                               ta_cell_type type)
+{
+    ta_calculation *first = scenes && count > 0 ? ta_calculation_new(scenes->expr, scenes->layers) : NULL;
+    if (!first)
+        return NULL;
+    ta_flow *flow = first->layers[0]->flow;
+    ta_calculation **calcs = ta_flow_alloc(flow, (size_t)count, sizeof(ta_calculation *));
+    ta_layer **layers = ta_flow_alloc(flow, (size_t)count, sizeof(ta_layer *));
+    for (int i = 0; i < count; i++)
+        if (!ta_flow_ok(flow) ||
+            !(calcs[i] = i ? ta_calculation_new(scenes[i].expr, scenes[i].layers) : first))
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "scene %d needs a formula and its layers", i);
+    ta_resampling resampling;
+    const ta_grid *common = meet_all(flow, calcs, count, grid, &resampling);
+    int changed = 0, outside = 0;
+    for (int i = 0; common && i < count; i++) {
+        ta_layer *layer = ta_calculation_layer(calcs[i], common, resampling, type, NULL, false);
+        if (!layer)
+            return NULL;
+        layer->dates = NULL;
+        layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;
+        outside += ta_window_is_empty(layer->extent);
+        changed += calcs[i]->resamples && !ta_window_is_empty(layer->extent);
+    }
+    if (changed)
+        ta_flow_notice(flow, "%d of %d scenes have bands that are resampled (%s)", changed, count,
+                       ta_resampling_name(resampling));
+    if (outside)
+        ta_flow_notice(flow, "%d of %d scenes lie outside the output, and are not read", outside, count);
+    return common ? ta_layer_union(layers, count) : NULL;
+}
