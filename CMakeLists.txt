@@ -4,6 +4,7 @@ project(tilealg VERSION 0.1.0 DESCRIPTION "Tiled multiband raster algebra" LANGU
 set(TILEALG_GEOTIFF AUTO CACHE STRING "Read and write GeoTIFF: ON, OFF, or AUTO for where its libraries are found")
 if(PROJECT_IS_TOP_LEVEL)
   set(TILEALG_COMMAND AUTO CACHE STRING "Build the tilealg command: ON, OFF, or AUTO for where its libraries are found")
+  set(TILEALG_RADIO AUTO CACHE STRING "Build libtilealg-radio: ON, OFF, or AUTO for where its libraries are found")
 endif()
 set(TILEALG_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(TILEALG_WERROR "Make warnings errors" OFF)

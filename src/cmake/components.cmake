@@ -38,6 +38,12 @@ if(TILEALG_COMMAND)
   tilealg_decide(TILEALG_COMMAND "the tilealg command" "${TILEALG_command_MISSING}")
 endif()
 
+if(TILEALG_RADIO)
+  tilealg_find(radio ${TILEALG_RADIO_LIBRARIES})
+  list(REMOVE_DUPLICATES TILEALG_radio_MISSING)
+  tilealg_decide(TILEALG_RADIO "libtilealg-radio" "${TILEALG_radio_MISSING}")
+endif()
+
 if(TILEALG_TESTS)
   tilealg_find(test libcmocka-dev cmocka.h cmocka)
   set(TILEALG_TESTS AUTO)

@@ -33,3 +33,11 @@ set(TILEALG_GEO_LIBRARIES
   libisal-dev    isa-l.h      isal
   libzstd-dev    zstd.h       zstd
   libexpat1-dev  expat.h      expat)
+
+# The libraries for threads hold the lock on FFTW's planner.
+set(TILEALG_RADIO_LIBRARIES
+  libfftw3-dev   fftw3.h  fftw3_threads
+  libfftw3-dev   fftw3.h  fftw3f_threads
+  libfftw3-dev   fftw3.h  fftw3
+  libfftw3-dev   fftw3.h  fftw3f
+  libcfitsio-dev fitsio.h cfitsio)

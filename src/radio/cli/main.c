@@ -1,0 +1,14 @@
+#include <stddef.h>
+
+#include "cmdkit/program.h"
+
+int main(int argc, char **argv)
+{
+    static const kit_command *const commands[] = {NULL};
+    static const kit_program program = {
+        "tilealg-radio", "radio interferometry, from recordings to images",
+        "tilealg-radio correlates VLBI recordings, finds their fringes, and makes images from visibilities, "
+        "on every core and in bounded memory. Results have the same bytes at any thread count.",
+        commands};
+    return kit_main(&program, argc, argv);
+}

@@ -1,0 +1,81 @@
+#include "radio/fits.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+ta_status ta_fits_result(int status, ta_status as, const char *path, ta_error *err)
+{
+    if (status == 0)
+        return TA_OK;
+    char words[FLEN_STATUS];
+    fits_get_errstatus(status, words);
+    return TA_FAIL(err, status == MEMORY_ALLOCATION ? TA_ERR_MEMORY : as, "%s: %s", path, words);
+}
+
+ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err)
+{
+    *out = NULL;
+    /* Asked for a file that is missing, cfitsio would open one with .gz after its name. */
+    if (access(path, R_OK) != 0)
+        return ta_fail_errno(err, errno, "cannot open %s", path);
+    /* It also gives meanings to a leading space or tilde. */
+    char literal[PATH_MAX + 2];
+    ta_format(literal, sizeof literal, "%s%s", path[0] == '/' ? "" : "./", path);
+    int status = 0;
+    fits_open_diskfile(out, literal, READONLY, &status);
+    return ta_add_context(err, ta_fits_result(status, TA_ERR_FORMAT, path, err), "not a readable FITS file");
+}
+
+ta_status ta_fits_create(ta_fits_output *fits, const char *path, bool keep_existing, ta_error *err)
+{
+    *fits = (ta_fits_output){0};
+    TA_TRY(ta_output_begin(&fits->output, path, keep_existing, err));
+    fits_create_diskfile(&fits->file, fits->output.draft, &fits->status);
+    return ta_fits_check(fits, err);
+}
+
+ta_status ta_fits_check(const ta_fits_output *fits, ta_error *err)
+{
+    return ta_fits_result(fits->status, TA_ERR_IO, fits->output.path, err);
+}
+
+static void close_file(ta_fits_output *fits)
+{
+    if (fits->file)
+        fits_close_file(fits->file, &fits->status);
+    fits->file = NULL;
+}
+
+ta_status ta_fits_commit(ta_fits_output *fits, ta_error *err)
+{
+    close_file(fits);
+    TA_TRY(ta_fits_check(fits, err));
+    return ta_output_commit(&fits->output, err);
+}
+
+void ta_fits_discard(ta_fits_output *fits)
+{
+    close_file(fits);
+    ta_output_discard(&fits->output);
+}
+
+void ta_fits_write_text(ta_fits_output *fits, const char *keyword, const char *text, const char *comment)
+{
+    char *escaped = fits->status ? NULL : ta_alloc_zeroed(strlen(text) + 1, 3, NULL), *end = escaped;
+    if (!escaped) {
+        fits->status = fits->status ? fits->status : MEMORY_ALLOCATION;
+        return;
+    }
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        /* Readers drop a final space, and go wrong on & and ' where a long value is continued. */
+        const bool plain = *byte >= ' ' && *byte <= '~' && !strchr("%&'", *byte) && (*byte != ' ' || byte[1]);
+        ta_format(end, 4, plain ? "%c" : "%%%02X", *byte);
+        end += plain ? 1 : 3;
+    }
+    fits_write_key_longstr(fits->file, keyword, escaped, comment, &fits->status);
+    free(escaped);
+}

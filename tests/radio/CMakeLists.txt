@@ -1,0 +1,1 @@
+tilealg_test(fits LIBRARIES tilealg::radio_static tilealg::radio_dependencies)
