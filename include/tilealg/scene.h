@@ -6,6 +6,7 @@
 #define TILEALG_SCENE_H
 
 #include <tilealg/calc.h>
+#include <tilealg/date.h>
 
 TA_BEGIN_DECLS
 
@@ -26,7 +27,7 @@ typedef struct ta_scene_options {
 typedef struct ta_scene {
     const char *sensor;  /* "sentinel2", "landsat" or "hls" */
     const char *product; /* for people, such as "Landsat 8 Collection 2 Level 2" */
-    const char *date;    /* "2019-12-01", from the metadata or the names; NULL if they don't say */
+    ta_date date;        /* from the metadata or the names; zero if they don't say */
     /** A band file each, named by its role (`red`, `nir`, `qa` ...), or by its code where it has none. */
     int input_count;
     const ta_expr_input *inputs;

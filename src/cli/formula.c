@@ -84,6 +84,11 @@ static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
 
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)
 {
+    return cli_compile_scored(job, text, NULL, inputs);
+}
+
+const ta_expr *cli_compile_scored(kit_job *job, const char *text, const char *score, cli_inputs *inputs)
+{
     add_settings(job, inputs);
     if (!kit_ok(job))
         return NULL;
@@ -95,7 +100,8 @@ const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)
                                     inputs->definition_count,
                                     kit_value(job, &options[MASK]),
                                     warn,
-                                    job};
+                                    job,
+                                    score};
     ta_expr *expr;
     ta_error err;
     if (!kit_accept_call(job, ta_expr_compile(text, names, inputs->count, &wanted, &expr, &err), &err))

@@ -12,6 +12,8 @@ extern const kit_group cli_formula_options;
  * the result, which is NULL on failure.
  */
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs);
+/* The same with a score as the last band, unless that is NULL. */
+const ta_expr *cli_compile_scored(kit_job *job, const char *text, const char *score, cli_inputs *inputs);
 
 /* All that calc does with a formula, and the options for it: in calc.c. Inputs are the operands from 1. */
 void cli_calculate(kit_job *job, const char *formula);

@@ -49,15 +49,6 @@ static const kit_option scene_options[] = {
 };
 const kit_group cli_scene_options = {NULL, scene_options};
 
-/* An array with room for one more. Its capacity is the power of two at or above its count. */
-static void *with_room(kit_job *job, void *array, int count, size_t size)
-{
-    if (count & (count - 1))
-        return array;
-    void *larger = kit_alloc(job, count ? 2 * (size_t)count : 1, size);
-    return count ? memcpy(larger, array, (size_t)count * size) : larger;
-}
-
 static void forget_definition(cli_inputs *inputs, const char *name)
 {
     for (int i = 0; i < inputs->definition_count; i++)
@@ -69,11 +60,11 @@ void cli_define(kit_job *job, cli_inputs *inputs, const char *name, const char *
 {
     forget_definition(inputs, name);
     inputs->definitions =
-        with_room(job, inputs->definitions, inputs->definition_count, sizeof *inputs->definitions);
+        kit_with_room(job, inputs->definitions, inputs->definition_count, sizeof *inputs->definitions);
     inputs->definitions[inputs->definition_count++] = (ta_expr_definition){name, formula};
 }
 
-static void add_input(kit_job *job, cli_inputs *inputs, cli_input input)
+void cli_add_input(kit_job *job, cli_inputs *inputs, cli_input input)
 {
     for (cli_input *old = inputs->items; input.name && inputs->count && old < inputs->items + inputs->count;
          old++) {
@@ -87,7 +78,7 @@ static void add_input(kit_job *job, cli_inputs *inputs, cli_input input)
     }
     if (input.name)
         forget_definition(inputs, input.name);
-    inputs->items = with_room(job, inputs->items, inputs->count, sizeof input);
+    inputs->items = kit_with_room(job, inputs->items, inputs->count, sizeof input);
     inputs->items[inputs->count++] = input;
 }
 
@@ -161,6 +152,13 @@ static const char *take_band(char *path)
     return NULL;
 }
 
+bool cli_source_exists(kit_job *job, const char *source)
+{
+    char *path = kit_format(job, "%s", source);
+    take_band(path);
+    return access(path, F_OK) == 0;
+}
+
 /* Inputs that are bands of one file share it, and so its decoded blocks. */
 static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *path, const char *nodata)
 {
@@ -186,7 +184,7 @@ ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const
     if (!kit_ok(job))
         return NULL;
     ta_layer *layer = with_given_scaling(job, band ? ta_layer_select_band(file, first) : file, name);
-    add_input(job, inputs, (cli_input){name, source, layer, file, first, path, nodata});
+    cli_add_input(job, inputs, (cli_input){name, source, layer, file, first, path, nodata});
     return kit_ok(job) ? layer : NULL;
 }
 
@@ -209,27 +207,32 @@ static ta_layer *with_given_labels(kit_job *job, ta_layer *layer, const char *na
     return with_given_scaling(job, ta_layer_with_band(layer, 0, &info), name);
 }
 
-bool cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder)
+const kit_option *cli_scene_option(void)
+{
+    return &scene_options[SCENE];
+}
+
+const ta_scene *cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder,
+                              double known_offset)
 {
     const char *offset = kit_value_for(job, &scene_options[OFFSET], prefix);
     ta_scene_options wanted = {sizeof wanted, kit_value_for(job, &scene_options[SENSOR], prefix), prefix,
-                               .has_offset = offset != NULL};
+                               .has_offset = offset || known_offset == 0 || known_offset == -0.1,
+                               .offset = known_offset};
     if (offset)
         kit_read_numbers(job, &scene_options[OFFSET], offset, 1, 1, &wanted.offset);
     const ta_scene *scene = kit_ok(job) ? ta_scene_read(job->flow, folder, &wanted) : NULL;
     if (!scene)
-        return false;
-    kit_notice(job, "%s is %s%s", folder, scene->product,
-               scene->date ? kit_format(job, " of %s", scene->date) : "");
+        return NULL;
     for (int i = 0; i < scene->input_count && kit_ok(job); i++) {
         const char *name = scene->inputs[i].name;
-        add_input(
+        cli_add_input(
             job, inputs,
             (cli_input){name, scene->paths[i], .layer = with_given_labels(job, scene->layers[i], name)});
     }
     for (int i = 0; i < scene->definition_count; i++)
         cli_define(job, inputs, scene->definitions[i].name, scene->definitions[i].formula);
-    return kit_ok(job);
+    return kit_ok(job) ? scene : NULL;
 }
 
 static void add_given_scenes(kit_job *job, cli_inputs *inputs)
@@ -249,8 +252,12 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
                       scene_options[option].name);
         kit_check_names(job, &scene_options[option], prefixes, count, "scene");
     }
-    for (int i = 0; i < count; i++)
-        cli_add_scene(job, inputs, prefixes[i], folders[i]);
+    for (int i = 0; i < count; i++) {
+        const ta_scene *scene = cli_add_scene(job, inputs, prefixes[i], folders[i], NAN);
+        if (scene)
+            kit_notice(job, "%s is %s%s", folders[i], scene->product,
+                       scene->date.year ? kit_format(job, " of %s", ta_date_text(scene->date).text) : "");
+    }
 }
 
 /* A call's inputs */
@@ -264,10 +271,12 @@ bool cli_check_inputs(kit_job *job, const cli_inputs *inputs)
            kit_check_names(job, &options[SCALE], names, inputs->count, "input");
 }
 
-static void refuse_unnamed(kit_job *job, const char *word)
+bool cli_check_named(kit_job *job, const char *word)
 {
-    const char *quoted = kit_quoted(job, word);
-    kit_wrong_usage(
+    const char *equals = strchr(word, '='), *quoted = kit_quoted(job, word);
+    if (equals && equals > word && equals[1])
+        return true;
+    return kit_wrong_usage(
         job, is_folder(word) ? kit_format(job, "%s is a folder: for a scene, write --scene %s", word, quoted)
              : access(word, F_OK) == 0
                  ? kit_format(job, "%s needs a name: write NAME=%s", word, quoted)
@@ -279,11 +288,8 @@ static void refuse_unnamed(kit_job *job, const char *word)
 cli_inputs cli_named_inputs(kit_job *job, int first)
 {
     cli_inputs inputs = {0};
-    for (int i = first; i < job->operand_count; i++) {
-        const char *word = job->operands[i], *equals = strchr(word, '=');
-        if (!equals || equals == word || !equals[1])
-            refuse_unnamed(job, word);
-    }
+    for (int i = first; i < job->operand_count; i++)
+        cli_check_named(job, job->operands[i]);
     add_given_scenes(job, &inputs);
     for (int i = first; i < job->operand_count && kit_ok(job); i++) {
         const char *source = job->operands[i], *name = kit_take_until(job, &source, '=');

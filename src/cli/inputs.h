@@ -3,7 +3,7 @@
 #ifndef CLI_INPUTS_H
 #define CLI_INPUTS_H
 
-#include <tilealg/calc.h>
+#include <tilealg/scene.h>
 
 #include "cmdkit/job.h"
 
@@ -11,6 +11,7 @@
 extern const kit_group cli_input_options;
 /* --scene, --sensor and --offset. */
 extern const kit_group cli_scene_options;
+const kit_option *cli_scene_option(void);
 
 typedef struct {
     const char *name;   /* NULL for a plain FILE[:BAND] */
@@ -31,8 +32,11 @@ typedef struct {
 
 /* Opens FILE[:BAND]. It takes the place of a scene's band of that name. NULL on failure. */
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source);
-/* Adds a scene's bands and definitions. `prefix` may be NULL. */
-bool cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder);
+/* The same for one that is open. */
+void cli_add_input(kit_job *job, cli_inputs *inputs, cli_input input);
+/* Adds a scene's bands and definitions. `prefix` may be NULL, and `known_offset` NaN. NULL on failure. */
+const ta_scene *cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder,
+                              double known_offset);
 /* Adds a name for a formula, in place of any earlier one. */
 void cli_define(kit_job *job, cli_inputs *inputs, const char *name, const char *formula);
 /* After the last input: refuses input options that name none of them. */
@@ -42,6 +46,11 @@ bool cli_check_inputs(kit_job *job, const cli_inputs *inputs);
 cli_inputs cli_named_inputs(kit_job *job, int first);
 /* The same for plain FILE[:BAND] operands, of which there may be up to `most`. */
 cli_inputs cli_plain_inputs(kit_job *job, int first, int most);
+
+/* Makes the call wrong unless `word` is NAME=FILE. */
+bool cli_check_named(kit_job *job, const char *word);
+/* Whether there is a file or folder for FILE[:BAND]. */
+bool cli_source_exists(kit_job *job, const char *source);
 
 /* A band's number from 1 or its name, as an index from 0; -1 after making the call wrong. */
 int cli_find_band(kit_job *job, const ta_layer *layer, const char *path, const char *text);

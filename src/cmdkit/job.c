@@ -79,6 +79,23 @@ char *kit_format(kit_job *job, const char *format, ...)
 
 /* Failures and notices */
 
+void *kit_with_room(kit_job *job, void *array, int count, size_t size)
+{
+    if (count & (count - 1))
+        return array;
+    void *larger = kit_alloc(job, count ? 2 * (size_t)count : 1, size);
+    return count ? memcpy(larger, array, (size_t)count * size) : larger;
+}
+
+kit_job kit_trial(const kit_job *job)
+{
+    kit_job trial = {job->program,        job->command,       job->arguments, job->operands,
+                     job->argument_count, job->operand_count, .quiet = true};
+    ta_error err;
+    kit_accept(&trial, ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &trial.flow, &err), &err);
+    return trial;
+}
+
 bool kit_ok(kit_job *job)
 {
     ta_error err;
@@ -127,6 +144,12 @@ void kit_hint(kit_job *job, ta_status status, const char *hint)
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(a, b);
+}
+
+void kit_warn(kit_job *job, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    fprintf(stderr, "%s: warning: %s\n", job->program->name, kit_printable(job, text));
 }
 
 void kit_notice(kit_job *job, const char *format, ...)

@@ -46,6 +46,13 @@ void kit_own(kit_job *job, void *object, void (*release)(void *object));
 void *kit_alloc(kit_job *job, size_t count, size_t size) __attribute__((returns_nonnull));
 char *kit_format(kit_job *job, const char *format, ...) KIT_PRINTF(2) __attribute__((returns_nonnull));
 
+/* The array, or a copy, with room for one more. Its capacity is the power of two at or above its count. */
+void *kit_with_room(kit_job *job, void *array, int count, size_t size) __attribute__((returns_nonnull));
+
+/* A quiet job with the same arguments, whose flow is for building alone: to see if something fails. Free it.
+ */
+kit_job kit_trial(const kit_job *job);
+
 /* False once the job, or the building of its flow, has failed. */
 bool kit_ok(kit_job *job);
 /* Both return false: one for a wrong call, one for a job that cannot be done. */
@@ -60,6 +67,9 @@ void kit_hint(kit_job *job, ta_status status, const char *hint);
 
 /* A line on standard error, unless the job is quiet or has said the same before. */
 void kit_notice(kit_job *job, const char *format, ...) KIT_PRINTF(2);
+
+/* One that even a quiet job gives, because the result lacks something that was asked for. */
+void kit_warn(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
 /* Makes the flow that the run options ask for. No other place in a command makes one. */
 bool kit_start(kit_job *job);

@@ -85,7 +85,7 @@ static const char *name_result(ta_compiler *c, const ta_term *item, int node, in
                    : ta_keep_text(c, "%.*s_%d", length, name.start, band + 1);
 }
 
-static void list_results(ta_compiler *c, const ta_term *items, int count, const ta_term *mask)
+static void list_results(ta_compiler *c, const ta_term *items, int count, bool alone, const ta_term *mask)
 {
     ta_expr *expr = c->expr;
     int *nodes = ta_scratch(c, (size_t)count, sizeof *nodes);
@@ -106,7 +106,7 @@ static void list_results(ta_compiler *c, const ta_term *items, int count, const 
         if (each)
             ta_graph_expand(c->graph, nodes[i], expr->results + expr->result_count);
         for (int band = each ? 0 : -1; band < each; band++)
-            expr->names[expr->result_count++] = name_result(c, &items[i], nodes[i], band, count == 1);
+            expr->names[expr->result_count++] = name_result(c, &items[i], nodes[i], band, alone);
     }
 }
 
@@ -172,6 +172,12 @@ static void analyse(ta_compiler *c)
             expr->inputs[c->graph->nodes[n].is.input].used = true;
 }
 
+static ta_term parse_option(ta_compiler *c, const char *text, const char *name)
+{
+    const ta_text source = {.text = text, .name = name, .sees_steps = true};
+    return text ? ta_parse_text(c, source, (ta_span){0}) : (ta_term){0};
+}
+
 static void compile(ta_compiler *c, const char *formula)
 {
     ta_expr *expr = c->expr;
@@ -183,19 +189,24 @@ static void compile(ta_compiler *c, const char *formula)
         expr->inputs[expr->input_count++] = (ta_expr_slot){
             ta_keep_text(c, "%s", c->inputs[i].name), .band_count = TA_MAX_OF(c->inputs[i].band_count, 1)};
     const ta_term result = ta_parse_text(c, (ta_text){.text = formula, .sees_steps = true}, (ta_span){0});
-    const ta_term mask =
-        c->options.mask
-            ? ta_parse_text(c, (ta_text){.text = c->options.mask, .name = "the mask", .sees_steps = true},
-                            (ta_span){0})
-            : result;
+    const ta_term mask = parse_option(c, c->options.mask, "the mask"),
+                  score = parse_option(c, c->options.score, "the score");
     for (int i = 0; i < c->step_count; i++) {
         const ta_span name = c->steps[i].term.name;
-        if (!c->steps[i].used && name.start != result.name.start && name.start != mask.name.start)
+        if (!c->steps[i].used && name.start != result.name.start && name.start != mask.name.start &&
+            name.start != score.name.start)
             ta_warn(c, "the step `%.*s` is never used", TA_SPAN_TEXT(name));
     }
-    const bool is_list = result.kind == TA_TERM_LIST;
-    list_results(c, is_list ? result.items : &result, is_list ? result.count : 1,
-                 c->options.mask ? &mask : NULL);
+    int count = result.kind == TA_TERM_LIST ? result.count : 1;
+    ta_term *items = ta_scratch(c, (size_t)count + 1, sizeof *items);
+    if (!items)
+        return;
+    memcpy(items, result.kind == TA_TERM_LIST ? result.items : &result, (size_t)count * sizeof *items);
+    if (c->options.score && (c->graph->nodes[score.node].each || c->graph->nodes[mask.node].each))
+        ta_graph_accept(c->graph, TA_FAIL(c->graph->err, TA_ERR_FORMAT,
+                                          "a score, and its mask, must be one band: pick one, as in A[1]"));
+    items[count] = score;
+    list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
     pair_bands(c);
     analyse(c);
 }

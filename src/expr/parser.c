@@ -374,7 +374,7 @@ ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_span at)
     c->text = &text;
     ta_advance(c);
     const ta_term term = outer ? parse_inner(c, parse_steps) : parse_steps(c);
-    if (term.kind != TA_TERM_LIST || outer || term.count == 0)
+    if (term.kind != TA_TERM_LIST || text.name || term.count == 0)
         ta_value_of(c, &term);
     for (int i = 0; i < term.count; i++)
         ta_value_of(c, &term.items[i]);

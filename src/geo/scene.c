@@ -50,14 +50,11 @@ static ta_status read_value(const ta_xml *element, double *out, ta_error *err)
 static ta_status read_date(scene_reader *reader, const char *time, ta_error *err)
 {
     ta_scene_files *files = &reader->files;
-    char date[sizeof "2019-12-01"];
-    ta_format(date, sizeof date, "%s", time ? time + strspn(time, " \t\r\n") : "");
-    if (strspn(date, "0123456789-") != sizeof date - 1)
-        return TA_OK;
-    if (files->dated_file && strcmp(date, files->date) != 0)
-        return TA_FAIL(err, TA_ERR_MISMATCH, "it is of %s, but %s is of %s", date, files->dated_file,
-                       files->date);
-    TA_KEPT(files->date = ta_flow_copy_text(reader->flow, date), err);
+    const ta_date date = ta_date_in_path(time);
+    if (date.year && files->dated_file && ta_date_to_days(date) != ta_date_to_days(files->date))
+        return TA_FAIL(err, TA_ERR_MISMATCH, "it is of %s, but %s is of %s", ta_date_text(date).text,
+                       files->dated_file, ta_date_text(files->date).text);
+    files->date = date.year ? date : files->date;
     return TA_OK;
 }
 

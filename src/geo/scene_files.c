@@ -137,29 +137,6 @@ static int number_at(const char *digits, int count)
     return number;
 }
 
-/* The first date in a key: 20191201, 2019-12-01, or HLS's year and day, 2019335. */
-static const char *date_in(ta_flow *flow, const char *key)
-{
-    static const char forms[] = "_########_ _########T _####_##_## _#######T _DOY#######_";
-    for (const char *at = key; (at = find(at, forms));) {
-        at += strspn(at, "_DOY");
-        const size_t digits = strspn(at, "0123456789");
-        const int year = number_at(at, 4);
-        const int lengths[] = {31, 28 + (year % 4 == 0), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-        int month = digits == 7 ? 1 : number_at(at + (digits == 4 ? 5 : 4), 2);
-        int day = digits == 7 ? number_at(at + 4, 3) : number_at(at + (digits == 4 ? 8 : 6), 2);
-        while (digits == 7 && month < 12 && day > lengths[month - 1])
-            day -= lengths[month++ - 1];
-        if (year >= 1972 && year < 2100 && month >= 1 && month <= 12 && day >= 1 &&
-            day <= lengths[month - 1]) {
-            char text[40];
-            ta_format(text, sizeof text, "%d-%02d-%02d", year, month, day);
-            return ta_flow_copy_text(flow, text);
-        }
-    }
-    return NULL;
-}
-
 /* The one band that `key` names, or -1. What is left in `*scene` is the same for all of a scene's files. */
 static int band_named(const ta_product *product, const name_key *key, name_key *scene)
 {
@@ -488,9 +465,9 @@ static void describe(const listing *list, const char *sensor, ta_scene_files *ou
                        list->other_title);
     out->title = title_of(list, out->product, first);
     out->metadata = out->product->offset_varies ? list->metadata : NULL;
-    out->date = date_in(list->flow, first->key.text);
-    out->dated_file = out->date ? first->path : NULL;
-    out->date = out->date ? out->date : date_in(list->flow, list->folder_key.text);
+    out->date = ta_date_in_path(first->key.text);
+    out->dated_file = out->date.year ? first->path : NULL;
+    out->date = out->date.year ? out->date : ta_date_in_path(list->folder_key.text);
 }
 
 bool ta_find_scene_files(ta_flow *flow, const char *folder, const char *sensor, ta_scene_files *out)

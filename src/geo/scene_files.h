@@ -2,6 +2,8 @@
 #ifndef TA_GEO_SCENE_FILES_H
 #define TA_GEO_SCENE_FILES_H
 
+#include <tilealg/date.h>
+
 #include "flow/flow.h"
 
 enum { TA_MAX_SCENE_BANDS = 14 };
@@ -39,7 +41,7 @@ typedef struct {
     const char *title;
     const char *paths[TA_MAX_SCENE_BANDS]; /* of each of the product's bands, or NULL */
     const char *metadata;                  /* the path of Sentinel-2's XML, or NULL */
-    const char *date;                      /* from the names, or NULL */
+    ta_date date;                          /* from the names, or zero */
     const char *dated_file;                /* the file whose name has it, unless only the folder's does */
 } ta_scene_files;
 

@@ -92,7 +92,7 @@ static void assert_cell(ta_layer *layer, int col, double wanted)
 static void assert_date(const ta_scene *scene, const char *wanted)
 {
     assert_ok(ta_flow_check(flow, &err));
-    assert_string_equal(scene->date ? scene->date : "none", wanted);
+    assert_string_equal(ta_date_text(scene->date).text, wanted);
 }
 
 /* clang-format off */

@@ -1,0 +1,158 @@
+/* Scenes from globs: the files of each name, paired in sorted order. */
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/scenes.h"
+#include "cmdkit/options.h"
+#include "cmdkit/text.h"
+
+/* The files of one name, or with no name the scenes' folders. */
+typedef struct {
+    const char *name;
+    const char **sources;
+    int count;
+    bool has_glob;
+} column;
+
+static bool is_sidecar(const char *path)
+{
+    static const char *const endings[] = {".xml", ".ovr", ".msk", ".tfw", ".wld", ".prj"};
+    const char *ending = strrchr(path, '.');
+    for (int i = 0; ending && i < KIT_COUNT_OF(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_source(kit_job *job, column *files, const char *source)
+{
+    if (files->count == CLI_MAX_SCENES) {
+        kit_fail(job, "there are more than the limit of %d scenes", CLI_MAX_SCENES);
+        return;
+    }
+    files->sources = kit_with_room(job, files->sources, files->count, sizeof source);
+    files->sources[files->count++] = source;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void add_matches(kit_job *job, column *files, const char *source)
+{
+    char *pattern = kit_format(job, "%s", source), *colon = files->name ? strrchr(pattern, ':') : NULL;
+    const char *band =
+        colon && !strpbrk(colon, "/.*") && access(pattern, F_OK) != 0 ? source + (colon - pattern) : "";
+    pattern[strlen(source) - strlen(band)] = '\0';
+    if (access(pattern, F_OK) == 0 || !strpbrk(pattern, "*?[{~")) {
+        add_source(job, files, source);
+        return;
+    }
+    glob_t found = {0};
+    const int before = files->count;
+    if (glob(pattern, GLOB_BRACE | GLOB_TILDE | GLOB_NOSORT | GLOB_MARK, NULL, &found) == 0)
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        const bool is_folder = path[strlen(path) - 1] == '/';
+        if (files->name ? !is_folder && !is_sidecar(path) : is_folder)
+            add_source(job, files, kit_format(job, "%s%s", path, band));
+    }
+    globfree(&found);
+    files->has_glob = true;
+    if (files->count == before)
+        kit_fail(job, "%s matches no %s", kit_quoted(job, pattern), files->name ? "file" : "folder");
+}
+
+static ta_date date_of(const column *files, int scene)
+{
+    return scene < files->count ? ta_date_in_path(files->sources[scene]) : (ta_date){0};
+}
+
+/* No date if they have none, and a year of -1 if they differ. */
+static ta_date common_date(const column *columns, int count, int scene)
+{
+    ta_date common = {0};
+    for (const column *files = columns; files < columns + count; files++) {
+        const ta_date date = date_of(files, scene);
+        if (scene >= files->count ||
+            (date.year && common.year && ta_date_to_days(date) != ta_date_to_days(common)))
+            return (ta_date){.year = -1};
+        common = date.year ? date : common;
+    }
+    return common;
+}
+
+static void refuse_pairs(kit_job *job, const column *columns, int count, int wrong, int most)
+{
+    const char *counts = NULL, *pairs = NULL;
+    bool equally_many = true;
+    for (const column *files = columns; files < columns + count; files++) {
+        counts = kit_join(job, counts, ", ",
+                          kit_format(job, "%s has %d", files->name ? files->name : "--scene", files->count));
+        equally_many &= files->count == most;
+    }
+    for (int scene = wrong > 2 ? wrong - 2 : 0; scene < most && scene <= wrong + 2; scene++) {
+        pairs = kit_join(job, pairs, "\n", kit_format(job, "%s %d:", scene == wrong ? ">" : " ", scene + 1));
+        for (const column *files = columns; files < columns + count; files++)
+            pairs = kit_join(job, pairs, "  ", scene < files->count ? files->sources[scene] : "(none)");
+    }
+    kit_fail(job,
+             "%s. In sorted order they pair as:\n%s\nNarrow the globs, or list the scenes in a table for "
+             "--scenes.",
+             equally_many ? "files of different dates would be paired"
+                          : kit_format(job, "the inputs differ in their number of files: %s", counts),
+             pairs);
+}
+
+static cli_scene_list pair_up(kit_job *job, const column *columns, int count)
+{
+    cli_scene_list list = {.names = kit_alloc(job, (size_t)count, sizeof(const char *))};
+    for (const column *files = columns; files < columns + count; files++) {
+        list.count = files->count > list.count ? files->count : list.count;
+        if (files->name)
+            list.names[list.name_count++] = files->name;
+    }
+    list.scenes = kit_alloc(job, (size_t)list.count, sizeof *list.scenes);
+    for (int i = 0; i < list.count && kit_ok(job); i++) {
+        cli_scene *scene = &list.scenes[i];
+        *scene = (cli_scene){.sources = kit_alloc(job, (size_t)count, sizeof(const char *)),
+                             .date = common_date(columns, count, i)};
+        if (scene->date.year < 0)
+            refuse_pairs(job, columns, count, i, list.count);
+        for (int k = 0, next = 0; k < count && scene->date.year >= 0; k++)
+            *(columns[k].name ? &scene->sources[next++] : &scene->folder) = columns[k].sources[i];
+    }
+    return list;
+}
+
+cli_scene_list cli_scenes_of_globs(kit_job *job, int first, cli_inputs *shared)
+{
+    column *columns = kit_alloc(job, (size_t)job->operand_count + 1, sizeof *columns);
+    const char *folder;
+    for (int position = 0; (folder = kit_next(job, cli_scene_option(), &position));)
+        add_matches(job, columns, folder);
+    int count = columns->count > 0;
+    bool any_series = count > 0 || kit_given(job, cli_series_options.options);
+    for (int i = first; i < job->operand_count && cli_check_named(job, job->operands[i]); i++) {
+        const char *source = job->operands[i], *name = kit_take_until(job, &source, '=');
+        column *files = columns;
+        while (files < columns + count && !(files->name && strcmp(files->name, name) == 0))
+            files++;
+        count += files == columns + count;
+        files->name = name;
+        add_matches(job, files, source);
+        any_series |= files->has_glob || files->count > 1;
+    }
+    int kept = 0;
+    for (int k = 0; k < count && kit_ok(job); k++)
+        if (any_series && columns[k].name && !columns[k].has_glob && columns[k].count == 1)
+            cli_add_file(job, shared, columns[k].name, columns[k].sources[0]);
+        else
+            columns[kept++] = columns[k];
+    return pair_up(job, columns, kept);
+}

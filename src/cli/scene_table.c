@@ -1,0 +1,202 @@
+/* Scenes from a table: a row each, with its files, date, scale and offset. */
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/scenes.h"
+#include "cmdkit/table.h"
+#include "cmdkit/text.h"
+
+typedef struct {
+    kit_job *job;
+    const kit_table *table;
+    const char *words; /* all the call's formulas */
+    int date, folder;
+    int *files, (*scaling)[2]; /* the columns of each name; the folder's scaling comes first */
+    int *constants, constant_count;
+} layout;
+
+static int find_any(kit_job *job, const kit_table *table, const char *const *names)
+{
+    int column = -1;
+    for (; *names && column < 0; names++)
+        column = kit_find_column(job, table, *names);
+    return column;
+}
+
+static bool is_in_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* A heading as the formulas spell it, since a spreadsheet's may be in any letter case. NULL if they don't use
+ * it. */
+static const char *as_spelt(const layout *l, const char *heading)
+{
+    const size_t length = strlen(heading);
+    const char *found = NULL;
+    for (const char *at = l->words; length && (at = strcasestr(at, heading)); at++)
+        if ((at == l->words || !is_in_word(at[-1])) && !is_in_word(at[length]) &&
+            (!found || strncmp(at, heading, length) == 0))
+            found = at;
+    return found ? kit_format(l->job, "%.*s", (int)length, found) : NULL;
+}
+
+/* From the table's folder, or else from the current one. */
+static const char *locate(const layout *l, const char *cell)
+{
+    const char *slash = strrchr(l->table->path, '/');
+    char *given = kit_format(l->job, "%s", cell);
+    for (char *mark = given; access(cell, F_OK) != 0 && (mark = strchr(mark, '\\'));)
+        *mark = '/';
+    if (!slash || *given == '/')
+        return given;
+    const char *beside =
+        kit_format(l->job, "%.*s%s", (int)(slash + 1 - l->table->path), l->table->path, given);
+    return cli_source_exists(l->job, beside) || !cli_source_exists(l->job, given) ? beside : given;
+}
+
+static bool holds_files(const layout *l, int column)
+{
+    for (int row = 0; row < l->table->row_count; row++)
+        if (strcasestr(kit_cell(l->table, row, column), ".tif"))
+            return true;
+    return false;
+}
+
+static bool holds_flags(const char *name)
+{
+    return strcasestr(name, "qa") || strcasestr(name, "scl") || strcasestr(name, "mask") ||
+           strcasestr(name, "cloud") || strcasestr(name, "quality");
+}
+
+/* "red_scale", or else "scale". Returns whether it is the latter. */
+static bool find_scaling(const layout *l, const char *name, int *columns)
+{
+    static const char *const words[] = {"scale", "offset"};
+    bool general = false;
+    for (int k = 0; k < 2; k++) {
+        columns[k] =
+            name ? kit_find_column(l->job, l->table, kit_format(l->job, "%s_%s", name, words[k])) : -1;
+        if (columns[k] < 0 && !(name && holds_flags(name)))
+            general |= (columns[k] = kit_find_column(l->job, l->table, words[k])) >= 0;
+    }
+    return general;
+}
+
+static void read_header(layout *l, cli_scene_list *list)
+{
+    const kit_table *table = l->table;
+    const char *scaled = NULL;
+    find_scaling(l, NULL, l->scaling[0]);
+    for (int column = 0; column < table->header.count; column++) {
+        const char *heading = table->header.cells[column], *spelt = as_spelt(l, heading);
+        if (column == l->date || column == l->folder)
+            continue;
+        if (holds_files(l, column)) {
+            const char *name = list->names[list->name_count] = spelt ? spelt : heading;
+            l->files[list->name_count++] = column;
+            if (find_scaling(l, heading, l->scaling[list->name_count]))
+                scaled = kit_join(l->job, scaled, ", ", name);
+        } else if (spelt) {
+            l->constants[l->constant_count++] = column;
+        }
+    }
+    if (scaled)
+        kit_notice(l->job, "%s: its scale and offset apply to %s", table->path, scaled);
+    if (l->folder < 0 && list->name_count == 0)
+        kit_fail(
+            l->job,
+            "%s has no column of .tif files, and none named \"scene\" for folders. Its header is row %d: %s",
+            table->path, table->header.number,
+            kit_join_all(l->job, table->header.cells, table->header.count, ", "));
+}
+
+static const char *required_path(const layout *l, int row, int column)
+{
+    if (kit_is_missing(kit_cell(l->table, row, column)))
+        kit_refuse_cell(l->job, l->table, row, column, "is not a path");
+    return locate(l, kit_cell(l->table, row, column));
+}
+
+static ta_scaling read_scaling(const layout *l, int row, const int *columns)
+{
+    const ta_scaling scaling = {kit_cell_number(l->job, l->table, row, columns[0]),
+                                kit_cell_number(l->job, l->table, row, columns[1])};
+    if (scaling.scale == 0)
+        kit_refuse_cell(l->job, l->table, row, columns[0], "cannot be a scale");
+    if (scaling.offset == -1000 && scaling.scale != 1)
+        kit_refuse_cell(
+            l->job, l->table, row, columns[1],
+            "is Sentinel-2's offset before scaling. A value here is stored * scale + offset, so write -0.1");
+    return scaling;
+}
+
+static cli_scene read_row(const layout *l, const cli_scene_list *list, int row)
+{
+    kit_job *job = l->job;
+    ta_expr_definition *constants = kit_alloc(job, (size_t)l->constant_count, sizeof *constants);
+    cli_scene scene = {l->folder < 0 ? NULL : required_path(l, row, l->folder),
+                       kit_alloc(job, (size_t)list->name_count, sizeof(const char *)),
+                       kit_cell_date(job, l->table, row, l->date),
+                       .scalings = kit_alloc(job, (size_t)list->name_count + 1, sizeof(ta_scaling)),
+                       .constants = constants,
+                       .constant_count = l->constant_count};
+    if (l->date >= 0 && !scene.date.year)
+        kit_refuse_cell(job, l->table, row, l->date, "is not a date");
+    for (int k = 0; k < list->name_count; k++) {
+        scene.sources[k] = required_path(l, row, l->files[k]);
+        scene.date = scene.date.year ? scene.date : ta_date_in_path(kit_cell(l->table, row, l->files[k]));
+    }
+    for (int k = 0; k <= list->name_count; k++)
+        scene.scalings[k] = read_scaling(l, row, l->scaling[k]);
+    for (int k = 0; k < l->constant_count; k++)
+        constants[k] =
+            (ta_expr_definition){as_spelt(l, l->table->header.cells[l->constants[k]]),
+                                 kit_number_text(job, kit_cell_number(job, l->table, row, l->constants[k]))};
+    return scene;
+}
+
+static const char *formulas_of_call(kit_job *job)
+{
+    const char *words = job->operands[0];
+    for (const kit_argument *given = job->arguments; given < job->arguments + job->argument_count; given++)
+        if (given->option->value &&
+            (strcmp(given->option->value, "EXPR") == 0 || strcmp(given->option->value, "NAME=VALUE") == 0))
+            words = kit_join(job, words, " ", given->value);
+    return words;
+}
+
+cli_scene_list cli_scenes_of_table(kit_job *job, const char *path)
+{
+    static const char *const dates[] = {"date", "datetime", "acquired", "acquisition_date", "time", NULL};
+    static const char *const folders[] = {"scene", "folder", NULL};
+    static const char *const expected[] = {"date", "scene", "folder", "scale", "offset", "red", "nir", NULL};
+    const kit_table *table = kit_read_table(job, path, expected);
+    if (table && table->row_count > CLI_MAX_SCENES)
+        kit_fail(job, "%s has more than the limit of %d scenes", path, CLI_MAX_SCENES);
+    if (!table || !kit_ok(job))
+        return (cli_scene_list){0};
+    const size_t columns = (size_t)table->header.count;
+    layout l = {job,
+                table,
+                formulas_of_call(job),
+                find_any(job, table, dates),
+                find_any(job, table, folders),
+                kit_alloc(job, columns, sizeof(int)),
+                kit_alloc(job, columns + 1, sizeof *l.scaling),
+                .constants = kit_alloc(job, columns, sizeof(int))};
+    cli_scene_list list = {.names = kit_alloc(job, columns, sizeof(const char *)),
+                           .scenes = kit_alloc(job, (size_t)table->row_count, sizeof(cli_scene))};
+    if (l.folder >= 0 && holds_files(&l, l.folder))
+        l.folder = -1;
+    read_header(&l, &list);
+    /* Beside files, such a column is more often the scenes' names. */
+    if (l.folder >= 0 && list.name_count > 0 &&
+        !cli_source_exists(job, locate(&l, kit_cell(table, 0, l.folder))))
+        l.folder = -1;
+    for (; list.count < table->row_count && kit_ok(job); list.count++)
+        list.scenes[list.count] = read_row(&l, &list, list.count);
+    return list;
+}
