@@ -1,4 +1,6 @@
 """The recipes, the page for gdal_calc's users, the help's examples, the man page and the completion."""
+import os
+import pathlib
 import re
 import shutil
 import subprocess
@@ -20,9 +22,12 @@ class Manual(Case):
         self.assertEqual(done.returncode, 0, script + done.stderr)
         return done
 
-    def recipe(self, output):
+    def run_recipe(self, output):
         script, = (block for block in blocks("recipes.md") if f"-o {output}" in block)
         self.assertNotIn("warning", self.shell(script).stderr)
+
+    def recipe(self, output):
+        self.run_recipe(output)
         return read(output)
 
     def is_cog(self, path):
@@ -65,6 +70,45 @@ class Manual(Case):
         self.same(self.recipe("severity.tif"), np.where(np.isnan(change), ND, classes))
         self.assertEqual(describe("severity.tif")["bands"][0]["type"], "Byte")
 
+    def archive(self):
+        """Six dates across the change of baseline. Returns each band's stack, masked."""
+        os.mkdir("archive")
+        dates = "20211230", "20220105", "20220115", "20220130", "20220204", "20220301"
+        scenes = [sentinel2(f"archive/S2_{date}", int(date), offset=-0.1 * (date > "20220125")) for date in dates]
+        return {code: np.array([np.where(scene["clear"], scene[code], ND) for scene in scenes]) for code in scenes[0]}
+
+    def test_greenest_pixel(self):
+        bands = {code: stack[1:4] for code, stack in self.archive().items()}
+        self.run_recipe("greenest.tif")
+        ndvi = nd(bands["B08"], bands["B04"])
+        best, seen = np.nan_to_num(ndvi, nan=-9).argmax(0), (~np.isnan(ndvi)).sum(0)
+        chosen = [np.choose(best, bands[code]) for code in ("B02", "B03", "B04", "B08")]
+        chosen.append(np.choose(best, [18997, 19007, 19022]))
+        self.same(read("greenest_2022-01.tif"), [*np.where(seen, chosen, ND), seen])
+
+    def test_seasonal_median(self):
+        bands = self.archive()
+        ndvi = nd(bands["B08"], bands["B04"])[1:]
+        seen = (~np.isnan(ndvi)).sum(0)
+        self.same(self.recipe("season.tif"), [*np.where(seen >= 3, np.nanpercentile(ndvi, [50, 10, 90], 0), ND), seen])
+
+    def test_regional_mosaic(self):
+        wanted = np.full((3, 40, 60), ND)
+        for name, col in ("west", 0), ("east", 20):
+            scene = sentinel2(name, col, at=(X + 10 * col, Y))
+            cells = np.where(scene["clear"], [scene["B04"], scene["B03"], scene["B02"]], ND)
+            np.copyto(wanted[:, :, col:col + 40], cells, where=~np.isnan(cells))
+        pathlib.Path("ranked.csv").write_text("scene,date\neast,2022-06-02\nwest,2022-06-01\n")
+        self.same(self.recipe("mosaic.tif"), wanted)
+        self.is_cog("mosaic.tif")
+
+    def test_water_frequency(self):
+        bands, now = self.archive(), sentinel2("now", 7)
+        usual = np.nanmean(np.heaviside(nd(bands["B03"], bands["B11"]), 0), 0)
+        wet = np.where(now["clear"], np.heaviside(nd(now["B03"], now["B11"]), 0), ND)
+        self.same(self.recipe("flood.tif"), wet * np.heaviside(0.5 - usual, 0))
+        self.same(read("frequency.tif")[:1], usual)
+
     def test_gdal_calc_gives_the_same_cells(self):
         if not shutil.which("gdal_calc.py"):
             self.skipTest("gdal_calc.py is not installed")
@@ -82,6 +126,8 @@ class Manual(Case):
         sentinel2("scene", 6)
         shutil.copytree("scene", ".", dirs_exist_ok=True)
         write("image.tif", np.arange(1, 17).reshape(4, 2, 2))
+        for name in "20200105_red", "20200105_nir", "20200213_red", "20200213_nir":
+            write(f"dates/{name}.tif", [1, 2])
         for text in self.commands().values():
             examples = re.findall(r"^  (tilealg .*)", text, re.M)
             self.assertTrue(examples)
@@ -89,7 +135,7 @@ class Manual(Case):
                 self.shell(example + " --overwrite" * (" -o " in example))
 
     def test_every_option_is_in_the_manuals(self):
-        page, man = (ROOT / "docs/command.md").read_text(), self.call("--man-page").stdout
+        page, man = "".join(path.read_text() for path in ROOT.glob("docs/*.md")), self.call("--man-page").stdout
         for text in self.commands().values():
             for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M):
                 self.has(page, option)

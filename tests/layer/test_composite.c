@@ -1,0 +1,220 @@
+/* Dates, and reductions over scenes against a plain reference for each cell. */
+#include <stdlib.h>
+
+#include "support/support.h"
+#include "support/tiles.h"
+
+enum { COLS = 150, ROWS = 9, MOST = 41 };
+
+static ta_flow *new_flow(size_t memory)
+{
+    ta_flow *flow;
+    assert_ok(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 2, .memory = memory), &flow, &err));
+    return flow;
+}
+
+static double cell_of(const ta_tile *tile, int band, int cell)
+{
+    double value;
+    assert_ok(ta_tile_get_double(tile, band, cell % COLS, cell / COLS, &value, &err));
+    return value;
+}
+
+static int day_of(int scene)
+{
+    return 18000 + scene * 17 % 23; /* out of order, and with repeats */
+}
+
+/* Every third scene lacks its first keys. */
+static bool has_cell(int scene, int cell)
+{
+    return scene % 3 != 1 || cell % COLS >= 64;
+}
+
+static ta_layer *dated_scenes(ta_flow *flow, ta_tile *const *rasters, int count)
+{
+    ta_layer *layers[MOST];
+    for (int scene = 0; scene < count; scene++) {
+        ta_layer *layer = ta_layer_with_tile_size(ta_layer_from_tile(flow, rasters[scene], NULL), 64);
+        layer = has_cell(scene, 0) ? layer : ta_layer_filter_keys(layer, (ta_key_bounds){{1, 0}, {9, 9}});
+        layers[scene] = ta_layer_with_date(layer, ta_date_from_days(day_of(scene)));
+    }
+    return ta_layer_with_tile_size(ta_layer_union(layers, count), 140);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Of the `count` valid values, in the order of their scenes. */
+static double reduce_plainly(ta_reducer how, const double *values, const int *days, int count)
+{
+    double sorted[MOST], sum = 0, squares = 0, mode = NAN;
+    int day_of_min = INT32_MAX, day_of_max = INT32_MAX;
+    for (int i = 0; i < count; i++)
+        sum += sorted[i] = values[i];
+    qsort(sorted, (size_t)count, sizeof *sorted, compare);
+    for (int i = 0, most = 0; i < count; i++) {
+        int equal = 0;
+        for (int k = 0; k < count; k++)
+            equal += sorted[k] == sorted[i];
+        mode = equal > most ? sorted[i] : mode;
+        most = equal > most ? equal : most;
+        squares += pow(values[i] - sum / count, 2);
+        day_of_min = values[i] == sorted[0] && days[i] < day_of_min ? days[i] : day_of_min;
+        day_of_max = values[i] == sorted[count - 1] && days[i] < day_of_max ? days[i] : day_of_max;
+    }
+    if (count == 0)
+        return how.reduction == TA_REDUCE_COUNT ? 0 : NAN;
+    const double rank = (how.reduction == TA_REDUCE_MEDIAN ? 0.5 : how.percent / 100) * (count - 1),
+                 low = sorted[(int)rank];
+    const double results[] = {
+        0,         sorted[0],         sorted[count - 1], sum / count, sum, sqrt(squares / count),  count,
+        values[0], values[count - 1], day_of_min,        day_of_max,  0,   [TA_REDUCE_MODE] = mode};
+    return how.reduction == TA_REDUCE_MEDIAN || how.reduction == TA_REDUCE_PERCENTILE
+               ? low + (sorted[(int)ceil(rank)] - low) * fmod(rank, 1)
+               : results[how.reduction];
+}
+
+static void check_composite(int depth, size_t memory, const ta_reducer *reducers, int count, int min_count)
+{
+    ta_tile *rasters[MOST], *result;
+    for (int scene = 0; scene < depth; scene++)
+        rasters[scene] =
+            scaled(random_tile((uint64_t)depth * MOST + (uint64_t)scene, COLS, ROWS, "int16 float32", false),
+                   0.5, 1);
+    ta_flow *flow = new_flow(memory);
+    ta_layer_stitch(ta_layer_composite(dated_scenes(flow, rasters, depth), reducers, count,
+                                       TA_OPTIONS(ta_composite_options, .min_count = min_count),
+                                       ta_cell_type_of(TA_FLOAT64), NULL),
+                    &result);
+    assert_ok(ta_flow_run(flow, &err));
+    for (int cell = 0; cell < COLS * ROWS; cell += 7)
+        for (int band = 0; band < 2; band++) {
+            double values[MOST], largest = 1;
+            int days[MOST], valid = 0;
+            for (int scene = 0; scene < depth; scene++) {
+                days[valid] = day_of(scene);
+                values[valid] = has_cell(scene, cell) ? cell_of(rasters[scene], band, cell) : NAN;
+                largest = fmax(largest, fabs(values[valid]));
+                valid += !isnan(values[valid]);
+            }
+            for (int k = 0; k < count; k++) {
+                const bool too_few = valid < min_count && reducers[k].reduction != TA_REDUCE_COUNT;
+                const double wanted = too_few ? NAN : reduce_plainly(reducers[k], values, days, valid),
+                             got = cell_of(result, 2 * k + band, cell);
+                if (isnan(got) != isnan(wanted) || fabs(got - wanted) > 1e-14 * largest)
+                    fail_msg("%s of %d scenes at cell %d is %.17g, not %.17g",
+                             ta_reducer_name(reducers[k]).text, depth, cell, got, wanted);
+            }
+        }
+    ta_tile_release(result);
+    ta_flow_free(flow);
+    for (int scene = 0; scene < depth; scene++)
+        ta_tile_release(rasters[scene]);
+}
+
+static void reducers_equal_the_reference(void)
+{
+    static const char *const names[] = {"min",    "max",   "mean",  "sum",         "stddev",
+                                        "count",  "first", "last",  "date_of_min", "date_of_max",
+                                        "median", "p0",    "p37.5", "p100",        "mode"};
+    ta_reducer reducers[COUNT_OF(names)];
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        assert_ok(ta_reducer_parse(names[k], &reducers[k], &err));
+        assert_string_equal(ta_reducer_name(reducers[k]).text, names[k]);
+    }
+    for (int depth = 1; depth <= MOST; depth += 1 + depth / 9) {
+        check_composite(depth, 0, reducers, COUNT_OF(names), 0);
+        check_composite(depth, 0, reducers, 10, depth / 2 + 1);
+    }
+    check_composite(MOST, 300000, reducers + 9, 2, 30); /* in pieces of less than a row */
+    assert_fails(ta_reducer_parse("p101", reducers, &err), TA_ERR_FORMAT, "p0 to p100");
+}
+
+static ta_status copy_last_tile(ta_tile *const *tiles, int count, const ta_place *place, void *user,
+                                ta_tile **out, ta_error *err)
+{
+    (void)place, (void)user, (void)err;
+    *out = ta_tile_retain(tiles[count - 1]);
+    return TA_OK;
+}
+
+static ta_status reduce_by_period(void *rasters, ta_error *err)
+{
+    ta_flow *flow;
+    ta_status status = ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1, .memory = 40000), &flow, err);
+    if (status != TA_OK)
+        return status;
+    /* The days are 2019-04-14, 05-01, 04-25, 04-19 and 05-06. */
+    ta_layer *all = ta_layer_convert(dated_scenes(flow, rasters, 5), type_named("int16"), NULL);
+    const ta_periods *months = ta_layer_group_by_period(
+        ta_layer_filter_dates(all, (ta_date){2019, 4, 15}, (ta_date){0}), TA_PERIOD_MONTH);
+    ta_tile *last = NULL, *median = NULL;
+    if (months) {
+        assert_int_equal(months->count, 2);
+        assert_string_equal(ta_date_text(months->starts[1]).text, "2019-05-01");
+        assert_int_equal(ta_layer_scene_count(months->layers[0]), 2);
+        assert_int_equal(ta_layer_date(months->layers[0], 1).day, 19);
+        const ta_band_info *band = ta_layer_band(all, 0);
+        ta_layer_stitch(ta_layer_reduce_stack(months->layers[0], copy_last_tile, NULL, &band, 1), &last);
+        ta_layer *one = ta_layer_select_scenes(all, (int[]){2, 2}, 2);
+        ta_layer_stitch(
+            ta_layer_composite(one, &(ta_reducer){TA_REDUCE_MEDIAN, 0}, 1, NULL, band->type, NULL), &median);
+    }
+    if ((status = ta_flow_run(flow, err)) == TA_OK) {
+        assert_same_tile(last, ((ta_tile **)rasters)[3]);
+        assert_same_tile(median, ((ta_tile **)rasters)[2]);
+    }
+    ta_tile_release(last);
+    ta_tile_release(median);
+    ta_flow_free(flow);
+    return status;
+}
+
+static void scenes_keep_their_dates_and_survive_failing_allocations(void)
+{
+    ta_tile *rasters[5];
+    for (int scene = 0; scene < COUNT_OF(rasters); scene++)
+        rasters[scene] = random_tile((uint64_t)scene, COLS, 3, "int16", false);
+    fail_each_allocation(reduce_by_period, rasters);
+
+    ta_flow *flow = new_flow(0);
+    ta_layer *two = dated_scenes(flow, rasters, 2);
+    ta_layer_stack((ta_layer *[]){two, ta_layer_select_scenes(two, (int[]){1, 0}, 2)}, 2);
+    assert_fails(ta_flow_check(flow, &err), TA_ERR_MISMATCH,
+                 "of 2019-04-14 in one and of 2019-05-01 in another");
+    ta_flow_free(flow);
+    flow = new_flow(0);
+    assert_null(ta_layer_group_by_period(ta_layer_from_tile(flow, rasters[0], NULL), TA_PERIOD_YEAR));
+    assert_fails(ta_flow_check(flow, &err), TA_ERR_MISMATCH, "has no date");
+    ta_flow_free(flow);
+    for (int scene = 0; scene < COUNT_OF(rasters); scene++)
+        ta_tile_release(rasters[scene]);
+}
+
+static void dates_are_found_in_paths(void)
+{
+    static const char *const cases[][2] = {
+        {"2001-01-01/LC08_L2SP_008059_20191201_20200825_B4.TIF", "2019-12-01"},
+        {"HLS.S30.T10SEG.2020366T184919.v2.0.B04.tif", "2020-12-31"},
+        {"CBERS-4_AWFI_022024_B15_2018-02-18.tif", "2018-02-18"},
+        {"tiles/31/U/2022/6/3/0/B04.tif", "2022-06-03"},
+        {"20200229103000/", "2020-02-29"},
+        {"a_20190229_2019366_3607717_120191201_2019-12_01.tif", "none"},
+        {"2019-", "none"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(ta_date_text(ta_date_in_path(cases[i][0])).text, cases[i][1]);
+    assert_int_equal(ta_date_to_days((ta_date){2000, 3, 1}), 11017);
+    assert_int_equal(ta_date_from_days(-1).year, 1969);
+    assert_false(ta_date_is_valid((ta_date){1900, 2, 29}));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {each_cpu_test(reducers_equal_the_reference),
+                                       plain_test(scenes_keep_their_dates_and_survive_failing_allocations),
+                                       plain_test(dates_are_found_in_paths)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
