@@ -28,6 +28,7 @@ class Runner:
     in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
     compared: bool = True  # whether it should give the first runner's cells
     tolerance: float = 0  # for a peer whose arithmetic differs
+    strays: float = 0  # the share of cells that may differ more, where positions are approximated
 
     def installed(self) -> bool:
         return not self.needs or bool(shutil.which(self.needs) or (
@@ -43,6 +44,7 @@ class Result:
     peak_mb: float = math.nan  # the most of the repeats
     file_mb: float = math.nan
     cells: float = math.nan
+    baseline: float = math.nan  # the seconds of the first in its race
 
 
 def fastest(results: Iterable[Result]) -> float:
@@ -112,12 +114,14 @@ class Bench:
         results = {runner.name: Result(runner) for runner in entered}
         for runner, output, runs in zip(runners, outputs, zip(*rounds)):
             if runner.compared and output != outputs[0]:
-                if wrong := differing_cells(outputs[0], output, runner.tolerance):
+                wrong = differing_cells(outputs[0], output, runner.tolerance)
+                if wrong > runner.strays * cell_count(output):
                     sys.exit(f"bench/run: {runners[0].name} and {runner.name} differ in {wrong} cells: "
                              f"see {outputs[0]} and {output}")
             seconds, peaks = zip(*runs)
             results[runner.name] = Result(runner, min(seconds), max(seconds), max(peaks),
-                                          output.stat().st_size / 1e6, cell_count(output))
+                                          output.stat().st_size / 1e6, cell_count(output),
+                                          min(turn[0][0] for turn in rounds))
         for output in outputs:
             output.unlink()
         return list(results.values())

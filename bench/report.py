@@ -13,7 +13,7 @@ from race import Result
 @dataclasses.dataclass
 class Report:
     title: str
-    results: list[Result]  # times are given as ratios to the first
+    results: list[Result]  # times are given as ratios to the first of their race
     targets: list[list[str]] = dataclasses.field(default_factory=list)
 
     def at_least(self, bound: float, name: str, value: float) -> None:
@@ -27,14 +27,15 @@ class Report:
         self.targets.append([name, bound, *outcome])
 
     def row(self, result: Result) -> list[str]:
-        runner, first = result.runner, self.results[0]
+        runner = result.runner
         if math.isnan(result.seconds):
             return [runner.name, "not installed", *[""] * 6]
         agreement = f"within {runner.tolerance:g}" if runner.tolerance else "equal"
+        agreement += f" but for {runner.strays:.1%}" if runner.strays else ""
         return [runner.name, f"{result.seconds:.3f}", f"+{result.slowest / result.seconds - 1:.0%}",
-                f"{result.seconds / first.seconds:.2f}", f"{result.cells / result.seconds / 1e6:.0f}",
+                f"{result.seconds / result.baseline:.2f}", f"{result.cells / result.seconds / 1e6:.0f}",
                 f"{result.peak_mb:.0f}", "" if runner.in_memory else f"{result.file_mb:.1f}",
-                agreement if runner.compared and result is not first else ""]
+                agreement if runner.compared and result.seconds != result.baseline else ""]
 
     def markdown(self) -> str:
         heads = ["", "Seconds", "Slowest run", "Time ratio", "Mcell/s", "Peak MB", "File MB", "Cells"]

@@ -33,9 +33,9 @@ def calc(bench: Bench, formula: str, inputs: Inputs, *options: str) -> Runner:
     return tilealg(bench, "calc", formula, *(f"{name}={path}" for name, path in inputs.items()), *options)
 
 
-def rasterio(*inputs: pathlib.Path, cog: bool = False) -> Runner:
-    """NDVI, or its maximum over several pairs of red and nir."""
-    options = [f"--cog={option}" for option in GDAL_COG if cog]
+def rasterio(*inputs: pathlib.Path, cog: bool = False, median: bool = False) -> Runner:
+    """NDVI, or its maximum or median over several pairs of red and nir."""
+    options = [f"--cog={option}" for option in GDAL_COG if cog] + ["--median"] * median
     return Runner("rasterio", [*python_peer("windowed.py"), *inputs, OUT, *options], needs="rasterio")
 
 

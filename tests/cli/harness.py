@@ -117,4 +117,4 @@ class Case(unittest.TestCase):
 
 
 def main():
-    unittest.main()
+    unittest.main(warnings="ignore")  # numpy warns of each reduction over nothing but NaN

@@ -3,11 +3,9 @@ import os
 import pathlib
 import resource
 import subprocess
-import warnings
 
 from harness import ND, X, Y, Case, band_names, describe, main, np, read, sentinel2, write
 
-warnings.filterwarnings("ignore", category=RuntimeWarning)
 DATES = ["2020-01-05", "2020-01-21", "2020-02-13", "2020-02-29", "2021-02-01"]
 DAYS = np.array(DATES, "datetime64[D]").astype(int)
 GLOBS = "red='s/*_red.tif' nir='s/*_nir.tif'"
@@ -33,7 +31,8 @@ class Composite(Case):
         write("a1.tif", [0.2, ND, ND])
         write("a2.tif", [0.6, 0.4, ND])
         self.same(self.compute("composite A A='a?.tif' --reduce max"), [0.6, 0.4, ND])
-        self.same(self.compute("composite A A=a2.tif A=a1.tif --reduce first,date_of_min"), [[[0.6, 0.4, ND]], [[2, 1, ND]]])
+        self.same(self.compute("composite A A=a2.tif A=a1.tif --reduce first,date_of_min"),
+                  [[[0.6, 0.4, ND]], [[2, 1, ND]]])
 
     def test_reducers_equal_numpy(self):
         ndvi = series()[2]
@@ -96,14 +95,17 @@ class Composite(Case):
                 (f"date,red,scale,offset\n2020-01-05,{a},0.5,-1.5\n2020-02-13,{b},0.25,0", "utf-8"),
                 (f"Scenes, 2020;;;\r\n;;;\r\nDate;RED;Scale;Offset\r\n13.02.2020;{b};0,25;\r\n\r\n"
                  f"05.01.2020; {a}:1 ;0,5;-1,5\r\n", "utf-8-sig"),
-                (f"red\tred scale\tRed_Offset\tdate\n{a}\t.5\t−1.5\t1/5/2020 10:30\n{b}\t2.5E-1\t0\t2/13/2020\n", "utf-16"),
-                (f'"","date","red","scale","offset"\n1,"Jan 5, 2020",{a},0.5,-1.5\n2,13-Feb-2020,{b},0.25,NA\n', "utf-8")):
+                (f"red\tred scale\tRed_Offset\tdate\n{a}\t.5\t−1.5\t1/5/2020 10:30\n{b}\t2.5E-1\t0\t2/13/2020\n",
+                 "utf-16"),
+                (f'"","date","red","scale","offset"\n1,"Jan 5, 2020",{a},0.5,-1.5\n2,13-Feb-2020,{b},0.25,NA\n',
+                 "utf-8")):
             pathlib.Path("s/t.csv").write_text(text, encoding)
             self.same(self.compute("composite red --scenes s/t.csv --reduce max,date_of_max"), wanted)
         for text, *words in ((f"date,red\n01/05/2020,{a}", "row 2", "2020-05-01 or 2020-01-05"),
                              (f"date,red\n\n5/1/20,{a}", "row 3", "four digits"),
                              (f"red,scale\n{a},0,5", "3 cells"), (f'red,scale\n{a},"1,250"', "1.25"),
-                             (f"red,offset\n{a},-1000", "-0.1"), (f'red,date\n"{a},', "quote"), ("x,y\n1,2", "no column")):
+                             (f"red,offset\n{a},-1000", "-0.1"), (f'red,date\n"{a},', "quote"),
+                             ("x,y\n1,2", "no column")):
             pathlib.Path("s/t.csv").write_text(text)
             self.refused("composite red --scenes s/t.csv --reduce max -o b.tif", 1, *words)
 
@@ -118,7 +120,8 @@ class Composite(Case):
         self.refused("composite A A='s/*.tiff' --reduce max -o b.tif", 1, "matches no file")
         self.refused(f"composite red {GLOBS} --reduce maximum -o b.tif", 2, "median")
         os.rename("s/2020-02-13_nir.tif", "s/2020-02-14_nir.tif")
-        self.refused(f"composite ndvi {GLOBS} --reduce max -o b.tif", 1, "> 3:  s/2020-02-13_red.tif  s/2020-02-14_nir.tif")
+        self.refused(f"composite ndvi {GLOBS} --reduce max -o b.tif", 1,
+                     "> 3:  s/2020-02-13_red.tif  s/2020-02-14_nir.tif")
         os.remove("s/2020-02-14_nir.tif")
         self.refused(f"composite ndvi {GLOBS} --reduce max -o b.tif", 1, "red has 5, nir has 4")
         pathlib.Path("s/2020-01-05_red.tif").write_text("<html>")
@@ -135,7 +138,7 @@ class Composite(Case):
         for i in range(149):
             os.link(f"{i % 3}.tif", f"many/{i}.tif")
         wanted = np.nanmedian(np.where(cells, cells, ND)[np.arange(149) % 3], 0)
-        call = "composite A A=many/*.tif --reduce median --threads 7 --memory 64M"
+        call = "composite A A=many/*.tif --reduce median --threads 7 --memory 12M"
         self.call(f"{call} -o out.tif", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
         self.same(read("out.tif"), wanted)
         self.has(self.call(f"{call} --dry-run").stdout, "for lack of memory")
