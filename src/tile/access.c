@@ -16,7 +16,7 @@ ta_status ta_tile_get_double(const ta_tile *tile, int band, int col, int row, do
     TA_REQUIRE(tile, err);
     TA_REQUIRE(out, err);
     TA_TRY(check_cell(tile, band, col, row, err));
-    const ta_loader loader = ta_loader_for(&tile->bands[band].memory, false);
+    const ta_loader loader = ta_loader_for_cell(&tile->bands[band].memory);
     if (ta_load(&loader, col, row, 1, out))
         *out = TA_NODATA;
     return TA_OK;
@@ -36,8 +36,7 @@ ta_status ta_tile_set_double(ta_tile *tile, int band, int col, int row, double v
     TA_REQUIRE(tile, err);
     TA_TRY(check_cell(tile, band, col, row, err));
     TA_TRY(ta_check_writable(tile, err));
-    ta_storer storer = ta_storer_for(&tile->bands[band].memory);
-    storer.packed = false; /* staged, so that a failure leaves the cell as it was */
+    ta_storer storer = ta_storer_for_cell(&tile->bands[band].memory);
     return ta_store(&storer, col, row, 1, &value, err);
 }
 

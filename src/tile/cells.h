@@ -36,6 +36,8 @@ typedef struct ta_loader {
 
 /* `raw` ignores the band's scaling. */
 ta_loader ta_loader_for(const ta_band_memory *band, bool raw);
+/* For one cell, where finding the CPU path would be most of the work. */
+ta_loader ta_loader_for_cell(const ta_band_memory *band);
 /* At most TA_RUN cells of one row. True if any is NoData, which is a NaN of no particular bits. */
 bool ta_load(const ta_loader *loader, int col, int row, size_t length, double *values);
 
@@ -56,6 +58,8 @@ typedef struct ta_storer {
 
 /* Undoes the band's scaling as it stores. */
 ta_storer ta_storer_for(const ta_band_memory *band);
+/* For one cell, which a failure leaves as it was. */
+ta_storer ta_storer_for_cell(const ta_band_memory *band);
 /* Fails unless the band's type holds `fill`. It has no effect on a type with a marker. */
 ta_status ta_storer_set_fill(ta_storer *storer, double fill, ta_error *err);
 

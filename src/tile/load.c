@@ -25,15 +25,24 @@ static inline double nan_if_double(int32_t mask, double value)
 #define TA_TEMPLATE "tile/load.inc"
 #include "base/each_cpu.h"
 
-ta_loader ta_loader_for(const ta_band_memory *band, bool raw)
+static ta_loader loader_with(const load_loops *loops, const ta_band_memory *band, bool raw)
 {
-    const load_loops *loops = TA_SELECT_PATH(loops);
     return (ta_loader){.band = *band,
                        .packed = ta_band_is_packed(band),
                        .scaled = !raw && ta_is_scaled(band->scaling),
                        .marker = ta_marker_as_double(band->type),
                        .load = loops->load[band->type.storage],
                        .scale = loops->scale};
+}
+
+ta_loader ta_loader_for(const ta_band_memory *band, bool raw)
+{
+    return loader_with(TA_SELECT_PATH(loops), band, raw);
+}
+
+ta_loader ta_loader_for_cell(const ta_band_memory *band)
+{
+    return loader_with(&loops_baseline, band, false);
 }
 
 bool ta_load(const ta_loader *loader, int col, int row, size_t length, double *values)

@@ -13,14 +13,21 @@ typedef struct {
 #define TA_TEMPLATE "tile/store.inc"
 #include "base/each_cpu.h"
 
-ta_storer ta_storer_for(const ta_band_memory *band)
+ta_storer ta_storer_for_cell(const ta_band_memory *band)
 {
     ta_storer storer = {.band = *band,
-                        .packed = ta_band_is_packed(band),
                         .scaled = ta_is_scaled(band->scaling),
                         .takes_nodata = ta_holds_nodata(band->type),
-                        .store = TA_SELECT_PATH(loops)->store[band->type.storage]};
+                        .store = loops_baseline.store[band->type.storage]};
     ta_nodata_cell(band->type, &storer.nodata_cell);
+    return storer;
+}
+
+ta_storer ta_storer_for(const ta_band_memory *band)
+{
+    ta_storer storer = ta_storer_for_cell(band);
+    storer.packed = ta_band_is_packed(band);
+    storer.store = TA_SELECT_PATH(loops)->store[band->type.storage];
     return storer;
 }
 

@@ -151,6 +151,11 @@ ta_status ta_tile_copy(const ta_tile *tile, ta_tile **out, ta_error *err)
     return TA_OK;
 }
 
+static size_t span_of(ptrdiff_t stride, int count)
+{
+    return ta_size_mul(stride < 0 ? -(size_t)stride : (size_t)stride, (size_t)count);
+}
+
 ta_status ta_tile_wrap(int cols, int rows, const ta_band_memory *bands, int band_count,
                        const ta_wrap_options *options, ta_tile **out, ta_error *err)
 {
@@ -163,6 +168,9 @@ ta_status ta_tile_wrap(int cols, int rows, const ta_band_memory *bands, int band
         TA_TRY(ta_add_context(err, check_band_memory(&bands[band], err), "band %d", band));
         if (!bands[band].cells)
             return TA_FAIL(err, TA_ERR_ARGUMENT, "band %d: `cells` is NULL", band);
+        if (span_of(bands[band].cell_stride, cols) > PTRDIFF_MAX / 4 ||
+            span_of(bands[band].row_stride, rows) > PTRDIFF_MAX / 4)
+            return TA_FAIL(err, TA_ERR_ARGUMENT, "band %d: its strides reach beyond any memory", band);
         /* Catches strides that were given in cells. */
         const ta_band_memory memory = resolve_defaults(bands[band], cols);
         const ptrdiff_t size = (ptrdiff_t)ta_storage_size(memory.type.storage);
