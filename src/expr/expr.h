@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 
 #include <tilealg/expr.h>
-#include <tilealg/grid.h>
 
 #include "expr/graph.h"
 
@@ -34,12 +33,18 @@ ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta
 /* The band node whose values `node` passes on, unless it makes them NoData; or -1. */
 int ta_expr_copied_band(const ta_expr *expr, int node);
 
+/* What a formula can see of a grid. A transform of all zeros is none. */
+typedef struct {
+    double transform[6];
+    int cols, rows;
+} ta_expr_grid;
+
 /* Where a formula runs. */
 typedef struct {
     /* The cells of an input's band, or NULL if all are NoData. */
     const ta_band_memory *(*band)(const void *user, const ta_operation *band);
     const void *user;
-    const ta_grid *grid;
+    const ta_expr_grid *grid;
     ta_window window; /* on the grid */
 } ta_expr_place;
 

@@ -24,7 +24,7 @@ typedef struct {
 
 enum { UNPLACED = -1, FOREVER = INT32_MAX };
 
-static double grid_number(const ta_grid *grid, int which)
+static double grid_number(const ta_expr_grid *grid, int which)
 {
     static const double unplaced[] = {0, 1, 0, 0, 0, 1};
     bool placed = false;

@@ -1,6 +1,8 @@
 /* Formulas over layers. */
 #include "layer/calc.h"
 
+#include <string.h>
+
 #include "algebra/apply.h"
 #include "base/text.h"
 #include "expr/expr.h"
@@ -104,7 +106,7 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, calc->grid, window};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, window};
     return ta_expr_evaluate(expr, expr->results, expr->result_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -169,7 +171,8 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
     stack->extent = (ta_window){0};
     for (int i = 0; reads && i < calc->count; i++)
         stack->extent = ta_window_cover(stack->extent, calc->layers[i]->extent);
-    calc->grid = &stack->grid;
+    calc->grid = (ta_expr_grid){.cols = stack->grid.cols, .rows = stack->grid.rows};
+    memcpy(calc->grid.transform, stack->grid.transform, sizeof calc->grid.transform);
     if (tell)
         tell_of_scaling(calc, stack);
     const ta_kernel_options *own = &calc->output->options;
@@ -228,7 +231,7 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, void 
 {
     const explanation *asked = user;
     const ta_calculation *calc = asked->calc;
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, calc->grid, asked->cell};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, asked->cell};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));

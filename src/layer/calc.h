@@ -4,6 +4,7 @@
 
 #include <tilealg/composite.h>
 
+#include "expr/expr.h"
 #include "layer/layer.h"
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     int count;
     int **places; /* for each input and band, where it is among all the bands of `layers` */
     const ta_output *output;
-    const ta_grid *grid;
+    ta_expr_grid grid;
     bool resamples;
 } ta_calculation;
 
