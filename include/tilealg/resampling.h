@@ -18,7 +18,7 @@ typedef enum ta_resampling {
     TA_RESAMPLE_BILINEAR = 2,
     TA_RESAMPLE_CUBIC = 3,
     TA_RESAMPLE_AVERAGE = 4, /* weighted by the area covered */
-    TA_RESAMPLE_MODE = 5,    /* the smallest value wins a tie */
+    TA_RESAMPLE_MODE = 5,    /* the value that covers most; the smallest wins a tie */
     TA_RESAMPLE_MIN = 6,
     TA_RESAMPLE_MAX = 7
 } ta_resampling;

@@ -48,8 +48,8 @@ static ta_status load_view(const ta_resampler *with, view *v, ta_error *err)
     const ta_window reach = with->reach;
     const size_t cells = (size_t)reach.cols * (size_t)reach.rows;
     TA_TRY(ta_reserve(with->scratch, with->scratch_size,
-                      cells + (with->method == TA_RESAMPLE_MODE ? cells : (size_t)reach.cols), sizeof(double),
-                      err));
+                      cells + (with->method == TA_RESAMPLE_MODE ? 2 * cells : (size_t)reach.cols),
+                      sizeof(double), err));
     const ta_loader loader = ta_loader_for(with->source, true);
     for (int row = 0; row < reach.rows; row++)
         for (int col = 0; col < reach.cols; col += TA_RUN)
@@ -149,13 +149,17 @@ typedef struct {
     ta_window cells;
 } area;
 
-static area area_of(const view *v, const ta_patch *patch, int col, int row)
+static area area_of(const ta_resampler *with, const view *v, const ta_patch *patch, int col, int row)
 {
     const double x0 = patch->x[row][col], x1 = patch->x[row + 1][col + 1], y0 = patch->y[row][col],
                  y1 = patch->y[row + 1][col + 1];
     if (isnan(x0 + x1))
         return (area){0};
     area a = {TA_MIN_OF(x0, x1), TA_MIN_OF(y0, y1), TA_MAX_OF(x0, x1), .bottom = TA_MAX_OF(y0, y1)};
+    /* A cell across the antimeridian has its corners at both ends of the source. It takes the western part.
+     */
+    if (a.right - a.left > with->turn / 2)
+        a = (area){a.right, a.top, a.left + with->turn, .bottom = a.bottom};
     const double left = floor(a.left + NUDGE), top = floor(a.top + NUDGE);
     clip_range(left, fmax(ceil(a.right - NUDGE), left + 1), v->window.col, v->window.cols, &a.cells.col,
                &a.cells.cols);
@@ -201,22 +205,37 @@ static cell find_in(const view *v, ta_window box, double sign, double wanted)
     return found;
 }
 
-static double mode(const view *v, ta_window box)
+/* The first place of `value` among sorted ones. */
+static size_t place_of(double value, const double *sorted, size_t count)
 {
-    size_t count = 0;
+    const double *base = sorted;
+    for (; count > 1; count -= count / 2)
+        base += base[count / 2] < value ? count / 2 : 0;
+    return (size_t)(base - sorted) + (*base < value);
+}
+
+/* By area: a count would give a sliver the vote of a whole cell, and every tie to the smaller class. */
+static double mode(const view *v, area a)
+{
+    const ta_window box = a.cells;
+    size_t count = 0, best = 0;
     for (int row = box.row; row < box.row + box.rows; row++)
         for (int col = box.col; col < box.col + box.cols; col++) {
             v->spare[count] = *value_at(v, col, row);
             count += !isnan(v->spare[count]);
         }
     ta_sort_doubles(v->spare, count);
-    double best = TA_NODATA;
-    for (size_t i = 0, repeats = 0, most = 0; i < count; i++) {
-        repeats = i > 0 && v->spare[i] == v->spare[i - 1] ? repeats + 1 : 1;
-        best = repeats > most ? v->spare[i] : best;
-        most = TA_MAX_OF(most, repeats);
-    }
-    return best;
+    if (count == 0 || v->spare[0] == v->spare[count - 1])
+        return count ? v->spare[0] : TA_NODATA;
+    double *shares = memset(v->spare + count, 0, count * sizeof *shares);
+    for (int row = box.row; row < box.row + box.rows; row++)
+        for (int col = box.col; col < box.col + box.cols; col++)
+            if (!isnan(*value_at(v, col, row)))
+                shares[place_of(*value_at(v, col, row), v->spare, count)] +=
+                    overlap(row, a.top, a.bottom) * overlap(col, a.left, a.right);
+    for (size_t i = 1; i < count; i++)
+        best = shares[i] > shares[best] * (1 + 1e-7) ? i : best;
+    return v->spare[best];
 }
 
 /* Rows of a patch */
@@ -226,7 +245,7 @@ static void blend_row(const ta_resampler *with, const view *v, const ta_patch *p
     double *results = (double *)ta_cell_at(with->result, patch->window.col, patch->window.row + row);
     for (int col = 0; col < patch->window.cols; col++)
         results[col] = with->method == TA_RESAMPLE_AVERAGE
-                           ? average(v, area_of(v, patch, col, row))
+                           ? average(v, area_of(with, v, patch, col, row))
                            : interpolate(with, v, patch->x[row][col], patch->y[row][col]);
 }
 
@@ -252,9 +271,9 @@ static void pick_row(const ta_resampler *with, const view *v, const ta_patch *pa
     for (int col = 0; !ta_takes_areas(with->method) && col < count; col++)
         cells[col] = nearest(with->reach, patch->x[row][col], patch->y[row][col]);
     for (int col = 0; ta_takes_areas(with->method) && col < count; col++) {
-        const ta_window box = area_of(v, patch, col, row).cells;
-        cells[col] =
-            with->method == TA_RESAMPLE_MODE ? find_in(v, box, 0, mode(v, box)) : find_in(v, box, sign, NAN);
+        const area a = area_of(with, v, patch, col, row);
+        cells[col] = with->method == TA_RESAMPLE_MODE ? find_in(v, a.cells, 0, mode(v, a))
+                                                      : find_in(v, a.cells, sign, NAN);
     }
     unsigned char *to = ta_cell_at(with->result, patch->window.col, patch->window.row + row);
     switch (with->result->cell_stride) {

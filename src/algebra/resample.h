@@ -31,6 +31,7 @@ static inline bool ta_blends(ta_resampling method)
 typedef struct {
     ta_resampling method;
     double shrink_x, shrink_y; /* source cells in a result cell, or 1 if about that or fewer */
+    double turn;               /* source columns round the globe, or infinity */
     const ta_band_memory *source;
     ta_window source_window; /* the part of the raster that `source` holds: all that the patch can reach */
     ta_window reach;         /* the part that the patch can reach */

@@ -203,14 +203,18 @@ ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back,
         seen, ta_box_cells(inside, (double)whole.cols / STEPS, (double)whole.rows / STEPS, whole));
 }
 
+double ta_mapping_turn(const ta_mapping *mapping)
+{
+    return mapping->turn > 0 ? mapping->turn / hypot(mapping->to.transform[1], mapping->to.transform[4])
+                             : INFINITY;
+}
+
 ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window)
 {
     const double col = window.col + window.cols / 2.0, row = window.row + window.rows / 2.0;
     double x[] = {col, col + 1, col}, y[] = {row, row, row + 1};
     map_exactly(mapping, 0, x, y, 3);
-    const double period = mapping->turn > 0
-                              ? mapping->turn / hypot(mapping->to.transform[1], mapping->to.transform[4])
-                              : INFINITY;
+    const double period = ta_mapping_turn(mapping);
     const ta_point stretch = {hypot(remainder(x[1] - x[0], period), remainder(x[2] - x[0], period)),
                               hypot(y[1] - y[0], y[2] - y[0])};
     return isfinite(stretch.x + stretch.y) ? stretch : (ta_point){1, 1};

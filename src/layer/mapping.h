@@ -24,6 +24,9 @@ typedef struct {
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin);
 
+/* The columns of `to` round the globe, where positions wrap; otherwise infinity. */
+double ta_mapping_turn(const ta_mapping *mapping);
+
 /* For the thread that builds or starts the flow. These are exact at the positions that they sample. */
 
 /* The image of a window's edges and of a lattice within it. */

@@ -127,6 +127,7 @@ static ta_status resample_patch(resampling *job, ta_window window, const ta_tile
     const regrid_state *state = job->layer->state;
     ta_resampler with = {.shrink_x = state->shrink.x,
                          .shrink_y = state->shrink.y,
+                         .turn = ta_mapping_turn(&state->mapping),
                          .source_window = held,
                          .scratch = &job->scratch,
                          .scratch_size = &job->scratch_size};
@@ -210,7 +211,7 @@ static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *dema
     const regrid_state *state = layer->state;
     const ta_demand patch =
         demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, false});
-    const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 2 : 1;
+    const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 3 : 1;
     return (ta_needs){.task_bytes = sizeof(ta_patch) + views * sizeof(double) * (size_t)patch.read_cols *
                                                            (size_t)patch.read_rows};
 }

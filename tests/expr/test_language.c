@@ -152,6 +152,7 @@ static void formulas_give_the_documented_values(void)
         {"[classify(F, [2, 7]), classify(B, [2, 7]), classify(A, [2, 7]), classify(N, [2, 7]), digitize(B, [2, 7]), classify(F, [-3, -1 / 2], [10, 20, 30]), classify(A, [2], [1, nodata])]", "1 2 3 - 1 20 -"},
         {"[reclass(A, {7: 1, [1, 2]: 5}), reclass(B, {7: 1, [1, 2]: 5}), reclass(F, {7: 1}), reclass(F, {7: 1}, F), reclass(N, {7: 1}, 0), reclass(A, {7: nodata}, 0)]", "1 5 - -2.5 - -"},
         {"[isin(A, [9, 7, 1]), isin(B, [9, 7, 1]), isin(N, [1]), ~isin(A, [7]), graph(B, 0, 0, 10, 1), interp(A, [0, 5], [0, 1]), interp(F, [0, 5], [3, 1]), interp(N, [0, 5], [0, 1])]", "1 0 - 0 0.2 1 3 -"},
+        {"[A \xe2\x88\x92 B, N == nodata, A != NODATA, np.maximum(B, F, A), select([Z, A], [1, 2], default=3)]", "5 1 1 7 2"},
         /* gdal_calc */
         {"(B.astype(numpy.float32)-A.astype(numpy.float32))/(B.astype(numpy.float32)+A)", "-0.555556"},
         {"[A*(A>0), A*logical_and(A>5,A<150), ((A>0)&(B>2))*5, (A>9)|(B>1), 1*(A<=3)+2*((A>3)&(A<=9))]", "7 7 0 1 2"},
@@ -193,10 +194,10 @@ static void mistakes_show_the_place_and_the_fix(void)
         {"\"a-b", "\""},                  {"A $ B", "$"},                         {"1e999", ""},
         {"sqrt(A, B)", "sqrt"},           {"sqrt + 1", "sqrt"},                   {"max()", "max"},
         {"raw(A + 1)", "raw"},            {"[]", ""},                             {"[A, B] + 1", ""},
-        {"A; B", ""},                     {"np.max(M, axis=1)", "axis"},          {"np.maximum(A, B, F)", ""},
+        {"A; B", ""},                     {"np.max(M, axis=1)", "axis"},          
         {"classify(A, [2, 1])", ""},      {"classify(A, [B])", "constant"},       {"classify(A, [1], [1])", "2"},
         {"reclass(A, {1: 2, 1: 3})", ""}, {"interp(A, [0, 1], [0])", ""},         {"bits(qa, 3, 1)", ""},
-        {"t = t + 1; t", "t"},            {"A \xe2\x88\x92 B", "-"},              {"A <> B", "!="}};
+        {"t = t + 1; t", "t"},            {"A <> B", "!="}};
     assert_none(cases, got.status != TA_ERR_FORMAT || !marked_text(got.text) || !strstr(got.text, wanted));
     static text_pair places[] = {{"A + nri * 2", "nri * 2\n"}, {"t = A\nt + sqr(B)\n", "sqr(B)\n"}, {"A + $", "$\n"}};
     assert_none(places, !marked_text(got.text) || strncmp(marked_text(got.text), wanted, strlen(wanted)) != 0);

@@ -39,7 +39,8 @@ static const struct {
     {TA_SQRT, "sqrt(%s)", LEAF, {0}},         {TA_LOG, "log(%s)", LEAF, {0}},        {TA_EXP, "exp(%s)", LEAF, {0}},
     {TA_ROUND, "round(%s)", LEAF, {0}},       {TA_TRUNC, "int(%s)", LEAF, {0}},      {TA_FMOD, "fmod(%s, %s)", LEAF, {0}},
     {TA_ATAN2, "atan2(%s, %s)", LEAF, {0}},   {CLIP, "clip(%s, %s, %s)", LEAF, {0}}, {MEDIAN, "abs(median(%s, %s, %s))", LEAF, {0}},
-    {TA_BIT_AND, "%s & %s", 4, {5, 5}},       {TA_SHIFT_RIGHT, "%s >> %s", 4, {5, 5}}};
+    {TA_BIT_AND, "%s & %s", 4, {5, 5}},       {TA_SHIFT_RIGHT, "%s >> %s", 4, {5, 5}},
+    {TA_MASK, "if(!%2$s, null(), %1$s)", LEAF, {0, 7}}};
 /* clang-format on */
 
 /* Operands are earlier terms, so some are used twice. The last term is the result. */
@@ -65,6 +66,9 @@ static void add_operation(formula *f, uint64_t *seed)
         int at = random_below(seed, 2) ? f->count - 1 - random_below(seed, 2) : random_below(seed, f->count);
         if (made->op == TA_BIT_AND || made->op == TA_SHIFT_RIGHT)
             at = k ? 0 : f->count % 2 ? Q + 3 : 1;
+        if (made->op == TA_MASK &&
+            k == 1) /* a constant would make it the word `nodata`, which `==` tests for */
+            at = 3 + random_below(seed, INPUTS);
         made->operands[k] = at;
         snprintf(texts[k], sizeof *texts, f->terms[at].level < operations[kind].needs[k] ? "(%s)" : "%s",
                  f->terms[at].text);
@@ -80,7 +84,7 @@ static void add_operation(formula *f, uint64_t *seed)
 
 static void make_formula(formula *f, uint64_t seed)
 {
-    static const double constants[] = {0, 1, 2, 3, 0.5, 0.1, 1e-4, 7.5, 10000, 1e300, NAN};
+    static const double constants[] = {0, 1, 2, 3, 0.5, 0.1, 1e-4, 7.5, 10000, 1e300};
     *f = (formula){0};
     for (; f->count < 3 + INPUTS + 1; f->count++) {
         term *made = &f->terms[f->count];

@@ -107,6 +107,21 @@ static void missing_tiles_read_as_nodata(void)
     ta_flow_free(flow);
 }
 
+static void flags_keep_their_width_and_may_fill_many_bands(void)
+{
+    ta_flow *flow = telling_flow(2);
+    ta_layer *a = placed(flow, TILE_ROW("uint8raw", 1), 0, 0, 1),
+             *b = placed(flow, TILE_ROW("uint8raw", 0, 0), 0, 0, 1);
+    assert_row(cells_of(flow, calc("~A + B", a, b, TA_OPTIONS(ta_grid_options, .extent = TA_EXTENT_UNION))),
+               "float64", 254, NAN);
+    static const int first_band[2 * TA_MAX_DEPTH];
+    ta_tile *cells =
+        cells_of(flow, calc("A & 1", ta_layer_select_bands(a, first_band, COUNT_OF(first_band)), b, NULL));
+    assert_same_double(reference_load(cells, COUNT_OF(first_band) - 1, 0, 0, false), 1);
+    ta_tile_release(cells);
+    ta_flow_free(flow);
+}
+
 static void positions_are_those_of_the_whole_grid(void)
 {
     ta_flow *flow = telling_flow(2);
@@ -241,6 +256,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {plain_test(layers_give_the_cells_of_tiles_from_one_read),
                                        plain_test(missing_tiles_read_as_nodata),
+                                       plain_test(flags_keep_their_width_and_may_fill_many_bands),
                                        plain_test(positions_are_those_of_the_whole_grid),
                                        plain_test(explaining_reads_one_cell),
                                        plain_test(grids_that_line_up_meet_on_the_finest),

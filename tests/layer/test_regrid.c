@@ -1,5 +1,6 @@
 /* Resampling and reprojection against GDAL's warper with an exact transformer. */
 #include <cpl_string.h>
+#include <gdal_alg.h>
 #include <gdal_utils.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,58 +8,130 @@
 
 #include "geo/oracle.h"
 
-/* The first band of `source` as gdalwarp puts it on `grid`. Free it. */
-static double *gdal_warp(const char *source, const ta_grid *grid, ta_resampling method)
+/* How far, in source cells, a reprojected position may be from the exact one. */
+#define POSITION_ERROR 1e-3
+
+static GDALDatasetH run_gdal(GDALDatasetH source, bool warp, const char *line)
+{
+    char **arguments = CSLTokenizeString(line);
+    GDALWarpAppOptions *warping = warp ? GDALWarpAppOptionsNew(arguments, NULL) : NULL;
+    GDALTranslateOptions *copying = warp ? NULL : GDALTranslateOptionsNew(arguments, NULL);
+    GDALDatasetH result =
+        warp ? GDALWarp("", NULL, 1, &source, warping, NULL) : GDALTranslate("", source, copying, NULL);
+    assert_non_null(result);
+    GDALWarpAppOptionsFree(warping), GDALTranslateOptionsFree(copying), CSLDestroy(arguments);
+    return result;
+}
+
+/* The first band inside a border of NoData, because GDAL 3.6 lets areas reach a cell beyond a raster's edge.
+ */
+static GDALDatasetH open_padded(const char *path)
+{
+    char line[128];
+    GDALDatasetH file = gdal_open(path);
+    snprintf(line, sizeof line, "-of MEM -ot Float64 -dstnodata nan -ts %d %d", GDALGetRasterXSize(file),
+             GDALGetRasterYSize(file));
+    GDALDatasetH floats = run_gdal(file, true, line);
+    snprintf(line, sizeof line, "-of MEM -b 1 -srcwin -20 -20 %d %d", GDALGetRasterXSize(file) + 40,
+             GDALGetRasterYSize(file) + 40);
+    GDALDatasetH padded = run_gdal(floats, false, line);
+    GDALClose(floats), GDALClose(file);
+    return padded;
+}
+
+/* gdalwarp guesses the scale from the chunk in hand, which a turn distorts, so it is told the true one. */
+static double *gdal_warp(GDALDatasetH source, const ta_grid *grid, ta_resampling method,
+                         const double stretch[2])
 {
     char line[512];
     const double *t = grid->transform;
+    const bool shrinks = fmax(stretch[0], stretch[1]) > 1 / 0.95;
     snprintf(line, sizeof line,
-             "-of MEM -ot Float64 -wt Float64 -dstnodata nan -et 0 -r %s -t_srs %s -ts %d %d -te %.17g %.17g "
-             "%.17g %.17g",
+             "-of MEM -et 0 -r %s -t_srs %s -ts %d %d -te %.17g %.17g %.17g %.17g -wo XSCALE=%.17g -wo "
+             "YSCALE=%.17g",
              method == TA_RESAMPLE_NEAREST ? "near" : ta_resampling_name(method), ta_crs_name(grid->crs),
-             grid->cols, grid->rows, t[0], t[3] + grid->rows * t[5], t[0] + grid->cols * t[1], t[3]);
-    char **arguments = CSLTokenizeString(line);
-    GDALWarpAppOptions *options = GDALWarpAppOptionsNew(arguments, NULL);
-    GDALDatasetH from = gdal_open(source), to = GDALWarp("", NULL, 1, &from, options, NULL);
+             grid->cols, grid->rows, t[0], t[3] + grid->rows * t[5], t[0] + grid->cols * t[1], t[3],
+             shrinks ? 1 / stretch[0] : 1, shrinks ? 1 / stretch[1] : 1);
+    GDALDatasetH warped = run_gdal(source, true, line);
     double *cells = calloc((size_t)grid->cols * (size_t)grid->rows, sizeof *cells);
-    assert_int_equal(GDALRasterIO(GDALGetRasterBand(to, 1), GF_Read, 0, 0, grid->cols, grid->rows, cells,
+    assert_int_equal(GDALRasterIO(GDALGetRasterBand(warped, 1), GF_Read, 0, 0, grid->cols, grid->rows, cells,
                                   grid->cols, grid->rows, GDT_Float64, 0, 0),
                      CE_None);
-    GDALClose(to), GDALClose(from);
-    GDALWarpAppOptionsFree(options);
-    CSLDestroy(arguments);
+    GDALClose(warped);
     return cells;
 }
 
-static int failures;
-
-static void compare(const char *source, ta_layer *layer, const ta_grid *grid)
+/* Source cells along each of their axes for a cell in the grid's middle. */
+static void find_stretch(GDALDatasetH source, const ta_grid *grid, double stretch[2])
 {
+    GDALDatasetH target = GDALCreate(GDALGetDriverByName("MEM"), "", 1, 1, 1, GDT_Byte, NULL);
+    GDALSetGeoTransform(target, (double *)grid->transform);
+    gdal_set_crs(target, ta_crs_name(grid->crs));
+    void *transformer = GDALCreateGenImgProjTransformer2(source, target, NULL);
+    const double col = grid->cols / 2.0, row = grid->rows / 2.0;
+    double x[] = {col, col + 1, col}, y[] = {row, row, row + 1}, z[3] = {0};
+    assert_true(GDALGenImgProjTransform(transformer, TRUE, 3, x, y, z, (int[3]){0}));
+    stretch[0] = hypot(x[1] - x[0], x[2] - x[0]), stretch[1] = hypot(y[1] - y[0], y[2] - y[0]);
+    GDALDestroyGenImgProjTransformer(transformer);
+    GDALClose(target);
+}
+
+/* Each cell is GDAL's. Across CRSs it may be anything that GDAL gives with the source moved by the stated
+ * error. */
+static int count_differences(GDALDatasetH source, const ta_tile *got, const ta_grid *grid,
+                             ta_resampling method, bool reprojects)
+{
+    double *wanted[5], stretch[2], t[6];
+    const int count = reprojects ? COUNT_OF(wanted) : 1;
+    find_stretch(source, grid, stretch);
+    GDALGetGeoTransform(source, t);
+    for (int k = count - 1; k >= 0; k--) {
+        const double x = k ? (k & 1 ? 1 : -1) * POSITION_ERROR : 0,
+                     y = k ? (k & 2 ? 1 : -1) * POSITION_ERROR : 0;
+        GDALSetGeoTransform(source, (double[]){t[0] + x * t[1], t[1], 0, t[3] + y * t[5], 0, t[5]});
+        wanted[k] = gdal_warp(source, grid, method, stretch);
+    }
+    int valid = 0, wrong = 0;
+    for (int i = 0; i < grid->cols * grid->rows; i++) {
+        const double value = reference_load(got, 0, i % grid->cols, i / grid->cols, false),
+                     slack = (reprojects ? 1e-4 : 1e-9) * value;
+        bool above = false, below = false, gap = false;
+        for (int k = 0; k < count; k++)
+            above |= value + slack >= wanted[k][i], below |= value - slack <= wanted[k][i],
+                gap |= isnan(wanted[k][i]);
+        valid += !isnan(value);
+        if (!(isnan(value) ? gap : above && below) && wrong++ == 0)
+            print_error("at (%d, %d): wanted %.9g, got %.9g\n", i % grid->cols, i / grid->cols, wanted[0][i],
+                        value);
+    }
+    for (int k = 0; k < count; k++)
+        free(wanted[k]);
+    assert_true(valid > 0);
+    return wrong;
+}
+
+/* Returns how many methods differ. The mode has a test of its own, since GDAL 3.6 doesn't weigh it by area.
+ */
+static int compare(const char *path, ta_layer *layer, const ta_grid *grid)
+{
+    GDALDatasetH source = open_padded(path);
+    int failures = 0;
     for (ta_resampling method = TA_RESAMPLE_NEAREST; ta_resampling_name(method); method++) {
         ta_layer *warped = ta_layer_regrid(layer, grid, method);
         assert_ok(ta_flow_check(ta_layer_flow(layer), &err));
         ta_tile *got = stitch(warped);
         check_and_release(stitch(ta_layer_with_tile_size(warped, 13)), ta_tile_retain(got));
-        double *wanted = gdal_warp(source, grid, method), worst = 0;
-        int valid = 0, masks = 0, values = 0, first = -1;
-        for (int i = 0; i < grid->cols * grid->rows; i++) {
-            const double value = reference_load(got, 0, i % grid->cols, i / grid->cols, false);
-            const double off = fabs(value - wanted[i]) / fmax(1, fabs(wanted[i]));
-            valid += !isnan(wanted[i]);
-            masks += !isnan(value) != !isnan(wanted[i]);
-            values += off > 1e-5;
-            worst = fmax(worst, off);
-            first = first < 0 && masks + values ? i : first;
-        }
-        assert_true(valid > 0);
-        if (first >= 0 && ++failures)
-            print_error("%s by %s to %s: of %d valid cells %d differ in NoData and %d in value, by up to "
-                        "%.2g; first (%d, %d)\n",
-                        source, ta_resampling_name(method), ta_grid_describe(grid).text, valid, masks, values,
-                        worst, first % grid->cols, first / grid->cols);
-        free(wanted);
+        const int wrong = method == TA_RESAMPLE_MODE
+                              ? 0
+                              : count_differences(source, got, grid, method,
+                                                  !ta_crs_equal(grid->crs, ta_layer_grid(layer)->crs));
+        if (wrong && ++failures)
+            print_error("%d cells differ: %s by %s to %s\n", wrong, path, ta_resampling_name(method),
+                        ta_grid_describe(grid).text);
         ta_tile_release(got);
     }
+    GDALClose(source);
+    return failures;
 }
 
 /* Slopes and noise in 60 x 50 cells of 30 m, with a hole and scattered NoData if `gaps`. */
@@ -88,22 +161,74 @@ static void every_method_matches_gdalwarp(void)
                              {sizeof(ta_grid), 90, 80, {700301, 11, 0, 5599702, 0, -13}, .crs = utm},
                              {sizeof(ta_grid), 30, 25, {700000, 60, 0, 5600000, 0, -60}, .crs = utm},
                              {sizeof(ta_grid), 15, 18, {700107, 103, 0, 5599903, 0, -71}, .crs = utm}};
+    int failures = 0;
     for (int gaps = 0; gaps < 2; gaps++) {
         const char *path = gaps ? "gaps.tif" : "whole.tif";
         ta_layer *layer = make_source(flow, path, gaps);
         for (int i = 0; i < COUNT_OF(grids); i++)
-            compare(path, layer, &grids[i]);
-        compare(path, layer,
-                ta_layers_grid(
-                    &layer, 1,
-                    TA_OPTIONS(ta_grid_options, .crs = ta_crs_from_epsg(flow, 32632), .x_resolution = 20)));
-        compare(path, layer,
-                ta_layers_grid(
-                    &layer, 1,
-                    TA_OPTIONS(ta_grid_options, .crs = ta_crs_from_epsg(flow, 4326), .x_resolution = 0.001)));
+            failures += compare(path, layer, &grids[i]);
+        failures += compare(path, layer,
+                            ta_layers_grid(&layer, 1,
+                                           TA_OPTIONS(ta_grid_options, .crs = ta_crs_from_epsg(flow, 32632),
+                                                      .x_resolution = 20)));
+        failures += compare(path, layer,
+                            ta_layers_grid(&layer, 1,
+                                           TA_OPTIONS(ta_grid_options, .crs = ta_crs_from_epsg(flow, 4326),
+                                                      .x_resolution = 0.001)));
     }
     ta_flow_free(flow);
     assert_int_equal(failures, 0);
+}
+
+static ta_tile *formula_on(const char *formula, ta_layer *layer, const ta_grid *grid, ta_resampling method)
+{
+    return stitch(ta_layer_regrid(
+        ta_layer_formula(formula, (const char *[]){"A"}, &layer, 1, ta_cell_type_of(TA_UINT8)), grid,
+        method));
+}
+
+/* A class's share of a cell is the average of where it is. */
+static void mode_is_the_smallest_class_that_covers_most(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_layer *layer = make_source(flow, "a.tif", true);
+    static const double sizes[] = {13, 31, 60, 107};
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        const ta_grid *grid =
+            ta_layers_grid(&layer, 1, TA_OPTIONS(ta_grid_options, .x_resolution = sizes[i]));
+        ta_tile *shares =
+            formula_on("[A % 3 == 0, A % 3 == 1, A % 3 == 2]", layer, grid, TA_RESAMPLE_AVERAGE);
+        ta_tile *got = formula_on("A % 3", layer, grid, TA_RESAMPLE_MODE);
+        for (int cell = 0; cell < grid->cols * grid->rows; cell++) {
+            const int col = cell % grid->cols, row = cell / grid->cols;
+            double wanted = NAN, most = 0;
+            for (int class = 0; class < 3; class ++)
+                if (reference_load(shares, class, col, row, false) > most + 1e-9)
+                    most = reference_load(shares, class, col, row, false), wanted = class;
+            assert_same_double(reference_load(got, 0, col, row, false), wanted);
+        }
+        ta_tile_release(shares), ta_tile_release(got);
+    }
+    ta_flow_free(flow);
+}
+
+static void cells_across_the_antimeridian_take_only_their_neighbours(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_tile *cells = random_tile(1, 360, 180, "uint8", false);
+    ta_layer *globe = ta_layer_from_tile(
+        flow, cells,
+        TA_OPTIONS(ta_grid, 360, 180, {-180, 1, 0, 90, 0, -1}, .crs = ta_crs_from_epsg(flow, 4326)));
+    const ta_grid grid = {
+        sizeof grid, 8, 3, {500000, 70000, 0, 300000, 0, -70000}, .crs = ta_crs_from_epsg(flow, 32660)};
+    for (ta_resampling method = TA_RESAMPLE_NEAREST; ta_resampling_name(method); method++) {
+        ta_tile *got = formula_on("abs(x()) > 170 ? 7 : 5 + col() % 2 * 4", globe, &grid, method);
+        for (int cell = 0; cell < grid.cols * grid.rows; cell++)
+            assert_true(fabs(reference_load(got, 0, cell % grid.cols, cell / grid.cols, false) - 7) < 1e-9);
+        ta_tile_release(got);
+    }
+    ta_tile_release(cells);
+    ta_flow_free(flow);
 }
 
 static void quality_bands_are_never_interpolated(void)
@@ -139,13 +264,14 @@ static void real_scenes_match_gdalwarp(void)
     if (!data)
         skip();
     ta_flow *flow = new_flow(2, 0);
-    failures = 0;
+    int failures = 0;
     for (int i = 0; i < COUNT_OF(pairs); i++) {
         char paths[2][1024];
         for (int k = 0; k < 2; k++)
             snprintf(paths[k], sizeof *paths, "%s/scenes/%s", data, pairs[i][k]);
-        compare(paths[0], ta_layer_select_bands(ta_geotiff_read(flow, paths[0], NULL), (int[]){0}, 1),
-                ta_layer_grid(ta_geotiff_read(flow, paths[1], NULL)));
+        failures +=
+            compare(paths[0], ta_layer_select_bands(ta_geotiff_read(flow, paths[0], NULL), (int[]){0}, 1),
+                    ta_layer_grid(ta_geotiff_read(flow, paths[1], NULL)));
     }
     ta_flow_free(flow);
     assert_int_equal(failures, 0);
@@ -155,6 +281,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {file_test(every_method_matches_gdalwarp),
                                        file_test(quality_bands_are_never_interpolated),
+                                       file_test(mode_is_the_smallest_class_that_covers_most),
+                                       plain_test(cells_across_the_antimeridian_take_only_their_neighbours),
                                        file_test(real_scenes_match_gdalwarp)};
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);
 }
