@@ -300,6 +300,6 @@ ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_cell_type t
         return TA_FAIL(err, TA_ERR_ARGUMENT,
                        "a formula needs at least one tile, to give the result its size");
     const ta_expr_grid grid = {.cols = first->cols, .rows = first->rows};
-    const ta_expr_place place = {band_in_tiles, tiles, &grid, ta_tile_window(first)};
+    const ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first)};
     return ta_expr_evaluate(expr, expr->results, expr->result_count, &place, type, options, out, err);
 }

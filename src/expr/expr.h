@@ -46,6 +46,8 @@ typedef struct {
     const void *user;
     const ta_expr_grid *grid;
     ta_window window; /* on the grid */
+    /* Optional: the storage that a band had before it was widened to gain a marker, or 0. */
+    ta_storage (*file_storage)(const void *user, const ta_operation *band);
 } ta_expr_place;
 
 /* A tile with a band for each of `nodes`. The other rules are those of ta_expr_run(). */

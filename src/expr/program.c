@@ -92,10 +92,17 @@ static void flip_within_width(planner *plan, node_plan *node)
 {
     const int slot = plan->nodes[node->arguments[0]].slot;
     const ta_band_memory *band = slot == UNPLACED ? NULL : plan->program->operands[slot].band;
-    if (!band || ta_is_float(band->type.storage) || ta_is_signed_integer(band->type.storage))
+    if (!band)
+        return;
+    const ta_expr_place *place = plan->place;
+    const ta_storage before =
+        place->file_storage ? place->file_storage(place->user, &plan->graph->nodes[node->arguments[0]].is)
+                            : 0;
+    const ta_storage storage = before ? before : band->type.storage;
+    if (ta_is_float(storage) || ta_is_signed_integer(storage))
         return;
     add_operand(plan, &plan->nodes[plan->node_count],
-                (ta_operand){TA_OPERAND_CONSTANT, .constant = (double)ta_storage_max(band->type.storage)});
+                (ta_operand){TA_OPERAND_CONSTANT, .constant = (double)ta_storage_max(storage)});
     fuse(node, TA_BIT_XOR, 2, node->arguments[0], plan->node_count++, 0);
 }
 

@@ -32,11 +32,16 @@ static ta_layer *select_used(ta_layer *layer, int *places, int *next)
         if (places[band] != UNUSED)
             bands[count++] = band;
     ta_layer *selected = bands ? ta_layer_select_bands(layer, bands, count) : NULL;
+    const ta_layer *shared = selected;
     for (int i = 0; selected && i < count; i++) {
         ta_band_info info = selected->bands[i];
         info.quality = true;
-        if (places[bands[i]] & AS_FLAGS && !selected->bands[i].quality)
+        const bool relabels = places[bands[i]] & AS_FLAGS && !selected->bands[i].quality;
+        /* A new step for each band would copy all the labels each time. */
+        if (relabels && selected == shared)
             selected = ta_layer_with_band(selected, i, &info);
+        else if (relabels && !ta_layer_set_band(selected, i, &info))
+            return NULL;
         places[bands[i]] = (*next)++;
     }
     return selected;
@@ -92,6 +97,12 @@ static const ta_band_memory *band_in_stack(const void *user, const ta_operation 
     return bound->tile ? &bound->tile->bands[bound->calc->places[band->input][band->band]].memory : NULL;
 }
 
+static ta_storage storage_in_file(const void *user, const ta_operation *band)
+{
+    const ta_calculation *calc = ((const bound_tile *)user)->calc;
+    return calc->bands[calc->places[band->input][band->band]].file_storage;
+}
+
 static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
                                 ta_error *err)
 {
@@ -106,7 +117,8 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, window};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, window,
+                                 storage_in_file};
     return ta_expr_evaluate(expr, expr->results, expr->result_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -173,6 +185,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
         stack->extent = ta_window_cover(stack->extent, calc->layers[i]->extent);
     calc->grid = (ta_expr_grid){.cols = stack->grid.cols, .rows = stack->grid.rows};
     memcpy(calc->grid.transform, stack->grid.transform, sizeof calc->grid.transform);
+    calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
     const ta_kernel_options *own = &calc->output->options;
@@ -231,7 +244,8 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, void 
 {
     const explanation *asked = user;
     const ta_calculation *calc = asked->calc;
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, asked->cell};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, asked->cell,
+                                 storage_in_file};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));

@@ -15,6 +15,7 @@ typedef struct {
     int **places; /* for each input and band, where it is among all the bands of `layers` */
     const ta_output *output;
     ta_expr_grid grid;
+    const ta_band_info *bands; /* by their places */
     bool resamples;
 } ta_calculation;
 

@@ -262,6 +262,29 @@ static void float_exports_are_scaled_once(void)
     assert_notice("digital numbers");
 }
 
+static ta_layer *clear_cells_of(const ta_scene *scene, const char *formula)
+{
+    ta_expr *expr;
+    assert_ok(ta_flow_check(flow, &err));
+    assert_ok(ta_expr_compile(formula, scene->inputs, scene->input_count,
+                              TA_OPTIONS(ta_expr_options, .mask = "clear", .definitions = scene->definitions,
+                                         .definition_count = scene->definition_count),
+                              &expr, &err));
+    ta_layer *layer = ta_layer_calc(expr, scene->layers, NULL, ta_cell_type_of(TA_FLOAT64), NULL);
+    ta_expr_release(expr);
+    return layer;
+}
+
+static void clear_follows_the_quality_band(void)
+{
+    save_band("l/" L8 "_QA_PIXEL.TIF", TILE_ROW("uint16raw", 21824, 21952, 22280, 23888, 1));
+    save_band("s/SCL.tif", TILE_ROW("uint8raw", 4, 6, 3, 7, 0));
+    save_band("h/HLS.S30.T10SEG.2021060T185259.v2.0.Fmask.tif", TILE_ROW("uint8raw", 64, 32, 2, 16, 255));
+    static const char *const cases[][2] = {{"l", "QA_PIXEL > 0"}, {"s", "SCL > 0"}, {"h", "Fmask > 0"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_row(stitch(clear_cells_of(READ(cases[i][0]), cases[i][1])), "float64", 1, 1, NAN, NAN, NAN);
+}
+
 static void reads_real_scenes(void)
 {
     const char *data = getenv("TILEALG_TEST_DATA");
@@ -297,6 +320,7 @@ int main(void)
                                        file_test(metadata_gives_the_date_or_is_refused),
                                        file_test(temperatures_are_kelvin_and_fill_is_nodata),
                                        file_test(float_exports_are_scaled_once),
+                                       file_test(clear_follows_the_quality_band),
                                        file_test(reads_real_scenes)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ta_flow_free(flow);

@@ -27,13 +27,15 @@ static GDALDatasetH run_gdal(GDALDatasetH source, bool warp, const char *line)
  */
 static GDALDatasetH open_padded(const char *path)
 {
-    char line[128];
+    char line[256];
+    double t[6];
     GDALDatasetH file = gdal_open(path);
-    snprintf(line, sizeof line, "-of MEM -ot Float64 -dstnodata nan -ts %d %d", GDALGetRasterXSize(file),
-             GDALGetRasterYSize(file));
+    const int cols = GDALGetRasterXSize(file), rows = GDALGetRasterYSize(file);
+    GDALGetGeoTransform(file, t);
+    snprintf(line, sizeof line, "-of MEM -ot Float64 -dstnodata nan -ts %d %d -te %.17g %.17g %.17g %.17g",
+             cols, rows, t[0], t[3] + rows * t[5], t[0] + cols * t[1], t[3]);
     GDALDatasetH floats = run_gdal(file, true, line);
-    snprintf(line, sizeof line, "-of MEM -b 1 -srcwin -20 -20 %d %d", GDALGetRasterXSize(file) + 40,
-             GDALGetRasterYSize(file) + 40);
+    snprintf(line, sizeof line, "-of MEM -b 1 -srcwin -20 -20 %d %d", cols + 40, rows + 40);
     GDALDatasetH padded = run_gdal(floats, false, line);
     GDALClose(floats), GDALClose(file);
     return padded;
