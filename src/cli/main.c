@@ -1,8 +1,23 @@
+#include <malloc.h>
 #include <stddef.h>
 
 #include "cmdkit/program.h"
 
 extern const kit_command cli_calc, cli_composite, cli_index, cli_info, cli_render;
+
+/*
+ * Tiles of some megabytes come and go between threads. By default glibc hands each back to the kernel, and
+ * faulting the next one in is a tenth of a job's time.
+ */
+static void keep_freed_tiles(void)
+{
+#ifdef M_ARENA_MAX
+    enum { KEPT_BYTES = 32 << 20 };
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+#endif
+}
 
 int main(int argc, char **argv)
 {
@@ -14,5 +29,6 @@ int main(int argc, char **argv)
                                         "wrap, NoData stays NoData, scale and offset tags are applied, and "
                                         "grids that don't line up are refused.",
                                         commands};
+    keep_freed_tiles();
     return kit_main(&program, argc, argv);
 }

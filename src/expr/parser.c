@@ -340,7 +340,7 @@ static ta_term parse_steps(ta_compiler *c)
             c->text->token.starts_line && c->text->token.kind != TA_TOKEN_END && !at(c, ",") && !at(c, "=");
         while (take(c, ";"))
             ended = true;
-        const bool is_last = c->text->token.kind == TA_TOKEN_END;
+        const bool is_last = c->text->token.kind == TA_TOKEN_END || !ta_compiling(c);
         if (is_last && term.name.start && ta_find_input(c, term.name) >= 0)
             return ta_refuse(c, term.name,
                              "`%.*s` is an input, and cannot be assigned to\nWrite `==` to compare, or give "

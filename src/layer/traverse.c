@@ -79,7 +79,8 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
     const size_t reserved = needs.cache_bytes <= limit - task ? needs.cache_bytes : 0;
     const size_t wanted = (size_t)TA_MIN_OF((uint64_t)ta_flow_threads(layer->flow), tiles);
     const size_t threads = TA_MAX_OF(1, TA_MIN_OF(wanted, (limit - reserved) / task));
-    state->cache_limit = TA_MIN_OF(needs.cache_bytes, limit - threads * task);
+    /* Such a cache is always full, so it leaves some room for the program and for what malloc wastes. */
+    state->cache_limit = reserved ? reserved : TA_MIN_OF(needs.cache_bytes, (limit - threads * task) / 3 * 2);
     state->plan =
         (ta_layer_plan){sizeof state->plan, tiles, (int)threads, threads * task + state->cache_limit,
                         state->cache_limit == needs.cache_bytes ? 1 : needs.decodes};
