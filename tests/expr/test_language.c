@@ -197,7 +197,8 @@ static void mistakes_show_the_place_and_the_fix(void)
         {"A; B", ""},                     {"np.max(M, axis=1)", "axis"},          
         {"classify(A, [2, 1])", ""},      {"classify(A, [B])", "constant"},       {"classify(A, [1], [1])", "2"},
         {"reclass(A, {1: 2, 1: 3})", ""}, {"interp(A, [0, 1], [0])", ""},         {"bits(qa, 3, 1)", ""},
-        {"t = t + 1; t", "t"},            {"A <> B", "!="}};
+        {"t = t + 1; t", "t"},            {"A <> B", "!="},
+        {"(dn.evi) * 2", "dn.blue"}};
     assert_none(cases, got.status != TA_ERR_FORMAT || !marked_text(got.text) || !strstr(got.text, wanted));
     static text_pair places[] = {{"A + nri * 2", "nri * 2\n"}, {"t = A\nt + sqr(B)\n", "sqr(B)\n"}, {"A + $", "$\n"}};
     assert_none(places, !marked_text(got.text) || strncmp(marked_text(got.text), wanted, strlen(wanted)) != 0);
