@@ -30,7 +30,7 @@ PUBLIC = {
     "tile": "cell_type kernel tile",
     "algebra": "arity combine formula local resampling statistics",
     "expr": "expr",
-    "flow": "flow",
+    "flow": "cluster dataflow flow",
     "layer": "calc composite date grid layer regrid render",
     "geo": "geotiff scene",
 }

@@ -12,6 +12,8 @@
  *
  * Order. Partitions don't depend on the thread count, sinks get them in order, and equal keys are reduced
  * from the left in the order of (union input, partition, emission). So results don't depend on it either.
+ *
+ * dataflow.h has the other sources, operators and sinks, and cluster.h runs a flow on Spark.
  */
 #ifndef TILEALG_FLOW_H
 #define TILEALG_FLOW_H
@@ -21,7 +23,10 @@
 TA_BEGIN_DECLS
 
 #define TA_MAX_THREADS 1024
-#define TA_MAX_DEPTH 500 /* steps in one chain; a union of any number of inputs is one step */
+#define TA_MAX_DEPTH                                                                       \
+    500 /* steps in one chain with no shuffle; a union of any number of inputs is one step \
+         */
+#define TA_MAX_SHUFFLE_PARTITIONS 65536
 
 typedef struct ta_flow ta_flow;
 typedef struct ta_collection ta_collection;
@@ -31,11 +36,13 @@ typedef struct ta_flow_options {
     size_t size;
     int threads;   /* default: the cores that the process may use, by affinity and cgroup quota */
     size_t memory; /* bytes; default: half of what the process may use, by cgroup, rlimit and RAM */
-    /** Called after each partition with the partitions done and in all, for the sink being run. */
+    /** Called after each partition with the partitions done and in all, for the stage being run. */
     void (*progress)(uint64_t done, uint64_t total, void *user);
     /** Told, while building, what was assumed or adjusted: scaling, alignment and the like. */
     ta_notice_fn *notice;
     void *user;
+    int partitions; /* that a shuffle makes; default 64. The order of its results depends on it */
+    bool cluster;   /* run on the cluster if tilealg-spark started this process; for one flow in a process */
 } ta_flow_options;
 
 TA_CHECKED ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err);
@@ -50,8 +57,9 @@ TA_CHECKED ta_status ta_flow_check(const ta_flow *flow, ta_error *err);
 
 /**
  * Runs the sinks added since the last run, in order, up to the first that fails. Where several
- * partitions fail it reports the lowest, as one thread would. A collection is computed anew for each sink.
- * It is an error to run with no sink. A partition's records must fit in half the memory limit.
+ * partitions fail it reports the lowest, as one thread would. A shuffle is made once in a run; other
+ * steps are computed anew for each that reads them. It is an error to run with no sink. All the records held
+ * at one time, by shuffles, caches, groups, collects and partitions that wait, must fit in the memory limit.
  */
 TA_CHECKED ta_status ta_flow_run(ta_flow *flow, ta_error *err);
 
@@ -73,18 +81,25 @@ typedef struct ta_record {
 /**
  * Where a value type is NULL, values are plain bytes, which the flow copies when it must keep them (to
  * memory aligned for any type). Otherwise they are shared objects: `data` is the object, and `size` the
- * memory that it holds, which counts towards the limit. Both functions are called from any thread.
+ * memory that it holds, which counts towards the limit. The functions are called from any thread.
  */
 typedef struct ta_value_type {
     size_t size;
     const char *name; /* collections with equal names hold the same kind of object */
     void (*retain)(const void *object);
     void (*release)(const void *object);
+    /** Optional, to leave the process. Returns the count of bytes, and writes them unless `bytes` is NULL. */
+    size_t (*encode)(const void *object, void *bytes);
+    /** Makes an object with one reference from those bytes, which may have any alignment. */
+    ta_status (*decode)(ta_bytes bytes, ta_bytes *object, ta_error *err);
 } ta_value_type;
 
 /** Eight key bytes that sort as the number does. Put several side by side for a tuple. */
 TA_API void ta_key_put_int(void *bytes, int64_t value);
 TA_API int64_t ta_key_get_int(const void *bytes);
+/** The same for a double. -0 becomes 0, and every NaN one that sorts last. */
+TA_API void ta_key_put_double(void *bytes, double value);
+TA_API double ta_key_get_double(const void *bytes);
 
 /** Passes a record on, borrowing it. For sources and ta_flat_map(). Return a failure from the callback. */
 TA_CHECKED ta_status ta_emit(ta_task *task, ta_bytes key, ta_bytes value, ta_error *err);
@@ -108,10 +123,11 @@ typedef struct ta_source {
     bool grouped;
     /** Bytes that a partition needs while it is worked on. Fewer threads run if the limit demands. */
     size_t task_memory;
-    /** Optional, on the running thread: before the first read of a run, and after the last whatever happens.
-     */
+    /** Optional, on the running thread: before a run's first read, and after its last whatever happens. */
     void (*begin)(void *user);
     void (*end)(void *user);
+    /** Extends the promise of `grouped` to keys' first bytes, this many or more. */
+    size_t grouped_prefix;
 } ta_source;
 
 TA_API ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user);
@@ -140,6 +156,12 @@ TA_API ta_collection *ta_reduce_by_key(ta_collection *input, ta_reduce_fn *fn, v
 
 /* Sinks */
 
+/** On a cluster a sink needs a kind if another comes after it: see cluster.h. The pool ignores it. */
+typedef enum ta_sink_kind {
+    TA_SINK_MEMORY = 1, /* it only fills memory, and later work may depend on that */
+    TA_SINK_OUTPUT = 2  /* it writes files or prints, and no later work depends on memory that it sets */
+} ta_sink_kind;
+
 /** Only `write` is required. Once `open` has been called, so is `commit`, or `discard`, or both. */
 typedef struct ta_sink {
     size_t size;
@@ -147,6 +169,7 @@ typedef struct ta_sink {
     ta_status (*write)(const ta_record *record, void *user, ta_error *err);
     ta_status (*commit)(void *user, ta_error *err); /* after the last record */
     void (*discard)(void *user);                    /* after any failure, of `open` and `commit` too */
+    ta_sink_kind kind;
 } ta_sink;
 
 /** Has the next ta_flow_run() pass the records to `sink`, in partition order. */
@@ -162,6 +185,12 @@ typedef struct ta_records {
  * order. The flow owns the result, which is empty until this sink has succeeded.
  */
 TA_API const ta_records *ta_collect(ta_collection *input);
+
+/** The first of sorted records that has `key`, or NULL. */
+TA_API const ta_record *ta_records_find(const ta_records *records, ta_bytes key);
+
+/** What the next ta_flow_run() will do, a line for each stage. The flow owns the text. NULL on failure. */
+TA_API const char *ta_flow_plan(ta_flow *flow);
 
 TA_END_DECLS
 #endif

@@ -9,7 +9,8 @@
 #ifndef TILEALG_LAYER_H
 #define TILEALG_LAYER_H
 
-#include <tilealg/flow.h>
+#include <tilealg/dataflow.h>
+#include <tilealg/date.h>
 #include <tilealg/grid.h>
 #include <tilealg/kernel.h>
 
@@ -99,6 +100,12 @@ TA_API ta_layer *ta_layer_filter_keys(ta_layer *layer, ta_key_bounds bounds);
  */
 TA_API ta_layer *ta_layer_stack(ta_layer *const *layers, int count);
 
+/**
+ * A spatial join: ta_layer_stack() of two layers, at the keys where both have a tile (inner), `left` has one
+ * (left), or either has (full). A side with no tile reads as NoData. It needs no shuffle.
+ */
+TA_API ta_layer *ta_layer_join(ta_layer *left, ta_layer *right, ta_join_kind kind);
+
 /** All the scenes of `layers` in order. They must agree in grid, cell types and scaling. */
 TA_API ta_layer *ta_layer_union(ta_layer *const *layers, int count);
 
@@ -117,11 +124,20 @@ TA_API ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn,
  */
 TA_API void ta_layer_stitch(ta_layer *layer, ta_tile **out);
 
-/** The layer's tiles as a grouped collection, for the functions of flow.h: by row, column, then scene. */
+#define TA_TILE_KEY_SIZE 16 /* the first bytes of a tile record's key, which give its position */
+
+/**
+ * The layer's tiles as a collection, for flow.h and dataflow.h. A key is in space and time: the row, column,
+ * scene and days since 1970, each as ta_key_put_int() makes it. ta_group_by_prefix() with TA_TILE_KEY_SIZE
+ * brings a position's scenes together, with no shuffle.
+ */
 TA_API ta_collection *ta_layer_tiles(ta_layer *layer);
 
-/** The key of a record from ta_layer_tiles(). Its `value.data` is a `const ta_tile *`. */
+/** The position of a record from ta_layer_tiles(). Its `value.data` is a `const ta_tile *`. */
 TA_API ta_tile_key ta_record_tile_key(const ta_record *record);
+/** Its scene, or -1, and its date, or none. These also work inside a group of one position. */
+TA_API int ta_record_scene(const ta_record *record);
+TA_API ta_date ta_record_date(const ta_record *record);
 /** The value type of tiles, and a tile as a value to emit. */
 TA_API const ta_value_type *ta_tile_value_type(void);
 TA_API ta_bytes ta_tile_value(const ta_tile *tile);

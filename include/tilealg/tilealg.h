@@ -4,8 +4,10 @@
 
 #include <tilealg/calc.h>
 #include <tilealg/cell_type.h>
+#include <tilealg/cluster.h>
 #include <tilealg/combine.h>
 #include <tilealg/composite.h>
+#include <tilealg/dataflow.h>
 #include <tilealg/date.h>
 #include <tilealg/expr.h>
 #include <tilealg/flow.h>

@@ -52,6 +52,8 @@ bool kit_check_file(kit_job *job, kit_file file, const char *extension)
         return kit_wrong_usage(job, kit_format(job, "the output is missing: add -o OUT%s", extension));
     if (strcmp(file.path, "-") == 0)
         return kit_wrong(job, "the output must be a file, not standard output");
+    if (ta_flow_is_worker(job->flow))
+        return kit_ok(job);
     struct stat status;
     if (stat(file.path, &status) == 0) {
         if (!S_ISREG(status.st_mode))
@@ -93,6 +95,8 @@ static int publish(const char *draft, const char *target, bool overwrite)
 
 bool kit_write_file(kit_job *job, kit_file file, kit_write_fn *fill, const void *user)
 {
+    if (ta_flow_is_worker(job->flow))
+        return true;
     const char *target = target_of(job, file.path), *draft;
     FILE *stream;
     int attempt = 0;

@@ -196,7 +196,7 @@ bool kit_start(kit_job *job)
     const ta_flow_options *wanted =
         TA_OPTIONS(ta_flow_options, .threads = kit_integer(job, &options[THREADS], 1, TA_MAX_THREADS, 0),
                    .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress,
-                   .notice = pass_notice, .user = job);
+                   .notice = pass_notice, .user = job, .cluster = true);
     ta_error err;
     return kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err);
 }

@@ -5,7 +5,7 @@
 #ifndef KIT_JOB_H
 #define KIT_JOB_H
 
-#include <tilealg/flow.h>
+#include <tilealg/cluster.h>
 #include <tilealg/kernel.h>
 
 #include "cmdkit/program.h"

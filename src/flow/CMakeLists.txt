@@ -1,1 +1,2 @@
-target_sources(tilealg_objects PRIVATE batch.c collection.c flow.c pool.c reduce.c resources.c sink.c)
+target_sources(tilealg_objects PRIVATE batch.c block.c collection.c exchange.c files.c flow.c group.c job.c link.c
+                                       operators.c pool.c reduce.c resources.c sink.c stage.c)

@@ -14,22 +14,31 @@ ta_collection *ta_collection_new(ta_flow *flow, ta_collection *const *inputs, in
 {
     if (!ta_flow_ok(flow))
         return NULL;
-    ta_collection made = count > 0 ? *inputs[0] : (ta_collection){.flow = flow};
+    ta_collection made = {.flow = flow, .id = flow->collections++, .partitions = 1};
+    if (count > 0) {
+        made.type = inputs[0]->type;
+        made.partitions = inputs[0]->partitions;
+        made.order = inputs[0]->order;
+        made.scope = inputs[0]->scope;
+    }
     for (int i = 0; i < count; i++) {
         made.depth = TA_MAX_OF(made.depth, inputs[i]->depth + 1);
         made.task_memory = TA_MAX_OF(made.task_memory, inputs[i]->task_memory);
+        made.bulky |= inputs[i]->bulky;
+        made.reads_exchange |= inputs[i]->reads_exchange;
     }
     if (made.depth > TA_MAX_DEPTH)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a chain of steps is longer than the limit of %d",
                             TA_MAX_DEPTH);
     made.ops = ops;
+    made.name = ops->name;
     made.state = ta_flow_copy(flow, state, 1, state_size);
     made.inputs = ta_flow_copy(flow, inputs, (size_t)count, sizeof(ta_collection *));
     made.input_count = count;
     return ta_flow_ok(flow) ? ta_flow_copy(flow, &made, 1, sizeof made) : NULL;
 }
 
-static ta_collection *with_type(ta_collection *collection, const ta_value_type *type)
+ta_collection *ta_with_type(ta_collection *collection, const ta_value_type *type)
 {
     if (!collection)
         return NULL;
@@ -43,17 +52,50 @@ static ta_collection *with_type(ta_collection *collection, const ta_value_type *
         return NULL;
     if (!copy.name || !copy.retain || !copy.release)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a value type needs a name, `retain` and `release`");
+    if (!copy.encode != !copy.decode)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                            "a value type needs both `encode` and `decode`, or neither");
     copy.name = ta_flow_copy_text(flow, copy.name);
     collection->type = ta_flow_copy(flow, &copy, 1, sizeof copy);
     return ta_flow_ok(flow) ? collection : NULL;
 }
 
+ta_collection *ta_named(ta_collection *collection, const char *name)
+{
+    if (collection)
+        collection->name = name;
+    return collection;
+}
+
+ta_flow *ta_collections_flow(ta_collection *const *inputs, int count, const char *step)
+{
+    ta_flow *flow = NULL;
+    for (int i = 0; inputs && i < count && !flow; i++)
+        flow = ta_collection_flow(inputs[i]);
+    for (int i = 0; flow && i < count; i++)
+        if (!inputs[i] || inputs[i]->flow != flow)
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s: input %d is NULL or of another flow", step, i);
+    return ta_flow_ok(flow) ? flow : NULL;
+}
+
+ta_status ta_compute_all(const ta_collection *collection, const ta_worker *worker, ta_receiver receiver,
+                         ta_error *err)
+{
+    for (uint64_t partition = 0; partition < collection->partitions; partition++)
+        TA_TRY(collection->ops->compute(collection, partition, worker, receiver, err));
+    return TA_OK;
+}
+
 /* Tasks */
+
+static bool is_cancelled(const ta_worker *worker)
+{
+    return atomic_load(&worker->flow->cancelled) || worker->partition >= atomic_load(worker->wanted_below);
+}
 
 bool ta_task_cancelled(const ta_task *task)
 {
-    const ta_worker *worker = task->worker;
-    return ta_flow_cancelled(worker->flow) || worker->partition >= atomic_load(worker->wanted_below);
+    return is_cancelled(task->worker);
 }
 
 int ta_task_worker(const ta_task *task)
@@ -72,7 +114,7 @@ static ta_status emit(ta_task *task, const ta_record *record, ta_error *err)
                                task->key ? "ta_emit_value(), which keeps the key" : "ta_emit(), with a key");
     else if ((!record->key.data && record->key.size > 0) || (!record->value.data && record->value.size > 0))
         task->status = ta_fail(err, TA_ERR_ARGUMENT, "an emitted key or value has a size but no data");
-    else if (ta_task_cancelled(task))
+    else if (is_cancelled(task->worker))
         task->status = ta_fail_cancelled(err);
     else
         task->status = task->receiver.accept(record, task->receiver.state, err);
@@ -82,13 +124,26 @@ static ta_status emit(ta_task *task, const ta_record *record, ta_error *err)
 ta_status ta_emit(ta_task *task, ta_bytes key, ta_bytes value, ta_error *err)
 {
     TA_REQUIRE(task, err);
-    return emit(task, task->key ? NULL : &(ta_record){key, value}, err);
+    return emit(task, task->key && !task->any_key ? NULL : &(ta_record){key, value}, err);
 }
 
 ta_status ta_emit_value(ta_task *task, ta_bytes value, ta_error *err)
 {
     TA_REQUIRE(task, err);
     return emit(task, task->key ? &(ta_record){*task->key, value} : NULL, err);
+}
+
+ta_status ta_emit_all(ta_records records, const ta_worker *worker, ta_receiver receiver, ta_error *err)
+{
+    for (size_t i = 0; i < records.count; i++)
+        TA_TRY(is_cancelled(worker) ? ta_fail_cancelled(err)
+                                    : receiver.accept(&records.items[i], receiver.state, err));
+    return TA_OK;
+}
+
+const ta_records *ta_task_side(const ta_task *task, int index)
+{
+    return task && index >= 0 && index < task->side_count ? &task->sides[index] : NULL;
 }
 
 ta_status ta_task_result(const ta_task *task, ta_status status, ta_error *err)
@@ -113,13 +168,11 @@ static ta_status read_partition(const ta_collection *collection, uint64_t partit
     return ta_task_result(&task, state->source.read(&task, partition, state->user, err), err);
 }
 
-static ta_status begin_source(ta_collection *collection, ta_error *err)
+static void begin_source(ta_collection *collection)
 {
-    (void)err;
     const source_state *state = collection->state;
     if (state->source.begin)
         state->source.begin(state->user);
-    return TA_OK;
 }
 
 static void end_source(ta_collection *collection)
@@ -131,7 +184,7 @@ static void end_source(ta_collection *collection)
 
 ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user)
 {
-    static const ta_collection_ops ops = {read_partition, begin_source, end_source};
+    static const ta_collection_ops ops = {"source", read_partition, .begin = begin_source, .end = end_source};
     source_state state = {.user = user};
     ta_error err;
     if (!ta_flow_accept(flow, TA_READ_SIZED(ta_source, &state.source, source, &err), &err))
@@ -142,12 +195,14 @@ ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user)
     if (!collection)
         return NULL;
     collection->partitions = state.source.partitions;
-    collection->grouped = state.source.grouped;
+    collection->order =
+        (ta_order){state.source.grouped,
+                   .prefix = state.source.grouped_prefix ? state.source.grouped_prefix : TA_WHOLE_KEY};
     collection->task_memory = state.source.task_memory;
-    return with_type(collection, state.source.type);
+    return ta_with_type(collection, state.source.type);
 }
 
-/* Maps */
+/* Maps. Their inputs after the first are their side inputs. */
 
 typedef struct {
     ta_record_fn *fn;
@@ -171,21 +226,44 @@ static ta_status map_record(const ta_record *record, void *state, ta_error *err)
 static ta_status map_partition(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
                                ta_receiver receiver, ta_error *err)
 {
-    const ta_collection *input = collection->inputs[0];
-    mapping step = {collection->state, {worker, .receiver = receiver}};
-    return input->ops->compute(input, partition, worker, (ta_receiver){map_record, &step}, err);
+    ta_records sides[TA_MAX_SIDES];
+    for (int i = 1; i < collection->input_count; i++)
+        TA_TRY(ta_held_records(collection->inputs[i], worker, &sides[i - 1], err));
+    mapping step = {collection->state,
+                    {worker, receiver, .sides = sides, .side_count = collection->input_count - 1}};
+    return ta_compute_input(collection, partition, worker, (ta_receiver){map_record, &step}, err);
+}
+
+/* It only carries a side input, its state, to the map that follows. */
+static const ta_collection_ops side_ops = {"side", .compute = ta_compute_input};
+
+ta_collection *ta_with_side(ta_collection *input, ta_collection *side)
+{
+    ta_flow *flow = ta_collections_flow((ta_collection *[]){input, side}, 2, __func__);
+    return ta_collection_new(flow, &input, 1, &side_ops, &side, sizeof(ta_collection *));
 }
 
 static ta_collection *map(ta_collection *input, const ta_value_type *type, map_state state)
 {
-    static const ta_collection_ops ops = {.compute = map_partition};
+    static const ta_collection_ops ops = {"map", .compute = map_partition};
     ta_flow *flow = ta_collection_flow(input);
-    if (!state.fn)
+    if (!input || !state.fn)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a map needs a function, and `fn` is NULL");
-    ta_collection *collection = ta_collection_new(flow, &input, 1, &ops, &state, sizeof state);
-    if (collection)
-        collection->grouped &= state.keeps_keys;
-    return with_type(collection, type);
+    ta_collection *all[1 + TA_MAX_SIDES], **inputs = all + TA_MAX_SIDES;
+    int count = 1;
+    for (; input->ops == &side_ops; input = input->inputs[0], count++) {
+        if (count > TA_MAX_SIDES)
+            return ta_flow_fail(flow, TA_ERR_LIMIT, "a step takes at most %d side inputs", TA_MAX_SIDES);
+        *inputs-- = *(ta_collection **)input->state;
+    }
+    inputs[0] = input;
+    inputs[0] = ta_in_scope(input, ta_innermost_scope(inputs, count));
+    for (int i = 1; i < count; i++)
+        inputs[i] = ta_held(inputs[i], true);
+    ta_collection *collection = ta_collection_new(flow, inputs, count, &ops, &state, sizeof state);
+    if (collection && !state.keeps_keys)
+        collection->order = (ta_order){0};
+    return ta_with_type(collection, type);
 }
 
 ta_collection *ta_map_values(ta_collection *input, const ta_value_type *type, ta_record_fn *fn, void *user)
@@ -195,7 +273,7 @@ ta_collection *ta_map_values(ta_collection *input, const ta_value_type *type, ta
 
 ta_collection *ta_flat_map(ta_collection *input, const ta_value_type *type, ta_record_fn *fn, void *user)
 {
-    return map(input, type, (map_state){fn, user, false});
+    return ta_named(map(input, type, (map_state){fn, user, false}), "flat map");
 }
 
 /* Unions: the partitions of each input in turn. The state points to the first partition of each. */
@@ -219,35 +297,33 @@ int ta_find_part(const uint64_t *starts, int count, uint64_t item)
     return low;
 }
 
-static const char *type_name(const ta_collection *collection)
+const char *ta_type_name(const ta_value_type *type)
 {
-    return collection->type ? collection->type->name : "plain bytes";
+    return type ? type->name : "plain bytes";
 }
 
 ta_collection *ta_union(ta_collection *const *inputs, int count)
 {
-    static const ta_collection_ops ops = {.compute = union_partition};
-    ta_flow *flow = NULL;
-    for (int i = 0; inputs && i < count && !flow; i++)
-        flow = ta_collection_flow(inputs[i]);
-    uint64_t *starts = ta_flow_ok(flow) ? ta_flow_alloc(flow, (size_t)count, sizeof *starts) : NULL;
+    static const ta_collection_ops ops = {"union", .compute = union_partition, .concatenates = true};
+    ta_flow *flow = ta_collections_flow(inputs, count, __func__);
+    ta_collection **parts = flow ? ta_in_one_scope(inputs, count) : NULL;
+    uint64_t *starts = parts ? ta_flow_alloc(flow, (size_t)count, sizeof *starts) : NULL;
     if (!starts)
         return NULL;
     uint64_t partitions = 0;
     for (int i = 0; i < count; i++) {
-        if (ta_collection_flow(inputs[i]) != flow)
-            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_union: input %d is NULL or of another flow", i);
-        if (!inputs[i]->type != !inputs[0]->type || strcmp(type_name(inputs[i]), type_name(inputs[0])) != 0)
+        const ta_value_type *first = parts[0]->type, *type = parts[i]->type;
+        if (!type != !first || strcmp(ta_type_name(type), ta_type_name(first)) != 0)
             return ta_flow_fail(flow, TA_ERR_MISMATCH, "ta_union: input 0 holds %s, and input %d %s",
-                                type_name(inputs[0]), i, type_name(inputs[i]));
+                                ta_type_name(first), i, ta_type_name(type));
         starts[i] = partitions;
-        if (__builtin_add_overflow(partitions, inputs[i]->partitions, &partitions))
+        if (__builtin_add_overflow(partitions, parts[i]->partitions, &partitions))
             return ta_flow_fail(flow, TA_ERR_LIMIT, "ta_union: the inputs have 2^64 partitions or more");
     }
-    ta_collection *collection = ta_collection_new(flow, inputs, count, &ops, &starts, sizeof starts);
-    if (collection) {
+    ta_collection *collection = ta_collection_new(flow, parts, count, &ops, &starts, sizeof starts);
+    if (collection && count > 1) {
         collection->partitions = partitions;
-        collection->grouped &= count == 1;
+        collection->order = (ta_order){0};
     }
     return collection;
 }

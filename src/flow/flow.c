@@ -3,8 +3,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "flow/plan.h"
+#include "flow/link.h"
 #include "flow/resources.h"
+
+enum { DEFAULT_PARTITIONS = 64 };
 
 struct ta_owned {
     struct ta_owned *previous;
@@ -27,6 +29,12 @@ ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *e
     if (resolved.threads < 0 || resolved.threads > TA_MAX_THREADS)
         return TA_FAIL(err, resolved.threads < 0 ? TA_ERR_ARGUMENT : TA_ERR_LIMIT,
                        "a flow takes 1 to %d threads, not %d", TA_MAX_THREADS, resolved.threads);
+    if (resolved.partitions < 0 || resolved.partitions > TA_MAX_SHUFFLE_PARTITIONS)
+        return TA_FAIL(err, resolved.partitions < 0 ? TA_ERR_ARGUMENT : TA_ERR_LIMIT,
+                       "a shuffle makes 1 to %d partitions, not %d", TA_MAX_SHUFFLE_PARTITIONS,
+                       resolved.partitions);
+    if (resolved.partitions == 0)
+        resolved.partitions = DEFAULT_PARTITIONS;
     if (resolved.threads == 0)
         resolved.threads = ta_usable_cores();
     if (resolved.memory == 0)
@@ -36,8 +44,12 @@ ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *e
         return TA_ERR_MEMORY;
     flow->options = resolved;
     flow->sinks_end = &flow->sinks;
-    *out = flow;
-    return TA_OK;
+    const ta_status status = resolved.cluster ? ta_link_open(flow, err) : TA_OK;
+    if (status == TA_OK)
+        *out = flow;
+    else
+        ta_flow_free(flow);
+    return status;
 }
 
 void ta_flow_free(ta_flow *flow)

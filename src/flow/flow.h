@@ -2,7 +2,7 @@
 #ifndef TA_FLOW_FLOW_H
 #define TA_FLOW_FLOW_H
 
-#include <tilealg/flow.h>
+#include <tilealg/cluster.h>
 
 /* False for NULL, and for a flow whose building has failed. Builders then return NULL at once. */
 bool ta_flow_ok(const ta_flow *flow);

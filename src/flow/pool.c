@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "flow/batch.h"
 #include "flow/plan.h"
 
 enum { AHEAD_PER_THREAD = 2 };
@@ -19,14 +18,16 @@ typedef struct {
 
 typedef struct {
     const ta_collection *collection;
+    uint64_t first, end;
+    ta_taker taker;
     outcome *outcomes; /* partition p uses outcomes[p % window] */
     uint64_t window;
 
     pthread_mutex_t lock;
     pthread_cond_t advanced, finished;
     uint64_t claimed, delivered;
-    _Atomic uint64_t
-        wanted_below; /* falls on a failure: lower partitions finish, so that the lowest is reported */
+    /* It falls on a failure: lower partitions finish, so that the lowest is reported. */
+    _Atomic uint64_t wanted_below;
 } stage;
 
 typedef struct {
@@ -40,19 +41,18 @@ typedef struct {
     uint64_t partition;
 } claim;
 
-/* The partition that is next to go may fill half the memory limit. Those behind it share the rest, or wait.
- */
+/* The partition that is next to go may take all the free memory. Those behind it share half, or wait. */
 static ta_status buffer_record(const ta_record *record, void *state, ta_error *err)
 {
     const claim *claimed = state;
     stage *work = claimed->stage;
     ta_batch *records = &work->outcomes[claimed->partition % work->window].records;
-    const size_t limit = ta_flow_memory(work->collection->flow);
+    const size_t before = records->charged, limit = ta_flow_memory(records->flow);
     TA_TRY(ta_batch_add(records, record, err));
-    if (records->bytes > limit / 2 && records->count > 1)
-        return TA_FAIL(err, TA_ERR_LIMIT, "the records of one partition pass half the memory limit of %s",
-                       ta_bytes_text(limit).text);
-    if (records->bytes > limit / 2 / work->window && records->count > 1) {
+    if (records->charged == before || records->count == 1)
+        return TA_OK;
+    const size_t held = records->flow->held;
+    if (records->charged > (limit - TA_MIN_OF(held, limit)) / 2 / work->window) {
         pthread_mutex_lock(&work->lock);
         while (claimed->partition != work->delivered && claimed->partition < work->wanted_below)
             pthread_cond_wait(&work->advanced, &work->lock);
@@ -64,7 +64,7 @@ static ta_status buffer_record(const ta_record *record, void *state, ta_error *e
 static ta_status compute_partition(stage *work, uint64_t partition, int index)
 {
     const ta_collection *collection = work->collection;
-    const ta_worker worker = {collection->flow, &work->wanted_below, partition, index};
+    const ta_worker worker = {collection->flow, &work->wanted_below, partition, index, NULL};
     outcome *result = &work->outcomes[partition % work->window];
     result->err.status =
         ta_flow_cancelled(collection->flow)
@@ -98,26 +98,24 @@ static void *work_on_partitions(void *argument)
     return NULL;
 }
 
-static ta_status deliver(const ta_flow *flow, outcome *result, ta_receiver receiver, ta_error *err)
+static ta_status deliver(const stage *work, outcome *result, uint64_t partition, ta_error *err)
 {
-    if (ta_flow_cancelled(flow))
+    if (ta_flow_cancelled(work->collection->flow))
         return ta_fail_cancelled(err);
     if (result->err.status != TA_OK) {
         *err = result->err;
         return err->status;
     }
-    for (size_t i = 0; i < result->records.count; i++)
-        TA_TRY(receiver.accept(&result->records.records[i], receiver.state, err));
+    TA_TRY(work->taker.take(&result->records, partition, work->taker.state, err));
     ta_batch_clear(&result->records);
     return TA_OK;
 }
 
 /* With no workers, this thread computes each partition too. */
-static ta_status deliver_in_order(stage *work, bool has_workers, ta_receiver receiver, ta_error *err)
+static ta_status deliver_in_order(stage *work, bool has_workers, ta_error *err)
 {
     const ta_flow *flow = work->collection->flow;
-    const uint64_t total = work->collection->partitions;
-    for (uint64_t partition = 0; partition < total; partition++) {
+    for (uint64_t partition = work->first; partition < work->end; partition++) {
         outcome *result = &work->outcomes[partition % work->window];
         if (!has_workers)
             compute_partition(work, partition, 0);
@@ -126,7 +124,7 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_receiver rec
             pthread_cond_wait(&work->finished, &work->lock);
         pthread_mutex_unlock(&work->lock);
 
-        TA_TRY(deliver(flow, result, receiver, err));
+        TA_TRY(deliver(work, result, partition, err));
 
         pthread_mutex_lock(&work->lock);
         result->done = false;
@@ -134,12 +132,12 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_receiver rec
         pthread_cond_broadcast(&work->advanced);
         pthread_mutex_unlock(&work->lock);
         if (flow->options.progress)
-            flow->options.progress(partition + 1, total, flow->options.user);
+            flow->options.progress(partition + 1, work->collection->partitions, flow->options.user);
     }
     return TA_OK;
 }
 
-static ta_status run_stage(stage *work, thread *threads, int count, ta_receiver receiver, ta_error *err)
+static ta_status run_stage(stage *work, thread *threads, int count, ta_error *err)
 {
     /* Where the system refuses more threads, fewer give the same result. */
     int started = 0;
@@ -148,7 +146,7 @@ static ta_status run_stage(stage *work, thread *threads, int count, ta_receiver 
         if (pthread_create(&threads[started].id, NULL, work_on_partitions, &threads[started]) != 0)
             break;
     }
-    const ta_status status = deliver_in_order(work, started > 0, receiver, err);
+    const ta_status status = deliver_in_order(work, started > 0, err);
 
     pthread_mutex_lock(&work->lock);
     work->wanted_below = 0;
@@ -159,29 +157,35 @@ static ta_status run_stage(stage *work, thread *threads, int count, ta_receiver 
     return status;
 }
 
-static ta_status run_on_pool(const ta_collection *collection, ta_receiver receiver, ta_error *err)
+ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t end, ta_taker taker,
+                      ta_error *err)
 {
     const size_t limit = ta_flow_memory(collection->flow);
     if (collection->task_memory > limit)
         return TA_FAIL(err, TA_ERR_LIMIT, "one task needs %s, and the memory limit is %s",
                        ta_bytes_text(collection->task_memory).text, ta_bytes_text(limit).text);
-    uint64_t count = TA_MIN_OF((uint64_t)ta_flow_threads(collection->flow), collection->partitions);
+    uint64_t count = TA_MIN_OF((uint64_t)ta_flow_threads(collection->flow), end - first);
     if (collection->task_memory > 0)
         count = TA_MIN_OF(count, limit / collection->task_memory);
 
     stage work = {.collection = collection,
+                  .first = first,
+                  .end = end,
+                  .taker = taker,
                   .window = AHEAD_PER_THREAD * count,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .advanced = PTHREAD_COND_INITIALIZER,
                   .finished = PTHREAD_COND_INITIALIZER,
-                  .wanted_below = collection->partitions};
+                  .claimed = first,
+                  .delivered = first,
+                  .wanted_below = end};
     thread *threads = ta_alloc(count, sizeof *threads, err);
     work.outcomes = threads ? ta_alloc(work.window, sizeof *work.outcomes, err) : NULL;
     ta_status status = TA_ERR_MEMORY;
     if (work.outcomes) {
         for (uint64_t i = 0; i < work.window; i++)
-            work.outcomes[i] = (outcome){.records = {.type = collection->type}};
-        status = run_stage(&work, threads, (int)count, receiver, err);
+            work.outcomes[i] = (outcome){.records = ta_batch_for(collection)};
+        status = run_stage(&work, threads, (int)count, err);
         for (uint64_t i = 0; i < work.window; i++)
             ta_batch_free(&work.outcomes[i].records);
     }
@@ -190,41 +194,5 @@ static ta_status run_on_pool(const ta_collection *collection, ta_receiver receiv
     pthread_mutex_destroy(&work.lock);
     free(work.outcomes);
     free(threads);
-    return status;
-}
-
-/* The collections of a stage that have begun, each once however many paths lead to it. */
-typedef struct {
-    ta_collection **items;
-    size_t count, capacity;
-} begun_list;
-
-static ta_status begin(ta_collection *collection, begun_list *begun, ta_error *err)
-{
-    if (collection->last_stage == begun)
-        return TA_OK;
-    TA_TRY(ta_reserve(&begun->items, &begun->capacity, begun->count + 1, sizeof(ta_collection *), err));
-    begun->items[begun->count++] = collection;
-    collection->last_stage = begun;
-    if (collection->ops->begin)
-        return collection->readers++ == 0 ? collection->ops->begin(collection, err) : TA_OK;
-    for (int i = 0; i < collection->input_count; i++)
-        TA_TRY(begin(collection->inputs[i], begun, err));
-    return TA_OK;
-}
-
-ta_status ta_execute(ta_collection *collection, ta_receiver receiver, ta_error *err)
-{
-    begun_list begun = {0};
-    ta_status status = begin(collection, &begun, err);
-    if (status == TA_OK)
-        status = run_on_pool(collection, receiver, err);
-    while (begun.count > 0) {
-        ta_collection *ended = begun.items[--begun.count];
-        ended->last_stage = NULL;
-        if (ended->ops->begin && --ended->readers == 0)
-            ended->ops->end(ended);
-    }
-    free(begun.items);
     return status;
 }

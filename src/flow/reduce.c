@@ -1,79 +1,7 @@
-/* Reducing by key, and the shuffle that brings a key's records together for it. */
+/* Reducing by key: a fold over records that a shuffle has put side by side, and combining in a hash table. */
 #include "base/memory.h"
-#include "base/text.h"
-#include "flow/batch.h"
+#include "flow/hash.h"
 #include "flow/plan.h"
-
-/* Fixed, so that the partitions, and with them the order of results, don't depend on the thread count. */
-enum { BUCKETS = 64 };
-
-typedef struct {
-    ta_batch buckets[BUCKETS];
-    size_t bytes, limit;
-} shuffle;
-
-static size_t bucket_of(ta_bytes key)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (size_t i = 0; i < key.size; i++)
-        hash = (hash ^ ((const uint8_t *)key.data)[i]) * UINT64_C(0x100000001b3);
-    return (hash ^ hash >> 32) % BUCKETS;
-}
-
-static ta_status add_to_bucket(const ta_record *record, void *state, ta_error *err)
-{
-    shuffle *shuffled = state;
-    ta_batch *bucket = &shuffled->buckets[bucket_of(record->key)];
-    const size_t before = bucket->bytes;
-    TA_TRY(ta_batch_add(bucket, record, err));
-    shuffled->bytes = ta_size_add(shuffled->bytes, bucket->bytes - before);
-    if (shuffled->bytes > shuffled->limit)
-        return TA_FAIL(err, TA_ERR_LIMIT, "a shuffle holds more records than fit in the memory limit of %s",
-                       ta_bytes_text(shuffled->limit).text);
-    return TA_OK;
-}
-
-static ta_status begin_shuffle(ta_collection *collection, ta_error *err)
-{
-    shuffle *shuffled = collection->state;
-    *shuffled = (shuffle){.limit = ta_flow_memory(collection->flow)};
-    for (int i = 0; i < BUCKETS; i++)
-        shuffled->buckets[i].type = collection->type;
-    return ta_execute(collection->inputs[0], (ta_receiver){add_to_bucket, shuffled}, err);
-}
-
-static void end_shuffle(ta_collection *collection)
-{
-    for (int i = 0; i < BUCKETS; i++)
-        ta_batch_free(&((shuffle *)collection->state)->buckets[i]);
-}
-
-static ta_status read_bucket(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
-                             ta_receiver receiver, ta_error *err)
-{
-    const ta_batch *bucket = &((const shuffle *)collection->state)->buckets[partition];
-    ta_record *sorted = ta_batch_sorted(bucket, err);
-    ta_status status = sorted ? TA_OK : TA_ERR_MEMORY;
-    ta_task task = {worker, .receiver = receiver};
-    for (size_t i = 0; i < bucket->count && status == TA_OK; i++)
-        status = ta_emit(&task, sorted[i].key, sorted[i].value, err);
-    free(sorted);
-    return status;
-}
-
-static ta_collection *group(ta_collection *input)
-{
-    static const ta_collection_ops ops = {read_bucket, begin_shuffle, end_shuffle};
-    if (!input || input->grouped)
-        return input;
-    ta_collection *grouped = ta_collection_new(input->flow, &input, 1, &ops, &(shuffle){0}, sizeof(shuffle));
-    if (grouped) {
-        grouped->partitions = BUCKETS;
-        grouped->grouped = true;
-        grouped->task_memory = 0;
-    }
-    return grouped;
-}
 
 typedef struct {
     ta_reduce_fn *fn;
@@ -86,11 +14,6 @@ typedef struct {
     ta_receiver receiver;
     ta_batch so_far, combined; /* each holds one record at most */
 } folding;
-
-static ta_status keep_record(const ta_record *record, void *batch, ta_error *err)
-{
-    return ta_batch_add(batch, record, err);
-}
 
 static ta_status finish_key(folding *fold, ta_error *err)
 {
@@ -107,7 +30,7 @@ static ta_status fold_record(const ta_record *record, void *state, ta_error *err
         TA_TRY(finish_key(fold, err));
         return ta_batch_add(&fold->so_far, record, err);
     }
-    ta_task task = {fold->worker, {keep_record, &fold->combined}, .key = &record->key};
+    ta_task task = {fold->worker, {ta_batch_accept, &fold->combined}, .key = &record->key};
     ta_error_clear(err);
     const ta_status status = fold->reduce->fn(&task, record->key, fold->so_far.records->value, record->value,
                                               fold->reduce->user, err);
@@ -125,9 +48,9 @@ static ta_status fold_record(const ta_record *record, void *state, ta_error *err
 static ta_status reduce_partition(const ta_collection *collection, uint64_t partition,
                                   const ta_worker *worker, ta_receiver receiver, ta_error *err)
 {
-    const ta_collection *input = collection->inputs[0];
-    folding fold = {collection->state, worker, receiver, {.type = input->type}, {.type = input->type}};
-    ta_status status = input->ops->compute(input, partition, worker, (ta_receiver){fold_record, &fold}, err);
+    folding fold = {collection->state, worker, receiver, ta_batch_for(collection), ta_batch_for(collection)};
+    ta_status status =
+        ta_compute_input(collection, partition, worker, (ta_receiver){fold_record, &fold}, err);
     if (status == TA_OK)
         status = finish_key(&fold, err);
     ta_batch_free(&fold.so_far);
@@ -135,12 +58,113 @@ static ta_status reduce_partition(const ta_collection *collection, uint64_t part
     return status;
 }
 
-ta_collection *ta_reduce_by_key(ta_collection *input, ta_reduce_fn *fn, void *user)
+ta_collection *ta_fold_neighbours(ta_collection *input, ta_reduce_fn *fn, void *user)
 {
-    static const ta_collection_ops ops = {.compute = reduce_partition};
+    static const ta_collection_ops ops = {"reduce", .compute = reduce_partition};
     ta_flow *flow = ta_collection_flow(input);
     if (!fn)
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_reduce_by_key: `fn` is NULL");
-    ta_collection *grouped = group(input);
-    return ta_collection_new(flow, &grouped, 1, &ops, &(reducer){fn, user}, sizeof(reducer));
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a reduce needs a function, and `fn` is NULL");
+    return ta_collection_new(flow, &input, 1, &ops, &(reducer){fn, user}, sizeof(reducer));
+}
+
+ta_collection *ta_reduce_by_key(ta_collection *input, ta_reduce_fn *fn, void *user)
+{
+    return ta_fold_neighbours(ta_grouped(input, TA_WHOLE_KEY, false), fn, user);
+}
+
+/* Combining */
+
+enum { FIRST_SLOTS = 16 };
+
+typedef struct {
+    uint32_t hash, key_size;
+    char *value; /* in the batch, where its key follows it; NULL in a free slot */
+} slot;
+
+typedef struct {
+    ta_combiner combiner;
+    ta_batch records; /* in the order of their first coming */
+    slot *slots;      /* a power of two, at most half of them in use */
+    size_t mask;
+} hash_table;
+
+static ta_status grow_table(hash_table *table, ta_error *err)
+{
+    const size_t before = table->slots ? table->mask + 1 : 0, count = before ? 2 * before : FIRST_SLOTS;
+    TA_TRY(ta_batch_charge(&table->records, (count - before) * sizeof(slot), err));
+    slot *slots = ta_alloc_zeroed(count, sizeof *slots, err);
+    if (!slots)
+        return TA_ERR_MEMORY;
+    table->mask = count - 1;
+    for (size_t i = 0; i < before; i++) {
+        size_t at = table->slots[i].hash & table->mask;
+        while (table->slots[i].value && slots[at].value)
+            at = (at + 1) & table->mask;
+        if (table->slots[i].value)
+            slots[at] = table->slots[i];
+    }
+    free(table->slots);
+    table->slots = slots;
+    return TA_OK;
+}
+
+static ta_status combine_record(const ta_record *record, void *state, ta_error *err)
+{
+    hash_table *table = state;
+    const ta_combiner *combiner = &table->combiner;
+    const ta_bytes key = record->key;
+    if (record->value.size != combiner->value_size)
+        return TA_FAIL(err, TA_ERR_MISMATCH, "values of %zu bytes are being combined, and one has %zu",
+                       combiner->value_size, record->value.size);
+    if (key.size > UINT32_MAX)
+        return TA_FAIL(err, TA_ERR_LIMIT, "a key of %zu bytes passes the limit of 4 GiB", key.size);
+    const uint32_t hash = (uint32_t)ta_hash(0, key);
+    slot *found = &table->slots[hash & table->mask];
+    for (; found->value; found = &table->slots[(size_t)(found - table->slots + 1) & table->mask])
+        if (found->hash == hash && found->key_size == key.size &&
+            (key.size == 0 || memcmp(found->value + combiner->value_size, key.data, key.size) == 0)) {
+            ta_error_clear(err);
+            const ta_status status = combiner->fn(found->value, record->value.data, combiner->user, err);
+            return status == TA_OK ? TA_OK : ta_callback_result(err, status);
+        }
+    ta_batch *records = &table->records;
+    TA_TRY(ta_batch_add(records, record, err));
+    *found = (slot){hash, (uint32_t)key.size, (char *)records->records[records->count - 1].value.data};
+    return records->count > table->mask / 2 ? grow_table(table, err) : TA_OK;
+}
+
+static ta_status combine_partition(const ta_collection *collection, uint64_t partition,
+                                   const ta_worker *worker, ta_receiver receiver, ta_error *err)
+{
+    hash_table table = {*(const ta_combiner *)collection->state, .records = ta_batch_for(collection)};
+    ta_status status = grow_table(&table, err);
+    if (status == TA_OK)
+        status = ta_compute_input(collection, partition, worker, (ta_receiver){combine_record, &table}, err);
+    free(table.slots);
+    if (status == TA_OK && table.records.count == 0 && table.combiner.if_empty)
+        status = ta_batch_add(
+            &table.records, &(ta_record){.value = {table.combiner.if_empty, table.combiner.value_size}}, err);
+    if (status == TA_OK)
+        status = ta_emit_all(ta_batch_records(&table.records), worker, receiver, err);
+    ta_batch_free(&table.records);
+    return status;
+}
+
+ta_collection *ta_combine_partitions(ta_collection *input, ta_combiner combiner)
+{
+    static const ta_collection_ops ops = {"combine", .compute = combine_partition};
+    if (input && (!combiner.fn || input->type))
+        return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                            "combining needs a function and plain bytes, and has %s",
+                            input->type ? input->type->name : "a NULL `fn`");
+    return ta_collection_new(ta_collection_flow(input), &input, 1, &ops, &combiner, sizeof combiner);
+}
+
+ta_collection *ta_combine_by_key(ta_collection *input, size_t value_size, ta_combine_fn *fn, void *user)
+{
+    const ta_combiner combiner = {value_size, fn, user, NULL};
+    ta_collection *parts = ta_combine_partitions(input, combiner);
+    if (!parts || parts->order.grouped)
+        return parts;
+    return ta_sort_shuffled(ta_combine_partitions(ta_shuffle(parts, TA_WHOLE_KEY), combiner), TA_WHOLE_KEY);
 }

@@ -1,8 +1,6 @@
 /* Sinks, and running them. */
 #include "base/memory.h"
-#include "base/text.h"
-#include "flow/batch.h"
-#include "flow/plan.h"
+#include "flow/link.h"
 
 void ta_write(ta_collection *input, const ta_sink *sink, void *user)
 {
@@ -15,17 +13,27 @@ void ta_write(ta_collection *input, const ta_sink *sink, void *user)
         ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_write: the sink has no `write` function");
         return;
     }
+    if (input->scope || (unsigned)pending->sink.kind > TA_SINK_OUTPUT) {
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_write: %s",
+                     input->scope ? "a sink cannot be inside a table's groups: flatten the table first"
+                                  : "the sink's kind is unknown");
+        return;
+    }
     pending->input = input;
     pending->user = user;
     *flow->sinks_end = pending;
     flow->sinks_end = &pending->next;
 }
 
-static ta_status write_record(const ta_record *record, void *state, ta_error *err)
+static ta_status write_records(ta_batch *records, uint64_t partition, void *state, ta_error *err)
 {
+    (void)partition;
     const ta_pending_sink *pending = state;
-    ta_error_clear(err);
-    return ta_callback_result(err, pending->sink.write(record, pending->user, err));
+    for (size_t i = 0; i < records->count; i++) {
+        ta_error_clear(err);
+        TA_TRY(ta_callback_result(err, pending->sink.write(&records->records[i], pending->user, err)));
+    }
+    return TA_OK;
 }
 
 static ta_status call_if_given(ta_status (*step)(void *user, ta_error *err), void *user, ta_error *err)
@@ -34,13 +42,16 @@ static ta_status call_if_given(ta_status (*step)(void *user, ta_error *err), voi
     return step ? ta_callback_result(err, step(user, err)) : TA_OK;
 }
 
-static ta_status run_sink(ta_flow *flow, ta_pending_sink *pending, ta_error *err)
+static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *pending, ta_error *err)
 {
     if (ta_flow_cancelled(flow))
         return ta_fail_cancelled(err);
+    const ta_taker writer = {write_records, pending};
+    if (flow->link && !ta_link_runs_sink(flow->link, pending, plan))
+        return ta_plan_run(plan, pending, writer, err);
     ta_status status = call_if_given(pending->sink.open, pending->user, err);
     if (status == TA_OK)
-        status = ta_execute(pending->input, (ta_receiver){write_record, pending}, err);
+        status = ta_plan_run(plan, pending, writer, err);
     if (status == TA_OK)
         status = ta_flow_cancelled(flow) ? ta_fail_cancelled(err)
                                          : call_if_given(pending->sink.commit, pending->user, err);
@@ -59,12 +70,16 @@ ta_status ta_flow_run(ta_flow *flow, ta_error *err)
     flow->sinks_end = &flow->sinks;
 
     ta_error failure;
-    ta_status status = TA_OK;
+    ta_plan plan = {0};
+    ta_status status = ta_plan_sinks(flow, pending, &plan, &failure);
     if (!pending)
         status = ta_fail(&failure, TA_ERR_ARGUMENT,
                          "the flow has no sink to run: none was added, or its input was NULL");
     for (; pending && status == TA_OK; pending = pending->next)
-        status = run_sink(flow, pending, &failure);
+        status = run_sink(flow, &plan, pending, &failure);
+    ta_plan_free(&plan);
+    if (flow->link && status != TA_OK)
+        ta_link_fail(flow->link, status, failure.message);
     atomic_store(&flow->running, false);
     return status == TA_OK ? TA_OK : ta_fail(err, status, "%s", failure.message);
 }
@@ -72,33 +87,24 @@ ta_status ta_flow_run(ta_flow *flow, ta_error *err)
 typedef struct {
     ta_records result;
     ta_batch batch;
-    size_t limit;
 } collector;
 
 static ta_status collect_record(const ta_record *record, void *user, ta_error *err)
 {
-    collector *collected = user;
-    TA_TRY(ta_batch_add(&collected->batch, record, err));
-    if (collected->batch.bytes > collected->limit)
-        return TA_FAIL(err, TA_ERR_LIMIT, "the collected records pass the memory limit of %s",
-                       ta_bytes_text(collected->limit).text);
-    return TA_OK;
+    return ta_batch_add(&((collector *)user)->batch, record, err);
 }
 
 static ta_status sort_collected(void *user, ta_error *err)
 {
     collector *collected = user;
-    const ta_record *sorted = ta_batch_sorted(&collected->batch, err);
-    if (!sorted)
-        return TA_ERR_MEMORY;
-    collected->result = (ta_records){sorted, collected->batch.count};
+    TA_TRY(ta_batch_sort(&collected->batch, err));
+    collected->result = ta_batch_records(&collected->batch);
     return TA_OK;
 }
 
 static void empty_collector(void *user)
 {
     collector *collected = user;
-    free((void *)collected->result.items);
     collected->result = (ta_records){0};
     ta_batch_free(&collected->batch);
 }
@@ -109,11 +115,10 @@ const ta_records *ta_collect(ta_collection *input)
     collector *collected = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *collected) : NULL;
     if (!collected || !ta_flow_own(flow, collected, empty_collector))
         return NULL;
-    collected->batch.type = input->type;
-    collected->limit = ta_flow_memory(flow);
-    ta_write(
-        input,
-        TA_OPTIONS(ta_sink, .write = collect_record, .commit = sort_collected, .discard = empty_collector),
-        collected);
+    collected->batch = ta_batch_for(input);
+    ta_write(input,
+             TA_OPTIONS(ta_sink, .write = collect_record, .commit = sort_collected,
+                        .discard = empty_collector, .kind = TA_SINK_MEMORY),
+             collected);
     return ta_flow_ok(flow) ? &collected->result : NULL;
 }

@@ -11,7 +11,7 @@
 /* What all the picks of a flow share. */
 typedef struct {
     ta_flow *flow;
-    ta_cache *cache;
+    ta_block_cache *cache;
     ta_decoder **decoders; /* of each worker */
 
     /* For the run in progress */
@@ -289,7 +289,7 @@ typedef struct {
 
 typedef struct {
     const ta_pick *pick;
-    ta_cache *cache;
+    ta_block_cache *cache;
     ta_task *task;
     ta_window window;
     ta_tile *result;

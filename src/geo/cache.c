@@ -22,7 +22,7 @@ typedef struct {
     size_t bytes, limit;
 } queue;
 
-struct ta_cache {
+struct ta_block_cache {
     pthread_mutex_t lock;
     pthread_cond_t filled;
     ta_cached **buckets;
@@ -31,7 +31,7 @@ struct ta_cache {
     ta_cache_totals totals;
 };
 
-static ta_cached **bucket_of(const ta_cache *cache, const ta_image *image, ta_block_id block)
+static ta_cached **bucket_of(const ta_block_cache *cache, const ta_image *image, ta_block_id block)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
     uint64_t hash = (uintptr_t)image * odd;
@@ -39,14 +39,14 @@ static ta_cached **bucket_of(const ta_cache *cache, const ta_image *image, ta_bl
     return &cache->buckets[(hash >> 32) & (cache->bucket_count - 1)];
 }
 
-static void add_to_bucket(ta_cache *cache, ta_cached *entry)
+static void add_to_bucket(ta_block_cache *cache, ta_cached *entry)
 {
     ta_cached **bucket = bucket_of(cache, entry->image, entry->block);
     entry->next_in_bucket = *bucket;
     *bucket = entry;
 }
 
-static ta_status grow(ta_cache *cache, ta_error *err)
+static ta_status grow(ta_block_cache *cache, ta_error *err)
 {
     ta_cached **old = cache->buckets;
     const size_t old_count = cache->bucket_count, count = TA_MAX_OF(2 * old_count, 256);
@@ -81,7 +81,7 @@ static void dequeue(queue *queue, ta_cached *entry)
 }
 
 /* Moves an entry that is in no queue to a list, to be freed once the lock is let go. */
-static void retire(ta_cache *cache, ta_cached *entry, ta_cached **retired)
+static void retire(ta_block_cache *cache, ta_cached *entry, ta_cached **retired)
 {
     ta_cached **link = bucket_of(cache, entry->image, entry->block);
     while (*link != entry)
@@ -102,7 +102,7 @@ static void free_entries(ta_cached *entry)
     }
 }
 
-void ta_cache_clear(ta_cache *cache)
+void ta_cache_clear(ta_block_cache *cache)
 {
     for (size_t i = 0; i < cache->bucket_count; i++)
         free_entries(cache->buckets[i]);
@@ -114,19 +114,19 @@ void ta_cache_clear(ta_cache *cache)
 
 static void destroy_cache(void *object)
 {
-    ta_cache *cache = object;
+    ta_block_cache *cache = object;
     ta_cache_clear(cache);
     pthread_cond_destroy(&cache->filled);
     pthread_mutex_destroy(&cache->lock);
 }
 
-ta_cache *ta_cache_of(ta_flow *flow)
+ta_block_cache *ta_cache_of(ta_flow *flow)
 {
     static const char key;
     void **slot = ta_flow_slot(flow, &key);
     if (!slot || *slot)
         return slot ? *slot : NULL;
-    ta_cache *cache = ta_flow_alloc(flow, 1, sizeof *cache);
+    ta_block_cache *cache = ta_flow_alloc(flow, 1, sizeof *cache);
     if (!cache)
         return NULL;
     pthread_mutex_init(&cache->lock, NULL);
@@ -134,13 +134,13 @@ ta_cache *ta_cache_of(ta_flow *flow)
     return *slot = ta_flow_own(flow, cache, destroy_cache) ? cache : NULL;
 }
 
-void ta_cache_set_limits(ta_cache *cache, size_t bytes, size_t streamed_bytes)
+void ta_cache_set_limits(ta_block_cache *cache, size_t bytes, size_t streamed_bytes)
 {
     cache->waiting[false].limit = bytes;
     cache->waiting[true].limit = streamed_bytes;
 }
 
-static ta_status find_or_add(ta_cache *cache, const ta_image *image, ta_block_id block, int64_t wanted,
+static ta_status find_or_add(ta_block_cache *cache, const ta_image *image, ta_block_id block, int64_t wanted,
                              ta_cached **out, ta_error *err)
 {
     if (cache->entry_count >= cache->bucket_count)
@@ -163,7 +163,7 @@ static ta_status find_or_add(ta_cache *cache, const ta_image *image, ta_block_id
     return TA_OK;
 }
 
-ta_status ta_cache_pin(ta_cache *cache, const ta_image *image, ta_block_id block, int64_t wanted,
+ta_status ta_cache_pin(ta_block_cache *cache, const ta_image *image, ta_block_id block, int64_t wanted,
                        ta_cached **out, ta_error *err)
 {
     pthread_mutex_lock(&cache->lock);
@@ -172,7 +172,7 @@ ta_status ta_cache_pin(ta_cache *cache, const ta_image *image, ta_block_id block
     return status;
 }
 
-void ta_cache_unpin(ta_cache *cache, ta_cached *entry, int64_t served)
+void ta_cache_unpin(ta_block_cache *cache, ta_cached *entry, int64_t served)
 {
     ta_cached *retired = NULL;
     queue *queue = &cache->waiting[entry->image->streamed];
@@ -191,7 +191,8 @@ void ta_cache_unpin(ta_cache *cache, ta_cached *entry, int64_t served)
     free_entries(retired);
 }
 
-ta_block_state ta_cache_get(ta_cache *cache, ta_cached *entry, ta_cache_intent intent, const ta_tile **tile)
+ta_block_state ta_cache_get(ta_block_cache *cache, ta_cached *entry, ta_cache_intent intent,
+                            const ta_tile **tile)
 {
     pthread_mutex_lock(&cache->lock);
     while (entry->decoding && intent == TA_CACHE_CLAIM_OR_WAIT)
@@ -206,7 +207,7 @@ ta_block_state ta_cache_get(ta_cache *cache, ta_cached *entry, ta_cache_intent i
     return state;
 }
 
-void ta_cache_fill(ta_cache *cache, ta_cached *entry, ta_tile *tile)
+void ta_cache_fill(ta_block_cache *cache, ta_cached *entry, ta_tile *tile)
 {
     pthread_mutex_lock(&cache->lock);
     entry->decoding = false;
@@ -219,7 +220,7 @@ void ta_cache_fill(ta_cache *cache, ta_cached *entry, ta_tile *tile)
     pthread_mutex_unlock(&cache->lock);
 }
 
-ta_cache_totals ta_cache_get_totals(ta_cache *cache)
+ta_cache_totals ta_cache_get_totals(ta_block_cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
     const ta_cache_totals totals = cache->totals;

@@ -191,6 +191,7 @@ ta_status ta_input_from_path(ta_flow *flow, const char *path, const struct stat 
     TA_KEPT(file->input.name = ta_flow_copy_text(flow, path), err);
     TA_KEPT(file->path = ta_flow_copy_text(flow, realpath(path, absolute) ? absolute : path), err);
     file->identity = *identity;
+    ta_flow_depend(flow, (ta_bytes){&identity->st_size, sizeof identity->st_size});
     file->input.medium = (ta_medium){.read = read_disk, .object = file, .size = (uint64_t)identity->st_size};
     *out = &file->input;
     return TA_OK;

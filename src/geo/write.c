@@ -100,13 +100,20 @@ static ta_status store(const ta_record *record, void *user, ta_error *err)
     return TA_OK;
 }
 
-static void release(void *user)
+/* The flow calls this too: on a cluster, the workers encode and never see the sink. */
+static void free_encoders(void *user)
 {
-    ta_writer *writer = user;
+    const ta_writer *writer = user;
     for (int worker = 0; worker < ta_flow_threads(writer->layer->flow); worker++) {
         ta_encoder_free(writer->encoders[worker]);
         writer->encoders[worker] = NULL;
     }
+}
+
+static void release(void *user)
+{
+    ta_writer *writer = user;
+    free_encoders(writer);
     ta_tiff_close(writer->tiff);
     writer->tiff = NULL;
     ta_cog_close(writer);
@@ -190,7 +197,8 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     TA_KEPT(writer->encoders =
                 ta_flow_alloc(layer->flow, (size_t)ta_flow_threads(layer->flow), sizeof(ta_encoder *)),
             err);
-    return ta_draft_check(writer->path, options->keep_existing, err);
+    TA_KEPT(ta_flow_own(layer->flow, writer, free_encoders), err);
+    return ta_flow_is_worker(layer->flow) ? TA_OK : ta_draft_check(writer->path, options->keep_existing, err);
 }
 
 /* The encoder, bands that change type, and the records of two windows on their way to the sink. */
@@ -229,6 +237,7 @@ void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_
     const ta_traversal traversal = {
         .tile_size = tile_size, .task_bytes = task_bytes(writer, tile_size), .visit = visit, .user = writer};
     ta_write(ta_layer_traverse(layer, &traversal),
-             TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release),
+             TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release,
+                        .kind = TA_SINK_OUTPUT),
              writer);
 }

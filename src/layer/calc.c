@@ -326,5 +326,5 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
     list_nodes(asked, cell);
     ta_write(ta_layer_traverse(
                  cell, &(ta_traversal){1, ta_tile_value_type(), .visit = evaluate_cell, .user = asked}),
-             TA_OPTIONS(ta_sink, .write = report_cell), asked);
+             TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
 }

@@ -134,6 +134,8 @@ ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const
     if (output.options.into)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT,
                             "a layer has many tiles, so its options cannot have `into`");
+    if (output.options.counts)
+        ta_flow_add_counters(flow, (uint64_t *)output.options.counts, sizeof(ta_counts) / sizeof(uint64_t));
     return ta_flow_copy(flow, &output, 1, sizeof output);
 }
 

@@ -18,7 +18,7 @@ static bool on_one_grid(const ta_layer *layer)
     return true;
 }
 
-/* Stacks */
+/* Stacks. The state is the count of first inputs that must have a tile for the stack to have one. */
 
 static ta_status read_parts(const ta_layer *layer, const ta_place *place, ta_tile **parts, ta_tile **out,
                             ta_error *err)
@@ -28,6 +28,8 @@ static ta_status read_parts(const ta_layer *layer, const ta_place *place, ta_til
         const ta_layer *input = layer->inputs[i];
         const ta_place part = {place->task, place->window, input->scene_count == 1 ? 0 : place->scene};
         TA_TRY(ta_layer_read(input, &part, &parts[i], err));
+        if (!parts[i] && i < *(const int *)layer->state)
+            return TA_OK;
         any |= parts[i] != NULL;
     }
     for (int i = 0; any && i < layer->input_count; i++)
@@ -77,10 +79,12 @@ static bool set_stack_dates(ta_layer *stack)
     return true;
 }
 
-ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
+static ta_layer *new_stack(ta_layer *const *layers, int count, int required)
 {
-    static const ta_layer_ops ops = {.read = read_stack, .input_demand = demand_part, .shares_tiles = true};
-    ta_layer *stack = ta_layer_new_step(layers, count, &ops, NULL, 0);
+    static const ta_layer_ops ops[] = {
+        {.read = read_stack, .input_demand = demand_part, .shares_tiles = true},
+        {.read = read_stack, .input_demand = demand_part, .shares_tiles = true, .sees_gaps = true}};
+    ta_layer *stack = ta_layer_new_step(layers, count, &ops[required > 0], &required, sizeof required);
     if (!stack || !on_one_grid(stack))
         return NULL;
     int band_count = 0;
@@ -98,6 +102,24 @@ ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
         for (int band = 0; band < layers[i]->band_count; band++)
             stack->bands[next++] = layers[i]->bands[band];
     return stack;
+}
+
+ta_layer *ta_layer_stack(ta_layer *const *layers, int count)
+{
+    return new_stack(layers, count, 0);
+}
+
+ta_layer *ta_layer_join(ta_layer *left, ta_layer *right, ta_join_kind kind)
+{
+    ta_layer *const sides[] = {left, right};
+    if ((unsigned)kind > TA_JOIN_FULL)
+        return ta_flow_fail(ta_layers_flow(sides, 2), TA_ERR_ARGUMENT, "there is no kind of join %d",
+                            (int)kind);
+    const int required = kind == TA_JOIN_INNER ? 2 : kind == TA_JOIN_LEFT;
+    ta_layer *joined = new_stack(sides, 2, required);
+    for (int i = 0; joined && i < required; i++)
+        joined->extent = ta_window_intersect(joined->extent, sides[i]->extent);
+    return joined;
 }
 
 /* Unions. The state lists the first scene of each input. */

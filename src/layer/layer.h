@@ -180,7 +180,8 @@ typedef struct {
     bool grouped;              /* see ta_source */
     ta_visit_fn *visit;
     void *user;
-    bool extent_only; /* visit only the windows that meet the layer's extent */
+    bool extent_only;      /* visit only the windows that meet the layer's extent */
+    size_t grouped_prefix; /* see ta_source */
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

@@ -380,7 +380,7 @@ const ta_picture *ta_layer_render(ta_layer *layer, const ta_render_options *opti
                                     .user = render, .extent_only = true};
     ta_write(ta_layer_traverse(layer, &traversal),
              TA_OPTIONS(ta_sink, .open = allocate_planes, .write = add_shares, .commit = paint,
-                        .discard = free_planes),
+                        .discard = free_planes, .kind = TA_SINK_MEMORY),
              render);
     return ta_flow_ok(flow) ? &render->picture : NULL;
 }

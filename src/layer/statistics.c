@@ -53,6 +53,6 @@ const ta_statistics *ta_layer_statistics(ta_layer *layer)
         return NULL;
     ta_write(
         ta_layer_traverse(layer, &(ta_traversal){layer->tile_size, .visit = summarise_tile, .user = all}),
-        TA_OPTIONS(ta_sink, .write = merge_part, .commit = hand_over), all);
+        TA_OPTIONS(ta_sink, .write = merge_part, .commit = hand_over, .kind = TA_SINK_MEMORY), all);
     return ta_flow_ok(flow) ? both : NULL;
 }

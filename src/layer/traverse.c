@@ -151,6 +151,7 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     return ta_read(flow,
                    TA_OPTIONS(ta_source, .partitions = state->plan.tiles, .type = traversal->type,
                               .read = visit_window, .grouped = traversal->grouped,
+                              .grouped_prefix = traversal->grouped_prefix,
                               .task_memory = ta_flow_memory(flow) / (size_t)state->plan.threads,
                               .begin = begin_sources, .end = end_sources),
                    state);

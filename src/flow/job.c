@@ -1,0 +1,127 @@
+/* A main() for jobs. Nothing else in the library prints or minds signals. */
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "flow/link.h"
+
+typedef struct {
+    ta_flow_options options;
+    bool prints_plan;
+    ta_flow *flow;
+    sigset_t signals;
+    atomic_bool over;
+    int caught;
+} job_run;
+
+static void print_notice(const char *text, void *name)
+{
+    fprintf(stderr, "%s: %s\n", (const char *)name, text);
+}
+
+/* Moves `*next` past the options that are the helper's own. */
+static ta_status read_options(job_run *run, int argc, char **argv, int *next, ta_error *err)
+{
+    static const char *const names[] = {"--threads", "--memory", "--partitions", "--plan"};
+    long numbers[3] = {0};
+    for (; *next < argc; ++*next) {
+        size_t which = 0;
+        while (which < TA_COUNT_OF(names) && strcmp(argv[*next], names[which]) != 0)
+            which++;
+        if (which == TA_COUNT_OF(names))
+            break;
+        if (which == TA_COUNT_OF(numbers)) {
+            run->prints_plan = true;
+            continue;
+        }
+        char *rest = NULL;
+        numbers[which] = ++*next < argc ? strtol(argv[*next], &rest, 10) : 0;
+        if (!rest || *rest || numbers[which] < 1 || numbers[which] > INT_MAX)
+            return TA_FAIL(err, TA_ERR_ARGUMENT, "%s takes a whole number above 0", names[which]);
+    }
+    run->options.threads = (int)numbers[0];
+    run->options.memory = ta_size_mul((size_t)numbers[1], 1 << 20);
+    run->options.partitions = (int)numbers[2];
+    return TA_OK;
+}
+
+/* A thread, since a handler would need a global to find the flow. */
+static void *cancel_on_signal(void *user)
+{
+    job_run *run = user;
+    int number;
+    if (sigwait(&run->signals, &number) == 0 && !run->over) {
+        run->caught = number;
+        ta_flow_cancel(run->flow);
+    }
+    return NULL;
+}
+
+static ta_status build_and_run(const job_run *run, int argc, char **argv, ta_job_fn *job, ta_error *err)
+{
+    ta_error_clear(err);
+    const ta_status status = ta_callback_result(err, job(run->flow, argc, argv, err));
+    const char *plan = status == TA_OK && run->prints_plan ? ta_flow_plan(run->flow) : NULL;
+    TA_TRY(ta_flow_check(run->flow, err));
+    TA_TRY(status);
+    if (plan)
+        fputs(plan, stdout);
+    else if (run->flow->sinks)
+        TA_TRY(ta_flow_run(run->flow, err));
+    return fflush(stdout) == 0 && !ferror(stdout)
+               ? TA_OK
+               : TA_FAIL(err, TA_ERR_IO, "cannot write to standard output");
+}
+
+static ta_status run_until_signal(job_run *run, int argc, char **argv, ta_job_fn *job, ta_error *err)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    int watched = 0;
+    sigemptyset(&run->signals);
+    for (size_t i = 0; i < TA_COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        /* What nohup or a shell has set to be ignored stays so. */
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaddset(&run->signals, watched = numbers[i]);
+    }
+    sigset_t mask;
+    pthread_t watcher;
+    pthread_sigmask(SIG_BLOCK, &run->signals, &mask);
+    if (!watched || pthread_create(&watcher, NULL, cancel_on_signal, run) != 0) {
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+        return build_and_run(run, argc, argv, job, err);
+    }
+    const ta_status status = build_and_run(run, argc, argv, job, err);
+    run->over = true;
+    pthread_kill(watcher, watched);
+    pthread_join(watcher, NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return status;
+}
+
+int ta_job_main(int argc, char **argv, ta_job_fn *job)
+{
+    if (argc < 1 || !argv || !job)
+        return 2;
+    char *path = argv[0], *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    job_run run = {.options = {sizeof run.options, .notice = print_notice, .user = name, .cluster = true}};
+    ta_error err;
+    int next = 1;
+    ta_status status = read_options(&run, argc, argv, &next, &err);
+    if (status == TA_OK)
+        status = ta_flow_new(&run.options, &run.flow, &err);
+    if (status == TA_OK) {
+        argv[--next] = path;
+        status = run_until_signal(&run, argc - next, argv + next, job, &err);
+        status = ta_link_finished(run.flow->link) ? TA_OK : status;
+    }
+    ta_flow_free(run.flow);
+    if (status != TA_OK)
+        fprintf(stderr, "%s: error: %s\n", name, err.message);
+    if (status != TA_OK && run.caught)
+        raise(run.caught); /* a shell leaves its loop only if the program ends by the signal */
+    return status == TA_OK ? 0 : status == TA_ERR_ARGUMENT ? 2 : 1;
+}
