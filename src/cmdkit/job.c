@@ -228,18 +228,27 @@ bool kit_go_on(kit_job *job)
     return caught_signal ? keep_failure(job, TA_ERR_CANCELLED, "cancelled") : kit_ok(job);
 }
 
-bool kit_run(kit_job *job)
+bool kit_begin_run(kit_job *job)
 {
     if (!kit_ok(job))
         return false;
     flow_to_cancel = job->flow;
     catch_signals();
-    ta_error err;
-    const ta_status status = ta_flow_run(job->flow, &err);
+    return true;
+}
+
+bool kit_end_run(kit_job *job, ta_status status, const ta_error *err)
+{
     if (job->percent_shown)
         fputs("\r\033[K", stderr);
     job->percent_shown = 0;
-    return kit_accept(job, status, &err);
+    return kit_accept(job, status, err);
+}
+
+bool kit_run(kit_job *job)
+{
+    ta_error err;
+    return kit_begin_run(job) && kit_end_run(job, ta_flow_run(job->flow, &err), &err);
 }
 
 void kit_summarise(kit_job *job, const char *path, const char *contents, const ta_counts *counts)

@@ -75,6 +75,9 @@ void kit_warn(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 bool kit_start(kit_job *job);
 /* Runs the flow, with a progress bar. From here on SIGINT, SIGTERM and SIGHUP cancel the job. */
 bool kit_run(kit_job *job);
+/* Its two halves, to put round a call that runs the flow itself. */
+bool kit_begin_run(kit_job *job);
+bool kit_end_run(kit_job *job, ta_status status, const ta_error *err);
 /* Fails the job if one of those signals has come: for long work outside the flow. */
 bool kit_go_on(kit_job *job);
 /* The closing summary of a raster that was written. */

@@ -221,7 +221,7 @@ static void release(const void *object)
     --*(atomic_int *)object;
 }
 
-static const ta_value_type counted = {sizeof counted, "counted", retain, release};
+static const ta_value_type counted = {sizeof counted, "counted", .retain = retain, .release = release};
 
 static ta_status to_object(ta_task *task, const ta_record *record, void *size, ta_error *err)
 {
