@@ -2,6 +2,7 @@
 # Each folder adds its sources to these objects, and to `radio_dependencies` what they link.
 add_library(tilealg_radio_objects OBJECT fft.c fits.c output.c)
 set(radio_dependencies tilealg::radio_dependencies)
+add_subdirectory(vlbi)
 
 # The shared library has a hidden copy of base/. The static one finds it in libtilealg.a.
 get_target_property(base_sources tilealg_objects SOURCES)

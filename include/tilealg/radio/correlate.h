@@ -1,0 +1,72 @@
+/* An FX correlator: recordings of several stations to a FITS table of spectra. See recording.h for threads.
+ */
+#ifndef TILEALG_RADIO_CORRELATE_H
+#define TILEALG_RADIO_CORRELATE_H
+
+#include <tilealg/radio/recording.h>
+
+TA_BEGIN_DECLS
+
+#define TA_MAX_STATIONS 256
+#define TA_MAX_STATION_NAME 16
+#define TA_MAX_CHANNELS (1 << 20)
+#define TA_MAX_DELAY_TERMS 12
+
+/**
+ * The wavefront that passes the geocentre at time t reaches the station, by its clock, at t + delay(t).
+ * The delay is in seconds, in ascending powers of the seconds since `start`.
+ */
+typedef struct ta_delay {
+    ta_instant start; /* with a `second` of 0, `offset` counts from the correlation's epoch */
+    double duration;  /* 0: it holds until the station's next one, and the first also before its start */
+    double terms[TA_MAX_DELAY_TERMS];
+} ta_delay;
+
+typedef struct ta_sub_band {
+    double sky_frequency; /* of baseband zero, in Hz */
+    bool lower_sideband;
+} ta_sub_band;
+
+typedef struct ta_station {
+    size_t size;
+    const char *name; /* letters, digits and underscores */
+    const ta_recording *recording;
+    const ta_delay *delays; /* in order of time; default: no delay */
+    int delay_count;
+    const int *bands; /* the recording's sub-band, from 0, for each of the correlation's; default: all */
+} ta_station;
+
+typedef struct ta_correlate_options {
+    size_t size;
+    const ta_sub_band *bands; /* required */
+    int band_count;
+    int channels;       /* in each sub-band; default 128 */
+    double integration; /* seconds, rounded to whole transforms; default 1 */
+    ta_instant epoch;   /* default: the latest of the recordings' starts */
+    double skip;        /* seconds to leave out, from where stations first overlap */
+    double duration;    /* default: as long as they do */
+    bool one_sided;     /* complex samples span 0 to the sample rate, not half of it each side of 0 */
+    bool keep_existing;
+    const char *command; /* kept in the header */
+} ta_correlate_options;
+
+/** It may gain fields at its end. */
+typedef struct ta_correlation {
+    ta_instant epoch;
+    double start, duration; /* geocentric seconds, from the epoch */
+    double integration;
+    uint64_t integrations; /* written: one in which no station has data is not */
+    /** For each station. Missing, duplicate and filled frames count only within the time correlated. */
+    ta_frame_faults *faults;
+} ta_correlation;
+
+/**
+ * Correlates every pair of stations, and each with itself. The file appears only when it is complete, and has
+ * the same bytes at any thread count. `out` may be NULL; otherwise release `*out` with free().
+ */
+TA_CHECKED ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int count,
+                                  const ta_correlate_options *options, const char *path, ta_correlation **out,
+                                  ta_error *err);
+
+TA_END_DECLS
+#endif

@@ -1,0 +1,79 @@
+/*
+ * A correlation, as planned. A block is one transform's samples. Blocks follow one another in geocentric
+ * time, which is counted in seconds, or in samples, from the whole second `origin`.
+ */
+#ifndef TA_VLBI_JOB_H
+#define TA_VLBI_JOB_H
+
+#include <tilealg/radio/correlate.h>
+
+#include "base/memory.h"
+#include "radio/fft.h"
+#include "radio/fits.h"
+#include "radio/vlbi/recording.h"
+
+typedef struct {
+    double start, from, until; /* where its argument is zero, and when it holds */
+    int term_count;
+    const double *terms;
+} ta_polynomial;
+
+typedef struct {
+    const char *name;
+    const ta_recording *recording;
+    const int *bands;
+    ta_polynomial *model;
+    int model_count;
+    int64_t second;       /* of the recording's start, with its thousands of days put right */
+    int64_t first_sample; /* the same start, by the station's clock */
+    double from, until;   /* the geocentric times that it holds */
+} ta_job_station;
+
+typedef struct {
+    ta_arena arena;
+    ta_correlate_options options;
+    ta_job_station *stations;
+    int station_count, product_count; /* products go (0,0), (0,1) ... (1,1) ... */
+    bool is_complex, dated;
+    double sample_rate;
+    ta_instant epoch; /* its `second` is the origin */
+    int block_samples;
+    int first_bin;        /* the baseband frequency of the lowest channel, in channels */
+    int64_t first_sample; /* of block 0 */
+    int64_t blocks, integration_blocks;
+    /* A task takes `task_integrations` whole ones, or else one of the `periods` into which each is split. */
+    int64_t task_integrations, periods, period_blocks;
+    uint64_t partitions;
+    size_t task_memory;
+    fftwf_plan transform;
+} ta_job;
+
+/* schedule.c. Start the job at zero, but for its options. Whatever the result, free its arena and its plan.
+ */
+ta_status ta_plan_job(ta_job *job, const ta_station *const *stations, int count, ta_error *err);
+/* The delay at a geocentric time, and its rate. `*hint` remembers the polynomial; start it at 0. */
+double ta_delay_at(const ta_job_station *station, double time, int *hint, double *rate);
+
+/* period.c. A task emits the ta_frame_faults of each station with no key, and sums under each integration. */
+ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *job, ta_error *err);
+size_t ta_period_memory(const ta_job *job);
+
+/* Sums are, for each sub-band and product: the real parts, the imaginary parts, then the weight in blocks. */
+static inline size_t ta_product_size(const ta_job *job)
+{
+    return 2 * (size_t)job->options.channels + 1;
+}
+
+static inline size_t ta_sums_size(const ta_job *job)
+{
+    return ta_size_mul((size_t)job->options.band_count * (size_t)job->product_count, ta_product_size(job));
+}
+
+/* table.c. They leave any failure in the file. `row` has room for a product, and `*rows` counts those
+ * written. */
+void ta_begin_table(ta_fits_output *fits, const ta_job *job);
+void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integration, const double *sums,
+                          LONGLONG *rows, float *row);
+void ta_write_models(ta_fits_output *fits, const ta_job *job);
+
+#endif

@@ -1,0 +1,288 @@
+/*
+ * One task of the correlator. Each block of each station is read at its own whole delay, unpacked, turned by
+ * the fringe rate, transformed, and turned by the fringe phase and the rest of the delay. Pairs are then
+ * added.
+ */
+#include <math.h>
+
+#include "radio/vlbi/job.h"
+
+typedef struct {
+    float re, im;
+} phasor;
+
+/* What is left after the nearest whole number, without a call that would stop vectorising. */
+static inline double fraction_of(double value)
+{
+    return value - (value + 0x1.8p52 - 0x1.8p52);
+}
+
+/* exp(2 pi i turns), to within 5e-5. */
+static inline phasor phasor_of(float turns)
+{
+    const float x = turns - (turns + 0x1.8p23F - 0x1.8p23F), y = x * x;
+    return (phasor){
+        0.99995902F + y * (-19.730942F + y * (64.671442F + y * (-82.390806F + y * 45.621051F))),
+        x * (6.2830541F + y * (-41.331123F + y * (81.365499F + y * (-74.470978F + y * 32.768902F))))};
+}
+
+typedef struct {
+    void (*make_ramp)(float *ramp, int count, double step);
+    void (*rotate[2])(float *out, const float *samples, const float *ramp, size_t count);
+    void (*turn_bins)(float *re, float *im, const float *bins, int count, float phase, float slope);
+    void (*add_power)(float *sum, const float *a, size_t count);
+    void (*add_cross)(float *re, float *im, const float *a, const float *b, size_t count);
+} kernels;
+
+#define TA_TEMPLATE "radio/vlbi/kernels.inc"
+#include "base/each_cpu.h"
+
+#define RAMP_TOLERANCE 2e-4 /* turns across a block */
+#define LARGEST_JUMP 0.1    /* seconds, from one polynomial to the next */
+
+/* The model in the middle of a block. */
+typedef struct {
+    int64_t sample; /* the first to read, from the recording's start */
+    double delay;
+    float rate, leftover; /* the latter in samples */
+} block_delay;
+
+typedef struct {
+    const ta_job_station *station;
+    block_delay *delays;
+    ta_slice slice;
+    ta_unpacker unpacker;
+    float *room, *samples, *ramp, *spectrum;
+    double ramp_step;
+    uint8_t *mask; /* set only for a block that is partly good */
+    size_t good;   /* samples of the block in hand */
+} stream;
+
+typedef struct {
+    const ta_job *job;
+    const kernels *loops;
+    int64_t first_block, blocks;
+    stream *streams;
+    float *rotated, *bins, *sums;
+    ta_frame_faults *faults;
+    ta_arena arena;
+} period;
+
+size_t ta_period_memory(const ta_job *job)
+{
+    const size_t blocks = (size_t)(job->task_integrations * job->period_blocks),
+                 length = (size_t)job->block_samples;
+    /* The sums exist once here, and up to twice as records that wait for the sink. */
+    size_t bytes = ta_size_mul(ta_sums_size(job), 3 * sizeof(float) * (size_t)job->task_integrations);
+    for (int i = 0; i < job->station_count; i++) {
+        const ta_recording *recording = job->stations[i].recording;
+        const size_t frames = (blocks * length / (size_t)recording->info.samples_per_frame + 2) *
+                              (size_t)recording->info.threads;
+        bytes = ta_size_add(bytes, frames * (recording->payload_bytes + sizeof(ta_frame)) + sizeof(stream) +
+                                       blocks * sizeof(block_delay) + 10 * length * sizeof(float));
+    }
+    return bytes;
+}
+
+static float *new_floats(period *work, size_t count, ta_error *err)
+{
+    enum { ALIGNED = 256 }; /* an arena aligns arrays from this size */
+    return TA_ARENA_NEW(&work->arena, float, TA_MAX_OF(count, ALIGNED), err);
+}
+
+static ta_status allocate(period *work, ta_error *err)
+{
+    const ta_job *job = work->job;
+    const size_t length = (size_t)job->block_samples;
+    work->streams = TA_ARENA_NEW(&work->arena, stream, job->station_count, err);
+    for (int i = 0; work->streams && i < job->station_count; i++) {
+        stream *s = &work->streams[i];
+        s->station = &job->stations[i];
+        s->delays = TA_ARENA_NEW(&work->arena, block_delay, work->blocks + 1, err);
+        s->room = new_floats(work, (length << job->is_complex) + TA_UNPACK_SLACK, err);
+        s->ramp = new_floats(work, 2 * length, err);
+        s->spectrum = new_floats(work, 2 * (size_t)job->options.channels, err);
+        s->mask = TA_ARENA_NEW(&work->arena, uint8_t, length, err);
+    }
+    work->rotated = new_floats(work, 2 * length, err);
+    work->bins = new_floats(work, 2 * length, err);
+    work->sums = new_floats(work, ta_sums_size(job) * (size_t)job->task_integrations, err);
+    work->faults = TA_ARENA_NEW(&work->arena, ta_frame_faults, job->station_count, err);
+    return work->faults ? TA_OK : TA_ERR_MEMORY;
+}
+
+/* The block after the last shows which frames are the next task's to count. */
+static ta_status load_stream(const period *work, stream *s, ta_frame_faults *faults, ta_error *err)
+{
+    const ta_job *job = work->job;
+    const int64_t length = job->block_samples, start = job->first_sample + work->first_block * length;
+    const double sample_seconds = 1 / job->sample_rate, from = (double)start * sample_seconds;
+    if (from > s->station->until ||
+        (double)(start + work->blocks * length) * sample_seconds < s->station->from)
+        return TA_OK;
+    int64_t lowest = INT64_MAX, highest = INT64_MIN;
+    int hint = 0;
+    bool is_sane = true;
+    for (int64_t i = 0; i <= work->blocks && is_sane; i++) {
+        const int64_t sample = start + i * length;
+        double rate;
+        const double delay = ta_delay_at(
+            s->station, ((double)sample + (double)(length - 1) / 2) * sample_seconds, &hint, &rate);
+        const double shift = delay * job->sample_rate, leftover = fraction_of(shift);
+        is_sane = fabs(shift) < 0x1p50 && fabs(rate) < 0.01;
+        s->delays[i] =
+            (block_delay){sample + (is_sane ? (int64_t)(shift - leftover) : 0) - s->station->first_sample,
+                          delay, (float)rate, (float)leftover};
+        lowest = TA_MIN_OF(lowest, s->delays[i].sample);
+        highest = TA_MAX_OF(highest, s->delays[i].sample + (i < work->blocks ? length : 0));
+    }
+    if (!is_sane || (double)(highest - lowest) >
+                        1.01 * (double)(work->blocks * length) + LARGEST_JUMP * job->sample_rate + 1)
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "station %s: near %s its delay jumps by over %g s, or changes by over 0.01 s/s",
+                       s->station->name, ta_instant_text((ta_instant){job->epoch.second, from}).text,
+                       LARGEST_JUMP);
+    return ta_load_slice(s->station->recording, lowest, highest, s->delays[work->blocks].sample, &s->slice,
+                         faults, err);
+}
+
+static void unpack_block(const ta_job *job, stream *s, int64_t sample)
+{
+    const ta_recording *recording = s->station->recording;
+    const ta_slice *slice = &s->slice;
+    const size_t length = (size_t)job->block_samples;
+    const int thread = s->unpacker.thread, width = job->is_complex;
+    s->good = slice->all_good   ? length
+              : slice->any_good ? ta_mask_samples(recording, slice, thread, sample, length, s->mask)
+                                : 0;
+    if (!s->good)
+        return;
+    s->samples =
+        ta_unpack(&s->unpacker, slice->payloads + (size_t)(thread * slice->count) * recording->payload_bytes,
+                  (size_t)(sample - slice->first * recording->info.samples_per_frame) << width,
+                  length << width, s->room);
+    for (size_t i = 0; s->good < length && i < length << width; i++)
+        s->samples[i] *= (float)s->mask[i >> width];
+}
+
+/* `frequency` is negative for a lower sideband. */
+static void transform_block(const period *work, stream *s, const block_delay *model, double frequency)
+{
+    const ta_job *job = work->job;
+    const int length = job->block_samples, channels = job->options.channels, negative = -job->first_bin;
+    /* The fringe rate changes so slowly that one ramp serves many blocks. Its phase is put in afterwards. */
+    const double step = frequency / job->sample_rate * model->rate;
+    if (!(fabs(step - s->ramp_step) * length <= RAMP_TOLERANCE)) {
+        s->ramp_step = step;
+        work->loops->make_ramp(s->ramp, length, step);
+    }
+    work->loops->rotate[job->is_complex](work->rotated, s->samples, s->ramp, (size_t)length);
+    fftwf_execute_dft(job->transform, (fftwf_complex *)work->rotated, (fftwf_complex *)work->bins);
+    const float phase = (float)fraction_of(frequency * model->delay), slope = model->leftover / (float)length;
+    float *re = s->spectrum, *im = re + channels;
+    if (negative)
+        work->loops->turn_bins(re, im, work->bins + 2 * (size_t)(length - negative), negative,
+                               phase - slope * (float)negative, slope);
+    work->loops->turn_bins(re + negative, im + negative, work->bins, channels - negative, phase, slope);
+}
+
+/* The share of a block that is good at both stations. */
+static float weight_of(const stream *a, const stream *b, size_t length)
+{
+    if (a->good == length && b->good == length)
+        return 1;
+    size_t both = TA_MIN_OF(a->good, b->good);
+    if (a->good < length && b->good < length) {
+        both = 0;
+        for (size_t i = 0; i < length; i++)
+            both += a->mask[i] & b->mask[i];
+    }
+    return (float)both / (float)length;
+}
+
+static void add_products(const period *work, float *sum)
+{
+    const size_t channels = (size_t)work->job->options.channels;
+    const stream *end = work->streams + work->job->station_count;
+    for (const stream *a = work->streams; a < end; a++) {
+        for (const stream *b = a; b < end; b++, sum += 2 * channels + 1) {
+            if (!a->good || !b->good)
+                continue;
+            if (a == b)
+                work->loops->add_power(sum, a->spectrum, channels);
+            else
+                work->loops->add_cross(sum, sum + channels, a->spectrum, b->spectrum, channels);
+            sum[2 * channels] += weight_of(a, b, (size_t)work->job->block_samples);
+        }
+    }
+}
+
+static void correlate_band(const period *work, int band)
+{
+    const ta_job *job = work->job;
+    const ta_sub_band *sky = &job->options.bands[band];
+    const double frequency = sky->lower_sideband ? -sky->sky_frequency : sky->sky_frequency;
+    stream *end = work->streams + job->station_count;
+    for (stream *s = work->streams; s < end; s++) {
+        ta_unpacker_init(&s->unpacker, s->station->recording,
+                         s->station->bands ? s->station->bands[band] : band);
+        s->ramp_step = NAN;
+    }
+    float *sums = work->sums + (size_t)band * (size_t)job->product_count * ta_product_size(job);
+    for (int64_t block = 0; block < work->blocks; sums += ta_sums_size(job)) {
+        for (const int64_t stop = TA_MIN_OF(block + job->integration_blocks, work->blocks); block < stop;
+             block++) {
+            for (stream *s = work->streams; s < end; s++)
+                unpack_block(job, s, s->delays[block].sample);
+            for (stream *s = work->streams; s < end; s++)
+                if (s->good)
+                    transform_block(work, s, &s->delays[block], frequency);
+            add_products(work, sums);
+        }
+    }
+}
+
+static ta_status run_period(ta_task *task, period *work, ta_error *err)
+{
+    const ta_job *job = work->job;
+    TA_TRY(allocate(work, err));
+    bool has_data = false;
+    for (int i = 0; i < job->station_count; i++) {
+        TA_TRY(load_stream(work, &work->streams[i], &work->faults[i], err));
+        has_data |= work->streams[i].slice.any_good;
+    }
+    TA_TRY(ta_emit(task, (ta_bytes){"", 0},
+                   (ta_bytes){work->faults, (size_t)job->station_count * sizeof *work->faults}, err));
+    if (!has_data)
+        return TA_OK;
+    for (int band = 0; band < job->options.band_count; band++) {
+        if (ta_task_cancelled(task))
+            return TA_FAIL(err, TA_ERR_CANCELLED, "cancelled");
+        correlate_band(work, band);
+    }
+    const float *sums = work->sums;
+    for (int64_t block = 0; block < work->blocks;
+         block += job->integration_blocks, sums += ta_sums_size(job)) {
+        char key[8];
+        ta_key_put_int(key, (work->first_block + block) / job->integration_blocks);
+        TA_TRY(ta_emit(task, (ta_bytes){key, sizeof key}, (ta_bytes){sums, ta_sums_size(job) * sizeof *sums},
+                       err));
+    }
+    return TA_OK;
+}
+
+ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *job, ta_error *err)
+{
+    period work = {.job = job, .loops = TA_SELECT_PATH(all)};
+    const ta_job *plan = job;
+    const int64_t span = plan->task_integrations * plan->integration_blocks;
+    const int64_t begin = (int64_t)partition / plan->periods * span,
+                  end = TA_MIN_OF(begin + span, plan->blocks);
+    work.first_block = begin + (int64_t)partition % plan->periods * plan->period_blocks;
+    work.blocks = TA_MIN_OF(plan->task_integrations * plan->period_blocks, end - work.first_block);
+    const ta_status status = work.blocks > 0 ? run_period(task, &work, err) : TA_OK;
+    for (int i = 0; work.streams && i < plan->station_count; i++)
+        free(work.streams[i].slice.payloads);
+    ta_arena_free(&work.arena);
+    return status;
+}

@@ -1,0 +1,128 @@
+/* The FITS file of a correlation. docs/correlator.md describes it. */
+#include <math.h>
+
+#include "base/text.h"
+#include "radio/vlbi/job.h"
+
+static void write_number(ta_fits_output *fits, const char *keyword, double value, const char *comment)
+{
+    fits_write_key_dbl(fits->file, keyword, value, -17, comment, &fits->status);
+}
+
+static void write_cells(ta_fits_output *fits, int type, int column, LONGLONG row, int count,
+                        const void *cells)
+{
+    fits_write_col(fits->file, type, column, row, 1, count, (void *)cells, &fits->status);
+}
+
+static double channel_width(const ta_job *job)
+{
+    return job->sample_rate / job->block_samples;
+}
+
+void ta_write_models(ta_fits_output *fits, const ta_job *job)
+{
+    ta_short_text terms;
+    ta_format(terms.text, sizeof terms.text, "%dD", TA_MAX_DELAY_TERMS);
+    fits_create_tbl(fits->file, BINARY_TBL, 0, 3, (char *[]){"STATION", "START", "DELAY"},
+                    (char *[]){"16A", "1D", terms.text}, (char *[]){"", "s", ""}, "MODEL", &fits->status);
+    LONGLONG row = 1;
+    for (const ta_job_station *station = job->stations; station < job->stations + job->station_count;
+         station++) {
+        for (int i = 0; i < station->model_count; i++, row++) {
+            write_cells(fits, TSTRING, 1, row, 1, &station->name);
+            write_cells(fits, TDOUBLE, 2, row, 1, &(double){station->model[i].start - job->epoch.offset});
+            write_cells(fits, TDOUBLE, 3, row, TA_MAX_DELAY_TERMS, station->model[i].terms);
+        }
+    }
+}
+
+void ta_begin_table(ta_fits_output *fits, const ta_job *job)
+{
+    ta_short_text text;
+    fits_create_img(fits->file, BYTE_IMG, 0, NULL, &fits->status);
+    ta_format(text.text, sizeof text.text, "libtilealg-radio %s", ta_version());
+    ta_fits_write_text(fits, "ORIGIN", text.text, NULL);
+    if (job->options.command)
+        ta_fits_write_text(fits, "COMMAND", job->options.command, NULL);
+
+    ta_format(text.text, sizeof text.text, "%dC", job->options.channels);
+    fits_create_tbl(fits->file, BINARY_TBL, 0, 7,
+                    (char *[]){"TIME", "STATION1", "STATION2", "BAND", "FREQUENCY", "WEIGHT", "SPECTRUM"},
+                    (char *[]){"1D", "16A", "16A", "1J", "1D", "1E", text.text},
+                    (char *[]){"s", "", "", "", "Hz", "", ""}, "VISIBILITIES", &fits->status);
+    if (job->dated)
+        ta_fits_write_text(fits, "DATEREF", ta_instant_text(job->epoch).text, "UTC at TIME = 0");
+    write_number(fits, "INTTIME", (double)job->integration_blocks / channel_width(job),
+                 "[s] a whole integration");
+    write_number(fits, "CHAN_BW", channel_width(job), "[Hz] from one channel to the next");
+    write_number(fits, "SAMPRATE", job->sample_rate, "[Hz] in each sub-band");
+    fits_write_key_lng(fits->file, "NSTATION", job->station_count, "stations", &fits->status);
+    fits_write_key_lng(fits->file, "NBAND", job->options.band_count, "sub-bands", &fits->status);
+}
+
+/* What is left of a weak correlation after sampling with the best thresholds, at both stations. */
+static double efficiency(const ta_job_station *station)
+{
+    const int bits = station->recording->info.bits;
+    return bits == 1 ? M_2_PI : bits == 2 ? 0.8825 : bits == 4 ? 0.9885 : 1;
+}
+
+/* A station's mean power in a channel, or 0. */
+static double power_of(const ta_job *job, const double *band_sums, int station)
+{
+    const int channels = job->options.channels,
+              product = station * job->station_count - station * (station - 1) / 2;
+    const double *sum = band_sums + (size_t)product * ta_product_size(job),
+                 weight = sum[2 * (size_t)channels];
+    double total = 0;
+    for (int k = 0; k < channels; k++)
+        total += sum[k];
+    return weight > 0 ? total / channels / weight : 0;
+}
+
+/* A lower sideband is mirrored and conjugated, so that channels ascend on the sky. */
+static void normalise(const double *sum, size_t channels, double divisor, bool lower_sideband, float *row)
+{
+    const double scale = divisor > 0 ? 1 / divisor : 0;
+    for (size_t k = 0; k < channels; k++) {
+        const size_t to = lower_sideband ? channels - 1 - k : k;
+        row[2 * to] = (float)(sum[k] * scale);
+        row[2 * to + 1] = (float)(sum[channels + k] * (lower_sideband ? -scale : scale));
+    }
+}
+
+void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integration, const double *sums,
+                          LONGLONG *rows, float *row)
+{
+    const int channels = job->options.channels;
+    const int64_t first = integration * job->integration_blocks;
+    const int64_t blocks = TA_MIN_OF(job->integration_blocks, job->blocks - first);
+    const double middle =
+        (double)job->first_sample + ((double)first + (double)blocks / 2) * job->block_samples;
+    const double time = middle / job->sample_rate - job->epoch.offset;
+    for (int band = 0; band < job->options.band_count; band++) {
+        const ta_sub_band *sky = &job->options.bands[band];
+        const int lowest = sky->lower_sideband ? 1 - channels - job->first_bin : job->first_bin;
+        double powers[TA_MAX_STATIONS];
+        for (int i = 0; i < job->station_count; i++)
+            powers[i] = power_of(job, sums, i);
+        for (int a = 0; a < job->station_count; a++) {
+            for (int b = a; b < job->station_count; b++, sums += ta_product_size(job)) {
+                const double weight = sums[2 * (size_t)channels];
+                const double loss =
+                    a == b ? 1 : efficiency(&job->stations[a]) * efficiency(&job->stations[b]);
+                normalise(sums, (size_t)channels, weight * sqrt(powers[a] * powers[b] * loss),
+                          sky->lower_sideband, row);
+                write_cells(fits, TDOUBLE, 1, ++*rows, 1, &time);
+                write_cells(fits, TSTRING, 2, *rows, 1, &job->stations[a].name);
+                write_cells(fits, TSTRING, 3, *rows, 1, &job->stations[b].name);
+                write_cells(fits, TINT, 4, *rows, 1, &(int){band + 1});
+                write_cells(fits, TDOUBLE, 5, *rows, 1,
+                            &(double){sky->sky_frequency + lowest * channel_width(job)});
+                write_cells(fits, TDOUBLE, 6, *rows, 1, &(double){weight / (double)job->integration_blocks});
+                write_cells(fits, TCOMPLEX, 7, *rows, channels, row);
+            }
+        }
+    }
+}
