@@ -74,10 +74,10 @@ TA_CHECKED ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_
 /** A spectral index, which formulas can use by name. All of it is static. */
 typedef struct ta_index {
     const char *name, *title;
-    const char *formula;    /* over blue, green, red, rededge1, nir, swir1, swir2 and its constants */
-    bool needs_reflectance; /* it has constants that mean nothing beside unscaled digital numbers */
+    const char *formula; /* over blue, green, red, rededge1, nir, swir1, swir2 and its constants */
     const ta_expr_definition *constants;
     int constant_count;
+    bool needs_reflectance; /* it has constants that mean nothing beside unscaled digital numbers */
 } ta_index;
 
 /** The catalogue, from 0; NULL past its end. */

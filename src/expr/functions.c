@@ -362,7 +362,7 @@ static int rank_in(const call *f, int node, table t)
 static ta_term classify(const call *f)
 {
     const ta_term *breaks = &f->arguments[1], *classes = f->count > 2 ? &f->arguments[2] : NULL;
-    if (classes && (!is_list(classes) || classes->count != breaks->count + 1))
+    if (f->count > 2 && (!is_list(classes) || classes->count != breaks->count + 1))
         return ta_refuse(f->c, classes->span, "%d breaks need a list of %d values", breaks->count,
                          breaks->count + 1);
     const table t = new_table(f, is_list(breaks) ? breaks->count : 0);

@@ -60,7 +60,7 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
         flow = flow ? flow : ta_layer_flow(layers[input]);
         uses_any |= expr->inputs[input].used;
     }
-    if (!ta_flow_ok(flow) || !ta_flow_own(flow, ta_expr_retain(expr), release_expr))
+    if (!flow || !ta_flow_ok(flow) || !ta_flow_own(flow, ta_expr_retain(expr), release_expr))
         return NULL;
     const size_t count = (size_t)expr->input_count;
     ta_calculation calc = {expr, ta_flow_alloc(flow, count, sizeof(ta_layer *)),

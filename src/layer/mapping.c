@@ -95,7 +95,7 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
         return ta_flow_fail(
             flow, TA_ERR_MISMATCH, "%s cannot be moved between these grids, since one has no %s: %s, and %s",
             origin, placed ? "CRS" : "transform", ta_grid_describe(from).text, ta_grid_describe(to).text);
-    if (ta_crs_equal(from->crs, to->crs)) {
+    if (!from->crs || !to->crs || ta_crs_equal(from->crs, to->crs)) {
         compose(mapping);
         return true;
     }

@@ -4,7 +4,7 @@
 #include <tilealg/regrid.h>
 
 /* ta_layers_grid() with `usual` as the default extent. It also gives the method that the options ask for. */
-const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *options, ta_extent usual,
+const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, ta_extent usual,
                        ta_resampling *resampling);
 
 /* What a layer from ta_layer_regrid() does to its input, such as "resampled (bilinear)". NULL for other
