@@ -149,6 +149,15 @@ typedef struct {
     ta_window cells;
 } area;
 
+/* A cell turned by 45 degrees has no width between those corners, so it gets at least half that between the
+ * others. */
+static inline void widen(double *low, double *high, double other, double most)
+{
+    const double lack = other < most ? other / 2 - (*high - *low) : 0;
+    *low -= lack > 0 ? lack / 2 : 0;
+    *high += lack > 0 ? lack / 2 : 0;
+}
+
 static area area_of(const ta_resampler *with, const view *v, const ta_patch *patch, int col, int row)
 {
     const double x0 = patch->x[row][col], x1 = patch->x[row + 1][col + 1], y0 = patch->y[row][col],
@@ -160,6 +169,8 @@ static area area_of(const ta_resampler *with, const view *v, const ta_patch *pat
      */
     if (a.right - a.left > with->turn / 2)
         a = (area){a.right, a.top, a.left + with->turn, .bottom = a.bottom};
+    widen(&a.left, &a.right, fabs(patch->x[row][col + 1] - patch->x[row + 1][col]), with->turn / 2);
+    widen(&a.top, &a.bottom, fabs(patch->y[row][col + 1] - patch->y[row + 1][col]), INFINITY);
     const double left = floor(a.left + NUDGE), top = floor(a.top + NUDGE);
     clip_range(left, fmax(ceil(a.right - NUDGE), left + 1), v->window.col, v->window.cols, &a.cells.col,
                &a.cells.cols);

@@ -233,6 +233,24 @@ static void cells_across_the_antimeridian_take_only_their_neighbours(void)
     ta_flow_free(flow);
 }
 
+static void a_turned_cell_keeps_its_area(void)
+{
+    ta_flow *own;
+    ta_tile *stripes, *mean;
+    assert_ok(ta_tile_new(40, 40, 1, ta_cell_type_of(TA_FLOAT32), &stripes, &err));
+    for (int i = 0; i < 40 * 40; i++)
+        assert_ok(ta_tile_set_int(stripes, 0, i % 40, i / 40, i % 2 + 2 * (i / 40 % 2), &err));
+    const ta_grid upright = {sizeof upright, 40, 40, .transform = {0, 1, 0, 40, 0, -1}};
+    const ta_grid turned = {sizeof turned, 1, 1, .transform = {20.5, 8, -8, 28.5, -8, -8}};
+    assert_ok(ta_flow_new(NULL, &own, &err));
+    ta_layer_stitch(ta_layer_regrid(ta_layer_from_tile(own, stripes, &upright), &turned, TA_RESAMPLE_AVERAGE),
+                    &mean);
+    assert_ok(ta_flow_run(own, &err));
+    assert_row(mean, "float64", 1.5);
+    ta_tile_release(stripes);
+    ta_flow_free(own);
+}
+
 static void quality_bands_are_never_interpolated(void)
 {
     ta_flow *flow = new_flow(2, 0);
@@ -282,6 +300,7 @@ static void real_scenes_match_gdalwarp(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {file_test(every_method_matches_gdalwarp),
+                                       file_test(a_turned_cell_keeps_its_area),
                                        file_test(quality_bands_are_never_interpolated),
                                        file_test(mode_is_the_smallest_class_that_covers_most),
                                        plain_test(cells_across_the_antimeridian_take_only_their_neighbours),
