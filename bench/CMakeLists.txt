@@ -11,3 +11,8 @@ set_source_files_properties(in_memory/dispatch.c in_memory/add.c PROPERTIES COMP
 # What the jobs run.
 add_custom_target(bench_programs)
 add_dependencies(bench_programs in_memory make_scene ndvi max_ndvi tilealg_command)
+if(TILEALG_RADIO)
+  add_executable(gridder gridder.c)
+  target_link_libraries(gridder PRIVATE tilealg::radio)
+  add_dependencies(bench_programs gridder tilealg-radio_command)
+endif()

@@ -41,3 +41,7 @@ set(TILEALG_RADIO_LIBRARIES
   libfftw3-dev   fftw3.h  fftw3
   libfftw3-dev   fftw3.h  fftw3f
   libcfitsio-dev fitsio.h cfitsio)
+
+set(TILEALG_CASACORE_LIBRARIES
+  casacore-dev casacore/tables/Tables/Table.h casa_tables
+  casacore-dev casacore/casa/aips.h           casa_casa)

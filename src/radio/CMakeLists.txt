@@ -3,6 +3,7 @@
 add_library(tilealg_radio_objects OBJECT fft.c fits.c output.c)
 set(radio_dependencies tilealg::radio_dependencies)
 add_subdirectory(vlbi)
+add_subdirectory(imaging)
 
 # The shared library has a hidden copy of base/. The static one finds it in libtilealg.a.
 get_target_property(base_sources tilealg_objects SOURCES)
@@ -26,6 +27,9 @@ set_target_properties(tilealg_radio_static PROPERTIES OUTPUT_NAME tilealg-radio 
 target_link_libraries(tilealg_radio PUBLIC tilealg PRIVATE tilealg_radio_base ${radio_dependencies})
 target_link_libraries(tilealg_radio_static PUBLIC tilealg_static PRIVATE ${radio_dependencies})
 target_link_options(tilealg_radio PRIVATE LINKER:--exclude-libs,libtilealg_radio_base.a)
+# The C++ library's templates ask to be exported, whatever the default is.
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: ta_*; local: *; };")
+target_link_options(tilealg_radio PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 if(NOT TILEALG_SANITIZE)
   target_link_options(tilealg_radio PRIVATE LINKER:--no-undefined LINKER:--as-needed)
 endif()

@@ -2,12 +2,12 @@
 
 #include "cmdkit/program.h"
 
-extern const kit_command radio_correlate, radio_fringe, radio_info, radio_simulate;
+extern const kit_command radio_correlate, radio_fringe, radio_image, radio_info, radio_simulate;
 
 int main(int argc, char **argv)
 {
-    static const kit_command *const commands[] = {&radio_info, &radio_correlate, &radio_fringe,
-                                                  &radio_simulate, NULL};
+    static const kit_command *const commands[] = {&radio_info,     &radio_correlate, &radio_fringe,
+                                                  &radio_simulate, &radio_image,     NULL};
     static const kit_program program = {
         "tilealg-radio", "radio interferometry, from recordings to images",
         "tilealg-radio correlates VLBI recordings, finds their fringes, and makes images from visibilities, "

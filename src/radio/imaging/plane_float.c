@@ -1,0 +1,4 @@
+#define REAL float
+#define NAME(name) name##_float
+#define FFTW(name) fftwf_##name
+#include "radio/imaging/plane.inc"

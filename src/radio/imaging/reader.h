@@ -1,0 +1,61 @@
+/* One open file of visibilities, whatever its format. Messages leave the file's name to the caller. */
+#ifndef TA_RADIO_IMAGING_READER_H
+#define TA_RADIO_IMAGING_READER_H
+
+#include <tilealg/radio/observation.h>
+
+TA_BEGIN_DECLS
+
+#include "base/memory.h"
+
+enum { TA_MAX_PRODUCTS = 16 };
+
+typedef struct {
+    int id; /* as rows name it */
+    ta_field field;
+} ta_file_field;
+
+typedef struct {
+    int setup; /* the rows that name this have the band */
+    int part;  /* the reader's own */
+    ta_spectral_window window;
+    int product_count;
+    int products[TA_MAX_PRODUCTS]; /* FITS codes: 1 to 4 IQUV, -1 to -4 RR LL RL LR, -5 to -8 XX YY XY YX */
+} ta_file_band;
+
+typedef struct {
+    float re, im, weight; /* the weight is negative if it is flagged */
+} ta_sample;
+
+/* What to read, and where to. */
+typedef struct {
+    const ta_file_band *band;
+    int hands[2];         /* positions among the band's products */
+    const uint64_t *rows; /* ascending */
+    size_t count;
+    double *uvw;        /* [count][3], in metres */
+    bool *is_auto;      /* [count] */
+    ta_sample *samples; /* [count][channels][2] */
+} ta_row_request;
+
+typedef struct ta_reader ta_reader;
+struct ta_reader {
+    ta_arena arena;
+    uint64_t rows;
+    ta_file_field *fields;
+    ta_file_band *bands;
+    int field_count, band_count;
+    bool reads_corrected; /* unasked */
+    /* The field and setup of each row from `first` on. */
+    ta_status (*identify)(ta_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err);
+    ta_status (*read)(ta_reader *reader, const ta_row_request *request, ta_error *err);
+    void (*close)(void *state);
+    void *state;
+};
+
+/* Start `reader` at zero. Whatever the result, call any `close`, and then free the arena. */
+ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err);
+ta_status ta_measurement_set_open(ta_reader *reader, const char *path, const char *column, ta_error *err);
+
+TA_END_DECLS
+#endif
