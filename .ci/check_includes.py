@@ -33,6 +33,7 @@ PUBLIC = {
     "flow": "cluster dataflow flow",
     "layer": "calc composite date grid layer regrid render",
     "geo": "geotiff scene",
+    "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
 EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too

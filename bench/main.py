@@ -1,6 +1,6 @@
 """Races libtilealg against the peers that are installed, checks that their cells agree, and prints Markdown.
 
-`src/cmake/setup peers` installs rasterio, numexpr and numba.
+`src/cmake/setup peers` installs rasterio, numexpr, numba, scipy and gstat.
 """
 import argparse
 import importlib.metadata
@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def peer_versions() -> str:
     versions = [f"GDAL {gdal.__version__}"]
-    for name in "rasterio", "numpy", "numexpr", "numba":
+    for name in "rasterio", "numpy", "numexpr", "numba", "scipy":
         versions += [f"{name} {found.version}" for found in importlib.metadata.distributions(name=name)][:1]
     return ", ".join(versions)
 

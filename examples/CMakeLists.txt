@@ -2,7 +2,7 @@ tilealg_use_plain_flags()
 
 set(examples own_buffers)
 if(TILEALG_GEOTIFF)
-  list(APPEND examples ndvi max_ndvi make_scene)
+  list(APPEND examples ndvi max_ndvi make_scene make_survey)
 endif()
 foreach(example ${examples})
   add_executable(${example} ${example}.c)

@@ -17,7 +17,7 @@ if(NOT TILEALG_SANITIZE)
   target_compile_options(tilealg_objects PRIVATE $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O3>)
 endif()
 
-foreach(folder base tile algebra expr flow layer)
+foreach(folder base tile algebra expr flow layer interpolate)
   add_subdirectory(${folder})
 endforeach()
 set(dependencies Threads::Threads)

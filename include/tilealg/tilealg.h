@@ -13,6 +13,7 @@
 #include <tilealg/flow.h>
 #include <tilealg/formula.h>
 #include <tilealg/grid.h>
+#include <tilealg/interpolate.h>
 #include <tilealg/kernel.h>
 #include <tilealg/layer.h>
 #include <tilealg/local.h>

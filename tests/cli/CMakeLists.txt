@@ -1,3 +1,3 @@
-foreach(name calc composite field_faults files index info manual real_files render)
+foreach(name calc composite field_faults files index info interpolate manual real_files real_surveys render)
   tilealg_python_test(${name} $<TARGET_FILE:tilealg_command>)
 endforeach()

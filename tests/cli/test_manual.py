@@ -128,6 +128,11 @@ class Manual(Case):
         write("image.tif", np.arange(1, 17).reshape(4, 2, 2))
         for name in "20200105_red", "20200105_nir", "20200213_red", "20200213_nir":
             write(f"dates/{name}.tif", [1, 2])
+        with open("samples.csv", "w") as table:
+            print("x,y,carbon", *(f"{X + i * 7 % 40},{Y - i},{i + 1}" for i in range(40)), sep="\n", file=table)
+        shutil.copy("samples.csv", "plots.csv")
+        for name in "dem", "landuse":
+            shutil.copy("SCL.tif", f"{name}.tif")
         for text in self.commands().values():
             examples = re.findall(r"^  (tilealg .*)", text, re.M)
             self.assertTrue(examples)

@@ -1,0 +1,141 @@
+/*
+ * From samples at points to estimates anywhere: LASWR, inverse distance, ordinary kriging and GWR.
+ *
+ * The rules for building, errors, ownership and threads are those of flow.h: the flow owns what these
+ * return, and a failure gives NULL and stays in the flow. But only ta_layer_interpolate() is lazy. The others
+ * give results at once, for which they may run the flow, with any sinks that wait. NaN stands for a missing
+ * number.
+ */
+#ifndef TILEALG_INTERPOLATE_H
+#define TILEALG_INTERPOLATE_H
+
+#include <tilealg/regrid.h>
+
+TA_BEGIN_DECLS
+
+#define TA_MAX_POINTS (1 << 26)
+#define TA_MAX_COVARIATES 256
+#define TA_ALL_SAMPLES INT32_MAX /* as `k` */
+
+/* Points */
+
+/** Columns of `count` numbers each, which are borrowed for the call. */
+typedef struct ta_points {
+    size_t size;
+    int count;
+    const double *x, *y; /* easting or longitude in `x` */
+    const ta_crs *crs;   /* NULL: that of whatever they meet */
+    int covariate_count;
+    const double *const *covariates;
+} ta_points;
+
+/** The same points in `crs`, with NaN for one that has no place there. Covariates are not copied. */
+TA_API const ta_points *ta_points_transform(ta_flow *flow, const ta_points *points, const ta_crs *crs);
+
+/**
+ * The double view of the cell that holds each point, band after band. It is NaN on NoData and outside the
+ * grid; `inside`, unless NULL, gets a flag for each point that tells the two apart. The points may be in
+ * another CRS. Only tiles with points are read.
+ */
+TA_API const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside);
+
+/* Estimators */
+
+typedef enum ta_method {
+    TA_METHOD_LASWR = 0,    /* a regression on the k samples with the most similar covariates */
+    TA_METHOD_LASWR_XY = 1, /* the same, with the coordinates as two more covariates */
+    TA_METHOD_IDW = 2,
+    TA_METHOD_KRIGING = 3, /* ordinary; samples at one place count as one, with their mean */
+    TA_METHOD_GWR = 4,     /* a regression on the k nearest samples */
+    TA_METHOD_MEAN = 5     /* of all samples: the score that a method has to beat */
+} ta_method;
+
+/** "laswr", "laswr+xy", "idw", "kriging", "gwr", "mean"; NULL past the last. The text is static. */
+TA_API const char *ta_method_name(ta_method method);
+
+typedef enum ta_variogram_model {
+    TA_VARIOGRAM_BEST = 0, /* whichever fits better */
+    TA_VARIOGRAM_SPHERICAL = 1,
+    TA_VARIOGRAM_EXPONENTIAL = 2
+} ta_variogram_model;
+
+/** "best", "spherical", "exponential"; NULL past the last. The text is static. */
+TA_API const char *ta_variogram_model_name(ta_variogram_model model);
+
+/** As in gstat: the exponential model reaches 95% of its sill at three times `range`. */
+typedef struct ta_variogram {
+    ta_variogram_model model;
+    double nugget, partial_sill, range;
+} ta_variogram;
+
+typedef struct ta_estimator_options {
+    size_t size;
+    ta_method method;
+    /**
+     * The neighbours of each estimate. By default cross-validation chooses for LASWR and GWR, IDW takes all
+     * samples, and kriging all of up to 3,000, and otherwise 64.
+     */
+    int k;
+    const bool *is_class; /* for each covariate: its numbers are codes, which only match or differ */
+    /** Work on natural logarithms. Estimates are turned back; variances, variograms and validation are not.
+     */
+    bool log;
+    /** Cross-validation holds out squares of this side, in the CRS's units. Default: single samples. */
+    double block_size;
+    double power;           /* of the distance in IDW, up to 16; default 2 */
+    ta_variogram variogram; /* for kriging; it is fitted where all three numbers are 0 */
+    bool variance;          /* kriging gives its variance after its estimates */
+} ta_estimator_options;
+
+/** It never changes, and all workers share it. */
+typedef struct ta_estimator ta_estimator;
+
+/**
+ * Copies the samples, and chooses k or fits the variogram. Whatever the method, a sample is dropped if its
+ * value, a coordinate or a covariate is not finite. At least two must remain. Estimates are made in the
+ * samples' CRS; if that is geographic, longitudes shrink by the cosine of the samples' middle latitude.
+ */
+TA_API const ta_estimator *ta_estimator_fit(ta_flow *flow, const ta_points *samples, const double *values,
+                                            const ta_estimator_options *options);
+
+/** The pairs of samples at about one distance. */
+typedef struct ta_lag {
+    uint64_t pairs;
+    double distance, semivariance;
+} ta_lag;
+
+typedef struct ta_estimator_info {
+    ta_method method;
+    int sample_count; /* that were kept */
+    int k;            /* TA_ALL_SAMPLES for all */
+    ta_variogram variogram;
+    int lag_count; /* what the variogram was fitted to; 0 if it was not */
+    const ta_lag *lags;
+} ta_estimator_info;
+
+TA_API const ta_estimator_info *ta_estimator_describe(const ta_estimator *estimator);
+
+/**
+ * The map: a band named "estimate", and one named "variance" on request. There is a layer of one band for
+ * each of the samples' covariates, and a cell is NoData where any is. They meet as in ta_layer_calc(), but
+ * classes are never blended. With no covariates `grid` needs `like` or a resolution, and its bounds default
+ * to the samples'. The grid must be in the samples' CRS. Cells don't depend on tiles, threads or the CPU.
+ */
+TA_API ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *covariates,
+                                      const ta_grid_options *grid, ta_cell_type type,
+                                      const ta_kernel_options *options);
+
+/** An estimate for each point, then any variances. NaN where a coordinate or a covariate is missing. */
+TA_API const double *ta_estimate_points(const ta_estimator *estimator, const ta_points *points);
+
+typedef struct ta_validation {
+    double rmse, mae, bias; /* the bias is above 0 where estimates are too high */
+    /* For each sample that was given; NaN for one that was dropped. */
+    const double *observed, *estimated;
+} ta_validation;
+
+/** Estimates each sample without itself, or without its block. k, scales and the variogram stay as fitted. */
+TA_API const ta_validation *ta_cross_validate(const ta_estimator *estimator);
+
+TA_END_DECLS
+#endif

@@ -1,0 +1,371 @@
+/* tilealg interpolate */
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/grid.h"
+#include "cli/interpolate_table.h"
+#include "cli/output.h"
+#include "cmdkit/options.h"
+#include "cmdkit/text.h"
+
+enum { METHODS = TA_METHOD_MEAN + 1, ALL_METHODS = METHODS };
+
+static const char *method_at(int position)
+{
+    return position == ALL_METHODS ? "all" : ta_method_name((ta_method)position);
+}
+
+static const char *model_at(int position)
+{
+    return ta_variogram_model_name((ta_variogram_model)position);
+}
+
+enum { VALUE, CLASS };
+static const kit_option sample_options[] = {
+    [VALUE] = {"value", "COLUMN", "The column to estimate.", .recorded = true, .elsewhere = "zfield"},
+    [CLASS] = {"class", "NAME[,NAME...]", "Covariates whose numbers are codes, such as land use.",
+               .repeats = true, .recorded = true},
+    {0},
+};
+
+enum { METHOD, K, LOG, POWER, VARIOGRAM, VARIANCE, AT, VALIDATE, BLOCKS, RESIDUALS };
+static const kit_option options[] = {
+    [METHOD] = {"method", "M", "The estimator. --validate takes all by default.", .recorded = true,
+                .choices = method_at},
+    [K] = {"k", "N|all",
+           "Neighbours of each estimate. By default cross-validation chooses for laswr and gwr, idw takes "
+           "all, and "
+           "kriging all of up to 3,000 samples, or else 64.",
+           .recorded = true, .elsewhere = "nmax"},
+    [LOG] = {"log", NULL, "Work on logarithms. Estimates are turned back; variances and errors are not.",
+             .recorded = true},
+    [POWER] = {"power", "P", "The power of the distance in idw; by default 2.", .recorded = true,
+               .elsewhere = "idp"},
+    [VARIOGRAM] = {"variogram", "MODEL[:NUGGET,PSILL,RANGE]",
+                   "Kriging's variogram, or only the model to fit; by default the one that fits best.",
+                   .recorded = true, .choices = model_at},
+    [VARIANCE] = {"variance", NULL, "Add kriging's variance, as a second band or column.", .recorded = true},
+    [AT] = {"at", "POINTS.csv", "Estimate at this table's points, in place of a grid. The output is CSV."},
+    [VALIDATE] = {"validate", NULL, "Print the RMSE, MAE and bias of leaving out one sample at a time."},
+    [BLOCKS] = {"blocks", "SIZE",
+                "Validate, and choose k, by leaving out squares of this side in the map's units.",
+                .recorded = true},
+    [RESIDUALS] = {"residuals", "FILE.csv", "Validate, and save each sample's estimate and residual."},
+    {0},
+};
+
+typedef struct {
+    int method; /* or ALL_METHODS */
+    ta_estimator_options fitting;
+    bool validates, maps;
+    const char *value, *at;
+    kit_file residuals;
+    cli_output output;
+    ta_grid_options grid;
+    cli_inputs inputs;
+    cli_covariates covariates;
+    cli_survey samples;
+} request;
+
+/* The call */
+
+static ta_variogram read_variogram(kit_job *job)
+{
+    const char *rest = kit_value(job, &options[VARIOGRAM]);
+    const char *model = rest ? kit_take_until(job, &rest, ':') : NULL;
+    double numbers[3] = {0, 0, 0};
+    if (!rest)
+        return (ta_variogram){0};
+    const int choice = kit_read_choice(job, &options[VARIOGRAM], model ? model : rest);
+    if (model && kit_read_numbers(job, &options[VARIOGRAM], rest, 3, 3, numbers) && numbers[2] <= 0)
+        kit_wrong(job, "--variogram: the range must be above 0");
+    return (ta_variogram){(ta_variogram_model)choice, numbers[0], numbers[1], numbers[2]};
+}
+
+static double read_positive(kit_job *job, const kit_option *option)
+{
+    double number = 0;
+    if (kit_numbers(job, option, 1, 1, &number) && number <= 0)
+        kit_wrong(job, "--%s must be above 0", option->name);
+    return number;
+}
+
+static void refuse_unless_for(kit_job *job, const request *call, int option, ta_method method)
+{
+    if (kit_given(job, &options[option]) && call->method != (int)method && call->method != ALL_METHODS)
+        kit_wrong(job, "--%s goes with --method %s", options[option].name, ta_method_name(method));
+}
+
+static bool read_call(kit_job *job, request *call)
+{
+    const char *k = kit_value(job, &options[K]);
+    call->method = kit_choice(job, &options[METHOD], ALL_METHODS);
+    call->fitting = (ta_estimator_options){sizeof call->fitting,
+                                           .k = k && strcasecmp(k, "all") == 0
+                                                    ? TA_ALL_SAMPLES
+                                                    : kit_integer(job, &options[K], 1, TA_MAX_POINTS, 0),
+                                           .log = kit_given(job, &options[LOG]),
+                                           .block_size = read_positive(job, &options[BLOCKS]),
+                                           .power = read_positive(job, &options[POWER]),
+                                           .variogram = read_variogram(job),
+                                           .variance = kit_given(job, &options[VARIANCE])};
+    call->value = kit_value(job, &sample_options[VALUE]);
+    call->at = kit_value(job, &options[AT]);
+    call->output = cli_wanted_output(job, TA_FLOAT32);
+    call->residuals = (kit_file){kit_value(job, &options[RESIDUALS]), call->output.file.overwrite};
+    call->validates =
+        kit_given(job, &options[VALIDATE]) || call->fitting.block_size > 0 || call->residuals.path;
+    const char *path = call->output.file.path;
+    call->maps = !call->at && (path || !call->validates);
+
+    if (job->operand_count == 0 || (strchr(job->operands[0], '=') && access(job->operands[0], F_OK) != 0))
+        return kit_wrong_usage(job, "the table of samples must come first");
+    if (!call->value)
+        return kit_wrong_usage(job, "add --value COLUMN, to say what to estimate");
+    if (call->method == ALL_METHODS && (call->maps || call->at))
+        return kit_wrong(job, "estimates take one --method: laswr, laswr+xy, idw, kriging or gwr\n"
+                              "To compare them, run with --validate and no output.");
+    refuse_unless_for(job, call, POWER, TA_METHOD_IDW);
+    refuse_unless_for(job, call, VARIOGRAM, TA_METHOD_KRIGING);
+    refuse_unless_for(job, call, VARIANCE, TA_METHOD_KRIGING);
+    if (call->fitting.variance && !call->maps && !call->at)
+        return kit_wrong(job, "--variance goes with a map (-o) or with --at");
+    if (call->at && call->validates && !path)
+        return kit_wrong(job, "the errors go to standard output, so the estimates of --at need -o OUT.csv");
+    if (call->residuals.path && path && strcmp(path, call->residuals.path) == 0)
+        return kit_wrong(job, "--residuals and -o name the same file");
+    if (call->residuals.path)
+        kit_check_file(job, call->residuals, ".csv");
+    if (call->at && path)
+        kit_check_file(job, call->output.file, ".csv");
+    call->grid = cli_wanted_grid(job);
+    return call->maps ? cli_check_output(job, &call->output) : kit_ok(job);
+}
+
+static int find_covariate(const cli_covariates *covariates, const char *name)
+{
+    for (int j = 0; j < covariates->count; j++)
+        if (kit_same_heading(covariates->names[j], name))
+            return j;
+    return -1;
+}
+
+static void add_covariate(kit_job *job, request *call, const char *word)
+{
+    cli_covariates *covariates = &call->covariates;
+    const char *source = word, *name = kit_take_until(job, &source, '=');
+    if (name ? !*name || !*source : call->maps)
+        kit_wrong_usage(
+            job, kit_format(job, "\"%s\" is not NAME=FILE: a map needs a raster of each covariate", word));
+    if (find_covariate(covariates, name ? name : word) >= 0)
+        kit_wrong(job, "the covariate %s is given twice", name ? name : word);
+    ta_layer *layer = name ? cli_add_file(job, &call->inputs, name, source) : NULL;
+    const ta_band_info *band = ta_layer_band(layer, 0);
+    if (ta_layer_band_count(layer) > 1)
+        kit_wrong(job, "%s has %d bands, and a covariate is one: write %s:BAND", source,
+                  ta_layer_band_count(layer), word);
+    else if (band && (band->scaling.scale != 1 || band->scaling.offset != 0))
+        kit_notice(job, "%s: applying scale %.10g and offset %.10g", name, band->scaling.scale,
+                   band->scaling.offset);
+    covariates->grid = covariates->grid ? covariates->grid : ta_layer_grid(layer);
+    covariates->names[covariates->count] = name ? name : word;
+    covariates->layers[covariates->count++] = layer;
+}
+
+static bool read_covariates(kit_job *job, request *call)
+{
+    cli_covariates *covariates = &call->covariates;
+    covariates->names = kit_alloc(job, (size_t)job->operand_count, sizeof(const char *));
+    covariates->layers = kit_alloc(job, (size_t)job->operand_count, sizeof(ta_layer *));
+    for (int i = 1; i < job->operand_count && kit_ok(job); i++)
+        add_covariate(job, call, job->operands[i]);
+    const ta_grid *like = call->grid.like;
+    covariates->grid = covariates->grid ? covariates->grid : like;
+    covariates->usual_crs = covariates->grid ? covariates->grid->crs : call->grid.crs;
+    covariates->map_crs = like ? like->crs : call->grid.crs ? call->grid.crs : covariates->usual_crs;
+    if (covariates->grid && !ta_grid_has_transform(covariates->grid))
+        return kit_fail(job, "the rasters have no georeferencing, so the samples cannot be placed on them");
+    if (call->maps && !covariates->grid && call->grid.x_resolution == 0)
+        return kit_wrong(
+            job, "the map needs a grid: add covariates as NAME=FILE, or --like FILE, or --resolution X");
+
+    bool *is_class = kit_alloc(job, (size_t)covariates->count, sizeof *is_class);
+    const char *list;
+    for (int position = 0, count; (list = kit_next(job, &sample_options[CLASS], &position));)
+        for (const char **name = kit_split_list(job, list, &count); *name; name++) {
+            const int j = find_covariate(covariates, *name);
+            if (j < 0)
+                return kit_wrong(job, "--class %s: there is no such covariate; add %s=FILE", *name, *name);
+            is_class[j] = true;
+        }
+    call->fitting.is_class = is_class;
+    return cli_check_inputs(job, &call->inputs) && kit_ok(job);
+}
+
+/* The work */
+
+static const char *k_text(kit_job *job, const ta_estimator_info *info)
+{
+    return info->k == TA_ALL_SAMPLES ? "all" : kit_format(job, "%d", info->k);
+}
+
+static const ta_estimator *fit(kit_job *job, request *call, ta_method method)
+{
+    ta_estimator_options *fitting = &call->fitting;
+    fitting->method = method;
+    const ta_estimator *estimator =
+        ta_estimator_fit(job->flow, &call->samples.points, call->samples.values, fitting);
+    const ta_estimator_info *info = ta_estimator_describe(estimator);
+    cli_clear_progress(job);
+    if (!info)
+        return NULL;
+    const bool chosen = !fitting->k && info->k != TA_ALL_SAMPLES && method != TA_METHOD_KRIGING;
+    if (call->method != ALL_METHODS)
+        kit_notice(job, "%s from %s samples, with k = %s%s", ta_method_name(method),
+                   kit_count_text(job, (uint64_t)info->sample_count), k_text(job, info),
+                   !chosen               ? ""
+                   : fitting->block_size ? ", chosen by leaving out blocks"
+                                         : ", chosen by leave-one-out");
+    const ta_variogram *v = &info->variogram;
+    if (info->lag_count)
+        kit_notice(job, "fitted a variogram of nugget, partial sill and range: --variogram %s:%.7g,%.7g,%.7g",
+                   ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
+    return estimator;
+}
+
+typedef struct {
+    const ta_estimator_info *info;
+    const ta_validation *scores;
+} trial;
+
+static trial try_out(kit_job *job, const ta_estimator *estimator)
+{
+    const trial tried = {ta_estimator_describe(estimator), ta_cross_validate(estimator)};
+    cli_clear_progress(job);
+    return tried;
+}
+
+static void save_residuals(kit_job *job, const request *call, const trial *trials, int count)
+{
+    const char *headings[1 + 2 * METHODS] = {call->fitting.log ? "observed_ln" : "observed"};
+    const double *columns[1 + 2 * METHODS] = {trials[0].scores->observed};
+    const int rows = call->samples.points.count;
+    for (int i = 0; i < count; i++) {
+        double *residuals = kit_alloc(job, (size_t)rows, sizeof *residuals);
+        for (int row = 0; row < rows; row++)
+            residuals[row] = columns[0][row] - trials[i].scores->estimated[row];
+        const char *method = ta_method_name(trials[i].info->method);
+        headings[1 + 2 * i] = count > 1 ? kit_format(job, "%s_estimate", method) : "estimate";
+        headings[2 + 2 * i] = count > 1 ? kit_format(job, "%s_residual", method) : "residual";
+        columns[1 + 2 * i] = trials[i].scores->estimated;
+        columns[2 + 2 * i] = residuals;
+    }
+    cli_write_survey(job, call->residuals, &call->samples, headings, columns, 1 + 2 * count);
+}
+
+static void report(kit_job *job, const request *call, const trial *trials, int count)
+{
+    if (!kit_ok(job) || count == 0 || !trials[0].scores)
+        return;
+    const double side = call->fitting.block_size;
+    kit_notice(job, "errors in %s%s at %s samples, leaving out %s at a time", call->fitting.log ? "ln " : "",
+               call->value, kit_count_text(job, (uint64_t)trials[0].info->sample_count),
+               side > 0 ? kit_format(job, "a block of %g x %g", side, side) : "one");
+    printf("%-8s %5s %12s %12s %12s\n", "method", "k", "rmse", "mae", "bias");
+    for (const trial *one = trials; one < trials + count; one++)
+        printf("%-8s %5s %12.6g %12.6g %12.4g\n", ta_method_name(one->info->method), k_text(job, one->info),
+               one->scores->rmse, one->scores->mae,
+               fabs(one->scores->bias) < 1e-9 * one->scores->mae ? 0 : one->scores->bias);
+    if (call->residuals.path && !call->output.dry_run)
+        save_residuals(job, call, trials, count);
+}
+
+static void compare_methods(kit_job *job, request *call)
+{
+    static const ta_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
+                                               TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY};
+    const int count = call->covariates.count ? METHODS : 3;
+    trial trials[METHODS];
+    for (int i = 0; i < count; i++)
+        trials[i] = try_out(job, fit(job, call, methods[i]));
+    report(job, call, trials, count);
+}
+
+static void estimate_points(kit_job *job, const request *call, const ta_estimator *estimator)
+{
+    cli_survey targets;
+    if (!cli_read_survey(job, call->at, NULL, &call->covariates, &targets) || call->output.dry_run)
+        return;
+    const double *results = ta_estimate_points(estimator, &targets.points);
+    cli_clear_progress(job);
+    if (results)
+        cli_write_survey(job, call->output.file, &targets, (const char *[]){"estimate", "variance"},
+                         (const double *[]){results, results + targets.points.count},
+                         1 + call->fitting.variance);
+}
+
+static void run(kit_job *job)
+{
+    request call = {0};
+    if (!read_call(job, &call) || !read_covariates(job, &call) ||
+        !cli_read_survey(job, job->operands[0], call.value, &call.covariates, &call.samples))
+        return;
+    const kit_table *table = call.samples.table;
+    for (int row = 0; call.fitting.log && row < table->row_count && kit_ok(job); row++)
+        if (call.samples.values[row] <= 0)
+            kit_refuse_cell(job, table, row, kit_find_column(job, table, call.value),
+                            "has no logarithm, for --log");
+    if (!kit_ok(job))
+        return;
+    if (call.method == ALL_METHODS) {
+        compare_methods(job, &call);
+        return;
+    }
+    const ta_estimator *estimator = fit(job, &call, (ta_method)call.method);
+    const trial tried = call.validates ? try_out(job, estimator) : (trial){0};
+    if (call.at)
+        estimate_points(job, &call, estimator);
+    if (call.maps)
+        cli_write(job, &call.output,
+                  ta_layer_interpolate(estimator, call.covariates.layers, &call.grid, call.output.type,
+                                       &call.output.storing),
+                  &call.inputs, NULL);
+    report(job, &call, &tried, call.validates);
+}
+
+static const kit_group sample_group = {"Samples", sample_options}, method_group = {"Method", options};
+static const kit_group *const groups[] = {&sample_group,      &cli_place_options, &method_group,
+                                          &cli_input_options, &kit_file_options,  &cli_output_options,
+                                          &cli_grid_options,  &kit_run_options,   NULL};
+
+static const kit_example examples[] = {
+    {"Which method does best?",
+     "tilealg interpolate samples.csv --value carbon dem=dem.tif use=landuse.tif --class use --validate"},
+    {"A map from covariates", "tilealg interpolate samples.csv --value carbon --method laswr dem=dem.tif "
+                              "use=landuse.tif --class use -o carbon.tif"},
+    {"Kriging of skewed values, with its variance and no rasters",
+     "tilealg interpolate samples.csv --value carbon --method kriging --log --variance --resolution 25 -o "
+     "ok.tif"},
+    {"Estimates at other points",
+     "tilealg interpolate samples.csv --value carbon --method idw --at plots.csv"},
+    {0},
+};
+
+const kit_command cli_interpolate = {
+    "interpolate",
+    "Make a map from samples at points.",
+    "SAMPLES.csv --value COLUMN --method M [NAME=FILE[:BAND]]... -o OUT.tif",
+    "Estimates COLUMN at every cell. laswr fits a regression to the samples whose covariates are most like "
+    "the "
+    "cell's, and laswr+xy counts the coordinates among them. gwr fits it to the nearest samples. idw "
+    "(inverse "
+    "distance) and kriging (ordinary) use only the places.\n"
+    "Each NAME=FILE is a covariate. The samples' values of it come from the raster, unless the table has a "
+    "column "
+    "NAME. With any method, samples and cells that lack a covariate are left out. Where no map is made, a "
+    "bare NAME "
+    "is a covariate that only the tables have. The manual's interpolation.md has the formulas.",
+    groups,
+    examples,
+    .run = run};

@@ -1,0 +1,171 @@
+/* Estimates at single places, by each method. */
+#include <math.h>
+
+#include "interpolate/estimator.h"
+#include "tile/cells.h"
+
+static size_t neighbour_count(const ta_estimator *estimator, int k)
+{
+    return TA_MIN_OF((size_t)k, estimator->sites.count);
+}
+
+size_t ta_workspace_bytes(const ta_estimator *estimator, int k)
+{
+    const size_t count = neighbour_count(estimator, k);
+    size_t numbers = ta_searches(estimator, k) ? 12 * count : 0;
+    if (ta_regresses(estimator->options.method))
+        numbers += ta_regression_scratch((size_t)estimator->metric.columns, count);
+    if (estimator->options.method == TA_METHOD_KRIGING)
+        numbers += (TA_WIDTH + 8) * count + (ta_searches(estimator, k) ? ta_triangle(count) : 0);
+    return numbers * sizeof(double);
+}
+
+ta_status ta_workspace_init(ta_workspace *work, const ta_estimator *estimator, int k, ta_error *err)
+{
+    *work = (ta_workspace){estimator, k, .arena = {0}};
+    ta_arena *arena = &work->arena;
+    const size_t count = neighbour_count(estimator, k), columns = (size_t)estimator->metric.columns;
+    if (ta_searches(estimator, k))
+        work->search = ta_search_new(&estimator->tree, k, arena, err);
+    if (ta_regresses(estimator->options.method)) {
+        work->target = TA_ARENA_NEW(arena, double, columns, err);
+        work->scratch = TA_ARENA_NEW(arena, double, ta_regression_scratch(columns, count), err);
+    }
+    if (estimator->options.method == TA_METHOD_KRIGING) {
+        work->scratch = TA_ARENA_NEW(arena, double, count, err);
+        work->panel = TA_ARENA_NEW(arena, ta_lanes, count, err);
+        work->system = estimator->system;
+        if (ta_searches(estimator, k)) {
+            work->system = ta_system_new(count, arena, err);
+            work->system.sites =
+                (ta_sites){0, TA_ARENA_NEW(arena, double, count, err),
+                           TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err)};
+            work->system_rows = TA_ARENA_NEW(arena, int, count, err);
+        }
+    }
+    return arena->failed ? TA_ERR_MEMORY : TA_OK;
+}
+
+static double inverse_distance(const ta_workspace *work, double x, double y, int excluded)
+{
+    const ta_estimator *estimator = work->estimator;
+    const ta_sites *sites = &estimator->sites;
+    const int *rows = work->search.rows, count = rows ? work->search.count : (int)sites->count;
+    const double power = estimator->options.power;
+    double sum = 0, total = 0, sum_here = 0, here = 0;
+    for (int i = 0; i < count; i++) {
+        const int row = rows ? rows[i] : i;
+        if (estimator->groups[row] == excluded)
+            continue;
+        const double dx = sites->x[row] - x, dy = sites->y[row] - y, square = dx * dx + dy * dy;
+        const double weight = power == 2 ? 1 / square : pow(square, -power / 2);
+        if (weight > 1e200) {
+            sum_here += sites->values[row];
+            here++;
+        } else {
+            sum += weight * sites->values[row];
+            total += weight;
+        }
+    }
+    return here > 0 ? sum_here / here : sum / total;
+}
+
+/* A regression needs its target in the workspace. */
+static double estimate(ta_workspace *work, double x, double y, int excluded, double *variance)
+{
+    const ta_estimator *estimator = work->estimator;
+    const ta_method method = estimator->options.method;
+    const double place[] = {x, y}, *target = work->target;
+    if (ta_searches(estimator, work->k))
+        ta_search_run(&work->search, ta_regresses(method) && method != TA_METHOD_GWR ? target : place,
+                      excluded);
+    if (method == TA_METHOD_MEAN)
+        return estimator->sum / (double)estimator->sites.count;
+    if (method == TA_METHOD_IDW)
+        return inverse_distance(work, x, y, excluded);
+    if (method == TA_METHOD_KRIGING)
+        return ta_krige(work, x, y, variance);
+    return estimator->loops->regress(&(ta_regression){
+        &estimator->metric, estimator->features, estimator->sites.values, estimator->sites.count, target,
+        (size_t)work->search.count, work->search.rows, work->search.distances, work->scratch});
+}
+
+double ta_estimate_held_out(ta_workspace *work, int site)
+{
+    const ta_estimator *estimator = work->estimator;
+    for (int j = 0; j < estimator->metric.columns; j++)
+        work->target[j] = estimator->features[(size_t)j * estimator->sites.count + (size_t)site];
+    return estimate(work, estimator->sites.x[site], estimator->sites.y[site], estimator->groups[site], NULL);
+}
+
+void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const double *const *covariates,
+                     size_t length, double *const *results)
+{
+    const ta_estimator *estimator = work->estimator;
+    const ta_estimator_options *options = &estimator->options;
+    double east[TA_RUN], *estimates = results[0];
+    for (size_t i = 0; i < length; i++)
+        east[i] = x[i] * estimator->x_scale;
+    const bool in_bulk = options->method == TA_METHOD_IDW && options->power == 2 && work->k == TA_ALL_SAMPLES;
+    if (in_bulk)
+        estimator->loops->inverse_squares(&estimator->sites, east, y, length, estimates);
+    for (size_t i = 0; i < length; i++) {
+        for (int j = 0; j < estimator->metric.columns; j++) {
+            const int source = estimator->sources[j], past = source - estimator->covariate_count;
+            work->target[j] = past < 0 ? covariates[source][i] : past == 0 ? east[i] : y[i];
+        }
+        if (!in_bulk || !isfinite(estimates[i]))
+            estimates[i] =
+                estimate(work, east[i], y[i], TA_NO_GROUP, options->variance ? &results[1][i] : NULL);
+        if (options->log)
+            estimates[i] = exp(estimates[i]);
+    }
+    ta_kriging_flush(work);
+}
+
+typedef struct {
+    const ta_estimator *estimator;
+    const ta_points *points;
+} point_job;
+
+static ta_status estimate_some(ta_task *task, uint64_t partition, void *user, ta_error *err)
+{
+    const ta_points *points = ((const point_job *)user)->points;
+    const ta_estimator *estimator = ((const point_job *)user)->estimator;
+    const int first = (int)partition * TA_RUN, end = TA_MIN_OF(first + TA_RUN, points->count);
+    ta_workspace work;
+    ta_status status = ta_workspace_init(&work, estimator, estimator->info.k, err);
+    double results[2][TA_RUN];
+    /* Whole points go in runs, since kriging finds the variances of several at once. */
+    for (int start = first, stop; start < end && status == TA_OK; start = stop + 1) {
+        for (stop = start; stop < end && ta_point_is_whole(points, stop);)
+            stop++;
+        const double *covariates[TA_MAX_COVARIATES];
+        for (int j = 0; j < points->covariate_count; j++)
+            covariates[j] = points->covariates[j] + start;
+        ta_estimate_run(&work, points->x + start, points->y + start, covariates, (size_t)(stop - start),
+                        (double *[]){results[0], results[1]});
+        for (size_t band = 0; band <= estimator->options.variance; band++)
+            for (int i = start; i < stop && status == TA_OK; i++)
+                status = ta_put_number(task, band * (size_t)points->count + (size_t)i,
+                                       results[band][i - start], err);
+    }
+    ta_arena_free(&work.arena);
+    return status;
+}
+
+const double *ta_estimate_points(const ta_estimator *estimator, const ta_points *points)
+{
+    ta_flow *flow = estimator ? estimator->flow : NULL;
+    point_job job = {estimator, flow ? ta_points_transform(flow, points, estimator->crs) : NULL};
+    if (!job.points)
+        return NULL;
+    if (job.points->covariate_count != estimator->covariate_count)
+        return ta_flow_fail(flow, TA_ERR_MISMATCH, "the points have %d covariates, and the samples %d",
+                            job.points->covariate_count, estimator->covariate_count);
+    const ta_source *source =
+        TA_OPTIONS(ta_source, .partitions = (uint64_t)ta_div_up(job.points->count, TA_RUN),
+                   .read = estimate_some, .task_memory = ta_workspace_bytes(estimator, estimator->info.k));
+    return ta_gather_numbers(ta_read(flow, source, &job),
+                             (size_t)job.points->count * (1 + (size_t)estimator->options.variance));
+}

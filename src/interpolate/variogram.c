@@ -1,0 +1,138 @@
+/* The sample variogram and its fit, with gstat's defaults. */
+#include <math.h>
+
+#include "interpolate/estimator.h"
+
+enum { LAGS = 15, MOST_SITES = 10000 };
+
+const char *ta_variogram_model_name(ta_variogram_model model)
+{
+    static const char *const names[] = {"best", "spherical", "exponential"};
+    return (size_t)model < TA_COUNT_OF(names) ? names[model] : NULL;
+}
+
+/* Pairs grow with the square of the sites, so many sites are thinned: evenly, but with no period. */
+static size_t pick_sites(size_t count, int *picked)
+{
+    const size_t wanted = TA_MIN_OF(count, MOST_SITES);
+    for (size_t i = 0; i < wanted; i++) {
+        const uint64_t from = (uint64_t)i * count / wanted, to = (uint64_t)(i + 1) * count / wanted;
+        picked[i] = (int)(from + (i * UINT64_C(0x9E3779B97F4A7C15) >> 40) % (to - from));
+    }
+    return wanted;
+}
+
+/* Returns the number of lags that have pairs, which it moves to the front. */
+static int measure_lags(const ta_sites *sites, const int *picked, size_t count, double cutoff, ta_lag *lags)
+{
+    for (size_t a = 1; a < count; a++)
+        for (size_t b = 0; b < a; b++) {
+            const int i = picked[a], j = picked[b];
+            const double dx = sites->x[i] - sites->x[j], dy = sites->y[i] - sites->y[j];
+            const double h = sqrt(dx * dx + dy * dy), gap = sites->values[i] - sites->values[j];
+            if (h > 0 && h < cutoff) {
+                ta_lag *lag = &lags[TA_MIN_OF((int)(h / cutoff * LAGS), LAGS - 1)];
+                *lag = (ta_lag){lag->pairs + 1, lag->distance + h, lag->semivariance + gap * gap};
+            }
+        }
+    int filled = 0;
+    for (int i = 0; i < LAGS; i++) {
+        const double pairs = (double)lags[i].pairs;
+        if (pairs > 0)
+            lags[filled++] =
+                (ta_lag){lags[i].pairs, lags[i].distance / pairs, lags[i].semivariance / pairs / 2};
+    }
+    return filled;
+}
+
+typedef struct {
+    ta_variogram variogram;
+    double misfit;
+} trial;
+
+static trial better(trial first, trial second)
+{
+    return second.misfit < first.misfit ? second : first;
+}
+
+/* At a fixed range the model is linear: least squares weighted by pairs / h^2, with neither part below 0. */
+static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, double range)
+{
+    const ta_lag *lags = estimator->info.lags;
+    const int count = estimator->info.lag_count;
+    double distances[LAGS], zeros[LAGS] = {0}, shape[LAGS], weights[LAGS];
+    for (int i = 0; i < count; i++)
+        distances[i] = lags[i].distance;
+    estimator->loops->correlate((ta_correlation){model == TA_VARIOGRAM_SPHERICAL, 1, 1 / range},
+                                &(ta_sites){(size_t)count, distances, zeros, NULL}, 0, 0, shape);
+    double w = 0, f = 0, ff = 0, g = 0, fg = 0;
+    for (int i = 0; i < count; i++) {
+        shape[i] = 1 - shape[i];
+        weights[i] = (double)lags[i].pairs / (distances[i] * distances[i]);
+        w += weights[i];
+        f += weights[i] * shape[i];
+        ff += weights[i] * shape[i] * shape[i];
+        g += weights[i] * lags[i].semivariance;
+        fg += weights[i] * shape[i] * lags[i].semivariance;
+    }
+    /* A shape that is flat over all the lags is a nugget by another name. */
+    const double spread = w * ff - f * f, slope = spread > 1e-9 * w * ff ? (w * fg - f * g) / spread : 0;
+    trial fit = {{model, g / w, 0, range}, 0};
+    if (slope > 0)
+        fit.variogram = slope * f < g ? (ta_variogram){model, (g - slope * f) / w, slope, range}
+                                      : (ta_variogram){model, 0, fg / ff, range};
+    for (int i = 0; i < count; i++) {
+        const double miss =
+            fit.variogram.nugget + fit.variogram.partial_sill * shape[i] - lags[i].semivariance;
+        fit.misfit += weights[i] * miss * miss;
+    }
+    return fit;
+}
+
+/* The misfit may have several dips, so ranges are scanned, ever more finely round the best. */
+static trial fit_model(const ta_estimator *estimator, ta_variogram_model model, double cutoff)
+{
+    const double least = cutoff / 1000, most = cutoff * 10;
+    trial best = fit_at(estimator, model, cutoff);
+    double step = 1.02, low = least, high = most;
+    for (int pass = 0; pass < 7; pass++) {
+        for (double range = low; range <= high;
+             range *= step) /* NOLINT(cert-flp30-c,clang-analyzer-security.*) */
+            best = better(best, fit_at(estimator, model, range));
+        low = TA_MAX_OF(best.variogram.range / step, least);
+        high = TA_MIN_OF(best.variogram.range * step, most);
+        step = 1 + (step - 1) / 10;
+    }
+    return best;
+}
+
+ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
+{
+    ta_estimator_info *info = &estimator->info;
+    ta_lag *lags = TA_ARENA_NEW(&estimator->arena, ta_lag, LAGS, err);
+    int *picked = TA_ARENA_NEW(&estimator->arena, int, TA_MIN_OF(estimator->sites.count, MOST_SITES), err);
+    if (!picked)
+        return TA_ERR_MEMORY;
+    const ta_bounds box = estimator->bounds;
+    const double width = (box.x_max - box.x_min) * estimator->x_scale, height = box.y_max - box.y_min;
+    const double cutoff = sqrt(width * width + height * height) / 3;
+    info->lags = lags;
+    info->lag_count =
+        measure_lags(&estimator->sites, picked, pick_sites(estimator->sites.count, picked), cutoff, lags);
+    if (info->lag_count < 3)
+        return TA_FAIL(
+            err, TA_ERR_MISMATCH,
+            "too few samples to fit a variogram: their %zu places make pairs in %d of its %d classes of "
+            "distance, and it needs 3. Give a variogram, or choose another method",
+            estimator->sites.count, info->lag_count, LAGS);
+    const ta_variogram_model model = estimator->options.variogram.model;
+    info->variogram = (model ? fit_model(estimator, model, cutoff)
+                             : better(fit_model(estimator, TA_VARIOGRAM_SPHERICAL, cutoff),
+                                      fit_model(estimator, TA_VARIOGRAM_EXPONENTIAL, cutoff)))
+                          .variogram;
+    if (info->variogram.partial_sill == 0)
+        ta_flow_notice(estimator->flow,
+                       "the variogram is flat: near samples are no more alike than far ones, so "
+                       "kriging gives their mean");
+    return TA_OK;
+}
