@@ -1,0 +1,50 @@
+#include "cmdkit/csv_writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <csv.h>
+
+#include "cmdkit/text.h"
+
+void kit_csv_plain(kit_csv *csv, const char *text)
+{
+    fprintf(csv->stream, "%s%s", csv->in_row ? "," : "", text);
+    csv->in_row = true;
+}
+
+const char *kit_csv_cell(kit_job *job, const char *text)
+{
+    const char *cell = kit_printable(job, text ? text : "");
+    const char first = cell[strspn(cell, " \t\n")];
+    if (first && strchr("=+-@", first))
+        cell = kit_format(job, "'%s", cell);
+    /* Some spreadsheets split at semicolons and tabs too. */
+    if (!strpbrk(cell, ",;\"\t\n "))
+        return cell;
+    const size_t length = strlen(cell), most = 2 * length + 2;
+    char *quoted = kit_alloc(job, most + 1, 1);
+    csv_write(quoted, most, cell, length);
+    return quoted;
+}
+
+void kit_csv_text(kit_csv *csv, const char *text)
+{
+    kit_csv_plain(csv, kit_csv_cell(csv->job, text));
+}
+
+void kit_csv_number(kit_csv *csv, double value)
+{
+    /* Not kit_number_text(), whose results last as long as the job. */
+    char text[32] = "";
+    for (int digits = 15; digits <= 17 && !isnan(value) && (!*text || strtod(text, NULL) != value); digits++)
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    kit_csv_plain(csv, text);
+}
+
+void kit_csv_end_row(kit_csv *csv)
+{
+    fputc('\n', csv->stream);
+    csv->in_row = false;
+}
