@@ -28,10 +28,10 @@ CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
 PUBLIC = {
     "base": "config status",
     "tile": "cell_type kernel tile",
-    "algebra": "arity combine formula local resampling statistics",
+    "algebra": "arity combine focal formula local resampling statistics",
     "expr": "expr",
     "flow": "cluster dataflow flow",
-    "layer": "calc composite date grid layer regrid render",
+    "layer": "calc composite date grid layer regrid render terrain zonal",
     "geo": "geotiff scene",
     "interpolate": "interpolate",
 }

@@ -1,8 +1,10 @@
-/* Formulas and statistics over layers. The rules for building, errors, ownership and threads are flow.h's. */
+/* Formulas, focal operations and statistics over layers. The rules for building, errors, ownership and
+ * threads are flow.h's. */
 #ifndef TILEALG_CALC_H
 #define TILEALG_CALC_H
 
 #include <tilealg/expr.h>
+#include <tilealg/focal.h>
 #include <tilealg/regrid.h>
 #include <tilealg/statistics.h>
 
@@ -34,6 +36,10 @@ typedef void ta_explain_fn(const char *text, double value, void *user);
  * step of its formula, then each result before storing. It reads only that cell.
  */
 TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user);
+
+/** ta_focal() of the whole layer, scene by scene. Windows reach across tiles, and end at the grid's edge. */
+TA_API ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options *options,
+                                ta_cell_type type, const ta_kernel_options *storing);
 
 /**
  * Has the next ta_flow_run() find each band's statistics over all scenes, in the double view. They don't

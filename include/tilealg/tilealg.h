@@ -11,6 +11,7 @@
 #include <tilealg/date.h>
 #include <tilealg/expr.h>
 #include <tilealg/flow.h>
+#include <tilealg/focal.h>
 #include <tilealg/formula.h>
 #include <tilealg/grid.h>
 #include <tilealg/interpolate.h>
@@ -22,7 +23,9 @@
 #include <tilealg/resampling.h>
 #include <tilealg/statistics.h>
 #include <tilealg/status.h>
+#include <tilealg/terrain.h>
 #include <tilealg/tile.h>
+#include <tilealg/zonal.h>
 
 #if TA_HAS_GEOTIFF
 #include <tilealg/geotiff.h>

@@ -1,4 +1,4 @@
-#include <tilealg/statistics.h>
+#include "algebra/statistics.h"
 
 #include <string.h>
 
@@ -46,11 +46,9 @@ ta_statistics ta_statistics_merge(ta_statistics a, ta_statistics b)
 /* Partial results in fixed lanes, so that the order of additions is the same however they are vectorised. */
 enum { LANES = 4 };
 
-static ta_status add_run_statistics(void *state, const ta_run *run, ta_error *err)
+static ta_statistics statistics_of_run(const double *values, size_t length)
 {
-    (void)err;
-    const double *values = run->values[0], first = values[0];
-    const size_t length = run->length;
+    const double first = values[0];
     double padded[TA_RUN + LANES];
     memcpy(padded, values, length * sizeof *values);
     for (size_t lane = 0; lane < LANES; lane++)
@@ -76,14 +74,28 @@ static ta_status add_run_statistics(void *state, const ta_run *run, ta_error *er
         max[0] = TA_MAX_OF(max[0], max[lane]);
     }
     const double count = (double)length, variance = (squares[0] - sum[0] * sum[0] / count) / count;
-    const ta_statistics part = {length,
-                                0,
-                                min[0],
-                                max[0],
-                                origin * count + sum[0],
-                                origin + sum[0] / count,
-                                sqrt(variance < 0 ? 0 : variance)};
-    *(ta_statistics *)state = ta_statistics_merge(*(ta_statistics *)state, part);
+    return (ta_statistics){length,
+                           0,
+                           min[0],
+                           max[0],
+                           origin * count + sum[0],
+                           origin + sum[0] / count,
+                           sqrt(variance < 0 ? 0 : variance)};
+}
+
+ta_statistics ta_statistics_of(const double *values, size_t count)
+{
+    ta_statistics all = no_statistics(0);
+    for (size_t at = 0; at < count; at += TA_RUN)
+        all = ta_statistics_merge(all, statistics_of_run(values + at, TA_MIN_OF(count - at, TA_RUN)));
+    return all;
+}
+
+static ta_status add_run_statistics(void *state, const ta_run *run, ta_error *err)
+{
+    (void)err;
+    *(ta_statistics *)state =
+        ta_statistics_merge(*(ta_statistics *)state, statistics_of_run(run->values[0], run->length));
     return TA_OK;
 }
 

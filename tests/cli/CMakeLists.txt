@@ -1,3 +1,3 @@
-foreach(name calc composite field_faults files index info interpolate manual real_files real_surveys render)
+foreach(name calc composite field_faults files index info interpolate manual real_files real_surveys render focal terrain zonal)
   tilealg_python_test(${name} $<TARGET_FILE:tilealg_command>)
 endforeach()

@@ -53,6 +53,13 @@ def read(path):
                      for band in bands])
 
 
+def real_data(case, name):
+    """The path of a sample, or else the test is skipped."""
+    if not os.environ.get("TILEALG_TEST_DATA"):
+        case.skipTest("TILEALG_TEST_DATA is not set")
+    return os.path.join(os.environ["TILEALG_TEST_DATA"], name)
+
+
 def describe(path):
     return gdal.Info(path, format="json")
 

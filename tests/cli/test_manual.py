@@ -126,6 +126,7 @@ class Manual(Case):
         sentinel2("scene", 6)
         shutil.copytree("scene", ".", dirs_exist_ok=True)
         write("image.tif", np.arange(1, 17).reshape(4, 2, 2))
+        shutil.copy("B08.tif", "dem.tif")
         for name in "20200105_red", "20200105_nir", "20200213_red", "20200213_nir":
             write(f"dates/{name}.tif", [1, 2])
         with open("samples.csv", "w") as table:

@@ -1,0 +1,22 @@
+/* Sorting many values, each with a number that goes along. */
+#ifndef TA_ALGEBRA_RANKS_H
+#define TA_ALGEBRA_RANKS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    double value; /* never NaN */
+    uint64_t number;
+} ta_ranked;
+
+/* By rising value, in linear time. `spare` has room for as many. */
+void ta_sort_ranked(ta_ranked *items, ta_ranked *spare, size_t count);
+
+/* Sorts, and makes one of those with equal values, adding their numbers. Returns how many are left. */
+size_t ta_compact_ranked(ta_ranked *items, ta_ranked *spare, size_t count);
+
+/* Of sorted items whose numbers count `total` values, as in numpy. NaN if there are none. */
+double ta_quantile_of_ranked(const ta_ranked *items, uint64_t total, double fraction);
+
+#endif

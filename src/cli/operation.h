@@ -1,0 +1,16 @@
+/* What the subcommands share that apply one operation to one file. */
+#ifndef CLI_OPERATION_H
+#define CLI_OPERATION_H
+
+#include "cli/inputs.h"
+
+/* The position of the first operand among the command's `operands`; 0 after making the call wrong. */
+int cli_read_operation(kit_job *job);
+
+/* Whether the call has the option of this name, for a default that depends on the operation. */
+bool cli_has_option(const kit_job *job, const char *name);
+
+/* Gives a notice if the input's values are scaled as they are read. */
+void cli_tell_of_scaling(kit_job *job, const cli_input *input);
+
+#endif

@@ -1,0 +1,83 @@
+/* tilealg terrain */
+#include <tilealg/terrain.h>
+
+#include "cli/grid.h"
+#include "cli/operation.h"
+#include "cli/output.h"
+#include "cmdkit/options.h"
+
+static const char *operation_at(int position)
+{
+    return ta_terrain_op_name((ta_terrain_op)(TA_TERRAIN_SLOPE + position));
+}
+
+enum { Z_FACTOR, PERCENT, AZIMUTH, ALTITUDE };
+static const kit_option options[] = {
+    [Z_FACTOR] = {"z-factor", "Z", "Multiply the heights, to exaggerate them or to change their unit.",
+                  .letter = 'z', .recorded = true},
+    [PERCENT] = {"percent", NULL, "Give slope in percent.", .letter = 'p', .recorded = true},
+    [AZIMUTH] = {"azimuth", "DEGREES", "Of the sun, clockwise from north; by default 315.", .recorded = true,
+                 .elsewhere = "az"},
+    [ALTITUDE] = {"altitude", "DEGREES", "Of the sun, above the horizon; by default 45.", .recorded = true,
+                  .elsewhere = "alt"},
+    {0},
+};
+
+static ta_terrain_options wanted_terrain(kit_job *job)
+{
+    ta_terrain_options wanted = {sizeof wanted, .percent = kit_given(job, &options[PERCENT])};
+    if (kit_numbers(job, &options[Z_FACTOR], 1, 1, &wanted.z_factor) && wanted.z_factor == 0)
+        kit_wrong(job, "--z-factor cannot be 0");
+    wanted.has_azimuth = kit_numbers(job, &options[AZIMUTH], 1, 1, &wanted.azimuth);
+    wanted.has_altitude = kit_numbers(job, &options[ALTITUDE], 1, 1, &wanted.altitude);
+    return wanted;
+}
+
+static void run(kit_job *job)
+{
+    const ta_terrain_op op = (ta_terrain_op)(TA_TERRAIN_SLOPE + cli_read_operation(job));
+    const ta_terrain_options wanted = wanted_terrain(job);
+    cli_output output = cli_wanted_output(job, op == TA_TERRAIN_HILLSHADE ? TA_UINT8 : TA_FLOAT32);
+    /* Shades go from 1 to 255, so the usual marker of 255 would be one of them. */
+    if (op == TA_TERRAIN_HILLSHADE && output.type.storage == TA_UINT8 && output.type.has_marker &&
+        !cli_has_option(job, "nodata"))
+        output.type = ta_cell_type_constant(TA_UINT8);
+    const cli_inputs inputs = cli_plain_inputs(job, 1, 1);
+    ta_layer **heights = cli_layers(job, &inputs);
+    if (!kit_ok(job) || !cli_check_output(job, &output) || !cli_align(job, heights, 1))
+        return;
+    cli_tell_of_scaling(job, inputs.items);
+    ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
+    kit_hint(job, TA_ERR_MISMATCH, "Pick it as FILE:BAND.");
+    cli_write(job, &output, result, &inputs, NULL);
+}
+
+static const kit_group own_options = {"Terrain", options};
+static const kit_group *const groups[] = {&own_options,
+                                          &cli_input_options,
+                                          &kit_file_options,
+                                          &cli_output_options,
+                                          &cli_grid_options,
+                                          &kit_run_options,
+                                          NULL};
+
+static const kit_example examples[] = {
+    {"Slope in degrees", "tilealg terrain slope dem.tif -o slope.tif"},
+    {"Relief in a low sun from the west",
+     "tilealg terrain hillshade dem.tif --azimuth 270 --altitude 20 -o shade.tif"},
+    {0},
+};
+
+const kit_command cli_terrain = {
+    "terrain",
+    "Derive slope, aspect or hillshade from heights.",
+    "slope|aspect|hillshade DEM[:BAND] -o OUT.tif",
+    "Uses Horn's method, with the units and values of gdaldem -compute_edges. Slope is in degrees. Aspect is "
+    "the downhill bearing, clockwise from north, and NoData where flat. Hillshade is a byte from 1 to 255, "
+    "with 0 for NoData.\n"
+    "On a longitude-latitude grid each row uses its own cell size, and heights are in metres. Elsewhere they "
+    "are in the unit of the CRS. A band whose unit names metres or feet overrides both.",
+    groups,
+    examples,
+    .operands = operation_at,
+    .run = run};

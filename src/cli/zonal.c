@@ -1,0 +1,234 @@
+/* tilealg zonal */
+#include <string.h>
+#include <strings.h>
+
+#include "cli/formula.h"
+#include "cli/grid.h"
+#include "cli/operation.h"
+#include "cli/scenes.h"
+#include "cli/zonal_table.h"
+#include "cmdkit/options.h"
+#include "cmdkit/text.h"
+
+static const char *area_unit_at(int position)
+{
+    static const char *const units[] = {"m2", "ha", "km2", NULL};
+    return units[position];
+}
+
+enum { ZONES, STATS, CLASSES, AREA_UNIT, JSON };
+static const kit_option options[] = {
+    [ZONES] = {"zones", "FILE[:BAND]",
+               "Whole numbers, with NoData outside every zone. Without it, all cells are one zone."},
+    [STATS] = {"stats", "NAME[,NAME...]",
+               "The columns, of: count, area, sum, mean, stddev, min, max, which are the default; median, "
+               "pNN, nodata, and fraction (valid cells over all).",
+               .elsewhere = "reduce"},
+    [CLASSES] = {"classes", NULL,
+                 "A row for each value in a zone, with its count, area and fraction of the valid cells.",
+                 .elsewhere = "categorical"},
+    [AREA_UNIT] = {"area-unit", "UNIT", "By default m2. The column is then named after it.",
+                   .choices = area_unit_at},
+    [JSON] = {"json", NULL, "Write JSON: an object for each row."},
+    {0},
+};
+
+static cli_column read_column(kit_job *job, const char *name, double *percents, int *percent_count)
+{
+    static const char *const names[CLI_PERCENTILE] = {"count", "nodata", "fraction", "area", "sum",
+                                                      "mean",  "stddev", "min",      "max"};
+    for (cli_measure measure = CLI_COUNT; measure < CLI_PERCENTILE; measure++)
+        if (strcasecmp(strcasecmp(name, "std") == 0 ? "stddev" : name, names[measure]) == 0)
+            return (cli_column){names[measure], .measure = measure};
+    ta_reducer reducer = {0};
+    if (ta_reducer_parse(name, &reducer, NULL) != TA_OK ||
+        (reducer.reduction != TA_REDUCE_MEDIAN && reducer.reduction != TA_REDUCE_PERCENTILE))
+        kit_wrong(job, "--stats: \"%s\" is not one of %s, median, or p0 to p100", name,
+                  kit_join_all(job, names, CLI_PERCENTILE, ", "));
+    percents[*percent_count] = reducer.reduction == TA_REDUCE_MEDIAN ? 50 : reducer.percent;
+    return (cli_column){kit_format(job, "%s", ta_reducer_name(reducer).text), CLI_PERCENTILE,
+                        (*percent_count)++};
+}
+
+static ta_zonal_options read_columns(kit_job *job, cli_zonal_table *table)
+{
+    table->by_class = kit_given(job, &options[CLASSES]);
+    const char *given = kit_value(job, &options[STATS]);
+    const char *usual = table->by_class ? "count,area,fraction" : "count,area,sum,mean,stddev,min,max";
+    const char **names = kit_split_list(job, given ? given : usual, &table->column_count);
+    const int unit = kit_choice(job, &options[AREA_UNIT], 0);
+    cli_column *columns = kit_alloc(job, (size_t)table->column_count, sizeof *columns);
+    double *percents = kit_alloc(job, (size_t)table->column_count, sizeof *percents);
+    ta_zonal_options wanted = {sizeof wanted, percents, .by_class = table->by_class};
+    for (int i = 0; i < table->column_count; i++) {
+        columns[i] = read_column(job, names[i], percents, &wanted.percent_count);
+        if (table->by_class && !strstr(usual, columns[i].name))
+            kit_wrong(job, "--classes has the columns %s, and no %s", usual, columns[i].name);
+        if (columns[i].measure == CLI_AREA && kit_given(job, &options[AREA_UNIT]))
+            columns[i].name = kit_format(job, "area_%s", area_unit_at(unit));
+    }
+    table->columns = columns;
+    table->area_unit = (const double[]){1, 1e4, 1e6}[unit];
+    return wanted;
+}
+
+static void label_bands(kit_job *job, cli_zonal_table *table, const ta_layer *values, int first)
+{
+    table->band_count = ta_layer_band_count(values);
+    table->bands = kit_alloc(job, (size_t)table->band_count, sizeof(const char *));
+    for (int band = 0; band < table->band_count; band++) {
+        const char *name = ta_layer_band(values, band)->name;
+        table->bands[band] = name && *name ? name : kit_format(job, "%d", first + band + 1);
+    }
+}
+
+static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit_group *const *groups)
+{
+    for (; *groups; groups++)
+        for (const kit_option *option = (*groups)->options; option->name; option++)
+            if (kit_given(job, option))
+                kit_wrong(job, "--%s goes with a formula: in place of FILE, write A A=FILE", option->name);
+    const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
+    if (!kit_ok(job))
+        return NULL;
+    cli_tell_of_scaling(job, inputs.items);
+    label_bands(job, table, inputs.items->layer, inputs.items->first_band);
+    return inputs.items->layer;
+}
+
+/* Scenes of one day are pieces of one picture, and a cell where they overlap must count once. */
+static ta_layer *one_scene_a_day(kit_job *job, ta_layer *scenes, cli_zonal_table *table)
+{
+    const ta_periods *days = ta_layer_group_by_period(scenes, TA_PERIOD_DAY);
+    if (!days)
+        return NULL;
+    ta_layer **layers = kit_alloc(job, (size_t)days->count, sizeof(ta_layer *));
+    for (int day = 0; day < days->count; day++) {
+        table->scenes[day] = kit_format(job, "%s", ta_date_text(days->starts[day]).text);
+        layers[day] = days->layers[day];
+        if (ta_layer_scene_count(layers[day]) == 1)
+            continue;
+        kit_notice(job,
+                   "scenes of one date are taken together; where they overlap, the first valid cell counts");
+        layers[day] = ta_layer_composite(layers[day], &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
+                                         ta_cell_type_of(TA_FLOAT64), NULL);
+    }
+    table->scene_column = "date";
+    table->scene_count = days->count;
+    return ta_layer_union(layers, days->count);
+}
+
+static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_grid_options *grid)
+{
+    if (job->operand_count == 0 || (strchr(job->operands[0], '=') && strcasestr(job->operands[0], ".tif")))
+        kit_wrong_usage(job, "the formula must come first: for the cells as they are, write A A='GLOB'");
+    const cli_series series = kit_ok(job) ? cli_read_series(job, 1, job->operands[0], NULL) : (cli_series){0};
+    ta_layer *scenes = ta_layer_calc_scenes(series.formulas, series.count, grid, ta_cell_type_of(TA_FLOAT64));
+    if (!kit_ok(job))
+        return NULL;
+    label_bands(job, table, scenes, 0);
+    table->scenes = kit_alloc(job, (size_t)series.count, sizeof(const char *));
+    bool all_dated = true;
+    for (int i = 0; i < series.count; i++) {
+        all_dated &= series.formulas[i].date.year != 0;
+        table->scenes[i] = series.inputs[i].items->source;
+    }
+    table->scene_count = series.count;
+    table->scene_column = series.count > 1 ? "scene" : NULL;
+    return all_dated ? one_scene_a_day(job, scenes, table) : scenes;
+}
+
+static ta_layer *read_zones(kit_job *job)
+{
+    const char *source = kit_value(job, &options[ZONES]);
+    if (!source || !kit_ok(job))
+        return NULL;
+    /* The input options that name no input are meant for the values, so these are read as if there were none.
+     */
+    const int argument_count = job->argument_count;
+    job->argument_count = 0;
+    ta_layer *zones = cli_add_file(job, &(cli_inputs){0}, NULL, source);
+    job->argument_count = argument_count;
+    if (ta_layer_band_count(zones) > 1)
+        kit_wrong(job, "--zones: %s has %d bands; pick one as FILE:BAND", source, ta_layer_band_count(zones));
+    return zones;
+}
+
+static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
+{
+    for (int i = 0; i < table->column_count; i++) {
+        if (table->columns[i].measure == CLI_AREA && !grid->crs)
+            kit_notice(job, "there is no CRS, so areas take the grid's unit for a metre");
+        if (table->columns[i].measure == CLI_AREA && strcmp(ta_crs_name(grid->crs), "EPSG:3857") == 0)
+            kit_notice(
+                job,
+                "areas are those on the map, which Web Mercator inflates: for true ones add --crs EPSG:4326");
+    }
+}
+
+static const kit_group *const formula_groups[] = {&cli_scene_options, &cli_series_options,
+                                                  &cli_formula_options, NULL};
+
+static void run(kit_job *job)
+{
+    const kit_file file = kit_output_file(job);
+    const char *ending = file.path ? strrchr(file.path, '.') : NULL;
+    cli_zonal_table table = {job, .json = kit_given(job, &options[JSON]) ||
+                                          (ending && strcasecmp(ending, ".json") == 0)};
+    const ta_zonal_options wanted = read_columns(job, &table);
+    if (file.path)
+        kit_check_file(job, file, table.json ? ".json" : ".csv");
+    const ta_grid_options grid_options = cli_wanted_grid(job);
+    const bool has_formula =
+        job->operand_count > 1 || cli_has_option(job, "scene") || cli_has_option(job, "scenes");
+    ta_layer *values =
+        has_formula ? read_scenes(job, &table, &grid_options) : read_plain_file(job, &table, formula_groups);
+    ta_layer *zones = read_zones(job);
+    if (!kit_ok(job))
+        return;
+    table.zone_storage = zones ? ta_layer_band(zones, 0)->type.storage : 0;
+    const ta_grid *grid = ta_layers_grid((ta_layer *[]){values, zones}, zones ? 2 : 1, &grid_options);
+    if (grid && ta_grid_has_transform(grid) &&
+        fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
+        kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
+    table.table = ta_layer_zonal(ta_layer_regrid(values, grid, grid_options.resampling),
+                                 ta_layer_regrid(zones, grid, TA_RESAMPLE_NEAREST), &wanted);
+    if (!kit_ok(job) || !grid)
+        return;
+    tell_of_areas(job, &table, grid);
+    if (!kit_run(job))
+        return;
+    if (table.table->count == 0)
+        kit_notice(job, "the table is empty: no cell has both a zone and a value");
+    if (!file.path)
+        cli_write_zonal_table(stdout, &table);
+    else if (kit_write_file(job, file, cli_write_zonal_table, &table))
+        kit_notice(job, "wrote %s: %s rows", file.path, kit_count_text(job, table.table->count));
+}
+
+static const kit_group own_options = {"Table", options};
+static const kit_group *const groups[] = {&own_options,        &cli_input_options,   &cli_scene_options,
+                                          &cli_series_options, &cli_formula_options, &kit_file_options,
+                                          &cli_grid_options,   &kit_run_options,     NULL};
+
+static const kit_example examples[] = {
+    {"Each zone's statistics", "tilealg zonal B08.tif --zones SCL.tif"},
+    {"The hectares of each class", "tilealg zonal SCL.tif --classes --area-unit ha"},
+    {"A time series for each zone", "tilealg zonal ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --zones "
+                                    "SCL.tif --stats mean,median,fraction -o series.csv"},
+    {0},
+};
+
+const kit_command cli_zonal = {
+    "zonal",
+    "Summarise a raster, or many scenes, by zones.",
+    "FILE[:BAND] | EXPR NAME='GLOB'[:BAND]... --zones ZONES.tif",
+    "Prints CSV with a row for each zone and band, skipping NoData. It covers the cells that both the values "
+    "and the zones have. Areas are in square metres, on the ellipsoid for a longitude-latitude grid. Medians "
+    "and percentiles are exact.\n"
+    "In place of FILE it takes a formula and scenes as composite does, and then gives a row for each zone "
+    "and date.",
+    groups,
+    examples,
+    .takes_formula = true,
+    .run = run};

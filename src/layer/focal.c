@@ -1,0 +1,51 @@
+/* Focal operations on layers. */
+#include <tilealg/calc.h>
+
+#include "layer/buffer.h"
+
+typedef struct {
+    ta_neighbourhood near;
+    ta_arena arena;
+    const ta_output *output;
+    const ta_grid *grid;
+} focal_state;
+
+static void free_spans(void *state)
+{
+    ta_arena_free(&((focal_state *)state)->arena);
+}
+
+static ta_status focal_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                            ta_error *err)
+{
+    const focal_state *state = user;
+    const ta_window held = ta_window_buffered(place->window, state->near.reach, state->grid);
+    return tile ? ta_focal_window(tile, ta_window_within(place->window, held), &state->near,
+                                  state->output->type, &state->output->options, out, err)
+                : ta_output_nodata(state->output, place->window, out, err);
+}
+
+ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options *options, ta_cell_type type,
+                         const ta_kernel_options *storing)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    focal_state *state = flow ? ta_flow_alloc(flow, 1, sizeof *state) : NULL;
+    ta_error err;
+    if (!state || !ta_flow_own(flow, state, free_spans) ||
+        !ta_flow_accept(flow, ta_neighbourhood_init(&state->near, op, options, &state->arena, &err), &err) ||
+        !(state->output = ta_output_new(flow, layer->band_count, type, storing)))
+        return NULL;
+    state->grid = &layer->grid;
+    ta_layer *result = ta_layer_new_buffered(
+        layer, &(ta_buffering){state->near.reach, focal_tile, state, ta_output_fills_gaps(state->output),
+                               .task_bytes = ta_focal_scratch_bytes(&state->near)});
+    if (!result || !ta_layer_alloc_bands(result, layer->band_count))
+        return NULL;
+    const bool keeps_classes = op == TA_FOCAL_MIN || op == TA_FOCAL_MAX || op == TA_FOCAL_MODE;
+    for (int band = 0; band < layer->band_count; band++) {
+        const ta_band_info *from = &layer->bands[band];
+        const ta_band_info measured = {.scaling = from->scaling, .name = from->name, .unit = from->unit};
+        result->bands[band] = ta_band_converted(keeps_classes ? from : &measured, state->output);
+    }
+    return result;
+}
