@@ -33,7 +33,7 @@ typedef void ta_explain_fn(const char *text, double value, void *user);
 
 /**
  * For a layer from ta_layer_calc(): has the next ta_flow_run() call `fn` with one cell's inputs, then each
- * step of its formula, then each result before storing. It reads only that cell.
+ * step of its formula, then each result before storing. It reads only the cells that it needs.
  */
 TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user);
 

@@ -13,6 +13,7 @@ TA_BEGIN_DECLS
 #define TA_MAX_EXPR_NESTING 500   /* brackets, calls, signs and conditions inside each other */
 #define TA_MAX_EXPR_STEPS 4096    /* `name = ...;` */
 #define TA_MAX_EXPR_INPUTS 4096   /* and as many definitions */
+#define TA_MAX_EXPR_WINDOWS 64    /* different ones, of focal functions */
 
 typedef struct ta_expr ta_expr;
 

@@ -16,6 +16,7 @@ typedef struct ta_zonal_options {
      * Exact percentiles from 0 to 100 (50 is the median), interpolated linearly as in numpy. A zone's
      * distinct values are held until its last tile has passed, and the run fails if they pass the memory
      * limit.
+     * On a cluster, later runs must not depend on such a table.
      */
     const double *percents;
     int percent_count;

@@ -1,2 +1,2 @@
-target_sources(tilealg_objects PRIVATE advice.c expr.c functions.c graph.c indices.c lexer.c names.c operators.c
+target_sources(tilealg_objects PRIVATE advice.c expr.c focal.c functions.c graph.c indices.c lexer.c names.c operators.c
                                        parser.c program.c run.c)

@@ -145,6 +145,13 @@ int ta_find_input(const ta_compiler *c, ta_span name);
 /* Takes "np." and the like off a built-in word. True if there was one. */
 bool ta_strip_numpy(ta_span *word);
 
+/* focal.c */
+
+/* `arguments` are a value, a window, and perhaps `fill`. */
+ta_term ta_focal_term(ta_compiler *c, ta_focal_op op, const ta_term *arguments, int count);
+/* Once the results are listed: finds how far they reach, and what that takes. */
+void ta_measure_windows(ta_compiler *c);
+
 /* functions.c */
 
 ta_term ta_call(ta_compiler *c, const ta_token *name, const ta_term *arguments, int count);

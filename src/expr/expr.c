@@ -166,7 +166,7 @@ static void analyse(ta_compiler *c)
         expr->uses[expr->results[band]]++;
         expr->blank_gives_nodata &= blank[expr->results[band]];
     }
-    ta_graph_count_uses(c->graph, expr->uses);
+    ta_graph_count_uses(c->graph, expr->uses, false);
     for (int n = 0; n < c->graph->node_count; n++)
         if (expr->uses[n] && c->graph->nodes[n].is.op == TA_OP_BAND)
             expr->inputs[c->graph->nodes[n].is.input].used = true;
@@ -209,6 +209,7 @@ static void compile(ta_compiler *c, const char *formula)
     list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
     pair_bands(c);
     analyse(c);
+    ta_measure_windows(c);
 }
 
 ta_status ta_expr_compile(const char *formula, const ta_expr_input *inputs, int input_count,
@@ -248,6 +249,7 @@ void ta_expr_release(ta_expr *expr)
         return;
     ta_graph_free(&expr->graph);
     ta_arena_free(&expr->arena);
+    free(expr->windows);
     free(expr);
 }
 

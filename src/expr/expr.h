@@ -6,6 +6,7 @@
 
 #include <tilealg/expr.h>
 
+#include "algebra/neighbourhood.h"
 #include "expr/graph.h"
 
 typedef struct {
@@ -13,6 +14,11 @@ typedef struct {
     int band_count;
     bool used;
 } ta_expr_slot;
+
+typedef struct {
+    ta_focal_options options;
+    ta_neighbourhood near;
+} ta_expr_window;
 
 struct ta_expr {
     atomic_size_t references;
@@ -25,6 +31,13 @@ struct ta_expr {
     int *uses;               /* of each node; 0 if no result needs it */
     bool blank_gives_nodata; /* every result is NoData where every input is */
     ta_arena arena;
+
+    ta_expr_window *windows;
+    size_t window_capacity;
+    int window_count;
+    int reach;          /* how far round a cell the results read the inputs */
+    int focal_count;    /* the focal nodes that they need, each of which holds a tile of doubles */
+    size_t focal_bytes; /* the most scratch space of one of those */
 };
 
 /* Fails unless a tile or layer of `band_count` bands, or 0 for NULL, suits an input that is used. */
@@ -41,7 +54,8 @@ typedef struct {
 
 /* Where a formula runs. */
 typedef struct {
-    /* The cells of an input's band, or NULL if all are NoData. */
+    /* An input's band under `window` and the formula's reach, up to the grid's edge; NULL if all is NoData.
+     */
     const ta_band_memory *(*band)(const void *user, const ta_operation *band);
     const void *user;
     const ta_expr_grid *grid;

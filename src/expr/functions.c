@@ -226,6 +226,11 @@ static ta_term cell_size(const call *f)
     return value(OP(TA_HYPOT, along_x, leaf(f, TA_OP_GRID, f->is->op + 3)));
 }
 
+static ta_term focal(const call *f)
+{
+    return ta_focal_term(f->c, (ta_focal_op)f->is->op, f->arguments, f->count);
+}
+
 /* Of several values */
 
 typedef struct {
@@ -447,6 +452,7 @@ static ta_term piecewise_linear(const call *f)
 #define ONE(names, code) {names, 1, 1, unary, .op = (code)}
 #define TWO(names, code) {names, 2, 2, chain, .op = (code)}
 #define SEVERAL(names, build, code) {names, 1, ANY, build, code, "axis"}
+#define FOCAL(names, code) {names, 2, 3, focal, .op = (code)}
 static const function casts[] = {
     {"float double single float32 float64 float_", 1, 1, unchanged, .op = true},
     ONE("int int8 uint8 byte int16 uint16 int32 uint32 int64 uint64", TA_TRUNC),
@@ -496,6 +502,10 @@ static const function functions[] = {
     {"classify", 2, 3, classify, .op = 1}, {"digitize", 2, 2, classify, 0, "bins"},
     {"reclass", 2, 3, match, true, "default"}, {"isin", 2, 2, match, .op = false},
     {"graph interp", 3, ANY, .build = piecewise_linear},
+
+    FOCAL("focal_sum", TA_FOCAL_SUM), FOCAL("focal_mean", TA_FOCAL_MEAN), FOCAL("focal_min", TA_FOCAL_MIN),
+    FOCAL("focal_max", TA_FOCAL_MAX), FOCAL("focal_stddev focal_std", TA_FOCAL_STDDEV), FOCAL("focal_mode", TA_FOCAL_MODE),
+    FOCAL("focal_median", TA_FOCAL_MEDIAN), FOCAL("focal_gaussian", TA_FOCAL_GAUSSIAN),
 
     {"col", 0, 0, position, .op = TA_OP_COL}, {"row", 0, 0, position, .op = TA_OP_ROW},
     {"x", 0, 0, coordinate, .op = 0}, {"y", 0, 0, coordinate, .op = 3},
@@ -560,7 +570,7 @@ ta_term ta_call(ta_compiler *c, const ta_token *name, const ta_term *arguments, 
         return refuse_unknown(&f, &guess);
     for (int k = 0; k < count; k++) {
         const ta_span keyword = arguments[k].name;
-        if (keyword.start &&
+        if (keyword.start && !(k > 0 && f.is->build == focal) &&
             !(k > 0 && k == count - 1 && f.is->keyword && ta_span_is(keyword, f.is->keyword)))
             return ta_refuse(
                 c, keyword,

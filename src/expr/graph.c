@@ -139,11 +139,11 @@ int ta_graph_lookup(ta_graph *graph, int op, int argument, const double *table, 
     return ta_graph_add(graph, operation, &argument, 1);
 }
 
-void ta_graph_count_uses(const ta_graph *graph, int *uses)
+void ta_graph_count_uses(const ta_graph *graph, int *uses, bool in_cell)
 {
     for (int n = graph->node_count - 1; n >= 0; n--)
         for (int k = 0; uses[n] > 0 && k < graph->nodes[n].argument_count; k++)
-            uses[ta_arguments_of(graph, n)[k]]++;
+            uses[ta_arguments_of(graph, n)[k]] += !in_cell || graph->nodes[n].is.op != TA_OP_FOCAL;
 }
 
 /* `copies` has the copies of the node's arguments that depend on the band. */
@@ -173,7 +173,7 @@ void ta_graph_expand(ta_graph *graph, int root, int *out)
     }
     int *originals = copies + nodes, *arguments = originals + nodes, count = 0;
     copies[root] = 1;
-    ta_graph_count_uses(graph, copies);
+    ta_graph_count_uses(graph, copies, false);
     for (int n = 0; n <= root; n++)
         if (copies[n] && graph->nodes[n].each)
             originals[count++] = n;

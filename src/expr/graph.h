@@ -21,6 +21,7 @@ enum {
     TA_OP_GRID,   /* a number that the grid gives */
     TA_OP_RANK,   /* how many numbers of a rising table are not above the argument */
     TA_OP_PICK,   /* the number at that place in a table */
+    TA_OP_FOCAL,  /* its number says which of the formula's windows */
     TA_OP_MEDIAN, /* these two take any number of arguments, and skip NoData */
     TA_OP_MODE
 };
@@ -82,7 +83,10 @@ static inline const int *ta_arguments_of(const ta_graph *graph, int node)
     return graph->arguments + graph->nodes[node].first_argument;
 }
 
-/* Adds to `uses`, which starts with the wanted nodes above 0, each use by a node that is needed for those. */
-void ta_graph_count_uses(const ta_graph *graph, int *uses);
+/*
+ * Adds to `uses`, which starts with the wanted nodes above 0, each use by a node that is needed for those.
+ * With `in_cell`, it leaves out uses by focal nodes.
+ */
+void ta_graph_count_uses(const ta_graph *graph, int *uses, bool in_cell);
 
 #endif

@@ -220,6 +220,7 @@ static void plan_node(planner *plan, int n)
                         .count = plan->graph->nodes[n].argument_count,
                         .arguments = ta_arguments_of(plan->graph, n),
                         .slot = UNPLACED};
+    node->count = node->op == TA_OP_FOCAL ? 0 : node->count;
     if (node->count == 0) {
         add_operand(plan, node, operand_of(plan, n));
         return;
@@ -291,7 +292,7 @@ ta_status ta_program_plan(const ta_expr *expr, const int *results, int count, co
         return TA_ERR_MEMORY;
     for (int k = 0; k < count; k++)
         plan.uses[results[k]]++;
-    ta_graph_count_uses(graph, plan.uses);
+    ta_graph_count_uses(graph, plan.uses, true);
     for (int n = 0; n < graph->node_count; n++)
         if (plan.uses[n] > 0)
             plan_node(&plan, n);

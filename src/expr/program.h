@@ -33,4 +33,8 @@ typedef struct {
 ta_status ta_program_plan(const ta_expr *expr, const int *results, int count, const ta_expr_place *place,
                           bool raw, ta_arena *arena, ta_program *program, ta_error *err);
 
+/* ta_expr_evaluate(), where the place's `band` gives just the window's cells, of focal nodes too. */
+ta_status ta_program_run(const ta_expr *expr, const int *nodes, int count, const ta_expr_place *place,
+                         ta_cell_type type, const ta_kernel_options *options, ta_tile **out, ta_error *err);
+
 #endif

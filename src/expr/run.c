@@ -178,8 +178,8 @@ static ta_status run_difference(const ta_program *program, ta_window window, ta_
     return status;
 }
 
-ta_status ta_expr_evaluate(const ta_expr *expr, const int *nodes, int count, const ta_expr_place *place,
-                           ta_cell_type type, const ta_kernel_options *options, ta_tile **out, ta_error *err)
+ta_status ta_program_run(const ta_expr *expr, const int *nodes, int count, const ta_expr_place *place,
+                         ta_cell_type type, const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
     ta_kernel_options own;
     TA_TRY(TA_READ_SIZED(ta_kernel_options, &own, options, err));

@@ -6,6 +6,7 @@
 #include "algebra/apply.h"
 #include "base/text.h"
 #include "expr/expr.h"
+#include "layer/buffer.h"
 #include "layer/meet.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
@@ -188,10 +189,13 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    const ta_kernel_options *own = &calc->output->options;
-    const bool fills_gaps =
-        !expr->blank_gives_nodata || own->counts || own->has_fill || !ta_holds_nodata(type);
-    return label_results(ta_layer_new_map(stack, calculate_tile, calc, fills_gaps), calc);
+    const bool fills_gaps = !expr->blank_gives_nodata || ta_output_fills_gaps(calc->output);
+    const ta_buffering buffering = {
+        expr->reach, calculate_tile,    calc,
+        fills_gaps,  expr->focal_bytes, ((size_t)expr->focal_count + 1) * sizeof(double)};
+    return label_results(expr->reach ? ta_layer_new_buffered(stack, &buffering)
+                                     : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps),
+                         calc);
 }
 
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
@@ -306,6 +310,7 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
     const ta_calculation *calc = flow ? ta_layer_map_user(layer, calculate_tile) : NULL;
+    calc = flow && !calc ? ta_layer_buffered_user(layer, calculate_tile) : calc;
     if (!calc || !fn) {
         ta_flow_fail(flow, TA_ERR_ARGUMENT,
                      "ta_layer_explain needs a layer from ta_layer_calc(), and a function");
@@ -320,11 +325,15 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
         fn,
         user};
     explanation *asked = ta_flow_copy(flow, &wish, 1, sizeof wish);
-    ta_layer *cell = ta_layer_crop(layer->inputs[0], wish.cell);
+    ta_error err;
+    if (!ta_flow_accept(flow, ta_check_window(wish.cell, layer->grid.cols, layer->grid.rows, &err), &err))
+        return;
+    const int reach = calc->expr->reach;
+    ta_layer *cell = ta_layer_crop(layer->inputs[0], ta_window_buffered(wish.cell, reach, &layer->grid));
     if (!cell)
         return;
     list_nodes(asked, cell);
-    ta_write(ta_layer_traverse(
-                 cell, &(ta_traversal){1, ta_tile_value_type(), .visit = evaluate_cell, .user = asked}),
+    ta_write(ta_layer_traverse(cell, &(ta_traversal){2 * reach + 1, ta_tile_value_type(),
+                                                     .visit = evaluate_cell, .user = asked}),
              TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
 }

@@ -213,11 +213,13 @@ static void add_pass(table_builder *builder, ta_layer *values, ta_layer *zones, 
         return;
     both->scene_count = 1;
     builder->passes_left++;
+    /* The values behind percentiles are too many to replay to a cluster's later tasks. */
+    const ta_sink_kind kind = survey->keeps_values ? TA_SINK_OUTPUT : TA_SINK_MEMORY;
     const int size = both->tile_size;
     const size_t cells = (size_t)TA_MIN_OF(size, both->grid.cols) * (size_t)TA_MIN_OF(size, both->grid.rows);
     ta_write(ta_layer_traverse(both, &(ta_traversal){size, .task_bytes = ta_zonal_task_bytes(survey, cells),
                                                      .visit = ta_zonal_visit, .user = survey}),
-             TA_OPTIONS(ta_sink, .write = merge_part, .commit = end_pass), builder);
+             TA_OPTIONS(ta_sink, .write = merge_part, .commit = end_pass, .kind = kind), builder);
 }
 
 static void add_percentile_passes(table_builder *builder, ta_layer *values, ta_layer *zones)

@@ -140,7 +140,7 @@ class Formulas(Case):
 
     def test_refusals(self):
         write("a.tif", [1, 2])
-        for formula, text in {"focal_mean(A, A)": "number", "focal_mean(A, 2000)": "limit of 1024",
+        for formula, text in {"focal_mean(A, A)": "constant", "focal_mean(A, 2000)": "limit of 1024",
                               "focal_mean(focal_min(A, 600), 600)": "1200", "focal_mean(A, ring = 2)": "circle",
                               "focal_mean(A, annulus = 2)": "[inner", "focal_mean(A, 0)": "at least 1",
                               "focal_mean(A, 1, 1)": "fill"}.items():

@@ -1,4 +1,5 @@
 """The recipes, the page for gdal_calc's users, the help's examples, the man page and the completion."""
+import csv
 import os
 import pathlib
 import re
@@ -16,14 +17,24 @@ def nd(a, b):
     return (a - b) / (a + b)
 
 
+def windows(cells, radius, edge):
+    """The square round each cell, in two more axes."""
+    padded = np.pad(cells, [(0, 0)] * (cells.ndim - 2) + [(radius, radius)] * 2, constant_values=edge)
+    return np.lib.stride_tricks.sliding_window_view(padded, (2 * radius + 1,) * 2, (-2, -1))
+
+
+def columns(path, *names):
+    return [[float(row[name]) for name in names] for row in csv.DictReader(pathlib.Path(path).read_text().splitlines())]
+
+
 class Manual(Case):
     def shell(self, script):
         done = subprocess.run(["bash", "-euc", script], capture_output=True, text=True, timeout=60)
         self.assertEqual(done.returncode, 0, script + done.stderr)
         return done
 
-    def run_recipe(self, output):
-        script, = (block for block in blocks("recipes.md") if f"-o {output}" in block)
+    def run_recipe(self, output, before=""):
+        script, = (block for block in blocks("recipes.md") if f"{before}-o {output}" in block)
         self.assertNotIn("warning", self.shell(script).stderr)
 
     def recipe(self, output):
@@ -69,13 +80,16 @@ class Manual(Case):
         classes = np.digitize(change, [-0.25, -0.1, 0.1, 0.27, 0.44, 0.66]) + 1
         self.same(self.recipe("severity.tif"), np.where(np.isnan(change), ND, classes))
         self.assertEqual(describe("severity.tif")["bands"][0]["type"], "Byte")
+        found, counts = np.unique(classes[change == change], return_counts=True)
+        np.testing.assert_allclose(columns("hectares.csv", "class", "area_ha"), np.transpose([found, counts * 0.04]))
 
-    def archive(self):
+    def archive(self, masked=True):
         """Six dates across the change of baseline. Returns each band's stack, masked."""
         os.mkdir("archive")
         dates = "20211230", "20220105", "20220115", "20220130", "20220204", "20220301"
         scenes = [sentinel2(f"archive/S2_{date}", int(date), offset=-0.1 * (date > "20220125")) for date in dates]
-        return {code: np.array([np.where(scene["clear"], scene[code], ND) for scene in scenes]) for code in scenes[0]}
+        return {code: np.array([np.where(scene["clear"] | (not masked), scene[code], ND) for scene in scenes])
+                for code in scenes[0]}
 
     def test_greenest_pixel(self):
         bands = {code: stack[1:4] for code, stack in self.archive().items()}
@@ -87,8 +101,12 @@ class Manual(Case):
         self.same(read("greenest_2022-01.tif"), [*np.where(seen, chosen, ND), seen])
 
     def test_seasonal_median(self):
-        bands = self.archive()
-        ndvi = nd(bands["B08"], bands["B04"])[1:]
+        bands = self.archive(masked=False)
+        clear = np.random.default_rng(8).random((6, 20, 20)) > 0.04
+        for folder, cells in zip(sorted(os.listdir("archive")), clear):
+            write(f"archive/{folder}/SCL.tif", np.where(cells, 4, 9), "uint8", cell=20)
+        far_from_clouds = windows(clear.repeat(2, 1).repeat(2, 2), 2, True).all((-2, -1))
+        ndvi = np.where(far_from_clouds, nd(bands["B08"], bands["B04"]), ND)[1:]
         seen = (~np.isnan(ndvi)).sum(0)
         self.same(self.recipe("season.tif"), [*np.where(seen >= 3, np.nanpercentile(ndvi, [50, 10, 90], 0), ND), seen])
 
@@ -102,12 +120,36 @@ class Manual(Case):
         self.same(self.recipe("mosaic.tif"), wanted)
         self.is_cog("mosaic.tif")
 
+    def test_field_time_series(self):
+        os.mkdir("hls")
+        random, wanted = np.random.default_rng(9), []
+        fields = random.choice([0, 17, 4000000001], (30, 30))
+        write("fields.tif", fields, "uint32", nodata=0, cell=30)
+        for product, day, nir_code in ("S30", 2022100, "B8A"), ("L30", 2022105, "B05"):
+            stem = f"hls/{product}/HLS.{product}.T31TCJ.{day}T103629.v2.0"
+            red, nir, other = random.integers(100, 5000, (3, 30, 30))
+            qa = random.choice([0, 64, 1, 2, 8, 16], (30, 30))
+            for code, cells in ({"B05": other} | {"B04": red, nir_code: nir}).items():
+                write(f"{stem}.{code}.tif", cells, "int16", nodata=-9999, cell=30)
+            write(f"{stem}.Fmask.tif", qa, "uint8", nodata=255, cell=30)
+            for field in 17, 4000000001:
+                values = nd(nir, red)[(fields == field) & (qa & 30 == 0)]
+                wanted.append([field, values.mean(), np.median(values), len(values) / (fields == field).sum()])
+        self.run_recipe("fields.csv")
+        np.testing.assert_allclose(columns("fields.csv", "zone", "mean", "median", "fraction"),
+                                   sorted(wanted, key=lambda row: row[0]), 1e-9)
+        self.has(pathlib.Path("fields.csv").read_text(), "17,2022-04-10,", "17,2022-04-15,")
+
     def test_water_frequency(self):
         bands, now = self.archive(), sentinel2("now", 7)
-        usual = np.nanmean(np.heaviside(nd(bands["B03"], bands["B11"]), 0), 0)
+        looks = np.heaviside(nd(bands["B03"], bands["B11"]), 0)
         wet = np.where(now["clear"], np.heaviside(nd(now["B03"], now["B11"]), 0), ND)
-        self.same(self.recipe("flood.tif"), wet * np.heaviside(0.5 - usual, 0))
-        self.same(read("frequency.tif")[:1], usual)
+        flood = wet * np.heaviside(0.5 - np.nanmean(looks, 0), 0)
+        self.same(self.recipe("flood.tif"), flood * 0 + (np.nanmean(windows(flood, 1, ND), (-2, -1)) > 0.5))
+        self.same(read("frequency.tif"), np.nanmean(looks, 0))
+        self.run_recipe("looks.tif", "--overwrite ")
+        seen = np.isfinite([*looks, wet]).sum(0)
+        self.same(read("looks.tif"), [np.where(seen, np.nansum([*looks, wet], 0), ND), seen])
 
     def test_gdal_calc_gives_the_same_cells(self):
         if not shutil.which("gdal_calc.py"):
