@@ -43,7 +43,8 @@ typedef struct ta_scene_formula {
 
 /**
  * ta_layer_calc() of every scene, on one grid that covers their union by default, as a layer of as many
- * scenes. Its bands have the names of the first formula's. A tile reads only the scenes that touch it.
+ * scenes. A scene ends where one of its inputs does, or with TA_EXTENT_UNION where all do. The bands have the
+ * names of the first formula's. A tile reads only the scenes that touch it.
  */
 TA_API ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
                                       ta_cell_type type);
@@ -57,7 +58,7 @@ typedef enum ta_reduction {
     TA_REDUCE_MEAN,
     TA_REDUCE_SUM,
     TA_REDUCE_STDDEV, /* of the population: divided by n */
-    TA_REDUCE_COUNT,  /* never NoData */
+    TA_REDUCE_COUNT,  /* never NoData, unless 0 is the marker */
     TA_REDUCE_FIRST,  /* these two go by the layer's order of scenes */
     TA_REDUCE_LAST,
     /**
@@ -68,7 +69,8 @@ typedef enum ta_reduction {
     TA_REDUCE_DATE_OF_MAX,
     /**
      * Best pixel. The last band is a score, and this gives all the others from the scene where it is highest,
-     * the earliest on a tie. Beside it, other reductions are of the score alone.
+     * the earliest on a tie. Where all the others are NoData, so is the score. Beside it, other reductions
+     * are of the score alone.
      */
     TA_REDUCE_BEST,
     /** These hold all of a cell's values at once, where the others hold one scene at a time. */

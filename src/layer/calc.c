@@ -203,8 +203,7 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
 {
     ta_calculation *calc = ta_calculation_new(expr, layers);
     ta_resampling resampling;
-    const ta_grid *common =
-        calc ? ta_meet(calc->layers, calc->count, grid, TA_EXTENT_INTERSECTION, &resampling) : NULL;
+    const ta_grid *common = calc ? ta_meet(calc->layers, calc->count, grid, NULL, &resampling) : NULL;
     return common ? ta_calculation_layer(calc, common, resampling, type, options, true) : NULL;
 }
 
@@ -302,6 +301,15 @@ static void list_nodes(explanation *asked, const ta_layer *stack)
         if (is_raw_alone || (expr->uses[n] > 0 && node->label.start))
             asked->nodes[asked->count++] = n;
     }
+    /* A result is shown once, at the end. */
+    bool *is_result = ta_flow_alloc(stack->flow, (size_t)expr->graph.node_count, sizeof *is_result);
+    for (int band = 0; is_result && band < expr->result_count; band++)
+        is_result[expr->results[band]] = true;
+    const int listed = is_result ? asked->count : 0;
+    asked->count = 0;
+    for (int i = 0; i < listed; i++)
+        if (!is_result[asked->nodes[i]])
+            asked->nodes[asked->count++] = asked->nodes[i];
     for (int band = 0; band < expr->result_count; band++)
         asked->nodes[asked->count++] = expr->results[band];
 }

@@ -15,6 +15,7 @@ enum { NONE = -1 };
 typedef struct {
     ta_reducer reducer;
     int band, tally, count_tally;
+    int min_count; /* below which it is NoData */
 } result_band;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     result_band *results;
     int (*places)[TA_TALLY_END]; /* of each input band's tallies */
     int run_count;
-    bool needs_stacks;
+    bool needs_stacks, has_score;
     int *ranks, *dates; /* of each scene by date, and of each rank */
 } composite;
 
@@ -36,7 +37,8 @@ typedef struct {
     ta_run_values *tallies; /* `run_count` for each run of the piece */
     size_t capacity;
     ta_storer *storers;
-    ta_loader *loaders; /* for the scenes of a stack */
+    const ta_tile **scenes; /* of a stack */
+    ta_loader *loaders;
     ta_stack stack;
 } work;
 
@@ -63,6 +65,29 @@ static ta_status begin_piece(work *w, ta_window piece, ta_error *err)
     return TA_OK;
 }
 
+/* A score may be valid where its scene has nothing to give, as a number from a table is. */
+static void drop_empty_scores(const composite *c, const ta_tile *tile, int band, int col, int row,
+                              size_t length, double *scores)
+{
+    if (!c->has_score || band != tile->band_count - 1)
+        return;
+    ta_run_values unbacked, values;
+    memcpy(unbacked, scores, length * sizeof *scores);
+    for (int other = 0; other < band; other++) {
+        const ta_loader loader = ta_loader_for(&tile->bands[other].memory, true);
+        ta_load(&loader, col, row, length, values);
+        size_t left = 0;
+        for (size_t i = 0; i < length; i++) {
+            unbacked[i] = isnan(values[i]) ? unbacked[i] : TA_NODATA;
+            left += !isnan(unbacked[i]);
+        }
+        if (left == 0)
+            return;
+    }
+    for (size_t i = 0; i < length; i++)
+        scores[i] = isnan(unbacked[i]) ? scores[i] : TA_NODATA;
+}
+
 static void tally_band(const work *w, const ta_tile *tile, int band, int rank)
 {
     const composite *c = w->layer->state;
@@ -79,6 +104,7 @@ static void tally_band(const work *w, const ta_tile *tile, int band, int rank)
             const size_t length = ta_run_length(col, tile->cols);
             ta_run_values *kept = tallies_at(w, col, row);
             ta_load(&loader, col, row, length, values);
+            drop_empty_scores(c, tile, band, col, row, length, values);
             for (int k = 0; k < count; k++)
                 loops[k](kept + places[k], values, rank, kept[chooser], length);
         }
@@ -116,8 +142,10 @@ static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int 
         const result_band *r = &c->results[k];
         if (r->band != band)
             continue;
-        for (int level = 0; r->tally == NONE && !sorted && level < w->stack.depth; level++)
+        for (int level = 0; r->tally == NONE && !sorted && level < w->stack.depth; level++) {
             ta_load(&w->loaders[level], col, row, length, w->stack.levels[level]);
+            drop_empty_scores(c, w->scenes[level], band, col, row, length, w->stack.levels[level]);
+        }
         if (r->tally == NONE && !sorted)
             loops->sort(&w->stack);
         sorted |= r->tally == NONE;
@@ -129,7 +157,7 @@ static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int 
             loops->quantile(
                 &w->stack, r->reducer.reduction == TA_REDUCE_MEDIAN ? 0.5 : r->reducer.percent / 100, values);
         for (size_t i = 0; r->count_tally != NONE && i < length; i++)
-            values[i] = kept[r->count_tally][i] < c->min_count ? TA_NODATA : values[i];
+            values[i] = kept[r->count_tally][i] < r->min_count ? TA_NODATA : values[i];
         TA_TRY(ta_store(&w->storers[k], w->piece.col - w->window.col + col,
                         w->piece.row - w->window.row + row, length, values, err));
     }
@@ -144,10 +172,12 @@ static ta_status finish_piece(work *w, ta_tile *const *tiles, ta_error *err)
     for (int band = 0; band < input->band_count; band++) {
         w->stack.depth = 0;
         for (int scene = 0; tiles && scene < input->scene_count; scene++)
-            if (tiles[scene])
+            if (tiles[scene]) {
+                w->scenes[w->stack.depth] = tiles[scene];
                 w->loaders[w->stack.depth++] =
                     ta_loader_for(&tiles[scene]->bands[band].memory,
                                   ((const composite *)w->layer->state)->output->options.raw);
+            }
         for (int row = 0; row < w->piece.rows; row++)
             for (int col = 0; col < w->piece.cols; col += TA_RUN)
                 TA_TRY(finish_run(w, loops, band, col, row, err));
@@ -208,6 +238,7 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
               place->window,
               .result = *out,
               .storers = TA_ARENA_NEW(&arena, ta_storer, layer->band_count, err),
+              .scenes = TA_ARENA_NEW(&arena, const ta_tile *, depth, err),
               .loaders = TA_ARENA_NEW(&arena, ta_loader, depth, err),
               .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
     const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place, err);
@@ -260,11 +291,14 @@ static result_band plan_result(composite *c, ta_reducer reducer, int band, int s
                                   [TA_REDUCE_PERCENTILE] = NONE,
                                   [TA_REDUCE_MODE] = NONE};
     const int tally = tallies[reducer.reduction];
-    const bool needs_count = tally == TA_TALLY_SUM || (c->min_count > 1 && tally != TA_TALLY_COUNT);
+    /* A count of 0 that is also the marker must not be moved to 1. */
+    const bool is_count = tally == TA_TALLY_COUNT,
+               needs_count = is_count ? ta_marker_as_double(c->output->type) == 0
+                                      : tally == TA_TALLY_SUM || c->min_count > 1;
     if (tally == TA_TALLY_CHOSEN)
         place_of(c, score, TA_TALLY_MAX_AT);
     c->needs_stacks |= tally == NONE;
-    result_band r = {reducer, band, place_of(c, band, tally), NONE};
+    result_band r = {reducer, band, place_of(c, band, tally), NONE, is_count ? 1 : c->min_count};
     r.count_tally = needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? score : band, TA_TALLY_COUNT) : NONE;
     return r;
 }
@@ -371,6 +405,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                      TA_MAX_OF(wanted.min_count, 1),
                      ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
                      ta_flow_alloc(flow, (size_t)layer->band_count, sizeof *c->places),
+                     .has_score = has_score,
                      .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
                      .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int))};
     if (!ta_flow_ok(flow))

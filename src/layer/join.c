@@ -142,12 +142,29 @@ ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene)
     return (ta_layer *)layer;
 }
 
+/* Names may differ, as those with a date do, but not by their order. */
+static bool have_same_order(const ta_layer *a, const ta_layer *b)
+{
+    int band = 0;
+    while (band < a->band_count && (!a->bands[band].name || !b->bands[band].name ||
+                                    strcmp(a->bands[band].name, b->bands[band].name) == 0))
+        band++;
+    for (int other = band + 1; other < b->band_count; other++)
+        if (*a->bands[band].name && b->bands[other].name &&
+            strcmp(a->bands[band].name, b->bands[other].name) == 0)
+            return ta_flow_fail(
+                a->flow, TA_ERR_MISMATCH,
+                "the scenes' bands are in different orders: %s has %s where %s has %s. Pick them by name",
+                ta_layer_origin(a), a->bands[band].name, ta_layer_origin(b), b->bands[band].name);
+    return true;
+}
+
 static bool have_same_bands(const ta_layer *a, const ta_layer *b)
 {
     if (a->band_count != b->band_count)
-        return ta_flow_fail(a->flow, TA_ERR_MISMATCH, "a union needs equal bands: %s has %d, and %s has %d",
-                            ta_layer_origin(a), a->band_count, b->origin ? b->origin : "another",
-                            b->band_count);
+        return ta_flow_fail(
+            a->flow, TA_ERR_MISMATCH, "the scenes differ in their number of bands: %s has %d, and %s has %d",
+            ta_layer_origin(a), a->band_count, b->origin ? b->origin : "another", b->band_count);
     for (int band = 0; band < a->band_count; band++) {
         const ta_band_info *p = &a->bands[band], *q = &b->bands[band];
         if (!ta_cell_type_equal(p->type, q->type) || !ta_scaling_equal(p->scaling, q->scaling))
@@ -196,7 +213,7 @@ ta_layer *ta_layer_union(ta_layer *const *layers, int count)
         return NULL;
     all->scene_count = 0;
     for (int i = 0; i < count; i++) {
-        if (!have_same_bands(layers[0], layers[i]))
+        if (!have_same_bands(layers[0], layers[i]) || !have_same_order(layers[0], layers[i]))
             return NULL;
         ((uint64_t *)all->state)[i] = (uint64_t)all->scene_count;
         all->scene_count += layers[i]->scene_count; /* no more than its paths, which are limited */

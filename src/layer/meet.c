@@ -75,41 +75,59 @@ static double suggest_resolution(ta_layer *const *layers, int count, const ta_cr
     return finest;
 }
 
-/* The layers' union or intersection, in the cells of `base`. */
-static bool find_extent(ta_layer *const *layers, int count, const ta_grid *base,
-                        const ta_layer *must_line_up_with, bool is_union, ta_box *all)
+/* The layer's box in the cells of `base`. */
+static bool find_box(const ta_layer *layer, const ta_grid *base, const ta_layer *must_line_up_with,
+                     ta_box *box)
 {
-    ta_flow *flow = layers[0]->flow;
-    for (int i = 0; i < count; i++) {
-        const ta_layer *layer = layers[i];
-        ta_mapping mapping;
-        const bool may_fit = !must_line_up_with || ta_crs_equal(layer->grid.crs, base->crs);
-        if ((may_fit || !layer->grid.crs != !base->crs) &&
-            !ta_mapping_init(&mapping, flow, &layer->grid, base, ta_layer_origin(layer)))
+    ta_flow *flow = layer->flow;
+    ta_mapping mapping;
+    const bool may_fit = !must_line_up_with || ta_crs_equal(layer->grid.crs, base->crs);
+    if ((may_fit || !layer->grid.crs != !base->crs) &&
+        !ta_mapping_init(&mapping, flow, &layer->grid, base, ta_layer_origin(layer)))
+        return false;
+    if (must_line_up_with && (!may_fit || !mapping.lined_up))
+        return ta_flow_fail(
+            flow, TA_ERR_MISMATCH,
+            "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
+            "method (--resample) or a grid (--like)",
+            ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
+            ta_grid_describe(&layer->grid).text);
+    *box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid));
+    return box->left < box->right ||
+           ta_flow_fail(flow, TA_ERR_MISMATCH, "%s lies where %s has no coordinates", ta_layer_origin(layer),
+                        ta_crs_name(base->crs));
+}
+
+/* The union of groups, each the intersection of its layers. A group is one layer, one scene or all. */
+static bool find_extent(ta_layer *const *layers, int count, const int *scenes, ta_extent extent,
+                        const ta_grid *base, const ta_layer *must_line_up_with, ta_box *all)
+{
+    *all = (ta_box){INFINITY, INFINITY, -INFINITY, .bottom = -INFINITY};
+    ta_box common = *all, box = *all;
+    int apart = 0;
+    for (int i = 0, first = 0; i < count; i++) {
+        if (!find_box(layers[i], base, must_line_up_with, &box))
             return false;
-        if (must_line_up_with && (!may_fit || !mapping.lined_up))
-            return ta_flow_fail(
-                flow, TA_ERR_MISMATCH,
-                "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
-                "method (--resample) or a grid (--like)",
-                ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
-                ta_grid_describe(&layer->grid).text);
-        const ta_box box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid)),
-                     so_far = i == 0 ? box : *all;
-        if (!(box.left < box.right))
-            return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s lies where %s has no coordinates",
-                                ta_layer_origin(layer), ta_crs_name(base->crs));
-        double (*outer)(double, double) = is_union ? fmax : fmin,
-                                (*inner)(double, double) = is_union ? fmin : fmax;
-        *all = (ta_box){inner(so_far.left, box.left), inner(so_far.top, box.top),
-                        outer(so_far.right, box.right), .bottom = outer(so_far.bottom, box.bottom)};
-        if (!(all->right - all->left > TA_GRID_TOLERANCE && all->bottom - all->top > TA_GRID_TOLERANCE) &&
-            i > 0)
-            return ta_flow_fail(flow, TA_ERR_MISMATCH, "the inputs don't overlap: %s has %s, and %s has %s",
-                                ta_layer_origin(layers[0]), ta_grid_describe(&layers[0]->grid).text,
-                                ta_layer_origin(layer), ta_grid_describe(&layer->grid).text);
+        common = i == first
+                     ? box
+                     : (ta_box){fmax(common.left, box.left), fmax(common.top, box.top),
+                                fmin(common.right, box.right), .bottom = fmin(common.bottom, box.bottom)};
+        const bool meet = i == first || (common.right - common.left > TA_GRID_TOLERANCE &&
+                                         common.bottom - common.top > TA_GRID_TOLERANCE);
+        apart = apart || meet ? apart : i;
+        if (i + 1 < count && extent != TA_EXTENT_UNION &&
+            (extent == TA_EXTENT_INTERSECTION || !scenes || scenes[i + 1] == scenes[i]))
+            continue;
+        first = i + 1;
+        if (meet)
+            *all = (ta_box){fmin(all->left, common.left), fmin(all->top, common.top),
+                            fmax(all->right, common.right), .bottom = fmax(all->bottom, common.bottom)};
     }
-    return true;
+    return all->left < all->right ||
+           ta_flow_fail(layers[0]->flow, TA_ERR_MISMATCH,
+                        "the inputs don't overlap: %s has %s, and %s has %s", ta_layer_origin(layers[0]),
+                        ta_grid_describe(&layers[0]->grid).text, ta_layer_origin(layers[apart]),
+                        ta_grid_describe(&layers[apart]->grid).text);
 }
 
 static ta_box box_of_bounds(const ta_grid *grid, ta_bounds bounds)
@@ -175,7 +193,7 @@ static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *gri
 }
 
 static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_grid_options *options,
-                                  bool is_union)
+                                  const int *scenes)
 {
     ta_flow *flow = layers[0]->flow;
     const ta_crs *crs = options->crs ? options->crs : layers[0]->grid.crs;
@@ -190,8 +208,8 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
         return NULL;
     ta_box box = {0, 0, base.cols, .bottom = base.rows};
     const bool may_resample = options->crs || options->resampling != TA_RESAMPLE_DEFAULT;
-    if (!ta_flow_ok(flow) ||
-        (!options->like && !find_extent(layers, count, &base, may_resample ? NULL : finest, is_union, &box)))
+    if (!ta_flow_ok(flow) || (!options->like && !find_extent(layers, count, scenes, options->extent, &base,
+                                                             may_resample ? NULL : finest, &box)))
         return NULL;
     if (has_bounds(options) && !ta_grid_has_transform(&base))
         return ta_flow_fail(flow, TA_ERR_MISMATCH, "bounds need georeferencing, and %s has none",
@@ -200,7 +218,7 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
                     options->like || finest);
 }
 
-const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, ta_extent usual,
+const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, const int *scenes,
                        ta_resampling *resampling)
 {
     ta_flow *flow = ta_layers_flow(layers, count);
@@ -210,8 +228,9 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
         !ta_flow_accept(flow, check_options(&options, &err), &err))
         return NULL;
     *resampling = options.resampling;
-    const bool is_union = (options.extent == TA_EXTENT_DEFAULT ? usual : options.extent) == TA_EXTENT_UNION;
-    const ta_grid *grid = choose_grid(layers, count, &options, is_union);
+    const bool is_union =
+        options.extent == TA_EXTENT_DEFAULT ? scenes != NULL : options.extent == TA_EXTENT_UNION;
+    const ta_grid *grid = choose_grid(layers, count, &options, scenes);
     if (!grid || !ta_flow_accept(flow, ta_grid_check(grid, &err), &err))
         return NULL;
     return (!options.like && !has_bounds(&options)) || check_overlap(layers, count, grid, !is_union) ? grid
@@ -221,5 +240,5 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
 const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options)
 {
     ta_resampling unused;
-    return ta_meet(layers, count, options, TA_EXTENT_INTERSECTION, &unused);
+    return ta_meet(layers, count, options, NULL, &unused);
 }

@@ -3,8 +3,12 @@
 
 #include <tilealg/regrid.h>
 
-/* ta_layers_grid() with `usual` as the default extent. It also gives the method that the options ask for. */
-const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, ta_extent usual,
+/*
+ * ta_layers_grid(), and the method that the options ask for. `scenes`, unless it is NULL, has each layer's
+ * scene, in rising order: the default extent is then the union of the scenes, each the intersection of its
+ * layers.
+ */
+const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, const int *scenes,
                        ta_resampling *resampling);
 
 /* What a layer from ta_layer_regrid() does to its input, such as "resampled (bilinear)". NULL for other

@@ -149,12 +149,31 @@ static const ta_grid *meet_all(ta_flow *flow, ta_calculation *const *calcs, int 
     size_t total = 0;
     for (int i = 0; i < count; i++)
         total += (size_t)calcs[i]->count;
-    ta_layer **all = ta_flow_alloc(flow, total, sizeof(ta_layer *)), **next = all;
-    for (int i = 0; all && i < count; i++)
-        for (int k = 0; k < calcs[i]->count; k++)
-            if (ta_layer_require_one_scene(calcs[i]->layers[k], "take as one scene"))
-                *next++ = calcs[i]->layers[k];
-    return ta_flow_ok(flow) ? ta_meet(all, (int)total, options, TA_EXTENT_UNION, resampling) : NULL;
+    ta_layer **all = ta_flow_alloc(flow, total, sizeof(ta_layer *));
+    int *scenes = ta_flow_alloc(flow, total, sizeof *scenes);
+    for (int i = 0, next = 0; all && scenes && i < count; i++)
+        for (int k = 0;
+             k < calcs[i]->count && ta_layer_require_one_scene(calcs[i]->layers[k], "take as one scene");
+             k++) {
+            scenes[next] = i;
+            all[next++] = calcs[i]->layers[k];
+        }
+    return ta_flow_ok(flow) ? ta_meet(all, (int)total, options, scenes, resampling) : NULL;
+}
+
+/* A formula such as isnodata(A) has values everywhere, and its scene has none beyond its inputs. */
+static ta_layer *within_inputs(ta_layer *layer, const ta_calculation *calc, bool is_union)
+{
+    ta_layer *scene = ta_layer_with_tile_size(layer, ta_layer_tile_size(layer));
+    if (!scene)
+        return NULL;
+    scene->extent = calc->layers[0]->extent;
+    for (int k = 1; k < calc->count; k++)
+        scene->extent =
+            (is_union ? ta_window_cover : ta_window_intersect)(scene->extent, calc->layers[k]->extent);
+    scene->has_gaps |= scene->extent.cols < scene->grid.cols || scene->extent.rows < scene->grid.rows;
+    scene->dates = NULL;
+    return scene;
 }
 
 ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
@@ -170,14 +189,18 @@ ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const 
         if (!ta_flow_ok(flow) ||
             !(calcs[i] = i ? ta_calculation_new(scenes[i].expr, scenes[i].layers) : first))
             return ta_flow_fail(flow, TA_ERR_ARGUMENT, "scene %d needs a formula and its layers", i);
+    ta_grid_options wanted;
+    ta_error err;
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &wanted, grid, &err), &err))
+        return NULL;
     ta_resampling resampling;
     const ta_grid *common = meet_all(flow, calcs, count, grid, &resampling);
     int changed = 0, outside = 0;
     for (int i = 0; common && i < count; i++) {
-        ta_layer *layer = ta_calculation_layer(calcs[i], common, resampling, type, NULL, false);
+        ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, resampling, type, NULL, false),
+                                        calcs[i], wanted.extent == TA_EXTENT_UNION);
         if (!layer)
             return NULL;
-        layer->dates = NULL;
         layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;
         outside += ta_window_is_empty(layer->extent);
         changed += calcs[i]->resamples && !ta_window_is_empty(layer->extent);
@@ -186,6 +209,8 @@ ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const 
         ta_flow_notice(flow, "%d of %d scenes have bands that are resampled (%s)", changed, count,
                        ta_resampling_name(resampling));
     if (outside)
-        ta_flow_notice(flow, "%d of %d scenes lie outside the output, and are not read", outside, count);
+        ta_flow_notice(flow,
+                       "%d of %d scenes have no cell with all their inputs in the output, and are not read",
+                       outside, count);
     return common ? ta_layer_union(layers, count) : NULL;
 }
