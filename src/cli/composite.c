@@ -1,6 +1,6 @@
 /* tilealg composite */
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
@@ -66,6 +66,16 @@ static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_
                       ta_date_text(start).text, mark ? mark + strlen("{date}") : cut);
 }
 
+/* On a second run, a glob may well match the first one's result. */
+static void warn_of_own_output(kit_job *job, const char *path, const cli_inputs *inputs)
+{
+    struct stat output, input;
+    for (int i = 0; path && i < inputs->count && stat(path, &output) == 0; i++)
+        if (inputs->items[i].layer && inputs->items[i].path && stat(inputs->items[i].path, &input) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            kit_warn(job, "%s is the output, and also counts as one of the scenes", inputs->items[i].path);
+}
+
 static void run(kit_job *job)
 {
     const char *formula = job->operands[0];
@@ -99,6 +109,7 @@ static void run(kit_job *job)
         output.storing.counts = kit_alloc(job, 1, sizeof(ta_counts));
         const cli_inputs inputs = cli_series_inputs(
             job, &series, periods->starts[i], i + 1 < periods->count ? periods->starts[i + 1] : (ta_date){0});
+        warn_of_own_output(job, output.file.path, &inputs);
         cli_write(job, &output,
                   ta_layer_composite(periods->layers[i], how.items, how.count, &limits, output.type,
                                      &output.storing),

@@ -1,4 +1,5 @@
 /* Scenes from globs: the files of each name, paired in sorted order. */
+#include <ctype.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ typedef struct {
     const char **sources;
     int count;
     bool has_glob;
+    size_t prefix, suffix; /* the lengths of what all its paths share */
 } column;
 
 static bool is_sidecar(const char *path)
@@ -87,6 +89,51 @@ static ta_date common_date(const column *columns, int count, int scene)
     return common;
 }
 
+static void find_shared_ends(column *files)
+{
+    const char *first = files->sources[0], *end = first + strlen(first);
+    size_t prefix = strlen(first), suffix = prefix;
+    for (int i = 1; i < files->count; i++) {
+        const char *path = files->sources[i];
+        const size_t length = strlen(path);
+        while (strncmp(path, first, prefix) != 0)
+            prefix--;
+        while (suffix > length || strcmp(path + length - suffix, end - suffix) != 0)
+            suffix--;
+    }
+    while (prefix > 0 && isdigit((unsigned char)first[prefix - 1]))
+        prefix--;
+    while (suffix > 0 && isdigit((unsigned char)*(end - suffix)))
+        suffix--;
+    files->prefix = prefix;
+    files->suffix = suffix;
+}
+
+/* Whether the parts that tell two files from the others of their globs are the same. */
+static bool are_namesakes(const column *a, int i, const column *b, int k)
+{
+    const ptrdiff_t length = (ptrdiff_t)strlen(a->sources[i]) - (ptrdiff_t)(a->prefix + a->suffix);
+    return length > 0 && strlen(b->sources[k]) == b->prefix + (size_t)length + b->suffix &&
+           memcmp(a->sources[i] + a->prefix, b->sources[k] + b->prefix, (size_t)length) == 0;
+}
+
+/* Where each glob lacks another tile or month, counts and dates agree, and the pairs slip. Returns the first
+ * scene whose file has its namesake in another, or -1. */
+static int find_slip(column *a, column *b)
+{
+    if (!a->has_glob || !b->has_glob || a->count != b->count || a->count < 2)
+        return -1;
+    find_shared_ends(a);
+    find_shared_ends(b);
+    int scene = 0;
+    while (scene < a->count && are_namesakes(a, scene, b, scene))
+        scene++;
+    for (int other = scene + 1; other < a->count; other++)
+        if (are_namesakes(a, scene, b, other) || are_namesakes(a, other, b, scene))
+            return scene;
+    return -1;
+}
+
 static void refuse_pairs(kit_job *job, const column *columns, int count, int wrong, int most)
 {
     const char *counts = NULL, *pairs = NULL;
@@ -104,12 +151,12 @@ static void refuse_pairs(kit_job *job, const column *columns, int count, int wro
     kit_fail(job,
              "%s. In sorted order they pair as:\n%s\nNarrow the globs, or list the scenes in a table for "
              "--scenes.",
-             equally_many ? "files of different dates would be paired"
+             equally_many ? "files of different dates or places would be paired"
                           : kit_format(job, "the inputs differ in their number of files: %s", counts),
              pairs);
 }
 
-static cli_scene_list pair_up(kit_job *job, const column *columns, int count)
+static cli_scene_list pair_up(kit_job *job, column *columns, int count)
 {
     cli_scene_list list = {.names = kit_alloc(job, (size_t)count, sizeof(const char *))};
     for (const column *files = columns; files < columns + count; files++) {
@@ -126,6 +173,11 @@ static cli_scene_list pair_up(kit_job *job, const column *columns, int count)
             refuse_pairs(job, columns, count, i, list.count);
         for (int k = 0, next = 0; k < count && scene->date.year >= 0; k++)
             *(columns[k].name ? &scene->sources[next++] : &scene->folder) = columns[k].sources[i];
+    }
+    for (int k = 1; k < count && kit_ok(job); k++) {
+        const int wrong = find_slip(&columns[k - 1], &columns[k]);
+        if (wrong >= 0)
+            refuse_pairs(job, columns, count, wrong, list.count);
     }
     return list;
 }

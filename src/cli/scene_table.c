@@ -85,6 +85,27 @@ static bool find_scaling(const layout *l, const char *name, int *columns)
     return general;
 }
 
+/* A column that is passed over, or taken for a formula's word, changes the result with no other sign. */
+static void tell_of_other_columns(const layout *l, const cli_scene_list *list)
+{
+    const kit_table *table = l->table;
+    for (int column = 0; column < table->header.count; column++) {
+        const char *heading = table->header.cells[column];
+        bool used = column == l->date || column == l->folder;
+        for (int k = 0; k <= list->name_count; k++)
+            used |=
+                column == l->scaling[k][0] || column == l->scaling[k][1] || (k && column == l->files[k - 1]);
+        if (!used && as_spelt(l, heading))
+            kit_notice(l->job, "%s: %s is the number in its column", table->path, as_spelt(l, heading));
+        else if (!used && (strcasestr(heading, "scale") || strcasestr(heading, "offset") ||
+                           (l->date < 0 && strcasestr(heading, "date"))))
+            kit_warn(l->job,
+                     "%s: the column \"%s\" is not read. The headings are date, scale, offset, NAME_scale "
+                     "and NAME_offset",
+                     table->path, heading);
+    }
+}
+
 static void read_header(layout *l, cli_scene_list *list)
 {
     const kit_table *table = l->table;
@@ -103,6 +124,7 @@ static void read_header(layout *l, cli_scene_list *list)
             l->constants[l->constant_count++] = column;
         }
     }
+    tell_of_other_columns(l, list);
     if (scaled)
         kit_notice(l->job, "%s: its scale and offset apply to %s", table->path, scaled);
     if (l->folder < 0 && list->name_count == 0)

@@ -86,8 +86,15 @@ static cli_inputs open_scene(kit_job *job, const cli_scene_list *list, cli_scene
             added.items++;
         rescale(&added, 0, scene->scalings ? scene->scalings[k + 1] : unchanged);
     }
-    for (int k = 0; k < scene->constant_count; k++)
-        cli_define(job, &inputs, scene->constants[k].name, scene->constants[k].formula);
+    for (const ta_expr_definition *number = scene->constants;
+         number && number < scene->constants + scene->constant_count; number++) {
+        for (int k = 0; k < inputs.definition_count; k++)
+            if (strcmp(inputs.definitions[k].name, number->name) == 0)
+                kit_wrong(job,
+                          "%s is both a column of the table and a name that %s defines: rename the column",
+                          number->name, label_of(scene));
+        cli_define(job, &inputs, number->name, number->formula);
+    }
     return inputs;
 }
 

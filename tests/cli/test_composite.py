@@ -73,10 +73,54 @@ class Composite(Case):
         wanted = np.full((2, 1202), ND)
         wanted[:, :6], wanted[:, -2:] = [1, 1, 256, 256, 5, 5], 8
         self.same(self.compute("composite A+1 A='t?.tif' --reduce first"), wanted)
-        self.same(self.compute("composite A+B A='t?.tif' B=base.tif --reduce first")[:, :, :1202], wanted)
+        self.same(self.compute("composite A+B A='t?.tif' B=base.tif --reduce first"), wanted)
         self.refused("composite A A='t?.tif' --reduce first --bounds 0,0,99,99 -o b.tif", 1, "no input overlaps")
         write("t4.tif", [1], "uint8", at=(X + 3, Y))
         self.refused("composite A A='t?.tif' --reduce first -o b.tif", 1, "t4.tif", "--resample")
+
+    def test_a_scene_ends_with_its_inputs(self):
+        write("s1.tif", [1, ND, 3])
+        write("s2.tif", [5, 6], at=(X + 20, Y))
+        write("area.tif", [[1], [1]], at=(X, Y + 10))
+        self.same(self.compute("composite 'nan_to_num(A)' A='s?.tif' --reduce min,count"),
+                  [[[1, 0, 3, 6]], [[1, 1, 2, 1]]])
+        self.same(self.compute("composite 1 A='s?.tif' --reduce sum"), [1, 1, 2, 1])
+        self.same(self.compute("composite A+B A='s?.tif' B=area.tif --reduce max"), [2])
+        self.has(self.said, "1 of 2 scenes")
+        self.same(self.compute("composite 'coalesce(A, B)' A=s2.tif B=s1.tif --reduce max --extent union"),
+                  [1, ND, 5, 6])
+        self.refused("composite A+B A=s2.tif B=area.tif --reduce max -o b.tif", 1, "don't overlap", "area.tif")
+
+    def test_the_best_scene_has_something_to_give(self):
+        write("a.tif", [[[1, ND, ND, ND]], [[2, 2, ND, ND]]])
+        write("b.tif", [[[5, 5, 5, ND]], [[6, 6, 6, ND]]])
+        pathlib.Path("t.csv").write_text("A,cloud\na.tif,1\nb.tif,9\n")
+        self.same(self.compute("composite A --scenes t.csv --best -cloud --reduce count,median"),
+                  [[[1, ND, 5, ND]], [[2, 2, 6, ND]], [[2, 2, 1, 0]], [[-5, -5, -9, ND]]])
+
+    def test_a_count_of_none_never_becomes_one(self):
+        write("a.tif", [7, ND])
+        self.same(self.compute("composite A A=a.tif --reduce max,count --type uint16 --nodata 0"),
+                  [[[7, ND]], [[1, ND]]])
+
+    def test_scenes_that_would_be_mixed_up(self):
+        for name in "T1_20200105_red", "T2_20200105_red", "T2_20200105_nir", "T3_20200105_nir":
+            write(f"{name}.tif", [1])
+        self.refused("composite ndvi red='*red.tif' nir='*nir.tif' --reduce max -o b.tif", 1,
+                     "> 1:  T1_20200105_red.tif  T2_20200105_nir.tif")
+        write("m1.tif", [[[1]], [[2]]], names=["red", "nir"])
+        write("m2.tif", [[[20]], [[10]]], names=["nir", "red"])
+        self.refused("composite A A='m?.tif' --reduce max -o b.tif", 1, "m1.tif has red where m2.tif has nir")
+        self.same(self.compute("composite '[red, nir]' A='m?.tif' --reduce max"), [[[10]], [[20]]])
+        self.compute("composite A[1] A='[mo]*.tif' --reduce max -q")
+        self.has(self.said, "out.tif is the output, and also")
+
+    def test_no_column_is_misread_in_silence(self):
+        sentinel2("s2", 1)
+        pathlib.Path("t.csv").write_text("scene,Scale factor,Sensing date,Clear,NDVI\ns2,0.5,2020-01-05,87,0.4\n")
+        self.compute("composite ndvi --scenes t.csv --reduce max")
+        self.has(self.said, '"Scale factor" is not read', '"Sensing date" is not read', "ndvi is the number in")
+        self.refused("composite red --scenes t.csv --mask clear --reduce max -o b.tif", 2, "clear is both a column")
 
     def test_folders_keep_their_own_offsets(self):
         truths = [sentinel2(f"S2_{date}", seed, offset=offset)
