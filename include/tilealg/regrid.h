@@ -44,9 +44,9 @@ TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const t
 
 /**
  * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where
- * it may not cover the grid. Interpolated and averaged bands become float64, so that nothing is rounded.
- * Between CRSs, positions are interpolated where that is right to a thousandth of a cell, and exact
- * elsewhere.
+ * it may not cover the grid; one of 64 bits takes its type's usual marker, and fails if a cell has that.
+ * Interpolated and averaged bands become float64, so that nothing is rounded. Between CRSs, positions are
+ * interpolated where that is right to a thousandth of a cell, and exact elsewhere.
  */
 TA_API ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling);
 

@@ -1,5 +1,6 @@
 #include "layer/mapping.h"
 
+#include "algebra/stack.h"
 #include "base/memory.h"
 #include "layer/crs.h"
 
@@ -86,6 +87,31 @@ static void compose(ta_mapping *mapping)
         mapping->affine[i] = mapping->lined_up ? snapped[i] : exact[i];
 }
 
+/* Whether, in one CRS, part of `from` meets `to` only a turn of the globe away: 0 to 360 beside -180 to 180.
+ */
+static bool must_wrap(ta_flow *flow, const ta_mapping *mapping)
+{
+    static const char key;
+    const ta_grid *from = &mapping->from;
+    const double *t = from->transform;
+    const double away = fabs(ta_grid_to_world(from, (ta_point){from->cols / 2.0, from->rows / 2.0}).x -
+                             mapping->middle),
+                 half_width = (fabs(t[1]) * from->cols + fabs(t[2]) * from->rows) / 2,
+                 noise = TA_GRID_TOLERANCE * fabs(t[1]);
+    if (!from->crs || fabs(t[3]) > 180 || mapping->half_width == 0 ||
+        away + half_width < mapping->half_width + noise ||
+        fabs(away - 360) > half_width + mapping->half_width - noise)
+        return false;
+    /* Asking takes milliseconds, and a flow's scenes mostly share their CRS. */
+    const void **in_degrees = (const void **)ta_flow_slot(flow, &key);
+    ta_crs_geometry geometry;
+    if (in_degrees && *in_degrees != from->crs &&
+        from->crs->ops->get_geometry(from->crs, &geometry, &(ta_error){0}) == TA_OK && geometry.geographic &&
+        fabs(geometry.unit * 180 / M_PI - 1) < 1e-9)
+        *in_degrees = from->crs;
+    return in_degrees && *in_degrees == from->crs;
+}
+
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin)
 {
@@ -95,33 +121,43 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
         return ta_flow_fail(
             flow, TA_ERR_MISMATCH, "%s cannot be moved between these grids, since one has no %s: %s, and %s",
             origin, placed ? "CRS" : "transform", ta_grid_describe(from).text, ta_grid_describe(to).text);
+    mapping->middle = ta_grid_to_world(to, (ta_point){to->cols / 2.0, to->rows / 2.0}).x;
+    mapping->half_width = (fabs(to->transform[1]) * to->cols + fabs(to->transform[2]) * to->rows) / 2;
     if (!from->crs || !to->crs || ta_crs_equal(from->crs, to->crs)) {
         compose(mapping);
+        mapping->turn = placed && must_wrap(flow, mapping) ? 360 : 0;
         return true;
     }
     if (!(mapping->projection = find_projection(flow, from->crs, to->crs, origin)))
         return false;
-    if (mapping->projection->target.geographic) {
+    if (mapping->projection->target.geographic)
         mapping->turn = 2 * M_PI / mapping->projection->target.unit;
-        mapping->middle = ta_grid_to_world(to, (ta_point){to->cols / 2.0, to->rows / 2.0}).x;
-    }
     return true;
+}
+
+bool ta_mapping_is_affine(const ta_mapping *mapping)
+{
+    return !mapping->projection && mapping->turn == 0;
 }
 
 static void map_exactly(const ta_mapping *mapping, int worker, double *x, double *y, size_t count)
 {
-    const double *t = mapping->projection ? mapping->from.transform : mapping->affine;
+    const double *t = ta_mapping_is_affine(mapping) ? mapping->affine : mapping->from.transform;
     for (size_t i = 0; i < count; i++) {
         const double col = x[i], row = y[i];
         x[i] = t[0] + col * t[1] + row * t[2];
         y[i] = t[3] + col * t[4] + row * t[5];
     }
-    if (!mapping->projection)
+    if (ta_mapping_is_affine(mapping))
         return;
-    mapping->projection->from->ops->transform(mapping->projection->workers[worker], x, y, count);
+    if (mapping->projection)
+        mapping->projection->from->ops->transform(mapping->projection->workers[worker], x, y, count);
     for (size_t i = 0; i < count; i++) {
         /* A grid may run from 0 to 360 degrees, or across the antimeridian. */
-        const double turns = mapping->turn > 0 ? rint((mapping->middle - x[i]) / mapping->turn) : 0;
+        const double away = mapping->middle - x[i],
+                     turns = mapping->turn > 0 && fabs(away) > mapping->half_width
+                                 ? rint(away / mapping->turn)
+                                 : 0;
         const ta_point cell = ta_grid_to_cell(&mapping->to, (ta_point){x[i] + turns * mapping->turn, y[i]});
         const bool failed = !isfinite(cell.x + cell.y);
         x[i] = failed ? NAN : cell.x;
@@ -164,6 +200,21 @@ static void map_samples(const ta_mapping *mapping, ta_window window, double *x, 
     map_exactly(mapping, 0, x, y, SAMPLES);
 }
 
+/* Between two positions whose images are far apart lies the map's edge. This closes in on it from both sides.
+ */
+static void extend_to_seam(const ta_mapping *mapping, ta_point a, ta_point b, double a_x, double b_x,
+                           ta_box *box)
+{
+    enum { HALVINGS = 40 };
+    for (int i = 0; i < HALVINGS; i++) {
+        const ta_point half = {(a.x + b.x) / 2, (a.y + b.y) / 2};
+        ta_point image = half;
+        map_exactly(mapping, 0, &image.x, &image.y, 1);
+        extend(box, image.x, image.y);
+        *(fabs(image.x - a_x) < fabs(image.x - b_x) ? &a : &b) = half;
+    }
+}
+
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window)
 {
     double x[SAMPLES], y[SAMPLES];
@@ -171,6 +222,14 @@ ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window)
     ta_box box = empty_box;
     for (int i = 0; i < SAMPLES; i++)
         extend(&box, x[i], y[i]);
+    const double far = (box.right - box.left) / 2;
+    for (int i = 0; i < SAMPLES; i++) {
+        const int neighbours[] = {i % (STEPS + 1) < STEPS ? i + 1 : i,
+                                  i + STEPS + 1 < SAMPLES ? i + STEPS + 1 : i};
+        for (const int *k = neighbours; k < neighbours + 2; k++)
+            if (fabs(x[i] - x[*k]) > far)
+                extend_to_seam(mapping, sample_of(window, i), sample_of(window, *k), x[i], x[*k], &box);
+    }
     return box;
 }
 
@@ -180,7 +239,7 @@ ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back,
     if (ta_window_is_empty(target))
         return target;
     const ta_box image = ta_mapping_footprint(back, target);
-    if (!mapping->projection)
+    if (ta_mapping_is_affine(mapping) && ta_mapping_is_affine(back))
         return ta_box_cells(image, -1e-6, -1e-6, whole);
     if (image.has_failures)
         return whole;
@@ -209,15 +268,38 @@ double ta_mapping_turn(const ta_mapping *mapping)
                              : INFINITY;
 }
 
-ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window)
+static ta_point stretch_at(const ta_mapping *mapping, double col, double row)
 {
-    const double col = window.col + window.cols / 2.0, row = window.row + window.rows / 2.0;
     double x[] = {col, col + 1, col}, y[] = {row, row, row + 1};
     map_exactly(mapping, 0, x, y, 3);
     const double period = ta_mapping_turn(mapping);
-    const ta_point stretch = {hypot(remainder(x[1] - x[0], period), remainder(x[2] - x[0], period)),
-                              hypot(y[1] - y[0], y[2] - y[0])};
-    return isfinite(stretch.x + stretch.y) ? stretch : (ta_point){1, 1};
+    return (ta_point){hypot(remainder(x[1] - x[0], period), remainder(x[2] - x[0], period)),
+                      hypot(y[1] - y[0], y[2] - y[0])};
+}
+
+/* The middle of a polar grid is like no other part of it, and the median of a lattice then takes its place.
+ */
+ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window)
+{
+    enum { SIDE = 3 };
+    double x[SIDE * SIDE], y[SIDE * SIDE];
+    size_t count = 0;
+    for (int down = 0; down < SIDE; down++)
+        for (int across = 0; across < SIDE; across++) {
+            const ta_point stretch = stretch_at(mapping, window.col + window.cols * (across + 0.5) / SIDE,
+                                                window.row + window.rows * (down + 0.5) / SIDE);
+            x[count] = stretch.x;
+            y[count] = stretch.y;
+            count += isfinite(stretch.x + stretch.y) ? 1 : 0;
+        }
+    if (count == 0)
+        return (ta_point){1, 1};
+    ta_sort_doubles(x, count);
+    ta_sort_doubles(y, count);
+    const ta_point middle =
+                       stretch_at(mapping, window.col + window.cols / 2.0, window.row + window.rows / 2.0),
+                   median = {x[count / 2], y[count / 2]};
+    return middle.x <= 2 * median.x && middle.y <= 2 * median.y ? middle : median;
 }
 
 typedef struct {

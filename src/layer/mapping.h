@@ -10,7 +10,8 @@ typedef struct {
     ta_grid from, to;
     struct ta_projection *projection; /* NULL in one CRS; the flow owns it */
     double affine[6];                 /* in one CRS, from cell to cell, in the order of a transform */
-    double turn, middle;              /* where `to` is geographic: a full turn, and its middle's longitude */
+    double turn, middle;              /* where longitudes wrap: a full turn, and that of the middle of `to` */
+    double half_width;                /* of `to`; longitudes within it stay as they are */
     bool lined_up; /* one grid's cells are whole multiples of the other's, and have their edges on those */
 } ta_mapping;
 
@@ -24,6 +25,7 @@ typedef struct {
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin);
 
+bool ta_mapping_is_affine(const ta_mapping *mapping);
 /* The columns of `to` round the globe, where positions wrap; otherwise infinity. */
 double ta_mapping_turn(const ta_mapping *mapping);
 
@@ -33,7 +35,7 @@ double ta_mapping_turn(const ta_mapping *mapping);
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);
 /* The cells of `from` that may meet `target` on `to`, given `back` from `to`. It errs on the large side. */
 ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back, ta_window target);
-/* The cells of `to` along each of its axes for one of `from`, in the middle of `window`. */
+/* The cells of `to` along each of its axes for one of `from`, as is typical of `window`. */
 ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window);
 
 /*

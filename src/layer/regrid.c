@@ -34,6 +34,11 @@ static ta_status widen_tile(const ta_tile *tile, const ta_place *place, void *us
                 ta_load(&loader, col, row, length, values);
                 TA_TRY(ta_store_copies(&storer, col, row, length, values, &loader, 1, err));
             }
+        if (storer.counts.moved && !ta_holds_nodata(tile->bands[band].memory.type))
+            return TA_FAIL(err, TA_ERR_NODATA,
+                           "%s needs NoData beyond its edge, and has a cell with the usual marker of %s: "
+                           "give it a NoData value",
+                           ta_layer_origin(*widened), ta_storage_name(tile->bands[band].memory.type.storage));
     }
     return TA_OK;
 }
@@ -51,10 +56,11 @@ ta_layer *ta_layer_with_markers(ta_layer *layer)
         return NULL;
     for (ta_band_info *band = (*widened)->bands; band < (*widened)->bands + layer->band_count; band++)
         if (!ta_holds_nodata(band->type)) {
-            static const ta_storage wider[] = {
-                [1] = TA_INT16, [2] = TA_INT32, [4] = TA_INT64, [8] = TA_FLOAT64};
+            static const ta_storage wider[] = {[1] = TA_INT16, [2] = TA_INT32, [4] = TA_INT64};
             band->file_storage = band->type.storage;
-            band->type = ta_cell_type_of(wider[ta_storage_size(band->type.storage)]);
+            band->type = ta_cell_type_of(ta_is_64bit_integer(band->type.storage)
+                                             ? band->type.storage
+                                             : wider[ta_storage_size(band->type.storage)]);
         }
     return *widened;
 }
@@ -240,7 +246,7 @@ static bool covers_grid(const ta_mapping *mapping, const ta_layer *input)
     const ta_box box = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from));
     const ta_window has = input->extent;
     const double noise = 1e-6;
-    return !mapping->projection && !input->has_gaps && box.left >= has.col - noise &&
+    return ta_mapping_is_affine(mapping) && !input->has_gaps && box.left >= has.col - noise &&
            box.top >= has.row - noise && box.right <= has.col + has.cols + noise &&
            box.bottom <= has.row + has.rows + noise;
 }
@@ -270,8 +276,8 @@ ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling re
         !ta_mapping_init(&state.mapping, flow, &target->grid, &layer->grid, ta_layer_origin(layer)))
         return NULL;
     const ta_window extent = ta_mapping_preimage(&state.mapping, &onto, layer->extent);
-    const bool shifts =
-        state.mapping.lined_up && state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
+    const bool shifts = ta_mapping_is_affine(&state.mapping) && state.mapping.lined_up &&
+                        state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
     choose_reach(&state, extent);
     if (shifts)
         ta_format(state.action, sizeof state.action, "cut or padded");
