@@ -151,7 +151,10 @@ typedef struct ta_layer_plan {
     double decodes; /* how often each input block is decoded: 1, or more if the memory limit is tight */
 } ta_layer_plan;
 
-/** Set `out->size` first. Fails with TA_ERR_LIMIT if even one thread would pass the memory limit. */
+/**
+ * Set `out->size` first. If the layer has a sink, the plan includes the buffers of the latest one. Fails with
+ * TA_ERR_LIMIT if even one thread would pass the memory limit.
+ */
 TA_CHECKED ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error *err);
 
 TA_END_DECLS

@@ -177,8 +177,8 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
                    plan.decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan.decodes)
                                     : "once"));
     cli_print_field(job, "Memory",
-                    kit_format(job, "about %s and the writer's buffers, within a limit of %s",
-                               kit_bytes_text(job, plan.memory),
+                    kit_format(job, "about %s%s, within a limit of %s", kit_bytes_text(job, plan.memory),
+                               output->file.path ? "" : " and the writer's buffers",
                                kit_bytes_text(job, ta_flow_memory(job->flow))));
     return true;
 }

@@ -120,6 +120,7 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a layer reads its sources more than the limit of %d times",
                             MAX_PATHS);
     step.ops = ops;
+    step.plan = NULL;
     step.state = state ? ta_flow_copy(flow, state, 1, state_size) : ta_flow_alloc(flow, 1, state_size);
     step.inputs = ta_flow_copy(flow, inputs, (size_t)count, sizeof(ta_layer *));
     step.input_count = count;

@@ -74,9 +74,10 @@ struct ta_layer {
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
-    const ta_date *dates; /* of each scene, or NULL */
-    ta_window extent;     /* the cells outside it have no tiles */
-    bool has_gaps;        /* keys were filtered out, here or upstream on the same cells */
+    const ta_date *dates;      /* of each scene, or NULL */
+    ta_window extent;          /* the cells outside it have no tiles */
+    bool has_gaps;             /* keys were filtered out, here or upstream on the same cells */
+    const ta_layer_plan *plan; /* of its latest sink, or NULL */
 };
 
 /* These return NULL or false after failing the flow. */
@@ -182,6 +183,7 @@ typedef struct {
     void *user;
     bool extent_only;      /* visit only the windows that meet the layer's extent */
     size_t grouped_prefix; /* see ta_source */
+    size_t sink_bytes;     /* what the sink holds all the while */
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

@@ -377,7 +377,7 @@ const ta_picture *ta_layer_render(ta_layer *layer, const ta_render_options *opti
     /* A task's shares, and the two records that may wait for the sink. */
     const size_t shares = 3 * (size_t)(pixels.cols + 1) * (size_t)(pixels.rows + 1) * bands * sizeof(share);
     const ta_traversal traversal = {layer->tile_size, .task_bytes = values + shares, .visit = shrink_tile,
-                                    .user = render, .extent_only = true};
+                                    .user = render,   .extent_only = true,           .sink_bytes = planes};
     ta_write(ta_layer_traverse(layer, &traversal),
              TA_OPTIONS(ta_sink, .open = allocate_planes, .write = add_shares, .commit = paint,
                         .discard = free_planes, .kind = TA_SINK_MEMORY),

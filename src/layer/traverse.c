@@ -67,12 +67,13 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
     const uint64_t tiles = (uint64_t)state->keys.cols * (uint64_t)state->keys.rows;
 
     const ta_needs needs = ta_layer_needs(layer, &state->demand);
-    const size_t limit = ta_flow_memory(layer->flow);
+    const size_t whole_limit = ta_flow_memory(layer->flow), sink = state->traversal.sink_bytes;
+    const size_t limit = whole_limit - TA_MIN_OF(sink, whole_limit);
     const size_t task = TA_MAX_OF(1, ta_size_add(needs.task_bytes, state->traversal.task_bytes));
     if (task > limit)
         return TA_FAIL(err, TA_ERR_LIMIT,
                        "the job needs %s for one tile at a time, and the memory limit is %s",
-                       ta_bytes_text(task).text, ta_bytes_text(limit).text);
+                       ta_bytes_text(ta_size_add(task, sink)).text, ta_bytes_text(whole_limit).text);
 
     /* A cache that is too small is of little use, so threads give way to it only where it can have all it
      * needs. */
@@ -82,7 +83,7 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
     /* Such a cache is always full, so it leaves some room for the program and for what malloc wastes. */
     state->cache_limit = reserved ? reserved : TA_MIN_OF(needs.cache_bytes, (limit - threads * task) / 3 * 2);
     state->plan =
-        (ta_layer_plan){sizeof state->plan, tiles, (int)threads, threads * task + state->cache_limit,
+        (ta_layer_plan){sizeof state->plan, tiles, (int)threads, sink + threads * task + state->cache_limit,
                         state->cache_limit == needs.cache_bytes ? 1 : needs.decodes};
     return TA_OK;
 }
@@ -101,8 +102,10 @@ ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error 
     TA_REQUIRE(out, err);
     traversal_state state = {layer,
                              .traversal = {layer->tile_size, .task_bytes = ta_waiting_tile_bytes(layer)}};
-    TA_TRY(plan_traversal(&state, err));
-    return ta_write_sized(out, &state.plan, sizeof state.plan, "ta_layer_plan", err);
+    if (!layer->plan)
+        TA_TRY(plan_traversal(&state, err));
+    return ta_write_sized(out, layer->plan ? layer->plan : &state.plan, sizeof state.plan, "ta_layer_plan",
+                          err);
 }
 
 static ta_status visit_window(ta_task *task, uint64_t partition, void *user, ta_error *err)
@@ -146,6 +149,7 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     const ta_status status = plan_traversal(state, &err);
     if (status != TA_OK)
         return ta_flow_fail(flow, status, "%s", err.message);
+    layer->plan = &state->plan;
     /* Each thread is said to need its whole share of the limit, so that the pool starts as many as planned.
      */
     return ta_read(flow,

@@ -43,6 +43,9 @@ class Render(Case):
         write("a.tif", blocks.repeat(40, 0).repeat(80, 1), "uint8", options=["TILED=YES"])
         self.same(self.draw("a.tif --ramp gray --range 0,255 --size 200 --memory 8M")[None, :, ::2, 0], blocks)
         self.refused("render a.tif --size 8000 --memory 8M -o new.png", 1, "--size")
+        # The picture alone fits, and so does a tile alone.
+        self.draw("a.tif --size 20 --memory 3M")
+        self.refused("render a.tif --size 600 --memory 3M -o new.png", 1, "memory limit")
 
     def test_wrong_calls(self):
         write("a.tif", [1, 2])
