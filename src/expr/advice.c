@@ -174,11 +174,12 @@ void ta_review_operation(ta_compiler *c, int op, const ta_term *a, const ta_term
     if (constant->op != TA_OP_CONSTANT || (number_first && op == TA_DIVIDE))
         return;
     const ta_band_info *band = op <= TA_DIVIDE ? scaled_again(c, op, other, constant->number) : NULL;
-    if (band)
+    if (band && !c->warned_of_scaling)
         ta_warn(c,
                 "`%.*s` seems to scale a band again: its scale %g and offset %g are applied as it is read; "
                 "raw() gives the stored values",
                 TA_SPAN_TEXT(text), band->scaling.scale, band->scaling.offset);
+    c->warned_of_scaling |= band != NULL;
     if (op < TA_EQUAL || op > TA_GREATER_EQUAL)
         return;
     if ((band = scaled_band_of(c, other)) && is_beyond_reach(band, constant->number))

@@ -62,6 +62,7 @@ typedef struct {
     ta_expr_options options;
     ta_text *text;
     int depth, warnings;
+    bool warned_of_scaling;
     ta_named_term *definitions, *steps;
     int step_count;
 } ta_compiler;

@@ -66,6 +66,36 @@ static const char *name_of_each(const ta_compiler *c, int node, int band)
     return bands && bands[band]->name && *bands[band]->name ? bands[band]->name : NULL;
 }
 
+static bool warn_of_order(ta_compiler *c, int a, int b)
+{
+    for (int band = 0; band < c->graph->nodes[a].each; band++) {
+        const char *here = name_of_each(c, a, band), *there = name_of_each(c, b, band);
+        if (!here || !there || strcmp(here, there) == 0)
+            continue;
+        for (int other = band + 1; other < c->graph->nodes[b].each; other++)
+            if (name_of_each(c, b, other) && strcmp(here, name_of_each(c, b, other)) == 0)
+                return ta_warn(c,
+                               "bands are paired by number, and band %d is %.100s in one input and %.100s in "
+                               "another",
+                               band + 1, here, there),
+                       true;
+        break;
+    }
+    return false;
+}
+
+static void review_band_order(ta_compiler *c)
+{
+    for (int n = 0; n < c->graph->node_count && c->options.warn && ta_compiling(c); n++) {
+        if (c->graph->nodes[n].argument_count != 2)
+            continue;
+        const int *pair = ta_arguments_of(c->graph, n);
+        if (c->graph->nodes[pair[0]].each == c->graph->nodes[pair[1]].each &&
+            warn_of_order(c, pair[0], pair[1]))
+            return;
+    }
+}
+
 /* Its given name, or that of the band that it copies, or its text. `band` is -1 if it gives only one. */
 static const char *name_result(ta_compiler *c, const ta_term *item, int node, int band, bool alone)
 {
@@ -207,6 +237,7 @@ static void compile(ta_compiler *c, const char *formula)
                                           "a score, and its mask, must be one band: pick one, as in A[1]"));
     items[count] = score;
     list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
+    review_band_order(c);
     pair_bands(c);
     analyse(c);
     ta_measure_windows(c);

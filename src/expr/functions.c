@@ -554,10 +554,10 @@ static ta_term refuse_unknown(const call *f, const ta_guess *guess)
     if (guess->best.start)
         return ta_refuse(f->c, f->at, "there is no function `%.*s`\nDid you mean `%.*s`?",
                          TA_SPAN_TEXT(f->name), TA_SPAN_TEXT(guess->best));
-    return ta_refuse(
-        f->c, f->at,
-        "there is no function `%.*s`\nWrite `*` to multiply, and `abs(A)` in place of `A.abs()`.",
-        TA_SPAN_TEXT(f->name));
+    return ta_refuse(f->c, f->at,
+                     "there is no function `%.*s`\nThe manual's formulas.md lists them. A product needs `*`, "
+                     "and `A.abs()` is written `abs(A)`.",
+                     TA_SPAN_TEXT(f->name));
 }
 
 ta_term ta_call(ta_compiler *c, const ta_token *name, const ta_term *arguments, int count)
@@ -568,7 +568,7 @@ ta_term ta_call(ta_compiler *c, const ta_token *name, const ta_term *arguments, 
     if (!(f.is = find(functions, TA_COUNT_OF(functions), &guess)) &&
         !(f.is = find(casts, TA_COUNT_OF(casts), &guess)))
         return refuse_unknown(&f, &guess);
-    for (int k = 0; k < count; k++) {
+    for (int k = count - 1; k >= 0; k--) {
         const ta_span keyword = arguments[k].name;
         if (keyword.start && !(k > 0 && f.is->build == focal) &&
             !(k > 0 && k == count - 1 && f.is->keyword && ta_span_is(keyword, f.is->keyword)))

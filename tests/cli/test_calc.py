@@ -88,7 +88,64 @@ class Calc(Case):
     def test_explain(self):
         shown = self.call("calc 'd = A - 50; d / 3' A=a.tif --explain 2,0").stdout
         self.has(shown, f"({X + 25}, {Y - 5})", "A = 200\n", "= 150\n", "= 50\n")
+        self.assertEqual(shown.count("= 50\n"), 1)
         self.has(self.call("calc A+1 A=a.tif --explain 4,0").stdout, "A = NoData")
+
+    def test_a_second_scaling_warns_once(self):
+        write("s.tif", [3000], "uint16", scaling=(1e-4, -0.1))
+        self.compute("calc (A-1000)/10000 A=s.tif")
+        self.assertEqual(self.said.count("scale a band again"), 1)
+
+    def test_a_dry_run_counts_the_writer(self):
+        write("wide.tif", np.ones((512, 4096)), "uint8", options=["TILED=YES"])
+        shown = [self.call(f"calc A A=wide.tif --threads 8 --memory 16M -n {to}").stdout for to in ("", "-o b.tif")]
+        without, planned = (int(text.split(" thread")[0].split()[-1]) for text in shown)
+        self.assertLess(planned, without)
+
+    def test_longitudes_wrap(self):
+        east = np.arange(90 * 180.0).reshape(90, 180)
+        west = np.roll(east, 90, 1)
+        write("east.tif", east, cell=2, at=(0, 90), epsg=4326)
+        write("west.tif", west, cell=2, at=(-180, 90), epsg=4326)
+        self.same(self.compute("calc A A=east.tif --like west.tif"), west)
+        self.same(self.compute("calc A-B A=east.tif B=west.tif"), east * 0)
+        self.same(self.compute("calc A A=east.tif --bounds -100,-90,-60,90"), west[:, 40:60])
+        self.same(self.compute("calc A A=west.tif --bounds 170,-90,190,90 --resample bilinear"), east[:, 85:95])
+        write("metres.tif", east, cell=2, at=(0, 90))
+        self.same(self.compute("calc A A=metres.tif --bounds -2,88,2,90"), [ND, 0])
+
+    def test_an_extent_reaches_the_edge_of_the_map(self):
+        write("band.tif", np.ones((10, 180)), cell=2, at=(1, 10), epsg=4326)
+        self.compute("calc A A=band.tif --crs EPSG:3857 --resolution 200000")
+        grid = describe("out.tif")
+        self.assertEqual((round(grid["geoTransform"][0]), grid["size"][0]), (-20037508, 200))
+
+    def test_a_pole_does_not_blur_its_grid(self):
+        write("globe.tif", np.tile([0, 0, 100, 100], (10, 45)), cell=2, at=(-180, 90), epsg=4326)
+        write("polar.tif", np.ones((200, 200)), cell=10000, at=(-1e6, 1e6), epsg=3413)
+        edge = self.compute("calc A A=globe.tif --like polar.tif --resample bilinear")[0, 0]
+        np.testing.assert_allclose([edge.min(), edge.max()], [0, 100], atol=1e-4)
+        write("globe.tif", np.ones((18, 36)), cell=10, at=(-180, 90), epsg=4326)
+        self.assertLess(self.compute("calc A A=globe.tif --crs '+proj=ortho +lat_0=40'").size, 100 * 100)
+
+    def test_padding_keeps_64_bits(self):
+        cells, padded = [2**63 + 1, 2**53 + 1], f"--type uint64 --nodata 0 --bounds {X - 10},{Y - 10},{X + 20},{Y}"
+        write("wide.tif", cells, "uint64")
+        self.compute(f"calc A A=wide.tif {padded}")
+        self.assertEqual(gdal.Open("out.tif").ReadAsArray().tolist(), [[0, *cells]])
+        write("wide.tif", [2**64 - 1, 5], "uint64")
+        self.refused(f"calc A A=wide.tif {padded} -o b.tif", 1, "wide.tif", "NoData value")
+
+    def test_bands_in_another_order_get_a_warning(self):
+        write("other.tif", [[[1, 2]]] * 3, "uint8", names=["nir", "red", "blue"])
+        self.compute("calc (A-B)/(A+B) A=stack.tif B=other.tif")
+        self.assertEqual(self.said.count("band 1 is blue in one input and nir in another"), 1)
+        self.compute("calc A-B[3] A=stack.tif B=other.tif")
+        self.assertNotIn("warning", self.said)
+
+    def test_refusals_of_functions_name_the_cause(self):
+        self.refused("calc np.percentile(A,5) A=a.tif -n", 2, "no function `percentile`", "formulas.md")
+        self.refused("calc np.std([A,A],axis=0,ddof=1) A=a.tif -n", 2, "no `ddof =`")
 
     def test_notices(self):
         self.compute("calc A/0 A=a.tif B=stack.tif")
