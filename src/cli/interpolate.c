@@ -46,12 +46,15 @@ static const kit_option options[] = {
                    "Kriging's variogram, or only the model to fit; by default the one that fits best.",
                    .recorded = true, .choices = model_at},
     [VARIANCE] = {"variance", NULL, "Add kriging's variance, as a second band or column.", .recorded = true},
-    [AT] = {"at", "POINTS.csv", "Estimate at this table's points, in place of a grid. The output is CSV."},
-    [VALIDATE] = {"validate", NULL, "Print the RMSE, MAE and bias of leaving out one sample at a time."},
+    [AT] = {"at", "POINTS.csv", "Estimate at this table's points, in place of a grid. The output is CSV.",
+            .recorded = false},
+    [VALIDATE] = {"validate", NULL, "Print the RMSE, MAE and bias of leaving out one sample at a time.",
+                  .recorded = false},
     [BLOCKS] = {"blocks", "SIZE",
                 "Validate, and choose k, by leaving out squares of this side in the map's units.",
                 .recorded = true},
-    [RESIDUALS] = {"residuals", "FILE.csv", "Validate, and save each sample's estimate and residual."},
+    [RESIDUALS] = {"residuals", "FILE.csv", "Validate, and save each sample's estimate and residual.",
+                   .recorded = false},
     {0},
 };
 
