@@ -26,6 +26,7 @@ class Runner:
     needs: str = ""  # a Python module or a program, without which it is left out
     threads: int = 0  # 0: those of the run
     in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
+    table: bool = False  # it writes CSV, whose first and last columns are compared
     compared: bool = True  # whether it should give the first runner's cells
     tolerance: float = 0  # for a peer whose arithmetic differs
     strays: float = 0  # the share of cells that may differ more, where positions are approximated
@@ -53,6 +54,8 @@ def fastest(results: Iterable[Result]) -> float:
 
 
 def cell_count(path: pathlib.Path) -> int:
+    if path.suffix == ".csv":
+        return int(next(pieces(path)).size)
     if path.suffix == ".raw":
         return path.stat().st_size // 4
     dataset = gdal.Open(str(path))
@@ -61,6 +64,9 @@ def cell_count(path: pathlib.Path) -> int:
 
 def pieces(path: pathlib.Path) -> Iterator[Any]:
     """A file's cells, a few million at a time, with NaN for NoData."""
+    if path.suffix == ".csv":
+        yield np.genfromtxt(path, delimiter=",", skip_header=1)[:, [0, -1]]
+        return
     if path.suffix == ".raw":
         yield from np.array_split(np.memmap(path, np.float32, "r"), 16)
         return
@@ -107,7 +113,8 @@ class Bench:
     def race(self, *entered: Runner) -> list[Result]:
         """The results in the same order. Stops the run if cells differ."""
         runners = [runner for runner in entered if runner.installed()]
-        outputs = [self.work / f"out{i}.{'raw' if r.in_memory else 'tif'}" for i, r in enumerate(runners)]
+        outputs = [self.work / f"out{i}.{'raw' if r.in_memory else 'csv' if r.table else 'tif'}"
+                   for i, r in enumerate(runners)]
         # Taking turns spreads a slow spell of the machine over all the runners.
         rounds = [[self.time(*pair) for pair in zip(runners, outputs)] for _ in range(self.repeats)]
 

@@ -9,7 +9,7 @@
 #include "algebra/ranks.h"
 #include "algebra/stack.h"
 
-enum { MOST_SORTED = 49, BLOCK = 32 };
+enum { MOST_SORTED = 29, BLOCK = 32 };
 
 static void sort_windows(const ta_focal_patch *patch)
 {

@@ -1,5 +1,6 @@
 tilealg_test(combine)
 tilealg_test(formula SOURCES formulas.c)
+tilealg_test(focal)
 tilealg_test(local)
 tilealg_test(statistics)
 
