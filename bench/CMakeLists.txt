@@ -10,7 +10,7 @@ set_source_files_properties(in_memory/dispatch.c in_memory/add.c PROPERTIES COMP
 
 # What the jobs run.
 add_custom_target(bench_programs)
-add_dependencies(bench_programs in_memory make_scene make_survey ndvi max_ndvi tilealg_command)
+add_dependencies(bench_programs word_count in_memory make_scene make_survey ndvi max_ndvi tilealg_command)
 if(TILEALG_RADIO)
   add_executable(gridder gridder.c)
   target_link_libraries(gridder PRIVATE tilealg::radio)

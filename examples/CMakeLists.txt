@@ -1,8 +1,8 @@
 tilealg_use_plain_flags()
 
-set(examples own_buffers)
+set(examples own_buffers word_count page_rank)
 if(TILEALG_GEOTIFF)
-  list(APPEND examples ndvi max_ndvi make_scene make_survey)
+  list(APPEND examples anomaly ndvi max_ndvi make_scene make_survey)
 endif()
 foreach(example ${examples})
   add_executable(${example} ${example}.c)

@@ -271,8 +271,11 @@ static ta_table *new_table(ta_collection *grouped, ta_collection *pipeline)
 ta_table *ta_group_by_prefix(ta_collection *input, size_t size)
 {
     static const ta_collection_ops ops = {"each group", .compute = read_group};
+    /* A table that a pipeline makes lies inside that pipeline's groups, so that its own may use them. */
+    if (input && encloses(input->scope, input->flow->applying))
+        input = ta_in_scope(input, input->flow->applying);
     ta_collection *grouped = ta_grouped(input, size, false);
-    if (!grouped)
+    if (!input || !grouped)
         return NULL;
     const ta_scope scope = {input->scope, size};
     ta_collection *group = ta_collection_new(input->flow, NULL, 0, &ops, &scope, sizeof scope);
@@ -293,7 +296,10 @@ ta_table *ta_apply_values(ta_table *table, ta_pipeline_fn *fn, void *user)
     ta_flow *flow = table ? table->grouped->flow : NULL;
     if (!ta_flow_ok(flow))
         return NULL;
+    const ta_scope *outer = flow->applying;
+    flow->applying = table->pipeline->scope;
     ta_collection *result = fn ? fn(table->pipeline, user) : NULL;
+    flow->applying = outer;
     if (!result || result->flow != flow)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT,
                             "ta_apply_values: `fn` is NULL, or gave no collection of this flow");

@@ -32,6 +32,7 @@ struct ta_flow {
     uint64_t collections, stages, walks; /* how many were made, run and begun, to number the next */
     uint64_t fingerprint;                /* of the stages so far, and the facts that they depend on */
     struct ta_link *link;                /* to the cluster; NULL on the pool */
+    const struct ta_scope *applying;     /* whose pipeline is being built */
     atomic_size_t held;                  /* by all batches */
 };
 

@@ -1,3 +1,5 @@
 tilealg_test(operators)
-tilealg_test(running)
+tilealg_test(running LIBRARIES -Wl,--wrap=pthread_create)
 tilealg_test(resources)
+tilealg_test(model SOURCES pipelines.c)
+tilealg_fuzz(blocks)

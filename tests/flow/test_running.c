@@ -1,7 +1,9 @@
 /* How a flow runs: threads, look-ahead, failures, cancellation, progress, and the calls that a sink gets. */
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
+#include "flow/flow.h"
 #include "support/threads.h"
 #include "support/tiles.h"
 
@@ -325,6 +327,64 @@ static void a_callback_may_run_any_flow_but_its_own(void)
     }
 }
 
+static atomic_int threads_left = -1; /* before the system refuses one; negative for no limit */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *),
+                          void *user);
+int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *),
+                          void *user);
+
+int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *), void *user)
+{
+    return threads_left-- == 0 ? EAGAIN : __real_pthread_create(id, attributes, start, user);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void refused_threads_only_slow_the_run(void)
+{
+    for (int allowed = 0; allowed < 3; allowed++) {
+        threads_left = allowed;
+        job j = {.on_read = meet, .flag = allowed};
+        assert_job(&j, 7, TA_OK, "", "OWC");
+        assert_int_equal(threads_left, -1);
+        assert_int_equal(j.reading.peak, allowed ? allowed : 1);
+    }
+}
+
+static void a_source_begins_and_ends_once_in_a_run(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    job j = {.flow = flow, .runner = pthread_self()};
+    ta_collection *source = ta_read(
+        flow, TA_OPTIONS(ta_source, .partitions = 3, .read = read_partition, .begin = begin, .end = end), &j);
+    for (int run = 1; run <= 2; run++) {
+        ta_collect(ta_union((ta_collection *[]){source, ta_sort(source)}, 2));
+        ta_collect(source);
+        assert_ok(ta_flow_run(flow, &err));
+        assert_string_equal(j.calls, run == 1 ? "BE" : "BEBE");
+        assert_int_equal(j.reads, 9 * run);
+    }
+    ta_flow_free(flow);
+}
+
+static void keep_notice(const char *text, void *kept)
+{
+    strncat(kept, text, 20);
+}
+
+static void notices_reach_the_caller_until_building_fails(void)
+{
+    char kept[64] = "";
+    ta_flow *flow;
+    assert_ok(ta_flow_new(TA_OPTIONS(ta_flow_options, .notice = keep_notice, .user = kept), &flow, &err));
+    ta_flow_notice(flow, "scale %g", 0.5);
+    ta_read(flow, NULL, NULL);
+    ta_flow_notice(flow, "too late");
+    assert_string_equal(kept, "scale 0.5");
+    ta_flow_free(flow);
+}
+
 static void options_have_defaults_and_limits(void)
 {
     ta_flow *flow;
@@ -349,6 +409,9 @@ int main(void)
         plain_test(cancelling_stops_this_run_and_later_ones),
         plain_test(partitions_that_wait_for_memory_are_woken_when_the_run_stops),
         plain_test(a_callback_may_run_any_flow_but_its_own),
+        plain_test(refused_threads_only_slow_the_run),
+        plain_test(a_source_begins_and_ends_once_in_a_run),
+        plain_test(notices_reach_the_caller_until_building_fails),
         plain_test(options_have_defaults_and_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

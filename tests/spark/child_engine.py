@@ -15,7 +15,8 @@ import sys
 import zlib
 
 sys.dont_write_bytecode = True
-loader = importlib.machinery.SourceFileLoader("spark", str(pathlib.Path(__file__).parents[2] / "src/spark/tilealg-spark"))
+SCRIPT = pathlib.Path(__file__).resolve().parents[2] / "src/spark/tilealg-spark"
+loader = importlib.machinery.SourceFileLoader("spark", str(SCRIPT))
 spark = importlib.util.module_from_spec(importlib.util.spec_from_loader("spark", loader))
 loader.exec_module(spark)
 
@@ -63,7 +64,8 @@ class Children:
                 next(doomed, None)
                 doomed.close()  # which kills the worker
             for block in self.attempt(stage, manifest, partitions):
-                (self.reports if spark.header_of(block).kind == spark.COUNTS else self.outputs[stage.number]).append(block)
+                is_report = spark.header_of(block).kind == spark.COUNTS
+                (self.reports if is_report else self.outputs[stage.number]).append(block)
 
     def gather(self, stage):
         blocks = self.damaged(self.outputs.pop(stage.number), "driver")

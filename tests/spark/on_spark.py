@@ -1,0 +1,40 @@
+"""The same on real Spark, in a local cluster on loopback. tests/spark/run starts it.
+
+    on_spark.py BUILD_FOLDER [Short|Long]
+"""
+import os
+import unittest
+
+from test_protocol import COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
+
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+SPARK = [LAUNCHER, "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false",
+         "--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.tilealg.tasks=2", "--"]
+
+
+class Short(Case):
+    def test_a_shuffle_with_a_task_killed_midway(self):
+        printed, _, _ = self.assert_same(SPARK, [JOB, "shuffle", "out"], more=["killed"])
+        self.assertIn("from 24000 records", printed)
+        self.assertTrue((self.folder / "killed").exists())
+
+
+class Long(Case):
+    def test_a_composite(self):
+        self.make_scenes()
+        self.assert_same(SPARK, [*COMPOSITE, "-o", "out"])
+
+    def test_a_user_program_with_a_shipped_file(self):
+        (self.folder / "links").write_text("a b\nb c\nc a\na c\n")
+        self.assert_same([*SPARK[:-1], "--files", "links", "--"],
+                         [EXAMPLES / "page_rank", "links", "out", 1])
+
+    def test_a_task_that_always_fails(self):
+        self.assert_fails([*SPARK, JOB, "fail", "out"], 'error: partition 5 is "bad" é')
+
+    def test_cancelling_leaves_no_process(self):
+        self.assert_cancels(SPARK)
+
+
+if __name__ == "__main__":
+    unittest.main()

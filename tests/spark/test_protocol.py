@@ -1,0 +1,194 @@
+"""Jobs give the same bytes on the child-process engine as at any thread count, and fail cleanly.
+
+    test_protocol.py BUILD_FOLDER
+"""
+import collections
+import os
+import pathlib
+import random
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+
+import numpy as np
+from osgeo import gdal
+
+BUILD = pathlib.Path(sys.argv.pop(1)).resolve()
+TILEALG, LAUNCHER, JOB = BUILD / "bin/tilealg", BUILD / "bin/tilealg-spark", BUILD / "tests/spark/spark_test_job"
+EXAMPLES = BUILD / "examples"
+COMPOSITE = [TILEALG, "composite", "(N - R) / (N + R)", "R=d*_red.tif", "N=d*_nir.tif", "--reduce", "median"]
+
+
+def children(*options):
+    return [sys.executable, "-B", pathlib.Path(__file__).resolve().with_name("child_engine.py"), *options, "--"]
+
+
+def processes_in(folder):
+    """All that a job starts inherit this variable."""
+    found = []
+    for process in pathlib.Path("/proc").glob("[0-9]*"):
+        try:
+            if f"TILEALG_TEST_MARK={folder}\0".encode() in (process / "environ").read_bytes():
+                found.append((process / "cmdline").read_bytes())
+        except OSError:
+            pass
+    return found
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+        self.out = self.folder / "out"
+
+    def start(self, *command, **environment):
+        return subprocess.Popen(list(map(str, command)), cwd=self.folder, text=True, stdout=subprocess.PIPE,
+                                stderr=subprocess.PIPE,
+                                env={**os.environ, "TILEALG_TEST_MARK": str(self.folder), **environment})
+
+    def call(self, *command, status=0, **environment):
+        with self.start(*command, **environment) as process:
+            printed, said = process.communicate(timeout=250)
+        self.assertEqual(process.returncode, status, said)
+        return printed, said
+
+    def outcome(self, *command):
+        """What it prints, the cell counts of its summary, and the file that it writes."""
+        self.out.unlink(missing_ok=True)
+        printed, said = self.call(*command)
+        return printed, re.findall("cells: .*", said), self.out.exists() and self.out.read_bytes()
+
+    def assert_same(self, engine, command, threads=(1, 2, 7), more=()):
+        got = self.outcome(*engine, *command, *more)
+        for count in threads:
+            at = 2 if command[0] == TILEALG else 1
+            self.assertTrue(self.outcome(*command[:at], "--threads", count, *command[at:]) == got, command)
+        return got
+
+    def assert_fails(self, command, words):
+        self.assertIn(words, self.call(*command, status=1)[1])
+        self.assertEqual(list(self.folder.glob("out*")), [])
+
+    def assert_cancels(self, engine):
+        with self.start(*engine, JOB, "hang", "out", "begun") as process:
+            while not (self.folder / "begun").exists():
+                self.assertIsNone(process.poll())
+                time.sleep(0.1)
+            self.assertGreaterEqual(len(processes_in(self.folder)), 3)
+            process.send_signal(signal.SIGINT)
+            self.assertIn("cancelled", process.communicate(timeout=60)[1])
+        self.assertEqual(process.returncode, -signal.SIGINT)
+        for _ in range(100):
+            time.sleep(0.1 * bool(processes_in(self.folder)))
+        self.assertEqual(processes_in(self.folder), [])
+        self.assertEqual(list(self.folder.glob("out*")), [])
+
+    def make_scenes(self):
+        self.call(EXAMPLES / "make_scene", ".", 600, 3)
+
+
+class Results(Case):
+    def test_a_shuffle_a_cache_and_counters(self):
+        printed, _, records = self.assert_same(children(), [JOB, "shuffle", "out"])
+        self.assertIn("from 24000 records", printed)
+        self.assertGreater(len(records), 200 * 17)
+
+    def test_a_loop_that_branches_on_results_and_on_a_choice(self):
+        self.assertGreater(self.assert_same(children("--kill=0"), [JOB, "loop", "out"])[0].count("\n"), 2)
+
+    def test_random_pipelines(self):
+        for seed in range(25):
+            self.assert_same(children(f"--seed={seed}", "--tasks=2", "--kill=0.2", "--range-bytes=100"),
+                             [JOB, "--partitions", 5, "random", "out", seed], [2])
+
+    def test_commands(self):
+        self.make_scenes()
+        _, counts, _ = self.assert_same(children(), [*COMPOSITE, "-o", "out"])
+        self.assertRegex(counts[0], r"^cells: 3\d\d,?\d{3} valid")
+        for words in (["calc", "1 / (R % 5)", "R=d00_red.tif", "--cog", "-o", "out"],
+                      ["render", "d00_red.tif", "-o", "out"], ["info", "d00_red.tif", "--stats"]):
+            self.assert_same(children("--tasks=2", "--kill=0"), [TILEALG, *words], [2])
+
+
+class Examples(Case):
+    def table(self, command, engine=("--kill=0", "--tasks=2")):
+        text = self.assert_same(children(*engine), command, [1, 7])[2].decode()
+        return [line.split("\t") for line in text.splitlines()]
+
+    def test_word_count(self):
+        draw = random.Random(1)
+        text = "".join(f"w{int(draw.paretovariate(0.5))}é" + draw.choice([" ", "\t ", "\r\n"]) for _ in range(300000))
+        (self.folder / "in").write_bytes(text.encode())
+        got = self.table([EXAMPLES / "word_count", "in", "in", "out"], ["--range-bytes=100000"])
+        self.assertEqual(sorted((word, int(count)) for word, count in got),
+                         sorted(collections.Counter(text.split() * 2).items()))
+
+    def test_page_rank(self):
+        links = np.random.default_rng(1).integers(0, [25, 30], (200, 2))  # five pages have no links
+        np.savetxt(self.folder / "in", links, "%d", header="from to")
+        passing = np.zeros((30, 30))
+        np.add.at(passing, (links[:, 1], links[:, 0]), 0.85 / np.bincount(links[:, 0])[links[:, 0]])
+        ranks = np.full(30, 1 / 30)
+        for _ in range(3):
+            ranks = passing @ ranks
+            ranks += (1 - ranks.sum()) / 30
+        got = dict(self.table([EXAMPLES / "page_rank", "--partitions", 3, "in", "out", 3]))
+        np.testing.assert_allclose([float(got[str(page)]) for page in range(30)], ranks, 1e-12)
+
+    def test_anomaly(self):
+        self.make_scenes()
+        names = ["2024-06-01.tif", "a_2024-05-01.tif", "b_2024-05-01.tif"]
+        for date, name in enumerate(names):
+            (self.folder / f"d0{date}_nir.tif").rename(self.folder / name)
+        cells = np.ma.masked_equal([gdal.Open(str(self.folder / name)).ReadAsArray() for name in names], 0)
+        scale = (lambda dataset: dataset.GetRasterBand(1).GetScale() or 1)(gdal.Open(str(self.folder / names[0])))
+        got = self.table([EXAMPLES / "anomaly", *names, "out"])
+        self.assertEqual(len(got), 8)
+        for col, row, date, anomaly in got:
+            tile = cells[:, int(row) * 512:, int(col) * 512:][:, :512, :512]
+            day = tile[:1] if date == "2024-06-01" else tile[1:]
+            np.testing.assert_allclose(float(anomaly), scale * (day.mean() - tile.mean()), 1e-7)
+
+
+class Failures(Case):
+    def test_a_workers_message_is_relayed(self):
+        for name, words in (("fail", 'error: partition 5 is "bad" é'), ("crash", "was killed (Killed) before"),
+                            ("early", "this node lacks a file"), ("other-plan", "different plans"),
+                            ("no-kind", "runs on the pool only"), ("objects", '"things" cannot leave the process')):
+            self.assert_fails([*children(), JOB, name, "out"], words)
+        self.assert_fails([*children("--manifest-limit=10"), JOB, "shuffle", "out"], "runs on the pool only")
+
+    def test_damaged_blocks_are_refused(self):
+        for place in "worker", "driver":
+            for damage, words in ("body", "corrupt"), ("truncate", "corrupt"), ("plan", "different plans"):
+                self.assert_fails([*children(f"--damage={damage}", f"--on-the-way-to={place}", "--kill=0"),
+                                   JOB, "shuffle", "out"], words)
+        self.assert_fails([*children("--damage=drop"), JOB, "shuffle", "out"], "missing")
+
+    def test_a_signal_cancels_a_job_that_waits_for_its_engine(self):
+        # A spark-submit that never gets ready, and has a child of its own.
+        (self.folder / "spark-submit").write_text("#!/bin/sh\nsleep 600 &\n: > begun\nwait\n")
+        (self.folder / "spark-submit").chmod(0o755)
+        self.assert_cancels(["env", f"PATH={self.folder}:{os.environ['PATH']}", LAUNCHER, "--"])
+
+    def test_the_launcher_names_what_is_wrong(self):
+        launcher = [sys.executable, LAUNCHER]
+        self.assertIn("after --", self.call(*launcher, "tilealg", status=2)[1])
+        self.assertIn("client", self.call(*launcher, "--deploy-mode", "cluster", "--", JOB, status=2)[1])
+        self.assertIn("spark-submit is not", self.call(*launcher, "--", JOB, status=1, PATH=str(self.folder))[1])
+        (self.folder / "spark-submit").write_text("#!/bin/sh\necho 'no such master'\nexit 1\n")
+        (self.folder / "spark-submit").chmod(0o755)
+        self.assert_fails([shutil.which("env"), f"PATH={self.folder}", *launcher, "--", JOB, "shuffle", "out"],
+                          "no such master")
+        self.assertIn("no work for Spark", self.call(*launcher, "--", TILEALG, "--version", PATH=str(self.folder))[1])
+        self.assertIn("names no connection", self.call(JOB, "loop", "out", status=2, TILEALG_ENGINE="99")[1])
+
+
+if __name__ == "__main__":
+    unittest.main()
