@@ -6,7 +6,7 @@
 
 enum {
     TA_INDEX_BYTES = 10, /* for each visibility, at most, while it is built */
-    TA_INDEX_SLACK = 16  /* ids of 0 after the last, so that loops can look ahead */
+    TA_INDEX_SLACK = 64  /* ids of 0 after the last, so that loops can look ahead */
 };
 
 typedef struct {

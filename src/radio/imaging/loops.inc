@@ -18,15 +18,8 @@ TA_TARGET static void TA_PATH(prepare)(const ta_plane_job *job, const uint32_t *
     double uvw[3][POINTS];
     REAL weight[POINTS], re[POINTS], im[POINTS], w_offset[POINTS];
     for (int i = 0; i < padded; i++) {
-        const uint32_t id = ids[TA_MIN_OF(i, count - 1)],
-                       ahead = ids[TA_MIN_OF(i, count - 1) + TA_INDEX_SLACK];
+        const uint32_t id = ids[TA_MIN_OF(i, count - 1)];
         const size_t at = (id >> bits) * channels + (id & mask);
-        const size_t soon = (ahead >> bits) * channels + (ahead & mask);
-        __builtin_prefetch(batch.uvw + 3 * (size_t)(ahead >> bits));
-        if (values)
-            __builtin_prefetch(values + 2 * soon);
-        if (weights)
-            __builtin_prefetch(weights + soon);
         double position[3];
         ta_vis_position(&batch, id >> bits, id & mask, position);
         for (int axis = 0; axis < 3; axis++)
@@ -67,6 +60,19 @@ TA_TARGET static void TA_PATH(prepare)(const ta_plane_job *job, const uint32_t *
     }
 }
 
+/* Neighbours on the grid are far apart in memory. Asking for them between sums hides the wait. */
+INLINE void TA_PATH(prefetch)(const ta_vis_index *index, uint32_t id)
+{
+    const size_t row = id >> index->channel_bits;
+    const size_t at = row * (size_t)index->batch.channels + (id - (row << index->channel_bits));
+    __builtin_prefetch(index->batch.uvw + 3 * row);
+    __builtin_prefetch(index->batch.uvw + 3 * row + 2);
+    if (index->batch.values)
+        __builtin_prefetch((const REAL *)index->batch.values + 2 * at);
+    if (index->batch.weights)
+        __builtin_prefetch((const REAL *)index->batch.weights + at);
+}
+
 /* The kernel's weights along u and v. Two points at a time keep the multipliers busy. */
 INLINE void TA_PATH(weigh)(const ta_w_plan *plan, points *run, int count, const int vectors)
 {
@@ -88,6 +94,7 @@ INLINE void TA_PATH(weigh)(const ta_w_plan *plan, points *run, int count, const 
 INLINE void TA_PATH(spread)(points *run, int count, int support, const int vectors)
 {
     for (int i = 0; i < count; i++) {
+        TA_PATH(prefetch)(run->index, run->ahead[i]);
         VECTOR re[TA_MAX_SUPPORT / LANES], im[TA_MAX_SUPPORT / LANES];
         for (int v = 0; v < vectors; v++) {
             re[v] = ((VECTOR *)run->kernel[i][0])[v] * run->re[i];
@@ -107,6 +114,7 @@ INLINE void TA_PATH(spread)(points *run, int count, int support, const int vecto
 INLINE void TA_PATH(gather)(const points *run, int count, int support, const int vectors, ta_vis_share *out)
 {
     for (int i = 0; i < count; i++) {
+        TA_PATH(prefetch)(run->index, run->ahead[i]);
         VECTOR re[TA_MAX_SUPPORT / LANES] = {0}, im[TA_MAX_SUPPORT / LANES] = {0}, all_re = {0}, all_im = {0};
         const REAL *cells = run->patch + run->cell[i];
         for (int row = 0; row < support; row++, cells += (size_t)2 * PATCH)
@@ -144,6 +152,8 @@ TA_TARGET static void TA_PATH(visit)(const ta_plane_job *job, const uint32_t *id
                                      points *run, ta_vis_share *shares)
 {
     TA_PATH(prepare)(job, ids, count, layer, run);
+    run->index = job->index;
+    run->ahead = ids + TA_INDEX_SLACK;
     if (job->plan->support <= 4)
         TA_PATH(visit_at_width)(job->plan, run, count, shares, 4);
     else if (job->plan->support <= 8)

@@ -25,6 +25,8 @@ typedef struct {
     REAL re[POINTS], im[POINTS], sign[POINTS];
     int cell[POINTS];
     size_t at[POINTS];
+    const ta_vis_index *index;
+    const uint32_t *ahead; /* ids that come soon */
 } points;
 
 typedef struct {
@@ -130,8 +132,8 @@ static ta_status open_plane(plane *work, const ta_plane_job *job, ta_error *err)
         }
     work->block_count = (size_t)ta_div_up(plan->size[0], BLOCK);
     work->block_length = (TA_MAX_OF(work->row_count, (size_t)plan->size[1] / 2 + 1) | 1) * BLOCK;
-    work->store =
-        ta_alloc(1, sizeof *work->store + work->block_count * work->block_length * sizeof(pair), err);
+    const size_t bytes = work->block_count * work->block_length * sizeof(pair);
+    work->store = ta_alloc(1, sizeof *work->store + bytes, err);
     return work->store ? TA_OK : TA_ERR_MEMORY;
 }
 

@@ -18,10 +18,13 @@ typedef struct {
 
     /* The one batch in memory. */
     pthread_mutex_t lock;
-    pthread_cond_t unused;
+    pthread_cond_t changed;
     size_t loaded;
     int users;
     ta_vis_index index;
+
+    uint64_t running[TA_MAX_THREADS]; /* by worker: its partition plus 1, or 0 */
+    int threads;
 } stack;
 
 static ta_status load_batch(stack *work, size_t number, ta_error *err)
@@ -42,7 +45,7 @@ static ta_status hold_batch(stack *work, size_t number, ta_error *err)
 {
     pthread_mutex_lock(&work->lock);
     while (work->loaded != number && work->users > 0)
-        pthread_cond_wait(&work->unused, &work->lock);
+        pthread_cond_wait(&work->changed, &work->lock);
     const ta_status status = work->loaded == number ? TA_OK : load_batch(work, number, err);
     work->users += status == TA_OK;
     pthread_mutex_unlock(&work->lock);
@@ -54,7 +57,7 @@ static void release_batch(void *user)
     stack *work = user;
     pthread_mutex_lock(&work->lock);
     if (--work->users == 0)
-        pthread_cond_broadcast(&work->unused);
+        pthread_cond_broadcast(&work->changed);
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -108,9 +111,27 @@ static ta_status emit_image(const ta_plane_job *job, ta_error *err)
     return status;
 }
 
-static ta_status read_plane(ta_task *task, uint64_t partition, void *user, ta_error *err)
+static void begin_task(stack *work, int worker, uint64_t partition)
 {
-    stack *work = user;
+    pthread_mutex_lock(&work->lock);
+    work->running[worker] = partition + 1;
+    pthread_mutex_unlock(&work->lock);
+}
+
+/* A result waits in memory for those before it, so a task that ran ahead would only pile up images. */
+static void end_task_in_turn(stack *work, int worker)
+{
+    pthread_mutex_lock(&work->lock);
+    for (int other = 0; other < work->threads; other++)
+        while (work->running[other] && work->running[other] < work->running[worker])
+            pthread_cond_wait(&work->changed, &work->lock);
+    work->running[worker] = 0;
+    pthread_cond_broadcast(&work->changed);
+    pthread_mutex_unlock(&work->lock);
+}
+
+static ta_status compute_plane(stack *work, ta_task *task, uint64_t partition, ta_error *err)
+{
     const ta_w_plan *plan = &work->plan;
     ta_plane_job job = work->job;
     job.task = task;
@@ -121,6 +142,14 @@ static ta_status read_plane(ta_task *task, uint64_t partition, void *user, ta_er
         return emit_image(&job, err);
     const ta_status status = plan->single ? ta_degrid_plane_float(&job, err) : ta_degrid_plane(&job, err);
     release_batch(work);
+    return status;
+}
+
+static ta_status read_plane(ta_task *task, uint64_t partition, void *work, ta_error *err)
+{
+    begin_task(work, ta_task_worker(task), partition);
+    const ta_status status = compute_plane(work, task, partition, err);
+    end_task_in_turn(work, ta_task_worker(task));
     return status;
 }
 
@@ -191,9 +220,12 @@ static ta_status budget(ta_flow *flow, const stack *work, bool degrids, size_t *
 static ta_status open_stack(stack *work, ta_flow *flow, const ta_vis_feed *feed,
                             const ta_gridder_options *options, bool degrids, ta_source *source, ta_error *err)
 {
-    *work = (stack){
-        feed, .job = {&work->plan, .index = &work->index, .release_index = release_batch, .user = work},
-        .lock = PTHREAD_MUTEX_INITIALIZER, .unused = PTHREAD_COND_INITIALIZER, .loaded = NO_BATCH};
+    *work = (stack){feed,
+                    .job = {&work->plan, .index = &work->index, .release_index = release_batch, .user = work},
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .changed = PTHREAD_COND_INITIALIZER,
+                    .loaded = NO_BATCH,
+                    .threads = ta_flow_threads(flow)};
     TA_TRY(ta_w_plan_make(options, feed->single, &feed->extent, feed->batches, &work->plan, err));
     *source = (ta_source){sizeof *source, tasks_per_batch(&work->plan), .read = read_plane};
     TA_TRY(budget(flow, work, degrids, &source->task_memory, err));
@@ -216,7 +248,7 @@ static void close_stack(stack *work)
         else
             fftw_destroy_plan(work->job.ffts[axis]);
     ta_vis_index_free(&work->index);
-    pthread_cond_destroy(&work->unused);
+    pthread_cond_destroy(&work->changed);
     pthread_mutex_destroy(&work->lock);
 }
 
