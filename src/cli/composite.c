@@ -58,12 +58,13 @@ static reducers wanted_reducers(kit_job *job)
 
 static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_period period)
 {
-    const char *mark = path ? strstr(path, "{date}") : NULL, *dot = path ? strrchr(path, '.') : NULL;
     if (!path || !period)
         return path;
+    const char *mark = strstr(path, "{date}"), *dot = strrchr(path, '.');
     const char *cut = mark ? mark : dot && !strchr(dot, '/') ? dot : path + strlen(path);
-    return kit_format(job, "%.*s%s%.*s%s", (int)(cut - path), path, mark ? "" : "_", 13 - 3 * (int)period,
+    path = kit_format(job, "%.*s%s%.*s%s", (int)(cut - path), path, mark ? "" : "_", 13 - 3 * (int)period,
                       ta_date_text(start).text, mark ? mark + strlen("{date}") : cut);
+    return strstr(path, "{date}") ? dated_path(job, path, start, period) : path;
 }
 
 /* On a second run, a glob may well match the first one's result. */
@@ -89,6 +90,8 @@ static void run(kit_job *job)
     const ta_period period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
     const char *path = output.file.path;
+    if (path && !period && strstr(path, "{date}"))
+        kit_wrong(job, "{date} in the output's name goes with --per day, month or year");
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);

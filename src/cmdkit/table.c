@@ -34,22 +34,38 @@ static text read_bytes(kit_job *job, const char *path)
     return all;
 }
 
+/* No bytes if it is not in that encoding. */
+static text to_utf8(kit_job *job, text given, const char *encoding)
+{
+    size_t room = 3 * given.size;
+    char *start = kit_alloc(job, room, 1), *end = start;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return (text){0};
+    const bool converted = iconv(converter, &given.bytes, &given.size, &end, &room) != (size_t)-1;
+    iconv_close(converter);
+    return converted ? (text){start, (size_t)(end - start)} : (text){0};
+}
+
 static text decode(kit_job *job, const char *path, text given)
 {
     if (given.size >= 3 && memcmp(given.bytes, "\xEF\xBB\xBF", 3) == 0)
         return (text){given.bytes + 3, given.size - 3};
-    if (given.size < 2 ||
-        (memcmp(given.bytes, "\xFF\xFE", 2) != 0 && memcmp(given.bytes, "\xFE\xFF", 2) != 0))
+    if (given.size >= 2 &&
+        (memcmp(given.bytes, "\xFF\xFE", 2) == 0 || memcmp(given.bytes, "\xFE\xFF", 2) == 0)) {
+        const text wide = to_utf8(job, given, "UTF-16");
+        if (!wide.bytes)
+            kit_fail(job, "cannot read %s as UTF-16: save it as CSV in UTF-8", path);
+        return wide;
+    }
+    size_t plain = 0;
+    while (plain < given.size && isascii(given.bytes[plain]))
+        plain++;
+    if (plain == given.size || to_utf8(job, given, "UTF-8").bytes)
         return given;
-    size_t room = 2 * given.size;
-    char *start = kit_alloc(job, room, 1), *end = start;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    const bool opened = (intptr_t)converter != -1;
-    if (!opened || iconv(converter, &given.bytes, &given.size, &end, &room) == (size_t)-1)
-        kit_fail(job, "cannot read %s as UTF-16: save it as CSV in UTF-8", path);
-    if (opened)
-        iconv_close(converter);
-    return (text){start, (size_t)(end - start)};
+    /* Excel's plain CSV, in western Europe and the Americas. */
+    const text western = to_utf8(job, given, "WINDOWS-1252");
+    return western.bytes ? western : given;
 }
 
 /* The rows that one separator gives. With no `rows` they are only counted. */
@@ -173,7 +189,10 @@ static bool is_remark_or_header(const kit_row *row, const kit_row *header)
     bool same = row->count == header->count;
     for (int column = 0; same && column < row->count; column++)
         same = strcmp(row->cells[column], header->cells[column]) == 0;
-    return same || (row->cells[0][0] == '#' && row->count < header->count && !kit_is_missing(row->cells[0]));
+    /* "#12" may be a row's name, and its last cells may be empty. */
+    const char *first = row->cells[0];
+    return same || (first[0] == '#' && (row->count == 1 || first[1] == ' ') && row->count < header->count &&
+                    !kit_is_missing(first));
 }
 
 static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, int count)

@@ -79,6 +79,8 @@ typedef struct {
 
 static bool split_date(const char *text, date_parts *parts)
 {
+    const char *weekday = strcasestr(text, "day,");
+    text = weekday ? weekday + strlen("day") + strspn(weekday + strlen("day"), ", ") : text;
     const size_t compact = strspn(text, DIGITS);
     for (int i = 0; i < 3; i++) {
         size_t length = compact == 8 ? (i ? 2 : 4) : strspn(text, DIGITS);
@@ -159,8 +161,9 @@ ta_date kit_cell_date(kit_job *job, const kit_table *table, int row, int column)
     const ta_date day = read_date(cell, DAY_FIRST), month = read_date(cell, MONTH_FIRST);
     const int habit = table->habits[column] & (DAY_FIRST | MONTH_FIRST);
     if (!day.year && !month.year)
-        kit_refuse_cell(job, table, row, column,
-                        "is not a date with a year of four digits: write it as 2019-12-31");
+        kit_refuse_cell(
+            job, table, row, column,
+            "is not a date with a day, a month and a year of four digits: write it as 2019-12-31");
     if (!day.year || !month.year || day.month == month.month)
         return day.year ? day : month;
     if (habit == DAY_FIRST || habit == MONTH_FIRST)

@@ -153,6 +153,17 @@ class Composite(Case):
             pathlib.Path("s/t.csv").write_text(text)
             self.refused("composite red --scenes s/t.csv --reduce max -o b.tif", 1, *words)
 
+    def test_a_table_from_excel_loses_no_row(self):
+        write("été.tif", [1])
+        write("b.tif", [2])
+        pathlib.Path("t.csv").write_text('id,A,date,note\n# by hand, in May\n#1,été.tif,"Monday, March 2, 2020",\n'
+                                         "#checked,,,\n#2,b.tif,2021-01-01,hazy\n", "cp1252")
+        os.mkdir("2020")
+        self.same(self.compute("composite A --scenes t.csv --reduce sum,date_of_min"), [[[3]], [[18323]]])
+        self.call("composite A --scenes t.csv --reduce sum --to 2020-12-31 --per year -o {date}/{date}.tif")
+        self.same(read("2020/2020.tif"), [1])
+        self.refused("composite A --scenes t.csv --reduce sum -o {date}.tif", 2, "--per")
+
     def test_a_table_spares_flags_and_gives_numbers(self):
         for name, value in ("a", 10), ("b", 20), ("scl", 4):
             write(f"{name}.tif", [value], "uint8")
