@@ -14,5 +14,7 @@ add_dependencies(bench_programs word_count in_memory make_scene make_survey ndvi
 if(TILEALG_RADIO)
   add_executable(gridder gridder.c)
   target_link_libraries(gridder PRIVATE tilealg::radio)
-  add_dependencies(bench_programs gridder tilealg-radio_command)
+  add_executable(ffts ffts.c)
+  target_link_libraries(ffts PRIVATE tilealg::radio_static tilealg::radio_dependencies tilealg_internals)
+  add_dependencies(bench_programs ffts gridder tilealg-radio_command)
 endif()

@@ -11,9 +11,11 @@ ta_status ta_fits_result(int status, ta_status as, const char *path, ta_error *e
 {
     if (status == 0)
         return TA_OK;
+    if (status == MEMORY_ALLOCATION)
+        return TA_FAIL(err, TA_ERR_MEMORY, "%s: out of memory", path);
     char words[FLEN_STATUS];
     fits_get_errstatus(status, words);
-    return TA_FAIL(err, status == MEMORY_ALLOCATION ? TA_ERR_MEMORY : as, "%s: %s", path, words);
+    return TA_FAIL(err, as, "%s: %s", path, words);
 }
 
 ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err)

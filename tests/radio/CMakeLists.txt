@@ -1,2 +1,11 @@
 tilealg_test(fits LIBRARIES tilealg::radio_static tilealg::radio_dependencies)
 tilealg_test(gridder LIBRARIES tilealg::radio_static)
+
+tilealg_test(vlbi LIBRARIES tilealg::radio_static)
+tilealg_fuzz(recording LIBRARIES tilealg::radio_static)
+tilealg_fuzz(spectra LIBRARIES tilealg::radio_static)
+if(TILEALG_COMMAND)
+  foreach(name recordings correlator real_recordings)
+    tilealg_python_test(${name} $<TARGET_FILE:tilealg-radio_command>)
+  endforeach()
+endif()

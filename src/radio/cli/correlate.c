@@ -190,7 +190,7 @@ static void run(kit_job *job)
     const radio_stations given = radio_read_stations(job);
     const kit_file file = kit_output_file(job);
     ta_correlate_options wanted = {sizeof wanted,
-                                   .channels = kit_integer(job, &options[CHANNELS], 2, TA_MAX_CHANNELS, 128),
+                                   .channels = kit_integer(job, &options[CHANNELS], 4, TA_MAX_CHANNELS, 128),
                                    .integration = radio_positive(job, &options[INTEGRATION], 1),
                                    .epoch =
                                        radio_instant(job, &options[EPOCH], kit_value(job, &options[EPOCH])),
@@ -225,10 +225,10 @@ static void run(kit_job *job)
     wanted.bands = radio_read_bands(job, &wanted.band_count);
     ta_correlation *done = NULL;
     ta_error err;
-    if (!radio_begin_run(job))
+    if (!kit_begin_run(job))
         return;
-    if (radio_end_run(job, ta_correlate(job->flow, stations, given.count, &wanted, file.path, &done, &err),
-                      &err))
+    if (kit_end_run(job, ta_correlate(job->flow, stations, given.count, &wanted, file.path, &done, &err),
+                    &err))
         report(job, file.path, given, &wanted, done);
     else if (lacks_rate)
         kit_hint(job, TA_ERR_ARGUMENT, "Add --sample-rate, in samples a second for each sub-band.");

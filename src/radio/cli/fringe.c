@@ -106,8 +106,8 @@ static void run(kit_job *job)
     ta_spectra *spectra = NULL;
     ta_error err;
     if (kit_ok(job) && kit_accept(job, ta_spectra_open(job->operands[0], &spectra, &err), &err) &&
-        radio_begin_run(job))
-        radio_end_run(job, ta_fringe_search(job->flow, spectra, &wanted, print_row, &found, &err), &err);
+        kit_begin_run(job))
+        kit_end_run(job, ta_fringe_search(job->flow, spectra, &wanted, print_row, &found, &err), &err);
     kit_hint(job, TA_ERR_LIMIT, "--interval sets their length, and --memory the limit.");
     fflush(stdout);
     if (kit_ok(job) && found.detections < found.rows)

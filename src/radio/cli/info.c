@@ -116,8 +116,8 @@ static void run(kit_job *job)
         const ta_recording *recording = radio_open(job, NULL, job->operands[i]);
         ta_inspection *found = NULL;
         ta_error err;
-        if (!radio_begin_run(job) ||
-            !radio_end_run(job, ta_recording_inspect(job->flow, recording, &found, &err), &err))
+        if (!kit_begin_run(job) ||
+            !kit_end_run(job, ta_recording_inspect(job->flow, recording, &found, &err), &err))
             return;
         const ta_recording_info *info = ta_recording_describe(recording);
         print_layout(job, info);

@@ -55,8 +55,8 @@ static void run(kit_job *job)
                 kit_wrong(job, "two stations would both write %s", stations.paths[i]);
     }
     ta_error err;
-    for (int i = 0; i < stations.count && radio_begin_run(job); i++)
-        if (radio_end_run(job, ta_simulate(job->flow, &each[i], stations.paths[i], &err), &err))
+    for (int i = 0; i < stations.count && kit_begin_run(job); i++)
+        if (kit_end_run(job, ta_simulate(job->flow, &each[i], stations.paths[i], &err), &err))
             kit_summarise(job, stations.paths[i],
                           kit_format(job, "%g s of %s, %d-bit", shared.duration,
                                      kit_plural(job, shared.band_count, "sub-band"), each[i].bits),

@@ -97,8 +97,8 @@ const ta_recording *radio_open(kit_job *job, const char *name, const char *path)
             ta_date_from_days((int)(radio_instant(job, date, kit_value(job, date)).second / 86400));
     ta_recording *recording = NULL;
     ta_error err;
-    if (radio_begin_run(job) &&
-        radio_end_run(job, ta_recording_open(job->flow, path, &options, &recording, &err), &err))
+    if (kit_begin_run(job) &&
+        kit_end_run(job, ta_recording_open(job->flow, path, &options, &recording, &err), &err))
         kit_own(job, recording, close_recording);
     return recording;
 }

@@ -4,7 +4,7 @@
 
 #include <tilealg/radio/correlate.h>
 
-#include "radio/cli/run.h"
+#include "cmdkit/job.h"
 
 /* --sample-rate, and what Mark5B's headers lack. */
 extern const kit_group radio_recording_options;

@@ -32,7 +32,7 @@ static ta_status end_integration(correlator *self, ta_error *err)
 {
     const size_t size = ta_sums_size(&self->job), step = ta_product_size(&self->job);
     double weight = 0;
-    for (size_t i = step - 1; i < size; i += step)
+    for (size_t i = 2 * (size_t)self->job.options.channels; i < size; i += step)
         weight += self->sums[i];
     if (weight > 0) {
         ta_write_integration(&self->fits, &self->job, self->integration, self->sums, &self->rows, self->row);
@@ -90,9 +90,13 @@ static ta_status run(ta_flow *flow, correlator *self, ta_error *err)
     for (int i = 0; i < job->station_count; i++)
         result->faults[i] = job->stations[i].recording->faults;
     self->result = result;
+    self->job.workers = TA_ARENA_NEW(&self->job.arena, struct ta_period *, ta_flow_threads(flow), err);
+    if (!job->workers)
+        return TA_ERR_MEMORY;
     return ta_run_source(
         flow, (ta_source){.partitions = job->partitions, .read = ta_correlate_period, .task_memory = needed},
-        (ta_sink){.open = open_table, .write = add_period, .commit = commit_table}, self, err);
+        (ta_sink){.open = open_table, .write = add_period, .commit = commit_table, .kind = TA_SINK_OUTPUT},
+        self, err);
 }
 
 ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int count,
@@ -110,6 +114,8 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     if (status == TA_OK)
         status = run(flow, &self, err);
     ta_fits_discard(&self.fits);
+    for (int i = 0; self.job.workers && i < ta_flow_threads(flow); i++)
+        ta_free_period(self.job.workers[i]);
     if (self.job.transform)
         fftwf_destroy_plan(self.job.transform);
     ta_arena_free(&self.job.arena);

@@ -12,7 +12,7 @@
 #include "radio/vlbi/recording.h"
 
 /* A line is a channel with this many times the median power, both of the band and of its neighbours. */
-enum { LINE_POWER = 25, LINE_NEIGHBOURS = 8, LINE_ROUNDS = 4 };
+enum { LINE_POWER = 16, LINE_NEIGHBOURS = 8, LINE_ROUNDS = 4 };
 enum { SMALL_PLANE = 1 << 18, NOISE_CELLS = 1 << 15, REFINEMENTS = 3, CLOSE_VIEW_LOBES = 8 };
 
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     const search *plan;
     size_t channels, count;
+    int edge;                      /* a channel that is left out, or -1 */
     float complex *values;         /* [count][channel], weighted */
     double *times;                 /* in integrations from the interval's first */
     double weight, middle, spread; /* the sum of weights, and the mean and deviation of those times */
@@ -100,7 +101,7 @@ static ta_status load(solver *self, uint64_t id, ta_error *err)
                            spectra->path, (long long)first + (long long)i + 1, spectrum.time);
         latest = self->times[i] = time;
         for (size_t k = 0; k < self->channels; k++)
-            values[k] *= (float)spectrum.weight;
+            values[k] *= (int)k == spectrum.edge ? 0 : (float)spectrum.weight;
         self->weight += spectrum.weight;
         mean += spectrum.weight * time;
         square += spectrum.weight * time * time;
@@ -114,6 +115,7 @@ static ta_status load(solver *self, uint64_t id, ta_error *err)
                     .time = spectra->first_time + ((double)slot + mean) * spectra->integration,
                     .duration = self->weight * spectra->integration};
     self->middle = mean;
+    self->edge = spectrum.edge >= 0 && spectrum.edge < spectra->channels ? spectrum.edge : -1;
     return TA_OK;
 }
 
@@ -302,7 +304,7 @@ static ta_status solve(solver *self, uint64_t id, ta_error *err)
         self->rate = maximise(self, sum_at_rate, self->rate, 1.0 / plan->rows);
     }
     const double complex peak = sum_at_delay(self, self->delay);
-    const double channels = spectra->channels;
+    const double channels = spectra->channels - (self->edge >= 0);
     found->snr = cabs(peak) / self->noise;
     found->detected = found->snr >= plan->options.min_snr;
     found->amplitude = cabs(peak) / self->weight / (channels - found->lines);
@@ -409,7 +411,7 @@ ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_o
                                (ta_source){.partitions = solutions_of(&plan),
                                            .read = search_one,
                                            .task_memory = solver_memory(&plan)},
-                               (ta_sink){.write = pass_on}, &plan, err);
+                               (ta_sink){.write = pass_on, .kind = TA_SINK_OUTPUT}, &plan, err);
     free_plans(&plan);
     return status;
 }

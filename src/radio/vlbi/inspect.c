@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "radio/vlbi/recording.h"
 
-enum { STRETCHES_PER_TASK = 32 };
+enum { STRETCHES_PER_TASK = 64 };
 
 typedef struct {
     const ta_recording *recording;
@@ -157,7 +157,8 @@ ta_status ta_recording_inspect(ta_flow *flow, const ta_recording *recording, ta_
     const ta_source source = {.partitions = (recording->stretch_count - 1) / STRETCHES_PER_TASK + 1,
                               .read = inspect_part,
                               .task_memory = findings_size(recording) + step_bytes(&recording->info) * 1024};
-    const ta_status status = ta_run_source(flow, source, (ta_sink){.write = gather}, &self, err);
+    const ta_status status =
+        ta_run_source(flow, source, (ta_sink){.write = gather, .kind = TA_SINK_MEMORY}, &self, err);
     if (status != TA_OK) {
         free(result);
         return status;

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t partitions;
     size_t task_memory;
     fftwf_plan transform;
+    struct ta_period **workers; /* for each thread; NULL until its first task */
 } ta_job;
 
 /* schedule.c. Start the job at zero, but for its options. Whatever the result, free its arena and its plan.
@@ -55,13 +56,14 @@ ta_status ta_plan_job(ta_job *job, const ta_station *const *stations, int count,
 double ta_delay_at(const ta_job_station *station, double time, int *hint, double *rate);
 
 /* period.c. A task emits the ta_frame_faults of each station with no key, and sums under each integration. */
-ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *job, ta_error *err);
+ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *user, ta_error *err);
+void ta_free_period(struct ta_period *work);
 size_t ta_period_memory(const ta_job *job);
 
 /* Sums are, for each sub-band and product: the real parts, the imaginary parts, then the weight in blocks. */
 static inline size_t ta_product_size(const ta_job *job)
 {
-    return 2 * (size_t)job->options.channels + 1;
+    return 2 * (size_t)job->options.channels + 8; /* which keeps vectors aligned */
 }
 
 static inline size_t ta_sums_size(const ta_job *job)

@@ -10,14 +10,46 @@ TA_TARGET static void TA_PATH(make_ramp)(float *restrict ramp, int count, double
     }
 }
 
-TA_TARGET static void TA_PATH(rotate_real)(float *restrict out, const float *restrict samples,
+/* Unpacks and rotates at once. */
+#define ROTATE_BYTES(floats, stride)                                                \
+    _Pragma("GCC unroll 8") for (size_t i = 0; i < count; i++)                      \
+    {                                                                               \
+        float __attribute__((vector_size(floats * sizeof(float)))) values, turns;   \
+        memcpy(&values, pairs + (size_t)bytes[i * stride] * floats, sizeof values); \
+        memcpy(&turns, ramp + i * floats, sizeof turns);                            \
+        values *= turns;                                                            \
+        memcpy(out + i * floats, &values, sizeof values);                           \
+    }
+
+TA_TARGET static void TA_PATH(rotate_real)(float *restrict out, const packed *samples,
                                            const float *restrict ramp, size_t count)
 {
-    for (size_t j = 0; j < count; j++) {
-        out[2 * j] = samples[j] * ramp[2 * j];
-        out[2 * j + 1] = samples[j] * ramp[2 * j + 1];
+    const uint8_t *bytes = samples->bytes;
+    const float *pairs = samples->pairs;
+    const size_t stride = samples->stride;
+    /* Skipping bits, and not floats, keeps the loads and stores below aligned. */
+    if (samples->skipped_bits) {
+        uint8_t *shifted = samples->room;
+        const int bits = samples->skipped_bits;
+        for (size_t i = 0; i < count; i += 7) {
+            uint64_t word;
+            memcpy(&word, bytes + i, sizeof word);
+            word = htole64(le64toh(word) >> bits);
+            memcpy(shifted + i, &word, sizeof word);
+        }
+        bytes = shifted;
+    }
+    if (samples->byte_values == 4) {
+        ROTATE_BYTES(8, 1)
+    } else if (samples->byte_values == 8) {
+        ROTATE_BYTES(16, 1)
+    } else if (samples->byte_values == 2) {
+        ROTATE_BYTES(4, 1)
+    } else {
+        ROTATE_BYTES(2, stride)
     }
 }
+#undef ROTATE_BYTES
 
 TA_TARGET static void TA_PATH(rotate_complex)(float *restrict out, const float *restrict samples,
                                               const float *restrict ramp, size_t count)
@@ -29,36 +61,62 @@ TA_TARGET static void TA_PATH(rotate_complex)(float *restrict out, const float *
     }
 }
 
-/* Multiplies bin k by exp(2 pi i (phase + slope k)). */
+/* Multiplies bin k by exp(2 pi i (phase + slope k)): a row's phasor times a lane's. It finishes its last row.
+ */
 TA_TARGET static void TA_PATH(turn_bins)(float *restrict re, float *restrict im, const float *restrict bins,
                                          int count, float phase, float slope)
 {
-    for (int k = 0; k < count; k++, bins += 2) {
-        const phasor turn = phasor_of(phase + slope * (float)k);
-        re[k] = bins[0] * turn.re - bins[1] * turn.im;
-        im[k] = bins[0] * turn.im + bins[1] * turn.re;
+    float lane_re[LANES], lane_im[LANES], row_re[ROWS], row_im[ROWS];
+    KEEP_LOOP
+    for (int lane = 0; lane < LANES; lane++) {
+        const phasor turn = phasor_of(slope * (float)lane);
+        lane_re[lane] = turn.re;
+        lane_im[lane] = turn.im;
+    }
+    eight lanes_re, lanes_im;
+    memcpy(&lanes_re, lane_re, sizeof lanes_re);
+    memcpy(&lanes_im, lane_im, sizeof lanes_im);
+    for (int first = 0; first < count; first += ROWS * LANES) {
+        KEEP_LOOP
+        for (int row = 0; row < ROWS; row++) {
+            const phasor turn = phasor_of(phase + slope * (float)(first + row * LANES));
+            row_re[row] = turn.re;
+            row_im[row] = turn.im;
+        }
+        const int rows = TA_MIN_OF((count - first - 1) / LANES + 1, ROWS);
+        for (int row = 0; row < rows; row++, bins += 2 * (size_t)LANES, re += LANES, im += LANES) {
+            const eight c = row_re[row] * lanes_re - row_im[row] * lanes_im;
+            const eight s = row_re[row] * lanes_im + row_im[row] * lanes_re;
+            /* Left to itself, GCC would part the two with shuffles across the halves, which are slow. */
+            eight first_bins, last_bins;
+            memcpy(&first_bins, bins, sizeof first_bins);
+            memcpy(&last_bins, bins + LANES, sizeof last_bins);
+            const eight low = SHUFFLE(first_bins, last_bins, 0, 1, 2, 3, 8, 9, 10, 11);
+            const eight high = SHUFFLE(first_bins, last_bins, 4, 5, 6, 7, 12, 13, 14, 15);
+            const eight x = SHUFFLE(low, high, 0, 2, 8, 10, 4, 6, 12, 14),
+                        y = SHUFFLE(low, high, 1, 3, 9, 11, 5, 7, 13, 15);
+            const eight turned_re = x * c - y * s, turned_im = x * s + y * c;
+            memcpy(re, &turned_re, sizeof turned_re);
+            memcpy(im, &turned_im, sizeof turned_im);
+        }
     }
 }
 
-/* Here and below, the imaginary parts follow the real ones. */
-TA_TARGET static void TA_PATH(add_power)(float *restrict sum, const float *restrict a, size_t count)
+TA_TARGET static void TA_PATH(add_power)(float *restrict sum, parts a, size_t count)
 {
     for (size_t k = 0; k < count; k++)
-        sum[k] += a[k] * a[k] + a[count + k] * a[count + k];
+        sum[k] += a.re[k] * a.re[k] + a.im[k] * a.im[k];
 }
 
 /* a times the conjugate of b. */
-TA_TARGET static void TA_PATH(add_cross)(float *restrict re, float *restrict im, const float *restrict a,
-                                         const float *restrict b, size_t count)
+TA_TARGET static void TA_PATH(add_cross)(float *restrict re, float *restrict im, parts a, parts b,
+                                         size_t count)
 {
     for (size_t k = 0; k < count; k++) {
-        re[k] += a[k] * b[k] + a[count + k] * b[count + k];
-        im[k] += a[count + k] * b[k] - a[k] * b[count + k];
+        re[k] += a.re[k] * b.re[k] + a.im[k] * b.im[k];
+        im[k] += a.im[k] * b.re[k] - a.re[k] * b.im[k];
     }
 }
 
-static const kernels TA_PATH(all) = {TA_PATH(make_ramp),
-                                     {TA_PATH(rotate_real), TA_PATH(rotate_complex)},
-                                     TA_PATH(turn_bins),
-                                     TA_PATH(add_power),
-                                     TA_PATH(add_cross)};
+static const kernels TA_PATH(all) = {TA_PATH(make_ramp), TA_PATH(rotate_real), TA_PATH(rotate_complex),
+                                     TA_PATH(turn_bins), TA_PATH(add_power),   TA_PATH(add_cross)};

@@ -27,11 +27,37 @@ static inline phasor phasor_of(float turns)
 }
 
 typedef struct {
+    float *re, *im;
+} parts;
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t stride;
+    int skipped_bits, byte_values;
+    uint8_t *room;      /* for the bytes once they are shifted */
+    const float *pairs; /* each byte's samples, twice each, for the two parts of a ramp */
+} packed;
+
+typedef float eight __attribute__((vector_size(8 * sizeof(float))));
+
+enum { LANES = 8, ROWS = 16, SLACK = 16 }; /* loops may go so many floats past an array */
+
+#ifdef __clang__
+#define KEEP_LOOP
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define KEEP_LOOP _Pragma("GCC unroll 1") /* it would unroll a short loop before it could vectorise it */
+#define SHUFFLE(a, b, ...) \
+    __builtin_shuffle(a, b, (int __attribute__((vector_size(sizeof(eight))))){__VA_ARGS__})
+#endif
+
+typedef struct {
     void (*make_ramp)(float *ramp, int count, double step);
-    void (*rotate[2])(float *out, const float *samples, const float *ramp, size_t count);
+    void (*rotate_real)(float *out, const packed *samples, const float *ramp, size_t count);
+    void (*rotate_complex)(float *out, const float *samples, const float *ramp, size_t count);
     void (*turn_bins)(float *re, float *im, const float *bins, int count, float phase, float slope);
-    void (*add_power)(float *sum, const float *a, size_t count);
-    void (*add_cross)(float *re, float *im, const float *a, const float *b, size_t count);
+    void (*add_power)(float *sum, parts a, size_t count);
+    void (*add_cross)(float *re, float *im, parts a, parts b, size_t count);
 } kernels;
 
 #define TA_TEMPLATE "radio/vlbi/kernels.inc"
@@ -42,9 +68,9 @@ typedef struct {
 
 /* The model in the middle of a block. */
 typedef struct {
-    int64_t sample; /* the first to read, from the recording's start */
-    double delay;
-    float rate, leftover; /* the latter in samples */
+    int64_t sample;    /* the first to read, from the recording's start */
+    double shift;      /* the whole delay, in samples */
+    float rate, slope; /* the latter in turns for each channel, for what `sample` leaves over */
 } block_delay;
 
 typedef struct {
@@ -52,18 +78,21 @@ typedef struct {
     block_delay *delays;
     ta_slice slice;
     ta_unpacker unpacker;
-    float *room, *samples, *ramp, *spectrum;
+    float *pairs, *ramp;
+    const float *shared_pairs; /* an earlier stream's if they are equal, to stay within the first cache */
+    parts spectrum;
     double ramp_step;
     uint8_t *mask; /* set only for a block that is partly good */
     size_t good;   /* samples of the block in hand */
 } stream;
 
-typedef struct {
+/* A worker keeps it from task to task, as fresh memory would cost a tenth of the time. */
+typedef struct ta_period {
     const ta_job *job;
     const kernels *loops;
     int64_t first_block, blocks;
     stream *streams;
-    float *rotated, *bins, *sums;
+    float *samples, *rotated, *bins, *sums;
     ta_frame_faults *faults;
     ta_arena arena;
 } period;
@@ -78,8 +107,9 @@ size_t ta_period_memory(const ta_job *job)
         const ta_recording *recording = job->stations[i].recording;
         const size_t frames = (blocks * length / (size_t)recording->info.samples_per_frame + 2) *
                               (size_t)recording->info.threads;
-        bytes = ta_size_add(bytes, frames * (recording->payload_bytes + sizeof(ta_frame)) + sizeof(stream) +
-                                       blocks * sizeof(block_delay) + 10 * length * sizeof(float));
+        bytes =
+            ta_size_add(bytes, frames * (recording->payload_bytes + sizeof(ta_frame)) + 3 * sizeof(stream) +
+                                   blocks * sizeof(block_delay) + 10 * length * sizeof(float));
     }
     return bytes;
 }
@@ -87,28 +117,40 @@ size_t ta_period_memory(const ta_job *job)
 static float *new_floats(period *work, size_t count, ta_error *err)
 {
     enum { ALIGNED = 256 }; /* an arena aligns arrays from this size */
-    return TA_ARENA_NEW(&work->arena, float, TA_MAX_OF(count, ALIGNED), err);
+    return TA_ARENA_NEW(&work->arena, float, TA_MAX_OF(count + SLACK, ALIGNED), err);
 }
 
 static ta_status allocate(period *work, ta_error *err)
 {
     const ta_job *job = work->job;
-    const size_t length = (size_t)job->block_samples;
+    const size_t length = (size_t)job->block_samples, channels = (size_t)job->options.channels;
     work->streams = TA_ARENA_NEW(&work->arena, stream, job->station_count, err);
     for (int i = 0; work->streams && i < job->station_count; i++) {
         stream *s = &work->streams[i];
         s->station = &job->stations[i];
-        s->delays = TA_ARENA_NEW(&work->arena, block_delay, work->blocks + 1, err);
-        s->room = new_floats(work, (length << job->is_complex) + TA_UNPACK_SLACK, err);
+        s->delays =
+            TA_ARENA_NEW(&work->arena, block_delay, job->task_integrations * job->period_blocks + 1, err);
+        s->pairs = new_floats(work, 2 * TA_COUNT_OF(s->unpacker.table), err);
         s->ramp = new_floats(work, 2 * length, err);
-        s->spectrum = new_floats(work, 2 * (size_t)job->options.channels, err);
+        s->spectrum.re = new_floats(work, channels, err);
+        s->spectrum.im = new_floats(work, channels, err);
         s->mask = TA_ARENA_NEW(&work->arena, uint8_t, length, err);
     }
+    work->samples = new_floats(work, 2 * length + TA_UNPACK_SLACK, err);
     work->rotated = new_floats(work, 2 * length, err);
     work->bins = new_floats(work, 2 * length, err);
     work->sums = new_floats(work, ta_sums_size(job) * (size_t)job->task_integrations, err);
     work->faults = TA_ARENA_NEW(&work->arena, ta_frame_faults, job->station_count, err);
     return work->faults ? TA_OK : TA_ERR_MEMORY;
+}
+
+void ta_free_period(period *work)
+{
+    for (int i = 0; work && work->streams && i < work->job->station_count; i++)
+        free(work->streams[i].slice.payloads);
+    if (work)
+        ta_arena_free(&work->arena);
+    free(work);
 }
 
 /* The block after the last shows which frames are the next task's to count. */
@@ -117,10 +159,13 @@ static ta_status load_stream(const period *work, stream *s, ta_frame_faults *fau
     const ta_job *job = work->job;
     const int64_t length = job->block_samples, start = job->first_sample + work->first_block * length;
     const double sample_seconds = 1 / job->sample_rate, from = (double)start * sample_seconds;
+    s->slice.any_good = s->slice.all_good = false;
+    *faults = (ta_frame_faults){0};
     if (from > s->station->until ||
         (double)(start + work->blocks * length) * sample_seconds < s->station->from)
         return TA_OK;
     int64_t lowest = INT64_MAX, highest = INT64_MIN;
+    const double per_bin = 1.0 / job->block_samples;
     int hint = 0;
     bool is_sane = true;
     for (int64_t i = 0; i <= work->blocks && is_sane; i++) {
@@ -132,7 +177,7 @@ static ta_status load_stream(const period *work, stream *s, ta_frame_faults *fau
         is_sane = fabs(shift) < 0x1p50 && fabs(rate) < 0.01;
         s->delays[i] =
             (block_delay){sample + (is_sane ? (int64_t)(shift - leftover) : 0) - s->station->first_sample,
-                          delay, (float)rate, (float)leftover};
+                          shift, (float)rate, (float)(leftover * per_bin)};
         lowest = TA_MIN_OF(lowest, s->delays[i].sample);
         highest = TA_MAX_OF(highest, s->delays[i].sample + (i < work->blocks ? length : 0));
     }
@@ -146,44 +191,58 @@ static ta_status load_stream(const period *work, stream *s, ta_frame_faults *fau
                          faults, err);
 }
 
-static void unpack_block(const ta_job *job, stream *s, int64_t sample)
+/* Leaves out the phase that all the block's samples share. `frequency` is in turns for each sample of delay.
+ */
+static void rotate_block(const period *work, stream *s, const block_delay *model, double frequency)
 {
     const ta_recording *recording = s->station->recording;
     const ta_slice *slice = &s->slice;
-    const size_t length = (size_t)job->block_samples;
-    const int thread = s->unpacker.thread, width = job->is_complex;
-    s->good = slice->all_good   ? length
-              : slice->any_good ? ta_mask_samples(recording, slice, thread, sample, length, s->mask)
-                                : 0;
+    const ta_unpacker *unpacker = &s->unpacker;
+    const size_t length = (size_t)work->job->block_samples;
+    s->good = slice->all_good ? length
+              : slice->any_good
+                  ? ta_mask_samples(recording, slice, unpacker->thread, model->sample, length, s->mask)
+                  : 0;
     if (!s->good)
         return;
-    s->samples =
-        ta_unpack(&s->unpacker, slice->payloads + (size_t)(thread * slice->count) * recording->payload_bytes,
-                  (size_t)(sample - slice->first * recording->info.samples_per_frame) << width,
-                  length << width, s->room);
-    for (size_t i = 0; s->good < length && i < length << width; i++)
-        s->samples[i] *= (float)s->mask[i >> width];
+    /* The fringe rate changes so slowly that one ramp serves many blocks. */
+    const double step = frequency * model->rate;
+    if (!(fabs(step - s->ramp_step) * work->job->block_samples <= RAMP_TOLERANCE)) {
+        s->ramp_step = step;
+        work->loops->make_ramp(s->ramp, (int)length, step);
+    }
+    const uint8_t *bytes =
+        slice->payloads + (size_t)(unpacker->thread * slice->count) * recording->payload_bytes;
+    const size_t first = (size_t)(model->sample - slice->first * recording->info.samples_per_frame);
+    if (work->job->is_complex) {
+        work->loops->rotate_complex(
+            work->rotated, ta_unpack(unpacker, bytes, 2 * first, 2 * length, work->samples), s->ramp, length);
+    } else {
+        const int shift = __builtin_ctz((unsigned)unpacker->byte_values);
+        const packed samples = {bytes + unpacker->first_byte + (first >> shift) * unpacker->stride,
+                                unpacker->stride,
+                                (int)(first << (3 - shift) & 7),
+                                unpacker->byte_values,
+                                (uint8_t *)work->samples,
+                                s->shared_pairs};
+        work->loops->rotate_real(work->rotated, &samples, s->ramp, ((length - 1) >> shift) + 1);
+    }
+    for (size_t i = 0; s->good < length && i < 2 * length; i++)
+        work->rotated[i] *= (float)s->mask[i / 2];
 }
 
-/* `frequency` is negative for a lower sideband. */
-static void transform_block(const period *work, stream *s, const block_delay *model, double frequency)
+static void transform_block(const period *work, const stream *s, const block_delay *model, double frequency)
 {
     const ta_job *job = work->job;
-    const int length = job->block_samples, channels = job->options.channels, negative = -job->first_bin;
-    /* The fringe rate changes so slowly that one ramp serves many blocks. Its phase is put in afterwards. */
-    const double step = frequency / job->sample_rate * model->rate;
-    if (!(fabs(step - s->ramp_step) * length <= RAMP_TOLERANCE)) {
-        s->ramp_step = step;
-        work->loops->make_ramp(s->ramp, length, step);
-    }
-    work->loops->rotate[job->is_complex](work->rotated, s->samples, s->ramp, (size_t)length);
+    const int negative = -job->first_bin;
+    const float phase = (float)fraction_of(frequency * model->shift), slope = model->slope;
     fftwf_execute_dft(job->transform, (fftwf_complex *)work->rotated, (fftwf_complex *)work->bins);
-    const float phase = (float)fraction_of(frequency * model->delay), slope = model->leftover / (float)length;
-    float *re = s->spectrum, *im = re + channels;
     if (negative)
-        work->loops->turn_bins(re, im, work->bins + 2 * (size_t)(length - negative), negative,
+        work->loops->turn_bins(s->spectrum.re, s->spectrum.im,
+                               work->bins + 2 * (size_t)(job->block_samples - negative), negative,
                                phase - slope * (float)negative, slope);
-    work->loops->turn_bins(re + negative, im + negative, work->bins, channels - negative, phase, slope);
+    work->loops->turn_bins(s->spectrum.re + negative, s->spectrum.im + negative, work->bins,
+                           job->options.channels - negative, phase, slope);
 }
 
 /* The share of a block that is good at both stations. */
@@ -205,7 +264,7 @@ static void add_products(const period *work, float *sum)
     const size_t channels = (size_t)work->job->options.channels;
     const stream *end = work->streams + work->job->station_count;
     for (const stream *a = work->streams; a < end; a++) {
-        for (const stream *b = a; b < end; b++, sum += 2 * channels + 1) {
+        for (const stream *b = a; b < end; b++, sum += ta_product_size(work->job)) {
             if (!a->good || !b->good)
                 continue;
             if (a == b)
@@ -221,22 +280,30 @@ static void correlate_band(const period *work, int band)
 {
     const ta_job *job = work->job;
     const ta_sub_band *sky = &job->options.bands[band];
-    const double frequency = sky->lower_sideband ? -sky->sky_frequency : sky->sky_frequency;
+    const double frequency =
+        (sky->lower_sideband ? -sky->sky_frequency : sky->sky_frequency) / job->sample_rate;
     stream *end = work->streams + job->station_count;
     for (stream *s = work->streams; s < end; s++) {
         ta_unpacker_init(&s->unpacker, s->station->recording,
                          s->station->bands ? s->station->bands[band] : band);
+        const size_t count = (size_t)s->unpacker.byte_values * 2 * 256;
+        for (size_t i = 0; i < count; i++)
+            s->pairs[i] = s->unpacker.table[i / 2];
+        const stream *alike = work->streams;
+        while (memcmp((const char *)alike->pairs, (const char *)s->pairs, count * sizeof *s->pairs) != 0)
+            alike++;
+        s->shared_pairs = alike->pairs;
         s->ramp_step = NAN;
     }
     float *sums = work->sums + (size_t)band * (size_t)job->product_count * ta_product_size(job);
     for (int64_t block = 0; block < work->blocks; sums += ta_sums_size(job)) {
         for (const int64_t stop = TA_MIN_OF(block + job->integration_blocks, work->blocks); block < stop;
              block++) {
-            for (stream *s = work->streams; s < end; s++)
-                unpack_block(job, s, s->delays[block].sample);
-            for (stream *s = work->streams; s < end; s++)
+            for (stream *s = work->streams; s < end; s++) {
+                rotate_block(work, s, &s->delays[block], frequency);
                 if (s->good)
                     transform_block(work, s, &s->delays[block], frequency);
+            }
             add_products(work, sums);
         }
     }
@@ -245,7 +312,6 @@ static void correlate_band(const period *work, int band)
 static ta_status run_period(ta_task *task, period *work, ta_error *err)
 {
     const ta_job *job = work->job;
-    TA_TRY(allocate(work, err));
     bool has_data = false;
     for (int i = 0; i < job->station_count; i++) {
         TA_TRY(load_stream(work, &work->streams[i], &work->faults[i], err));
@@ -255,6 +321,7 @@ static ta_status run_period(ta_task *task, period *work, ta_error *err)
                    (ta_bytes){work->faults, (size_t)job->station_count * sizeof *work->faults}, err));
     if (!has_data)
         return TA_OK;
+    memset(work->sums, 0, ta_sums_size(job) * (size_t)job->task_integrations * sizeof *work->sums);
     for (int band = 0; band < job->options.band_count; band++) {
         if (ta_task_cancelled(task))
             return TA_FAIL(err, TA_ERR_CANCELLED, "cancelled");
@@ -271,18 +338,22 @@ static ta_status run_period(ta_task *task, period *work, ta_error *err)
     return TA_OK;
 }
 
-ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *job, ta_error *err)
+ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
-    period work = {.job = job, .loops = TA_SELECT_PATH(all)};
-    const ta_job *plan = job;
-    const int64_t span = plan->task_integrations * plan->integration_blocks;
-    const int64_t begin = (int64_t)partition / plan->periods * span,
-                  end = TA_MIN_OF(begin + span, plan->blocks);
-    work.first_block = begin + (int64_t)partition % plan->periods * plan->period_blocks;
-    work.blocks = TA_MIN_OF(plan->task_integrations * plan->period_blocks, end - work.first_block);
-    const ta_status status = work.blocks > 0 ? run_period(task, &work, err) : TA_OK;
-    for (int i = 0; work.streams && i < plan->station_count; i++)
-        free(work.streams[i].slice.payloads);
-    ta_arena_free(&work.arena);
-    return status;
+    const ta_job *job = user;
+    period *work = job->workers[ta_task_worker(task)];
+    if (!work) {
+        work = job->workers[ta_task_worker(task)] = ta_alloc(1, sizeof *work, err);
+        if (!work)
+            return TA_ERR_MEMORY;
+        *work = (period){.job = job, .loops = TA_SELECT_PATH(all)};
+    }
+    if (!work->faults)
+        TA_TRY(allocate(work, err));
+    const int64_t span = job->task_integrations * job->integration_blocks;
+    const int64_t begin = (int64_t)partition / job->periods * span,
+                  end = TA_MIN_OF(begin + span, job->blocks);
+    work->first_block = begin + (int64_t)partition % job->periods * job->period_blocks;
+    work->blocks = TA_MIN_OF(job->task_integrations * job->period_blocks, end - work->first_block);
+    return work->blocks > 0 ? run_period(task, work, err) : TA_OK;
 }

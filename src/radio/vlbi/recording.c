@@ -8,15 +8,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <tilealg/cluster.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 
 enum {
     NUMBER_BITS = 24,
-    LEAST_STRETCH_BYTES = 1 << 17,
-    USUAL_STRETCHES = 1 << 15, /* at most; in larger files they grow instead, so that memory doesn't */
+    LEAST_STRETCH_BYTES = 1 << 15,
+    USUAL_STRETCHES = 1 << 14, /* at most; in larger files they grow instead, so that memory doesn't */
     MOST_STRETCHES = 1 << 20,  /* with those that jumps in time add */
-    STRETCHES_PER_TASK = 128,
+    STRETCHES_PER_TASK = 512,
     RARE = 100 /* what shows in fewer than one frame of so many is damage */
 };
 
@@ -329,6 +331,7 @@ static ta_status load(ta_flow *flow, ta_recording *recording, const ta_recording
     if (!S_ISREG(status.st_mode))
         return TA_FAIL(err, TA_ERR_IO, "cannot read %s: it is not a regular file", recording->path);
     const uint64_t size = recording->file_bytes = (uint64_t)status.st_size;
+    ta_flow_depend(flow, (ta_bytes){&size, sizeof size});
     TA_TRY(detect(recording, err));
     TA_TRY(settle_layout(recording, options, err));
 
@@ -336,7 +339,7 @@ static ta_status load(ta_flow *flow, ta_recording *recording, const ta_recording
                     .stretch_bytes = TA_MAX_OF(size / USUAL_STRETCHES, LEAST_STRETCH_BYTES)};
     const ta_source source = {.partitions = size / (whole.stretch_bytes * STRETCHES_PER_TASK) + 1,
                               .read = survey_part};
-    TA_TRY(ta_run_source(flow, source, (ta_sink){.write = gather}, &whole, err));
+    TA_TRY(ta_run_source(flow, source, (ta_sink){.write = gather, .kind = TA_SINK_MEMORY}, &whole, err));
     recording->info.frames = whole.total.frames;
     recording->faults = whole.total.faults;
     recording->faults.junk_bytes =

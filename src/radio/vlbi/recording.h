@@ -64,10 +64,11 @@ ta_status ta_read_payload(const ta_recording *recording, ta_frame *frame, uint8_
 
 /* samples.c */
 
-/* Frames in a row. Start it at zero, and free `payloads`. */
+/* Frames in a row. Start it at zero, load it as often as you like, and free `payloads`. */
 typedef struct {
     int64_t first, count;
-    uint8_t *payloads; /* [thread][time][byte], with zeros for frames that are not good */
+    size_t capacity;
+    uint8_t *payloads; /* [thread][time][byte], zero where not good; 8 more bytes may be read */
     uint8_t *good;     /* [thread][time] */
     bool all_good, any_good;
 } ta_slice;

@@ -10,7 +10,11 @@ static ta_status fill_slice(const ta_recording *recording, ta_frames frames, int
     faults->missing += (uint64_t)TA_MAX_OF(own_end - own_first, 0) * (uint64_t)recording->info.threads;
     if (frames.count == 0)
         return TA_OK;
-    slice->payloads = ta_alloc(slots, size + 1, err);
+    if (slots > slice->capacity) {
+        free(slice->payloads);
+        slice->payloads = ta_alloc(slots + 1, size + 1, err);
+        slice->capacity = slice->payloads ? slots : 0;
+    }
     if (!slice->payloads)
         return TA_ERR_MEMORY;
     slice->good = memset(slice->payloads + slots * size, 0, slots);
@@ -37,7 +41,8 @@ ta_status ta_load_slice(const ta_recording *recording, int64_t first, int64_t en
                         ta_slice *slice, ta_frame_faults *faults, ta_error *err)
 {
     const int64_t step = recording->info.samples_per_frame;
-    *slice = (ta_slice){.first = ta_floor_div(first, step)};
+    *slice = (ta_slice){
+        .first = ta_floor_div(first, step), .capacity = slice->capacity, .payloads = slice->payloads};
     slice->count = -ta_floor_div(-end, step) - slice->first;
     const int64_t own_first = TA_MAX_OF(-ta_floor_div(-first, step), 0);
     const int64_t own_end = TA_MIN_OF(-ta_floor_div(-TA_MIN_OF(owned, end), step), recording->frame_times);
@@ -153,7 +158,7 @@ ta_status ta_recording_read(const ta_recording *recording, int band, int64_t fir
                        recording->path, recording->info.bands, band);
     if ((double)first < -0x1p60 || (double)first + (double)count > 0x1p61)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "sample %lld is far outside any recording", (long long)first);
-    ta_slice slice;
+    ta_slice slice = {0};
     const ta_status status =
         ta_load_slice(recording, first, first + (int64_t)count, first, &slice, &(ta_frame_faults){0}, err);
     if (status == TA_OK && slice.any_good)

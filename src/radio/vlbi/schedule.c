@@ -24,8 +24,8 @@ static ta_status check_options(ta_correlate_options *options, ta_error *err)
         if (!(options->bands[i].sky_frequency >= 0 && options->bands[i].sky_frequency < 1e14))
             return TA_FAIL(err, TA_ERR_ARGUMENT, "%g Hz is no sky frequency",
                            options->bands[i].sky_frequency);
-    if (options->channels < 2 || options->channels > TA_MAX_CHANNELS)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "there may be 2 to %d channels, not %d", TA_MAX_CHANNELS,
+    if (options->channels < 4 || options->channels > TA_MAX_CHANNELS)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "there may be 4 to %d channels, not %d", TA_MAX_CHANNELS,
                        options->channels);
     if (!(options->integration > 0 && options->skip >= 0 && options->duration >= 0))
         return TA_FAIL(err, TA_ERR_ARGUMENT,

@@ -297,7 +297,9 @@ static ta_status run(ta_flow *flow, simulation *self, ta_error *err)
         .read = make_frames,
         .task_memory = (size_t)(3 * self->task_frames * options->band_count * self->payload_bytes)};
     return ta_run_source(
-        flow, source, (ta_sink){.open = open_file, .write = write_frames, .commit = commit_file}, self, err);
+        flow, source,
+        (ta_sink){.open = open_file, .write = write_frames, .commit = commit_file, .kind = TA_SINK_OUTPUT},
+        self, err);
 }
 
 ta_status ta_simulate(ta_flow *flow, const ta_simulate_options *options, const char *path, ta_error *err)

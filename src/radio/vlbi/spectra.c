@@ -42,7 +42,7 @@ static ta_status read_cor_record(ta_spectra *spectra, int64_t step, ta_spectrum 
         spectra->cor_epoch = ta_word_at(header, 0);
         spectra->integration = length > 1e-6 && length < 1e4 ? length : 1;
     }
-    *out = (ta_spectrum){start + spectra->integration / 2, spectra->cor_frequency, 1};
+    *out = (ta_spectrum){start + spectra->integration / 2, spectra->cor_frequency, 1, -1};
     if (!values)
         return TA_OK;
     TA_TRY(read_cor_bytes(spectra, values, size, err));
@@ -87,7 +87,7 @@ static ta_status open_cor(ta_spectra *spectra, const uint8_t *header, off_t file
 
 /* The correlator's tables */
 
-enum { TIME, STATION1, STATION2, BAND, FREQUENCY, WEIGHT, SPECTRUM };
+enum { TIME, STATION1, STATION2, BAND, FREQUENCY, EDGE, WEIGHT, SPECTRUM };
 
 static int64_t products_of(const ta_spectra *spectra)
 {
@@ -122,6 +122,7 @@ static ta_status read_row(const ta_spectra *spectra, ta_series series, int64_t s
     read_name(spectra, STATION2, row, names[1], &status);
     read_cells(spectra, TINT, BAND, row, 1, &band, &status);
     read_cells(spectra, TDOUBLE, FREQUENCY, row, 1, &out->frequency, &status);
+    read_cells(spectra, TINT, EDGE, row, 1, &out->edge, &status);
     read_cells(spectra, TDOUBLE, WEIGHT, row, 1, &out->weight, &status);
     read_cells(spectra, TCOMPLEX, SPECTRUM, row, spectra->channels, values, &status);
     if (!status && (band != series.band + 1 || strcmp(names[0], spectra->names[a]) != 0 ||
@@ -135,7 +136,7 @@ static ta_status read_row(const ta_spectra *spectra, ta_series series, int64_t s
 static bool find_columns(ta_spectra *spectra, int *status)
 {
     static const char *const names[] = {"TIME",      "STATION1", "STATION2", "BAND",
-                                        "FREQUENCY", "WEIGHT",   "SPECTRUM"};
+                                        "FREQUENCY", "EDGE",     "WEIGHT",   "SPECTRUM"};
     bool fitting = true;
     for (int i = TIME; i <= SPECTRUM; i++) {
         int type = 0;

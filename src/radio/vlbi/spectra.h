@@ -14,7 +14,7 @@ struct ta_spectra {
     pthread_mutex_t lock; /* for reading */
     fitsfile *table;      /* this, or the next */
     FILE *cor;
-    int columns[7];
+    int columns[8];
     int channels, station_count, band_count;
     int64_t steps;
     double integration, channel_width;
@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     double time, frequency; /* the middle of the integration, and the lowest channel */
     double weight;          /* 0 if a value is not finite, or all are zero */
+    int edge;               /* the channel that is half mirror image, or -1 */
 } ta_spectrum;
 
 /* With `values` NULL, only the time is read. */

@@ -47,10 +47,11 @@ void ta_begin_table(ta_fits_output *fits, const ta_job *job)
         ta_fits_write_text(fits, "COMMAND", job->options.command, NULL);
 
     ta_format(text.text, sizeof text.text, "%dC", job->options.channels);
-    fits_create_tbl(fits->file, BINARY_TBL, 0, 7,
-                    (char *[]){"TIME", "STATION1", "STATION2", "BAND", "FREQUENCY", "WEIGHT", "SPECTRUM"},
-                    (char *[]){"1D", "16A", "16A", "1J", "1D", "1E", text.text},
-                    (char *[]){"s", "", "", "", "Hz", "", ""}, "VISIBILITIES", &fits->status);
+    fits_create_tbl(
+        fits->file, BINARY_TBL, 0, 8,
+        (char *[]){"TIME", "STATION1", "STATION2", "BAND", "FREQUENCY", "EDGE", "WEIGHT", "SPECTRUM"},
+        (char *[]){"1D", "16A", "16A", "1J", "1D", "1J", "1E", text.text},
+        (char *[]){"s", "", "", "", "Hz", "", "", ""}, "VISIBILITIES", &fits->status);
     if (job->dated)
         ta_fits_write_text(fits, "DATEREF", ta_instant_text(job->epoch).text, "UTC at TIME = 0");
     write_number(fits, "INTTIME", (double)job->integration_blocks / channel_width(job),
@@ -104,6 +105,7 @@ void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integ
     for (int band = 0; band < job->options.band_count; band++) {
         const ta_sub_band *sky = &job->options.bands[band];
         const int lowest = sky->lower_sideband ? 1 - channels - job->first_bin : job->first_bin;
+        const int edge = job->is_complex ? -1 : sky->lower_sideband ? channels - 1 : 0;
         double powers[TA_MAX_STATIONS];
         for (int i = 0; i < job->station_count; i++)
             powers[i] = power_of(job, sums, i);
@@ -120,8 +122,9 @@ void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integ
                 write_cells(fits, TINT, 4, *rows, 1, &(int){band + 1});
                 write_cells(fits, TDOUBLE, 5, *rows, 1,
                             &(double){sky->sky_frequency + lowest * channel_width(job)});
-                write_cells(fits, TDOUBLE, 6, *rows, 1, &(double){weight / (double)job->integration_blocks});
-                write_cells(fits, TCOMPLEX, 7, *rows, channels, row);
+                write_cells(fits, TINT, 6, *rows, 1, &edge);
+                write_cells(fits, TDOUBLE, 7, *rows, 1, &(double){weight / (double)job->integration_blocks});
+                write_cells(fits, TCOMPLEX, 8, *rows, channels, row);
             }
         }
     }
