@@ -78,15 +78,15 @@ static ta_status write_samples(ta_layer *carbon, int size, int count, ta_error *
         return ta_fail(err, TA_ERR_MEMORY, "out of memory");
     double *y = x + count;
     for (int i = 0; i < count; i++) {
-        x[i] = LEFT + floor(chance(i, 0, 6) * size * CELL);
-        y[i] = TOP - floor(chance(i, 0, 7) * size * CELL);
+        x[i] = LEFT + floor(chance(i, 0, 6) * size * CELL * 100) / 100;
+        y[i] = TOP - floor(chance(i, 0, 7) * size * CELL * 100) / 100;
     }
     const double *values =
         ta_layer_sample(carbon, TA_OPTIONS(ta_points, .count = count, .x = x, .y = y), NULL);
     FILE *table = values ? fopen("samples.csv", "w") : NULL;
     bool written = table && fputs("id,x,y,carbon\n", table) >= 0;
     for (int i = 0; written && i < count; i++)
-        written = fprintf(table, "S%d,%.0f,%.0f,%.1f\n", i + 1, x[i], y[i], values[i]) > 0;
+        written = fprintf(table, "S%d,%.2f,%.2f,%.1f\n", i + 1, x[i], y[i], values[i]) > 0;
     written = table && fclose(table) == 0 && written;
     free(x);
     return !values   ? ta_flow_check(ta_layer_flow(carbon), err)

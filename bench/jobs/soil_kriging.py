@@ -7,7 +7,7 @@ from soil import gstat, ours, survey
 
 
 def run(bench: Bench) -> Report:
-    folder = survey(bench, 2e4)
+    folder = survey(bench, 1e4)
     # gstat always computes the variance.
     _, both, peer = results = bench.race(
         ours(bench, folder, "kriging"),

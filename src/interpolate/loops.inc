@@ -160,8 +160,9 @@ TA_TARGET static double TA_PATH(regress)(const ta_regression *fit)
     return means[p] < least ? least : means[p] > most ? most : means[p];
 }
 
-TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const double *restrict x,
-                                               const double *restrict y, size_t length, double *restrict out)
+TA_TARGET ALWAYS_INLINE void TA_PATH(weigh_all)(const ta_sites *sites, const double *restrict x,
+                                                const double *restrict y, bool level, size_t length,
+                                                double *restrict out)
 {
     double sums[TA_RUN] = {0}, weights[TA_RUN] = {0};
     const double *sx = sites->x, *sy = sites->y, *v = sites->values;
@@ -171,7 +172,7 @@ TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const doub
         for (size_t i = 0; i < length; i++) {
             double h[4];
             for (size_t n = 0; n < 4; n++)
-                h[n] = squared(x[i] - sx[s + n]) + squared(y[i] - sy[s + n]);
+                h[n] = squared(x[i] - sx[s + n]) + squared(y[level ? 0 : i] - sy[s + n]);
             const double first = h[0] * h[1], second = h[2] * h[3], inverse = 1 / (first * second);
             const double of_first = second * inverse, of_second = first * inverse;
             weights[i] += (h[0] + h[1]) * of_first + (h[2] + h[3]) * of_second;
@@ -186,6 +187,19 @@ TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const doub
         }
     for (size_t i = 0; i < length; i++)
         out[i] = sums[i] / weights[i];
+}
+
+TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const double *x, const double *y,
+                                               size_t length, double *out)
+{
+    /* Along a row of a grid, half of each distance stays the same. */
+    bool level = length > 0;
+    for (size_t i = 1; i < length; i++)
+        level &= y[i] == y[0];
+    if (level)
+        TA_PATH(weigh_all)(sites, x, y, true, length, out);
+    else
+        TA_PATH(weigh_all)(sites, x, y, false, length, out);
 }
 
 TA_TARGET static void TA_PATH(correlate)(ta_correlation model, const ta_sites *sites, double x, double y,

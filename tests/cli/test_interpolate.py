@@ -1,10 +1,13 @@
 """tilealg interpolate: tables, grids, messages and outputs. The estimators' own tests are in tests/interpolate."""
 import csv
 import pathlib
+import shutil
+import subprocess
+import sys
 
 from osgeo import osr
 
-from harness import ND, X, Y, Case, band_names, describe, main, np, read, write
+from harness import ND, ROOT, X, Y, Case, band_names, describe, main, np, read, write
 
 CALL = "interpolate samples.csv --value ph"
 COVARIATES = "dem=dem.tif use=use.tif --class use"
@@ -156,6 +159,15 @@ class Interpolate(Case):
             self.compute(f"{CALL} --method gwr {COVARIATES} --resolution 0.7,10 --threads {threads}")
             files.add(pathlib.Path("out.tif").read_bytes())
         self.assertEqual((len(files), read("out.tif").shape), (1, (1, 30, 571)))
+
+    def test_same_bytes_on_a_cluster(self):
+        for method in "laswr", "kriging --variance", "idw":
+            call = f"{CALL} --method {method} {COVARIATES} --resolution 0.7,10 --blocks 200"
+            here = self.call(f"{call} -o here.tif --overwrite").stdout
+            there = subprocess.run([sys.executable, ROOT / "tests/spark/child_engine.py", "--", shutil.which("tilealg"),
+                                    *call.split(), "-o", "there.tif", "--overwrite"], capture_output=True, text=True)
+            self.assertEqual((there.returncode, there.stdout), (0, here), there.stderr)
+            self.assertEqual(pathlib.Path("there.tif").read_bytes(), pathlib.Path("here.tif").read_bytes())
 
     def test_covariates_that_tell_nothing(self):
         write("flat.tif", 0 * self.use + 0.1)
