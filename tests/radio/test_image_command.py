@@ -1,0 +1,159 @@
+"""tilealg-radio image on simulated UVFITS files, against the direct sum, at any thread count and engine."""
+import os
+import pathlib
+import re
+import subprocess
+import sys
+
+from skies import ARCMIN, ROOT, Case, Sky, fits, main, np, read
+
+GRID = "--size 24,21 --scale 10arcmin"
+
+
+class Dirty(Case):
+    def test_pixels_beam_and_axes(self):
+        from astropy.wcs import WCS
+        sky = Sky([(1, 90, 50)]).write("a.uvfits")
+        image = self.image(f"a.uvfits {GRID} --beam --png")
+        self.close(image, sky.direct_sum(24, 21, 10))
+        self.close(read("out-beam.fits"), sky.direct_sum(24, 21, 10, values=1))
+        self.assertEqual(pathlib.Path("out.png").read_bytes()[16:24], bytes([0, 0, 0, 24, 0, 0, 0, 21]))
+
+        header = fits.getheader("out.fits")
+        self.assertEqual([header[key] for key in ("BUNIT", "CRPIX1", "CRPIX2", "CRVAL3")], ["JY/BEAM", 13, 11, 1.11e9])
+        row, col = np.unravel_index(image.argmax(), image.shape)
+        ra, dec = np.radians(WCS(header).celestial.wcs_pix2world([[col, row]], 0)[0] - [200, 0])
+        east, north = np.cos(dec) * np.sin(ra), np.sin(dec) * 0.75**0.5 + np.cos(dec) * np.cos(ra) / 2
+        np.testing.assert_allclose([east, north], [-90 * ARCMIN, 50 * ARCMIN], rtol=1e-9)
+        self.close(self.image(f"a.uvfits {GRID} --accuracy 1e-12"), sky.direct_sum(24, 21, 10), 1e-12)
+
+    def test_uniform_and_briggs_weights(self):
+        sky = Sky().write("a.uvfits")
+        weights = sky.stokes_i()[1]
+        cells = np.rint(sky.uvw[..., :2] * 10 * ARCMIN * [24, 21]).astype(int)
+        names = np.minimum(cells % [24, 21] @ [21, 1], -cells % [24, 21] @ [21, 1])
+        density = np.bincount(names.ravel(), weights.ravel())
+        self.close(self.image(f"a.uvfits {GRID} --weight uniform"), sky.direct_sum(24, 21, 10, None, weights / density[names]))
+        briggs = weights / (1 + density[names] * (5 * 10**-0.5)**2 * density.sum() / (density**2).sum())
+        self.close(self.image(f"a.uvfits {GRID} --robust 0.5"), sky.direct_sum(24, 21, 10, None, briggs))
+
+    def test_files_fields_and_windows(self):
+        sky = Sky().write("a.uvfits", rows=slice(60)).write("b.uvfits", first_code=-5, rows=slice(60, None))
+        other = Sky(seed=2).write("c.uvfits", CRVAL6=10)
+        self.call(f"a.uvfits c.uvfits b.uvfits {GRID} --per-window -o x.fits")
+        for field, source in enumerate([sky, other], 1):
+            for window in 1, 2:
+                weights = source.stokes_i()[1] * (np.array([[1], [2]]) == window)
+                self.close(read(f"x-field{field}-window{window}.fits"), source.direct_sum(24, 21, 10, None, weights))
+        self.close(self.image(f"a.uvfits c.uvfits {GRID} --field 2 --windows 2"), read("x-field2-window2.fits"))
+        self.refused("a.uvfits --field moon", 2, "1 (sky)")
+        self.refused("a.uvfits --windows 3", 2, "--windows")
+
+    def test_the_grid_comes_from_the_data(self):
+        sky = Sky().write("a.uvfits")
+        self.call("a.uvfits --per-window --accuracy 0.01 -o x.fits")
+        steps = {np.radians(fits.getval(f"x-window{window}.fits", "CDELT2")) for window in (1, 2)}
+        self.assertEqual(len(steps), 1)
+        self.assertTrue(0.22 < steps.pop() * np.hypot(*sky.uvw.T[:2]).max() <= 0.25)
+
+    def test_flags_autocorrelations_and_nan_are_left_out(self):
+        sky = Sky()
+        sky.weights[:10] *= -1
+        sky.weights[10:20, :, :, 1] *= -1
+        sky.values[20, 0, 0, 0] = np.nan
+        sky.values[21, 1, 1, 1] = np.inf
+        sky.seconds[22, 1] = sky.uvw[22] = np.nan
+        sky.antennas[23] = 5
+        sky.write("a.uvfits")
+        self.close(self.image(f"a.uvfits {GRID}"), sky.direct_sum(24, 21, 10))
+        self.assertIn("766 used, 120 flagged, 8 not finite", self.said)
+        self.image(f"a.uvfits {GRID} --one-hand --weight uniform")
+        self.assertIn("828 used, 60 flagged, 6 not finite", self.said)
+        sky.weights = abs(sky.weights)
+        self.close(self.image(f"a.uvfits {GRID} --ignore-flags"), sky.direct_sum(24, 21, 10))
+
+    def test_one_product(self):
+        sky = Sky().write("i.uvfits", first_code=1).write("rr.uvfits", hands=1)
+        wanted = sky.direct_sum(24, 21, 10, sky.values[..., 0], sky.weights[..., 0])
+        self.close(self.image(f"i.uvfits {GRID}"), wanted)
+        self.close(self.image(f"rr.uvfits {GRID} --one-hand"), wanted)
+        self.refused("rr.uvfits", 1, "rr.uvfits", "polarisation is missing", "it has RR", "--one-hand")
+
+    def test_bad_input(self):
+        sky = Sky().write("a.uvfits")
+        whole = pathlib.Path("a.uvfits").read_bytes()
+        for length in 100, 9000, len(whole) - 5760, len(whole) - 4000, len(whole) - 2880:
+            pathlib.Path("cut.uvfits").write_bytes(whole[:length])
+            self.refused("cut.uvfits", 1, "cut.uvfits", "truncated")
+        fits.writeto("image.fits", np.zeros((2, 2)))
+        self.refused("image.fits", 1, "without the random groups")
+        self.refused("missing.uvfits", 1, "No such file")
+        self.refused("a.uvfits --scale 0.33", 2, "has no unit")
+        self.refused("a.uvfits --size 60000 --scale 1arcsec --memory 1G", 1, "60000 x 60000", "memory limit")
+        sky.weights *= -1
+        sky.write("flagged.uvfits")
+        self.refused("flagged.uvfits", 1, "900 are flagged", "--ignore-flags")
+        pathlib.Path("refused-beam.fits").touch()
+        self.refused("a.uvfits --beam", 1, "refused-beam.fits exists")
+
+    def test_the_same_bytes_at_any_thread_count_and_engine(self):
+        sky = Sky(rows=9000).write("a.uvfits")
+        call = "a.uvfits --size 6 --scale 1arcsec --robust 0 --beam --memory 3M"
+        engine = [sys.executable, ROOT / "tests/spark/child_engine.py", "--"]
+        self.call(f"{call} --threads 1 -o 1.fits")
+        self.call(f"{call} --threads 5 -o 2.fits")
+        self.call(f"{call} -o 3.fits", engine=engine)
+        for kind in "", "-beam":
+            self.assertEqual(len({pathlib.Path(f"{i}{kind}.fits").read_bytes() for i in (1, 2, 3)}), 1)
+        self.close(self.image("a.uvfits --size 4 --scale 10arcmin --memory 3M"), sky.direct_sum(4, 4, 10))
+        self.call("a.uvfits --size 6 --iterations 5 -o 4.fits", 1, engine)
+        self.assertIn("CLEAN runs on one machine", self.said)
+
+
+class Clean(Case):
+    def test_point_fluxes_come_back_within_a_percent(self):
+        sources = [(2, 0, 0), (0.7, 200, -120), (0.2, -420, 400)]
+        sky = Sky(sources, rows=600, noise=0.005).write("a.uvfits")
+        restored = self.image("a.uvfits --size 100 --scale 10arcmin --robust 0 --threshold 0.5mJy")
+        self.assertIn("reached the threshold", self.said)
+        model, residual = read("out-model.fits"), read("out-residual.fits")
+        self.assertLessEqual(abs(residual).max(), 5e-4)
+        for flux, west, north in sources:
+            row, col = 50 + north // 10, 50 + west // 10
+            self.assertAlmostEqual(restored[row, col] / flux, 1, delta=0.01)
+            self.assertAlmostEqual(model[row - 3:row + 4, col - 3:col + 4].sum() / flux, 1, delta=0.01)
+
+        self.image("a.uvfits --size 24 --scale 10arcmin --iterations 7 --gain 0.3")
+        self.assertIn("after 7 iterations", self.said)
+        model = read("out-model.fits")
+        found = [(model[row, col], 10 * (col - 12), 10 * (row - 12)) for row, col in np.argwhere(model)]
+        left = sky.stokes_i()[0] - Sky(found, rows=600, noise=0).stokes_i()[0]
+        self.close(read("out-residual.fits"), sky.direct_sum(24, 24, 10, left), 1e-4)
+
+    def test_the_restoring_beam_is_that_of_gaussian_coverage(self):
+        sky = Sky([(1, 0, 0)], rows=3000, noise=0)
+        turn = np.radians(30)  # the long baselines go from east to 30 degrees north of it
+        sky.seconds[:, :2] = sky.seconds[:, :2] @ [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]
+        sky.write("a.uvfits")
+        restored = self.image("a.uvfits --size 32 --scale 10arcmin --threshold 1mJy --gain 1 --accuracy 1e-4")
+        header = fits.getheader("out.fits")
+        widths = np.degrees(np.sqrt(8 * np.log(2)) / (2 * np.pi * 1.115 * np.array([15, 25])))
+        np.testing.assert_allclose([header["BMAJ"], header["BMIN"], header["BPA"]], [*widths, -30], rtol=0.06)
+        self.close(restored, read("out-beam.fits"), 0.12)
+
+
+class Manual(Case):
+    def test_the_examples_of_the_page_and_the_help(self):
+        sky = Sky([(0.02, 0, 0)], noise=0)
+        sky.seconds *= 2e6
+        sky.write("m87.uvfits")
+        page = "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/imaging.md").read_text(), re.M | re.S))
+        usage = subprocess.check_output(["tilealg-radio", "image", "--help"], text=True)
+        calls = set(re.findall(r"^ *tilealg-radio image (m87.*)", page + usage, re.M))
+        self.assertGreater(len(calls), 3)
+        for call in calls:
+            self.call(f"{call} --overwrite --accuracy 0.01")
+        self.assertLessEqual({"look.png", "dirty-beam.fits", "if-window2.fits", "m87-model.fits"}, set(os.listdir()))
+
+
+main()
