@@ -103,8 +103,7 @@ ta_status ta_combine_formula(const ta_tile *tile, const int *bands, int count, t
     TA_KERNEL_REQUIRE(paths, out, err);
     TA_REQUIRE(bands, err);
     if (count < 1 || count > TA_MAX_FUSED_BANDS || path_count < 1)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "a formula needs a loop, and 1 to %d bands",
-                       TA_MAX_FUSED_BANDS);
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a formula needs a loop, and 1 to %d bands", TA_MAX_FUSED_BANDS);
     ta_kernel kernel;
     TA_TRY(ta_combiner_begin(&kernel, tile, bands, count, type, options, out, err));
     ta_fused fused = {.fn = paths[TA_MIN_OF((int)ta_cpu_path(), path_count - 1)],

@@ -122,7 +122,7 @@ static ta_layer *stack_covariates(const ta_estimator *estimator, ta_layer *const
                 flow, TA_ERR_ARGUMENT,
                 "covariate %d of %d needs a layer of the same flow, with one band and one scene", j, count);
     ta_resampling wanted;
-    const ta_grid *grid = ta_meet(covariates, count, options, TA_EXTENT_INTERSECTION, &wanted);
+    const ta_grid *grid = ta_meet(covariates, count, options, NULL, &wanted);
     for (int j = 0; grid && j < count; j++) {
         const ta_resampling for_classes =
             wanted >= TA_RESAMPLE_AVERAGE ? TA_RESAMPLE_MODE : TA_RESAMPLE_NEAREST;
