@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool has_band = false;
     for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
         has_band |= files.paths[band] != NULL;
-    if (found ? !has_band || (files.date && strlen(files.date) != 10)
+    if (found ? !has_band || (files.date.year && !ta_date_is_valid(files.date))
               : !ta_flow_check(flow, &err) || !err.message[0])
         abort();
     ta_flow_free(flow);
