@@ -42,7 +42,8 @@ def as_file(fragment, given):
 def check_c(code, mark, folder):
     """Returns what the block printed, or None if it is not a program that can run by itself."""
     compiler = [os.environ.get("CC", "cc"), "-std=gnu11", *WARNINGS, "block.c"]
-    flags = shlex.split(run(["pkg-config", "--cflags", "--libs", "tilealg"], folder))
+    package = "tilealg-radio" if "<tilealg/radio/" in code else "tilealg"
+    flags = shlex.split(run(["pkg-config", "--cflags", "--libs", package], folder))
     if not re.search(r"^int main\(", code, re.M):
         given = mark.removeprefix("given ") if mark.startswith("given ") else ""
         (folder / "block.c").write_text(as_file(code, given))
