@@ -17,7 +17,9 @@ BLOCK = re.compile(r"^(?: *<!-- (?P<mark>[^\n]*) -->\n+)?(?P<indent> *)(?P<fence
 # Directives, formulas, types, and functions on one line or with their braces on lines of their own.
 FILE_SCOPE = re.compile(r"^(?:#.*|TA_FORMULA_.*(?:\n +.*)*|static .*\(.*\}|typedef .*(?:\n +.*)*(?:\n\}.*)?"
                         r"|\w.*(?:\n +.*)*\n\{\n(?:.*\n)*?\})$", re.M)
-PRELUDE = "".join(f"#include <{name}.h>\n" for name in ("stdio", "stdlib", "string", "tilealg/tilealg"))
+HEADERS = ["stdio.h", "stdlib.h", "string.h", "tilealg/tilealg.h",
+           *(f"tilealg/radio/{header.name}" for header in ROOT.glob("include/tilealg/radio/*.h"))]
+PRELUDE = "".join(f"#include <{header}>\n" for header in HEADERS)
 GIVEN = "ta_flow *flow; ta_layer *layer; ta_tile *tile, *out; ta_error err; ta_status status;"
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]
 
