@@ -57,6 +57,7 @@ class Sums(Case):
                 self.assertEqual((row["STATION1"], row["STATION2"]), ("ABC"[a], "ABC"[b]))
                 np.testing.assert_allclose(row["SPECTRUM"], wanted.conj() if lower else wanted, atol=1e-3)
                 self.assertAlmostEqual(row["WEIGHT"], weight, 5)
+                self.assertEqual(row["EDGE"], -1 if is_complex else lower * (channels - 1))
                 self.assertAlmostEqual(row["TIME"], (80 + blocks * length / 2) / RATE, 12)
                 self.assertAlmostEqual(row["FREQUENCY"], SKY + baseband[order[0]] * (-1 if lower else 1), 3)
             self.has(self.said, "frames of A: 1 missing\n", "frames of B: 2 missing\n")
@@ -127,7 +128,7 @@ class Simulated(Case):
             self.call(f"simulate {common} {kind} --duration 0.02 --correlation 1 --bits 8 --overwrite")
             for row in self.correlate(f"{common} --channels 256")[1::3]:
                 self.assertGreater(row["SPECTRUM"].mean().real, 0.99)
-            self.assertEqual(list(self.correlate(common)["EDGE"][::3]), [-1, -1] if kind else [0, 127])
+            self.assertEqual(list(self.correlate(common)["EDGE"][::3]), [0, 127])
             for fringe in self.fringes():
                 self.assertAlmostEqual(fringe["amplitude"], 0.995, delta=0.005)
 

@@ -49,7 +49,7 @@ class MeasurementSet(Case):
                 sky.weights[:] = sky.weights if spectral else sky.weights[:, :, :1]
                 sky.weights[0] *= -1
                 sky.weights[3:9, :, 1, 0] *= -1
-                sky.weights[:, 1, 2] *= -1  # the channel that is not written
+                sky.weights[:, 1, 2] = -1  # the channel that is not written
                 sky.antennas[10] = 1
             write(f"{spectral}.ms", skies, spectral)
             self.call(f"{spectral}.ms --size 16 --scale 10arcmin -o x.fits --overwrite")

@@ -102,10 +102,12 @@ void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integ
     const double middle =
         (double)job->first_sample + ((double)first + (double)blocks / 2) * job->block_samples;
     const double time = middle / job->sample_rate - job->epoch.offset;
+    /* The lowest bin is centred on the band's end, unless an odd number of them lie around 0. */
+    const bool has_edge = job->first_bin == 0 || channels % 2 == 0;
     for (int band = 0; band < job->options.band_count; band++) {
         const ta_sub_band *sky = &job->options.bands[band];
         const int lowest = sky->lower_sideband ? 1 - channels - job->first_bin : job->first_bin;
-        const int edge = job->is_complex ? -1 : sky->lower_sideband ? channels - 1 : 0;
+        const int edge = !has_edge ? -1 : sky->lower_sideband ? channels - 1 : 0;
         double powers[TA_MAX_STATIONS];
         for (int i = 0; i < job->station_count; i++)
             powers[i] = power_of(job, sums, i);
