@@ -22,10 +22,11 @@ typedef struct {
     ta_taker taker;
     outcome *outcomes; /* partition p uses outcomes[p % window] */
     uint64_t window;
+    atomic_size_t waiting; /* what the outcomes are charged */
 
     pthread_mutex_t lock;
     pthread_cond_t advanced, finished;
-    uint64_t claimed, delivered;
+    uint64_t claimed, delivered, at_work;
     /* It falls on a failure: lower partitions finish, so that the lowest is reported. */
     _Atomic uint64_t wanted_below;
 } stage;
@@ -49,7 +50,10 @@ static ta_status buffer_record(const ta_record *record, void *state, ta_error *e
     ta_batch *records = &work->outcomes[claimed->partition % work->window].records;
     const size_t before = records->charged, limit = ta_flow_memory(records->flow);
     TA_TRY(ta_batch_add(records, record, err));
-    if (records->charged == before || records->count == 1)
+    if (records->charged == before)
+        return TA_OK;
+    work->waiting += records->charged - before;
+    if (records->count == 1)
         return TA_OK;
     const size_t held = records->flow->held;
     if (records->charged > (limit - TA_MIN_OF(held, limit)) / 2 / work->window) {
@@ -74,20 +78,35 @@ static ta_status compute_partition(stage *work, uint64_t partition, int index)
     return result->err.status;
 }
 
+/*
+ * Tasks give way to what shuffles, caches and results hold, down to one task. A little is overlooked, since a
+ * source may ask for the whole limit to fix its number of threads.
+ */
+static bool has_room_for_a_task(const stage *work)
+{
+    const ta_flow *flow = work->collection->flow;
+    const size_t limit = ta_flow_memory(flow), held = flow->held, waiting = work->waiting;
+    const size_t kept = held - TA_MIN_OF(waiting, held);
+    return work->at_work == 0 || kept <= limit / 8 ||
+           work->collection->task_memory <= (limit - kept) / (work->at_work + 1);
+}
+
 static void *work_on_partitions(void *argument)
 {
     const thread *self = argument;
     stage *work = self->stage;
     pthread_mutex_lock(&work->lock);
     while (work->claimed < work->wanted_below) {
-        if (work->claimed - work->delivered >= work->window) {
+        if (work->claimed - work->delivered >= work->window || !has_room_for_a_task(work)) {
             pthread_cond_wait(&work->advanced, &work->lock);
             continue;
         }
         const uint64_t partition = work->claimed++;
+        work->at_work++;
         pthread_mutex_unlock(&work->lock);
         const ta_status status = compute_partition(work, partition, self->index);
         pthread_mutex_lock(&work->lock);
+        work->at_work--;
         if (status != TA_OK && partition < work->wanted_below)
             work->wanted_below = partition + 1;
         work->outcomes[partition % work->window].done = true;
@@ -98,7 +117,7 @@ static void *work_on_partitions(void *argument)
     return NULL;
 }
 
-static ta_status deliver(const stage *work, outcome *result, uint64_t partition, ta_error *err)
+static ta_status deliver(stage *work, outcome *result, uint64_t partition, ta_error *err)
 {
     if (ta_flow_cancelled(work->collection->flow))
         return ta_fail_cancelled(err);
@@ -106,8 +125,10 @@ static ta_status deliver(const stage *work, outcome *result, uint64_t partition,
         *err = result->err;
         return err->status;
     }
+    const size_t before = result->records.charged;
     TA_TRY(work->taker.take(&result->records, partition, work->taker.state, err));
     ta_batch_clear(&result->records);
+    work->waiting -= before - result->records.charged;
     return TA_OK;
 }
 

@@ -221,6 +221,52 @@ static void the_memory_limit_is_for_all_holders_together(void)
     }
 }
 
+/* The spatial join */
+
+static ta_status drop_zero(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                           ta_error *err)
+{
+    (void)place, (void)user, (void)err;
+    *out = stored_at(tile, 0, 0, 0) == 0 ? NULL : ta_tile_retain(tile);
+    return TA_OK;
+}
+
+/* A tile for each cell of the row that is not 0. */
+static ta_layer *with_holes(ta_flow *flow, ta_tile *row)
+{
+    ta_layer *layer = ta_layer_with_tile_size(ta_layer_from_tile(flow, row, NULL), 1);
+    ta_tile_release(row);
+    return ta_layer_map(layer, drop_zero, NULL, type_named("int16"));
+}
+
+static void layers_join_by_position_with_no_shuffle(void)
+{
+    /* The column, and the two sides' cells, of each tile. The left side's last tile is outside its bounds. */
+    static const char *const wanted[] = {[TA_JOIN_INNER] = "1:2,6 ",
+                                         [TA_JOIN_LEFT] = "0:1,nan 1:2,6 ",
+                                         [TA_JOIN_FULL] = "0:1,nan 1:2,6 2:nan,7 4:nan,8 "};
+    for (int t = 0; t < THREAD_COUNTS; t++)
+        for (int kind = 0; kind < COUNT_OF(wanted); kind++) {
+            ta_flow *flow = new_flow(thread_counts[t], 0);
+            ta_layer *left = ta_layer_filter_keys(with_holes(flow, TILE_ROW("int16", 1, 2, 0, 0, 3)),
+                                                  (ta_key_bounds){{0, 0}, {3, 0}});
+            ta_layer *right = with_holes(flow, TILE_ROW("int16", 0, 6, 7, 0, 8));
+            const ta_records *tiles =
+                ta_collect(ta_layer_tiles(ta_layer_join(left, right, (ta_join_kind)kind)));
+            assert_null(strstr(ta_flow_plan(flow), "shuffle"));
+            assert_ok(ta_flow_run(flow, &err));
+            char got[100] = "";
+            for (const ta_record *tile = tiles->items; tile < tiles->items + tiles->count; tile++)
+                snprintf(got + strlen(got), sizeof got - strlen(got), "%d:%g,%g ",
+                         ta_record_tile_key(tile).col, reference_load(tile->value.data, 0, 0, 0, false),
+                         reference_load(tile->value.data, 1, 0, 0, false));
+            assert_string_equal(got, wanted[kind]);
+
+            ta_layer_join(left, with_holes(flow, TILE_ROW("int16", 1, 2)), (ta_join_kind)kind);
+            assert_run_fails(flow, TA_ERR_MISMATCH, "different grids");
+        }
+}
+
 /* Files */
 
 static char path[] = "/tmp/tilealg-model-XXXXXX";
@@ -317,6 +363,7 @@ int main(void)
         plain_test(a_group_cannot_be_used_outside_its_table),
         plain_test(the_plan_shows_stages_and_shuffles),
         plain_test(the_memory_limit_is_for_all_holders_together),
+        plain_test(layers_join_by_position_with_no_shuffle),
         plain_test(every_line_is_read_once),
         plain_test(files_of_records_come_back_or_are_refused),
     };

@@ -158,14 +158,30 @@ static void all_threads_work_and_none_runs_far_ahead(void)
     }
 }
 
+static ta_status linger(job *j, ta_task *task, int partition, ta_error *err)
+{
+    (void)j, (void)task, (void)partition, (void)err;
+    pause_briefly(1000);
+    return TA_OK;
+}
+
 static void the_memory_limit_outranks_the_thread_count(void)
 {
     job j = {.on_read = meet, .task_memory = 5 << 20};
     assert_job(&j, 7, TA_OK, "", "OWC");
     assert_in_range(j.reading.peak, 1, 3);
 
-    j = (job){.task_memory = 17 << 20};
+    /* What the flow holds already leaves room for one task. */
+    static const char held[8 << 20];
+    j = (job){.on_read = linger, .task_memory = 5 << 20};
     ta_flow *flow = new_flow(7, 1 << 24);
+    ta_read_memory(flow, NULL, &(ta_record){.value = {held, sizeof held}}, 1);
+    add_sink(&j, flow);
+    assert_run_fails(flow, TA_OK, "");
+    assert_int_equal(j.reading.peak, 1);
+
+    j = (job){.task_memory = 17 << 20};
+    flow = new_flow(7, 1 << 24);
     add_sink(&j, flow);
     assert_run_fails(flow, TA_ERR_LIMIT, "memory limit");
     assert_int_equal(j.reads, 0);

@@ -5,7 +5,7 @@
 import os
 import unittest
 
-from test_protocol import COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
+from test_protocol import COMMANDS, COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 SPARK = [LAUNCHER, "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false",
@@ -23,6 +23,12 @@ class Long(Case):
     def test_a_composite(self):
         self.make_scenes()
         self.assert_same(SPARK, [*COMPOSITE, "-o", "out"])
+
+    def test_the_other_subcommands(self):
+        self.make_inputs()
+        for command in COMMANDS:
+            with self.subTest(command[1]):
+                self.assert_same(SPARK, command, [2])
 
     def test_a_user_program_with_a_shipped_file(self):
         (self.folder / "links").write_text("a b\nb c\nc a\na c\n")

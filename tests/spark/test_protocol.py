@@ -7,6 +7,7 @@ import os
 import pathlib
 import random
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -22,6 +23,16 @@ BUILD = pathlib.Path(sys.argv.pop(1)).resolve()
 TILEALG, LAUNCHER, JOB = BUILD / "bin/tilealg", BUILD / "bin/tilealg-spark", BUILD / "tests/spark/spark_test_job"
 EXAMPLES = BUILD / "examples"
 COMPOSITE = [TILEALG, "composite", "(N - R) / (N + R)", "R=d*_red.tif", "N=d*_nir.tif", "--reduce", "median"]
+# Each subcommand that Case.make_inputs() serves.
+COMMANDS = [[TILEALG, *shlex.split(call)] for call in (
+    "calc '1 / (R % 5)' R=d00_red.tif --cog -o out",
+    "index ndvi,evi blue=d00_blue.tif red=d00_red.tif nir=d00_nir.tif -o out",
+    "focal mean d00_red.tif --radius 2 -o out",
+    "terrain hillshade d00_red.tif -o out",
+    "zonal d00_red.tif --zones zones.tif --stats mean,stddev,median -o out",
+    "render d00_red.tif -o out",
+    "info d00_red.tif --stats",
+    "interpolate samples.csv --value carbon --method laswr dem=dem.tif -o out")]
 
 
 def children(*options):
@@ -62,6 +73,7 @@ class Case(unittest.TestCase):
         """What it prints, the cell counts of its summary, and the file that it writes."""
         self.out.unlink(missing_ok=True)
         printed, said = self.call(*command)
+        self.assertNotIn("no work for Spark", said)
         return printed, re.findall("cells: .*", said), self.out.exists() and self.out.read_bytes()
 
     def assert_same(self, engine, command, threads=(1, 2, 7), more=()):
@@ -92,6 +104,11 @@ class Case(unittest.TestCase):
     def make_scenes(self):
         self.call(EXAMPLES / "make_scene", ".", 600, 3)
 
+    def make_inputs(self):
+        self.make_scenes()
+        self.call(EXAMPLES / "make_survey", ".", 100, 30)
+        self.call(TILEALG, "calc", "R % 7", "R=d00_nir.tif", "--raw", "--type", "uint8", "-o", "zones.tif")
+
 
 class Results(Case):
     def test_a_shuffle_a_cache_and_counters(self):
@@ -108,12 +125,11 @@ class Results(Case):
                              [JOB, "--partitions", 5, "random", "out", seed], [2])
 
     def test_commands(self):
-        self.make_scenes()
+        self.make_inputs()
         _, counts, _ = self.assert_same(children(), [*COMPOSITE, "-o", "out"])
         self.assertRegex(counts[0], r"^cells: 3\d\d,?\d{3} valid")
-        for words in (["calc", "1 / (R % 5)", "R=d00_red.tif", "--cog", "-o", "out"],
-                      ["render", "d00_red.tif", "-o", "out"], ["info", "d00_red.tif", "--stats"]):
-            self.assert_same(children("--tasks=2", "--kill=0"), [TILEALG, *words], [2])
+        for command in COMMANDS:
+            self.assert_same(children("--tasks=2", "--kill=0"), command, [2])
 
 
 class Examples(Case):
