@@ -3,11 +3,13 @@
     on_spark.py BUILD_FOLDER [Short|Long]
 """
 import os
+import re
 import unittest
 
-from test_protocol import COMMANDS, COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
+from test_protocol import BUILD, COMMANDS, COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # these jobs are too short to repay the JIT
 SPARK = [LAUNCHER, "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false",
          "--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.tilealg.tasks=2", "--"]
 
@@ -28,12 +30,18 @@ class Long(Case):
         self.make_inputs()
         for command in COMMANDS:
             with self.subTest(command[1]):
-                self.assert_same(SPARK, command, [2])
+                self.assert_same([*SPARK[:2], "local[2]", *SPARK[3:]], command, [2])
 
     def test_a_user_program_with_a_shipped_file(self):
         (self.folder / "links").write_text("a b\nb c\nc a\na c\n")
-        self.assert_same([*SPARK[:-1], "--files", "links", "--"],
-                         [EXAMPLES / "page_rank", "links", "out", 1])
+        (self.folder / "rank #1").symlink_to(EXAMPLES / "page_rank")
+        self.assert_same([*SPARK[:-1], "--files", "links", "--conf", "spark.executorEnv.LD_DEBUG=libs",
+                          "--conf", f"spark.executorEnv.LD_DEBUG_OUTPUT={self.folder}/loader", "--"],
+                         ["./rank #1", "links", "out", 1])
+        # Workers load the library that was shipped, as they must on a node without libtilealg.
+        loaded = {path for log in self.folder.glob("loader.*")
+                  for path in re.findall("calling init: (.*libtilealg.*)", log.read_text())}
+        self.assertTrue(loaded and not any(path.startswith(f"{BUILD}/src/") for path in loaded), loaded)
 
     def test_a_task_that_always_fails(self):
         self.assert_fails([*SPARK, JOB, "fail", "out"], 'error: partition 5 is "bad" é')
