@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/block.h"
@@ -248,7 +249,7 @@ typedef struct {
     const ta_value_type *type;
     ta_channel channel;
     ta_block pending; /* text waits in its body too */
-    char target[PATH_MAX], draft[PATH_MAX + 64];
+    ta_draft draft;
 } file_sink;
 
 static ta_status name_output(const file_sink *out, ta_status status, ta_error *err)
@@ -259,17 +260,9 @@ static ta_status name_output(const file_sink *out, ta_status status, ta_error *e
 static ta_status open_draft(void *user, ta_error *err)
 {
     file_sink *out = user;
-    struct stat status;
-    if (stat(out->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return TA_FAIL(err, TA_ERR_IO, "cannot write %s: it is not a regular file", out->path);
-    if (!realpath(out->path, out->target)) /* so that a symbolic link stays one */
-        ta_format(out->target, sizeof out->target, "%s", out->path);
-    int attempt = 0;
-    do {
-        ta_format(out->draft, sizeof out->draft, "%s.draft-%d-%d", out->target, (int)getpid(), attempt++);
-        out->channel.fd = open(out->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (out->channel.fd < 0 && errno == EEXIST);
-    return out->channel.fd < 0 ? ta_fail_errno(err, errno, "cannot write %s", out->path) : TA_OK;
+    const ta_status status = ta_draft_open(&out->draft, out->path, TA_DRAFT_UNNAMED, false, err);
+    out->channel.fd = out->draft.fd;
+    return name_output(out, status, err);
 }
 
 static ta_status flush(file_sink *out, bool last, ta_error *err)
@@ -298,12 +291,7 @@ static ta_status write_record(const ta_record *record, void *user, ta_error *err
 static void discard_draft(void *user)
 {
     file_sink *out = user;
-    if (out->channel.fd >= 0) {
-        close(out->channel.fd);
-        if (out->draft[0])
-            unlink(out->draft);
-    }
-    out->channel.fd = -1;
+    ta_draft_close(&out->draft);
     free(out->pending.body);
     out->pending = (ta_block){0};
 }
@@ -312,9 +300,7 @@ static ta_status publish_draft(void *user, ta_error *err)
 {
     file_sink *out = user;
     TA_TRY(flush(out, true, err));
-    if (fsync(out->channel.fd) != 0 || rename(out->draft, out->target) != 0)
-        return ta_fail_errno(err, errno, "cannot write %s", out->path);
-    out->draft[0] = '\0';
+    TA_TRY(name_output(out, ta_draft_commit(&out->draft, err), err));
     discard_draft(out);
     return TA_OK;
 }

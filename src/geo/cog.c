@@ -72,8 +72,8 @@ ta_status ta_cog_open(ta_writer *writer, ta_error *err)
             return TA_ERR_MEMORY;
         level->pieces = level->tiles + ta_level_tiles(writer, i);
     }
-    TA_TRY(ta_draft_open(&writer->spool, writer->path, TA_DRAFT_SCRATCH, err));
-    return ta_draft_open(&writer->pieces[0], writer->path, TA_DRAFT_SCRATCH, err);
+    TA_TRY(ta_draft_open(&writer->spool, writer->path, TA_DRAFT_SCRATCH, false, err));
+    return ta_draft_open(&writer->pieces[0], writer->path, TA_DRAFT_SCRATCH, false, err);
 }
 
 void ta_cog_close(ta_writer *writer)
@@ -160,7 +160,7 @@ static ta_status make_overview(ta_writer *writer, int level, ta_error *err)
 {
     ta_draft *pieces = &writer->pieces[level % 2];
     ta_draft_close(pieces);
-    TA_TRY(ta_draft_open(pieces, writer->path, TA_DRAFT_SCRATCH, err));
+    TA_TRY(ta_draft_open(pieces, writer->path, TA_DRAFT_SCRATCH, false, err));
     const ta_flow *outer = writer->layer->flow;
     ta_flow *flow;
     TA_TRY(ta_flow_new(

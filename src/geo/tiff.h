@@ -7,7 +7,7 @@
 
 #include <tiffio.h>
 
-#include "geo/medium.h"
+#include "base/medium.h"
 
 enum {
     TA_TAG_PIXEL_SCALE = 33550,

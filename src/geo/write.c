@@ -75,8 +75,8 @@ static ta_status name_file(const ta_writer *writer, ta_status status, ta_error *
 
 static ta_status start_file(ta_writer *writer, ta_error *err)
 {
-    TA_TRY(ta_draft_check(writer->path, writer->options.keep_existing, err));
-    TA_TRY(ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, err));
+    TA_TRY(
+        ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, writer->options.keep_existing, err));
     const bool big = writer->options.bigtiff || ta_needs_bigtiff(writer);
     TA_TRY(ta_tiff_open(&writer->output.medium, big ? "w8" : "w", 0, &writer->tiff, err));
     return writer->options.cog ? ta_cog_open(writer, err) : ta_set_directory(writer, 0, err);
@@ -131,7 +131,11 @@ static ta_status finish_file(ta_writer *writer, ta_error *err)
     TA_TRY(ta_draft_sync(&writer->output, err));
     if (ta_flow_cancelled(writer->layer->flow))
         return ta_fail_cancelled(err);
-    return ta_draft_publish(&writer->output, writer->path, writer->options.keep_existing, err);
+    ta_draft *output = &writer->output;
+    TA_TRY(ta_draft_publish(output, err));
+    TA_TRY(ta_remove_sidecars(output->target, output->replaced, err));
+    const bool is_link = strcmp(writer->path, output->target) != 0;
+    return is_link ? ta_remove_sidecars(writer->path, output->replaced, err) : TA_OK;
 }
 
 static ta_status commit(void *user, ta_error *err)

@@ -7,7 +7,7 @@
 #ifndef TA_GEO_WRITER_H
 #define TA_GEO_WRITER_H
 
-#include "geo/draft.h"
+#include "base/draft.h"
 #include "geo/encode.h"
 #include "geo/tiff.h"
 #include "layer/layer.h"

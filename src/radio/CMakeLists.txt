@@ -1,6 +1,6 @@
 # libtilealg-radio. It is a library of its own so that FFTW, which is GPL, never reaches libtilealg.
 # Each folder adds its sources to these objects, and to `radio_dependencies` what they link.
-add_library(tilealg_radio_objects OBJECT fft.c fits.c output.c)
+add_library(tilealg_radio_objects OBJECT fft.c fits.c)
 set(radio_dependencies tilealg::radio_dependencies)
 add_subdirectory(vlbi)
 add_subdirectory(imaging)

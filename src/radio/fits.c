@@ -18,31 +18,45 @@ ta_status ta_fits_result(int status, ta_status as, const char *path, ta_error *e
     return TA_FAIL(err, as, "%s: %s", path, words);
 }
 
+typedef struct {
+    char text[PATH_MAX + 2];
+} literal_path;
+
+/* cfitsio gives meanings to a leading space or tilde. */
+static literal_path literally(const char *path)
+{
+    literal_path literal;
+    ta_format(literal.text, sizeof literal.text, "%s%s", path[0] == '/' ? "" : "./", path);
+    return literal;
+}
+
 ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err)
 {
     *out = NULL;
     /* Asked for a file that is missing, cfitsio would open one with .gz after its name. */
     if (access(path, R_OK) != 0)
         return ta_fail_errno(err, errno, "cannot open %s", path);
-    /* It also gives meanings to a leading space or tilde. */
-    char literal[PATH_MAX + 2];
-    ta_format(literal, sizeof literal, "%s%s", path[0] == '/' ? "" : "./", path);
     int status = 0;
-    fits_open_diskfile(out, literal, READONLY, &status);
+    fits_open_diskfile(out, literally(path).text, READONLY, &status);
     return ta_add_context(err, ta_fits_result(status, TA_ERR_FORMAT, path, err), "not a readable FITS file");
+}
+
+static ta_status name_output(const ta_fits_output *fits, ta_status status, ta_error *err)
+{
+    return ta_add_context(err, status, "cannot write %s", fits->path);
 }
 
 ta_status ta_fits_create(ta_fits_output *fits, const char *path, bool keep_existing, ta_error *err)
 {
-    *fits = (ta_fits_output){0};
-    TA_TRY(ta_output_begin(&fits->output, path, keep_existing, err));
-    fits_create_diskfile(&fits->file, fits->output.draft, &fits->status);
+    *fits = (ta_fits_output){.path = path};
+    TA_TRY(name_output(fits, ta_draft_open(&fits->draft, path, TA_DRAFT_BY_NAME, keep_existing, err), err));
+    fits_create_diskfile(&fits->file, literally(fits->draft.temporary).text, &fits->status);
     return ta_fits_check(fits, err);
 }
 
 ta_status ta_fits_check(const ta_fits_output *fits, ta_error *err)
 {
-    return ta_fits_result(fits->status, TA_ERR_IO, fits->output.path, err);
+    return ta_fits_result(fits->status, TA_ERR_IO, fits->path, err);
 }
 
 static void close_file(ta_fits_output *fits)
@@ -56,13 +70,13 @@ ta_status ta_fits_commit(ta_fits_output *fits, ta_error *err)
 {
     close_file(fits);
     TA_TRY(ta_fits_check(fits, err));
-    return ta_output_commit(&fits->output, err);
+    return name_output(fits, ta_draft_commit(&fits->draft, err), err);
 }
 
 void ta_fits_discard(ta_fits_output *fits)
 {
     close_file(fits);
-    ta_output_discard(&fits->output);
+    ta_draft_close(&fits->draft);
 }
 
 void ta_fits_write_text(ta_fits_output *fits, const char *keyword, const char *text, const char *comment)

@@ -4,7 +4,7 @@
 
 #include <fitsio.h>
 
-#include "radio/output.h"
+#include "base/draft.h"
 
 /* TA_OK for a cfitsio `status` of 0. Otherwise `as`, with "<path>: <cfitsio's words>". */
 ta_status ta_fits_result(int status, ta_status as, const char *path, ta_error *err);
@@ -16,7 +16,8 @@ ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err);
 typedef struct {
     fitsfile *file;
     int status;
-    ta_output output;
+    const char *path;
+    ta_draft draft;
 } ta_fits_output;
 
 /* Borrows `path`. Whatever the result, end with ta_fits_discard(). */

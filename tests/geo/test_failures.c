@@ -9,7 +9,7 @@
 #include <tiffio.h>
 #include <unistd.h>
 
-#include "geo/draft.h"
+#include "base/draft.h"
 #include "oracle.h"
 
 static ta_status copy_file(const ta_geotiff_write_options *options, int threads, ta_error *err)
@@ -273,11 +273,11 @@ static void hidden_drafts_vanish_or_replace(void)
 {
     ta_draft draft;
     for (int round = 0; round < 4; round++) {
-        assert_ok(ta_draft_open(&draft, "out.tif", TA_DRAFT_HIDDEN, &err));
+        assert_ok(ta_draft_open(&draft, "out.tif", TA_DRAFT_HIDDEN, false, &err));
+        draft.keep_existing = round < 3; /* as if the file had appeared since */
         assert_ok(ta_draft_append(&draft, round == 0 ? "earlier" : "another", 7, &err));
         if (round != 1)
-            assert_fails(ta_draft_publish(&draft, "out.tif", round < 3, &err), round == 2 ? TA_ERR_IO : TA_OK,
-                         "already exists");
+            assert_fails(ta_draft_publish(&draft, &err), round == 2 ? TA_ERR_IO : TA_OK, "already exists");
         ta_draft_close(&draft);
         if (round < 3)
             assert_output_untouched("out.tif");

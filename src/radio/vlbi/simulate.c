@@ -9,9 +9,9 @@
 
 #include <tilealg/radio/simulate.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
 #include "radio/fft.h"
-#include "radio/output.h"
 #include "radio/vlbi/recording.h"
 
 enum {
@@ -35,8 +35,7 @@ typedef struct {
     fftwf_plan forward, backward;
     float quantiles[QUANTILES];
     const char *path;
-    ta_output output;
-    FILE *stream;
+    ta_draft output;
 } simulation;
 
 typedef struct {
@@ -213,32 +212,30 @@ static ta_status make_frames(ta_task *task, uint64_t partition, void *user, ta_e
 
 /* The file */
 
-static ta_status checked(const simulation *self, bool succeeded, ta_error *err)
+static ta_status name_output(const simulation *self, ta_status status, ta_error *err)
 {
-    return succeeded ? TA_OK : ta_fail_errno(err, errno, "cannot write %s", self->path);
+    return ta_add_context(err, status, "cannot write %s", self->path);
 }
 
 static ta_status open_file(void *user, ta_error *err)
 {
     simulation *self = user;
-    TA_TRY(ta_output_begin(&self->output, self->path, self->options.keep_existing, err));
-    self->stream = fopen(self->output.draft, "wbe");
-    return checked(self, self->stream, err);
+    return name_output(
+        self, ta_draft_open(&self->output, self->path, TA_DRAFT_UNNAMED, self->options.keep_existing, err),
+        err);
 }
 
 static ta_status write_frames(const ta_record *record, void *user, ta_error *err)
 {
-    const simulation *self = user;
-    return checked(self, fwrite(record->value.data, record->value.size, 1, self->stream) == 1, err);
+    simulation *self = user;
+    return name_output(self, ta_draft_append(&self->output, record->value.data, record->value.size, err),
+                       err);
 }
 
 static ta_status commit_file(void *user, ta_error *err)
 {
     simulation *self = user;
-    const bool closed = fclose(self->stream) == 0;
-    self->stream = NULL;
-    TA_TRY(checked(self, closed, err));
-    return ta_output_commit(&self->output, err);
+    return name_output(self, ta_draft_commit(&self->output, err), err);
 }
 
 static ta_status check_options(ta_simulate_options *options, ta_error *err)
@@ -309,9 +306,7 @@ ta_status ta_simulate(ta_flow *flow, const ta_simulate_options *options, const c
     simulation self = {.path = path};
     TA_TRY(TA_READ_SIZED(ta_simulate_options, &self.options, options, err));
     const ta_status status = run(flow, &self, err);
-    if (self.stream)
-        fclose(self.stream);
-    ta_output_discard(&self.output);
+    ta_draft_close(&self.output);
     if (self.forward)
         fftwf_destroy_plan(self.forward);
     if (self.backward)

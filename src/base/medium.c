@@ -1,4 +1,4 @@
-#include "geo/medium.h"
+#include "base/medium.h"
 
 #include <errno.h>
 #include <inttypes.h>

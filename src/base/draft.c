@@ -1,4 +1,4 @@
-#include "geo/draft.h"
+#include "base/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "geo/header.h"
 
 enum { MOST_LINKS = 40, MOST_NAMES_TRIED = 10000, WRITEBACK_BYTES = 1 << 23 };
 
@@ -118,8 +117,8 @@ static ta_status take_hidden_name(ta_draft *draft, ta_error *err)
 {
     int code = EEXIST;
     for (int i = 0; i < MOST_NAMES_TRIED && code == EEXIST; i++) {
-        ta_format(draft->temporary, PATH_MAX, "%.*s.tilealg-%ld-%d.tmp", directory_length(draft->target),
-                  draft->target, (long)getpid(), i);
+        ta_format(draft->temporary, PATH_MAX, "%.*s.tilealg-%ld-%ld-%d.tmp", directory_length(draft->target),
+                  draft->target, (long)getpid(), (long)gettid(), i);
         if (draft->fd >= 0
                 ? link_unnamed(draft, draft->temporary) == 0
                 : (draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
@@ -137,13 +136,16 @@ static void drop_hidden_name(ta_draft *draft)
     draft->temporary[0] = '\0';
 }
 
-ta_status ta_draft_open(ta_draft *draft, const char *path, ta_draft_kind kind, ta_error *err)
+ta_status ta_draft_open(ta_draft *draft, const char *path, ta_draft_kind kind, bool keep_existing,
+                        ta_error *err)
 {
     char directory[PATH_MAX];
-    *draft = (ta_draft){.fd = -1, .durable = kind != TA_DRAFT_SCRATCH};
+    *draft = (ta_draft){.fd = -1, .durable = kind != TA_DRAFT_SCRATCH, .keep_existing = keep_existing};
+    if (draft->durable)
+        TA_TRY(ta_draft_check(path, keep_existing, err));
     TA_TRY(follow_links(path, draft->target, err));
     directory_of(draft->target, directory);
-    if (kind != TA_DRAFT_HIDDEN)
+    if (kind == TA_DRAFT_UNNAMED || kind == TA_DRAFT_SCRATCH)
         draft->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (draft->fd >= 0 && access(path_of_descriptor(draft->fd).text, F_OK) != 0) {
         close(draft->fd); /* without /proc it could never be named */
@@ -153,6 +155,11 @@ ta_status ta_draft_open(ta_draft *draft, const char *path, ta_draft_kind kind, t
         TA_TRY(take_hidden_name(draft, err));
     if (kind == TA_DRAFT_SCRATCH)
         drop_hidden_name(draft);
+    if (kind == TA_DRAFT_BY_NAME) {
+        close(draft->fd);
+        draft->fd = -1;
+        unlink(draft->temporary);
+    }
     draft->medium = (ta_medium){.read = read_back, .write = write_at, .object = draft};
     return TA_OK;
 }
@@ -161,7 +168,8 @@ void ta_draft_close(ta_draft *draft)
 {
     if (!draft->medium.write)
         return;
-    close(draft->fd);
+    if (draft->fd >= 0)
+        close(draft->fd);
     drop_hidden_name(draft);
     draft->medium.write = NULL;
 }
@@ -170,6 +178,8 @@ void ta_draft_close(ta_draft *draft)
 
 ta_status ta_draft_sync(ta_draft *draft, ta_error *err)
 {
+    if (draft->fd < 0 && (draft->fd = open(draft->temporary, O_RDONLY | O_CLOEXEC)) < 0)
+        return ta_fail_errno(err, errno, "writing failed");
     struct stat earlier;
     if (stat(draft->target, &earlier) == 0)
         (void)fchmod(draft->fd, earlier.st_mode & 0777); /* some file systems have no modes */
@@ -208,14 +218,14 @@ static void sync_directory(const char *path)
     }
 }
 
-ta_status ta_draft_publish(ta_draft *draft, const char *path, bool keep_existing, ta_error *err)
+ta_status ta_draft_publish(ta_draft *draft, ta_error *err)
 {
     const int code = name_if_free(draft);
-    const bool replacing = code == EEXIST;
-    if (code != 0 && !replacing)
+    draft->replaced = code == EEXIST;
+    if (code != 0 && !draft->replaced)
         return ta_fail_errno(err, code, "cannot give the file its name");
-    if (replacing) {
-        if (keep_existing)
+    if (draft->replaced) {
+        if (draft->keep_existing)
             return refuse_existing(err);
         TA_TRY(ta_draft_check(draft->target, false, err));
         if (!draft->temporary[0])
@@ -225,9 +235,15 @@ ta_status ta_draft_publish(ta_draft *draft, const char *path, bool keep_existing
         draft->temporary[0] = '\0';
     }
     drop_hidden_name(draft);
-    TA_TRY(ta_remove_sidecars(draft->target, replacing, err));
-    if (strcmp(path, draft->target) != 0)
-        TA_TRY(ta_remove_sidecars(path, replacing, err));
     sync_directory(draft->target);
     return TA_OK;
+}
+
+ta_status ta_draft_commit(ta_draft *draft, ta_error *err)
+{
+    ta_status status = ta_draft_sync(draft, err);
+    if (status == TA_OK)
+        status = ta_draft_publish(draft, err);
+    ta_draft_close(draft);
+    return status;
 }

@@ -1,6 +1,6 @@
-/* Bytes that are read and written by position: what libtiff and the codecs see of a file. */
-#ifndef TA_GEO_MEDIUM_H
-#define TA_GEO_MEDIUM_H
+/* Bytes that are read and written by position: a file, memory or a caller's function. */
+#ifndef TA_BASE_MEDIUM_H
+#define TA_BASE_MEDIUM_H
 
 #include "base/error.h"
 
