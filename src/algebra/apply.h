@@ -39,8 +39,8 @@ typedef enum { TA_OPERAND_BAND, TA_OPERAND_CONSTANT, TA_OPERAND_COL, TA_OPERAND_
 
 typedef struct {
     ta_operand_kind kind;
+    bool raw; /* ignore the band's scaling, whatever the options */
     const ta_band_memory *band;
-    bool raw;        /* ignore this band's scaling, whatever the options */
     double constant; /* or what is added to the column or row */
 } ta_operand;
 

@@ -315,7 +315,7 @@ static void run(kit_job *job)
         !cli_read_survey(job, job->operands[0], call.value, &call.covariates, &call.samples))
         return;
     const kit_table *table = call.samples.table;
-    for (int row = 0; call.fitting.log && row < table->row_count && kit_ok(job); row++)
+    for (int row = 0; call.fitting.log && table && row < table->row_count && kit_ok(job); row++)
         if (call.samples.values[row] <= 0)
             kit_refuse_cell(job, table, row, kit_find_column(job, table, call.value),
                             "has no logarithm, for --log");

@@ -19,7 +19,7 @@ static const char *area_unit_at(int position)
 enum { ZONES, STATS, CLASSES, AREA_UNIT, JSON };
 static const kit_option options[] = {
     [ZONES] = {"zones", "FILE[:BAND]",
-               "Whole numbers, with NoData outside every zone. Without it, all cells are one zone."},
+               .help = "Whole numbers, with NoData outside every zone. Without it, all cells are one zone."},
     [STATS] = {"stats", "NAME[,NAME...]",
                "The columns, of: count, area, sum, mean, stddev, min, max, which are the default; median, "
                "pNN, nodata, and fraction (valid cells over all).",
@@ -29,7 +29,7 @@ static const kit_option options[] = {
                  .elsewhere = "categorical"},
     [AREA_UNIT] = {"area-unit", "UNIT", "By default m2. The column is then named after it.",
                    .choices = area_unit_at},
-    [JSON] = {"json", NULL, "Write JSON: an object for each row."},
+    [JSON] = {"json", NULL, .help = "Write JSON: an object for each row."},
     {0},
 };
 

@@ -52,8 +52,8 @@ static ta_operand operand_of(const planner *plan, int n)
         break;
     }
     const ta_band_memory *band = place->band(place->user, &node->is);
-    return (ta_operand){band ? TA_OPERAND_BAND : TA_OPERAND_CONSTANT, band,
-                        plan->raw || node->is.raw || node->quality, TA_NODATA};
+    return (ta_operand){band ? TA_OPERAND_BAND : TA_OPERAND_CONSTANT,
+                        plan->raw || node->is.raw || node->quality, band, TA_NODATA};
 }
 
 static void add_operand(planner *plan, node_plan *node, ta_operand operand)

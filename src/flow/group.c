@@ -294,7 +294,7 @@ ta_table *ta_group_by_key(ta_collection *input)
 ta_table *ta_apply_values(ta_table *table, ta_pipeline_fn *fn, void *user)
 {
     ta_flow *flow = table ? table->grouped->flow : NULL;
-    if (!ta_flow_ok(flow))
+    if (!flow || !ta_flow_ok(flow))
         return NULL;
     const ta_scope *outer = flow->applying;
     flow->applying = table->pipeline->scope;

@@ -501,7 +501,7 @@ static ta_status agree(ta_link *link, ta_bytes *choice, ta_error *err)
     if (!block || !(block->body = ta_alloc(choice->size, 1, err)))
         return TA_ERR_MEMORY;
     block->header = (ta_block_header){.kind = TA_BLOCK_CHOICE, .sequence = index, .size = choice->size};
-    if (choice->size > 0)
+    if (choice->data)
         memcpy(block->body, choice->data, choice->size);
     return TA_OK;
 }
@@ -510,7 +510,8 @@ ta_bytes ta_flow_agree(ta_flow *flow, ta_bytes choice)
 {
     ta_error err;
     if (!choice.data && choice.size > 0 && !ta_flow_is_worker(flow))
-        ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_flow_agree: the choice has a size but no data");
+        return (ta_bytes){
+            ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_flow_agree: the choice has a size but no data"), 0};
     if (!ta_flow_ok(flow) || (flow->link && !ta_flow_accept(flow, agree(flow->link, &choice, &err), &err)))
         return (ta_bytes){0};
     const void *copy = ta_flow_copy(flow, choice.data, choice.size, 1);

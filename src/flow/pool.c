@@ -193,7 +193,7 @@ ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t 
                   .first = first,
                   .end = end,
                   .taker = taker,
-                  .window = AHEAD_PER_THREAD * count,
+                  .window = AHEAD_PER_THREAD * TA_MAX_OF(count, 1),
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .advanced = PTHREAD_COND_INITIALIZER,
                   .finished = PTHREAD_COND_INITIALIZER,

@@ -110,7 +110,7 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
     if (in_bulk)
         estimator->loops->inverse_squares(&estimator->sites, east, y, length, estimates);
     for (size_t i = 0; i < length; i++) {
-        for (int j = 0; j < estimator->metric.columns; j++) {
+        for (int j = 0; work->target && j < estimator->metric.columns; j++) {
             const int source = estimator->sources[j], past = source - estimator->covariate_count;
             work->target[j] = past < 0 ? covariates[source][i] : past == 0 ? east[i] : y[i];
         }
@@ -135,7 +135,7 @@ static ta_status estimate_some(ta_task *task, uint64_t partition, void *user, ta
     const int first = (int)partition * TA_RUN, end = TA_MIN_OF(first + TA_RUN, points->count);
     ta_workspace work;
     ta_status status = ta_workspace_init(&work, estimator, estimator->info.k, err);
-    double results[2][TA_RUN];
+    double results[2][TA_RUN] = {0};
     /* Whole points go in runs, since kriging finds the variances of several at once. */
     for (int start = first, stop; start < end && status == TA_OK; start = stop + 1) {
         for (stop = start; stop < end && ta_point_is_whole(points, stop);)

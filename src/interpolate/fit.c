@@ -156,7 +156,8 @@ static ta_status merge_twins(ta_estimator *estimator, ta_error *err)
             merged_into[site] = merged_into[merged_into[site]];
             continue;
         }
-        double sum = 0, twins = 0;
+        double sum = 0;
+        int twins = 0;
         for (int twin = site; twin >= 0; twin = estimator->next_in_group[twin], twins++)
             sum += sites->values[twin];
         sites->x[kept] = sites->x[site];

@@ -17,11 +17,12 @@ static ta_status hold_out_of_mean(const ta_estimator *estimator, int first, int 
     for (int group = first; group < end; group++) {
         if (estimator->groups[group] != group)
             continue;
-        double sum = estimator->sum, count = (double)estimator->sites.count;
+        double sum = estimator->sum;
+        size_t count = estimator->sites.count;
         for (int site = group; site >= 0; site = estimator->next_in_group[site], count--)
             sum -= estimator->sites.values[site];
         for (int site = group; site >= 0; site = estimator->next_in_group[site])
-            TA_TRY(ta_put_number(task, (size_t)site, sum / count, err));
+            TA_TRY(ta_put_number(task, (size_t)site, sum / (double)count, err));
     }
     return TA_OK;
 }

@@ -96,9 +96,11 @@ static trial fit_model(const ta_estimator *estimator, ta_variogram_model model, 
     trial best = fit_at(estimator, model, cutoff);
     double step = 1.02, low = least, high = most;
     for (int pass = 0; pass < 7; pass++) {
-        for (double range = low; range <= high;
-             range *= step) /* NOLINT(cert-flp30-c,clang-analyzer-security.*) */
+        double range = low;
+        while (range <= high) {
             best = better(best, fit_at(estimator, model, range));
+            range *= step;
+        }
         low = TA_MAX_OF(best.variogram.range / step, least);
         high = TA_MIN_OF(best.variogram.range * step, most);
         step = 1 + (step - 1) / 10;

@@ -9,6 +9,7 @@ add_subdirectory(imaging)
 get_target_property(base_sources tilealg_objects SOURCES)
 list(FILTER base_sources INCLUDE REGEX "/base/[^/]+$")
 add_library(tilealg_radio_base STATIC ${base_sources})
+set_target_properties(tilealg_radio_base PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # one check of them is enough
 
 get_target_property(kernel_options tilealg_objects COMPILE_OPTIONS)
 foreach(part tilealg_radio_objects tilealg_radio_base)

@@ -93,10 +93,12 @@ static ta_status loop(ta_flow *flow, ta_collection *numbers, ta_error *err)
         ta_flow_agree(flow, (ta_bytes){&(double){job.is_worker ? 1 : 1e-9}, sizeof(double)});
     double limit = *(const double *)choice.data;
     ta_status status = TA_OK;
-    for (int64_t left = EACH; left > 100 && status == TA_OK; limit *= 100)
+    for (int64_t left = EACH; left > 100 && status == TA_OK;) {
         if ((status = ta_get(flow, ta_count(ta_filter(numbers, is_above, &limit)), &left, sizeof left,
                              err)) == TA_OK)
             printf("%" PRId64 "\n", left);
+        limit *= 100;
+    }
     return status;
 }
 

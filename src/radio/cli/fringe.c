@@ -11,12 +11,13 @@ enum { INTERVAL, MIN_SNR, KEEP_LINES, PNG, PNG_ROW, OVERWRITE };
 static const kit_option options[] = {
     [INTERVAL] = {"interval", "SECONDS", "Solve for each such time. Default: once for the whole file.",
                   .elsewhere = "solint"},
-    [MIN_SNR] = {"min-snr", "SNR", "The least that counts as a detection. Default: 7."},
-    [KEEP_LINES] = {"keep-lines", NULL,
-                    "Keep channels that stand far out, as for a maser. Default: they are taken for tones or "
-                    "interference, and left out."},
+    [MIN_SNR] = {"min-snr", "SNR", .help = "The least that counts as a detection. Default: 7."},
+    [KEEP_LINES] =
+        {"keep-lines", NULL,
+         .help = "Keep channels that stand far out, as for a maser. Default: they are taken for tones or "
+                 "interference, and left out."},
     [PNG] = {"png", "FILE", "Draw the delay-rate plane, whole and near its peak.", .elsewhere = "plot"},
-    [PNG_ROW] = {"png-row", "N", "The row to draw, from 1. Default: the one with the highest SNR."},
+    [PNG_ROW] = {"png-row", "N", .help = "The row to draw, from 1. Default: the one with the highest SNR."},
     [OVERWRITE] = {"overwrite", NULL, "Replace the picture if it exists.", .elsewhere = "force"},
     {0},
 };

@@ -10,7 +10,7 @@
 
 enum { SAMPLES };
 static const kit_option options[] = {
-    [SAMPLES] = {"samples", "N", "Also print the first N samples of each sub-band."},
+    [SAMPLES] = {"samples", "N", .help = "Also print the first N samples of each sub-band."},
     {0},
 };
 

@@ -10,14 +10,16 @@
 
 enum { SAMPLE_RATE, CORRELATION, DURATION, BITS, BAND_COUNT, COMPLEX_SAMPLES, START, SEED, OVERWRITE };
 static const kit_option options[] = {
-    [SAMPLE_RATE] = {"sample-rate", "HZ", "Samples a second in each sub-band. Default: 16e6."},
-    [CORRELATION] = {"correlation", "RHO", "The source's share of the power, from 0 to 1. Default: 0.1."},
-    [DURATION] = {"duration", "SECONDS", "Default: 1."},
+    [SAMPLE_RATE] = {"sample-rate", "HZ", .help = "Samples a second in each sub-band. Default: 16e6."},
+    [CORRELATION] = {"correlation", "RHO",
+                     .help = "The source's share of the power, from 0 to 1. Default: 0.1."},
+    [DURATION] = {"duration", "SECONDS", .help = "Default: 1."},
     [BITS] = {"bits", "[NAME=]N", "1, 2, 4 or 8 for each sample. Default: 2.", .repeats = true},
-    [BAND_COUNT] = {"band-count", "N", "Sub-bands, each a thread. Default: one for each sky frequency."},
-    [COMPLEX_SAMPLES] = {"complex", NULL, "Write complex samples."},
-    [START] = {"start", "TIME", "A whole second of UTC. Default: 2024-01-01T00:00:00."},
-    [SEED] = {"seed", "N", "Chooses the noise. Default: 0."},
+    [BAND_COUNT] = {"band-count", "N",
+                    .help = "Sub-bands, each a thread. Default: one for each sky frequency."},
+    [COMPLEX_SAMPLES] = {"complex", NULL, .help = "Write complex samples."},
+    [START] = {"start", "TIME", .help = "A whole second of UTC. Default: 2024-01-01T00:00:00."},
+    [SEED] = {"seed", "N", .help = "Chooses the noise. Default: 0."},
     [OVERWRITE] = {"overwrite", NULL, "Replace files that exist.", .elsewhere = "force"},
     {0},
 };

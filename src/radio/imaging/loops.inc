@@ -179,7 +179,7 @@ TA_TARGET static void TA_PATH(find_screen)(const ta_w_plan *plan, double w, int 
         const REAL half = screen[j].re, square = half * half;
         REAL sine = 1, cosine = 1;
 #pragma GCC unroll 10
-        for (int k = sizeof(REAL) == sizeof(float) ? 12 : 20; k > 0; k -= 2) {
+        for (int k = sizeof(REAL) == 4 ? 12 : 20; k > 0; k -= 2) {
             sine = 1 - sine * (square * (REAL)(1.0 / (k * (k + 1))));
             cosine = 1 - cosine * (square * (REAL)(1.0 / (k * (k - 1))));
         }

@@ -267,7 +267,8 @@ static ta_status read_chunk(ta_observation *observation, const ta_chunk *chunk, 
     TA_TRY(open_reader(observation, chunk->file, err));
     ta_reader *reader = &observation->reader;
     size_t found = 0;
-    if (chunk->band < reader->band_count && reader->bands[chunk->band].window.channels == chunk->channels &&
+    if (reader->bands && chunk->band < reader->band_count &&
+        reader->bands[chunk->band].window.channels == chunk->channels &&
         chunk->first + chunk->span <= reader->rows) {
         request->band = &reader->bands[chunk->band];
         TA_TRY(reader->identify(reader, chunk->first, chunk->span, ids, err));

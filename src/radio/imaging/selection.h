@@ -34,10 +34,10 @@ typedef struct {
 } ta_selection;
 
 /* Surveys the data, and fills in the options' grid. Whatever the result, end by freeing the arena. */
-ta_status ta_selection_open(ta_selection *selection, ta_flow *flow, ta_observation *observation,
+ta_status ta_selection_open(ta_selection *chosen, ta_flow *flow, ta_observation *observation,
                             const ta_imaging_options *options, ta_error *err);
 /* Finds the weights and completes the feed. The caller holds `memory`, and maybe a second copy of values. */
-ta_status ta_selection_prepare(ta_selection *selection, ta_flow *flow, size_t memory, bool predicts,
+ta_status ta_selection_prepare(ta_selection *chosen, ta_flow *flow, size_t memory, bool predicts,
                                ta_error *err);
 
 #endif

@@ -147,7 +147,7 @@ static long open_table(uvfits *fits, const char *name)
 /* Element `at` of a cell. Without `otherwise` the column is required. */
 static double table_number(uvfits *fits, const char *name, long row, long at, const double *otherwise)
 {
-    int column = 0, type, missing = 0;
+    int column = 0, type = 0, missing = 0;
     long repeat = 0;
     double value = 0;
     fits_get_colnum(fits->file, CASEINSEN, (char *)name, &column, otherwise ? &missing : &fits->status);

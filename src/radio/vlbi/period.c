@@ -228,7 +228,7 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
         work->loops->rotate_real(work->rotated, &samples, s->ramp, ((length - 1) >> shift) + 1);
     }
     for (size_t i = 0; s->good < length && i < 2 * length; i++)
-        work->rotated[i] *= (float)s->mask[i / 2];
+        work->rotated[i] *= (float)s->mask[i >> 1];
 }
 
 static void transform_block(const period *work, const stream *s, const block_delay *model, double frequency)

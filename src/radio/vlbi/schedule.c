@@ -276,8 +276,8 @@ static void cut_into_tasks(ta_job *job)
     const int64_t fitting = TASK_SAMPLES / (bands * job->block_samples), each = job->integration_blocks;
     const int64_t task_blocks = TA_MIN_OF(TA_MAX_OF(fitting, LEAST_TASK_BLOCKS), MOST_TASK_BLOCKS);
     const int64_t integrations = (job->blocks - 1) / each + 1;
-    job->task_integrations =
-        TA_MAX_OF(TA_MIN_OF(task_blocks / each, (int64_t)(TASK_SUMS / ta_sums_size(job))), 1);
+    const int64_t together = TA_MIN_OF(task_blocks / each, (int64_t)(TASK_SUMS / ta_sums_size(job)));
+    job->task_integrations = TA_MAX_OF(together, 1);
     job->periods = (each - 1) / task_blocks + 1;
     job->period_blocks = (each - 1) / job->periods + 1;
     job->partitions = (uint64_t)(((integrations - 1) / job->task_integrations + 1) * job->periods);

@@ -2,15 +2,13 @@
  * Simulated recordings. The source is white noise that any task can make for any time. A station sees it
  * shifted, in the frequency domain, and then mixed down. No delay code is shared with the correlator.
  */
-#include <complex.h>
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 
 #include <tilealg/radio/simulate.h>
 
 #include "base/draft.h"
 #include "base/memory.h"
+#include "radio/complex.h"
 #include "radio/fft.h"
 #include "radio/vlbi/recording.h"
 
@@ -84,8 +82,10 @@ static double lag_at(const simulation *self, double time)
     double lag = 0;
     for (int round = 0; round < 4; round++) {
         double sum = 0, power = 1;
-        for (int i = 0; i < TA_MAX_DELAY_TERMS; i++, power *= time - lag)
+        for (int i = 0; i < TA_MAX_DELAY_TERMS; i++) {
             sum += self->options.delay[i] * power;
+            power *= time - lag;
+        }
         lag = sum;
     }
     return lag;

@@ -226,7 +226,7 @@ static ta_status load(ta_spectra *spectra, ta_error *err)
     else
         return TA_FAIL(err, TA_ERR_FORMAT, "%s is neither the correlator's FITS file nor a .cor file",
                        spectra->path);
-    ta_spectrum first, last;
+    ta_spectrum first = {0}, last = {0};
     TA_TRY(ta_read_spectrum(spectra, (ta_series){0}, 0, &first, NULL, err));
     TA_TRY(ta_read_spectrum(spectra, (ta_series){0}, spectra->steps - 1, &last, NULL, err));
     spectra->first_time = first.time;

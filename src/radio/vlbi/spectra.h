@@ -2,12 +2,12 @@
 #ifndef TA_VLBI_SPECTRA_H
 #define TA_VLBI_SPECTRA_H
 
-#include <complex.h>
 #include <pthread.h>
 #include <stdio.h>
 
 #include <tilealg/radio/fringe.h>
 
+#include "radio/complex.h"
 #include "radio/fits.h"
 
 struct ta_spectra {
