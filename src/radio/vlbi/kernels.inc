@@ -85,6 +85,16 @@ TA_TARGET static void TA_PATH(turn_bins)(float *restrict re, float *restrict im,
         }
         const int rows = TA_MIN_OF((count - first - 1) / LANES + 1, ROWS);
         for (int row = 0; row < rows; row++, bins += 2 * (size_t)LANES, re += LANES, im += LANES) {
+            if (!TA_PATH(HOLDS_EIGHT)) {
+                KEEP_LOOP
+                for (size_t lane = 0; lane < LANES; lane++) {
+                    const float c = row_re[row] * lane_re[lane] - row_im[row] * lane_im[lane];
+                    const float s = row_re[row] * lane_im[lane] + row_im[row] * lane_re[lane];
+                    re[lane] = bins[2 * lane] * c - bins[2 * lane + 1] * s;
+                    im[lane] = bins[2 * lane] * s + bins[2 * lane + 1] * c;
+                }
+                continue;
+            }
             const eight c = row_re[row] * lanes_re - row_im[row] * lanes_im;
             const eight s = row_re[row] * lanes_im + row_im[row] * lanes_re;
             /* Left to itself, GCC would part the two with shuffles across the halves, which are slow. */

@@ -40,6 +40,9 @@ typedef struct {
 
 typedef float eight __attribute__((vector_size(8 * sizeof(float))));
 
+/* Where no register holds one, its shuffles would go through memory. */
+enum { HOLDS_EIGHT_baseline = false, HOLDS_EIGHT_avx2 = true, HOLDS_EIGHT_avx512 = true };
+
 enum { LANES = 8, ROWS = 16, SLACK = 16 }; /* loops may go so many floats past an array */
 
 #ifdef __clang__

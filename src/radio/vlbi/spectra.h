@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     double time, frequency; /* the middle of the integration, and the lowest channel */
     double weight;          /* 0 if a value is not finite, or all are zero */
-    int edge;               /* the channel that is half mirror image, or -1 */
+    int edge;               /* the channel that is centred on the band's end, or -1 */
 } ta_spectrum;
 
 /* With `values` NULL, only the time is read. */
