@@ -1,6 +1,7 @@
 """a wide-field dirty image against ducc0, which TILEALG_DUCC_PYTHON may name a Python for"""
 import os
 import pathlib
+import subprocess
 import sys
 from typing import Any
 
@@ -35,6 +36,13 @@ def write_arrays(prefix: pathlib.Path, rows: int, precision: str) -> pathlib.Pat
     return prefix
 
 
+def peer_build(python: str) -> str:
+    """Its speed follows the vectors that it was compiled for."""
+    code = "import ducc0; print(f'{ducc0.__version__}, built for {32 * ducc0.misc.native_vector_lengths()[0]}-bit vectors')"
+    done = subprocess.run([python, "-c", code], capture_output=True, text=True)
+    return f". The peer is ducc0 {done.stdout.strip()}" if done.returncode == 0 else ""
+
+
 def run(bench: Bench) -> Report:
     share = min(1, bench.scenes.size / 10980)
     rows, pixels = int(ROWS * share**2), max(64, int(PIXELS * share) // 2 * 2)
@@ -46,8 +54,8 @@ def run(bench: Bench) -> Report:
         return Runner(name, [program, prefix, precision, *image, memory, OUT], needs=str(program), in_memory=True,
                       compared=not memory)
 
-    report = Report(f"A dirty image of {pixels} x {pixels} pixels from {rows} rows of {CHANNELS} channels, to 1e-5. "
-                    "conda-forge's ducc0 has 128-bit vectors only", [])
+    report = Report(f"A dirty image of {pixels} x {pixels} pixels from {rows} rows of {CHANNELS} channels, to 1e-5"
+                    + peer_build(python or sys.executable), [])
     for precision in "double", "single":
         arrays = write_arrays(bench.work / "visibilities", rows, precision)
         command = [python or sys.executable, *python_peer("ducc.py")[1:], arrays, precision, *image, OUT]

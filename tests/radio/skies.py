@@ -41,10 +41,11 @@ class Sky:
         self.weights = random.uniform(0.5, 2, shape).astype("f4")
         self.antennas = np.tile([1, 2], (rows, 1))
 
-    def write(self, path, first_code=-1, hands=2, rows=slice(None), **keywords):
+    def write(self, path, first_code=-1, hands=2, rows=slice(None), sources=None, **keywords):
         numbers = np.stack([self.values.real, self.values.imag, self.weights], -1)[rows, None, None, :, :, :hands]
-        groups = fits.GroupData(numbers, parnames=["UU---SIN", "VV---SIN", "WW---SIN", "BASELINE"], bitpix=-32,
-                                pardata=[*self.seconds[rows].T, self.antennas[rows] @ [256, 1]])
+        parameters = [*self.seconds[rows].T, self.antennas[rows] @ [256, 1]] + ([] if sources is None else [sources])
+        groups = fits.GroupData(numbers, bitpix=-32, pardata=parameters,
+                                parnames=["UU---SIN", "VV---SIN", "WW---SIN", "BASELINE", "SOURCE"][:len(parameters)])
         primary = fits.GroupsHDU(groups)
         axes = [("COMPLEX", 1, 1), ("STOKES", first_code, np.sign(first_code)), ("FREQ", 1e9, 1e7), ("IF", 1, 1),
                 ("RA", 200, 1), ("DEC", -30, 1)]

@@ -168,7 +168,7 @@ class Models(Case):
 
     def test_epochs_and_spans(self):
         self.same("--epoch 2023-12-31T23:59:50 --delay B=1.05e-4,1.5e-6")
-        for text in ("station,start,c0,c1\nB,0.02,1.2003e-4,1.5e-6\nB,-10,1.05e-4,1.5e-6\nZ,0,1,1\n",
+        for text in ("station,start,c0,c1,note\nB,0.02,1.2003e-4,1.5e-6,scan 2\nB,-10,1.05e-4,1.5e-6\nZ,0,1,1\n",
                      "Model of scan 1\n\nStation;Start;Stop;C0;C1;C2\nb;2023-12-31 23:59:50;2024-01-01T00:00:00.02Z;"
                      "1,05e-4;1,5e-6\nB;2024y001d00h00m00.02s;;1,2003e-4;1,5e-6;0\n"):
             pathlib.Path("model.csv").write_text(text)
@@ -177,6 +177,8 @@ class Models(Case):
 
     def test_bad_models(self):
         for text, *words in (("station,start,stop,c0\nB,-9,-1,0\n", 1, "no delay for 2024-01-01T00:00:00"),
+                             ("station,start,c0\nB,60310,0\n", 1, "its model starts at 2024-01-01T16:45:10"),
+                             ("station,start,c0\nB,2024-01-02,0\n", 1, "its model starts at 2024-01-02"),
                              ("station,start,c0\nC,0,0\n", 1, "no row for station B"),
                              ("station,start,c0,rate\nB,0,0,1e-6\n", 1, "it has station, start, c0, rate"),
                              ("station,start,c0\nB,1/2/2024,0\n", 1, "row 2"),
@@ -187,6 +189,7 @@ class Models(Case):
         for options, *words in (("--delay B=120", 1, "don't overlap"), ("--delay B=1e-4,1.5", 2, "in seconds"),
                                 ("--delay X=0", 2, "no station named"), ("--skip 1", 1, "overlap for 0.04 s"),
                                 ("--epoch 2024-02-30", 2, "UTC"), ("--epoch 2014-01-01", 1, "months"),
+                                ("--delay 1.2e-4", 2, "station's name"),
                                 ("--sideband U,L", 2, "2 values"), ("--bands 2", 2, "--bands"),
                                 ("--channels 200000 --memory 8M", 1, "memory limit")):
             self.refused(f"correlate {self.words} {options} -o vis.fits", *words)

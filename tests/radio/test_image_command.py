@@ -46,6 +46,11 @@ class Dirty(Case):
                 weights = source.stokes_i()[1] * (np.array([[1], [2]]) == window)
                 self.close(read(f"x-field{field}-window{window}.fits"), source.direct_sum(24, 21, 10, None, weights))
         self.close(self.image(f"a.uvfits c.uvfits {GRID} --field 2 --windows 2"), read("x-field2-window2.fits"))
+        listed = subprocess.check_output("tilealg-radio info a.uvfits c.uvfits b.uvfits".split(), text=True).splitlines()
+        self.assertEqual([" ".join(listed[i].split()) for i in (1, 2, 5)],
+                         ["1 300 200.0000000 -30.0000000 J2000 sky", "2 300 10.0000000 -30.0000000 J2000 sky",
+                          "2 300 3 1200 1220 10000"])
+        self.refused("a.uvfits --column MODEL_DATA", 1, "no column MODEL_DATA")
         self.refused("a.uvfits --field moon", 2, "1 (sky)")
         self.refused("a.uvfits --windows 3", 2, "--windows")
 
@@ -71,6 +76,27 @@ class Dirty(Case):
         self.assertIn("828 used, 60 flagged, 6 not finite", self.said)
         sky.weights = abs(sky.weights)
         self.close(self.image(f"a.uvfits {GRID} --ignore-flags"), sky.direct_sum(24, 21, 10))
+
+    def test_the_tables_of_aips(self):
+        def add_table(name, *columns):
+            fits.append("a.uvfits", (table := fits.BinTableHDU.from_columns(columns, name=name)).data, table.header)
+
+        sky = Sky().write("a.uvfits", sources=np.arange(150) % 2 * 4 + 3)
+        self.refused("a.uvfits", 1, "field 3")
+        sources = [fits.Column("ID. NO.", "J", array=[7, 3]), fits.Column("SOURCE", "16A", array=["odd", "even"]),
+                   fits.Column("RAEPO", "D", array=[1, 2]), fits.Column("DECEPO", "D", array=[3, 4])]
+        add_table("AIPS SU", *sources)
+        odd = sky.stokes_i()[1] * (np.arange(150) % 2)[:, None, None]
+        self.close(self.image(f"a.uvfits {GRID} --field odd"), sky.direct_sum(24, 21, 10, None, odd))
+        self.assertEqual([fits.getval("out.fits", key) for key in ("CRVAL1", "CRVAL2")], [1, 3])
+        self.assertNotIn("not applied", self.said)
+        add_table("AIPS FG", fits.Column("SOURCE", "J", array=[7]))
+        self.image(f"a.uvfits {GRID} --field odd")
+        self.assertIn("(FG, CL, SN) are not applied", self.said)
+
+        sky.write("a.uvfits", sources=np.full(150, 3))
+        add_table("AIPS SU", *sources, fits.Column("FREQOFF", "2D", array=[[0, 0], [0, 1e6]]))
+        self.refused("a.uvfits", 1, "frequency offsets")
 
     def test_one_product(self):
         sky = Sky().write("i.uvfits", first_code=1).write("rr.uvfits", hands=1)

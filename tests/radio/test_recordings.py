@@ -1,5 +1,6 @@
 """The readers, on every layout and on damaged files."""
 import itertools
+import os
 
 from baseband import Case, changed, levels, main, mark5b, np, save, vdif
 
@@ -122,7 +123,9 @@ class Damage(Case):
         self.refused("info a", 1, "16 bits")
         save("a", [changed(frame, 0, lambda word: word | 1 << 31) for frame in self.frames])
         self.refused("info a", 1, "none of its 800 frames is valid")
-        self.refused("info .", 1, "not a regular file")
+        self.refused("info .", 1, "Measurement Set")
+        os.mkfifo("pipe")
+        self.refused("info pipe", 1, "not a regular file")
         self.refused("info none", 1, "No such file")
 
 

@@ -18,7 +18,9 @@ TA_BEGIN_DECLS
  */
 typedef struct ta_delay {
     ta_instant start; /* with a `second` of 0, `offset` counts from the correlation's epoch */
-    double duration;  /* 0: it holds until the station's next one, and the first also before its start */
+    /** 0: it holds until the station's next one. With a `start` of all zeros too, the first has no beginning.
+     */
+    double duration;
     double terms[TA_MAX_DELAY_TERMS];
 } ta_delay;
 

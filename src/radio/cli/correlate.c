@@ -1,4 +1,5 @@
 /* tilealg-radio correlate */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,29 @@ typedef struct {
     int station, start, stop, terms[TA_MAX_DELAY_TERMS];
 } delay_table;
 
+static bool holds_only_words(const kit_table *table, int column)
+{
+    for (int row = 0; row < table->row_count; row++) {
+        const char *cell = kit_cell(table, row, column);
+        if (*cell && !isalpha((unsigned char)*cell))
+            return false;
+    }
+    return true;
+}
+
+/* A column of numbers or times that was passed over might be part of the model. */
+static bool has_unknown_figures(const delay_table *columns)
+{
+    for (int column = 0; column < columns->table->header.count; column++) {
+        bool is_known = column == columns->station || column == columns->start || column == columns->stop;
+        for (int i = 0; i < TA_MAX_DELAY_TERMS; i++)
+            is_known |= column == columns->terms[i];
+        if (!is_known && !holds_only_words(columns->table, column))
+            return true;
+    }
+    return false;
+}
+
 static delay_table read_table(kit_job *job, const char *path)
 {
     const kit_table *table = kit_read_table(job, path, (const char *[]){"station", "start", "c0", NULL});
@@ -49,16 +73,14 @@ static delay_table read_table(kit_job *job, const char *path)
         return (delay_table){0};
     delay_table found = {table, kit_find_column(job, table, "station"), kit_find_column(job, table, "start"),
                          .stop = kit_find_column(job, table, "stop")};
-    int known = 2 + (found.stop >= 0);
-    for (int i = 0; i < TA_MAX_DELAY_TERMS; i++) {
+    for (int i = 0; i < TA_MAX_DELAY_TERMS; i++)
         found.terms[i] = kit_find_column(job, table, kit_format(job, "c%d", i));
-        known += found.terms[i] >= 0;
-    }
-    /* A column that was passed over might be a term of the model. */
-    if (found.station < 0 || found.start < 0 || found.terms[0] < 0 || known != table->header.count)
-        kit_fail(
-            job, "%s must have the columns station, start and c0, and may have stop and c1 to c%d; it has %s",
-            path, TA_MAX_DELAY_TERMS - 1, kit_join_all(job, table->header.cells, table->header.count, ", "));
+    if (found.station < 0 || found.start < 0 || found.terms[0] < 0 || has_unknown_figures(&found))
+        kit_fail(job,
+                 "%s must have the columns station, start and c0, and may have stop, c1 to c%d and columns "
+                 "of words; it has %s",
+                 path, TA_MAX_DELAY_TERMS - 1,
+                 kit_join_all(job, table->header.cells, table->header.count, ", "));
     return found;
 }
 

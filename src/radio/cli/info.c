@@ -6,6 +6,7 @@
 
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "radio/cli/contents.h"
 #include "radio/cli/stations.h"
 
 enum { SAMPLES };
@@ -110,7 +111,11 @@ static void run(kit_job *job)
 {
     const int samples = kit_integer(job, &options[SAMPLES], 1, 1 << 24, 0);
     if (job->operand_count == 0)
-        kit_wrong_usage(job, "the recording is missing");
+        kit_wrong_usage(job, "the file is missing");
+    if (kit_ok(job) && radio_may_hold_visibilities(job->operands[0])) {
+        radio_print_contents(job);
+        return;
+    }
     radio_check_names(job, &radio_recording_options, (radio_stations){0});
     for (int i = 0; i < job->operand_count; i++) {
         const ta_recording *recording = radio_open(job, NULL, job->operands[i]);
@@ -141,11 +146,13 @@ static const kit_example examples[] = {
 
 const kit_command radio_info = {
     "info",
-    "Describe VDIF and Mark5B recordings.",
+    "Describe recordings, or the fields and windows of visibilities.",
     "FILE...",
-    "Reads each recording through, and shows its layout, sample rate, times, bad frames and gaps, and the "
+    "Reads each VDIF or Mark5B recording through, and shows its layout, sample rate, times, bad frames and "
+    "gaps, and the "
     "levels of each sub-band. Two-bit samplers that are set right have 32.6% of their samples in the outer "
-    "levels.",
+    "levels.\n"
+    "Of UVFITS files and Measurement Sets, it lists the fields and spectral windows as `image` numbers them.",
     groups,
     examples,
     .run = run};

@@ -140,7 +140,7 @@ const ta_sub_band *radio_read_bands(kit_job *job, int *count)
                          frequency);
         *frequency += i * step;
         bands[i].lower_sideband = is_lower_sideband(job, sides[side_count > 1 ? i : 0]);
-        if (*frequency > 0 && *frequency < 1e6)
+        if (kit_ok(job) && i == 0 && *frequency > 0 && *frequency < 1e6)
             kit_notice(job, "warning: --sky-frequency is in Hz, and this is below 1 MHz");
     }
     if (kit_ok(job) && *count > side_count && frequency_count == 1 && !has_step)
@@ -151,6 +151,8 @@ const ta_sub_band *radio_read_bands(kit_job *job, int *count)
 
 bool radio_read_delay(kit_job *job, const char *name, double *terms)
 {
+    if (kit_value_for(job, &sky_options[DELAY], NULL))
+        return kit_wrong(job, "--delay needs the station's name, as in --delay B=1.2e-4");
     const char *text = kit_value_for(job, &sky_options[DELAY], name);
     return text && kit_read_numbers(job, &sky_options[DELAY], text, 1, TA_MAX_DELAY_TERMS, terms);
 }

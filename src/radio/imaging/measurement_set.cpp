@@ -171,8 +171,9 @@ ta_status ta_measurement_set_open(ta_reader *reader, const char *path, const cha
     return guarded(err, [&] {
         auto *set = new measurement_set{Table(path, TableLock(TableLock::AutoNoReadLocking)), ""};
         reader->state = set;
-        reader->reads_corrected = !column && set->table.tableDesc().isColumn("CORRECTED_DATA");
-        set->column = column ? column : reader->reads_corrected ? "CORRECTED_DATA" : "DATA";
+        const bool corrected = !column && set->table.tableDesc().isColumn("CORRECTED_DATA");
+        reader->remark = corrected ? "reading CORRECTED_DATA" : nullptr;
+        set->column = column ? column : corrected ? "CORRECTED_DATA" : "DATA";
         require(set->table.tableDesc().isColumn(set->column), "it has no column " + set->column);
         reader->rows = set->table.nrow();
         read_fields(reader, set->table.keywordSet().asTable("FIELD"));

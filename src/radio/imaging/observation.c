@@ -27,6 +27,9 @@ static ta_status open_reader(ta_observation *observation, int file, ta_error *er
     struct stat status;
     if (stat(path, &status) != 0)
         return ta_fail_errno(err, errno, "cannot open it");
+    const char *column = observation->options.column;
+    if (S_ISREG(status.st_mode) && column && strcmp(column, "DATA") != 0)
+        return TA_FAIL(err, TA_ERR_MISMATCH, "it is no Measurement Set, and so has no column %s", column);
     if (S_ISREG(status.st_mode))
         TA_TRY(ta_uvfits_open(&observation->reader, path, err));
     else if (!S_ISDIR(status.st_mode))
@@ -34,7 +37,7 @@ static ta_status open_reader(ta_observation *observation, int file, ta_error *er
                        "it is read several times, so it cannot be a pipe or a device");
     else
 #ifdef TA_HAS_CASACORE
-        TA_TRY(ta_measurement_set_open(&observation->reader, path, observation->options.column, err));
+        TA_TRY(ta_measurement_set_open(&observation->reader, path, column, err));
 #else
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "Measurement Sets need casacore, and this build has none");
 #endif
@@ -166,9 +169,9 @@ static ta_status add_file(ta_observation *observation, int file, ta_error *err)
             TA_TRY(add_chunks(observation, chunk, ids[start][1], places, err));
         }
     }
-    if (reader->reads_corrected && observation->options.notice) {
+    if (reader->remark && observation->options.notice) {
         char text[1024];
-        ta_format(text, sizeof text, "%s: reading CORRECTED_DATA", observation->paths[file]);
+        ta_format(text, sizeof text, "%s: %s", observation->paths[file], reader->remark);
         observation->options.notice(text, observation->options.user);
     }
     return TA_OK;

@@ -198,9 +198,12 @@ static ta_status read_fields(ta_reader *reader, uvfits *fits, ta_error *err)
                              .dec = table_number(fits, "DECEPO", row, 0, NULL) * (M_PI / 180),
                              .frame = only.frame}};
         read_source_name(fits, row, &reader->fields[row].field);
-        if (table_number(fits, "FREQOFF", row, 0, &(double){0}) != 0)
-            return TA_FAIL(err, TA_ERR_UNSUPPORTED,
-                           "its sources have frequency offsets of their own: split them into files first");
+        /* The second bound keeps the time short, whatever a header claims. */
+        for (long part = 0; part < fits->axes[IF].length && part < TA_MAX_FIELDS / sources; part++)
+            if (table_number(fits, "FREQOFF", row, part, &(double){0}) != 0)
+                return TA_FAIL(
+                    err, TA_ERR_UNSUPPORTED,
+                    "its sources have frequency offsets of their own: split them into files first");
     }
     return check(fits, "its table of sources", err);
 }
@@ -358,6 +361,9 @@ ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err)
         return TA_ERR_MEMORY;
     TA_TRY(read_fields(reader, fits, err));
     TA_TRY(read_bands(reader, fits, status.st_size, err));
+    if (open_table(fits, "AIPS FG") > 0 || open_table(fits, "AIPS CL") > 0 || open_table(fits, "AIPS SN") > 0)
+        reader->remark = "warning: its AIPS tables of flags or calibration (FG, CL, SN) are not applied; "
+                         "SPLIT applies them";
     fits_movabs_hdu(fits->file, 1, NULL, &fits->status);
     return check(fits, "its header", err);
 }

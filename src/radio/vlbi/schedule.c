@@ -133,7 +133,10 @@ static ta_status read_model(ta_job *job, ta_job_station *station, const ta_stati
         const double start =
             delay->start.second ? seconds_to(job, delay->start) : job->epoch.offset + delay->start.offset;
         ta_polynomial *polynomial = &station->model[i];
-        *polynomial = (ta_polynomial){start, i == 0 && !delay->duration ? -INFINITY : start,
+        /* Any other start that lies ahead may be on another scale of time, as an MJD is. */
+        const bool reaches_back =
+            i == 0 && !delay->duration && !delay->start.second && delay->start.offset == 0;
+        *polynomial = (ta_polynomial){start, reaches_back ? -INFINITY : start,
                                       delay->duration ? start + delay->duration : INFINITY, 1, delay->terms};
         for (int term = 0; term < TA_MAX_DELAY_TERMS; term++)
             polynomial->term_count = delay->terms[term] != 0 ? term + 1 : polynomial->term_count;
@@ -229,8 +232,10 @@ static ta_status check_coverage(const ta_job *job, const ta_job_station *station
     for (int i = 0; i < station->model_count && station->model[i].from - MODEL_SLACK <= covered; i++)
         covered = fmax(covered, station->model[i].until + MODEL_SLACK);
     if (covered < fmin(until, station->until))
-        return TA_FAIL(err, TA_ERR_MISMATCH, "station %s has no delay for %s, %.6g s into the correlation",
-                       station->name, time_text(job, covered).text, covered - from);
+        return TA_FAIL(err, TA_ERR_MISMATCH,
+                       "station %s has no delay for %s, %.6g s into the correlation; its model starts at %s",
+                       station->name, time_text(job, covered).text, covered - from,
+                       time_text(job, station->model->start).text);
     return TA_OK;
 }
 
