@@ -28,23 +28,24 @@ def run(bench: Bench) -> Report:
         paths = [bench.work / f"{station}-{seconds:g}s.vdif" for station in "AB"]
         stations = [f"{station}={path}" for station, path in zip("AB", paths)]
         if not all(path.exists() for path in paths):
-            subprocess.run([program, "simulate", *stations, *SIGNAL, f"--duration={seconds}", "--overwrite"], check=True)
+            subprocess.check_call([program, "simulate", *stations, *SIGNAL, f"--duration={seconds}", "--overwrite"])
         command = [str(program), "correlate", *stations, *SIGNAL, f"--channels={CHANNELS}", "--integration=0.02"]
         return Runner(name, [*command, "-o", OUT], threads=threads), 2 * seconds * RATE / threads
 
     samples = round(2 * long * RATE)
-    runners, counts = zip(
+    entries: list[tuple[Runner, float]] = [
         (Runner("the transforms alone", [bench.build / "bench/ffts", 2 * CHANNELS, samples, OUT], threads=1,
                 in_memory=True), samples),
         correlate("one thread", long, 1), correlate("two threads", long, 2),
-        correlate("one thread, a tenth of the time", long / 10, 1))
+        correlate("one thread, a tenth of the time", long / 10, 1)]
     output = bench.work / "correlated"
-    rounds = [[bench.time(runner, output) for runner in runners] for _ in range(bench.repeats)]
+    rounds = [[bench.time(runner, output) for runner, _ in entries] for _ in range(bench.repeats)]
     output.unlink()
     ffts, one, two, tenth = results = [
         Result(runner, min(runs)[0], max(runs)[0], max(peak for _, peak in runs), cells=count)
-        for runner, count, runs in zip(runners, counts, zip(*rounds))]
-    report = Rates(f"Correlating {long:g} s of two stations at 16 Msample/s and 2 bits, into {CHANNELS} channels", results)
+        for (runner, count), runs in zip(entries, zip(*rounds))]
+    report = Rates(f"Correlating {long:g} s of two stations at 16 Msample/s and 2 bits, into {CHANNELS} channels",
+                   results)
     report.at_most(2, "Correlator: time over that of its transforms", one.seconds / ffts.seconds)
     report.at_least(1.8, "Correlator on two threads: speed over one's", one.seconds / two.seconds)
     report.at_most(10, "Correlator, ten times the duration: time ratio", one.seconds / tenth.seconds)

@@ -38,15 +38,15 @@ def write_arrays(prefix: pathlib.Path, rows: int, precision: str) -> pathlib.Pat
 
 def peer_build(python: str) -> str:
     """Its speed follows the vectors that it was compiled for."""
-    code = "import ducc0; print(f'{ducc0.__version__}, built for {32 * ducc0.misc.native_vector_lengths()[0]}-bit vectors')"
+    code = "import ducc0; print(ducc0.__version__, 32 * ducc0.misc.native_vector_lengths()[0])"
     done = subprocess.run([python, "-c", code], capture_output=True, text=True)
-    return f". The peer is ducc0 {done.stdout.strip()}" if done.returncode == 0 else ""
+    return "" if done.returncode else ". The peer is ducc0 {}, built for {}-bit vectors".format(*done.stdout.split())
 
 
 def run(bench: Bench) -> Report:
     share = min(1, bench.scenes.size / 10980)
     rows, pixels = int(ROWS * share**2), max(64, int(PIXELS * share) // 2 * 2)
-    image = [pixels, str(np.radians(ARCSEC / 3600))]
+    image = [str(pixels), str(np.radians(ARCSEC / 3600))]
     program = bench.build / "bench/gridder"
     python = os.environ.get("TILEALG_DUCC_PYTHON")
 
@@ -58,7 +58,7 @@ def run(bench: Bench) -> Report:
                     + peer_build(python or sys.executable), [])
     for precision in "double", "single":
         arrays = write_arrays(bench.work / "visibilities", rows, precision)
-        command = [python or sys.executable, *python_peer("ducc.py")[1:], arrays, precision, *image, OUT]
+        command = [python or sys.executable, *map(str, python_peer("ducc.py")[1:]), str(arrays), precision, *image, OUT]
         own, peer = bench.race(ours(f"ta_grid_visibilities, {precision}", arrays, precision),
                                Runner(f"ducc0, {precision}", command, needs=python or "ducc0", in_memory=True,
                                       tolerance=1e-5))

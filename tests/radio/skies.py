@@ -65,7 +65,7 @@ class Sky:
     def direct_sum(self, nx, ny, arcmin, values=None, weights=None):
         own = self.stokes_i()
         values, weights = own[0] if values is None else values, own[1] if weights is None else weights
-        north, west = (np.indices((ny, nx)) - np.array([ny // 2, nx // 2])[:, None, None]).reshape(2, -1) * arcmin * ARCMIN
+        north, west = (np.indices((ny, nx)).reshape(2, -1) - [[ny // 2], [nx // 2]]) * arcmin * ARCMIN
         used = weights > 0
         sums = ((values * weights)[used] @ phases(self.uvw[used], west, north).conj()).real
         return (sums / np.sqrt(1 - west**2 - north**2) / weights.sum()).reshape(ny, nx)

@@ -111,7 +111,8 @@ class Simulated(Case):
                                      delay_rate_error=12**0.5 / (2 * np.pi * SKY * seconds * snr)).items():
                 self.assertAlmostEqual(fringe[name] / wanted, 1, delta=0.05, msg=name)
             self.assertAlmostEqual(fringe["duration_s"], seconds, delta=2e-4)
-            self.assertAlmostEqual(fringe["delay_s"], delay + rate * fringe["time_s"], delta=3 * fringe["delay_error_s"])
+            self.assertAlmostEqual(fringe["delay_s"], delay + rate * fringe["time_s"],
+                                   delta=3 * fringe["delay_error_s"])
             self.assertAlmostEqual(fringe["delay_rate"], rate, delta=3 * fringe["delay_rate_error"])
 
         # The errors mean what they say: many short solutions scatter by one of them.

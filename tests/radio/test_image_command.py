@@ -33,7 +33,8 @@ class Dirty(Case):
         cells = np.rint(sky.uvw[..., :2] * 10 * ARCMIN * [24, 21]).astype(int)
         names = np.minimum(cells % [24, 21] @ [21, 1], -cells % [24, 21] @ [21, 1])
         density = np.bincount(names.ravel(), weights.ravel())
-        self.close(self.image(f"a.uvfits {GRID} --weight uniform"), sky.direct_sum(24, 21, 10, None, weights / density[names]))
+        uniform = weights / density[names]
+        self.close(self.image(f"a.uvfits {GRID} --weight uniform"), sky.direct_sum(24, 21, 10, None, uniform))
         briggs = weights / (1 + density[names] * (5 * 10**-0.5)**2 * density.sum() / (density**2).sum())
         self.close(self.image(f"a.uvfits {GRID} --robust 0.5"), sky.direct_sum(24, 21, 10, None, briggs))
 
@@ -46,8 +47,8 @@ class Dirty(Case):
                 weights = source.stokes_i()[1] * (np.array([[1], [2]]) == window)
                 self.close(read(f"x-field{field}-window{window}.fits"), source.direct_sum(24, 21, 10, None, weights))
         self.close(self.image(f"a.uvfits c.uvfits {GRID} --field 2 --windows 2"), read("x-field2-window2.fits"))
-        listed = subprocess.check_output("tilealg-radio info a.uvfits c.uvfits b.uvfits".split(), text=True).splitlines()
-        self.assertEqual([" ".join(listed[i].split()) for i in (1, 2, 5)],
+        listed = subprocess.check_output("tilealg-radio info a.uvfits c.uvfits b.uvfits".split(), text=True)
+        self.assertEqual([" ".join(listed.splitlines()[i].split()) for i in (1, 2, 5)],
                          ["1 300 200.0000000 -30.0000000 J2000 sky", "2 300 10.0000000 -30.0000000 J2000 sky",
                           "2 300 3 1200 1220 10000"])
         self.refused("a.uvfits --column MODEL_DATA", 1, "no column MODEL_DATA")

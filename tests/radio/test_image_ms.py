@@ -56,7 +56,8 @@ class MeasurementSet(Case):
             self.assertIn("reading CORRECTED_DATA", self.said)
             for field, sky in enumerate(skies, 1):
                 self.close(read(f"x-field{field}.fits"), sky.direct_sum(16, 16, 10))
-        self.close(self.image("True.ms/ --size 16 --scale 10arcmin --field TWO --column DATA"), 2 * read("x-field2.fits"))
+        uncorrected = self.image("True.ms/ --size 16 --scale 10arcmin --field TWO --column DATA")
+        self.close(uncorrected, 2 * read("x-field2.fits"))
 
         self.refused("True.ms --column MODEL_DATA", 1, "no column MODEL_DATA")
         os.truncate("True.ms/table.f0", 1000)
