@@ -1,4 +1,6 @@
 /* Reducing by key: a fold over records that a shuffle has put side by side, and combining in a hash table. */
+#include <stdalign.h>
+
 #include "base/memory.h"
 #include "flow/hash.h"
 #include "flow/plan.h"
@@ -74,18 +76,26 @@ ta_collection *ta_reduce_by_key(ta_collection *input, ta_reduce_fn *fn, void *us
 
 /* Combining */
 
-enum { FIRST_SLOTS = 16 };
+enum { FIRST_SLOTS = 16, CACHED_SLOTS = 2048, QUEUE = 32, QUEUED_BYTES = 48 };
 
 typedef struct {
     uint32_t hash, key_size;
     char *value; /* in the batch, where its key follows it; NULL in a free slot */
 } slot;
 
+/* A small record that waits while its place in a large table is fetched from memory. */
+typedef struct {
+    alignas(max_align_t) char bytes[QUEUED_BYTES]; /* the value, and then the key */
+    uint32_t hash, key_size;
+} queued;
+
 typedef struct {
     ta_combiner combiner;
     ta_batch records; /* in the order of their first coming */
     slot *slots;      /* a power of two, at most half of them in use */
     size_t mask;
+    queued *queue;
+    size_t queue_length;
 } hash_table;
 
 static ta_status grow_table(hash_table *table, ta_error *err)
@@ -108,17 +118,10 @@ static ta_status grow_table(hash_table *table, ta_error *err)
     return TA_OK;
 }
 
-static ta_status combine_record(const ta_record *record, void *state, ta_error *err)
+static inline ta_status combine_now(hash_table *table, const ta_record *record, uint32_t hash, ta_error *err)
 {
-    hash_table *table = state;
     const ta_combiner *combiner = &table->combiner;
     const ta_bytes key = record->key;
-    if (record->value.size != combiner->value_size)
-        return TA_FAIL(err, TA_ERR_MISMATCH, "values of %zu bytes are being combined, and one has %zu",
-                       combiner->value_size, record->value.size);
-    if (key.size > UINT32_MAX)
-        return TA_FAIL(err, TA_ERR_LIMIT, "a key of %zu bytes passes the limit of 4 GiB", key.size);
-    const uint32_t hash = (uint32_t)ta_hash(0, key);
     slot *found = &table->slots[hash & table->mask];
     for (; found->value; found = &table->slots[(size_t)(found - table->slots + 1) & table->mask])
         if (found->hash == hash && found->key_size == key.size &&
@@ -133,6 +136,44 @@ static ta_status combine_record(const ta_record *record, void *state, ta_error *
     return records->count > table->mask / 2 ? grow_table(table, err) : TA_OK;
 }
 
+static ta_status combine_queued(hash_table *table, ta_error *err)
+{
+    const size_t count = table->queue_length, value_size = table->combiner.value_size;
+    table->queue_length = 0;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(table->slots[table->queue[i].hash & table->mask].value);
+    for (const queued *next = table->queue; count > 0 && next < table->queue + count; next++) {
+        const ta_record record = {{next->bytes + value_size, next->key_size}, {next->bytes, value_size}};
+        TA_TRY(combine_now(table, &record, next->hash, err));
+    }
+    return TA_OK;
+}
+
+static ta_status combine_record(const ta_record *record, void *state, ta_error *err)
+{
+    hash_table *table = state;
+    const ta_bytes key = record->key, value = record->value;
+    if (value.size != table->combiner.value_size)
+        return TA_FAIL(err, TA_ERR_MISMATCH, "values of %zu bytes are being combined, and one has %zu",
+                       table->combiner.value_size, value.size);
+    if (key.size > UINT32_MAX)
+        return TA_FAIL(err, TA_ERR_LIMIT, "a key of %zu bytes passes the limit of 4 GiB", key.size);
+    const uint32_t hash = (uint32_t)ta_hash(0, key);
+    if (table->mask < CACHED_SLOTS || key.size == 0 || value.size == 0 ||
+        value.size + key.size > QUEUED_BYTES) {
+        TA_TRY(table->queue_length > 0 ? combine_queued(table, err) : TA_OK);
+        return combine_now(table, record, hash, err);
+    }
+    if (!table->queue && !(table->queue = ta_alloc(QUEUE, sizeof *table->queue, err)))
+        return TA_ERR_MEMORY;
+    __builtin_prefetch(&table->slots[hash & table->mask]);
+    queued *last = &table->queue[table->queue_length++];
+    last->hash = hash;
+    last->key_size = (uint32_t)key.size;
+    memcpy(mempcpy(last->bytes, value.data, value.size), key.data, key.size);
+    return table->queue_length == QUEUE ? combine_queued(table, err) : TA_OK;
+}
+
 static ta_status combine_partition(const ta_collection *collection, uint64_t partition,
                                    const ta_worker *worker, ta_receiver receiver, ta_error *err)
 {
@@ -140,6 +181,9 @@ static ta_status combine_partition(const ta_collection *collection, uint64_t par
     ta_status status = grow_table(&table, err);
     if (status == TA_OK)
         status = ta_compute_input(collection, partition, worker, (ta_receiver){combine_record, &table}, err);
+    if (status == TA_OK)
+        status = combine_queued(&table, err);
+    free(table.queue);
     free(table.slots);
     if (status == TA_OK && table.records.count == 0 && table.combiner.if_empty)
         status = ta_batch_add(

@@ -221,6 +221,45 @@ static void the_memory_limit_is_for_all_holders_together(void)
     }
 }
 
+/* Combining in a table that is too large for the cache, with keys that are too long to wait in its queue */
+
+enum { MANY_KEYS = 3000, ROUNDS = 5 };
+
+static ta_status emit_rounds(ta_task *task, uint64_t partition, void *user, ta_error *err)
+{
+    (void)partition, (void)user;
+    ta_status status = TA_OK;
+    for (int64_t i = 0; i < (int64_t)MANY_KEYS * ROUNDS && status == TA_OK; i++) {
+        const int64_t number = i % MANY_KEYS, digit = 1 + i / MANY_KEYS;
+        char key[60] = {0};
+        ta_key_put_int(key, number);
+        status =
+            ta_emit(task, (ta_bytes){key, 8 + (size_t)number % 44}, (ta_bytes){&digit, sizeof digit}, err);
+    }
+    return status;
+}
+
+static ta_status append_digit(void *so_far, const void *next, void *user, ta_error *err)
+{
+    (void)user, (void)err;
+    *(int64_t *)so_far = *(int64_t *)so_far * 10 + *(const int64_t *)next;
+    return TA_OK;
+}
+
+static void many_keys_are_combined_in_order(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_collection *digits = ta_read(flow, TA_OPTIONS(ta_source, .partitions = 1, .read = emit_rounds), NULL);
+    const ta_records *got = ta_collect(ta_combine_by_key(digits, sizeof(int64_t), append_digit, NULL));
+    assert_ok(ta_flow_run(flow, &err));
+    assert_int_equal(got->count, MANY_KEYS);
+    for (int i = 0; i < MANY_KEYS; i++) {
+        assert_int_equal(ta_key_get_int(got->items[i].key.data), i);
+        assert_int_equal(*(const int64_t *)got->items[i].value.data, 12345);
+    }
+    ta_flow_free(flow);
+}
+
 /* The spatial join */
 
 static ta_status drop_zero(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
@@ -363,6 +402,7 @@ int main(void)
         plain_test(a_group_cannot_be_used_outside_its_table),
         plain_test(the_plan_shows_stages_and_shuffles),
         plain_test(the_memory_limit_is_for_all_holders_together),
+        plain_test(many_keys_are_combined_in_order),
         plain_test(layers_join_by_position_with_no_shuffle),
         plain_test(every_line_is_read_once),
         plain_test(files_of_records_come_back_or_are_refused),
