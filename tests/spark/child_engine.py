@@ -72,7 +72,7 @@ class Children:
         for partitions in stage.ranges(stage.gathered_at_once):
             yield partitions, [block for block in blocks if spark.header_of(block).target in partitions]
 
-    def counts(self):
+    def counts(self, stage):
         reports, self.reports = self.reports, []
         return reports
 

@@ -12,6 +12,7 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # these jobs are too short to repay the JIT
 SPARK = [LAUNCHER, "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false",
          "--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.tilealg.tasks=2", "--"]
+ONE_PROCESS = [*SPARK[:2], "local[2]", *SPARK[3:]]  # which starts sooner
 
 
 class Short(Case):
@@ -30,7 +31,11 @@ class Long(Case):
         self.make_inputs()
         for command in COMMANDS:
             with self.subTest(command[1]):
-                self.assert_same([*SPARK[:2], "local[2]", *SPARK[3:]], command, [2])
+                self.assert_same(ONE_PROCESS, command, [2])
+
+    def test_random_pipelines(self):
+        for seed in range(4):
+            self.assert_same(ONE_PROCESS, [JOB, "--partitions", 5, "random", "out", seed], [2])
 
     def test_a_user_program_with_a_shipped_file(self):
         (self.folder / "links").write_text("a b\nb c\nc a\na c\n")
