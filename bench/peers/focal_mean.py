@@ -26,13 +26,14 @@ def mean(cells: Any, nodata: float, radius: int) -> Any:
 
 def main() -> None:
     radius, reading, writing = int(sys.argv[2]), threading.Lock(), threading.Lock()
-    with rasterio.Env(GDAL_CACHEMAX=256), rasterio.open(sys.argv[1], num_threads=THREADS) as source, \
+    # Reading with num_threads as well hangs with GDAL 3.6.
+    with rasterio.Env(GDAL_CACHEMAX=256), rasterio.open(sys.argv[1]) as source, \
             rasterio.open(sys.argv[3], "w", **(source.profile.data | TILES | DEFLATE)) as target:
         def compute(window: Any) -> None:
             wanted = [(start - radius, end + radius) for start, end in window.toranges()]
             held = [(max(start, 0), min(end, size)) for (start, end), size in zip(wanted, source.shape)]
             with reading:
-                cells = source.read(1, window=held)
+                cells = source.read(1, window=tuple(held))
             margins = [(has[0] - wants[0], wants[1] - has[1]) for has, wants in zip(held, wanted)]
             result = mean(np.pad(cells, margins, constant_values=source.nodata), source.nodata, radius)
             with writing:

@@ -58,7 +58,7 @@ static ta_focal_options wanted_window(kit_job *job)
     return window;
 }
 
-/* The mode of classes is one of them, so it keeps their type, and with that their palette. */
+/* The mode or an extreme of classes is one of them, so it keeps their type, and with that their palette. */
 static void keep_type_of_classes(kit_job *job, const ta_layer *input, bool may_add_nodata, cli_output *output)
 {
     const ta_band_info *band = ta_layer_band(input, 0);
@@ -80,7 +80,8 @@ static void run(kit_job *job)
     ta_layer **input = cli_layers(job, &inputs);
     if (!kit_ok(job) || !cli_check_output(job, &output) || !cli_align(job, input, 1))
         return;
-    if (op == TA_FOCAL_MODE)
+    const bool has_palette = ta_layer_band(*input, 0)->palette_size > 0;
+    if (op == TA_FOCAL_MODE || (has_palette && (op == TA_FOCAL_MIN || op == TA_FOCAL_MAX)))
         keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS, &output);
     cli_tell_of_scaling(job, inputs.items);
     cli_write(job, &output, ta_layer_focal(*input, op, &window, output.type, &output.storing), &inputs, NULL);

@@ -295,11 +295,39 @@ static void compare_methods(kit_job *job, request *call)
     report(job, call, trials, count);
 }
 
+/* With no raster to fall outside of, only the distance shows swapped axes or another CRS. */
+static void warn_if_far(kit_job *job, const cli_survey *samples, ta_bounds wanted, const char *name)
+{
+    const ta_bounds box = cli_survey_bounds(samples);
+    const double gap = fmax(fmax(wanted.x_min - box.x_max, box.x_min - wanted.x_max),
+                            fmax(wanted.y_min - box.y_max, box.y_min - wanted.y_max));
+    if (gap > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
+        kit_notice(
+            job,
+            "warning: all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
+            "the axes swapped, or in another CRS?",
+            name, box.x_min, box.y_min, box.x_max, box.y_max);
+}
+
+static void check_own_grid(kit_job *job, const request *call)
+{
+    const ta_bounds box = cli_survey_bounds(&call->samples), wanted = call->grid.bounds;
+    const double span = fmax(box.x_max - box.x_min, box.y_max - box.y_min);
+    if (wanted.x_min == wanted.x_max && span > 0 && span < call->grid.x_resolution)
+        kit_wrong(job,
+                  "--resolution %g is more than the %g that the samples span. If they are in degrees, add "
+                  "--samples-crs EPSG:4326 and a --crs in metres",
+                  call->grid.x_resolution, span);
+}
+
 static void estimate_points(kit_job *job, const request *call, const ta_estimator *estimator)
 {
     cli_survey targets;
-    if (!cli_read_survey(job, call->at, NULL, &call->covariates, &targets) || call->output.dry_run)
+    cli_covariates covariates = call->covariates;
+    covariates.map_crs = call->samples.points.crs;
+    if (!cli_read_survey(job, call->at, NULL, &covariates, &call->samples, &targets) || call->output.dry_run)
         return;
+    warn_if_far(job, &call->samples, cli_survey_bounds(&targets), call->at);
     const double *results = ta_estimate_points(estimator, &targets.points);
     cli_clear_progress(job);
     if (results)
@@ -312,13 +340,15 @@ static void run(kit_job *job)
 {
     request call = {0};
     if (!read_call(job, &call) || !read_covariates(job, &call) ||
-        !cli_read_survey(job, job->operands[0], call.value, &call.covariates, &call.samples))
+        !cli_read_survey(job, job->operands[0], call.value, &call.covariates, NULL, &call.samples))
         return;
     const kit_table *table = call.samples.table;
     for (int row = 0; call.fitting.log && table && row < table->row_count && kit_ok(job); row++)
         if (call.samples.values[row] <= 0)
             kit_refuse_cell(job, table, row, kit_find_column(job, table, call.value),
                             "has no logarithm, for --log");
+    if (call.maps && !call.covariates.grid)
+        check_own_grid(job, &call);
     if (!kit_ok(job))
         return;
     if (call.method == ALL_METHODS) {

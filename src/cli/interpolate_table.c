@@ -99,18 +99,33 @@ static bool may_be_degrees(const ta_points *points)
     return box.x_min >= -180 && box.x_max <= 360 && box.y_min >= -180 && box.y_max <= 180;
 }
 
-static const ta_crs *choose_crs(kit_job *job, const cli_covariates *covariates, const char *x_heading,
-                                const ta_points *points)
+static bool says_degrees(const char *x_heading, const ta_points *points)
 {
-    const char *text = kit_value(job, &options[SAMPLES_CRS]);
+    for (const char *const *name = degree_axes; *name; name++)
+        if (kit_same_heading(x_heading, *name))
+            return may_be_degrees(points);
+    return false;
+}
+
+static const ta_crs *choose_crs(kit_job *job, const cli_covariates *covariates, const cli_survey *survey,
+                                const cli_survey *samples)
+{
+    /* A second table's longitudes and latitudes are not in the CRS of the samples' eastings and northings. */
+    const bool differs =
+        samples && survey->in_degrees &&
+        !may_be_degrees(&(ta_points){.count = samples->table->row_count, .x = samples->x, .y = samples->y});
+    const char *text = differs ? NULL : kit_value(job, &options[SAMPLES_CRS]);
+    if (differs && !samples->points.crs)
+        kit_fail(job, "%s has longitudes and latitudes, and the CRS of %s is not known: add --samples-crs",
+                 survey->table->path, samples->table->path);
     const bool grid_has_no_crs = covariates->grid && !covariates->grid->crs;
     if (text && grid_has_no_crs)
         kit_notice(job, "warning: the rasters have no CRS, so they are taken to be in that of --samples-crs");
-    for (const char *const *name = degree_axes; !text && !grid_has_no_crs && *name; name++)
-        if (kit_same_heading(x_heading, *name) && may_be_degrees(points)) {
-            text = "EPSG:4326";
-            kit_notice(job, "the coordinates are taken to be in %s; for another CRS add --samples-crs", text);
-        }
+    if (!text && !grid_has_no_crs && survey->in_degrees && kit_ok(job)) {
+        text = "EPSG:4326";
+        kit_notice(job, "%s: the coordinates are taken to be in %s%s", survey->table->path, text,
+                   differs ? "" : "; for another CRS add --samples-crs");
+    }
     const ta_crs *crs = covariates->usual_crs;
     ta_error err;
     if (text && !text[strspn(text, "0123456789")])
@@ -151,6 +166,11 @@ static bool refuse_outside(kit_job *job, const kit_table *table, const int colum
                     "to %.10g, and the raster has %s\n%s",
                     table->path, x, box.x_min, box.x_max, y, box.y_min, box.y_max,
                     ta_grid_describe(grid).text, advice);
+}
+
+ta_bounds cli_survey_bounds(const cli_survey *survey)
+{
+    return bounds_of(survey->points.x, survey->points.y, survey->points.count);
 }
 
 /* Rows that are left out */
@@ -218,6 +238,18 @@ static const kit_table *read_table(kit_job *job, const char *path, const char *v
     return kit_ok(job) ? kit_read_table(job, path, expected) : NULL;
 }
 
+/* A spreadsheet's row of means lies among the samples, so nothing else would give it away. */
+static bool refuse_summaries(kit_job *job, const kit_table *table)
+{
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "mean", "average", "median"};
+    for (int row = 0; row < table->row_count; row++)
+        for (int i = 0; i < KIT_COUNT_OF(words); i++)
+            if (kit_same_heading(kit_cell(table, row, 0), words[i]))
+                return kit_refuse_cell(job, table, row, 0,
+                                       "looks like a summary of the samples: delete the row, or rename it");
+    return true;
+}
+
 static int find_id(kit_job *job, const kit_table *table)
 {
     static const char *const names[] = {"id", "sample_id", "sample", "site_id", "site", "point", "name"};
@@ -228,7 +260,7 @@ static int find_id(kit_job *job, const kit_table *table)
 }
 
 bool cli_read_survey(kit_job *job, const char *path, const char *value, const cli_covariates *covariates,
-                     cli_survey *survey)
+                     const cli_survey *samples, cli_survey *survey)
 {
     const kit_table *table = read_table(job, path, value);
     int columns[2] = {-1, -1};
@@ -236,6 +268,8 @@ bool cli_read_survey(kit_job *job, const char *path, const char *value, const cl
     if (!table || !kit_ok(job) || !find_axes(job, table, value != NULL, columns))
         return false;
     const int count = table->row_count;
+    if (value && !refuse_summaries(job, table))
+        return false;
     *survey = (cli_survey){table, find_id(job, table), read_column(job, table, columns[0]),
                            .y = read_column(job, table, columns[1])};
     survey->values = value ? read_column(job, table, value_column) : NULL;
@@ -246,7 +280,8 @@ bool cli_read_survey(kit_job *job, const char *path, const char *value, const cl
     if (isinf(bounds_of(points.x, points.y, count).x_min))
         return kit_fail(job, "no row of %s has both %s and %s", path, heading_of(table, columns[0]),
                         heading_of(table, columns[1]));
-    points.crs = choose_crs(job, covariates, heading_of(table, columns[0]), &points);
+    survey->in_degrees = says_degrees(heading_of(table, columns[0]), &points);
+    points.crs = choose_crs(job, covariates, survey, samples);
     if (covariates->grid && !meet_grid(job, &points, covariates->grid))
         return refuse_outside(job, table, columns, &points, covariates->grid);
 

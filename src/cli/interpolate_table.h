@@ -24,6 +24,7 @@ typedef struct {
     const kit_table *table;
     int id_column;        /* -1 for none */
     const double *x, *y;  /* as the table has them */
+    bool in_degrees;      /* by their headings and sizes */
     ta_points points;     /* in the map's CRS */
     const double *values; /* NULL if none were asked for */
 } cli_survey;
@@ -34,10 +35,13 @@ static inline void cli_clear_progress(kit_job *job)
     kit_end_run(job, TA_OK, NULL);
 }
 
-/* A point for each row. Rows that cannot be used are named in a notice. `value` is a column's name, or NULL.
- */
+/* A point for each row. Rows that cannot be used are named in a notice. `value` is a column's name; for a
+ * table of places to estimate it is NULL, and `samples` is not. */
 bool cli_read_survey(kit_job *job, const char *path, const char *value, const cli_covariates *covariates,
-                     cli_survey *survey);
+                     const cli_survey *samples, cli_survey *survey);
+
+/* Of its points, in the map's CRS. */
+ta_bounds cli_survey_bounds(const cli_survey *survey);
 
 /* Each row's number, id and place, then `columns`. To standard output if the file has no path. */
 bool cli_write_survey(kit_job *job, kit_file file, const cli_survey *survey, const char *const *headings,

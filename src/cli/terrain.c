@@ -44,7 +44,16 @@ static void run(kit_job *job)
         output.type = ta_cell_type_constant(TA_UINT8);
     const cli_inputs inputs = cli_plain_inputs(job, 1, 1);
     ta_layer **heights = cli_layers(job, &inputs);
-    if (!kit_ok(job) || !cli_check_output(job, &output) || !cli_align(job, heights, 1))
+    if (!kit_ok(job) || !cli_check_output(job, &output))
+        return;
+    /* The mean of bearings either side of north is south. */
+    if (op == TA_TERRAIN_ASPECT && output.format.cog && !output.format.overview_method)
+        output.format.overview_method = TA_OVERVIEW_NEAREST;
+    /* By the nearest cell a hillside would become stairs. */
+    const ta_grid_options grid = cli_wanted_grid(job);
+    *heights = ta_layer_regrid(*heights, ta_layers_grid(heights, 1, &grid),
+                               grid.resampling ? grid.resampling : TA_RESAMPLE_BILINEAR);
+    if (!kit_ok(job))
         return;
     cli_tell_of_scaling(job, inputs.items);
     ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
@@ -76,7 +85,8 @@ const kit_command cli_terrain = {
     "the downhill bearing, clockwise from north, and NoData where flat. Hillshade is a byte from 1 to 255, "
     "with 0 for NoData.\n"
     "On a longitude-latitude grid each row uses its own cell size, and heights are in metres. Elsewhere they "
-    "are in the unit of the CRS. A band whose unit names metres or feet overrides both.",
+    "are in the unit of the CRS. A band whose unit names metres or feet overrides both. For another grid, "
+    "heights are resampled bilinearly by default.",
     groups,
     examples,
     .operands = operation_at,

@@ -13,11 +13,15 @@ static const char between[] = " \t\r\n,;[]";
 
 static double read_weight(kit_job *job, const char *word, size_t length)
 {
+    const bool quoted = length > 2 && word[0] == '"' && word[length - 1] == '"';
+    const bool typeset_minus = strncmp(word + quoted, "\u2212", strlen("\u2212")) == 0;
+    const char *start = word + quoted + (typeset_minus ? strlen("\u2212") : 0);
     char *end;
-    double weight = strtod(word, &end);
-    if (end > word && *end == '/')
+    double weight = strtod(start, &end) * (typeset_minus ? -1 : 1);
+    const bool has_digits = end > start;
+    if (has_digits && *end == '/')
         weight /= strtod(end + 1, &end);
-    if (end != word + length || !isfinite(weight))
+    if (!has_digits || end != word + length - quoted || !isfinite(weight))
         kit_wrong(job, "--kernel: \"%.*s\" is not a number", length < 40 ? (int)length : 40, word);
     return weight;
 }
@@ -30,12 +34,24 @@ static int count_of(const char *text, size_t length, const char *set)
     return count;
 }
 
+/* The empty cells that start the line on which the separators at `text` end. */
+static int indent_after(const char *text)
+{
+    int cells = 0;
+    for (; *text && strchr(between, *text); text++)
+        cells = strchr("\r\n", *text) ? 0 : cells + (strchr(",;\t", *text) != NULL);
+    return cells;
+}
+
 void cli_parse_weights(kit_job *job, const char *text, ta_focal_options *options)
 {
     text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const int indent = indent_after(text), brackets = count_of(text, strspn(text, between), "[");
     text += strspn(text, between);
     const char *next_line = text + strcspn(text, "\r\n");
-    const char *row_ends = next_line[strspn(next_line, between)] ? "\r\n]" : "\r\n];";
+    const bool has_lines = next_line[strspn(next_line, between)];
+    /* numpy wraps long rows, so where each has brackets a line's end means nothing. */
+    const char *row_ends = brackets > 1 ? "]" : has_lines ? "\r\n]" : "\r\n];";
     double *weights = kit_alloc(job, MOST_WEIGHTS, sizeof *weights);
     int count = 0, cols = 0, rows = 0;
     bool saw_comma = false, saw_other = false;
@@ -49,6 +65,9 @@ void cli_parse_weights(kit_job *job, const char *text, ta_focal_options *options
         text += length;
         if (!text[gap] || count_of(text, gap, row_ends)) {
             cols = rows ? cols : count;
+            if (has_lines && !brackets && text[gap] && indent_after(text) != indent)
+                kit_wrong(job, "--kernel: row %d starts with an empty cell; write 0 there",
+                          indent_after(text) > indent ? rows + 2 : 1);
             if (count != ++rows * cols)
                 kit_wrong(job, "--kernel is ragged: row 1 has %s, and row %d has %d",
                           kit_plural(job, cols, "weight"), rows, count - (rows - 1) * cols);

@@ -16,10 +16,12 @@ static const char *area_unit_at(int position)
     return units[position];
 }
 
-enum { ZONES, STATS, CLASSES, AREA_UNIT, JSON };
+enum { ZONES, ZONES_NODATA, STATS, CLASSES, AREA_UNIT, JSON };
 static const kit_option options[] = {
     [ZONES] = {"zones", "FILE[:BAND]",
                .help = "Whole numbers, with NoData outside every zone. Without it, all cells are one zone."},
+    [ZONES_NODATA] = {"zones-nodata", "V",
+                      .help = "The id that is outside every zone, such as 0, in place of the file's NoData."},
     [STATS] = {"stats", "NAME[,NAME...]",
                "The columns, of: count, area, sum, mean, stddev, min, max, which are the default; median, "
                "pNN, nodata, and fraction (valid cells over all).",
@@ -138,9 +140,27 @@ static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_grid
     return all_dated ? one_scene_a_day(job, scenes, table) : scenes;
 }
 
+static ta_layer *with_marker(kit_job *job, ta_layer *zones, const char *marker)
+{
+    ta_band_info band = *ta_layer_band(zones, 0);
+    ta_error err;
+    if (band.file_storage)
+        kit_wrong(job, "--zones-nodata: the zones have a mask, not a NoData value");
+    else if (ta_cell_type_with_marker_text(band.type.storage, marker, &band.type, &err) != TA_OK)
+        kit_wrong(job, "--zones-nodata: %s", err.message);
+    return ta_layer_with_band(zones, 0, &band);
+}
+
 static ta_layer *read_zones(kit_job *job)
 {
-    const char *source = kit_value(job, &options[ZONES]);
+    const char *source = kit_value(job, &options[ZONES]), *marker = kit_value(job, &options[ZONES_NODATA]);
+    const char *ending = source ? strrchr(source, '.') : NULL;
+    static const char *const vectors[] = {".shp", ".gpkg", ".geojson", ".json", ".kml"};
+    for (int i = 0; ending && i < KIT_COUNT_OF(vectors); i++)
+        if (strcasecmp(ending, vectors[i]) == 0)
+            kit_fail(job, "--zones takes a GeoTIFF: burn the ids of %s into one with gdal_rasterize", source);
+    if (marker && !source)
+        kit_wrong(job, "--zones-nodata goes with --zones");
     if (!source || !kit_ok(job))
         return NULL;
     /* The input options that name no input are meant for the values, so these are read as if there were none.
@@ -151,7 +171,7 @@ static ta_layer *read_zones(kit_job *job)
     job->argument_count = argument_count;
     if (ta_layer_band_count(zones) > 1)
         kit_wrong(job, "--zones: %s has %d bands; pick one as FILE:BAND", source, ta_layer_band_count(zones));
-    return zones;
+    return marker && kit_ok(job) ? with_marker(job, zones, marker) : zones;
 }
 
 static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
@@ -179,8 +199,12 @@ static void run(kit_job *job)
     if (file.path)
         kit_check_file(job, file, table.json ? ".json" : ".csv");
     const ta_grid_options grid_options = cli_wanted_grid(job);
-    const bool has_formula =
-        job->operand_count > 1 || cli_has_option(job, "scene") || cli_has_option(job, "scenes");
+    const bool starts_with_file = job->operand_count > 0 && cli_source_exists(job, job->operands[0]);
+    if (starts_with_file && job->operand_count > 1 && !strchr(job->operands[1], '='))
+        kit_wrong_usage(job, "there is one FILE: give zones as --zones FILE, and many scenes as A A='GLOB'");
+    const bool has_formula = job->operand_count > 1 || cli_has_option(job, "scene") ||
+                             cli_has_option(job, "scenes") ||
+                             (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
     ta_layer *values =
         has_formula ? read_scenes(job, &table, &grid_options) : read_plain_file(job, &table, formula_groups);
     ta_layer *zones = read_zones(job);

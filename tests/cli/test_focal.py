@@ -3,7 +3,7 @@ import pathlib
 import sys
 import warnings
 
-from harness import ND, SKIPPED, X, Y, Case, describe, main, np, real_data, write
+from harness import ND, SKIPPED, X, Y, Case, describe, gdal, main, np, real_data, write
 
 try:
     from scipy import ndimage
@@ -65,11 +65,27 @@ class Focal(Case):
         kernel = np.array([[1, 2, 0.5, 0, 7], [3, 0.25, 1, 4, 1], [0, 0, 6, 1, 2]])
         total, weight = (ndimage.convolve(part, kernel, mode="constant") for part in (zeros, valid))
         for text in ("1,2,0.5,0,7; 3,1/4,1,4,1; 0,0,6,1,2", str(kernel), str(kernel.tolist()),
+                     np.array2string(kernel, 16), ",,,,,\n,1,2,0.5,0,7\n,3,0.25,1,4,1\n,0,0,6,1,2\n",
+                     '"1","2","0.5","\u22120","7"\n3,0.25,1,4,1\n0,0,6,1,2',
                      "\ufeff1;2;0.5;0;7\r\n3;0.25;1;4;1\r\n\r\n0;0;6;1;2\r\n;;;;\r\n"):
             pathlib.Path("k.txt").write_text(text)
             self.same(self.compute("focal convolve in.tif --kernel k.txt"), total + cells * 0)
         self.same(self.compute(f"focal convolve in.tif --normalize --kernel '{kernel}'"),
                   total / weight + cells * 0, 1e-5)
+
+    def test_typeset_minus(self):
+        write("in.tif", [1, 2, 4])
+        self.same(self.compute("focal convolve in.tif --kernel '1 0 \u22121'"), [2, 3, -2])
+
+    def test_growing_a_class_keeps_the_palette(self):
+        write("in.tif", [1, 2, 1, 1], "uint8")
+        colours = gdal.ColorTable()
+        colours.SetColorEntry(2, (9, 8, 7))
+        file = gdal.Open("in.tif", gdal.GA_Update)
+        file.GetRasterBand(1).SetColorTable(colours)
+        del file
+        self.same(self.compute("focal max in.tif"), [2, 2, 2, 1])
+        self.assertEqual(describe("out.tif")["bands"][0]["colorTable"]["entries"][2], [9, 8, 7, 255])
 
     def test_mode_keeps_its_type(self):
         write("in.tif", [[7, 7, 2], [9, 2, 0], [9, 9, 2]], "uint8", nodata=0)
@@ -82,6 +98,8 @@ class Focal(Case):
                                     ("convolve --kernel '1,1,1;1,1;1,1,1'", 2, "row 2 has 2"),
                                     ("convolve --kernel '0,5 1 0,5'", 2, "decimals with a point"),
                                     ("convolve --kernel '1,,1,1'", 2, "empty cell"),
+                                    ("convolve --kernel '1,,\n,1,\n,,1'", 2, "row 2 starts with an empty cell"),
+                                    ("convolve --kernel '\"0,5\",1,\"0,5\"'", 2, "not a number"),
                                     ("convolve --kernel '1,x,1'", 2, "\"x\" is not a number"),
                                     ("convolve --kernel '1,0,-1' --normalize", 2, "sum to 0"),
                                     ("convolve --kernel absent.txt", 1, "absent.txt"),
@@ -134,9 +152,9 @@ class Formulas(Case):
         cells = holed(5, (20, 20))
         write("s1.tif", cells)
         write("s2.tif", cells, at=(X + 10 * 1026, Y))
-        first, second = (np.pad(cells, ((0, 0), sides), constant_values=ND) for sides in ((0, 1026), (1026, 0)))
+        filled = focal("max", cells, square(3), True)  # but a scene has no cells beyond its files
         self.same(self.compute("composite 'focal_max(A, 3, fill = 1)' A='s?.tif' --reduce max"),
-                  focal("max", np.fmax(first, second), square(3), True))
+                  np.hstack([filled, np.full((20, 1006), ND), filled]))
 
     def test_refusals(self):
         write("a.tif", [1, 2])

@@ -128,6 +128,26 @@ class Interpolate(Case):
         estimates = column(table(self.call(f"{CALL} --method idw --at plots.csv").stdout), "estimate")
         self.assertAlmostEqual(estimates[0], 7 / 3)
 
+    def test_points_in_another_crs_than_the_samples(self):
+        save("plots.csv", "lon,lat", [(3, 0)])
+        save("samples.csv", "x,y,ph", [(X - 100, 0, 1), (X + 200, 0, 6)])
+        at = f"{CALL} --method idw --at plots.csv"
+        self.assertAlmostEqual(column(table(self.call(f"{at} --samples-crs 32631").stdout), "estimate")[0], 2)
+        self.refused(at, 1, "add --samples-crs")
+        for place, warns in ((X, 50), False), ((50, X), True):
+            save("plots.csv", "x,y", [place])
+            self.assertEqual("far from the samples" in self.call(at).stderr, warns)
+
+    def test_a_grid_in_other_units_than_the_samples(self):
+        save("samples.csv", "lon,lat,ph", [(3, 50, 1), (3.01, 50.01, 3)])
+        self.refused(f"{CALL} --method idw --resolution 25 -o new.tif", 2, "degrees", "--crs")
+        self.assertEqual(self.compute(f"{CALL} --method idw --resolution 25 --crs 32631").shape[1] // 2, 22)
+
+    def test_a_row_of_means_is_no_sample(self):
+        save("samples.csv", "id,x,y,ph", [*((i, *row) for i, row in enumerate(self.samples)),
+                                          ("Average", *np.mean(self.samples, 0))])
+        self.refused(f"{CALL} --validate", 1, "row 52", "summary")
+
     def test_estimates_at_points(self):
         save("plots.csv", "name,x,y", [('"=a, b"', X + 35, Y - 25), ("far", X - 500, Y)])
         done = self.call(f"{CALL} --method laswr {COVARIATES} --at plots.csv")

@@ -47,6 +47,21 @@ class Terrain(Case):
                 self.same(self.compute(f"terrain {name} dem.tif --type float64")[:, 1:-1],
                           np.full((2, 4), np.degrees(wanted)), 1e-12)
 
+    def test_a_finer_grid_makes_no_stairs(self):
+        write("dem.tif", np.tile(10 * np.arange(9), (5, 1)))
+        self.same(self.compute("terrain slope dem.tif --resolution 2.5")[..., 4:-4], np.full((20, 28), 45))
+
+    def test_overviews_of_aspect_still_face_north(self):
+        write("dem.tif", 10 * np.arange(8)[:, None] + np.sin(np.arange(1100)))
+        self.compute("terrain aspect dem.tif --cog")
+        file = gdal.Open("out.tif")
+        self.assertGreater(abs(file.GetRasterBand(1).GetOverview(0).ReadAsArray() - 180).min(), 170)
+
+    def test_web_mercator_gets_a_warning(self):
+        write("dem.tif", [1, 2], epsg=3857)
+        self.compute("terrain slope dem.tif")
+        self.has(self.said, "flattens slopes")
+
     def test_heights_in_feet(self):
         write("dem.tif", [[0, 10, 20]] * 3)
         file = gdal.Open("dem.tif", gdal.GA_Update)

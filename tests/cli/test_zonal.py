@@ -58,6 +58,16 @@ class Zonal(Case):
                          [{"zone": 0, "band": "1", "median": 3, "fraction": 0.8},
                           {"zone": 5, "band": "1", "median": None, "fraction": 0}])
 
+    def test_a_background_that_is_not_tagged(self):
+        write("in.tif", [5, 0, 4])
+        write("zones.tif", [0, 7, 7], "uint8")
+        self.assertEqual(self.call("zonal in.tif --zones zones.tif --zones-nodata 0 --stats mean").stdout,
+                         "zone,band,mean\n7,1,2\n")
+        self.refused("zonal in.tif --zones zones.tif --zones-nodata 300", 2, "--zones-nodata")
+        self.refused("zonal in.tif zones.tif", 2, "--zones FILE")
+        self.refused("zonal in.tif --zones fields.gpkg", 1, "gdal_rasterize")
+        self.refused("zonal A=in.tif", 2, "formula must come first")
+
     def test_long_ids(self):
         write("in.tif", [1, 2, 3])
         for dtype, ids in ("int64", [-2 ** 62 - 1, -2 ** 62, 7]), ("uint64", [7, 2 ** 64 - 2, 2 ** 64 - 1]):
