@@ -74,6 +74,19 @@ class Sums(Case):
             self.assertAlmostEqual(fringe["delay_s"], 1e-7 + 2e-8 * fringe["time_s"], delta=3e-10)
             self.assertAlmostEqual(fringe["fringe_rate_hz"], 2e-8 * SKY, delta=0.5)
 
+    def test_channels_of_one_frame_give_what_threads_give(self):
+        for count, channels in (2, 16), (4, 128), (8, 150), (8, 15), (16, 130), (32, 16):
+            codes = np.random.default_rng(count).integers(0, 4, (40000, count), np.uint8)
+            save("a", vdif(codes, 2, 8000, 2000, threads=range(count)))
+            save("b", vdif(codes, 2, 1600, 10000))
+            save("c", mark5b(codes, 2, 400 * count) if count <= 16 else vdif(codes, 2, 800, 20000))
+            delays = " ".join(f"--delay {name}=3.21e-6,1e-4" for name in "ABC")
+            rows = self.correlate(f"A=a B=b C=c --sample-rate 16e6 --sky-frequency 1e7 {delays} "
+                                  f"--channels {channels} --mark5b-channels {min(count, 16)}")
+            products = rows["SPECTRUM"].reshape(count, 6, channels)
+            for pair in 1, 2:
+                np.testing.assert_allclose(products[:, pair] * EFFICIENCY[2], products[:, 0], atol=1e-5)
+
     def test_mark5b_channels_against_vdif_threads(self):
         def bands(delay):
             return np.stack([sky(80000, RATE, SKY + 8e6 * i, delay, seed=i) for i in range(4)], 1)
@@ -258,6 +271,9 @@ class Others(Case):
             self.assertTrue(examples)
             for example in examples:
                 self.call(example)
+        names = {}
+        exec(manual.split("```python")[1].split("```")[0], names)
+        np.testing.assert_array_equal(names["cross"], fits.getdata("vis.fits")["SPECTRUM"][1::3])
 
 
 main()

@@ -38,7 +38,7 @@ static void add_levels(const ta_recording *recording, int band, uint32_t (*histo
     const float edge = bits <= 2 ? 2 : (float)(1 << bits) / 4;
     for (int part = 0; part < unpacker.group_bytes; part++) {
         for (int i = 0; i < 256 * unpacker.byte_values; i++) {
-            const uint32_t count = histograms[unpacker.first_byte + (size_t)part][i / unpacker.byte_values];
+            const uint32_t count = histograms[unpacker.first_bit / 8 + part][i / unpacker.byte_values];
             const double value = unpacker.table[i];
             levels->count += count;
             levels->mean += value * count;

@@ -10,6 +10,28 @@ TA_TARGET static void TA_PATH(make_ramp)(float *restrict ramp, int count, double
     }
 }
 
+/* Packs the 2 bits at `bit` of every `stride` bytes, which is 1, 2 or 4, into `count` bytes. */
+TA_TARGET static void TA_PATH(squeeze)(uint8_t *restrict out, const uint8_t *restrict bytes, size_t stride,
+                                       int bit, size_t count)
+{
+    for (size_t i = 0; stride == 1 && i < count; i++) {
+        uint32_t codes = ta_word_at(bytes, i) >> bit & 0x03030303;
+        codes |= codes >> 6;
+        out[i] = (uint8_t)(codes | codes >> 12);
+    }
+    for (size_t i = 0; stride == 2 && i < count; i++) {
+        const uint32_t codes = (ta_word_at(bytes, 2 * i) >> bit & 0x30003) |
+                               (ta_word_at(bytes, 2 * i + 1) >> bit & 0x30003) << 4;
+        out[i] = (uint8_t)(codes | codes >> 14);
+    }
+    for (size_t i = 0; stride == 4 && i < count; i++) {
+        uint32_t codes = 0;
+        for (size_t j = 0; j < 4; j++)
+            codes |= (ta_word_at(bytes, 4 * i + j) >> bit & 3) << 2 * j;
+        out[i] = (uint8_t)codes;
+    }
+}
+
 /* Unpacks and rotates at once. */
 #define ROTATE_BYTES(floats, stride)                                                \
     _Pragma("GCC unroll 8") for (size_t i = 0; i < count; i++)                      \
@@ -128,5 +150,6 @@ TA_TARGET static void TA_PATH(add_cross)(float *restrict re, float *restrict im,
     }
 }
 
-static const kernels TA_PATH(all) = {TA_PATH(make_ramp), TA_PATH(rotate_real), TA_PATH(rotate_complex),
-                                     TA_PATH(turn_bins), TA_PATH(add_power),   TA_PATH(add_cross)};
+static const kernels TA_PATH(all) = {TA_PATH(make_ramp),      TA_PATH(squeeze),   TA_PATH(rotate_real),
+                                     TA_PATH(rotate_complex), TA_PATH(turn_bins), TA_PATH(add_power),
+                                     TA_PATH(add_cross)};

@@ -56,6 +56,7 @@ enum { LANES = 8, ROWS = 16, SLACK = 16 }; /* loops may go so many floats past a
 
 typedef struct {
     void (*make_ramp)(float *ramp, int count, double step);
+    void (*squeeze)(uint8_t *out, const uint8_t *bytes, size_t stride, int bit, size_t count);
     void (*rotate_real)(float *out, const packed *samples, const float *ramp, size_t count);
     void (*rotate_complex)(float *out, const float *samples, const float *ramp, size_t count);
     void (*turn_bins)(float *re, float *im, const float *bins, int count, float phase, float slope);
@@ -81,6 +82,7 @@ typedef struct {
     block_delay *delays;
     ta_slice slice;
     ta_unpacker unpacker;
+    bool squeezes; /* its samples lie among other channels', and are first packed four to a byte */
     float *pairs, *ramp;
     const float *shared_pairs; /* an earlier stream's if they are equal, to stay within the first cache */
     parts spectrum;
@@ -220,9 +222,16 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
     if (work->job->is_complex) {
         work->loops->rotate_complex(
             work->rotated, ta_unpack(unpacker, bytes, 2 * first, 2 * length, work->samples), s->ramp, length);
+    } else if (s->squeezes) {
+        uint8_t *codes = (uint8_t *)work->samples;
+        work->loops->squeeze(codes, bytes + first * unpacker->stride, unpacker->stride, unpacker->first_bit,
+                             length / 4);
+        work->loops->rotate_real(work->rotated,
+                                 &(packed){codes, 1, .byte_values = 4, .pairs = s->shared_pairs}, s->ramp,
+                                 length / 4);
     } else {
         const int shift = __builtin_ctz((unsigned)unpacker->byte_values);
-        const packed samples = {bytes + unpacker->first_byte + (first >> shift) * unpacker->stride,
+        const packed samples = {bytes + unpacker->first_bit / 8 + (first >> shift) * unpacker->stride,
                                 unpacker->stride,
                                 (int)(first << (3 - shift) & 7),
                                 unpacker->byte_values,
@@ -289,9 +298,13 @@ static void correlate_band(const period *work, int band)
     for (stream *s = work->streams; s < end; s++) {
         ta_unpacker_init(&s->unpacker, s->station->recording,
                          s->station->bands ? s->station->bands[band] : band);
-        const size_t count = (size_t)s->unpacker.byte_values * 2 * 256;
+        const ta_recording_info *info = &s->station->recording->info;
+        s->squeezes = info->bits == 2 && !job->is_complex && info->channels >= 4 && info->channels <= 16 &&
+                      job->block_samples % 4 == 0;
+        const size_t count = (size_t)(s->squeezes ? 4 : s->unpacker.byte_values) * 2 * 256;
         for (size_t i = 0; i < count; i++)
-            s->pairs[i] = s->unpacker.table[i / 2];
+            s->pairs[i] =
+                s->unpacker.table[s->squeezes ? (i / 8 >> (i & 6) & 3) << s->unpacker.first_bit % 8 : i / 2];
         const stream *alike = work->streams;
         while (memcmp((const char *)alike->pairs, (const char *)s->pairs, count * sizeof *s->pairs) != 0)
             alike++;

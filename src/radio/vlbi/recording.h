@@ -81,10 +81,11 @@ ta_status ta_load_slice(const ta_recording *recording, int64_t first, int64_t en
 /* Picks one sub-band out of its thread's bytes. A value is a real sample, or half of a complex one. */
 typedef struct {
     int thread;
-    size_t first_byte, stride; /* of the groups of bytes that hold its values */
-    int group_bytes;           /* 2 for complex samples of 8 bits, else 1 */
-    int byte_values;           /* its values in each of those bytes */
-    float table[256 * 8];      /* those values, for each byte */
+    int first_bit;        /* of its first value */
+    size_t stride;        /* between the groups of bytes that hold its values */
+    int group_bytes;      /* 2 for complex samples of 8 bits, else 1 */
+    int byte_values;      /* its values in each of those bytes */
+    float table[256 * 8]; /* those values, for each byte */
 } ta_unpacker;
 
 enum { TA_UNPACK_SLACK = 16 };

@@ -86,7 +86,7 @@ void ta_unpacker_init(ta_unpacker *unpacker, const ta_recording *recording, int 
     const int bits = framing->bits, sample_bits = bits << framing->is_complex;
     const int step_bits = sample_bits * framing->channels, position = band % framing->channels * sample_bits;
     unpacker->thread = band / framing->channels;
-    unpacker->first_byte = (size_t)position / 8;
+    unpacker->first_bit = position;
     unpacker->stride = (size_t)TA_MAX_OF(step_bits / 8, 1);
     unpacker->group_bytes = TA_MAX_OF(sample_bits / 8, 1);
     unpacker->byte_values = TA_MAX_OF(8 / step_bits, 1) * TA_MIN_OF(sample_bits, 8) / bits;
@@ -103,7 +103,7 @@ static inline float *unpack_as(const ta_unpacker *unpacker, const uint8_t *bytes
 {
     const size_t group_values = group_bytes * byte_values, stride = unpacker->stride;
     const size_t skipped = first % group_values, groups = (skipped + count + group_values - 1) / group_values;
-    bytes += unpacker->first_byte + first / group_values * stride;
+    bytes += (size_t)unpacker->first_bit / 8 + first / group_values * stride;
 #pragma GCC unroll 8
     for (size_t i = 0; i < groups; i++)
         for (size_t j = 0; j < group_bytes; j++)

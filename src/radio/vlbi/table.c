@@ -15,6 +15,14 @@ static void write_cells(ta_fits_output *fits, int type, int column, LONGLONG row
     fits_write_col(fits->file, type, column, row, 1, count, (void *)cells, &fits->status);
 }
 
+/* Padded with zeros. cfitsio would pad with spaces, which astropy's tables keep as part of the name. */
+static void write_name(ta_fits_output *fits, int column, LONGLONG row, const char *name)
+{
+    char padded[TA_MAX_STATION_NAME + 1] = "";
+    ta_format(padded, sizeof padded, "%s", name);
+    write_cells(fits, TBYTE, column, row, TA_MAX_STATION_NAME, padded);
+}
+
 static double channel_width(const ta_job *job)
 {
     return job->sample_rate / job->block_samples;
@@ -30,7 +38,7 @@ void ta_write_models(ta_fits_output *fits, const ta_job *job)
     for (const ta_job_station *station = job->stations; station < job->stations + job->station_count;
          station++) {
         for (int i = 0; i < station->model_count; i++, row++) {
-            write_cells(fits, TSTRING, 1, row, 1, &station->name);
+            write_name(fits, 1, row, station->name);
             write_cells(fits, TDOUBLE, 2, row, 1, &(double){station->model[i].start - job->epoch.offset});
             write_cells(fits, TDOUBLE, 3, row, TA_MAX_DELAY_TERMS, station->model[i].terms);
         }
@@ -119,8 +127,8 @@ void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integ
                 normalise(sums, (size_t)channels, weight * sqrt(powers[a] * powers[b] * loss),
                           sky->lower_sideband, row);
                 write_cells(fits, TDOUBLE, 1, ++*rows, 1, &time);
-                write_cells(fits, TSTRING, 2, *rows, 1, &job->stations[a].name);
-                write_cells(fits, TSTRING, 3, *rows, 1, &job->stations[b].name);
+                write_name(fits, 2, *rows, job->stations[a].name);
+                write_name(fits, 3, *rows, job->stations[b].name);
                 write_cells(fits, TINT, 4, *rows, 1, &(int){band + 1});
                 write_cells(fits, TDOUBLE, 5, *rows, 1,
                             &(double){sky->sky_frequency + lowest * channel_width(job)});
