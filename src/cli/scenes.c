@@ -152,7 +152,7 @@ static cli_series put_in_order(kit_job *job, opened_scene *opened, int count)
 /* Scenes may differ in this, as Sentinel-2's do in their offset, so the job says each way once. */
 static void tell_of_scaling(kit_job *job, const cli_inputs *inputs)
 {
-    for (const cli_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+    for (const cli_input *input = inputs->items; input && input < inputs->items + inputs->count; input++) {
         const ta_band_info *band = ta_layer_band(input->layer, 0);
         if (band && (band->scaling.scale != 1 || band->scaling.offset != 0))
             kit_notice(job, "%s: applying scale %.10g and offset %.10g where a scene has them", input->name,
@@ -178,7 +178,8 @@ cli_series cli_read_series(kit_job *job, int first, const char *formula, const c
     const cli_scene_list list = list_scenes(job, first, &shared);
     opened_scene *opened = kit_alloc(job, (size_t)list.count, sizeof *opened);
     int count = 0, skipped = 0;
-    for (cli_scene *scene = list.scenes; scene < list.scenes + list.count && kit_go_on(job); scene++) {
+    for (cli_scene *scene = list.scenes; scene && scene < list.scenes + list.count && kit_go_on(job);
+         scene++) {
         if (scene->date.year && !is_in_range(job, scene))
             continue;
         if (kit_given(job, &options[SKIP]) && !is_readable(job, &list, *scene)) {

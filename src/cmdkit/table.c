@@ -199,7 +199,7 @@ static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, 
 {
     const int columns = table->header.count;
     table->habits = kit_alloc(job, (size_t)columns + 1, sizeof *table->habits);
-    for (const kit_row *row = rows; row < rows + count && kit_ok(job); row++) {
+    for (const kit_row *row = rows; row && row < rows + count && kit_ok(job); row++) {
         if (is_remark_or_header(row, &table->header))
             continue;
         if (row->count > columns)

@@ -128,7 +128,7 @@ static ta_status fill_exchange(ta_stage *stage, ta_error *err)
 
 ta_status ta_plan_run(const ta_plan *plan, const ta_pending_sink *sink, ta_taker taker, ta_error *err)
 {
-    for (ta_stage *stage = plan->stages; stage < plan->stages + plan->count; stage++)
+    for (ta_stage *stage = plan->stages; stage && stage < plan->stages + plan->count; stage++)
         if (stage->sink == sink) {
             const ta_status status =
                 stage->exchange ? fill_exchange(stage, err) : run_stage(stage, taker, err);

@@ -42,7 +42,7 @@ static bool wkt_decides(const ta_geo_crs *crs, const ta_key *key)
 /* Whether `b` has every key of `a` that bears on horizontal positions. Citations seldom do. */
 static bool has_keys_of(const ta_geo_crs *a, const ta_geo_crs *b)
 {
-    for (const ta_key *key = a->keys; key < a->keys + a->key_count; key++) {
+    for (const ta_key *key = a->keys; key && key < a->keys + a->key_count; key++) {
         if (key->id >= VerticalCSTypeGeoKey || (key->tag == TA_TAG_KEY_TEXT && !wkt_decides(a, key)))
             continue;
         const ta_key *other = find_key(b, key->id);

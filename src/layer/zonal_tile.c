@@ -174,7 +174,7 @@ static ta_status make_rooms(tile_job *job, ta_error *err)
     for (size_t i = 0; i < job->stretch_count; i++)
         job->rooms[job->stretches[i].zone].cells += (size_t)job->stretches[i].length;
     size_t total = 0, largest = 0;
-    for (zone_room *room = job->rooms; room < job->rooms + job->zones.count; room++) {
+    for (zone_room *room = job->rooms; room && room < job->rooms + job->zones.count; room++) {
         room->start = total;
         total += room->cells;
         largest = TA_MAX_OF(largest, room->cells);
@@ -199,7 +199,8 @@ static ta_status emit_row(const tile_job *job, ta_zonal_row row, int band, size_
 static void gather(tile_job *job, const ta_band_memory *band)
 {
     const ta_loader loader = ta_loader_for(band, false);
-    for (const stretch *cells = job->stretches; cells < job->stretches + job->stretch_count; cells++) {
+    for (const stretch *cells = job->stretches; cells && cells < job->stretches + job->stretch_count;
+         cells++) {
         if (cells == job->stretches || cells->row != cells[-1].row)
             load_line(job, &loader, cells->row);
         const double *from = job->line + cells->col;
@@ -244,7 +245,8 @@ static ta_status count_classes(const tile_job *job, const ta_band_memory *band, 
 {
     const ta_loader loader = ta_loader_for(band, false);
     const ta_window window = job->place.window;
-    for (const stretch *cells = job->stretches; cells < job->stretches + job->stretch_count; cells++) {
+    for (const stretch *cells = job->stretches; cells && cells < job->stretches + job->stretch_count;
+         cells++) {
         if (cells == job->stretches || cells->row != cells[-1].row)
             load_line(job, &loader, cells->row);
         for (int col = cells->col, next; col < cells->col + cells->length; col = next) {

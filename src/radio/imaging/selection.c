@@ -44,7 +44,7 @@ static ta_status choose_chunks(ta_selection *chosen, ta_error *err)
     if (!used)
         return TA_ERR_MEMORY;
     size_t channels = 0;
-    for (const ta_chunk *chunk = all->chunks; chunk < all->chunks + all->chunk_count; chunk++)
+    for (const ta_chunk *chunk = all->chunks; chunk && chunk < all->chunks + all->chunk_count; chunk++)
         if (chunk->field == chosen->options.field && is_chosen(&chosen->options, chunk->window)) {
             chosen->chunks[chosen->chunk_count++] = *chunk;
             if (!used[chunk->window])

@@ -53,7 +53,7 @@ static ta_status measure_thread(const ta_recording *recording, ta_frames frames,
 {
     const size_t step = step_bytes(&recording->info);
     memset(histograms, 0, step * sizeof *histograms);
-    for (ta_frame *frame = frames.items; frame < frames.items + frames.count; frame++) {
+    for (ta_frame *frame = frames.items; frame && frame < frames.items + frames.count; frame++) {
         if (frame->thread != thread || frame->invalid)
             continue;
         TA_TRY(ta_read_payload(recording, frame, payload, err));
@@ -76,7 +76,7 @@ static ta_status examine(ta_task *task, const ta_recording *recording, ta_frames
     for (int thread = 0; thread < recording->info.threads; thread++)
         TA_TRY(measure_thread(recording, frames, thread, payload, histograms, found, err));
     ta_gap run = {0};
-    for (const ta_frame *frame = frames.items; frame < frames.items + frames.count; frame++) {
+    for (const ta_frame *frame = frames.items; frame && frame < frames.items + frames.count; frame++) {
         found->faults.missing--;
         found->faults.duplicate += (uint64_t)frame->copies;
         if (frame->invalid)

@@ -18,7 +18,7 @@ static ta_status fill_slice(const ta_recording *recording, ta_frames frames, int
     if (!slice->payloads)
         return TA_ERR_MEMORY;
     slice->good = memset(slice->payloads + slots * size, 0, slots);
-    for (ta_frame *frame = frames.items; frame < frames.items + frames.count; frame++) {
+    for (ta_frame *frame = frames.items; frame && frame < frames.items + frames.count; frame++) {
         const size_t slot = (size_t)(frame->thread * slice->count + frame->time - slice->first);
         const bool is_owned = frame->time >= own_first && frame->time < own_end;
         faults->missing -= is_owned;
