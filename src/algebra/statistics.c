@@ -44,50 +44,50 @@ ta_statistics ta_statistics_merge(ta_statistics a, ta_statistics b)
 }
 
 /* Partial results in fixed lanes, so that the order of additions is the same however they are vectorised. */
-enum { LANES = 4 };
+enum { LANES = 8, LONGEST_RUN = 1024 };
+
+typedef struct {
+    double sum[LANES], squares[LANES], min[LANES], max[LANES];
+} partials;
+
+typedef void add_fn(partials *to, const double *values, size_t count, double origin);
+
+#define TA_TEMPLATE "algebra/statistics.inc"
+#include "base/each_cpu.h"
 
 static ta_statistics statistics_of_run(const double *values, size_t length)
 {
-    const double first = values[0];
-    double padded[TA_RUN + LANES];
-    memcpy(padded, values, length * sizeof *values);
-    for (size_t lane = 0; lane < LANES; lane++)
-        padded[length + lane] = first;
-
     /* Sums are taken from the first value: that keeps their digits, and makes the padding count for nothing.
      */
-    const double origin = isfinite(first) ? first : 0;
-    double sum[LANES] = {0}, squares[LANES] = {0};
-    double min[LANES] = {first, first, first, first}, max[LANES] = {first, first, first, first};
-    for (size_t i = 0; i < length; i += LANES)
-        for (size_t lane = 0; lane < LANES; lane++) {
-            const double value = padded[i + lane];
-            sum[lane] += value - origin;
-            squares[lane] += (value - origin) * (value - origin);
-            min[lane] = value < min[lane] ? value : min[lane];
-            max[lane] = value > max[lane] ? value : max[lane];
-        }
-    for (size_t lane = 1; lane < LANES; lane++) {
-        sum[0] += sum[lane];
-        squares[0] += squares[lane];
-        min[0] = TA_MIN_OF(min[0], min[lane]);
-        max[0] = TA_MAX_OF(max[0], max[lane]);
+    const double first = values[0], origin = isfinite(first) ? first : 0;
+    const size_t whole = length / LANES * LANES;
+    partials of;
+    double rest[LANES];
+    for (size_t lane = 0; lane < LANES; lane++) {
+        of.sum[lane] = of.squares[lane] = 0;
+        of.min[lane] = of.max[lane] = first;
+        rest[lane] = whole + lane < length ? values[whole + lane] : first;
     }
-    const double count = (double)length, variance = (squares[0] - sum[0] * sum[0] / count) / count;
-    return (ta_statistics){length,
-                           0,
-                           min[0],
-                           max[0],
-                           origin * count + sum[0],
-                           origin + sum[0] / count,
-                           sqrt(variance < 0 ? 0 : variance)};
+    add_fn *add = *TA_SELECT_PATH(loop);
+    add(&of, values, whole, origin);
+    add(&of, rest, LANES, origin);
+    double sum = 0, squares = 0, min = first, max = first;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        sum += of.sum[lane];
+        squares += of.squares[lane];
+        min = TA_MIN_OF(min, of.min[lane]);
+        max = TA_MAX_OF(max, of.max[lane]);
+    }
+    const double count = (double)length, variance = (squares - sum * sum / count) / count;
+    return (ta_statistics){
+        length, 0, min, max, origin * count + sum, origin + sum / count, sqrt(variance < 0 ? 0 : variance)};
 }
 
 ta_statistics ta_statistics_of(const double *values, size_t count)
 {
     ta_statistics all = no_statistics(0);
-    for (size_t at = 0; at < count; at += TA_RUN)
-        all = ta_statistics_merge(all, statistics_of_run(values + at, TA_MIN_OF(count - at, TA_RUN)));
+    for (size_t at = 0; at < count; at += LONGEST_RUN)
+        all = ta_statistics_merge(all, statistics_of_run(values + at, TA_MIN_OF(count - at, LONGEST_RUN)));
     return all;
 }
 

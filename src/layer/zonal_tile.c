@@ -87,10 +87,13 @@ typedef struct {
     ta_zonal_part *part; /* with room for the largest zone's values twice */
 } tile_job;
 
-static void load_line(const tile_job *job, const ta_loader *loader, int row)
+/* True if any cell is NoData. */
+static bool load_line(const tile_job *job, const ta_loader *loader, int row)
 {
+    bool any_nodata = false;
     for (int col = 0; col < job->place.window.cols; col += TA_RUN)
-        ta_load(loader, col, row, ta_run_length(col, job->place.window.cols), job->line + col);
+        any_nodata |= ta_load(loader, col, row, ta_run_length(col, job->place.window.cols), job->line + col);
+    return any_nodata;
 }
 
 static ta_status require_whole(double value, const ta_layer *layer, const char *noun, int col, int row,
@@ -115,6 +118,25 @@ static ta_status add_stretch(tile_job *job, int64_t id, stretch cells, ta_error 
     return TA_OK;
 }
 
+/* The columns at which a new id starts, then `cols`. Returns how many ids there are. */
+static int find_starts(const int64_t *ids, int cols, int *starts)
+{
+    enum { STEP = 8 };
+    int count = 1;
+    starts[0] = 0;
+    for (int from = 1; from < cols; from += STEP) {
+        int64_t differences = cols - from < STEP;
+        for (int i = 0; cols - from >= STEP && i < STEP; i++)
+            differences |= ids[from + i] ^ ids[from - 1];
+        for (int col = from; differences && col < TA_MIN_OF(from + STEP, cols); col++) {
+            starts[count] = col;
+            count += ids[col] != ids[col - 1];
+        }
+    }
+    starts[count] = cols;
+    return count;
+}
+
 static ta_status find_stretches(tile_job *job, const ta_band_memory *band, ta_error *err)
 {
     const ta_window window = job->place.window;
@@ -130,13 +152,7 @@ static ta_status find_stretches(tile_job *job, const ta_band_memory *band, ta_er
                           (size_t)window.cols);
         else
             memcpy(ids, job->line, (size_t)window.cols * sizeof *ids);
-        int count = 1;
-        starts[0] = 0;
-        for (int col = 1; col < window.cols; col++) {
-            starts[count] = col;
-            count += ids[col] != ids[col - 1];
-        }
-        starts[count] = window.cols;
+        const int count = find_starts(ids, window.cols, starts);
         for (int i = 0; i < count; i++) {
             const int col = starts[i];
             const double zone = job->line[col];
@@ -199,14 +215,16 @@ static ta_status emit_row(const tile_job *job, ta_zonal_row row, int band, size_
 static void gather(tile_job *job, const ta_band_memory *band)
 {
     const ta_loader loader = ta_loader_for(band, false);
+    bool has_nodata = false;
     for (const stretch *cells = job->stretches; cells && cells < job->stretches + job->stretch_count;
          cells++) {
         if (cells == job->stretches || cells->row != cells[-1].row)
-            load_line(job, &loader, cells->row);
+            has_nodata = load_line(job, &loader, cells->row);
         const double *from = job->line + cells->col;
         double *to = job->gathered + job->rooms[cells->zone].next;
-        size_t valid = 0;
-        for (int i = 0; i < cells->length; i++) {
+        size_t valid = has_nodata ? 0 : (size_t)cells->length;
+        memcpy(to, from, valid * sizeof *to);
+        for (int i = 0; has_nodata && i < cells->length; i++) {
             const double value = from[i];
             to[valid] = value;
             valid += !isnan(value);

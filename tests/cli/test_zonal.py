@@ -43,7 +43,8 @@ class Zonal(Case):
         path = real_data(self, "scenes/landcover-zion/nlcd.tif")
         cells = read(path)
         self.assertEqual(self.cells(f"{path} --classes --stats count"),
-                         [f"levels,{value:g},{n}" for value, n in zip(*np.unique(cells[cells == cells], return_counts=True))])
+                         [f"levels,{value:g},{n}"
+                          for value, n in zip(*np.unique(cells[cells == cells], return_counts=True))])
 
     def test_default_columns_and_classes(self):
         write("in.tif", [1, 3, 3, 3, ND, ND, 8])
@@ -74,13 +75,15 @@ class Zonal(Case):
             write("zones.tif", ids, dtype)
             self.assertEqual(self.cells("in.tif --zones zones.tif --stats median"),
                              [f"{zone},1,{value + 1}" for value, zone in enumerate(ids)])
-            self.assertEqual([row["zone"] for row in json.loads(self.call("zonal in.tif --zones zones.tif --json").stdout)],
+            rows = json.loads(self.call("zonal in.tif --zones zones.tif --json").stdout)
+            self.assertEqual([row["zone"] for row in rows],
                              [zone if zone == 7 else str(zone) for zone in ids])
 
     def test_areas(self):
         write("globe.tif", np.indices((720, 1440))[0] // 360, "uint8", cell=0.25, at=(-180, 90), epsg=4326)
         for words in "--classes", "--zones globe.tif":
-            np.testing.assert_allclose([float(row["area_km2"]) for row in self.table(f"globe.tif {words} --area-unit km2")],
+            rows = self.table(f"globe.tif {words} --area-unit km2")
+            np.testing.assert_allclose([float(row["area_km2"]) for row in rows],
                                        [510065621.724 / 2] * 2, 1e-11)
         write("feet.tif", [1], cell=3937, epsg=2263)
         self.assertAlmostEqual(float(self.table("feet.tif")[0]["area"]), 1200 ** 2, 6)
