@@ -1,6 +1,7 @@
 /* tilealg interpolate */
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/grid.h"
@@ -100,6 +101,17 @@ static void refuse_unless_for(kit_job *job, const request *call, int option, ta_
         kit_wrong(job, "--%s goes with --method %s", options[option].name, ta_method_name(method));
 }
 
+/* No output has a table's other columns, so even --overwrite must not replace one. */
+static void keep_table(kit_job *job, const request *call, const char *table)
+{
+    const char *outputs[] = {call->output.file.path, call->residuals.path};
+    struct stat input, output;
+    for (int i = 0; table && i < KIT_COUNT_OF(outputs); i++)
+        if (outputs[i] && stat(table, &input) == 0 && stat(outputs[i], &output) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            kit_wrong(job, "%s is a table that this call reads: give the output another name", outputs[i]);
+}
+
 static bool read_call(kit_job *job, request *call)
 {
     const char *k = kit_value(job, &options[K]);
@@ -138,6 +150,8 @@ static bool read_call(kit_job *job, request *call)
         return kit_wrong(job, "the errors go to standard output, so the estimates of --at need -o OUT.csv");
     if (call->residuals.path && path && strcmp(path, call->residuals.path) == 0)
         return kit_wrong(job, "--residuals and -o name the same file");
+    keep_table(job, call, job->operands[0]);
+    keep_table(job, call, call->at);
     if (call->residuals.path)
         kit_check_file(job, call->residuals, ".csv");
     if (call->at && path)

@@ -132,13 +132,6 @@ static ta_status read_if_probed(const ta_layer *layer, const ta_place *place, ta
                                                     : TA_OK;
 }
 
-static ta_demand skip_some(const ta_layer *layer, int input, ta_demand demand)
-{
-    (void)layer, (void)input;
-    demand.exact = false;
-    return demand;
-}
-
 static ta_status probe_tile(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
 {
     const sampling *job = user;
@@ -156,7 +149,7 @@ static ta_status probe_tile(const ta_tile *tile, const ta_place *place, void *us
 
 const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside)
 {
-    static const ta_layer_ops ops = {.read = read_if_probed, .input_demand = skip_some, .shares_tiles = true};
+    static const ta_layer_ops ops = {.read = read_if_probed, .shares_tiles = true};
     ta_flow *flow = ta_layers_flow(&layer, 1);
     points = flow && ta_layer_require_one_scene(layer, "sample")
                  ? ta_points_transform(flow, points, layer->grid.crs)

@@ -206,6 +206,7 @@ class Interpolate(Case):
                 (f"{CALL} --method laswr dem=dem.tif --class use -o new.tif", 2, "no such covariate"),
                 (f"{CALL} --method idw --variance --like dem.tif -o new.tif", 2, "--method kriging"),
                 (f"{CALL} --validate --variogram spherical:1,-2,3", 2, "partial sill"),
+                (f"{CALL} --residuals ./samples.csv --overwrite", 2, "another name"),
                 (f"{CALL} --validate ph=dem.tif", 2, "cannot be a covariate")]:
             self.refused(words, status, text)
 
