@@ -14,6 +14,12 @@ def local(bench: Bench) -> list[str]:
     return ["--master", f"local[{bench.threads}]", "--conf", "spark.ui.enabled=false"]
 
 
+def with_own_python() -> list[str]:
+    """To put before a command. A spark-submit from conda or pip needs the Python and Java that lie beside it."""
+    folder = os.path.dirname(shutil.which("spark-submit") or "")
+    return ["env", f"PATH={folder}{os.pathsep}{os.environ['PATH']}"]
+
+
 def installed() -> bool:
     return bool(shutil.which("spark-submit"))
 

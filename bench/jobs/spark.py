@@ -20,7 +20,8 @@ def run(bench: Bench) -> Report:
         seconds, _ = bench.time(composite(dates), bench.work / "out")
         dates = max(dates, min(400, math.ceil(dates * 100 * cells / 10980 ** 2 / seconds)))
     pool = composite(dates)
-    launcher = [*python_peer("without_start.py"), bench.build / "bin/tilealg-spark", *on_spark.local(bench), "--"]
+    launcher = [*on_spark.with_own_python(), *python_peer("without_start.py"), bench.build / "bin/tilealg-spark",
+                *on_spark.local(bench), "--"]
     spark = Runner("on Spark, without its start-up", [*launcher, *pool.command], needs="spark-submit", in_memory=True)
     alone, through = results = on_spark.race_once(bench, cells, pathlib.Path.read_bytes, pool, spark)
     report = Report(f"The median NDVI of {dates} dates, by engine", results)

@@ -30,7 +30,8 @@ def run(bench: Bench) -> Report:
     text = bench.work / f"words-{size}.txt"
     if not text.exists():
         write_text(text, size)
-    submit = ["spark-submit", *on_spark.local(bench), str(python_peer("spark_words.py")[-1])]
+    submit = [*on_spark.with_own_python(), "spark-submit", *on_spark.local(bench),
+              str(python_peer("spark_words.py")[-1])]
     peers = [Runner(name, [*submit, method, text, OUT], needs="spark-submit", in_memory=True)
              for name, method in (("pyspark, reduceByKey", "plain"), ("pyspark, a Counter per partition", "counter"))]
     ours, *others = results = on_spark.race_once(
