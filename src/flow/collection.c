@@ -24,7 +24,6 @@ ta_collection *ta_collection_new(ta_flow *flow, ta_collection *const *inputs, in
     for (int i = 0; i < count; i++) {
         made.depth = TA_MAX_OF(made.depth, inputs[i]->depth + 1);
         made.task_memory = TA_MAX_OF(made.task_memory, inputs[i]->task_memory);
-        made.bulky |= inputs[i]->bulky;
         made.reads_exchange |= inputs[i]->reads_exchange;
     }
     if (made.depth > TA_MAX_DEPTH)

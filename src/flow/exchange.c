@@ -77,7 +77,6 @@ static ta_collection *new_exchange(ta_collection *input, ta_exchange state, uint
     made->partitions = partitions;
     made->depth = 0;
     made->task_memory = 0;
-    made->bulky |= state.kind == TA_SHUFFLE;
     made->reads_exchange = state.kind != TA_BROADCAST;
     if (state.kind != TA_CACHE)
         made->order = (ta_order){0};

@@ -153,8 +153,6 @@ ta_collection *ta_read_text(ta_flow *flow, const char *const *paths, int count)
     ta_collection *source = ta_read(
         flow, TA_OPTIONS(ta_source, .partitions = parts, .read = read_text, .task_memory = (size_t)2 * CHUNK),
         ta_flow_copy(flow, &files, 1, sizeof files));
-    if (source)
-        source->bulky = files.part_size > CHUNK;
     return ta_named(source, "text");
 }
 

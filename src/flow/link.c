@@ -8,11 +8,11 @@
 #include "flow/block.h"
 #include "flow/hash.h"
 
-enum { FULL_BLOCK = 256 << 10, PARTITIONS_GATHERED_AT_ONCE = 32 };
+enum { FULL_BLOCK = 256 << 10 };
 
 /* A STAGE block is these numbers, and then a stage and an offset for each input: its partition p goes to p +
  * offset. */
-enum { PARTITIONS, ROUTE, GATHERED_AT_ONCE, FIRST_INPUT };
+enum { PARTITIONS, ROUTE, FIRST_INPUT };
 typedef enum { PASS_ON, KEEP, GATHER, GATHER_AND_REPLAY } route;
 
 typedef struct {
@@ -184,10 +184,7 @@ static ta_status request(ta_link *link, const ta_stage *stage, ta_error *err)
                               (ta_bytes){choice->body, (size_t)choice->header.size}, err));
     }
     free_blocks(&link->manifest);
-    const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions,
-                                        [ROUTE] = route_of(stage),
-                                        [GATHERED_AT_ONCE] =
-                                            stage->input->bulky ? 1 : PARTITIONS_GATHERED_AT_ONCE};
+    const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions, [ROUTE] = route_of(stage)};
     number_list body = {0};
     ta_status status = add_numbers(&body, head, FIRST_INPUT, err);
     if (status == TA_OK)

@@ -96,7 +96,6 @@ struct ta_collection {
     ta_order order;
     const ta_scope *scope;
     size_t task_memory;
-    bool bulky;          /* a partition may have tens of megabytes */
     bool reads_exchange; /* in its own stage */
     struct ta_exchange *exchange;
 

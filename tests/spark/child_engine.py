@@ -69,7 +69,7 @@ class Children:
 
     def gather(self, stage):
         blocks = self.damaged(self.outputs.pop(stage.number), "driver")
-        for partitions in stage.ranges(stage.gathered_at_once):
+        for partitions in stage.ranges(self.random.choice([1, 32])):
             yield partitions, [block for block in blocks if spark.header_of(block).target in partitions]
 
     def counts(self, stage):

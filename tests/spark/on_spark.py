@@ -6,7 +6,7 @@ import os
 import re
 import unittest
 
-from test_protocol import BUILD, COMMANDS, COMPOSITE, EXAMPLES, JOB, LAUNCHER, Case
+from test_protocol import BUILD, COMMANDS, COMPOSITE, EXAMPLES, JOB, LAUNCHER, TILEALG, Case
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # these jobs are too short to repay the JIT
@@ -32,6 +32,12 @@ class Long(Case):
         for command in COMMANDS:
             with self.subTest(command[1]):
                 self.assert_same(ONE_PROCESS, command, [2])
+
+    def test_an_output_that_sparks_driver_cannot_hold(self):
+        self.make_scenes()
+        bands = ", ".join(f"sin(R * {band})" for band in range(1, 14))
+        self.assert_same(ONE_PROCESS, [TILEALG, "calc", f"[{bands}]", "R=d00_red.tif", "--resolution", 2,
+                                       "--compress", "none", "-o", "out"], [2])
 
     def test_random_pipelines(self):
         for seed in range(4):
