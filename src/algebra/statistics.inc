@@ -4,7 +4,7 @@ TA_TARGET static void TA_PATH(add)(partials *restrict to, const double *restrict
                                    double origin)
 {
     for (size_t i = 0; i < count; i += LANES)
-        /* Once unrolled, GCC would not vectorise the extremes. */
+    /* Once unrolled, GCC would not vectorise the extremes. */
 #pragma GCC unroll 1
         for (size_t lane = 0; lane < LANES; lane++) {
             const double value = values[i + lane], min = to->min[lane], max = to->max[lane];

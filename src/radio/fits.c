@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+enum { CARD = 80, MOST_COLUMNS = 999 };
+
 ta_status ta_fits_result(int status, ta_status as, const char *path, ta_error *err)
 {
     if (status == 0)
@@ -30,6 +32,46 @@ static literal_path literally(const char *path)
     return literal;
 }
 
+/* cfitsio allocates for a table's columns before it has checked the cards that count them. */
+static bool is_safe_to_enter(const char *header)
+{
+    static const char *const keywords[] = {
+        "BITPIX  = ", "NAXIS   = ", "NAXIS1  = ", "NAXIS2  = ", "PCOUNT  = ", "GCOUNT  = ", "TFIELDS = "};
+    if (!memmem(header, CARD, "TABLE", 5))
+        return true;
+    long long number = 0;
+    for (size_t i = 0; i < TA_COUNT_OF(keywords); i++) {
+        const char *card = header + (i + 1) * CARD, *value = card + 10;
+        char *end;
+        errno = 0;
+        number = strtoll(value, &end, 10);
+        if (memcmp(card, keywords[i], 10) != 0 || end == value || end > card + CARD || errno || number < 0)
+            return false;
+        end += strspn(end, " ");
+        if (end < card + CARD && *end != '/')
+            return false;
+    }
+    return number <= MOST_COLUMNS;
+}
+
+/* One that is missing or cut short is left to its reader, which can say what it lacks. */
+static ta_status check_extensions(fitsfile *file, const char *path, ta_error *err)
+{
+    for (int status = 0, extension = 1; status == 0; extension++) {
+        char header[8 * CARD + 1] = "";
+        LONGLONG start = 0, end = 0;
+        fits_get_hduaddrll(file, NULL, &start, &end, &status);
+        ffmbyt(file, end, 0, &status); /* past the end of the file, reading would try to extend it */
+        if (fits_read_ext(file, end - start, sizeof header - 1, header, &status) == 0 &&
+            !is_safe_to_enter(header))
+            return TA_FAIL(err, TA_ERR_FORMAT, "%s: extension %d has a damaged header", path, extension);
+        fits_movrel_hdu(file, 1, NULL, &status);
+    }
+    int status = 0;
+    fits_movabs_hdu(file, 1, NULL, &status);
+    return ta_fits_result(status, TA_ERR_FORMAT, path, err);
+}
+
 ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err)
 {
     *out = NULL;
@@ -38,7 +80,13 @@ ta_status ta_fits_open(const char *path, fitsfile **out, ta_error *err)
         return ta_fail_errno(err, errno, "cannot open %s", path);
     int status = 0;
     fits_open_diskfile(out, literally(path).text, READONLY, &status);
-    return ta_add_context(err, ta_fits_result(status, TA_ERR_FORMAT, path, err), "not a readable FITS file");
+    const ta_status result =
+        status ? ta_fits_result(status, TA_ERR_FORMAT, path, err) : check_extensions(*out, path, err);
+    if (result != TA_OK && *out) {
+        fits_close_file(*out, &status);
+        *out = NULL;
+    }
+    return ta_add_context(err, result, "not a readable FITS file");
 }
 
 static ta_status name_output(const ta_fits_output *fits, ta_status status, ta_error *err)

@@ -1,4 +1,5 @@
 /* What the correlator and the imager share: FITS output and FFT plans. */
+#include <fcntl.h>
 #include <glob.h>
 #include <math.h>
 #include <stdlib.h>
@@ -66,6 +67,29 @@ static void a_failure_keeps_the_earlier_file(void)
     assert_int_equal(unlink("a.fits"), 0);
 }
 
+static void a_table_with_a_damaged_count_is_refused(void)
+{
+    static const struct {
+        int card;
+        const char *value;
+    } damage[] = {{4, "&                  1"}, {7, "           900000000"}, {7, "                  -1"}};
+    for (size_t i = 0; i < sizeof damage / sizeof *damage; i++) {
+        ta_fits_output fits;
+        begin(&fits, "a.fits", false, "first");
+        fits_create_tbl(fits.file, BINARY_TBL, 1, 1, (char *[]){"A"}, (char *[]){"1J"}, NULL, "T",
+                        &fits.status);
+        assert_ok(ta_fits_commit(&fits, &err));
+        assert_object("a.fits", "first");
+        const int fd = open("a.fits", O_WRONLY);
+        assert_int_equal(pwrite(fd, damage[i].value, 20, 2880 + 80 * damage[i].card + 10), 20);
+        close(fd);
+        fitsfile *file;
+        assert_fails(ta_fits_open("a.fits", &file, &err), TA_ERR_FORMAT, "extension 1 has a damaged header");
+        assert_null(file);
+    }
+    assert_int_equal(unlink("a.fits"), 0);
+}
+
 static void plans_run_on_other_arrays(void)
 {
     _Alignas(TA_FFT_ALIGNMENT) fftw_complex lines[2][8] = {[1][1] = {1, 0}};
@@ -82,8 +106,8 @@ int main(void)
     char folder[] = "fits-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0)
         return 1;
-    const struct CMUnitTest tests[] = {plain_test(names_and_text_are_taken_literally),
-                                       plain_test(a_failure_keeps_the_earlier_file),
-                                       plain_test(plans_run_on_other_arrays)};
+    const struct CMUnitTest tests[] = {
+        plain_test(names_and_text_are_taken_literally), plain_test(a_failure_keeps_the_earlier_file),
+        plain_test(a_table_with_a_damaged_count_is_refused), plain_test(plans_run_on_other_arrays)};
     return cmocka_run_group_tests(tests, NULL, NULL) || chdir("..") != 0 || rmdir(folder) != 0;
 }
