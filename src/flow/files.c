@@ -90,6 +90,11 @@ static ta_status next_line(line_reader *in, ta_bytes *line, ta_error *err)
     }
 }
 
+static bool starts_with(const line_reader *in, const char *magic)
+{
+    return in->filled >= strlen(magic) && memcmp(in->buffer, magic, strlen(magic)) == 0;
+}
+
 static ta_status emit_lines(ta_task *task, line_reader *in, uint64_t first, uint64_t end, ta_error *err)
 {
     ta_bytes line;
@@ -97,11 +102,15 @@ static ta_status emit_lines(ta_task *task, line_reader *in, uint64_t first, uint
     TA_TRY(read_more(in, err));
     if (first > 0) {
         TA_TRY(next_line(in, &line, err)); /* the rest of one that an earlier part has */
-    } else if (in->filled >= 3 && memcmp(in->buffer, "\xef\xbb\xbf", 3) == 0) {
+    } else if (starts_with(in, "\xef\xbb\xbf")) {
         in->offset = in->start = 3;
-    } else if (in->filled >= 2 &&
-               (memcmp(in->buffer, "\xff\xfe", 2) == 0 || memcmp(in->buffer, "\xfe\xff", 2) == 0)) {
+    } else if (starts_with(in, "\xff\xfe") || starts_with(in, "\xfe\xff")) {
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it is UTF-16: save it as UTF-8");
+    } else if (starts_with(in, "\x1f\x8b") || starts_with(in, "\x28\xb5\x2f\xfd") ||
+               starts_with(in, "PK\3\4") || starts_with(in, "\3757zXZ") ||
+               (in->filled >= 10 && memcmp(in->buffer + 4, "1AY&SY", 6) == 0)) {
+        /* By gzip, zstd, zip, xz or bzip2. */
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it is compressed: unpack it first");
     }
     while (in->offset < end) {
         TA_TRY(next_line(in, &line, err));

@@ -348,6 +348,15 @@ static void every_line_is_read_once(void)
         '\n';
     assert_text_becomes(text, sizeof text, text, sizeof text);
 
+    static const char *const packed[] = {"\x1f\x8b\x08", "\x28\xb5\x2f\xfd", "PK\3\4", "\3757zXZ",
+                                         "BZh91AY&SY"};
+    for (int i = 0; i < COUNT_OF(packed); i++) {
+        save(packed[i], strlen(packed[i]));
+        ta_flow *flow = new_flow(1, 0);
+        ta_collect(ta_read_text(flow, (const char *[]){path}, 1));
+        assert_run_fails(flow, TA_ERR_UNSUPPORTED, "compressed");
+    }
+
     save("\xff\xfex", 3);
     const char *const bad[][2] = {
         {path, "UTF-16"}, {"/", "not a regular file"}, {"/no/such", "cannot read /no/such"}};
