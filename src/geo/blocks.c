@@ -169,7 +169,9 @@ ta_needs ta_pick_needs(const ta_pick *pick, const ta_demand *demand)
     const size_t rows_in_progress = 1 + (size_t)ta_div_up((int)reads - 1, across.reads);
     const size_t in_progress = TA_MIN_OF(reads * ((size_t)across.most + margin), rows_in_progress * row);
     size_t blocks = in_progress * ((size_t)down.most + margin);
-    if (!demand->exact)
+    if (demand->overlapping)
+        blocks = (row + reads + (size_t)across.most) * ((size_t)down.most + 1);
+    else if (!demand->exact)
         blocks += row * ((size_t)down.most + margin);
     else if (down.per_block > 1 || image->streamed)
         blocks += row;

@@ -20,7 +20,8 @@ static ta_demand demand_buffered(const ta_layer *layer, int input, ta_demand dem
     const int reach = ((const ta_buffering *)layer->state)->reach;
     return (ta_demand){ta_window_buffered(demand.window, reach, &layer->grid),
                        TA_MIN_OF(demand.read_cols + 2 * reach, layer->grid.cols),
-                       TA_MIN_OF(demand.read_rows + 2 * reach, layer->grid.rows), false};
+                       TA_MIN_OF(demand.read_rows + 2 * reach, layer->grid.rows),
+                       .overlapping = demand.exact || demand.overlapping};
 }
 
 static ta_needs needs_of_buffered(const ta_layer *layer, const ta_demand *demand)

@@ -53,7 +53,8 @@ static ta_status read_stack(const ta_layer *layer, const ta_place *place, ta_til
 
 static ta_demand demand_part(const ta_layer *layer, int input, ta_demand demand)
 {
-    demand.exact &= layer->inputs[input]->scene_count == layer->scene_count;
+    if (layer->inputs[input]->scene_count != layer->scene_count)
+        demand.exact = demand.overlapping = false;
     return demand;
 }
 

@@ -18,7 +18,8 @@ enum { TA_DEFAULT_TILE_SIZE = 512 };
 typedef struct {
     ta_window window;         /* all the cells, together */
     int read_cols, read_rows; /* the usual size of one read; reads advance along rows of them */
-    bool exact; /* each cell is read once, so a source can drop a block as soon as it is used up */
+    bool exact;       /* each cell is read once, so a source can drop a block as soon as it is used up */
+    bool overlapping; /* it would be exact, but that each read has a margin in its neighbours */
 } ta_demand;
 
 /* What a source needs to meet a demand, beyond the tiles that it returns. */

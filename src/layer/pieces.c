@@ -42,7 +42,7 @@ ta_demand ta_demand_of_pieces(const ta_layer *layer, ta_demand demand, size_t sp
 {
     const pieces p = plan_for_demand(layer, &demand, spare_bytes);
     /* Pieces finish one window before the next, so with its blocks kept they are as one read of it. */
-    return p.block_bytes ? demand : (ta_demand){demand.window, p.cols, p.rows, demand.exact};
+    return p.block_bytes ? demand : (ta_demand){demand.window, p.cols, p.rows, .exact = demand.exact};
 }
 
 ta_needs ta_needs_of_pieces(const ta_layer *layer, const ta_demand *demand, size_t spare_bytes)

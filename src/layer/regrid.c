@@ -209,14 +209,15 @@ static ta_demand demand_resampled(const ta_layer *layer, int input, ta_demand de
     const double part = fmin(1, sqrt(MOST_SOURCE_CELLS / (cols * rows)));
     return (ta_demand){ta_window_is_empty(cells) || box.has_failures ? all : cells,
                        (int)fmin(fmax(cols * part, state->stretch.x) + 2 * state->margin_x, all.cols),
-                       (int)fmin(fmax(rows * part, state->stretch.y) + 2 * state->margin_y, all.rows), false};
+                       (int)fmin(fmax(rows * part, state->stretch.y) + 2 * state->margin_y, all.rows),
+                       .exact = false};
 }
 
 static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *demand)
 {
     const regrid_state *state = layer->state;
     const ta_demand patch =
-        demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, false});
+        demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, .exact = false});
     const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 3 : 1;
     return (ta_needs){.task_bytes = sizeof(ta_patch) + views * sizeof(double) * (size_t)patch.read_cols *
                                                            (size_t)patch.read_rows};

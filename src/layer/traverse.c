@@ -60,7 +60,7 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
     const ta_layer *layer = state->layer;
     const int size = state->traversal.tile_size, cols = layer->grid.cols, rows = layer->grid.rows;
     const ta_window cells = state->traversal.extent_only ? layer->extent : ta_grid_window(&layer->grid);
-    state->demand = (ta_demand){cells, TA_MIN_OF(size, cols), TA_MIN_OF(size, rows), true};
+    state->demand = (ta_demand){cells, TA_MIN_OF(size, cols), TA_MIN_OF(size, rows), .exact = true};
     state->keys = (ta_window){cells.col / size, cells.row / size,
                               ta_div_up(cells.col + cells.cols, size) - cells.col / size,
                               ta_div_up(cells.row + cells.rows, size) - cells.row / size};

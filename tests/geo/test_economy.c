@@ -35,6 +35,23 @@ static void each_block_is_decoded_once(void)
     }
 }
 
+static void focal_windows_decode_each_block_once(void)
+{
+    static const struct {
+        const char *options;
+        int blocks;
+    } layouts[] = {
+        {"BLOCKYSIZE=8", 650}, {"TILED=YES", 7 * 21}, {"TILED=YES BLOCKXSIZE=512 BLOCKYSIZE=512", 4 * 11}};
+    for (int i = 0; i < COUNT_OF(layouts); i++) {
+        gdal_make("in.tif", 1600, 5200, 1, GDT_Byte, layouts[i].options);
+        ta_flow *flow = new_flow(2, 0);
+        ta_tile_release(stitch(ta_layer_focal(ta_geotiff_read(flow, "in.tif", NULL), TA_FOCAL_MAX, NULL,
+                                              ta_cell_type_of(TA_INT16), NULL)));
+        assert_int_equal(decoded_blocks(flow), layouts[i].blocks);
+        ta_flow_free(flow);
+    }
+}
+
 static void a_window_decodes_the_blocks_under_it(void)
 {
     ta_flow *flow = new_flow(2, 0);
@@ -235,6 +252,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         file_test(each_block_is_decoded_once),
+        file_test(focal_windows_decode_each_block_once),
         file_test(a_window_decodes_the_blocks_under_it),
         file_test(one_huge_strip_is_read_in_slices),
         file_test(small_windows_of_many_scenes_keep_to_the_limit),
