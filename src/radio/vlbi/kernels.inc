@@ -43,9 +43,36 @@ TA_TARGET static void TA_PATH(squeeze)(uint8_t *restrict out, const uint8_t *res
         memcpy(out + i * floats, &values, sizeof values);                           \
     }
 
+/* The four levels stay in a register, and the lowest bits of each lane's code pick one. */
+TA_TARGET static void TA_PATH(rotate_two_bits)(float *restrict out, const packed *samples,
+                                               const float *restrict ramp, size_t count)
+{
+    enum { WIDTH = TA_PATH(FLOATS) };
+    const uint8_t *bytes = samples->bytes;
+    const int skipped = samples->skipped_bits;
+    float __attribute__((vector_size(WIDTH * sizeof(float)))) levels, values;
+    uint32_t __attribute__((vector_size(WIDTH * sizeof(float)))) shifts;
+    __builtin_prefetch(bytes + 4 * count); /* a few blocks on */
+    memcpy(&levels, samples->levels, sizeof levels);
+    memcpy(&shifts, (uint32_t[]){0, 0, 2, 2, 4, 4, 6, 6, 8, 8, 10, 10, 12, 12, 14, 14}, sizeof shifts);
+    for (size_t i = 0; i < count; i += 4) {
+        uint64_t word;
+        memcpy(&word, bytes + i, sizeof word);
+        for (size_t j = 0; j < 32; j += WIDTH) {
+            memcpy(&values, ramp + 8 * i + j, sizeof values);
+            values *= LOOK_UP(levels, (uint32_t)(le64toh(word) >> skipped) >> (shifts + (uint32_t)j));
+            memcpy(out + 8 * i + j, &values, sizeof values);
+        }
+    }
+}
+
 TA_TARGET static void TA_PATH(rotate_real)(float *restrict out, const packed *samples,
                                            const float *restrict ramp, size_t count)
 {
+    if (TA_PATH(FLOATS) >= 8 && samples->levels) {
+        TA_PATH(rotate_two_bits)(out, samples, ramp, count);
+        return;
+    }
     const uint8_t *bytes = samples->bytes;
     const float *pairs = samples->pairs;
     const size_t stride = samples->stride;
@@ -95,9 +122,6 @@ TA_TARGET static void TA_PATH(turn_bins)(float *restrict re, float *restrict im,
         lane_re[lane] = turn.re;
         lane_im[lane] = turn.im;
     }
-    eight lanes_re, lanes_im;
-    memcpy(&lanes_re, lane_re, sizeof lanes_re);
-    memcpy(&lanes_im, lane_im, sizeof lanes_im);
     for (int first = 0; first < count; first += ROWS * LANES) {
         KEEP_LOOP
         for (int row = 0; row < ROWS; row++) {
@@ -107,7 +131,7 @@ TA_TARGET static void TA_PATH(turn_bins)(float *restrict re, float *restrict im,
         }
         const int rows = TA_MIN_OF((count - first - 1) / LANES + 1, ROWS);
         for (int row = 0; row < rows; row++, bins += 2 * (size_t)LANES, re += LANES, im += LANES) {
-            if (!TA_PATH(HOLDS_EIGHT)) {
+            if (TA_PATH(FLOATS) != 8) {
                 KEEP_LOOP
                 for (size_t lane = 0; lane < LANES; lane++) {
                     const float c = row_re[row] * lane_re[lane] - row_im[row] * lane_im[lane];
@@ -117,19 +141,23 @@ TA_TARGET static void TA_PATH(turn_bins)(float *restrict re, float *restrict im,
                 }
                 continue;
             }
-            const eight c = row_re[row] * lanes_re - row_im[row] * lanes_im;
-            const eight s = row_re[row] * lanes_im + row_im[row] * lanes_re;
             /* Left to itself, GCC would part the two with shuffles across the halves, which are slow. */
-            eight first_bins, last_bins;
-            memcpy(&first_bins, bins, sizeof first_bins);
-            memcpy(&last_bins, bins + LANES, sizeof last_bins);
-            const eight low = SHUFFLE(first_bins, last_bins, 0, 1, 2, 3, 8, 9, 10, 11);
-            const eight high = SHUFFLE(first_bins, last_bins, 4, 5, 6, 7, 12, 13, 14, 15);
-            const eight x = SHUFFLE(low, high, 0, 2, 8, 10, 4, 6, 12, 14),
-                        y = SHUFFLE(low, high, 1, 3, 9, 11, 5, 7, 13, 15);
-            const eight turned_re = x * c - y * s, turned_im = x * s + y * c;
-            memcpy(re, &turned_re, sizeof turned_re);
-            memcpy(im, &turned_im, sizeof turned_im);
+            for (size_t lane = 0; lane < LANES; lane += 8) {
+                eight lanes_re, lanes_im, first_bins, last_bins;
+                memcpy(&lanes_re, lane_re + lane, sizeof lanes_re);
+                memcpy(&lanes_im, lane_im + lane, sizeof lanes_im);
+                const eight c = row_re[row] * lanes_re - row_im[row] * lanes_im;
+                const eight s = row_re[row] * lanes_im + row_im[row] * lanes_re;
+                memcpy(&first_bins, bins + 2 * lane, sizeof first_bins);
+                memcpy(&last_bins, bins + 2 * lane + 8, sizeof last_bins);
+                const eight low = SHUFFLE(first_bins, last_bins, 0, 1, 2, 3, 8, 9, 10, 11);
+                const eight high = SHUFFLE(first_bins, last_bins, 4, 5, 6, 7, 12, 13, 14, 15);
+                const eight x = SHUFFLE(low, high, 0, 2, 8, 10, 4, 6, 12, 14),
+                            y = SHUFFLE(low, high, 1, 3, 9, 11, 5, 7, 13, 15);
+                const eight turned_re = x * c - y * s, turned_im = x * s + y * c;
+                memcpy(re + lane, &turned_re, sizeof turned_re);
+                memcpy(im + lane, &turned_im, sizeof turned_im);
+            }
         }
     }
 }

@@ -34,22 +34,24 @@ typedef struct {
     const uint8_t *bytes;
     size_t stride;
     int skipped_bits, byte_values;
-    uint8_t *room;      /* for the bytes once they are shifted */
-    const float *pairs; /* each byte's samples, twice each, for the two parts of a ramp */
+    uint8_t *room;       /* for the bytes once they are shifted */
+    const float *pairs;  /* each byte's samples, twice each, for the two parts of a ramp */
+    const float *levels; /* if a byte has four codes of 2 bits: their values, four times over */
 } packed;
 
 typedef float eight __attribute__((vector_size(8 * sizeof(float))));
 
-/* Where no register holds one, its shuffles would go through memory. */
-enum { HOLDS_EIGHT_baseline = false, HOLDS_EIGHT_avx2 = true, HOLDS_EIGHT_avx512 = true };
+enum { FLOATS_baseline = 4, FLOATS_avx2 = 8, FLOATS_avx512 = 16 }; /* in a register */
 
-enum { LANES = 8, ROWS = 16, SLACK = 16 }; /* loops may go so many floats past an array */
+enum { LANES = 16, ROWS = 8, SLACK = 32 }; /* loops may go so many floats past an array */
 
 #ifdef __clang__
 #define KEEP_LOOP
+#define LOOK_UP(table, codes) __builtin_shufflevector(table, codes)
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define KEEP_LOOP _Pragma("GCC unroll 1") /* it would unroll a short loop before it could vectorise it */
+#define LOOK_UP(table, codes) __builtin_shuffle(table, codes)
 #define SHUFFLE(a, b, ...) \
     __builtin_shuffle(a, b, (int __attribute__((vector_size(sizeof(eight))))){__VA_ARGS__})
 #endif
@@ -83,7 +85,7 @@ typedef struct {
     ta_slice slice;
     ta_unpacker unpacker;
     bool squeezes; /* its samples lie among other channels', and are first packed four to a byte */
-    float *pairs, *ramp;
+    float *pairs, *ramp, levels[16];
     const float *shared_pairs; /* an earlier stream's if they are equal, to stay within the first cache */
     parts spectrum;
     double ramp_step;
@@ -226,9 +228,10 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
         uint8_t *codes = (uint8_t *)work->samples;
         work->loops->squeeze(codes, bytes + first * unpacker->stride, unpacker->stride, unpacker->first_bit,
                              length / 4);
-        work->loops->rotate_real(work->rotated,
-                                 &(packed){codes, 1, .byte_values = 4, .pairs = s->shared_pairs}, s->ramp,
-                                 length / 4);
+        work->loops->rotate_real(
+            work->rotated,
+            &(packed){codes, 1, .byte_values = 4, .levels = s->levels, .pairs = s->shared_pairs}, s->ramp,
+            length / 4);
     } else {
         const int shift = __builtin_ctz((unsigned)unpacker->byte_values);
         const packed samples = {bytes + unpacker->first_bit / 8 + (first >> shift) * unpacker->stride,
@@ -236,7 +239,8 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
                                 (int)(first << (3 - shift) & 7),
                                 unpacker->byte_values,
                                 (uint8_t *)work->samples,
-                                s->shared_pairs};
+                                s->shared_pairs,
+                                recording->info.bits == 2 && unpacker->byte_values == 4 ? s->levels : NULL};
         work->loops->rotate_real(work->rotated, &samples, s->ramp, ((length - 1) >> shift) + 1);
     }
     for (size_t i = 0; s->good < length && i < 2 * length; i++)
@@ -305,6 +309,8 @@ static void correlate_band(const period *work, int band)
         for (size_t i = 0; i < count; i++)
             s->pairs[i] =
                 s->unpacker.table[s->squeezes ? (i / 8 >> (i & 6) & 3) << s->unpacker.first_bit % 8 : i / 2];
+        for (size_t i = 0; i < TA_COUNT_OF(s->levels); i++)
+            s->levels[i] = s->pairs[i % 4 * 8];
         const stream *alike = work->streams;
         while (memcmp((const char *)alike->pairs, (const char *)s->pairs, count * sizeof *s->pairs) != 0)
             alike++;
