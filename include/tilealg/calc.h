@@ -1,5 +1,7 @@
-/* Formulas, focal operations and statistics over layers. The rules for building, errors, ownership and
- * threads are flow.h's. */
+/*
+ * Formulas, focal operations and statistics over layers. The rules for building, errors, ownership and
+ * threads are those of flow.h.
+ */
 #ifndef TILEALG_CALC_H
 #define TILEALG_CALC_H
 
@@ -19,7 +21,7 @@ TA_API ta_expr_input ta_layer_as_input(const ta_layer *layer, const char *name);
  * The flow keeps a reference to `expr`. Scaling and alignment are told to the flow's `notice` function.
  */
 TA_API ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
-                               ta_cell_type type, const ta_kernel_options *options);
+                               ta_cell_type type, const ta_kernel_options *storing);
 
 /**
  * The same in one call, with the default options: `formula` over `layers`, which it calls by `names`. A

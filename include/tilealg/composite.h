@@ -113,12 +113,11 @@ TA_API ta_cell_type ta_composite_input_type(const ta_reducer *reducers, int coun
  * Borrows a tile for each of the layer's scenes, NULL where it has none, and puts one of the window's size in
  * `*out`, which the flow takes over, or leaves NULL.
  */
-typedef ta_status ta_layer_stack_fn(ta_tile *const *tiles, int count, const ta_place *place, void *user,
-                                    ta_tile **out, ta_error *err);
+typedef ta_status ta_layer_reduce_stack_fn(ta_tile *const *tiles, int count, const ta_place *place,
+                                           void *user, ta_tile **out, ta_error *err);
 
-/** A reduction of your own that needs all scenes at once. Its windows shrink to keep within the memory limit.
- */
-TA_API ta_layer *ta_layer_reduce_stack(ta_layer *layer, ta_layer_stack_fn *fn, void *user,
+/** A reduction of your own that needs all scenes at once. Its windows shrink to fit the memory limit. */
+TA_API ta_layer *ta_layer_reduce_stack(ta_layer *layer, ta_layer_reduce_stack_fn *fn, void *user,
                                        const ta_band_info *const *bands, int band_count);
 
 TA_END_DECLS

@@ -13,8 +13,8 @@
 
 TA_BEGIN_DECLS
 
-#define TA_MAX_SIDES 8
-#define TA_MAX_LINE (64 << 20) /* bytes in a line of a text file */
+#define TA_MAX_SIDE_INPUTS 8
+#define TA_MAX_LINE_BYTES (64 << 20) /* bytes in a line of a text file */
 
 /* Sources and sinks. A file is written under another name, and replaces `path` when it is complete. */
 
@@ -27,8 +27,7 @@ TA_API ta_collection *ta_read_text(ta_flow *flow, const char *const *paths, int 
 /** Each value, which must be plain bytes, and a newline. */
 TA_API void ta_write_text(ta_collection *input, const char *path);
 
-/** Keys and values in a checksummed binary file, in order. It is read with the type that it was written with.
- */
+/** Keys and values in a checksummed binary file, in order. Read it with the type that wrote it. */
 TA_API ta_collection *ta_read_records(ta_flow *flow, const ta_value_type *type, const char *path);
 TA_API void ta_write_records(ta_collection *input, const char *path);
 
@@ -39,7 +38,7 @@ TA_API ta_collection *ta_filter(ta_collection *input, ta_filter_fn *fn, void *us
 
 /**
  * Gives the map or filter that comes next all the records of `side`, sorted by key. Repeat it for more, up to
- * TA_MAX_SIDES. A side that was made inside a group has that group's records alone.
+ * TA_MAX_SIDE_INPUTS. A side that was made inside a group has that group's records alone.
  */
 TA_API ta_collection *ta_with_side(ta_collection *input, ta_collection *side);
 /** Side inputs count from 0 in the order given. Borrowed for the call; NULL if there is no such side. */
@@ -79,14 +78,14 @@ TA_CHECKED ta_status ta_get(ta_flow *flow, ta_collection *single, void *value, s
 /* By key. ta_reduce_by_key() is in flow.h. One key's records are worked on by one thread. */
 
 /** Changes `so_far`, which is aligned for any type, to include `next`, which is as it was emitted. */
-typedef ta_status ta_combine_fn(void *so_far, const void *next, void *user, ta_error *err);
+typedef ta_status ta_accumulate_fn(void *so_far, const void *next, void *user, ta_error *err);
 
 /**
  * One record for each key, from plain values of one size. Each partition is combined before the shuffle, so
  * this is far cheaper than ta_reduce_by_key() where keys repeat. `fn` should be associative.
  */
-TA_API ta_collection *ta_combine_by_key(ta_collection *input, size_t value_size, ta_combine_fn *fn,
-                                        void *user);
+TA_API ta_collection *ta_accumulate_by_key(ta_collection *input, size_t value_size, ta_accumulate_fn *fn,
+                                           void *user);
 TA_API ta_collection *ta_sum_by_key(ta_collection *input, ta_number number);
 
 /** `groups` has the key's records from each input, in order. It may use ta_emit_value() and ta_emit(). */

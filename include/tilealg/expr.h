@@ -41,8 +41,8 @@ typedef struct ta_expr_options {
     size_t size;
     const ta_expr_definition *definitions;
     int definition_count;
-    const char *mask;   /* a formula: every result is NoData where it is 0 or NoData */
-    ta_notice_fn *warn; /* told, while compiling, of what is valid but is likely a mistake */
+    const char *mask;     /* a formula: every result is NoData where it is 0 or NoData */
+    ta_notice_fn *notice; /* told, while compiling, of what is valid but is likely a mistake */
     void *user;
     const char *score; /* a formula of one band, which comes after the others, as for TA_REDUCE_BEST */
 } ta_expr_options;
@@ -72,7 +72,7 @@ TA_API bool ta_expr_uses_input(const ta_expr *expr, int input);
 TA_CHECKED ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_cell_type type,
                                  const ta_kernel_options *options, ta_tile **out, ta_error *err);
 
-/** A spectral index, which formulas can use by name. All of it is static. */
+/** A spectral index, which formulas can use by name. All of it is static. It may gain fields at its end. */
 typedef struct ta_index {
     const char *name, *title;
     const char *formula; /* over blue, green, red, rededge1, nir, swir1, swir2 and its constants */

@@ -23,9 +23,8 @@
 TA_BEGIN_DECLS
 
 #define TA_MAX_THREADS 1024
-#define TA_MAX_DEPTH                                                                       \
-    500 /* steps in one chain with no shuffle; a union of any number of inputs is one step \
-         */
+/* Steps in one chain with no shuffle. A union of any number of inputs is one step. */
+#define TA_MAX_FLOW_DEPTH 500
 #define TA_MAX_SHUFFLE_PARTITIONS 65536
 
 typedef struct ta_flow ta_flow;

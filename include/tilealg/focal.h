@@ -29,22 +29,22 @@ typedef enum ta_focal_op {
 } ta_focal_op;
 
 /** Distances are in cells, between their centres. */
-typedef enum ta_shape {
+typedef enum ta_focal_shape {
     TA_SHAPE_SQUARE = 0, /* 2 * radius + 1 cells a side */
     TA_SHAPE_CIRCLE,
     TA_SHAPE_CROSS,   /* the centre's row and column */
     TA_SHAPE_ANNULUS, /* from `inner_radius` to `radius`, both included */
     TA_SHAPE_WEDGE    /* the centre, and the circle from `start_angle` to `end_angle` */
-} ta_shape;
+} ta_focal_shape;
 
 /** "sum", "circle" and so on; NULL for a value outside the enum. The text is static. */
 TA_API const char *ta_focal_op_name(ta_focal_op op);
-TA_API const char *ta_shape_name(ta_shape shape);
+TA_API const char *ta_focal_shape_name(ta_focal_shape shape);
 
 /** A field that the operation or the shape has no use for must be zero. */
 typedef struct ta_focal_options {
     size_t size;
-    ta_shape shape;
+    ta_focal_shape shape;
     double radius; /* whole for a square or a cross. Default: 1; for a Gaussian, 4 * sigma rounded */
     double inner_radius;
     double start_angle, end_angle; /* degrees, anticlockwise from the right */

@@ -41,17 +41,17 @@ TA_API const double *ta_layer_sample(ta_layer *layer, const ta_points *points, b
 
 /* Estimators */
 
-typedef enum ta_method {
+typedef enum ta_estimator_method {
     TA_METHOD_LASWR = 0,    /* a regression on the k samples with the most similar covariates */
     TA_METHOD_LASWR_XY = 1, /* the same, with the coordinates as two more covariates */
     TA_METHOD_IDW = 2,
     TA_METHOD_KRIGING = 3, /* ordinary; samples at one place count as one, with their mean */
     TA_METHOD_GWR = 4,     /* a regression on the k nearest samples */
     TA_METHOD_MEAN = 5     /* of all samples: the score that a method has to beat */
-} ta_method;
+} ta_estimator_method;
 
 /** "laswr", "laswr+xy", "idw", "kriging", "gwr", "mean"; NULL past the last. The text is static. */
-TA_API const char *ta_method_name(ta_method method);
+TA_API const char *ta_estimator_method_name(ta_estimator_method method);
 
 typedef enum ta_variogram_model {
     TA_VARIOGRAM_BEST = 0, /* whichever fits better */
@@ -70,15 +70,14 @@ typedef struct ta_variogram {
 
 typedef struct ta_estimator_options {
     size_t size;
-    ta_method method;
+    ta_estimator_method method;
     /**
      * The neighbours of each estimate. By default cross-validation chooses for LASWR and GWR, IDW takes all
      * samples, and kriging all of up to 3,000, and otherwise 64.
      */
     int k;
     const bool *is_class; /* for each covariate: its numbers are codes, which only match or differ */
-    /** Work on natural logarithms. Estimates are turned back; variances, variograms and validation are not.
-     */
+    /** Work on natural logarithms. Estimates are turned back; variances, variograms and errors are not. */
     bool log;
     /** Cross-validation holds out squares of this side, in the CRS's units. Default: single samples. */
     double block_size;
@@ -104,8 +103,9 @@ typedef struct ta_lag {
     double distance, semivariance;
 } ta_lag;
 
+/** It may gain fields at its end. */
 typedef struct ta_estimator_info {
-    ta_method method;
+    ta_estimator_method method;
     int sample_count; /* that were kept */
     int k;            /* TA_ALL_SAMPLES for all */
     ta_variogram variogram;
@@ -113,7 +113,7 @@ typedef struct ta_estimator_info {
     const ta_lag *lags;
 } ta_estimator_info;
 
-TA_API const ta_estimator_info *ta_estimator_describe(const ta_estimator *estimator);
+TA_API const ta_estimator_info *ta_estimator_get_info(const ta_estimator *estimator);
 
 /**
  * The map: a band named "estimate", and one named "variance" on request. There is a layer of one band for
@@ -123,11 +123,12 @@ TA_API const ta_estimator_info *ta_estimator_describe(const ta_estimator *estima
  */
 TA_API ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *covariates,
                                       const ta_grid_options *grid, ta_cell_type type,
-                                      const ta_kernel_options *options);
+                                      const ta_kernel_options *storing);
 
 /** An estimate for each point, then any variances. NaN where a coordinate or a covariate is missing. */
-TA_API const double *ta_estimate_points(const ta_estimator *estimator, const ta_points *points);
+TA_API const double *ta_estimator_at_points(const ta_estimator *estimator, const ta_points *points);
 
+/** It may gain fields at its end. */
 typedef struct ta_validation {
     double rmse, mae, bias; /* the bias is above 0 where estimates are too high */
     /* For each sample that was given; NaN for one that was dropped. */
@@ -135,7 +136,7 @@ typedef struct ta_validation {
 } ta_validation;
 
 /** Estimates each sample without itself, or without its block. k, scales and the variogram stay as fitted. */
-TA_API const ta_validation *ta_cross_validate(const ta_estimator *estimator);
+TA_API const ta_validation *ta_estimator_validate(const ta_estimator *estimator);
 
 TA_END_DECLS
 #endif

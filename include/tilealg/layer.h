@@ -45,7 +45,7 @@ TA_API ta_key_bounds ta_layer_key_bounds(const ta_layer *layer);
 
 /**
  * What a callback is working on. The window is a key's tile, unless a later step or a sink needs other
- * cells, so a cell's result must not depend on the window that it is in.
+ * cells, so a cell's result must not depend on the window that it is in. It may gain fields at its end.
  */
 typedef struct ta_place {
     ta_task *task;

@@ -1,5 +1,4 @@
-/* Quick looks: a layer as a small picture. The rules for building, errors, ownership and threads are
- * flow.h's. */
+/* A layer as a small picture. The rules for building, errors, ownership and threads are those of flow.h. */
 #ifndef TILEALG_RENDER_H
 #define TILEALG_RENDER_H
 
@@ -26,11 +25,9 @@ typedef struct ta_class_color {
 typedef struct ta_render_options {
     size_t size;
     int max_side; /* pixels; default 1024. A smaller layer gets one for each cell */
-    /** A pixel shows its middle cell, as it does for classes and quality bands. Default: its valid cells'
-     * mean. */
+    /** A pixel shows its middle cell, as for classes and quality bands. Default: its valid cells' mean. */
     bool nearest;
-    /** For one band, one of these; other values than `classes` lists are transparent. Default: its palette.
-     */
+    /** For one band, one of these; values that `classes` lacks are transparent. Default: its palette. */
     const ta_ramp *ramp;
     const ta_class_color *classes;
     int class_count;

@@ -50,8 +50,7 @@ typedef struct ta_error {
 TA_API ta_status ta_fail(ta_error *err, ta_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/** Receives what a user should know but is no failure. `text` is valid during the call, and has no final
- * newline. */
+/** Receives what a user should know but is no failure. `text`, with no final newline, lasts for the call. */
 typedef void ta_notice_fn(const char *text, void *user);
 
 /** A few words for a status, such as "out of memory". The text is static. */

@@ -37,6 +37,7 @@ typedef struct ta_zonal_row {
     const double *percentiles; /* one for each of `percents`; NaN where no cell is valid */
 } ta_zonal_row;
 
+/** It may gain fields at its end. */
 typedef struct ta_zonal_table {
     const ta_zonal_row *rows; /* by zone, scene, band, then class */
     size_t count;

@@ -70,7 +70,7 @@ ta_status ta_local_scalar_first(double a, ta_binary_op op, const ta_tile *b, ta_
     return binary((argument){.number = a}, op, (argument){.tile = b}, type, options, out, err);
 }
 
-ta_status ta_local_unary(ta_unary_op op, const ta_tile *tile, ta_cell_type type,
+ta_status ta_local_unary(const ta_tile *tile, ta_unary_op op, ta_cell_type type,
                          const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
     TA_KERNEL_REQUIRE(tile, out, err);

@@ -7,7 +7,7 @@ const char *ta_focal_op_name(ta_focal_op op)
     return (size_t)op < TA_COUNT_OF(names) ? names[op] : NULL;
 }
 
-const char *ta_shape_name(ta_shape shape)
+const char *ta_focal_shape_name(ta_focal_shape shape)
 {
     static const char *const names[] = {"square", "circle", "cross", "annulus", "wedge"};
     return (size_t)shape < TA_COUNT_OF(names) ? names[shape] : NULL;
@@ -42,7 +42,7 @@ static ta_status check_shape(const ta_focal_options *given, ta_error *err)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "a radius is in cells, and at least 1, not %g", radius);
     if ((given->shape == TA_SHAPE_SQUARE || given->shape == TA_SHAPE_CROSS) && radius != floor(radius))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the radius of a %s is a whole number of cells, not %.10g",
-                       ta_shape_name(given->shape), radius);
+                       ta_focal_shape_name(given->shape), radius);
     if (!(given->inner_radius >= 0 && given->inner_radius <= radius))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the inner radius must be from 0 to the radius of %g, not %g",
                        radius, given->inner_radius);
@@ -137,7 +137,7 @@ ta_status ta_neighbourhood_init(ta_neighbourhood *out, ta_focal_op op, const ta_
 {
     ta_focal_options given;
     TA_TRY(TA_READ_SIZED(ta_focal_options, &given, options, err));
-    if (!ta_focal_op_name(op) || !ta_shape_name(given.shape))
+    if (!ta_focal_op_name(op) || !ta_focal_shape_name(given.shape))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "focal operation %d or shape %d is unknown", op, given.shape);
     TA_TRY(refuse_idle_options(op, &given, err));
     if (given.radius == 0)

@@ -12,7 +12,7 @@ static const char *operation_at(int position)
 
 static const char *shape_at(int position)
 {
-    return ta_shape_name((ta_shape)position);
+    return ta_focal_shape_name((ta_focal_shape)position);
 }
 
 enum { RADIUS, SHAPE, INNER_RADIUS, ANGLES, FILL_NODATA, SIGMA, KERNEL, NORMALIZE };
@@ -39,7 +39,8 @@ static const kit_option options[] = {
 
 static ta_focal_options wanted_window(kit_job *job)
 {
-    ta_focal_options window = {sizeof window, (ta_shape)kit_choice(job, &options[SHAPE], TA_SHAPE_SQUARE),
+    ta_focal_options window = {sizeof window,
+                               (ta_focal_shape)kit_choice(job, &options[SHAPE], TA_SHAPE_SQUARE),
                                .fill_nodata = kit_given(job, &options[FILL_NODATA]),
                                .normalize = kit_given(job, &options[NORMALIZE])};
     double angles[2] = {0, 0};

@@ -44,7 +44,7 @@ static void add_settings(kit_job *job, cli_inputs *inputs)
 static void refuse_idle_settings(kit_job *job, const char *text, const ta_expr_input *names,
                                  cli_inputs *inputs, ta_expr_options quiet)
 {
-    quiet.warn = NULL;
+    quiet.notice = NULL;
     for (int i = 0; i < inputs->definition_count; i++) {
         ta_expr_definition *setting = &inputs->definitions[i];
         const char *formula = setting->formula;

@@ -14,7 +14,7 @@ enum { METHODS = TA_METHOD_MEAN + 1, ALL_METHODS = METHODS };
 
 static const char *method_at(int position)
 {
-    return position == ALL_METHODS ? "all" : ta_method_name((ta_method)position);
+    return position == ALL_METHODS ? "all" : ta_estimator_method_name((ta_estimator_method)position);
 }
 
 static const char *model_at(int position)
@@ -95,10 +95,10 @@ static double read_positive(kit_job *job, const kit_option *option)
     return number;
 }
 
-static void refuse_unless_for(kit_job *job, const request *call, int option, ta_method method)
+static void refuse_unless_for(kit_job *job, const request *call, int option, ta_estimator_method method)
 {
     if (kit_given(job, &options[option]) && call->method != (int)method && call->method != ALL_METHODS)
-        kit_wrong(job, "--%s goes with --method %s", options[option].name, ta_method_name(method));
+        kit_wrong(job, "--%s goes with --method %s", options[option].name, ta_estimator_method_name(method));
 }
 
 /* No output has a table's other columns, so even --overwrite must not replace one. */
@@ -227,19 +227,19 @@ static const char *k_text(kit_job *job, const ta_estimator_info *info)
     return info->k == TA_ALL_SAMPLES ? "all" : kit_format(job, "%d", info->k);
 }
 
-static const ta_estimator *fit(kit_job *job, request *call, ta_method method)
+static const ta_estimator *fit(kit_job *job, request *call, ta_estimator_method method)
 {
     ta_estimator_options *fitting = &call->fitting;
     fitting->method = method;
     const ta_estimator *estimator =
         ta_estimator_fit(job->flow, &call->samples.points, call->samples.values, fitting);
-    const ta_estimator_info *info = ta_estimator_describe(estimator);
+    const ta_estimator_info *info = ta_estimator_get_info(estimator);
     cli_clear_progress(job);
     if (!info)
         return NULL;
     const bool chosen = !fitting->k && info->k != TA_ALL_SAMPLES && method != TA_METHOD_KRIGING;
     if (call->method != ALL_METHODS)
-        kit_notice(job, "%s from %s samples, with k = %s%s", ta_method_name(method),
+        kit_notice(job, "%s from %s samples, with k = %s%s", ta_estimator_method_name(method),
                    kit_count_text(job, (uint64_t)info->sample_count), k_text(job, info),
                    !chosen               ? ""
                    : fitting->block_size ? ", chosen by leaving out blocks"
@@ -258,7 +258,7 @@ typedef struct {
 
 static trial try_out(kit_job *job, const ta_estimator *estimator)
 {
-    const trial tried = {ta_estimator_describe(estimator), ta_cross_validate(estimator)};
+    const trial tried = {ta_estimator_get_info(estimator), ta_estimator_validate(estimator)};
     cli_clear_progress(job);
     return tried;
 }
@@ -272,7 +272,7 @@ static void save_residuals(kit_job *job, const request *call, const trial *trial
         double *residuals = kit_alloc(job, (size_t)rows, sizeof *residuals);
         for (int row = 0; row < rows; row++)
             residuals[row] = columns[0][row] - trials[i].scores->estimated[row];
-        const char *method = ta_method_name(trials[i].info->method);
+        const char *method = ta_estimator_method_name(trials[i].info->method);
         headings[1 + 2 * i] = count > 1 ? kit_format(job, "%s_estimate", method) : "estimate";
         headings[2 + 2 * i] = count > 1 ? kit_format(job, "%s_residual", method) : "residual";
         columns[1 + 2 * i] = trials[i].scores->estimated;
@@ -291,8 +291,8 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
                side > 0 ? kit_format(job, "a block of %g x %g", side, side) : "one");
     printf("%-8s %5s %12s %12s %12s\n", "method", "k", "rmse", "mae", "bias");
     for (const trial *one = trials; one < trials + count; one++)
-        printf("%-8s %5s %12.6g %12.6g %12.4g\n", ta_method_name(one->info->method), k_text(job, one->info),
-               one->scores->rmse, one->scores->mae,
+        printf("%-8s %5s %12.6g %12.6g %12.4g\n", ta_estimator_method_name(one->info->method),
+               k_text(job, one->info), one->scores->rmse, one->scores->mae,
                fabs(one->scores->bias) < 1e-9 * one->scores->mae ? 0 : one->scores->bias);
     if (call->residuals.path && !call->output.dry_run)
         save_residuals(job, call, trials, count);
@@ -300,8 +300,8 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
 
 static void compare_methods(kit_job *job, request *call)
 {
-    static const ta_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
-                                               TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY};
+    static const ta_estimator_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
+                                                         TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY};
     const int count = call->covariates.count ? METHODS : 3;
     trial trials[METHODS];
     for (int i = 0; i < count; i++)
@@ -342,7 +342,7 @@ static void estimate_points(kit_job *job, const request *call, const ta_estimato
     if (!cli_read_survey(job, call->at, NULL, &covariates, &call->samples, &targets) || call->output.dry_run)
         return;
     warn_if_far(job, &call->samples, cli_survey_bounds(&targets), call->at);
-    const double *results = ta_estimate_points(estimator, &targets.points);
+    const double *results = ta_estimator_at_points(estimator, &targets.points);
     cli_clear_progress(job);
     if (results)
         cli_write_survey(job, call->output.file, &targets, (const char *[]){"estimate", "variance"},
@@ -369,7 +369,7 @@ static void run(kit_job *job)
         compare_methods(job, &call);
         return;
     }
-    const ta_estimator *estimator = fit(job, &call, (ta_method)call.method);
+    const ta_estimator *estimator = fit(job, &call, (ta_estimator_method)call.method);
     const trial tried = call.validates ? try_out(job, estimator) : (trial){0};
     if (call.at)
         estimate_points(job, &call, estimator);

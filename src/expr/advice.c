@@ -76,14 +76,14 @@ ta_term ta_refuse(ta_compiler *c, ta_span at, const char *format, ...)
 
 void ta_warn(ta_compiler *c, const char *format, ...)
 {
-    if (!c->options.warn || !ta_compiling(c) || c->warnings++ >= MAX_WARNINGS)
+    if (!c->options.notice || !ta_compiling(c) || c->warnings++ >= MAX_WARNINGS)
         return;
     char message[MESSAGE];
     va_list args;
     va_start(args, format);
     ta_vformat(message, sizeof message, format, args);
     va_end(args);
-    c->options.warn(message, c->options.user);
+    c->options.notice(message, c->options.user);
 }
 
 /* Letters added, dropped, changed or swapped, in any letter case. */

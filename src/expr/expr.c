@@ -86,7 +86,7 @@ static bool warn_of_order(ta_compiler *c, int a, int b)
 
 static void review_band_order(ta_compiler *c)
 {
-    for (int n = 0; n < c->graph->node_count && c->options.warn && ta_compiling(c); n++) {
+    for (int n = 0; n < c->graph->node_count && c->options.notice && ta_compiling(c); n++) {
         if (c->graph->nodes[n].argument_count != 2)
             continue;
         const int *pair = ta_arguments_of(c->graph, n);

@@ -13,10 +13,10 @@ static void read_window(ta_compiler *c, const ta_term *given, ta_focal_options *
     static const char *const lists[] = {
         [TA_SHAPE_ANNULUS] = "[inner, outer]", [TA_SHAPE_WEDGE] = "[radius, start, end]"};
     const bool is_named = given->name.start && !ta_span_is(given->name, "radius");
-    while (is_named && ta_shape_name(options->shape) &&
-           !ta_span_is(given->name, ta_shape_name(options->shape)))
+    while (is_named && ta_focal_shape_name(options->shape) &&
+           !ta_span_is(given->name, ta_focal_shape_name(options->shape)))
         options->shape++;
-    if (!ta_shape_name(options->shape)) {
+    if (!ta_focal_shape_name(options->shape)) {
         ta_refuse(c, given->name,
                   "this is not a shape\nWrite a radius, or `square =`, `circle =`, `cross =`, `annulus =` or "
                   "`wedge =`.");
@@ -24,7 +24,7 @@ static void read_window(ta_compiler *c, const ta_term *given, ta_focal_options *
     }
     const int numbers = options->shape == TA_SHAPE_ANNULUS ? 2 : options->shape == TA_SHAPE_WEDGE ? 3 : 1;
     if (numbers > 1 && (given->kind == TA_TERM_VALUE || given->count != numbers)) {
-        ta_refuse(c, given->span, "this shape is written `%s = %s`", ta_shape_name(options->shape),
+        ta_refuse(c, given->span, "this shape is written `%s = %s`", ta_focal_shape_name(options->shape),
                   lists[options->shape]);
         return;
     }

@@ -26,9 +26,9 @@ ta_collection *ta_collection_new(ta_flow *flow, ta_collection *const *inputs, in
         made.task_memory = TA_MAX_OF(made.task_memory, inputs[i]->task_memory);
         made.reads_exchange |= inputs[i]->reads_exchange;
     }
-    if (made.depth > TA_MAX_DEPTH)
+    if (made.depth > TA_MAX_FLOW_DEPTH)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a chain of steps is longer than the limit of %d",
-                            TA_MAX_DEPTH);
+                            TA_MAX_FLOW_DEPTH);
     made.ops = ops;
     made.name = ops->name;
     made.state = ta_flow_copy(flow, state, 1, state_size);
@@ -225,7 +225,7 @@ static ta_status map_record(const ta_record *record, void *state, ta_error *err)
 static ta_status map_partition(const ta_collection *collection, uint64_t partition, const ta_worker *worker,
                                ta_receiver receiver, ta_error *err)
 {
-    ta_records sides[TA_MAX_SIDES];
+    ta_records sides[TA_MAX_SIDE_INPUTS];
     for (int i = 1; i < collection->input_count; i++)
         TA_TRY(ta_held_records(collection->inputs[i], worker, &sides[i - 1], err));
     mapping step = {collection->state,
@@ -248,11 +248,12 @@ static ta_collection *map(ta_collection *input, const ta_value_type *type, map_s
     ta_flow *flow = ta_collection_flow(input);
     if (!input || !state.fn)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a map needs a function, and `fn` is NULL");
-    ta_collection *all[1 + TA_MAX_SIDES], **inputs = all + TA_MAX_SIDES;
+    ta_collection *all[1 + TA_MAX_SIDE_INPUTS], **inputs = all + TA_MAX_SIDE_INPUTS;
     int count = 1;
     for (; input->ops == &side_ops; input = input->inputs[0], count++) {
-        if (count > TA_MAX_SIDES)
-            return ta_flow_fail(flow, TA_ERR_LIMIT, "a step takes at most %d side inputs", TA_MAX_SIDES);
+        if (count > TA_MAX_SIDE_INPUTS)
+            return ta_flow_fail(flow, TA_ERR_LIMIT, "a step takes at most %d side inputs",
+                                TA_MAX_SIDE_INPUTS);
         *inputs-- = *(ta_collection **)input->state;
     }
     inputs[0] = input;

@@ -77,9 +77,9 @@ static ta_status next_line(line_reader *in, ta_bytes *line, ta_error *err)
         const char *first = in->buffer + in->start,
                    *newline = memchr(first + searched, '\n', held - searched);
         *line = (ta_bytes){first, newline ? (size_t)(newline - first) : held};
-        if (line->size > TA_MAX_LINE)
+        if (line->size > TA_MAX_LINE_BYTES)
             return TA_FAIL(err, TA_ERR_LIMIT, "a line is longer than the limit of %s",
-                           ta_bytes_text(TA_MAX_LINE).text);
+                           ta_bytes_text(TA_MAX_LINE_BYTES).text);
         if (newline || in->offset + held >= in->end) {
             in->start += line->size + (newline != NULL);
             in->offset += line->size + (newline != NULL);

@@ -168,8 +168,8 @@ COMBINER(least_double, double, b < a || isnan(a) ? b : a)
 COMBINER(greatest_int, int64_t, b > a ? b : a)
 COMBINER(greatest_double, double, b > a || isnan(a) ? b : a)
 
-static ta_combine_fn *choose(ta_collection *input, ta_number number, ta_combine_fn *of_ints,
-                             ta_combine_fn *of_doubles)
+static ta_accumulate_fn *choose(ta_collection *input, ta_number number, ta_accumulate_fn *of_ints,
+                                ta_accumulate_fn *of_doubles)
 {
     if ((unsigned)number > TA_NUMBER_DOUBLE)
         ta_flow_fail(ta_collection_flow(input), TA_ERR_ARGUMENT, "there is no kind of number %d",
@@ -177,7 +177,7 @@ static ta_combine_fn *choose(ta_collection *input, ta_number number, ta_combine_
     return number == TA_NUMBER_INT64 ? of_ints : of_doubles;
 }
 
-static ta_collection *combine_numbers(ta_collection *input, ta_combine_fn *fn, bool zero_if_empty,
+static ta_collection *combine_numbers(ta_collection *input, ta_accumulate_fn *fn, bool zero_if_empty,
                                       const char *name)
 {
     static const int64_t zero; /* as a double too */
@@ -215,7 +215,7 @@ ta_collection *ta_count(ta_collection *input)
 
 ta_collection *ta_sum_by_key(ta_collection *input, ta_number number)
 {
-    return ta_combine_by_key(input, sizeof(int64_t), choose(input, number, add_ints, add_doubles), NULL);
+    return ta_accumulate_by_key(input, sizeof(int64_t), choose(input, number, add_ints, add_doubles), NULL);
 }
 
 ta_status ta_get(ta_flow *flow, ta_collection *single, void *value, size_t size, ta_error *err)

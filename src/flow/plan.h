@@ -186,7 +186,7 @@ ta_status ta_group_remember(const ta_collection *held, bool sorted, const ta_wor
 
 typedef struct {
     size_t value_size;
-    ta_combine_fn *fn;
+    ta_accumulate_fn *fn;
     void *user;
     const void *if_empty; /* NULL, or the value, under an empty key, of a partition with no records */
 } ta_combiner;

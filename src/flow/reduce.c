@@ -204,7 +204,7 @@ ta_collection *ta_combine_partitions(ta_collection *input, ta_combiner combiner)
     return ta_collection_new(ta_collection_flow(input), &input, 1, &ops, &combiner, sizeof combiner);
 }
 
-ta_collection *ta_combine_by_key(ta_collection *input, size_t value_size, ta_combine_fn *fn, void *user)
+ta_collection *ta_accumulate_by_key(ta_collection *input, size_t value_size, ta_accumulate_fn *fn, void *user)
 {
     const ta_combiner combiner = {value_size, fn, user, NULL};
     ta_collection *parts = ta_combine_partitions(input, combiner);

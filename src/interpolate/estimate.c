@@ -74,7 +74,7 @@ static double inverse_distance(const ta_workspace *work, double x, double y, int
 static double estimate(ta_workspace *work, double x, double y, int excluded, double *variance)
 {
     const ta_estimator *estimator = work->estimator;
-    const ta_method method = estimator->options.method;
+    const ta_estimator_method method = estimator->options.method;
     const double place[] = {x, y}, *target = work->target;
     if (ta_searches(estimator, work->k))
         ta_search_run(&work->search, ta_regresses(method) && method != TA_METHOD_GWR ? target : place,
@@ -154,7 +154,7 @@ static ta_status estimate_some(ta_task *task, uint64_t partition, void *user, ta
     return status;
 }
 
-const double *ta_estimate_points(const ta_estimator *estimator, const ta_points *points)
+const double *ta_estimator_at_points(const ta_estimator *estimator, const ta_points *points)
 {
     ta_flow *flow = estimator ? estimator->flow : NULL;
     point_job job = {estimator, flow ? ta_points_transform(flow, points, estimator->crs) : NULL};

@@ -47,7 +47,7 @@ struct ta_estimator {
     ta_system system; /* where kriging uses all sites */
 };
 
-static inline bool ta_regresses(ta_method method)
+static inline bool ta_regresses(ta_estimator_method method)
 {
     return method == TA_METHOD_LASWR || method == TA_METHOD_LASWR_XY || method == TA_METHOD_GWR;
 }

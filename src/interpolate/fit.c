@@ -11,13 +11,13 @@ enum { MOST_FOR_ALL = 3000, NEAREST = 64 }; /* kriging's defaults */
 #define LARGEST_NUMBER 1e60
 #define LARGEST_COORDINATE 1e15
 
-const char *ta_method_name(ta_method method)
+const char *ta_estimator_method_name(ta_estimator_method method)
 {
     static const char *const names[] = {"laswr", "laswr+xy", "idw", "kriging", "gwr", "mean"};
     return (size_t)method < TA_COUNT_OF(names) ? names[method] : NULL;
 }
 
-const ta_estimator_info *ta_estimator_describe(const ta_estimator *estimator)
+const ta_estimator_info *ta_estimator_get_info(const ta_estimator *estimator)
 {
     return estimator ? &estimator->info : NULL;
 }
@@ -30,7 +30,7 @@ static bool is_given(const ta_variogram *variogram)
 static ta_status check_options(const ta_estimator_options *options, int covariate_count, ta_error *err)
 {
     const ta_variogram *v = &options->variogram;
-    if (!ta_method_name(options->method) || !ta_variogram_model_name(v->model))
+    if (!ta_estimator_method_name(options->method) || !ta_variogram_model_name(v->model))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "method %d or variogram model %d is not known",
                        (int)options->method, (int)v->model);
     if (options->k < 0 || !(options->block_size >= 0) || !(options->power >= 0 && options->power <= 16))
@@ -48,7 +48,7 @@ static ta_status check_options(const ta_estimator_options *options, int covariat
             ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
     if (options->variance && options->method != TA_METHOD_KRIGING)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "only kriging has a variance, not %s",
-                       ta_method_name(options->method));
+                       ta_estimator_method_name(options->method));
     if (options->method == TA_METHOD_LASWR && covariate_count == 0)
         return TA_FAIL(err, TA_ERR_ARGUMENT,
                        "laswr compares covariates, and there are none: add some, or choose "

@@ -140,14 +140,14 @@ static ta_layer *stack_covariates(const ta_estimator *estimator, ta_layer *const
 
 ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *covariates,
                                const ta_grid_options *grid, ta_cell_type type,
-                               const ta_kernel_options *options)
+                               const ta_kernel_options *storing)
 {
     static const ta_layer_ops ops = {.read = read_estimates, .needs = workspace_needs, .sees_gaps = true};
     if (!estimator || !ta_flow_ok(estimator->flow))
         return NULL;
     ta_flow *flow = estimator->flow;
     const int bands = 1 + estimator->options.variance;
-    const map_state state = {estimator, ta_output_new(flow, bands, type, options)};
+    const map_state state = {estimator, ta_output_new(flow, bands, type, storing)};
     ta_layer *layer;
     if (estimator->covariate_count > 0) {
         ta_layer *stack = stack_covariates(estimator, covariates, grid);

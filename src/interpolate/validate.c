@@ -104,7 +104,7 @@ int ta_choose_k(const ta_estimator *estimator)
     return estimates ? best : 0;
 }
 
-const ta_validation *ta_cross_validate(const ta_estimator *estimator)
+const ta_validation *ta_estimator_validate(const ta_estimator *estimator)
 {
     if (!estimator)
         return NULL;

@@ -199,12 +199,12 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
 }
 
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
-                        ta_cell_type type, const ta_kernel_options *options)
+                        ta_cell_type type, const ta_kernel_options *storing)
 {
     ta_calculation *calc = ta_calculation_new(expr, layers);
     ta_resampling resampling;
     const ta_grid *common = calc ? ta_meet(calc->layers, calc->count, grid, NULL, &resampling) : NULL;
-    return common ? ta_calculation_layer(calc, common, resampling, type, options, true) : NULL;
+    return common ? ta_calculation_layer(calc, common, resampling, type, storing, true) : NULL;
 }
 
 static void pass_warning_on(const char *text, void *flow)
@@ -224,7 +224,7 @@ ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_lay
     if (!ta_flow_ok(flow) ||
         !ta_flow_accept(flow,
                         ta_expr_compile(formula, inputs, count,
-                                        TA_OPTIONS(ta_expr_options, .warn = pass_warning_on, .user = flow),
+                                        TA_OPTIONS(ta_expr_options, .notice = pass_warning_on, .user = flow),
                                         &expr, &err),
                         &err))
         return NULL;

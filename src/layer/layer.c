@@ -113,9 +113,9 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
         step.has_gaps |= inputs[i]->has_gaps;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
     }
-    if (step.depth > TA_MAX_DEPTH)
+    if (step.depth > TA_MAX_FLOW_DEPTH)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a chain of steps is longer than the limit of %d",
-                            TA_MAX_DEPTH);
+                            TA_MAX_FLOW_DEPTH);
     if (step.paths > MAX_PATHS)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a layer reads its sources more than the limit of %d times",
                             MAX_PATHS);

@@ -91,7 +91,7 @@ ta_status ta_read_in_pieces(const ta_layer *layer, const ta_place *place, size_t
 /* A user's reduction */
 
 typedef struct {
-    ta_layer_stack_fn *fn;
+    ta_layer_reduce_stack_fn *fn;
     void *user;
 } stack_state;
 
@@ -138,7 +138,7 @@ static ta_needs needs_of_stacks(const ta_layer *layer, const ta_demand *demand)
     return ta_needs_of_pieces(layer, demand, ta_layer_cell_bytes(layer));
 }
 
-ta_layer *ta_layer_reduce_stack(ta_layer *layer, ta_layer_stack_fn *fn, void *user,
+ta_layer *ta_layer_reduce_stack(ta_layer *layer, ta_layer_reduce_stack_fn *fn, void *user,
                                 const ta_band_info *const *bands, int band_count)
 {
     static const ta_layer_ops ops = {

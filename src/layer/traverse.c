@@ -150,13 +150,14 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     if (status != TA_OK)
         return ta_flow_fail(flow, status, "%s", err.message);
     layer->plan = &state->plan;
-    /* Each thread is said to need its whole share of the limit, so that the pool starts as many as planned.
-     */
+    /* To hold the pool to fewer threads than it has, each is said to need its whole share of the limit. */
+    const size_t shared =
+        state->plan.threads < ta_flow_threads(flow) ? ta_flow_memory(flow) : state->plan.memory;
     return ta_read(flow,
                    TA_OPTIONS(ta_source, .partitions = state->plan.tiles, .type = traversal->type,
                               .read = visit_window, .grouped = traversal->grouped,
                               .grouped_prefix = traversal->grouped_prefix,
-                              .task_memory = ta_flow_memory(flow) / (size_t)state->plan.threads,
-                              .begin = begin_sources, .end = end_sources),
+                              .task_memory = shared / (size_t)state->plan.threads, .begin = begin_sources,
+                              .end = end_sources),
                    state);
 }

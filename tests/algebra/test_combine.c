@@ -291,7 +291,7 @@ static ta_status run_each_kernel(void *tile, ta_error *err)
                   ta_map_int(tile, map_int, &w, type, NULL, out++, err) ||
                   ta_foreach_double(tile, visit_double, &w, NULL, err) ||
                   ta_local(tile, TA_ADD, tile, type, NULL, out++, err) ||
-                  ta_local_unary(TA_ABS, tile, type, NULL, out++, err) ||
+                  ta_local_unary(tile, TA_ABS, type, NULL, out++, err) ||
                   ta_local_rescale(tile, NULL, (ta_range){0, 1}, type, NULL, out++, err) ||
                   ta_tile_statistics(tile, 0, &(ta_statistics){0}, err) ||
                   ta_tile_quantiles(tile, 0, &(double){0.5}, 1, &(double){0}, err);

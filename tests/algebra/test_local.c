@@ -24,7 +24,7 @@ static void assert_operation(int op, reference_input a, reference_input b, const
     const ta_kernel_options *options = TA_OPTIONS(ta_kernel_options, .counts = &counts, .has_fill = true);
     ta_tile *out;
     if (op >= TA_NEGATE)
-        assert_ok(ta_local_unary((ta_unary_op)op, a.tile, type, options, &out, &err));
+        assert_ok(ta_local_unary(a.tile, (ta_unary_op)op, type, options, &out, &err));
     else if (!a.tile)
         assert_ok(ta_local_scalar_first(a.scalar, (ta_binary_op)op, b.tile, type, options, &out, &err));
     else if (!b.tile)
@@ -213,12 +213,12 @@ static void operands_must_fit_together(void)
     for (int i = 0; i < COUNT_OF(unknown); i++) {
         assert_fails(ta_local(two, (ta_binary_op)unknown[i], two, type, NULL, &out, &err), TA_ERR_ARGUMENT,
                      "operation");
-        assert_fails(ta_local_unary((ta_unary_op)unknown[i], two, type, NULL, &out, &err), TA_ERR_ARGUMENT,
+        assert_fails(ta_local_unary(two, (ta_unary_op)unknown[i], type, NULL, &out, &err), TA_ERR_ARGUMENT,
                      "operation");
     }
     assert_fails(ta_local_scalar(two, (ta_binary_op)TA_ABS, 1, type, NULL, &out, &err), TA_ERR_ARGUMENT,
                  "operation");
-    assert_fails(ta_local_unary((ta_unary_op)TA_ADD, two, type, NULL, &out, &err), TA_ERR_ARGUMENT,
+    assert_fails(ta_local_unary(two, (ta_unary_op)TA_ADD, type, NULL, &out, &err), TA_ERR_ARGUMENT,
                  "operation");
     ta_tile_release(two);
     ta_tile_release(three);

@@ -33,10 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const ta_expr_definition definitions[] = {{"d", text + strlen(text) + 1}, {"s.clear", "(qa & 31) == 0"}};
     ta_expr *expr;
     ta_error err = {0};
-    const ta_status status = ta_expr_compile(
-        text, inputs, COUNT_OF(inputs),
-        TA_OPTIONS(ta_expr_options, .definitions = definitions, .definition_count = 2, .warn = check_warning),
-        &expr, &err);
+    const ta_status status = ta_expr_compile(text, inputs, COUNT_OF(inputs),
+                                             TA_OPTIONS(ta_expr_options, .definitions = definitions,
+                                                        .definition_count = 2, .notice = check_warning),
+                                             &expr, &err);
     free(text);
     if (status != TA_OK) {
         if ((status != TA_ERR_FORMAT && status != TA_ERR_LIMIT && status != TA_ERR_MISMATCH) ||

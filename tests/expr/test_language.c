@@ -83,7 +83,7 @@ static outcome evaluate(const char *formula, ta_expr_options options)
     ta_expr *expr;
     ta_tile *result = NULL;
     ta_error err = {0};
-    options.size = sizeof options, options.warn = keep_warning, warnings[0] = '\0';
+    options.size = sizeof options, options.notice = keep_warning, warnings[0] = '\0';
     if ((got.status = ta_expr_compile(formula, inputs, INPUTS, &options, &expr, &err)) == TA_OK)
         got.status = ta_expr_run(expr, tiles, ta_cell_type_of(TA_FLOAT64),
                                  TA_OPTIONS(ta_kernel_options, .counts = &got.counts), &result, &err);

@@ -250,7 +250,7 @@ static void many_keys_are_combined_in_order(void)
 {
     ta_flow *flow = new_flow(2, 0);
     ta_collection *digits = ta_read(flow, TA_OPTIONS(ta_source, .partitions = 1, .read = emit_rounds), NULL);
-    const ta_records *got = ta_collect(ta_combine_by_key(digits, sizeof(int64_t), append_digit, NULL));
+    const ta_records *got = ta_collect(ta_accumulate_by_key(digits, sizeof(int64_t), append_digit, NULL));
     assert_ok(ta_flow_run(flow, &err));
     assert_int_equal(got->count, MANY_KEYS);
     for (int i = 0; i < MANY_KEYS; i++) {

@@ -343,8 +343,8 @@ static void chains_run_up_to_the_depth_limit(void)
     for (int kind = 0; kind < 3; kind++) {
         ta_flow *flow = new_flow(2, 0);
         ta_collection *chain = pairs(flow, one, false);
-        for (int depth = 1; depth < TA_MAX_DEPTH + 2; depth++) {
-            if (depth == TA_MAX_DEPTH - 1) {
+        for (int depth = 1; depth < TA_MAX_FLOW_DEPTH + 2; depth++) {
+            if (depth == TA_MAX_FLOW_DEPTH - 1) {
                 const ta_records *got = ta_collect(chain);
                 assert_ok(ta_flow_run(flow, &err));
                 assert_records(got, "a=1 b=1 ");

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const int flags = data[2];
     const ta_estimator_options options = {
         sizeof options,
-        (ta_method)(data[0] % 6),
+        (ta_estimator_method)(data[0] % 6),
         data[1] % 16,
         (const bool[]){flags & 1, flags & 2},
         .block_size = flags & 4 ? 1 : 0,
@@ -38,8 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .variogram = flags & 16 ? (ta_variogram){TA_VARIOGRAM_EXPONENTIAL, 0, 1, 100} : (ta_variogram){0},
         .variance = data[0] % 6 == TA_METHOD_KRIGING};
     const ta_estimator *estimator = ta_estimator_fit(flow, &points, columns[2], &options);
-    const ta_validation *scores = ta_cross_validate(estimator);
-    const double *estimates = ta_estimate_points(estimator, &points);
+    const ta_validation *scores = ta_estimator_validate(estimator);
+    const double *estimates = ta_estimator_at_points(estimator, &points);
     ta_error err = {0};
     if (ta_flow_check(flow, &err) == TA_OK ? !isfinite(scores->rmse) : !err.message[0])
         abort();

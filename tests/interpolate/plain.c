@@ -100,7 +100,7 @@ static double regress(const neighbour *near, int k, int terms)
 double plain_estimate(const plain_sample *samples, const ta_estimator_options *options, plain_sample target,
                       double *variance)
 {
-    const ta_method method = options->method;
+    const ta_estimator_method method = options->method;
     const int terms = method == TA_METHOD_LASWR_XY ? TERMS : PLAIN_COVARIATES;
     double scales[TERMS];
     for (int j = 0; j < terms; j++)

@@ -112,9 +112,9 @@ static ta_tile *map_of(ta_estimator_options options, int threads, int tile_size)
 static const double *at_all_cells(const ta_estimator *estimator)
 {
     const double *covariates[] = {rasters[0], rasters[1], rasters[2]};
-    return ta_estimate_points(estimator,
-                              TA_OPTIONS(ta_points, .count = CELLS, .x = centres[0], .y = centres[1],
-                                         .covariate_count = P, .covariates = covariates));
+    return ta_estimator_at_points(estimator,
+                                  TA_OPTIONS(ta_points, .count = CELLS, .x = centres[0], .y = centres[1],
+                                             .covariate_count = P, .covariates = covariates));
 }
 
 #define assert_close(got, wanted) assert_true(fabs((got) - (wanted)) < 1e-9)
@@ -172,7 +172,7 @@ static void bits_do_not_depend_on_tiles_threads_or_the_cpu(void)
 static double check_validation(ta_estimator_options options)
 {
     ta_flow *flow = new_flow(2, 0);
-    const ta_validation *got = ta_cross_validate(fit(flow, samples, N, options));
+    const ta_validation *got = ta_estimator_validate(fit(flow, samples, N, options));
     assert_non_null(got);
     const double side = options.block_size;
     double squares = 0, sizes = 0, sum = 0, unused;
@@ -218,8 +218,8 @@ static void the_best_k_is_chosen(void)
     }
     ta_flow *flow = new_flow(2, 0);
     const ta_estimator_options options = {.method = TA_METHOD_GWR};
-    assert_int_equal(ta_estimator_describe(fit(flow, samples, N, options))->k, best);
-    assert_int_equal(ta_estimator_describe(fit(flow, samples, 8, options))->k, TA_ALL_SAMPLES);
+    assert_int_equal(ta_estimator_get_info(fit(flow, samples, N, options))->k, best);
+    assert_int_equal(ta_estimator_get_info(fit(flow, samples, 8, options))->k, TA_ALL_SAMPLES);
     ta_flow_free(flow);
 }
 
@@ -234,7 +234,7 @@ static void kriging_takes_the_nearest_64_of_over_3000(void)
     const ta_estimator_options *options =
         TA_OPTIONS(ta_estimator_options, .method = TA_METHOD_KRIGING, .variogram = SPHERICAL);
     ta_points points = {sizeof points, 3001, x, .y = y};
-    assert_int_equal(ta_estimator_describe(ta_estimator_fit(flow, &points, x, options))->k, 64);
+    assert_int_equal(ta_estimator_get_info(ta_estimator_fit(flow, &points, x, options))->k, 64);
     points.count = 3000;
     assert_null(ta_estimator_fit(flow, &points, x, options));
     assert_run_fails(flow, TA_ERR_LIMIT, "from 3000 samples at once");
@@ -254,10 +254,10 @@ static void samples_at_one_place_give_their_mean(void)
         ta_flow *flow = new_flow(1, 0);
         const ta_estimator *estimator = fit(flow, twins, N, cases[i]);
         assert_close(at_all_cells(estimator)[0], twins[0].value + 2);
-        const ta_validation *scores = ta_cross_validate(estimator);
+        const ta_validation *scores = ta_estimator_validate(estimator);
         assert_close(scores->estimated[5], twins[0].value + 2.5);
         assert_true(isnan(scores->estimated[7]) && isfinite(scores->rmse));
-        assert_int_equal(ta_estimator_describe(estimator)->sample_count, N - 1);
+        assert_int_equal(ta_estimator_get_info(estimator)->sample_count, N - 1);
         ta_flow_free(flow);
     }
 }
@@ -268,12 +268,12 @@ static void constant_values_and_covariates_do_no_harm(void)
     for (int i = 0; i < N; i++)
         flat[i] =
             (plain_sample){samples[i].x, samples[i].y, {0.1, samples[i].covariates[1], 2}, .value = 0.7};
-    for (ta_method method = 0; ta_method_name(method); method++) {
+    for (ta_estimator_method method = 0; ta_estimator_method_name(method); method++) {
         ta_flow *flow = new_flow(1, 0);
         const ta_estimator *estimator =
             fit(flow, flat, N, (ta_estimator_options){.method = method, .log = method % 2});
         assert_close(at_all_cells(estimator)[100], 0.7);
-        assert_close(ta_cross_validate(estimator)->rmse, 0);
+        assert_close(ta_estimator_validate(estimator)->rmse, 0);
         ta_flow_free(flow);
     }
 }
@@ -283,7 +283,7 @@ static void check_refusal(const plain_sample *from, int count, ta_estimator_opti
 {
     ta_flow *flow = new_flow(1, 0);
     const ta_estimator *estimator = fit(flow, from, count, options);
-    assert_null(ta_cross_validate(estimator));
+    assert_null(ta_estimator_validate(estimator));
     assert_null(at_all_cells(estimator));
     assert_null(ta_layer_interpolate(estimator, NULL, NULL, ta_cell_type_of(TA_FLOAT32), NULL));
     assert_run_fails(flow, status, words);
@@ -329,7 +329,7 @@ static ta_status whole_job(void *options, ta_error *err)
     if (status != TA_OK)
         return status;
     const ta_estimator *estimator = fit(flow, samples, 12, *(const ta_estimator_options *)options);
-    ta_cross_validate(estimator);
+    ta_estimator_validate(estimator);
     ta_tile *map = NULL;
     status = try_map(flow, estimator, 512, &map, err);
     ta_tile_release(map);

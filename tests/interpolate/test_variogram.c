@@ -34,7 +34,7 @@ static void lags_and_fit_are_gstats(void)
     read_samples();
     ta_flow *flow;
     assert_ok(ta_flow_new(NULL, &flow, &err));
-    const ta_estimator_info *info = ta_estimator_describe(
+    const ta_estimator_info *info = ta_estimator_get_info(
         ta_estimator_fit(flow, TA_OPTIONS(ta_points, .count = SAMPLES, .x = x, .y = y), zinc,
                          TA_OPTIONS(ta_estimator_options, .method = TA_METHOD_KRIGING, .log = true)));
     assert_int_equal(info->lag_count, 15);

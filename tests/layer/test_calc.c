@@ -114,7 +114,7 @@ static void flags_keep_their_width_and_may_fill_many_bands(void)
              *b = placed(flow, TILE_ROW("uint8raw", 0, 0), 0, 0, 1);
     assert_row(cells_of(flow, calc("~A + B", a, b, TA_OPTIONS(ta_grid_options, .extent = TA_EXTENT_UNION))),
                "float64", 254, NAN);
-    static const int first_band[2 * TA_MAX_DEPTH];
+    static const int first_band[2 * TA_MAX_FLOW_DEPTH];
     ta_tile *cells =
         cells_of(flow, calc("A & 1", ta_layer_select_bands(a, first_band, COUNT_OF(first_band)), b, NULL));
     assert_same_double(reference_load(cells, COUNT_OF(first_band) - 1, 0, 0, false), 1);

@@ -251,7 +251,7 @@ static void chains_and_scene_counts_have_limits(void)
     for (int doubling = 0; doubling < 2; doubling++) {
         ta_flow *flow = new_flow(1, 0);
         ta_layer *layer = scene_on(flow, placed);
-        for (int i = 0; i < (doubling ? 32 : TA_MAX_DEPTH + 1); i++)
+        for (int i = 0; i < (doubling ? 32 : TA_MAX_FLOW_DEPTH + 1); i++)
             layer = doubling ? ta_layer_union(PAIR(layer, layer))
                              : ta_layer_map(layer, never_map, NULL, type_named("int8"));
         assert_run_fails(flow, TA_ERR_LIMIT, doubling ? "limit" : "500");
