@@ -44,13 +44,13 @@ static size_t make_file(bool mark5b, const uint8_t *edits, size_t count, uint8_t
 static void use(ta_flow *flow, const ta_recording *recording)
 {
     ta_error err = {0};
-    const ta_recording_info *info = ta_recording_describe(recording);
+    const ta_recording_info *info = ta_recording_get_info(recording);
     ta_inspection *inspection;
     check(ta_recording_inspect(flow, recording, &inspection, &err), &err);
     if (inspection &&
         (inspection->faults.duplicate > info->frames || inspection->faults.missing > UINT64_C(1) << 61))
         abort();
-    free(inspection);
+    ta_inspection_free(inspection);
     float samples[2 * 600];
     check(ta_recording_read(recording, info->bands - 1, -3, 600, samples, &err), &err);
     const ta_station *station =
@@ -60,7 +60,7 @@ static void use(ta_flow *flow, const ta_recording *recording)
     /* Writing is slow, so only some go on. */
     if (info->frames % 4 == 3 && info->sample_rate > 0)
         check(ta_correlate(flow, &station, 1,
-                           TA_OPTIONS(ta_correlate_options, .bands = &(ta_sub_band){0}, .band_count = 1,
+                           TA_OPTIONS(ta_correlation_options, .bands = &(ta_sub_band){0}, .band_count = 1,
                                       .channels = 16, .duration = 2000 / info->sample_rate),
                            path, NULL, &err),
               &err);

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ta_status status = ta_observation_open((const char *[]){path}, 1, NULL, &observation, &err);
     /* Pixels so small that no w takes many planes. */
     if (status == TA_OK)
-        status = ta_make_image(
+        status = ta_sky_image_make(
             flow, observation,
             TA_OPTIONS(ta_imaging_options, .nx = 4, .scale = 1e-13, .accuracy = 0.1, .weighting = size % 3),
             &image, &err);

@@ -17,7 +17,7 @@ static ta_status clean_to_file(ta_flow *flow, const char *input, const char *out
     ta_sky_image *image = NULL;
     ta_status status = ta_observation_open(&input, 1, NULL, &observation, err);
     if (status == TA_OK)
-        status = ta_make_image(flow, observation, options, &image, err);
+        status = ta_sky_image_make(flow, observation, options, &image, err);
     if (status == TA_OK)
         status = ta_sky_image_write(image, TA_IMAGE_RESTORED, output, NULL, err);
     ta_sky_image_free(image);
@@ -78,17 +78,18 @@ static void fields_and_windows_are_shared_between_files(void)
     ta_flow *flow = new_flow(1, 0);
     ta_sky_image *image;
     ta_imaging_options options = {sizeof options, .field = 2};
-    assert_fails(ta_make_image(flow, observation, &options, &image, &err), TA_ERR_ARGUMENT, "no field 2");
+    assert_fails(ta_sky_image_make(flow, observation, &options, &image, &err), TA_ERR_ARGUMENT, "no field 2");
     options = (ta_imaging_options){sizeof options, .windows = (int[]){2}, .window_count = 1};
-    assert_fails(ta_make_image(flow, observation, &options, &image, &err), TA_ERR_ARGUMENT, "from 0 to 1");
+    assert_fails(ta_sky_image_make(flow, observation, &options, &image, &err), TA_ERR_ARGUMENT,
+                 "from 0 to 1");
     ta_flow_cancel(flow);
-    assert_fails(ta_make_image(flow, observation, NULL, &image, &err), TA_ERR_CANCELLED, "cancelled");
+    assert_fails(ta_sky_image_make(flow, observation, NULL, &image, &err), TA_ERR_CANCELLED, "cancelled");
     assert_null(image);
     ta_flow_free(flow);
 
     flow = new_flow(1, 0);
     assert_int_equal(write_uvfits_sample("in.uvfits", 5), 0);
-    assert_fails(ta_make_image(flow, observation, NULL, &image, &err), TA_ERR_IO, "has changed");
+    assert_fails(ta_sky_image_make(flow, observation, NULL, &image, &err), TA_ERR_IO, "has changed");
     ta_flow_free(flow);
     ta_observation_close(observation);
 }
@@ -101,7 +102,7 @@ static void clean_in_batches_has_the_same_bits_on_any_threads(void)
         ta_flow *flow = new_flow(1 + 3 * i, 3 << 20);
         const ta_imaging_options options = {sizeof options,   .field = 1,        .nx = 16,
                                             .accuracy = 1e-3, .threshold = 0.01, .gain = 0.95};
-        assert_ok(ta_make_image(flow, observation, &options, &images[i], &err));
+        assert_ok(ta_sky_image_make(flow, observation, &options, &images[i], &err));
         ta_flow_free(flow);
     }
     assert_int_equal(images[0]->clean_end, TA_CLEAN_THRESHOLD);
@@ -125,7 +126,7 @@ static ta_status clean_briefly(void *user, ta_error *err)
     if (status == TA_OK)
         status = ta_observation_open((const char *[]){"in.uvfits"}, 1, NULL, &observation, err);
     if (status == TA_OK)
-        status = ta_make_image(flow, observation, &options, &image, err);
+        status = ta_sky_image_make(flow, observation, &options, &image, err);
     ta_sky_image_free(image);
     ta_observation_close(observation);
     ta_flow_free(flow);

@@ -41,17 +41,17 @@ static ta_status run_steps(observation *run, ta_error *err)
 {
     TRY(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = run->threads), &run->flow, err));
     for (int i = 0; i < 2; i++) {
-        TRY(ta_simulate(run->flow,
-                        TA_OPTIONS(ta_simulate_options, .sample_rate = 16e6, .bands = &band, .band_count = 1,
-                                   .duration = run->duration, .correlation = 0.3, .station = i,
-                                   .delay = {i * 1.01e-5, i * 1e-6}),
-                        paths[i], err));
+        TRY(ta_recording_simulate(run->flow,
+                                  TA_OPTIONS(ta_simulation_options, .sample_rate = 16e6, .bands = &band,
+                                             .band_count = 1, .duration = run->duration, .correlation = 0.3,
+                                             .station = i, .delay = {i * 1.01e-5, i * 1e-6}),
+                                  paths[i], err));
         TRY(ta_recording_open(run->flow, paths[i], NULL, &run->recordings[i], err));
     }
     ta_inspection *inspection;
     TRY(ta_recording_inspect(run->flow, run->recordings[0], &inspection, err));
     assert_int_equal(inspection->levels->count, lround(run->duration * 16e6));
-    free(inspection);
+    ta_inspection_free(inspection);
     if (run->cancels)
         ta_flow_cancel(run->flow);
     const ta_station *stations[] = {TA_OPTIONS(ta_station, .name = "A", .recording = run->recordings[0]),
@@ -59,7 +59,7 @@ static ta_status run_steps(observation *run, ta_error *err)
                                                .delays = &(ta_delay){.terms = {1e-5, 1e-6}},
                                                .delay_count = 1)};
     TRY(ta_correlate(run->flow, stations, 2,
-                     TA_OPTIONS(ta_correlate_options, .bands = &band, .band_count = 1, .channels = 16,
+                     TA_OPTIONS(ta_correlation_options, .bands = &band, .band_count = 1, .channels = 16,
                                 .integration = run->duration / 3),
                      "vis.fits", NULL, err));
     TRY(ta_spectra_open("vis.fits", &run->spectra, err));
@@ -100,12 +100,12 @@ static void the_picture_has_the_peak_where_the_search_found_it(void)
     assert_ok(ta_fringe_draw(spectra, NULL, 0, &views[0], &views[1], &err));
     ta_spectra_close(spectra);
     for (const ta_fringe_plane *view = views; view < views + 2; view++) {
-        const float *row = view->snr[TA_PLANE_SIDE / 2];
+        const float *row = view->snr[TA_FRINGE_PLANE_SIDE / 2];
         int best = 0;
-        for (int x = 0; x < TA_PLANE_SIDE; x++)
+        for (int x = 0; x < TA_FRINGE_PLANE_SIDE; x++)
             best = row[x] > row[best] ? x : best;
         const double delay =
-            view->delays[0] + (view->delays[1] - view->delays[0]) * (best + 0.5) / TA_PLANE_SIDE;
+            view->delays[0] + (view->delays[1] - view->delays[0]) * (best + 0.5) / TA_FRINGE_PLANE_SIDE;
         assert_true(fabs(delay - 1e-7) < 2e-8 && row[best] > 7);
     }
 }
@@ -125,14 +125,15 @@ static void wrong_calls_are_refused(void)
     ta_recording *recording;
     float samples[4] = {1, 1, 1, 1};
     assert_ok(ta_flow_new(NULL, &flow, &err));
-    assert_fails(ta_simulate(flow, NULL, "c.vdif", &err), TA_ERR_ARGUMENT, "sample rate");
+    assert_fails(ta_recording_simulate(flow, NULL, "c.vdif", &err), TA_ERR_ARGUMENT, "sample rate");
     assert_fails(ta_recording_open(flow, NULL, NULL, &recording, &err), TA_ERR_ARGUMENT, "path");
     assert_ok(ta_recording_open(flow, paths[0], NULL, &recording, &err));
     assert_fails(ta_recording_read(recording, 1, 0, 4, samples, &err), TA_ERR_ARGUMENT, "sub-bands");
     assert_ok(ta_recording_read(recording, 0, -2, 4, samples, &err));
     assert_true(samples[1] == 0 && fabsf(samples[2]) >= 1);
     const ta_station *stations[] = {TA_OPTIONS(ta_station, .name = "A,B", .recording = recording)};
-    const ta_correlate_options *options = TA_OPTIONS(ta_correlate_options, .bands = &band, .band_count = 1);
+    const ta_correlation_options *options =
+        TA_OPTIONS(ta_correlation_options, .bands = &band, .band_count = 1);
     assert_fails(ta_correlate(flow, stations, 1, NULL, "vis.fits", NULL, &err), TA_ERR_ARGUMENT,
                  "sky frequencies");
     assert_fails(ta_correlate(flow, stations, 1, options, "vis.fits", NULL, &err), TA_ERR_ARGUMENT, "A,B");

@@ -1,5 +1,4 @@
-/* An FX correlator: recordings of several stations to a FITS table of spectra. See recording.h for threads.
- */
+/* An FX correlator: stations' recordings to a FITS table of spectra. See recording.h for threads. */
 #ifndef TILEALG_RADIO_CORRELATE_H
 #define TILEALG_RADIO_CORRELATE_H
 
@@ -18,8 +17,7 @@ TA_BEGIN_DECLS
  */
 typedef struct ta_delay {
     ta_instant start; /* with a `second` of 0, `offset` counts from the correlation's epoch */
-    /** 0: it holds until the station's next one. With a `start` of all zeros too, the first has no beginning.
-     */
+    /** 0: until the station's next one. With a `start` of all zeros too, the first has no beginning. */
     double duration;
     double terms[TA_MAX_DELAY_TERMS];
 } ta_delay;
@@ -38,7 +36,7 @@ typedef struct ta_station {
     const int *bands; /* the recording's sub-band, from 0, for each of the correlation's; default: all */
 } ta_station;
 
-typedef struct ta_correlate_options {
+typedef struct ta_correlation_options {
     size_t size;
     const ta_sub_band *bands; /* required */
     int band_count;
@@ -50,7 +48,7 @@ typedef struct ta_correlate_options {
     bool one_sided;     /* complex samples span 0 to the sample rate, not half of it each side of 0 */
     bool keep_existing;
     const char *command; /* kept in the header */
-} ta_correlate_options;
+} ta_correlation_options;
 
 /** It may gain fields at its end. */
 typedef struct ta_correlation {
@@ -64,11 +62,13 @@ typedef struct ta_correlation {
 
 /**
  * Correlates every pair of stations, and each with itself. The file appears only when it is complete, and has
- * the same bytes at any thread count. `out` may be NULL; otherwise release `*out` with free().
+ * the same bytes at any thread count. `out` may be NULL; otherwise free `*out` with ta_correlation_free().
  */
 TA_CHECKED ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int count,
-                                  const ta_correlate_options *options, const char *path, ta_correlation **out,
-                                  ta_error *err);
+                                  const ta_correlation_options *options, const char *path,
+                                  ta_correlation **out, ta_error *err);
+/** Accepts NULL. */
+TA_API void ta_correlation_free(ta_correlation *correlation);
 
 TA_END_DECLS
 #endif

@@ -47,12 +47,12 @@ typedef ta_status ta_fringe_fn(const ta_fringe *fringe, void *user, ta_error *er
 TA_CHECKED ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_options *options,
                                       ta_fringe_fn *receive, void *user, ta_error *err);
 
-#define TA_PLANE_SIDE 384
+#define TA_FRINGE_PLANE_SIDE 384
 
 /** SNR over delay and fringe rate. The ranges are those of the outer edges. */
 typedef struct ta_fringe_plane {
     double delays[2], rates[2];
-    float snr[TA_PLANE_SIDE][TA_PLANE_SIDE]; /* [rate][delay], both ascending */
+    float snr[TA_FRINGE_PLANE_SIDE][TA_FRINGE_PLANE_SIDE]; /* [rate][delay], both ascending */
 } ta_fringe_plane;
 
 /** Fills in all that a search with these options covered for one solution, and a close view of its peak. */

@@ -24,7 +24,7 @@ typedef struct ta_imaging_options {
     int field;
     const int *windows; /* default: all */
     int window_count;
-    int nx, ny;      /* default: as ta_choose_image_grid() has it; `ny` defaults to `nx` */
+    int nx, ny;      /* default: as ta_sky_image_choose_grid() has it; `ny` defaults to `nx` */
     double scale;    /* of a pixel, in radians; default: likewise */
     double accuracy; /* from 1e-12 to 0.1; default 1e-5. Below that the work is done in double precision */
     ta_weighting weighting;
@@ -60,7 +60,7 @@ typedef struct ta_sky_image {
      * The phase centre is at column nx / 2 of row ny / 2.
      */
     const double *pixels[8];
-    ta_field field;
+    ta_sky_field field;
     double frequency, bandwidth; /* the middle and the span of the windows, in Hz */
     double accuracy;
     /** With a beam: a Gaussian's full widths at half maximum, and its angle from north through east. */
@@ -77,16 +77,16 @@ typedef struct ta_sky_image {
  * Fills in `nx`, `ny` and `scale` where they are 0. A pixel is a quarter of the longest baseline's fringe.
  * The image spans two fringes of the shortest, within 256 to 2048 pixels and one radian.
  */
-TA_CHECKED ta_status ta_choose_image_grid(ta_flow *flow, ta_observation *observation,
-                                          ta_imaging_options *options, ta_error *err);
+TA_CHECKED ta_status ta_sky_image_choose_grid(ta_flow *flow, ta_observation *observation,
+                                              ta_imaging_options *options, ta_error *err);
 
 /**
  * Fails with TA_ERR_NODATA if no visibility is left to use. In a cluster's worker the pixels are blank, so
  * don't write them there. Free `*out` with ta_sky_image_free(); it needs neither the flow nor the
  * observation.
  */
-TA_CHECKED ta_status ta_make_image(ta_flow *flow, ta_observation *observation,
-                                   const ta_imaging_options *options, ta_sky_image **out, ta_error *err);
+TA_CHECKED ta_status ta_sky_image_make(ta_flow *flow, ta_observation *observation,
+                                       const ta_imaging_options *options, ta_sky_image **out, ta_error *err);
 /** Accepts NULL. */
 TA_API void ta_sky_image_free(ta_sky_image *image);
 

@@ -42,11 +42,11 @@ typedef enum ta_sky_frame {
 } ta_sky_frame;
 
 /** A phase centre. Fields of one frame within 2 microarcseconds are one, in whichever files they are. */
-typedef struct ta_field {
+typedef struct ta_sky_field {
     char name[72];
     double ra, dec; /* radians */
     ta_sky_frame frame;
-} ta_field;
+} ta_sky_field;
 
 /** Windows with the same frequencies are one. In UVFITS each IF is a window. */
 typedef struct ta_spectral_window {
@@ -56,7 +56,7 @@ typedef struct ta_spectral_window {
 } ta_spectral_window;
 
 /** From 0, in the order of the files and their tables; NULL past the last. The observation owns them. */
-TA_API const ta_field *ta_observation_field(const ta_observation *observation, int field);
+TA_API const ta_sky_field *ta_observation_field(const ta_observation *observation, int field);
 TA_API const ta_spectral_window *ta_observation_window(const ta_observation *observation, int window);
 /** The rows of a field in a window, flagged ones too. -1 stands for all fields or all windows. */
 TA_API uint64_t ta_observation_rows(const ta_observation *observation, int field, int window);

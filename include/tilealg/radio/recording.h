@@ -75,7 +75,7 @@ TA_CHECKED ta_status ta_recording_open(ta_flow *flow, const char *path, const ta
 TA_API void ta_recording_close(ta_recording *recording);
 
 /** The recording owns it. */
-TA_API const ta_recording_info *ta_recording_describe(const ta_recording *recording);
+TA_API const ta_recording_info *ta_recording_get_info(const ta_recording *recording);
 
 /**
  * Decodes `count` samples of a sub-band, from sample `first` after the start; a complex sample is two floats.
@@ -107,9 +107,10 @@ typedef struct ta_inspection {
     ta_gap gaps[TA_GAPS_LISTED]; /* the first ones */
 } ta_inspection;
 
-/** Reads the whole recording. Release `*out` with free(). */
+/** Reads the whole recording. Free `*out` with ta_inspection_free(), which accepts NULL. */
 TA_CHECKED ta_status ta_recording_inspect(ta_flow *flow, const ta_recording *recording, ta_inspection **out,
                                           ta_error *err);
+TA_API void ta_inspection_free(ta_inspection *inspection);
 
 TA_END_DECLS
 #endif

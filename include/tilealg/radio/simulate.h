@@ -6,7 +6,7 @@
 
 TA_BEGIN_DECLS
 
-typedef struct ta_simulate_options {
+typedef struct ta_simulation_options {
     size_t size;
     /* What the stations of one observation share. */
     double sample_rate;       /* required: a multiple of 8000 */
@@ -22,11 +22,11 @@ typedef struct ta_simulate_options {
     int bits;                         /* 1, 2, 4 or 8; default 2 */
     double delay[TA_MAX_DELAY_TERMS]; /* as in ta_delay, from `start`; its rate may reach 2e-5 */
     bool keep_existing;
-} ta_simulate_options;
+} ta_simulation_options;
 
 /** Writes one station's VDIF file, with the sample rate in its headers. It appears only when complete. */
-TA_CHECKED ta_status ta_simulate(ta_flow *flow, const ta_simulate_options *options, const char *path,
-                                 ta_error *err);
+TA_CHECKED ta_status ta_recording_simulate(ta_flow *flow, const ta_simulation_options *options,
+                                           const char *path, ta_error *err);
 
 TA_END_DECLS
 #endif

@@ -30,7 +30,7 @@ void radio_print_contents(kit_job *job)
     if (!kit_accept(job, ta_observation_open(job->operands, job->operand_count, NULL, &observation, &err),
                     &err))
         return;
-    const ta_field *field;
+    const ta_sky_field *field;
     puts(" Field         Rows      RA, deg     Dec, deg  Frame  Name");
     for (int i = 0; (field = ta_observation_field(observation, i)); i++)
         printf("%6d %12s %12.7f %12.7f  %-5s  %s\n", i + 1,

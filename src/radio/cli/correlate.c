@@ -157,7 +157,7 @@ static void read_model(kit_job *job, const delay_table *columns, ta_station *sta
 /* Returns how many sub-bands the station has for the correlation. */
 static int choose_bands(kit_job *job, ta_station *station)
 {
-    const ta_recording_info *info = ta_recording_describe(station->recording);
+    const ta_recording_info *info = ta_recording_get_info(station->recording);
     const char *list = kit_value_for(job, &options[BANDS], station->name);
     if (!info->channels)
         kit_wrong(job, "%s is Mark5B, whose headers lack the number of channels: add --mark5b-channels",
@@ -176,8 +176,8 @@ static int choose_bands(kit_job *job, ta_station *station)
 static void compare_layouts(kit_job *job, const ta_station *first, int first_count, const ta_station *other,
                             int count)
 {
-    const ta_recording_info *a = ta_recording_describe(first->recording),
-                            *b = ta_recording_describe(other->recording);
+    const ta_recording_info *a = ta_recording_get_info(first->recording),
+                            *b = ta_recording_get_info(other->recording);
     if (count != first_count)
         kit_fail(job, "station %s has %s, and %s has %d: pair them with --bands NAME=N,...", first->name,
                  kit_plural(job, first_count, "sub-band"), other->name, count);
@@ -188,7 +188,7 @@ static void compare_layouts(kit_job *job, const ta_station *first, int first_cou
 }
 
 static void report(kit_job *job, const char *path, radio_stations stations,
-                   const ta_correlate_options *wanted, const ta_correlation *done)
+                   const ta_correlation_options *wanted, const ta_correlation *done)
 {
     if (fabs(done->integration / wanted->integration - 1) > 1e-9)
         kit_notice(job, "an integration is %.9g s, %s", done->integration,
@@ -211,15 +211,15 @@ static void run(kit_job *job)
 {
     const radio_stations given = radio_read_stations(job);
     const kit_file file = kit_output_file(job);
-    ta_correlate_options wanted = {sizeof wanted,
-                                   .channels = kit_integer(job, &options[CHANNELS], 4, TA_MAX_CHANNELS, 128),
-                                   .integration = radio_positive(job, &options[INTEGRATION], 1),
-                                   .epoch =
-                                       radio_instant(job, &options[EPOCH], kit_value(job, &options[EPOCH])),
-                                   .duration = radio_positive(job, &options[DURATION], 0),
-                                   .one_sided = kit_given(job, &options[ONE_SIDED]),
-                                   .keep_existing = !file.overwrite,
-                                   .command = kit_recorded_call(job)};
+    ta_correlation_options wanted = {
+        sizeof wanted,
+        .channels = kit_integer(job, &options[CHANNELS], 4, TA_MAX_CHANNELS, 128),
+        .integration = radio_positive(job, &options[INTEGRATION], 1),
+        .epoch = radio_instant(job, &options[EPOCH], kit_value(job, &options[EPOCH])),
+        .duration = radio_positive(job, &options[DURATION], 0),
+        .one_sided = kit_given(job, &options[ONE_SIDED]),
+        .keep_existing = !file.overwrite,
+        .command = kit_recorded_call(job)};
     kit_numbers(job, &options[SKIP], 1, 1, &wanted.skip);
     radio_check_names(job, &radio_recording_options, given);
     radio_check_names(job, &radio_sky_options, given);
@@ -239,7 +239,7 @@ static void run(kit_job *job)
         station->recording = radio_open(job, station->name, given.paths[i]);
         if (!station->recording)
             return;
-        lacks_rate |= !ta_recording_describe(station->recording)->sample_rate;
+        lacks_rate |= !ta_recording_get_info(station->recording)->sample_rate;
         const int bands = choose_bands(job, station);
         wanted.band_count = i == 0 ? bands : wanted.band_count;
         compare_layouts(job, stations[0], wanted.band_count, station, bands);
@@ -254,7 +254,7 @@ static void run(kit_job *job)
         report(job, file.path, given, &wanted, done);
     else if (lacks_rate)
         kit_hint(job, TA_ERR_ARGUMENT, "Add --sample-rate, in samples a second for each sub-band.");
-    free(done);
+    ta_correlation_free(done);
 }
 
 static const kit_group *const groups[] = {&radio_recording_options, &radio_sky_options, &own_options,

@@ -362,7 +362,7 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
                 grid = *options;
                 grid.windows = windows.items;
                 grid.window_count = windows.count;
-                status = ta_choose_image_grid(job->flow, observation, &grid, &err);
+                status = ta_sky_image_choose_grid(job->flow, observation, &grid, &err);
             }
             options->nx = grid.nx;
             options->ny = grid.ny;
@@ -370,7 +370,7 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
         }
         ta_sky_image *image = NULL;
         if (status == TA_OK)
-            status = ta_make_image(job->flow, observation, options, &image, &err);
+            status = ta_sky_image_make(job->flow, observation, options, &image, &err);
         if (status == TA_ERR_NODATA && (made > 0 || i + 1 < count))
             kit_notice(job, "left out %s: %s", targets[i].files[targets[i].main_kind].path, err.message);
         else if (kit_end_run(job, status, &err) && image && !ta_flow_is_worker(job->flow))

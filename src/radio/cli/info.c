@@ -94,7 +94,7 @@ static void print_levels(const ta_recording_info *info, const ta_inspection *fou
 
 static void print_samples(kit_job *job, const ta_recording *recording, size_t count)
 {
-    const ta_recording_info *info = ta_recording_describe(recording);
+    const ta_recording_info *info = ta_recording_get_info(recording);
     float *values = kit_alloc(job, count, 2 * sizeof *values);
     ta_error err;
     for (int band = 0; band < info->bands &&
@@ -124,11 +124,11 @@ static void run(kit_job *job)
         if (!kit_begin_run(job) ||
             !kit_end_run(job, ta_recording_inspect(job->flow, recording, &found, &err), &err))
             return;
-        const ta_recording_info *info = ta_recording_describe(recording);
+        const ta_recording_info *info = ta_recording_get_info(recording);
         print_layout(job, info);
         print_times(job, info, found);
         print_levels(info, found);
-        free(found);
+        ta_inspection_free(found);
         if (samples)
             print_samples(job, recording, (size_t)samples);
     }

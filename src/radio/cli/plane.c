@@ -9,7 +9,7 @@
 #include "cmdkit/picture.h"
 
 enum {
-    SIDE = TA_PLANE_SIDE,
+    SIDE = TA_FRINGE_PLANE_SIDE,
     DOT = 2, /* pixels */
     LETTER = 4 * DOT,
     LINE = 5 * DOT,

@@ -29,22 +29,22 @@ static void run(kit_job *job)
 {
     const radio_stations stations = radio_read_stations(job);
     const ta_instant start = radio_instant(job, &options[START], kit_value(job, &options[START]));
-    ta_simulate_options shared = {sizeof shared,
-                                  radio_positive(job, &options[SAMPLE_RATE], 16e6),
-                                  .band_count = kit_integer(job, &options[BAND_COUNT], 1, 1024, 0),
-                                  .is_complex = kit_given(job, &options[COMPLEX_SAMPLES]),
-                                  .start = start.second,
-                                  .duration = radio_positive(job, &options[DURATION], 1),
-                                  .correlation = 0.1,
-                                  .seed = (uint64_t)kit_integer(job, &options[SEED], 0, INT32_MAX, 0),
-                                  .keep_existing = !kit_given(job, &options[OVERWRITE])};
+    ta_simulation_options shared = {sizeof shared,
+                                    radio_positive(job, &options[SAMPLE_RATE], 16e6),
+                                    .band_count = kit_integer(job, &options[BAND_COUNT], 1, 1024, 0),
+                                    .is_complex = kit_given(job, &options[COMPLEX_SAMPLES]),
+                                    .start = start.second,
+                                    .duration = radio_positive(job, &options[DURATION], 1),
+                                    .correlation = 0.1,
+                                    .seed = (uint64_t)kit_integer(job, &options[SEED], 0, INT32_MAX, 0),
+                                    .keep_existing = !kit_given(job, &options[OVERWRITE])};
     kit_numbers(job, &options[CORRELATION], 1, 1, &shared.correlation);
     shared.bands = radio_read_bands(job, &shared.band_count);
     if (start.offset != 0)
         kit_wrong(job, "--start must be a whole second");
     radio_check_names(job, &radio_sky_options, stations);
     radio_check_names(job, &own_options, stations);
-    ta_simulate_options *each = kit_alloc(job, (size_t)stations.count, sizeof *each);
+    ta_simulation_options *each = kit_alloc(job, (size_t)stations.count, sizeof *each);
     for (int i = 0; i < stations.count; i++) {
         const char *bits = kit_value_for(job, &options[BITS], stations.names[i]);
         each[i] = shared;
@@ -58,7 +58,7 @@ static void run(kit_job *job)
     }
     ta_error err;
     for (int i = 0; i < stations.count && kit_begin_run(job); i++)
-        if (kit_end_run(job, ta_simulate(job->flow, &each[i], stations.paths[i], &err), &err))
+        if (kit_end_run(job, ta_recording_simulate(job->flow, &each[i], stations.paths[i], &err), &err))
             kit_summarise(job, stations.paths[i],
                           kit_format(job, "%g s of %s, %d-bit", shared.duration,
                                      kit_plural(job, shared.band_count, "sub-band"), each[i].bits),

@@ -141,8 +141,8 @@ static ta_status make_images(imager *work, ta_error *err)
     return work->predicted ? ta_clean(image, options, major_cycle, work, err) : TA_ERR_MEMORY;
 }
 
-ta_status ta_make_image(ta_flow *flow, ta_observation *observation, const ta_imaging_options *options,
-                        ta_sky_image **out, ta_error *err)
+ta_status ta_sky_image_make(ta_flow *flow, ta_observation *observation, const ta_imaging_options *options,
+                            ta_sky_image **out, ta_error *err)
 {
     TA_CLEAR_OUT(out, err);
     imager work = {.flow = flow};
@@ -157,8 +157,8 @@ ta_status ta_make_image(ta_flow *flow, ta_observation *observation, const ta_ima
     return status;
 }
 
-ta_status ta_choose_image_grid(ta_flow *flow, ta_observation *observation, ta_imaging_options *options,
-                               ta_error *err)
+ta_status ta_sky_image_choose_grid(ta_flow *flow, ta_observation *observation, ta_imaging_options *options,
+                                   ta_error *err)
 {
     TA_REQUIRE(options, err);
     ta_selection chosen;

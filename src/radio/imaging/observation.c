@@ -74,12 +74,12 @@ static ta_status choose_hands(const ta_file_band *band, bool one_will_do, int ha
                    list);
 }
 
-static ta_status add_field(ta_observation *observation, const ta_field *field, int *out, ta_error *err)
+static ta_status add_field(ta_observation *observation, const ta_sky_field *field, int *out, ta_error *err)
 {
     if (!isfinite(field->ra) || !(fabs(field->dec) <= M_PI / 2 + 1e-9))
         return TA_FAIL(err, TA_ERR_FORMAT, "the field \"%s\" has no valid phase centre", field->name);
     for (*out = 0; (size_t)*out < observation->field_count; ++*out) {
-        const ta_field *known = &observation->fields[*out];
+        const ta_sky_field *known = &observation->fields[*out];
         if (known->frame == field->frame && fabs(known->dec - field->dec) < 1e-11 &&
             fabs(remainder(known->ra - field->ra, 2 * M_PI)) * cos(field->dec) < 1e-11)
             return TA_OK;
@@ -243,7 +243,7 @@ void ta_observation_close(ta_observation *observation)
     free(observation);
 }
 
-const ta_field *ta_observation_field(const ta_observation *observation, int field)
+const ta_sky_field *ta_observation_field(const ta_observation *observation, int field)
 {
     return observation && (size_t)field < observation->field_count ? &observation->fields[field] : NULL;
 }

@@ -24,7 +24,7 @@ struct ta_observation {
     ta_arena arena;
     ta_observation_options options;
     const char **paths;
-    ta_field *fields;
+    ta_sky_field *fields;
     ta_spectral_window *windows;
     ta_chunk *chunks; /* by number of channels, and then as in the files */
     size_t field_count, window_count, chunk_count;

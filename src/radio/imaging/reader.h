@@ -12,7 +12,7 @@ enum { TA_MAX_PRODUCTS = 16 };
 
 typedef struct {
     int id; /* as rows name it */
-    ta_field field;
+    ta_sky_field field;
 } ta_file_field;
 
 typedef struct {

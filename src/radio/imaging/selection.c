@@ -16,7 +16,7 @@ static bool is_chosen(const ta_imaging_options *options, int window)
 static ta_status check_options(const ta_observation *observation, const ta_imaging_options *options,
                                ta_error *err)
 {
-    const ta_field *field = ta_observation_field(observation, options->field);
+    const ta_sky_field *field = ta_observation_field(observation, options->field);
     if (!field)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "there is no field %d among %zu", options->field,
                        observation->field_count);

@@ -167,7 +167,7 @@ static int as_id(double value)
     return value >= 0 && value < 1e9 ? (int)(value + 0.5) : -1;
 }
 
-static void read_source_name(uvfits *fits, long row, ta_field *field)
+static void read_source_name(uvfits *fits, long row, ta_sky_field *field)
 {
     int column = 0, type = 0;
     long repeat = 0;
@@ -180,9 +180,9 @@ static void read_source_name(uvfits *fits, long row, ta_field *field)
 static ta_status read_fields(ta_reader *reader, uvfits *fits, ta_error *err)
 {
     const axis *ra = &fits->axes[RA], *dec = &fits->axes[DEC];
-    ta_field only = {.ra = (ra->found ? ra->value : number_key(fits, "OBSRA", 0, NAN)) * (M_PI / 180),
-                     .dec = (dec->found ? dec->value : number_key(fits, "OBSDEC", 0, NAN)) * (M_PI / 180),
-                     .frame = read_frame(fits)};
+    ta_sky_field only = {.ra = (ra->found ? ra->value : number_key(fits, "OBSRA", 0, NAN)) * (M_PI / 180),
+                         .dec = (dec->found ? dec->value : number_key(fits, "OBSDEC", 0, NAN)) * (M_PI / 180),
+                         .frame = read_frame(fits)};
     read_key(fits, TSTRING, "OBJECT", 0, only.name);
     const long sources = fits->has[SOURCE] ? open_table(fits, "AIPS SU") : 0;
     if (sources > TA_MAX_FIELDS)

@@ -30,7 +30,7 @@ static void write_axis(ta_fits_output *fits, int axis, const char *type, const c
 
 static void write_header(ta_fits_output *fits, const ta_sky_image *image, ta_image_kind kind)
 {
-    const ta_field *field = &image->field;
+    const ta_sky_field *field = &image->field;
     const double ra = fmod(field->ra * DEGREES, 360), step = image->scale * DEGREES;
     ta_fits_write_text(fits, "BUNIT", kind == TA_IMAGE_MODEL ? "JY/PIXEL" : "JY/BEAM", NULL);
     ta_fits_write_text(fits, "BTYPE", "Intensity", NULL);

@@ -100,7 +100,7 @@ static ta_status run(ta_flow *flow, correlator *self, ta_error *err)
 }
 
 ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int count,
-                       const ta_correlate_options *options, const char *path, ta_correlation **out,
+                       const ta_correlation_options *options, const char *path, ta_correlation **out,
                        ta_error *err)
 {
     if (out)
@@ -109,7 +109,7 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     TA_REQUIRE(stations, err);
     TA_REQUIRE(path, err);
     correlator self = {.path = path};
-    TA_TRY(TA_READ_SIZED(ta_correlate_options, &self.job.options, options, err));
+    TA_TRY(TA_READ_SIZED(ta_correlation_options, &self.job.options, options, err));
     ta_status status = ta_plan_job(&self.job, stations, count, err);
     if (status == TA_OK)
         status = run(flow, &self, err);
@@ -124,4 +124,9 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     else
         free(self.result);
     return status;
+}
+
+void ta_correlation_free(ta_correlation *correlation)
+{
+    free(correlation);
 }

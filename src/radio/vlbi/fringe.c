@@ -430,7 +430,7 @@ static void set_ranges(const solver *self, double delay, double delay_reach, dou
 /* A pixel shows the highest of its cells, so that no peak is lost. */
 static void draw_whole(const solver *self, ta_fringe_plane *view)
 {
-    const int64_t cols = self->plan->cols, rows = self->plan->rows, side = TA_PLANE_SIDE;
+    const int64_t cols = self->plan->cols, rows = self->plan->rows, side = TA_FRINGE_PLANE_SIDE;
     set_ranges(self, 0, 0.5, 0, 0.5, view);
     for (int64_t y = 0; y < side; y++) {
         for (int64_t x = 0; x < side; x++) {
@@ -450,12 +450,12 @@ static void draw_close(solver *self, ta_fringe_plane *view)
     const double delay_reach = fmin(CLOSE_VIEW_LOBES / (double)self->channels, 0.5);
     const double rate_reach = fmin(CLOSE_VIEW_LOBES / (double)self->plan->slots, 0.5);
     set_ranges(self, self->delay, delay_reach, self->rate, rate_reach, view);
-    for (int y = 0; y < TA_PLANE_SIDE; y++) {
-        sum_each_channel(self, self->rate + rate_reach * ((2.0 * y + 1) / TA_PLANE_SIDE - 1));
-        for (int x = 0; x < TA_PLANE_SIDE; x++)
+    for (int y = 0; y < TA_FRINGE_PLANE_SIDE; y++) {
+        sum_each_channel(self, self->rate + rate_reach * ((2.0 * y + 1) / TA_FRINGE_PLANE_SIDE - 1));
+        for (int x = 0; x < TA_FRINGE_PLANE_SIDE; x++)
             view->snr[y][x] =
-                (float)(cabs(sum_at_delay(self,
-                                          self->delay + delay_reach * ((2.0 * x + 1) / TA_PLANE_SIDE - 1))) /
+                (float)(cabs(sum_at_delay(
+                            self, self->delay + delay_reach * ((2.0 * x + 1) / TA_FRINGE_PLANE_SIDE - 1))) /
                         self->noise);
     }
 }

@@ -171,3 +171,8 @@ ta_status ta_recording_inspect(ta_flow *flow, const ta_recording *recording, ta_
     *out = result;
     return TA_OK;
 }
+
+void ta_inspection_free(ta_inspection *inspection)
+{
+    free(inspection);
+}

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     ta_arena arena;
-    ta_correlate_options options;
+    ta_correlation_options options;
     ta_job_station *stations;
     int station_count, product_count; /* products go (0,0), (0,1) ... (1,1) ... */
     bool is_complex, dated;

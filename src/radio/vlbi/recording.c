@@ -382,7 +382,7 @@ void ta_recording_close(ta_recording *recording)
     free(recording);
 }
 
-const ta_recording_info *ta_recording_describe(const ta_recording *recording)
+const ta_recording_info *ta_recording_get_info(const ta_recording *recording)
 {
     return recording ? &recording->info : NULL;
 }

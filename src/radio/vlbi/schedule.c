@@ -13,7 +13,7 @@ enum {
 };
 #define MODEL_SLACK 0.1 /* seconds that a polynomial may be stretched: more than any delay on the Earth */
 
-static ta_status check_options(ta_correlate_options *options, ta_error *err)
+static ta_status check_options(ta_correlation_options *options, ta_error *err)
 {
     options->channels = options->channels ? options->channels : 128;
     options->integration = options->integration ? options->integration : 1;
@@ -241,7 +241,7 @@ static ta_status check_coverage(const ta_job *job, const ta_job_station *station
 
 static ta_status choose_blocks(ta_job *job, ta_error *err)
 {
-    const ta_correlate_options *options = &job->options;
+    const ta_correlation_options *options = &job->options;
     double from, until;
     TA_TRY(find_overlap(job, &from, &until, err));
     const double overlap = until - from, block_seconds = job->block_samples / job->sample_rate;

@@ -27,7 +27,7 @@ enum {
 #define FASTEST_RATE 2e-5 /* a segment has one delay */
 
 typedef struct {
-    ta_simulate_options options;
+    ta_simulation_options options;
     int frame_samples, payload_bytes, epoch;
     int64_t frame_rate, frames, task_frames, first_second;
     fftwf_plan forward, backward;
@@ -138,7 +138,7 @@ static ta_status receive(const simulation *self, int band, int64_t first, scratc
 
 static void put_header(const simulation *self, int64_t frame, int band, uint8_t *bytes)
 {
-    const ta_simulate_options *options = &self->options;
+    const ta_simulation_options *options = &self->options;
     const double bandwidth = options->sample_rate / (options->is_complex ? 1e3 : 2e3); /* kHz */
     const bool in_mhz = fmod(bandwidth, 1000) == 0;
     const uint32_t words[HEADER_BYTES / 4] = {
@@ -157,7 +157,7 @@ static void put_header(const simulation *self, int64_t frame, int band, uint8_t 
 static ta_status fill_band(const simulation *self, int band, int64_t first, int64_t end, uint8_t *bytes,
                            scratch *work, ta_error *err)
 {
-    const ta_simulate_options *options = &self->options;
+    const ta_simulation_options *options = &self->options;
     const int bits = options->bits, frame_bits = 8 * self->payload_bytes;
     const float middle = (float)(1 << (bits - 1)), step = bits <= 2   ? 0.9816F
                                                           : bits == 4 ? 0.3352F
@@ -238,7 +238,7 @@ static ta_status commit_file(void *user, ta_error *err)
     return name_output(self, ta_draft_commit(&self->output, err), err);
 }
 
-static ta_status check_options(ta_simulate_options *options, ta_error *err)
+static ta_status check_options(ta_simulation_options *options, ta_error *err)
 {
     options->bits = options->bits ? options->bits : 2;
     options->duration = options->duration ? options->duration : 1;
@@ -270,7 +270,7 @@ static ta_status check_options(ta_simulate_options *options, ta_error *err)
 
 static ta_status run(ta_flow *flow, simulation *self, ta_error *err)
 {
-    ta_simulate_options *options = &self->options;
+    ta_simulation_options *options = &self->options;
     TA_TRY(check_options(options, err));
     const int sample_bits = options->bits << options->is_complex;
     const int64_t bytes_a_second = (int64_t)options->sample_rate * sample_bits / 8;
@@ -299,12 +299,13 @@ static ta_status run(ta_flow *flow, simulation *self, ta_error *err)
         self, err);
 }
 
-ta_status ta_simulate(ta_flow *flow, const ta_simulate_options *options, const char *path, ta_error *err)
+ta_status ta_recording_simulate(ta_flow *flow, const ta_simulation_options *options, const char *path,
+                                ta_error *err)
 {
     TA_REQUIRE(flow, err);
     TA_REQUIRE(path, err);
     simulation self = {.path = path};
-    TA_TRY(TA_READ_SIZED(ta_simulate_options, &self.options, options, err));
+    TA_TRY(TA_READ_SIZED(ta_simulation_options, &self.options, options, err));
     const ta_status status = run(flow, &self, err);
     ta_draft_close(&self.output);
     if (self.forward)
