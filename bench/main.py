@@ -1,9 +1,10 @@
 """Races libtilealg against the peers that are installed, checks that their cells agree, and prints Markdown.
 
-`src/cmake/setup peers` installs rasterio, numexpr, numba, scipy and gstat.
+`src/cmake/setup peers` and `src/cmake/conda gdal ducc spark` install the peers.
 """
 import argparse
 import importlib.metadata
+import importlib.util
 import os
 import pathlib
 import re
@@ -11,6 +12,7 @@ import subprocess
 
 from osgeo import gdal
 
+import chart
 from jobs import JOBS
 from race import Bench
 from report import hardware, targets
@@ -44,6 +46,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--size starts at 100 and --repeats at 1, and --threads goes from 1 to {cores}")
     if args.write and args.jobs:
         parser.error("--write replaces all the figures, so it takes no JOB")
+    if args.write and not importlib.util.find_spec("matplotlib"):
+        parser.error("--write needs matplotlib for its chart")
     if args.write and not FIGURES.search(PAGE.read_text()):
         parser.error(f"{PAGE} has lost the two comments between which the figures go")
     return args
@@ -61,6 +65,7 @@ def main() -> None:
     build = args.build.resolve()
     work = build / "bench/work"
     work.mkdir(exist_ok=True)
+    os.environ["PATH"] += f"{os.pathsep}{build}/conda/spark/bin"
     scenes = Scenes(work, build / "examples/make_scene", args.size, args.scenes and args.scenes.resolve())
     bench = Bench(build, work, scenes, args.threads, args.repeats)
 
@@ -75,7 +80,9 @@ def main() -> None:
         print(reports[-1].markdown(), flush=True)
     print(targets(reports), end="")
     if args.write:
-        figures = "\n".join(["", setting, targets(reports), *(report.markdown() for report in reports), ""])
+        chart.draw([lead for report in reports for lead in report.leads], PAGE.with_suffix(".png"))
+        picture = "![Speed over the fastest peer's, for each job](performance.png)\n"
+        figures = "\n".join(["", setting, picture, targets(reports), *(report.markdown() for report in reports), ""])
         PAGE.write_text(FIGURES.sub(lambda _: figures, PAGE.read_text()))
 
 

@@ -26,6 +26,7 @@ class Runner:
     needs: str = ""  # a Python module or a program, without which it is left out
     threads: int = 0  # 0: those of the run
     in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
+    yardstick: bool = False  # it prints its own seconds, and writes nothing
     table: bool = False  # it writes CSV, whose first and last columns are compared
     compared: bool = True  # whether it should give the first runner's cells
     tolerance: float = 0  # for a peer whose arithmetic differs
@@ -106,9 +107,11 @@ class Bench:
             seconds = perf_counter() - start
             if done.returncode != 0:
                 sys.exit(f"bench/run: {' '.join(command)} failed:\n{done.stderr}")
+            if runner.yardstick:
+                (scratch / OUT).touch()
             (scratch / OUT).rename(output)
             peak_mb = int((scratch / "usage").read_text()) * 1024 / 1e6
-        return float(done.stdout) if runner.in_memory else seconds, peak_mb
+        return float(done.stdout) if runner.in_memory or runner.yardstick else seconds, peak_mb
 
     def race(self, *entered: Runner) -> list[Result]:
         """The results in the same order. Stops the run if cells differ."""
@@ -120,14 +123,15 @@ class Bench:
 
         results = {runner.name: Result(runner) for runner in entered}
         for runner, output, runs in zip(runners, outputs, zip(*rounds)):
-            if runner.compared and output != outputs[0]:
+            if runner.compared and not runner.yardstick and output != outputs[0]:
                 wrong = differing_cells(outputs[0], output, runner.tolerance)
                 if wrong > runner.strays * cell_count(output):
                     sys.exit(f"bench/run: {runners[0].name} and {runner.name} differ in {wrong} cells: "
                              f"see {outputs[0]} and {output}")
             seconds, peaks = zip(*runs)
             results[runner.name] = Result(runner, min(seconds), max(seconds), max(peaks),
-                                          output.stat().st_size / 1e6, cell_count(output),
+                                          output.stat().st_size / 1e6,
+                                          cell_count(outputs[0] if runner.yardstick else output),
                                           min(turn[0][0] for turn in rounds))
         for output in outputs:
             output.unlink()

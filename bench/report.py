@@ -10,11 +10,25 @@ from typing import Iterable, Sequence
 from race import Result
 
 
+@dataclasses.dataclass(frozen=True)
+class Lead:
+    work: str
+    peer: str
+    speed: float  # over that peer's
+
+
 @dataclasses.dataclass
 class Report:
     title: str
     results: list[Result]  # times are given as ratios to the first of their race
     targets: list[list[str]] = dataclasses.field(default_factory=list)
+    leads: list[Lead] = dataclasses.field(default_factory=list)
+
+    def chart(self, work: str, ours: Result, *peers: Result) -> None:
+        """Adds a bar for our speed over that of the fastest peer that ran."""
+        if ran := [peer for peer in peers if not math.isnan(peer.seconds + ours.seconds)]:
+            best = min(ran, key=lambda peer: peer.seconds)
+            self.leads.append(Lead(work, best.runner.name.split(",")[0], best.seconds / ours.seconds))
 
     def at_least(self, bound: float, name: str, value: float) -> None:
         self.add_target(name, f"at least {bound:g}", value, value >= bound)
@@ -34,8 +48,8 @@ class Report:
         agreement += f" but for {runner.strays:.1%}" if runner.strays else ""
         return [runner.name, f"{result.seconds:.3f}", f"+{result.slowest / result.seconds - 1:.0%}",
                 f"{result.seconds / result.baseline:.2f}", f"{result.cells / result.seconds / 1e6:.0f}",
-                f"{result.peak_mb:.0f}", "" if runner.in_memory else f"{result.file_mb:.1f}",
-                agreement if runner.compared and result.seconds != result.baseline else ""]
+                f"{result.peak_mb:.0f}", "" if runner.in_memory or runner.yardstick else f"{result.file_mb:.1f}",
+                agreement if runner.compared and not runner.yardstick and result.seconds != result.baseline else ""]
 
     def markdown(self) -> str:
         heads = ["", "Seconds", "Slowest run", "Time ratio", "Mcell/s", "Peak MB", "File MB", "Cells"]

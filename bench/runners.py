@@ -1,6 +1,7 @@
 """The runners that several jobs enter. Files are written as float32 in 512-cell tiles, with deflate at level 1."""
 import pathlib
 import shlex
+import subprocess
 import sys
 from typing import Mapping, Sequence
 
@@ -55,6 +56,19 @@ def gdal_calc(formula: str, inputs: Inputs, cog: bool = False) -> Runner:
              ["rm", plain]]
     return Runner("gdal_calc.py, gdal_translate", ["sh", "-c", " && ".join(map(shlex.join, steps))],
                   needs="gdal_calc.py")
+
+
+def current_gdal(bench: Bench, inputs: Inputs) -> list[Runner]:
+    """NDVI by both calculators of conda-forge's GDAL."""
+    folder = bench.build / "conda/gdal/bin"
+    program = str(folder / "gdal")
+    version = subprocess.check_output([program, "--version"], text=True).split()[1] if folder.exists() else "3.11+"
+    setting = ["env", f"PATH={folder}:/usr/bin:/bin", f"PROJ_DATA={folder.parent}/share/proj"]
+    return [Runner(f"gdal_calc.py {version}", [*setting, *gdal_calc(NDVI_FOR_GDAL, inputs).command], needs=program),
+            Runner(f"gdal raster calc {version}",
+                   [*setting, program, "raster", "calc", "--quiet", f"--calc={NDVI}", "--ot=Float32", "--nodata=-9999",
+                    "--propagate-nodata", *(f"--input={name}={path}" for name, path in inputs.items()),
+                    *(f"--co={option}" for option in GDAL_TILES + GDAL_DEFLATE), f"--output={OUT}"], needs=program)]
 
 
 def in_memory(bench: Bench, name: str, method: str, bands: Sequence[str], compared: bool = True) -> Runner:

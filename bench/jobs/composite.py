@@ -21,6 +21,7 @@ def run(bench: Bench) -> Report:
         mine, theirs = results = bench.race(replace(ours, name=f"tilealg composite, {reducer}"), peer)
         report.results += results
         report.at_least(target, f"Composite {reducer}: speed over rasterio's", theirs.seconds / mine.seconds)
+        report.chart(f"Composite {reducer}", mine, theirs)
         report.at_most(1.03, f"Composite {reducer}: file size over rasterio's", mine.file_mb / theirs.file_mb)
     report.at_most(240, "Composite median: peak MB", mine.peak_mb)
     return report

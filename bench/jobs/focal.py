@@ -37,4 +37,5 @@ def run(bench: Bench) -> Report:
                 name=name, compared=False) for name, across, down in (("one copy", 1, 1), ("ten copies", 5, 2))))
     report.results += results
     report.at_most(1.1, "Focal mean of ten times the cells: memory ratio", ten.peak_mb / one.peak_mb)
+    report.chart("9 x 9 mean", mean, *peers)
     return report

@@ -1,5 +1,4 @@
-"""a wide-field dirty image against ducc0, which TILEALG_DUCC_PYTHON may name a Python for"""
-import os
+"""a wide-field dirty image against ducc0"""
 import pathlib
 import subprocess
 import sys
@@ -48,7 +47,8 @@ def run(bench: Bench) -> Report:
     rows, pixels = int(ROWS * share**2), max(64, int(PIXELS * share) // 2 * 2)
     image = [str(pixels), str(np.radians(ARCSEC / 3600))]
     program = bench.build / "bench/gridder"
-    python = os.environ.get("TILEALG_DUCC_PYTHON")
+    from_conda = bench.build / "conda/ducc/bin/python"
+    python = str(from_conda) if from_conda.exists() else ""
 
     def ours(name: str, prefix: pathlib.Path, precision: str, memory: int = 0) -> Runner:
         return Runner(name, [program, prefix, precision, *image, memory, OUT], needs=str(program), in_memory=True,
@@ -64,6 +64,7 @@ def run(bench: Bench) -> Report:
                                       tolerance=1e-5))
         report.results += [own, peer]
         report.at_least(1.3, f"Gridding in {precision} precision: speed over ducc0's", peer.seconds / own.seconds)
+        report.chart(f"Gridding, {precision}", own, peer)
         report.at_most(1, f"Gridding in {precision} precision: memory over ducc0's", own.peak_mb / peer.peak_mb)
 
     limit, more = 512, write_arrays(bench.work / "visibilities10", 10 * rows, "single")

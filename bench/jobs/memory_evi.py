@@ -11,4 +11,5 @@ def run(bench: Bench) -> Report:
         *(in_memory(bench, name, method, ["red", "nir", "blue"]) for name, method in METHODS.items()))
     report = Report("EVI in memory, one thread", results)
     report.at_least(4, "EVI as text: speed over numexpr's", numexpr.seconds / text.seconds)
+    report.chart("EVI in memory, text", text, numexpr)
     return report

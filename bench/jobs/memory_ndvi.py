@@ -16,6 +16,10 @@ def run(bench: Bench) -> Report:
     report = Report("NDVI in memory, one thread", results)
     report.at_least(4, "ta_combine_double: speed over dispatch's", seconds["dispatch"] / seconds["cells"])
     report.at_least(0.6, "TA_FORMULA_DOUBLE: speed over adding's", seconds["add"] / seconds["double"])
-    report.at_least(0.7, "TA_FORMULA_FLOAT: speed over adding's", seconds["add"] / seconds["float"])
+    report.at_least(0.85, "TA_FORMULA_FLOAT: speed over adding's", seconds["add"] / seconds["float"])
     report.at_least(4, "NDVI as text: speed over numexpr's", seconds["numexpr.ndvi"] / seconds["text"])
+    report.at_most(1.15, "TA_FORMULA_FLOAT: time over numba's", seconds["float"] / seconds["numba.ndvi"])
+    report.at_least(0.7, "NDVI as text: speed over TA_FORMULA_FLOAT's", seconds["float"] / seconds["text"])
+    for form, ours in ("float macro", results[0]), ("text", results[2]), ("callback", results[4]):
+        report.chart(f"NDVI in memory, {form}", ours, *results[-3:])
     return report

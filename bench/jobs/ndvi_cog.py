@@ -11,4 +11,5 @@ def run(bench: Bench) -> Report:
         gdal_calc(NDVI_FOR_GDAL, inputs, cog=True))
     report = Report("NDVI to a COG", results)
     report.at_least(2, "NDVI to a COG: speed over the fastest peer's", fastest(peers) / ours.seconds)
+    report.chart("NDVI to a COG", ours, *peers)
     return report

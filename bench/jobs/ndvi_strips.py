@@ -10,4 +10,5 @@ def run(bench: Bench) -> Report:
         calc(bench, NDVI, inputs), rasterio(*inputs.values()), gdal_calc(NDVI_FOR_GDAL, inputs))
     report = Report("NDVI from LZW strips", results)
     report.at_least(2, "NDVI from LZW strips: speed over the fastest peer's", fastest(peers) / ours.seconds)
+    report.chart("NDVI from LZW strips", ours, *peers)
     return report

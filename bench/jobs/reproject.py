@@ -28,4 +28,5 @@ def run(bench: Bench) -> Report:
         mine, theirs = results = bench.race(replace(ours, name=f"tilealg calc, {method}"), peer)
         report.results += results
         report.at_least(2, f"Reprojection, {method}: speed over gdalwarp's", theirs.seconds / mine.seconds)
+        report.chart(f"Reprojection, {method}", mine, theirs)
     return report

@@ -9,4 +9,5 @@ def run(bench: Bench) -> Report:
     command, peer = results = bench.race(ours(bench, folder, "kriging"), scipy(folder, "kriging"))
     report = Report("Kriging from all of 1,023 samples with no variance, on one thread", results)
     report.at_least(5, "Kriging with no variance: speed over scipy's", peer.seconds / command.seconds)
+    report.chart("Kriging", command, peer)
     return report

@@ -22,9 +22,10 @@ def run(bench: Bench) -> Report:
 
     command, in_r, in_python, exact, _ = results = bench.race(
         ours(bench, folder, "idw"), gstat(folder, "idw"), scipy(folder, "idw"),
-        gdal_grid("gdal_grid in float64", "NO"), gdal_grid("gdal_grid, with 12-bit reciprocals", "YES"))
+        gdal_grid("gdal_grid in float64", "NO"), gdal_grid("gdal_grid with 12-bit reciprocals", "YES"))
     report = Report("IDW from 1,023 samples, on one thread", results)
     report.at_least(5, "IDW: speed over gstat's", in_r.seconds / command.seconds)
     report.at_least(5, "IDW: speed over the fastest exact peer's",
                     fastest([in_r, in_python, exact]) / command.seconds)
+    report.chart("IDW", command, *results[1:])
     return report

@@ -15,4 +15,5 @@ def run(bench: Bench) -> Report:
         gstat(folder, "kriging"))
     report = Report("Kriging from all of 1,023 samples, on one thread", results)
     report.at_least(5, "Kriging with its variance: speed over gstat's", peer.seconds / both.seconds)
+    report.chart("Kriging with its variance", both, peer)
     return report

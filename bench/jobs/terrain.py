@@ -27,4 +27,5 @@ def run(bench: Bench) -> Report:
                                             Runner(f"gdaldem {name}", command, needs="gdaldem", tolerance=tolerance))
         report.results += results
         report.at_least(3, f"{name.capitalize()}: speed over gdaldem's", theirs.seconds / ours.seconds)
+        report.chart(name.capitalize(), ours, theirs)
     return report

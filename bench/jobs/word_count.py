@@ -39,4 +39,5 @@ def run(bench: Bench) -> Report:
     report = Report(f"Word count over {size / 1e6:.0f} MB: a cell is a byte, and Spark's start-up is left out", results)
     for peer in others:
         report.at_least(5, f"Word count: speed over {peer.runner.name}", peer.seconds / ours.seconds)
+    report.chart("Word count", ours, *others)
     return report

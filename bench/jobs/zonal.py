@@ -27,4 +27,5 @@ def run(bench: Bench) -> Report:
     report = Report("Zonal means of a uint16 band, over slanted fields of about 60 x 60 cells",
                     [replace(result, cells=cell_count(nir)) for result in results])
     report.at_least(3, "Zonal means: speed over numpy's", theirs.seconds / ours.seconds)
+    report.chart("Zonal means", ours, theirs)
     return report
