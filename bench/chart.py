@@ -13,7 +13,8 @@ def draw(leads: Sequence[Lead], path: pathlib.Path) -> None:
     bars = axes.barh([lead.work for lead in leads], [lead.speed - 1 for lead in leads], left=1,
                      color=["#2c7a4b" if lead.speed >= 1 else "#b5432f" for lead in leads])
     for bar, lead in zip(bars, leads):
-        axes.annotate(f" {lead.speed:.1f} x {lead.peer}", (max(lead.speed, 1), bar.get_center()[1]), va="center", size=8)
+        axes.annotate(f" {lead.speed:.1f} x {lead.peer}", (max(lead.speed, 1), bar.get_center()[1]), va="center",
+                      size=8)
     axes.set_xscale("log")
     ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50]
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])

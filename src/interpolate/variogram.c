@@ -30,7 +30,7 @@ static int measure_lags(const ta_sites *sites, const int *picked, size_t count, 
             const int i = picked[a], j = picked[b];
             const double dx = sites->x[i] - sites->x[j], dy = sites->y[i] - sites->y[j];
             const double h = sqrt(dx * dx + dy * dy), gap = sites->values[i] - sites->values[j];
-            if (h > 0 && h < cutoff) {
+            if (h > 1e-9 * cutoff && h < cutoff) { /* closer pairs would take all the weight */
                 ta_lag *lag = &lags[TA_MIN_OF((int)(h / cutoff * LAGS), LAGS - 1)];
                 *lag = (ta_lag){lag->pairs + 1, lag->distance + h, lag->semivariance + gap * gap};
             }
@@ -68,7 +68,8 @@ static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, dou
     double w = 0, f = 0, ff = 0, g = 0, fg = 0;
     for (int i = 0; i < count; i++) {
         shape[i] = 1 - shape[i];
-        weights[i] = (double)lags[i].pairs / (distances[i] * distances[i]);
+        const double nearness = distances[count - 1] / distances[i];
+        weights[i] = (double)lags[i].pairs * nearness * nearness;
         w += weights[i];
         f += weights[i] * shape[i];
         ff += weights[i] * shape[i] * shape[i];

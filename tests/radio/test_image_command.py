@@ -14,7 +14,7 @@ class Dirty(Case):
     def test_pixels_beam_and_axes(self):
         from astropy.wcs import WCS
         sky = Sky([(1, 90, 50)]).write("a.uvfits")
-        image = self.image(f"a.uvfits {GRID} --beam --png")
+        image = self.image(f"a.uvfits {GRID} --beam --quick-look")
         self.close(image, sky.direct_sum(24, 21, 10))
         self.close(read("out-beam.fits"), sky.direct_sum(24, 21, 10, values=1))
         self.assertEqual(pathlib.Path("out.png").read_bytes()[16:24], bytes([0, 0, 0, 24, 0, 0, 0, 21]))

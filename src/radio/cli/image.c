@@ -36,7 +36,7 @@ static const kit_option image_options[] = {
                 "Briggs weighting, from -2 (nearly uniform) to 2 (nearly natural). Default: 0.",
                 .recorded = true, .elsewhere = "briggs"},
     [BEAM] = {"beam", NULL, "Also write the dirty beam, as OUT-beam.fits.", .elsewhere = "psf"},
-    [PNG] = {"png", NULL, "Also draw the image, as OUT.png.", .elsewhere = "preview"},
+    [PNG] = {"quick-look", NULL, "Also draw the image, as OUT.png.", .elsewhere = "png"},
     {0},
 };
 
@@ -245,7 +245,7 @@ static target plan_target(kit_job *job, ta_imaging_options options, const char *
     }
     if (kit_given(job, &image_options[PNG])) {
         if (strcmp(ending, ".png") == 0)
-            kit_wrong(job, "-o names the FITS file, and --png puts the picture beside it");
+            kit_wrong(job, "-o names the FITS file, and --quick-look puts the picture beside it");
         kit_check_file(job, planned.picture = (kit_file){kit_format(job, "%s.png", stem), file.overwrite},
                        ".png");
     }
@@ -425,7 +425,7 @@ static const kit_group *const groups[] = {&image_group,      &data_group,      &
 
 static const kit_example examples[] = {
     {"A first look, with the size and scale from the data",
-     "tilealg-radio image m87.uvfits --png -o look.fits"},
+     "tilealg-radio image m87.uvfits --quick-look -o look.fits"},
     {"The dirty image and its beam",
      "tilealg-radio image m87.uvfits --size 180 --scale 0.33mas --beam -o dirty.fits"},
     {"An image of each IF", "tilealg-radio image m87.uvfits --per-window --weight uniform -o if.fits"},
