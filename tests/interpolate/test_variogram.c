@@ -1,4 +1,4 @@
-/* The variogram of ln zinc on the Meuse, against what gstat publishes. */
+/* Fitting variograms: that of ln zinc on the Meuse is compared with what gstat publishes. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +31,8 @@ static void read_samples(void)
 
 static void lags_and_fit_are_gstats(void)
 {
+    if (!getenv("TILEALG_TEST_DATA"))
+        skip();
     read_samples();
     ta_flow *flow;
     assert_ok(ta_flow_new(NULL, &flow, &err));
@@ -53,8 +55,29 @@ static void lags_and_fit_are_gstats(void)
     ta_flow_free(flow);
 }
 
+static void a_pair_at_nearly_one_place_does_not_decide_the_fit(void)
+{
+    ta_variogram fits[2];
+    for (int i = 0; i < 2; i++) {
+        double east[40], north[40] = {0}, values[40];
+        for (int j = 0; j < 40; j++)
+            east[j] = j, values[j] = sin(j / 4.0);
+        east[1] = i == 0 ? 1e-160 : 1e-12;
+        ta_flow *flow;
+        assert_ok(ta_flow_new(NULL, &flow, &err));
+        fits[i] = ta_estimator_get_info(
+                      ta_estimator_fit(flow, TA_OPTIONS(ta_points, .count = 40, .x = east, .y = north),
+                                       values, TA_OPTIONS(ta_estimator_options, .method = TA_METHOD_KRIGING)))
+                      ->variogram;
+        ta_flow_free(flow);
+    }
+    assert_true(fits[0].partial_sill > 0.3);
+    assert_near(fits[0].partial_sill, fits[1].partial_sill, 1e-6);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {plain_test(lags_and_fit_are_gstats)};
-    return getenv("TILEALG_TEST_DATA") ? cmocka_run_group_tests(tests, NULL, NULL) : TEST_SKIPPED;
+    const struct CMUnitTest tests[] = {plain_test(lags_and_fit_are_gstats),
+                                       plain_test(a_pair_at_nearly_one_place_does_not_decide_the_fit)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
