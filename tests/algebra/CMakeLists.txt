@@ -23,8 +23,9 @@ function(test_as_user name compiler)
   tilealg_add_test(signatures_${name} ${CMAKE_CURRENT_SOURCE_DIR}/check_signatures ${compiler} ${ARGN} ${includes})
 endfunction()
 
-# A sanitizer would see nothing new in these.
-if(NOT TILEALG_SANITIZE)
+if(CMAKE_CROSSCOMPILING)
+  test_as_user(cross ${CMAKE_C_COMPILER} -O2)
+elseif(NOT TILEALG_SANITIZE) # which would see nothing new in these
   find_program(TILEALG_GCC gcc)
   find_program(TILEALG_GXX g++)
   find_program(TILEALG_CLANG clang)

@@ -21,7 +21,8 @@ def options():
 
     for program in "tilealg", "tilealg-radio":
         for command in re.findall(r"^  (\w+) ", usage(program).split("Commands:")[1].split("Options:")[0], re.M):
-            for letter, name, value in re.findall(r"^  (?:(-\w), )?(--[\w-]+)( [A-Z\[])?", usage(program, command), re.M):
+            text = usage(program, command)
+            for letter, name, value in re.findall(r"^  (?:(-\w), )?(--[\w-]+)( [A-Z\[])?", text, re.M):
                 for spelling in filter(None, (letter, name)):
                     yield f"{program} {command} {spelling}" + " VALUE" * bool(value)
 

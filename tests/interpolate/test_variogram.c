@@ -62,7 +62,7 @@ static void a_pair_at_nearly_one_place_does_not_decide_the_fit(void)
         double east[40], north[40] = {0}, values[40];
         for (int j = 0; j < 40; j++)
             east[j] = j, values[j] = sin(j / 4.0);
-        east[1] = i == 0 ? 1e-160 : 1e-12;
+        east[1] = i == 0 ? 1e-160 : 1e-20;
         ta_flow *flow;
         assert_ok(ta_flow_new(NULL, &flow, &err));
         fits[i] = ta_estimator_get_info(
