@@ -61,7 +61,10 @@ static ta_status check_extensions(fitsfile *file, const char *path, ta_error *er
         char header[8 * CARD + 1] = "";
         LONGLONG start = 0, end = 0;
         fits_get_hduaddrll(file, NULL, &start, &end, &status);
-        ffmbyt(file, end, 0, &status); /* past the end of the file, reading would try to extend it */
+        /* Past the end of the file, reading would try to extend it. A last block that is cut short fails
+         * once. */
+        if (ffmbyt(file, end, 0, &status) == READ_ERROR)
+            status = 0;
         if (fits_read_ext(file, end - start, sizeof header - 1, header, &status) == 0 &&
             !is_safe_to_enter(header))
             return TA_FAIL(err, TA_ERR_FORMAT, "%s: extension %d has a damaged header", path, extension);

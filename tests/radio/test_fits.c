@@ -82,6 +82,7 @@ static void a_table_with_a_damaged_count_is_refused(void)
         assert_object("a.fits", "first");
         const int fd = open("a.fits", O_WRONLY);
         assert_int_equal(pwrite(fd, damage[i].value, 20, 2880 + 80 * damage[i].card + 10), 20);
+        assert_int_equal(i == 0 ? ftruncate(fd, 2880 + 1000) : 0, 0);
         close(fd);
         fitsfile *file;
         assert_fails(ta_fits_open("a.fits", &file, &err), TA_ERR_FORMAT, "extension 1 has a damaged header");
