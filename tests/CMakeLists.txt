@@ -77,7 +77,7 @@ endfunction()
 
 add_subdirectory(support)
 target_link_libraries(tilealg_test_support PUBLIC tilealg_internals tilealg::test_dependencies Threads::Threads)
-foreach(folder base tile algebra expr flow layer interpolate)
+foreach(folder base tile algebra expr flow layer interpolate compatibility)
   add_subdirectory(${folder})
 endforeach()
 if(TILEALG_GEOTIFF)

@@ -1,0 +1,13 @@
+# Users' programs, frozen at 0.1.0. They see only the public headers and the shared library. Never edit one.
+tilealg_use_plain_flags()
+
+set(programs own_memory)
+if(TILEALG_GEOTIFF)
+  list(APPEND programs change)
+endif()
+foreach(program ${programs})
+  add_executable(test_compatibility_${program} ${program}.c)
+  target_link_libraries(test_compatibility_${program} PRIVATE tilealg::tilealg m)
+  tilealg_add_test(${program} test_compatibility_${program})
+  tilealg_label_threads(${program} ${program}.c)
+endforeach()
