@@ -1,11 +1,13 @@
-#include "algebra/fused.h"
-
+/* Running the fused loops that formula.h generates, from stored cells to float32, where the types allow. */
 #include <string.h>
 
+#include <tilealg/formula.h>
+
+#include "algebra/apply.h"
 #include "algebra/combine.h"
 #include "base/memory.h"
 
-typedef struct ta_mend_loops {
+typedef struct {
     bool (*has_non_finite)(const float *results, size_t length);
     bool (*has_nodata[TA_STORAGE_END])(const void *cells, double marker, size_t length);
     /* Sets the flags of the NoData cells. */
@@ -17,6 +19,21 @@ typedef struct ta_mend_loops {
 #define TA_TEMPLATE "algebra/fused.inc"
 #include "base/each_cpu.h"
 
+enum { MAX_FUSED_BANDS = 10 };
+
+typedef struct {
+    ta_formula_fn *fn;
+    void *user;
+    int count;
+    bool if_set;
+    const ta_band_memory *bands[MAX_FUSED_BANDS], *result;
+    /* Set by prepare_fused(). */
+    ta_formula_loop loop;
+    double markers[MAX_FUSED_BANDS];
+    const mend_loops *mend_loops;
+    ta_formula_input inputs[MAX_FUSED_BANDS];
+} fused_state;
+
 static ta_formula_loop loop_for(const ta_band_memory *band, bool any_scaled)
 {
     static const ta_formula_loop loops[TA_STORAGE_END][2] = {
@@ -27,7 +44,8 @@ static ta_formula_loop loop_for(const ta_band_memory *band, bool any_scaled)
     return ta_band_is_packed(band) ? loops[band->type.storage][any_scaled] : TA_LOOP_VIEW;
 }
 
-bool ta_fused_prepare(ta_fused *fused, const ta_kernel_options *options)
+/* False if no fused loop suits the bands. */
+static bool prepare_fused(fused_state *fused, const ta_kernel_options *options)
 {
     const ta_band_memory *result = fused->result;
     const bool nodata_is_nan =
@@ -50,9 +68,10 @@ bool ta_fused_prepare(ta_fused *fused, const ta_kernel_options *options)
     return fused->loop != TA_LOOP_VIEW;
 }
 
-bool ta_fused_span(void *state, int col, int row, size_t length, ta_counts *counts)
+/* A ta_job's shortcut. */
+static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *counts)
 {
-    ta_fused *fused = state;
+    fused_state *fused = state;
     for (int k = 0; k < fused->count; k++)
         fused->inputs[k].cells = ta_cell_at(fused->bands[k], col, row);
     ta_formula_run run = {fused->loop, length, fused->inputs, ta_cell_at(fused->result, col, row),
@@ -87,8 +106,8 @@ bool ta_fused_span(void *state, int col, int row, size_t length, ta_counts *coun
 static ta_status run_view_loop(void *state, const ta_run *run, ta_error *err)
 {
     (void)err;
-    const ta_fused *fused = state;
-    ta_formula_input inputs[TA_MAX_FUSED_BANDS];
+    const fused_state *fused = state;
+    ta_formula_input inputs[MAX_FUSED_BANDS];
     for (int k = 0; k < fused->count; k++)
         inputs[k] = (ta_formula_input){.cells = run->values[k]};
     fused->fn(&(ta_formula_run){
@@ -102,19 +121,19 @@ ta_status ta_combine_formula(const ta_tile *tile, const int *bands, int count, t
 {
     TA_KERNEL_REQUIRE(paths, out, err);
     TA_REQUIRE(bands, err);
-    if (count < 1 || count > TA_MAX_FUSED_BANDS || path_count < 1)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "a formula needs a loop, and 1 to %d bands", TA_MAX_FUSED_BANDS);
+    if (count < 1 || count > MAX_FUSED_BANDS || path_count < 1)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a formula needs a loop, and 1 to %d bands", MAX_FUSED_BANDS);
     ta_kernel kernel;
     TA_TRY(ta_combiner_begin(&kernel, tile, bands, count, type, options, out, err));
-    ta_fused fused = {.fn = paths[TA_MIN_OF((int)ta_cpu_path(), path_count - 1)],
-                      .user = user,
-                      .count = count,
-                      .if_set = !kernel.options.pass_nodata,
-                      .result = &kernel.result->bands[0].memory};
+    fused_state fused = {.fn = paths[TA_MIN_OF((int)ta_cpu_path(), path_count - 1)],
+                         .user = user,
+                         .count = count,
+                         .if_set = !kernel.options.pass_nodata,
+                         .result = &kernel.result->bands[0].memory};
     for (int k = 0; k < count; k++)
         fused.bands[k] = &tile->bands[bands[k]].memory;
     const ta_job job = {.compute = run_view_loop,
                         .state = &fused,
-                        .shortcut = ta_fused_prepare(&fused, &kernel.options) ? ta_fused_span : NULL};
+                        .shortcut = prepare_fused(&fused, &kernel.options) ? fuse_span : NULL};
     return ta_combiner_finish(&kernel, tile, bands, count, job, out, err);
 }

@@ -2,7 +2,12 @@
 #ifndef CLI_OPERATION_H
 #define CLI_OPERATION_H
 
+#include "cli/grid.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
+
+#define CLI_OPERATION_GROUPS \
+    &cli_input_options, &kit_file_options, &cli_output_options, &cli_grid_options, &kit_run_options
 
 /* The position of the first operand among the command's `operands`; 0 after making the call wrong. */
 int cli_read_operation(kit_job *job);

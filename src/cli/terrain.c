@@ -62,13 +62,7 @@ static void run(kit_job *job)
 }
 
 static const kit_group own_options = {"Terrain", options};
-static const kit_group *const groups[] = {&own_options,
-                                          &cli_input_options,
-                                          &kit_file_options,
-                                          &cli_output_options,
-                                          &cli_grid_options,
-                                          &kit_run_options,
-                                          NULL};
+static const kit_group *const groups[] = {&own_options, CLI_OPERATION_GROUPS, NULL};
 
 static const kit_example examples[] = {
     {"Slope in degrees", "tilealg terrain slope dem.tif -o slope.tif"},

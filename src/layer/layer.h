@@ -167,8 +167,6 @@ static inline ta_demand ta_demand_on_input(const ta_layer *layer, int input, ta_
     return layer->ops->input_demand ? layer->ops->input_demand(layer, input, demand) : demand;
 }
 
-/* Of the layer and all that it reads. */
-ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand);
 /* The `task_bytes` of a traversal whose records are as large as its tiles. */
 size_t ta_waiting_tile_bytes(const ta_layer *layer);
 

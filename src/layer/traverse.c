@@ -9,14 +9,15 @@ static size_t read_bytes(const ta_layer *layer, const ta_demand *demand)
                        ta_layer_cell_bytes(layer));
 }
 
-ta_needs ta_layer_needs(const ta_layer *layer, const ta_demand *demand)
+/* Of the layer and all that it reads. */
+static ta_needs needs_of_all(const ta_layer *layer, const ta_demand *demand)
 {
     ta_needs total = {.decodes = 1};
     if (ta_window_is_empty(demand->window))
         return total;
     for (int i = 0; i < layer->input_count; i++) {
         const ta_demand on_input = ta_demand_on_input(layer, i, *demand);
-        const ta_needs needs = ta_layer_needs(layer->inputs[i], &on_input);
+        const ta_needs needs = needs_of_all(layer->inputs[i], &on_input);
         total.task_bytes = layer->ops->inputs_take_turns ? TA_MAX_OF(total.task_bytes, needs.task_bytes)
                                                          : ta_size_add(total.task_bytes, needs.task_bytes);
         total.cache_bytes = ta_size_add(total.cache_bytes, needs.cache_bytes);
@@ -66,7 +67,7 @@ static ta_status plan_traversal(traversal_state *state, ta_error *err)
                               ta_div_up(cells.row + cells.rows, size) - cells.row / size};
     const uint64_t tiles = (uint64_t)state->keys.cols * (uint64_t)state->keys.rows;
 
-    const ta_needs needs = ta_layer_needs(layer, &state->demand);
+    const ta_needs needs = needs_of_all(layer, &state->demand);
     const size_t whole_limit = ta_flow_memory(layer->flow), sink = state->traversal.sink_bytes;
     const size_t limit = whole_limit - TA_MIN_OF(sink, whole_limit);
     const size_t task = TA_MAX_OF(1, ta_size_add(needs.task_bytes, state->traversal.task_bytes));

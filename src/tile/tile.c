@@ -128,7 +128,8 @@ ta_status ta_tile_alloc_uniform(int cols, int rows, ta_cell_type type, ta_scalin
     return alloc_bands(cols, rows, &(ta_band_memory){type, .scaling = scaling}, 0, band_count, out, err);
 }
 
-ta_status ta_tile_alloc_like(int cols, int rows, const ta_tile *like, ta_tile **out, ta_error *err)
+/* A new tile with the bands of another tile. */
+static ta_status alloc_like(int cols, int rows, const ta_tile *like, ta_tile **out, ta_error *err)
 {
     return alloc_bands(cols, rows, like->bands, sizeof *like->bands, like->band_count, out, err);
 }
@@ -146,7 +147,7 @@ ta_status ta_tile_copy(const ta_tile *tile, ta_tile **out, ta_error *err)
 {
     TA_CLEAR_OUT(out, err);
     TA_REQUIRE(tile, err);
-    TA_TRY(ta_tile_alloc_like(tile->cols, tile->rows, tile, out, err));
+    TA_TRY(alloc_like(tile->cols, tile->rows, tile, out, err));
     ta_tile_paste(*out, 0, 0, tile);
     return TA_OK;
 }

@@ -28,8 +28,6 @@ ta_status ta_tile_alloc(int cols, int rows, const ta_band_memory *like, int band
 /* The same with bands that are all alike. */
 ta_status ta_tile_alloc_uniform(int cols, int rows, ta_cell_type type, ta_scaling scaling, int band_count,
                                 ta_tile **out, ta_error *err);
-/* The same with the bands of another tile. */
-ta_status ta_tile_alloc_like(int cols, int rows, const ta_tile *like, ta_tile **out, ta_error *err);
 
 /* One reference, no bands set, and `extra_bytes` after them. */
 ta_tile *ta_tile_alloc_header(int cols, int rows, int band_count, size_t extra_bytes, ta_error *err);
@@ -47,8 +45,6 @@ static inline ta_status ta_tile_keep_if_ok(ta_status status, ta_tile **tile)
 /* A view with no bands set. Give it each with ta_view_set_band(), after which they may be relabelled. */
 ta_status ta_view_new(int cols, int rows, int band_count, ta_tile **out, ta_error *err);
 void ta_view_set_band(ta_tile *view, int band, const ta_tile *from, int from_band);
-/* A view of all of `tile`. */
-ta_status ta_view_of(const ta_tile *tile, ta_tile **out, ta_error *err);
 
 ta_status ta_check_size(int cols, int rows, int band_count, ta_error *err);
 ta_status ta_check_band(int band, int band_count, ta_error *err);

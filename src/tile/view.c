@@ -16,7 +16,8 @@ void ta_view_set_band(ta_tile *view, int band, const ta_tile *from, int from_ban
     view->bands[band] = (ta_band){source->memory, ta_tile_retain(source->owner ? source->owner : from)};
 }
 
-ta_status ta_view_of(const ta_tile *tile, ta_tile **out, ta_error *err)
+/* A view of all of `tile`. */
+static ta_status view_of(const ta_tile *tile, ta_tile **out, ta_error *err)
 {
     return ta_tile_stack((ta_tile *const *)&tile, 1, out, err);
 }
@@ -71,7 +72,7 @@ ta_status ta_tile_with_scaling(const ta_tile *tile, ta_scaling scaling, ta_tile 
     TA_CLEAR_OUT(out, err);
     TA_REQUIRE(tile, err);
     TA_TRY(ta_scaling_check(scaling, err));
-    TA_TRY(ta_view_of(tile, out, err));
+    TA_TRY(view_of(tile, out, err));
     for (int band = 0; band < tile->band_count; band++)
         (*out)->bands[band].memory.scaling = ta_scaling_resolve(scaling);
     return TA_OK;
@@ -81,7 +82,7 @@ ta_status ta_tile_with_nodata(const ta_tile *tile, const double *marker, ta_tile
 {
     TA_CLEAR_OUT(out, err);
     TA_REQUIRE(tile, err);
-    TA_TRY(ta_view_of(tile, out, err));
+    TA_TRY(view_of(tile, out, err));
     ta_status status = TA_OK;
     for (int band = 0; band < tile->band_count && status == TA_OK; band++) {
         ta_cell_type *type = &(*out)->bands[band].memory.type;
