@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmdkit/options.h"
+#include "cmdkit/text.h"
 
 enum { MASK, SET };
 static const kit_option options[] = {
@@ -67,6 +68,7 @@ static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
     bool uses_any = false;
     for (int i = 0; i < inputs->count; i++)
         uses_any |= ta_expr_uses_input(expr, i);
+    const char *mask = NULL;
     /* With none in use, they are there for their grid. */
     for (int i = 0; i < inputs->count && uses_any; i++) {
         cli_input *input = &inputs->items[i];
@@ -76,10 +78,14 @@ static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
         if (input->file)
             kit_notice(job, "%s is not used, and has no effect on the grid or on NoData", input->name);
         else if (ta_layer_band(input->layer, 0)->quality && !kit_given(job, &options[MASK]))
-            kit_notice(job, "clouds are not masked: for that, add --mask %.*sclear",
-                       dot ? (int)(dot + 1 - input->name) : 0, input->name);
+            mask =
+                kit_join(job, mask, " && ",
+                         kit_format(job, "%.*sclear", dot ? (int)(dot + 1 - input->name) : 0, input->name));
         input->layer = NULL;
     }
+    if (mask)
+        kit_notice(job, "clouds are not masked: for that, add --mask %s",
+                   strchr(mask, ' ') ? kit_format(job, "'%s'", mask) : mask);
 }
 
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)

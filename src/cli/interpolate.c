@@ -298,14 +298,30 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
         save_residuals(job, call, trials, count);
 }
 
+/* A failure would stay in the job's flow, so this tries on another, with one neighbour to keep it cheap. */
+static bool has_variogram(kit_job *job, const request *call)
+{
+    ta_estimator_options fitting = call->fitting;
+    fitting.method = TA_METHOD_KRIGING;
+    fitting.k = 1;
+    kit_job probe = kit_trial(job);
+    ta_estimator_fit(probe.flow, &call->samples.points, call->samples.values, &fitting);
+    const bool lacks = !kit_ok(&probe) && probe.status == TA_ERR_MISMATCH;
+    if (lacks && kit_ok(job))
+        kit_warn(job, "kriging is left out: %s", probe.failure);
+    kit_free(&probe);
+    return !lacks;
+}
+
 static void compare_methods(kit_job *job, request *call)
 {
     static const ta_estimator_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
                                                          TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY};
-    const int count = call->covariates.count ? METHODS : 3;
     trial trials[METHODS];
-    for (int i = 0; i < count; i++)
-        trials[i] = try_out(job, fit(job, call, methods[i]));
+    int count = 0;
+    for (int i = 0; i < (call->covariates.count ? METHODS : 3); i++)
+        if (methods[i] != TA_METHOD_KRIGING || has_variogram(job, call))
+            trials[count++] = try_out(job, fit(job, call, methods[i]));
     report(job, call, trials, count);
 }
 

@@ -22,7 +22,9 @@ enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, SIZE };
 static const kit_option options[] = {
     [BANDS] = {"bands", "R,G,B", "Three bands for red, green and blue, or just one, by number or name.",
                .elsewhere = "rgb"},
-    [RAMP] = {"ramp", "RAMP", "Colours from low to high, as RRGGBB,RRGGBB... or by name; by default viridis.",
+    [RAMP] = {"ramp", "RAMP",
+              "Colours from low to high, as RRGGBB,RRGGBB... or by name; by default viridis, or gray for a "
+              "hillshade.",
               .choices = ramp_name_at, .elsewhere = "cmap"},
     [PALETTE] = {"palette", "V=RRGGBB,...", .help = "A colour for each class. Other values are transparent."},
     [RANGE] = {"range", "LOW,HIGH", "The values at the two ends of the colours.", .elsewhere = "scale"},
@@ -95,17 +97,43 @@ static ta_render_options read_options(kit_job *job)
     return wanted;
 }
 
+static const char *name_of(const ta_layer *layer, int band)
+{
+    const char *name = ta_layer_band(layer, band)->name;
+    return name ? name : "";
+}
+
+static int find_color(const ta_layer *layer, const char *color, const char *ending)
+{
+    const size_t length = strlen(color);
+    for (int band = 0; band < ta_layer_band_count(layer); band++)
+        if (strncasecmp(name_of(layer, band), color, length) == 0 &&
+            strcasecmp(name_of(layer, band) + length, ending) == 0)
+            return band;
+    return -1;
+}
+
+/* A formula numbers bands that had no names: A_1, or A_1_median in a composite. */
+static bool has_own_names(kit_job *job, const ta_layer *layer)
+{
+    const char *first = name_of(layer, 0), *number = strstr(first, "_1");
+    if (!number)
+        return *first;
+    return strcmp(name_of(layer, 1), kit_format(job, "%.*s_2%s", (int)(number - first), first, number + 2)) !=
+           0;
+}
+
 /* Those named red, green and blue, or the first three if they have no names. Returns how many. */
-static int guess_bands(const ta_layer *layer, int bands[3])
+static int guess_bands(kit_job *job, const ta_layer *layer, int bands[3])
 {
     static const char *const colors[] = {"red", "green", "blue"};
-    int found[3] = {-1, -1, -1};
-    for (int band = 0; band < ta_layer_band_count(layer); band++)
-        for (int i = 0; i < 3 && ta_layer_band(layer, band)->name; i++)
-            if (strcasecmp(ta_layer_band(layer, band)->name, colors[i]) == 0)
-                found[i] = band;
-    if (found[0] < 0 || found[1] < 0 || found[2] < 0)
-        return ta_layer_band_count(layer) >= 3 && !ta_layer_band(layer, 0)->name ? 3 : 1;
+    /* A composite names them red_median and so on, and its first band is of its first reducer. */
+    const char *reducer = strchr(name_of(layer, 0), '_');
+    const char *ending = reducer && find_color(layer, "red", "") < 0 ? reducer : "";
+    int found[3];
+    for (int i = 0; i < 3; i++)
+        if ((found[i] = find_color(layer, colors[i], ending)) < 0)
+            return ta_layer_band_count(layer) >= 3 && !has_own_names(job, layer) ? 3 : 1;
     memcpy(bands, found, sizeof found);
     return 3;
 }
@@ -122,7 +150,7 @@ static ta_layer *choose_bands(kit_job *job, const cli_input *input, bool wants_o
         for (int i = 0; i < count && kit_ok(job); i++)
             bands[i] = cli_find_band(job, input->layer, input->source, items[i]);
     } else if (total > 1) {
-        count = wants_one ? 1 : guess_bands(input->layer, bands);
+        count = wants_one ? 1 : guess_bands(job, input->layer, bands);
         kit_notice(job, "%s has %d bands: showing %s; --bands chooses others", input->source, total,
                    count == 1 ? "the first"
                               : kit_format(job, "%d,%d,%d as red, green and blue", bands[0] + 1, bands[1] + 1,
@@ -143,7 +171,7 @@ static const char *picture_text(kit_job *job, const ta_picture *picture)
 
 static void run(kit_job *job)
 {
-    const ta_render_options wanted = read_options(job);
+    ta_render_options wanted = read_options(job);
     if (job->operand_count == 2)
         kit_wrong_usage(job, "give one file, or three for red, green and blue; the picture goes after -o");
     const cli_inputs inputs = cli_plain_inputs(job, 0, 3);
@@ -155,7 +183,11 @@ static void run(kit_job *job)
         layers[i] = choose_bands(job, &inputs.items[i], inputs.count > 1 || wanted.ramp || wanted.classes);
     if (!cli_align(job, layers, inputs.count))
         return;
-    const ta_picture *picture = ta_layer_render(ta_layer_stack(layers, inputs.count), &wanted);
+    ta_layer *shown = ta_layer_stack(layers, inputs.count);
+    if (ta_layer_band_count(shown) == 1 && !wanted.ramp && !wanted.classes &&
+        !ta_layer_band(shown, 0)->palette_size && strcasecmp(name_of(shown, 0), "hillshade") == 0)
+        wanted.ramp = read_ramp(job, "gray");
+    const ta_picture *picture = ta_layer_render(shown, &wanted);
     kit_hint(job, TA_ERR_LIMIT, "Give a smaller --size, or more --memory.");
     if (kit_run(job) && kit_write_png(job, file, picture->cols, picture->rows, picture->pixels))
         kit_summarise(job, file.path, picture_text(job, picture), NULL);

@@ -134,7 +134,10 @@ static cli_series put_in_order(kit_job *job, opened_scene *opened, int count)
     }
     if (dated == count && !kit_given(job, &options[KEEP_ORDER]))
         qsort(opened, (size_t)count, sizeof *opened, compare_dates);
-    if (dated == count)
+    if (dated == count && first == last)
+        kit_notice(job, "%s of %s", kit_plural(job, count, "scene"),
+                   ta_date_text(ta_date_from_days(first)).text);
+    else if (dated == count)
         kit_notice(job, "%s, from %s to %s", kit_plural(job, count, "scene"),
                    ta_date_text(ta_date_from_days(first)).text, ta_date_text(ta_date_from_days(last)).text);
     else

@@ -283,6 +283,20 @@ static ta_status report_cell(const ta_record *record, void *user, ta_error *err)
     return TA_OK;
 }
 
+/* The node under a result's mask, if it would be shown by the result's own name; otherwise the result. */
+static int namesake_of(const ta_expr *expr, int band)
+{
+    const ta_node *result = &expr->graph.nodes[expr->results[band]];
+    if (result->is.op != TA_SELECT)
+        return expr->results[band];
+    const int *arguments = ta_arguments_of(&expr->graph, expr->results[band]);
+    const ta_span label = expr->graph.nodes[arguments[1]].label;
+    const size_t length = strlen(expr->names[band]);
+    const bool is_namesake = label.start && (size_t)(label.end - label.start) == length &&
+                             memcmp(label.start, expr->names[band], length) == 0;
+    return is_namesake ? arguments[1] : expr->results[band];
+}
+
 static void list_nodes(explanation *asked, const ta_layer *stack)
 {
     const ta_expr *expr = asked->calc->expr;
@@ -304,7 +318,7 @@ static void list_nodes(explanation *asked, const ta_layer *stack)
     /* A result is shown once, at the end. */
     bool *is_result = ta_flow_alloc(stack->flow, (size_t)expr->graph.node_count, sizeof *is_result);
     for (int band = 0; is_result && band < expr->result_count; band++)
-        is_result[expr->results[band]] = true;
+        is_result[expr->results[band]] = is_result[namesake_of(expr, band)] = true;
     const int listed = is_result ? asked->count : 0;
     asked->count = 0;
     for (int i = 0; i < listed; i++)

@@ -89,6 +89,8 @@ class Calc(Case):
         shown = self.call("calc 'd = A - 50; d / 3' A=a.tif --explain 2,0").stdout
         self.has(shown, f"({X + 25}, {Y - 5})", "A = 200\n", "= 150\n", "= 50\n")
         self.assertEqual(shown.count("= 50\n"), 1)
+        shown = self.call("calc A+1 A=a.tif --mask 'A > 0' --explain 2,0").stdout
+        self.assertEqual(shown.splitlines()[1:], ["A = 200", "A > 0 = 1", "A+1 = 201"])
         self.has(self.call("calc A+1 A=a.tif --explain 4,0").stdout, "A = NoData")
 
     def test_a_second_scaling_warns_once(self):

@@ -148,6 +148,15 @@ class Interpolate(Case):
                                           ("Average", *np.mean(self.samples, 0))])
         self.refused(f"{CALL} --validate", 1, "row 52", "summary")
 
+    def test_the_comparison_goes_on_without_a_variogram(self):
+        save("samples.csv", "x,y,ph", [(0, 0, 4), (10, 0, 6), (0, 10, 8)])
+        done = self.call(f"{CALL} --validate")
+        rows = [line.split() for line in done.stdout.splitlines()[1:]]
+        self.assertEqual([row[0] for row in rows], ["mean", "idw"])
+        self.assertEqual(rows[0][3], "2")  # the errors are 3, 0 and 3
+        self.has(done.stderr, "kriging is left out")
+        self.refused(f"{CALL} --validate --method kriging", 1, "too few samples")
+
     def test_estimates_at_points(self):
         save("plots.csv", "name,x,y", [('"=a, b"', X + 35, Y - 25), ("far", X - 500, Y)])
         done = self.call(f"{CALL} --method laswr {COVARIATES} --at plots.csv")

@@ -82,6 +82,8 @@ class Manual(Case):
         self.assertEqual(describe("severity.tif")["bands"][0]["type"], "Byte")
         found, counts = np.unique(classes[change == change], return_counts=True)
         np.testing.assert_allclose(columns("hectares.csv", "class", "area_ha"), np.transpose([found, counts * 0.04]))
+        self.compute("calc 'before.nir - after.nir' --scene before=june --scene after=august")
+        self.has(self.said, "add --mask 'before.clear && after.clear'\n")
 
     def archive(self, masked=True):
         """Six dates across the change of baseline. Returns each band's stack, masked."""

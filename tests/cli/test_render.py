@@ -38,6 +38,18 @@ class Render(Case):
                              "a.tif:2 a.tif:4 a.tif:1": "020401ff"}.items():
             self.assertEqual(self.row(f"{words} --range 0,255"), [pixel, "00000000"])
 
+    def test_results_are_drawn_as_what_they_are(self):
+        write("a.tif", [[[1]], [[2]], [[3]], [[4]]], "uint8")
+        for job, pixel in {"calc A*2": "020406ff", "composite A --reduce first": "010203ff",
+                           "composite '[blue = A[1], green = A[2], red = A[3]]' --reduce max,count": "030201ff",
+                           "calc '[x_1 = A[1] - 1, y = A[2], z = A[3]]'": "440154ff"}.items():
+            self.call(f"{job} A=a.tif -o b.tif --overwrite")
+            self.assertEqual(self.row("b.tif --range 0,255"), [pixel])
+        write("flat.tif", np.ones((3, 3)))
+        self.call("terrain hillshade flat.tif -o shade.tif")
+        self.assertEqual(self.row("shade.tif --range 0,255"), ["b5b5b5ff"] * 3)  # 1 + 254 sin(45 degrees)
+        self.assertEqual(self.row("shade.tif --range 0,1 --ramp viridis"), ["fde725ff"] * 3)
+
     def test_a_raster_larger_than_the_memory_limit(self):
         blocks = np.random.default_rng(2).integers(0, 256, (50, 100))
         write("a.tif", blocks.repeat(40, 0).repeat(80, 1), "uint8", options=["TILED=YES"])
