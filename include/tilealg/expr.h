@@ -20,7 +20,7 @@ typedef struct ta_expr ta_expr;
 /** A name that a formula may use, for one tile or layer. */
 typedef struct ta_expr_input {
     const char *name;
-    int band_count; /* 0 means 1 */
+    int band_count; /* 0 means 1. In the text they count from 1: name[1] */
     /**
      * Optional, one for each band, as from ta_layer_as_input(). They give band names, and let the compiler
      * warn of scaling that is applied twice or not at all. The tiles that it runs on may differ from them.

@@ -23,7 +23,8 @@ typedef struct ta_bounds {
 /**
  * With no options, layers must line up: one CRS, cell sizes that are whole multiples of the finest, and edges
  * on its cell edges. They then meet on the finest grid. Any of `like`, `crs`, `x_resolution` and `resampling`
- * allows layers that don't.
+ * allows layers that don't. The CRS is then by default the first layer's, and the cells those of the finest
+ * layer in it.
  */
 typedef struct ta_grid_options {
     size_t size;
@@ -39,7 +40,10 @@ typedef struct ta_grid_options {
     ta_resampling resampling;
 } ta_grid_options;
 
-/** The grid on which `layers` meet. The flow owns it. Fails if they don't overlap it, or each other. */
+/**
+ * The grid on which `layers` meet, for ta_layer_regrid(); it resamples nothing. The flow owns it. Fails if
+ * they don't overlap it, or each other.
+ */
 TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options);
 
 /**

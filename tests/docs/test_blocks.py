@@ -1,4 +1,5 @@
 """Compiles and runs the code blocks of the manual, by the rules in docs/building.md, and follows its links.
+It also checks that the C reference has the functions that the libraries export, and no others.
 
     test_blocks.py PREFIX EXAMPLES_BUILD_FOLDER [PAGE.md...]
 """
@@ -93,6 +94,22 @@ def check_page(page, folder):
         yield None if (page.parent / target).exists() else f"{page}: the link to {target} leads nowhere"
 
 
+def check_reference(prefix, page):
+    """Yields as check_page() does."""
+    text = page.read_text()
+    listed = set(re.findall(r"`(ta_\w+)`", text))
+    for stem, first, last in re.findall(r"`(ta_[a-z_]+)(\d+)` to `\1(\d+)`", text):
+        listed.update(f"{stem}{number}" for number in range(int(first), int(last) + 1))
+    symbols = run(["nm", "--dynamic", "--defined-only", *prefix.rglob("libtilealg*.so")], prefix)
+    exported = re.findall(r" T (\w+)", symbols)
+    yield None if exported else f"{prefix} has no shared library that exports a function"
+    for name in exported:
+        yield None if name in listed else f"{page}: {name} is missing"
+    headers = "".join(header.read_text() for header in ROOT.glob("include/**/*.h"))
+    for name in sorted(listed - {*exported, *re.findall(r"\w+", headers)}):
+        yield f"{page}: no header has {name}"
+
+
 def main(prefix, examples, *pages):
     prefix = pathlib.Path(prefix).resolve()
     os.environ["PKG_CONFIG_PATH"] = str(next(prefix.rglob("tilealg.pc")).parent)
@@ -112,6 +129,7 @@ def main(prefix, examples, *pages):
             index = manual[0].read_text()
             outcomes += [None if f"]({page.relative_to(ROOT)})" in index else f"{page}: the README has no link to it"
                          for page in manual[1:]]
+            outcomes += check_reference(prefix, ROOT / "docs/c-reference.md")
     failures = list(filter(None, outcomes))
     print(*failures, f"{len(outcomes) - len(failures)} passed, {len(failures)} failed", sep="\n")
     return 1 if failures or not outcomes else 0
