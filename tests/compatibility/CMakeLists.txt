@@ -1,4 +1,4 @@
-# Users' programs, frozen at 0.1.0. They see only the public headers and the shared library. Never edit one.
+# What was released as 0.1.0. The programs see only the public headers and the shared library: never edit one.
 tilealg_use_plain_flags()
 
 set(programs own_memory)
@@ -11,3 +11,7 @@ foreach(program ${programs})
   tilealg_add_test(${program} test_compatibility_${program})
   tilealg_label_threads(${program} ${program}.c)
 endforeach()
+
+if(TILEALG_COMMAND AND TILEALG_RADIO)
+  tilealg_python_test(commands $<TARGET_FILE:tilealg_command>)
+endif()
