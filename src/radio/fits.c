@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -32,42 +33,45 @@ static literal_path literally(const char *path)
     return literal;
 }
 
-/* cfitsio allocates for a table's columns before it has checked the cards that count them. */
-static bool is_safe_to_enter(const char *header)
+/* cfitsio allocates for a table's columns, and copies their names, before it has checked those cards. */
+static bool is_safe_card(const char *card, size_t position)
 {
-    static const char *const keywords[] = {
+    static const char *const counts[] = {
         "BITPIX  = ", "NAXIS   = ", "NAXIS1  = ", "NAXIS2  = ", "PCOUNT  = ", "GCOUNT  = ", "TFIELDS = "};
-    if (!memmem(header, CARD, "TABLE", 5))
-        return true;
-    long long number = 0;
-    for (size_t i = 0; i < TA_COUNT_OF(keywords); i++) {
-        const char *card = header + (i + 1) * CARD, *value = card + 10;
-        char *end;
-        errno = 0;
-        number = strtoll(value, &end, 10);
-        if (memcmp(card, keywords[i], 10) != 0 || end == value || end > card + CARD || errno || number < 0)
-            return false;
-        end += strspn(end, " ");
-        if (end < card + CARD && *end != '/')
-            return false;
-    }
-    return number <= MOST_COLUMNS;
+    if (position >= TA_COUNT_OF(counts))
+        return strncasecmp(card, "TTYPE", 5) != 0 || strchr(card, '\'') != strrchr(card, '\'');
+    char *end;
+    errno = 0;
+    const long long count = strtoll(card + 10, &end, 10);
+    const char next = end[strspn(end, " ")];
+    return memcmp(card, counts[position], 10) == 0 && end > card + 10 && !errno && (!next || next == '/') &&
+           count >= 0 && (position + 1 < TA_COUNT_OF(counts) || count <= MOST_COLUMNS);
+}
+
+/* `offset` counts from the start of the current data, which is at `start`. False past the end of the file. */
+static bool read_card(fitsfile *file, LONGLONG start, LONGLONG offset, char *card)
+{
+    int status = 0;
+    /* Reading alone would try to extend the file. A last block that is cut short fails only once. */
+    if (ffmbyt(file, start + offset, 0, &status) == READ_ERROR)
+        status = 0;
+    return fits_read_ext(file, offset, CARD, card, &status) == 0;
 }
 
 /* One that is missing or cut short is left to its reader, which can say what it lacks. */
 static ta_status check_extensions(fitsfile *file, const char *path, ta_error *err)
 {
     for (int status = 0, extension = 1; status == 0; extension++) {
-        char header[8 * CARD + 1] = "";
+        char card[CARD + 1] = "";
         LONGLONG start = 0, end = 0;
         fits_get_hduaddrll(file, NULL, &start, &end, &status);
-        /* Past the end of the file, reading would try to extend it. A last block that is cut short fails
-         * once. */
-        if (ffmbyt(file, end, 0, &status) == READ_ERROR)
-            status = 0;
-        if (fits_read_ext(file, end - start, sizeof header - 1, header, &status) == 0 &&
-            !is_safe_to_enter(header))
-            return TA_FAIL(err, TA_ERR_FORMAT, "%s: extension %d has a damaged header", path, extension);
+        bool in_table = read_card(file, start, end - start, card) && memmem(card, CARD, "TABLE", 5);
+        for (size_t i = 0; in_table && read_card(file, start, end - start + (LONGLONG)(i + 1) * CARD, card);
+             i++) {
+            if (!is_safe_card(card, i))
+                return TA_FAIL(err, TA_ERR_FORMAT, "%s: extension %d has a damaged header", path, extension);
+            in_table = strncmp(card, "END     ", 8) != 0;
+        }
         fits_movrel_hdu(file, 1, NULL, &status);
     }
     int status = 0;

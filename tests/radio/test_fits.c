@@ -72,7 +72,10 @@ static void a_table_with_a_damaged_count_is_refused(void)
     static const struct {
         int card;
         const char *value;
-    } damage[] = {{4, "&                  1"}, {7, "           900000000"}, {7, "                  -1"}};
+    } damage[] = {{4, "&                  1"},
+                  {7, "           900000000"},
+                  {7, "                  -1"},
+                  {8, "unquoted_column_name"}};
     for (size_t i = 0; i < sizeof damage / sizeof *damage; i++) {
         ta_fits_output fits;
         begin(&fits, "a.fits", false, "first");
