@@ -23,7 +23,7 @@ OUT = "out.tif"  # what a command writes, in a scratch folder that is its workin
 class Runner:
     name: str
     command: Sequence[str | int | pathlib.Path]
-    needs: str = ""  # a Python module or a program, without which it is left out
+    needs: str | tuple[str, ...] = ()  # Python modules or programs, without which it is left out
     threads: int = 0  # 0: those of the run
     in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
     yardstick: bool = False  # it prints its own seconds, and writes nothing
@@ -33,8 +33,8 @@ class Runner:
     strays: float = 0  # the share of cells that may differ more, where positions are approximated
 
     def installed(self) -> bool:
-        return not self.needs or bool(shutil.which(self.needs) or (
-            self.needs.isidentifier() and importlib.util.find_spec(self.needs)))
+        return all(not name or shutil.which(name) or (name.isidentifier() and importlib.util.find_spec(name))
+                   for name in ([self.needs] if isinstance(self.needs, str) else self.needs))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,7 +21,7 @@ def run(bench: Bench) -> Report:
     # GRASS always gives NoData centres a result.
     mean, *peers = results = bench.race(
         replace(ours("mean", 4, "--fill-nodata"), name="tilealg focal"),
-        Runner("scipy", [*python_peer("focal_mean.py"), nir, 4, OUT], needs="scipy", tolerance=0.02),
+        Runner("scipy", [*python_peer("focal_mean.py"), nir, 4, OUT], needs=("scipy", "rasterio"), tolerance=0.02),
         Runner("GRASS r.neighbors", ["grass", "--tmp-location", nir, "--exec", "sh", "-c",
                                      " && ".join(map(shlex.join, steps))], needs="grass", tolerance=0.001))
     report = Report("Focal operations on a uint16 band, from a 9 x 9 mean on", list(results))
