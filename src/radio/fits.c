@@ -40,12 +40,15 @@ static bool is_safe_card(const char *card, size_t position)
         "BITPIX  = ", "NAXIS   = ", "NAXIS1  = ", "NAXIS2  = ", "PCOUNT  = ", "GCOUNT  = ", "TFIELDS = "};
     if (position >= TA_COUNT_OF(counts))
         return strncasecmp(card, "TTYPE", 5) != 0 || strchr(card, '\'') != strrchr(card, '\'');
-    char *end;
+    /* Only what the standard allows: strtoll alone takes more than cfitsio does, such as a tab. */
+    const char *digits = card + 10 + strspn(card + 10, " ");
+    digits += *digits == '+';
+    const size_t length = strspn(digits, "0123456789");
+    const char next = digits[length + strspn(digits + length, " ")];
     errno = 0;
-    const long long count = strtoll(card + 10, &end, 10);
-    const char next = end[strspn(end, " ")];
-    return memcmp(card, counts[position], 10) == 0 && end > card + 10 && !errno && (!next || next == '/') &&
-           count >= 0 && (position + 1 < TA_COUNT_OF(counts) || count <= MOST_COLUMNS);
+    const long long count = strtoll(digits, NULL, 10);
+    return memcmp(card, counts[position], 10) == 0 && length > 0 && !errno && (!next || next == '/') &&
+           (position + 1 < TA_COUNT_OF(counts) || count <= MOST_COLUMNS);
 }
 
 /* `offset` counts from the start of the current data, which is at `start`. False past the end of the file. */

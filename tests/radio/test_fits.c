@@ -73,6 +73,7 @@ static void a_table_with_a_damaged_count_is_refused(void)
         int card;
         const char *value;
     } damage[] = {{4, "&                  1"},
+                  {3, "                \f  4"},
                   {7, "           900000000"},
                   {7, "                  -1"},
                   {8, "unquoted_column_name"}};
