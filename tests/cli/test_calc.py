@@ -51,6 +51,22 @@ class Calc(Case):
             self.same(self.compute(f"calc A A=a.tif --compress {given}"), [0, 1, 200, 300, ND])
             self.assertEqual(describe("out.tif")["metadata"]["IMAGE_STRUCTURE"].get("COMPRESSION"), name)
 
+    def test_the_mode_of_floats_skips_nodata(self):
+        write("a.tif", np.tile([[ND, ND, 3, 2, ND, ND], [ND, 1.5, 2, 4, ND, ND]], (2, 100)))
+        for name in "float32", "float64":
+            self.compute(f"calc A A=a.tif --type {name} --cog --overviews mode")
+            np.testing.assert_array_equal(gdal.OpenEx("out.tif", open_options=["OVERVIEW_LEVEL=0"]).ReadAsArray(),
+                                          np.tile([1.5, 2, ND], (2, 100)))
+
+    def test_a_much_coarser_grid(self):
+        cells = np.random.default_rng(1).random((1875, 1875))
+        write("a.tif", cells, "float64", options=["TILED=YES"])
+        for side in 15, 625:
+            blocks = cells.reshape(1875 // side, side, -1, side)
+            for method, wanted in ("average", blocks.mean((1, 3))), ("nearest", blocks[:, side // 2, :, side // 2]):
+                self.same(self.compute(f"calc A A=a.tif --type float64 --resolution {10 * side} --resample {method}"),
+                          wanted, 1e-12)
+
     def test_overviews_of_classes_hold_classes(self):
         write("a.tif", np.tile([[1, 9], [9, 9]], (300, 300)))
         for options, wanted in ("--type uint8", 9), ("", 7), ("--type uint8 --overviews average", 7):

@@ -147,15 +147,24 @@ static size_t heap_in_use(void)
     return heap.uordblks + heap.hblkhd;
 }
 
+/* Returns the limit to restore. */
+static struct rlimit leave_descriptors(int count)
+{
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    const int lowest_free = open("/", O_RDONLY);
+    close(lowest_free);
+    const struct rlimit few = {(rlim_t)lowest_free + (rlim_t)count, usual.rlim_max};
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &few), 0);
+    return usual;
+}
+
 static void thousands_of_inputs_share_a_few_descriptors(void)
 {
     enum { SCENES = 2000, BYTES_EACH = 2500 };
     make_scenes(SCENES, 64, 2);
-    struct rlimit usual;
-    getrlimit(RLIMIT_NOFILE, &usual);
-    const int before = open_descriptors(), lowest_free = open("/", O_RDONLY);
-    close(lowest_free);
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free + 3, usual.rlim_max}), 0);
+    const int before = open_descriptors();
+    const struct rlimit usual = leave_descriptors(3);
     ta_flow *flow = new_flow(7, 0);
     const size_t heap = heap_in_use();
     ta_layer *all = all_scenes(flow, SCENES);
@@ -169,6 +178,23 @@ static void thousands_of_inputs_share_a_few_descriptors(void)
     assert_int_equal(open_descriptors(), before);
     assert_in_range(held, 0, SCENES * BYTES_EACH);
     ta_tile_release(raster);
+    ta_flow_free(flow);
+}
+
+static void descriptors_may_run_short_after_the_headers_are_read(void)
+{
+    enum { SCENES = 40 };
+    make_scenes(SCENES, 64, 2);
+    ta_flow *flow = new_flow(7, 0);
+    ta_layer *first = ta_layer_reduce_by_key(all_scenes(flow, SCENES), keep_first, NULL);
+    ta_tile *wanted = stitch(first), *got = NULL;
+    ta_layer_stitch(ta_layer_with_tile_size(first, 16), &got);
+    const struct rlimit usual = leave_descriptors(2);
+    ta_error failure = {0};
+    const ta_status status = ta_flow_run(flow, &failure);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    check_status(status, &failure, TA_OK, "", __FILE__, __LINE__);
+    check_and_release(got, wanted);
     ta_flow_free(flow);
 }
 
@@ -257,6 +283,7 @@ int main(void)
         file_test(one_huge_strip_is_read_in_slices),
         file_test(small_windows_of_many_scenes_keep_to_the_limit),
         file_test(thousands_of_inputs_share_a_few_descriptors),
+        file_test(descriptors_may_run_short_after_the_headers_are_read),
         file_test(a_cog_is_written_in_bounded_memory),
         file_test(memory_and_functions_serve_as_files),
     };

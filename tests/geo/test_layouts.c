@@ -253,18 +253,33 @@ static void overviews_and_images_can_be_chosen(void)
                  TA_ERR_ARGUMENT, "2 images");
 }
 
+static void an_overview_may_be_a_child_directory(void)
+{
+    TIFF *tiff = TIFFOpen("in.tif", "w");
+    TIFFSetField(tiff, TIFFTAG_SUBIFD, 1, (uint64_t[]){0});
+    for (int side = 2; side > 0; side--) {
+        TIFFSetField(tiff, TIFFTAG_SUBFILETYPE, side == 1 ? FILETYPE_REDUCEDIMAGE : 0);
+        TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, side);
+        TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, side);
+        TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+        TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+        for (uint32_t row = 0; row < (uint32_t)side; row++)
+            assert_int_equal(TIFFWriteScanline(tiff, (uint8_t[]){(uint8_t)(10 * side), 7}, row, 0), 1);
+        assert_true(TIFFWriteDirectory(tiff));
+    }
+    TIFFClose(tiff);
+    assert_reads_as_gdal("in.tif");
+    assert_row(read_raster("in.tif", TA_OPTIONS(ta_geotiff_read_options, .overview = 1)), "uint8raw", 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        file_test(types_codecs_and_blocks_combine),
-        file_test(rarer_codecs),
-        file_test(the_last_strip_may_overstate_its_size),
-        file_test(odd_sizes_of_sample),
-        file_test(blocks_that_span_tiles_or_the_image),
-        file_test(layouts_of_other_writers),
-        file_test(sparse_blocks_are_nodata_or_zero),
-        file_test(overviews_and_images_can_be_chosen),
-        file_test(subsampled_ycbcr_is_rgb),
+        file_test(types_codecs_and_blocks_combine),       file_test(rarer_codecs),
+        file_test(the_last_strip_may_overstate_its_size), file_test(odd_sizes_of_sample),
+        file_test(blocks_that_span_tiles_or_the_image),   file_test(layouts_of_other_writers),
+        file_test(sparse_blocks_are_nodata_or_zero),      file_test(overviews_and_images_can_be_chosen),
+        file_test(an_overview_may_be_a_child_directory),  file_test(subsampled_ycbcr_is_rgb),
     };
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);
 }

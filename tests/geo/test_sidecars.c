@@ -78,6 +78,17 @@ static void floats_near_the_marker_are_nodata(void)
     check_file();
 }
 
+static void a_sidecars_marker_is_exact(void)
+{
+    const double marker = 0.1 + 0.2; /* GDAL's decimal text for it is that of 0.3 */
+    gdal_make("in.tif", 4, 1, 1, GDT_Float64, "");
+    GDALDatasetH dataset = gdal_open("in.tif");
+    GDALSetRasterNoDataValue(GDALGetRasterBand(dataset, 1), marker);
+    GDALClose(dataset);
+    assert_directory("in.tif in.tif.aux.xml");
+    assert_same_double(first_band(NULL, TA_VALIDITY_MARKER).type.marker.f, marker);
+}
+
 static void make_masked(GDALDataType type, int flags, const char *internal)
 {
     enum { COLS = 530, ROWS = 21 };
@@ -267,6 +278,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         plain_test(nodata_in_every_spelling),
         file_test(floats_near_the_marker_are_nodata),
+        file_test(a_sidecars_marker_is_exact),
         file_test(masked_bands_widen),
         file_test(a_masked_64_bit_band_that_uses_the_marker_is_refused),
         file_test(alpha_and_nodata_values),

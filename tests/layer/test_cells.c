@@ -1,4 +1,5 @@
 /* What layers compute: the same cells as the same steps on whole rasters, however they are cut. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/threads.h"
@@ -56,6 +57,64 @@ static void tiles_come_by_row_column_and_scene_without_a_copy(void)
         assert_ptr_equal(ta_tile_band(records->items[i].value.data, 0)->cells, ta_tile_band(crop, 0)->cells);
         check_and_release(ta_tile_retain(records->items[i].value.data), crop);
     }
+    ta_flow_free(flow);
+}
+
+static void tiles_leave_the_process_and_come_back(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_tile *raster = scaled(random_tile(1, COLS, ROWS, "uint8raw int64 float32ud0 bool int16", true), 2, 1);
+    ta_collection *tiles = ta_layer_tiles(cut(flow, raster, 16));
+    const ta_records *wanted = ta_collect(tiles);
+    ta_write_records(tiles, "tiles.records");
+    assert_ok(ta_flow_run(flow, &err));
+    const ta_records *got = ta_collect(ta_read_records(flow, ta_tile_value_type(), "tiles.records"));
+    assert_ok(ta_flow_run(flow, &err));
+    assert_int_equal(got->count, 4 * 3);
+    for (int i = 0; i < (int)got->count; i++) {
+        const ta_tile_key key = ta_record_tile_key(&got->items[i]);
+        assert_true(key.col == i % 4 && key.row == i / 4);
+        assert_same_tile(got->items[i].value.data, wanted->items[i].value.data);
+    }
+    ta_flow_free(flow);
+    assert_int_equal(remove("tiles.records"), 0);
+}
+
+static void bytes_of_another_length_are_not_a_tile(void)
+{
+    const ta_value_type *type = ta_tile_value_type();
+    ta_tile *tile = random_tile(1, 3, 2, "int16 float64", false);
+    char bytes[256] = "";
+    const size_t size = type->encode(tile, NULL);
+    assert_in_range(size, 1, sizeof bytes - 1);
+    assert_int_equal(type->encode(tile, bytes), size);
+    ta_bytes object;
+    for (size_t length = 0; length <= size + 1; length++)
+        if (length != size)
+            assert_fails(type->decode((ta_bytes){bytes, length}, &object, &err), TA_ERR_FORMAT, "not a tile");
+    assert_ok(type->decode((ta_bytes){bytes, size}, &object, &err));
+    check_and_release((ta_tile *)object.data, tile);
+}
+
+static void a_selection_keeps_the_labels_of_the_steps_before(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_tile *raster = random_tile(1, COLS, ROWS, "uint8 int16 float32", false);
+    ta_layer *turned = ta_layer_select_bands(cut(flow, ta_tile_retain(raster), 16), (int[]){2, 0, 1}, 3);
+    ta_layer *labelled = ta_layer_with_band(
+        turned, 2, TA_OPTIONS(ta_band_info, .type = type_named("int16"), .scaling = {0.5, 1}, .name = "nir"));
+    ta_layer *picked = ta_layer_select_bands(labelled, (int[]){2, 0}, 2);
+    assert_string_equal(ta_layer_band(picked, 0)->name, "nir");
+    ta_tile *got = stitched(picked);
+    for (int row = 0; row < ROWS; row++)
+        for (int col = 0; col < COLS; col++) {
+            assert_same_double(reference_load(got, 0, col, row, false),
+                               reference_load(raster, 1, col, row, true) * 0.5 + 1);
+            assert_same_double(reference_load(got, 1, col, row, false),
+                               reference_load(raster, 2, col, row, false));
+        }
+    ta_tile_release(got);
+    ta_tile_release(raster);
     ta_flow_free(flow);
 }
 
@@ -490,6 +549,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         plain_test(cutting_and_stitching_round_trip),
         plain_test(tiles_come_by_row_column_and_scene_without_a_copy),
+        plain_test(tiles_leave_the_process_and_come_back),
+        plain_test(bytes_of_another_length_are_not_a_tile),
+        plain_test(a_selection_keeps_the_labels_of_the_steps_before),
         plain_test(a_composite_matches_a_plain_loop_whatever_fails),
         plain_test(missing_tiles_read_as_nodata),
         plain_test(later_steps_dont_change_the_cells_round_missing_tiles),

@@ -157,6 +157,16 @@ class Clean(Case):
         left = sky.stokes_i()[0] - Sky(found, rows=600, noise=0).stokes_i()[0]
         self.close(read("out-residual.fits"), sky.direct_sum(24, 24, 10, left), 1e-4)
 
+    def test_cycles_that_do_harm_are_undone(self):
+        sky = Sky(rows=3, noise=1).write("a.uvfits")
+        self.image("a.uvfits --size 24 --scale 10arcmin --threshold 1e-12Jy")
+        self.assertIn("could not lower the residual", self.said)
+        model, residual = read("out-model.fits"), read("out-residual.fits")
+        found = [(model[row, col], 10 * (col - 12), 10 * (row - 12)) for row, col in np.argwhere(model)]
+        left = sky.stokes_i()[0] - Sky(found, rows=3, noise=0).stokes_i()[0]
+        np.testing.assert_allclose(residual, sky.direct_sum(24, 24, 10, left), atol=1e-3)
+        self.assertLess(np.linalg.norm(residual), 0.1 * np.linalg.norm(sky.direct_sum(24, 24, 10)))
+
     def test_the_restoring_beam_is_that_of_gaussian_coverage(self):
         sky = Sky([(1, 0, 0)], rows=3000, noise=0)
         turn = np.radians(30)  # the long baselines go from east to 30 degrees north of it

@@ -2,7 +2,7 @@
 import os
 import sys
 
-from skies import C, SKIPPED, Case, Sky, main, np, read
+from skies import C, SKIPPED, Case, Sky, fits, main, np, read
 
 try:
     from casacore import tables
@@ -63,6 +63,17 @@ class MeasurementSet(Case):
         os.truncate("True.ms/table.f0", 1000)
         self.refused("True.ms", 1, "True.ms: not a readable Measurement Set")
         self.refused(".", 1, "not a readable Measurement Set")
+
+    def test_each_field_may_have_its_own_frame(self):
+        write("a.ms", [Sky(rows=5)] * 2, False)
+        with tables.table("a.ms/FIELD", readonly=False, ack=False) as table:
+            table.addcols(tables.makescacoldesc("PhaseDir_Ref", 0))
+            table.putcol("PhaseDir_Ref", np.int32([21, 4]))
+            table.putcolkeyword("PHASE_DIR", "MEASINFO", {
+                "type": "direction", "VarRefCol": "PhaseDir_Ref", "TabRefTypes": ["J2000", "B1950", "ICRS"],
+                "TabRefCodes": np.uint32([0, 4, 21])})
+        self.call("a.ms --size 16 --scale 10arcmin -o x.fits")
+        self.assertEqual([fits.getval(f"x-field{field}.fits", "RADESYS") for field in (1, 2)], ["ICRS", "FK4"])
 
 
 main()
