@@ -159,6 +159,15 @@ static struct rlimit leave_descriptors(int count)
     return usual;
 }
 
+/* Restores first, so that a failure does not starve the later tests. */
+static void run_and_restore_limit(ta_flow *flow, struct rlimit usual)
+{
+    ta_error failure = {0};
+    const ta_status status = ta_flow_run(flow, &failure);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    check_status(status, &failure, TA_OK, "", __FILE__, __LINE__);
+}
+
 static void thousands_of_inputs_share_a_few_descriptors(void)
 {
     enum { SCENES = 2000, BYTES_EACH = 2500 };
@@ -171,10 +180,7 @@ static void thousands_of_inputs_share_a_few_descriptors(void)
     const size_t held = heap_in_use() - heap;
     ta_tile *raster = NULL;
     ta_layer_stitch(ta_layer_with_tile_size(ta_layer_reduce_by_key(all, keep_first, NULL), 16), &raster);
-    ta_error failure = {0};
-    const ta_status status = ta_flow_run(flow, &failure);
-    setrlimit(RLIMIT_NOFILE, &usual);
-    check_status(status, &failure, TA_OK, "", __FILE__, __LINE__);
+    run_and_restore_limit(flow, usual);
     assert_int_equal(open_descriptors(), before);
     assert_in_range(held, 0, SCENES * BYTES_EACH);
     ta_tile_release(raster);
@@ -190,10 +196,7 @@ static void descriptors_may_run_short_after_the_headers_are_read(void)
     ta_tile *wanted = stitch(first), *got = NULL;
     ta_layer_stitch(ta_layer_with_tile_size(first, 16), &got);
     const struct rlimit usual = leave_descriptors(2);
-    ta_error failure = {0};
-    const ta_status status = ta_flow_run(flow, &failure);
-    setrlimit(RLIMIT_NOFILE, &usual);
-    check_status(status, &failure, TA_OK, "", __FILE__, __LINE__);
+    run_and_restore_limit(flow, usual);
     check_and_release(got, wanted);
     ta_flow_free(flow);
 }

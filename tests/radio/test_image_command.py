@@ -137,6 +137,13 @@ class Dirty(Case):
         self.assertIn("CLEAN runs on one machine", self.said)
 
 
+def direct_residual(sky, rows, model):
+    """What a model of 24 x 24 pixels of 10 arcmin leaves of the sky."""
+    found = [(model[row, col], 10 * (col - 12), 10 * (row - 12)) for row, col in np.argwhere(model)]
+    left = sky.stokes_i()[0] - Sky(found, rows=rows, noise=0).stokes_i()[0]
+    return sky.direct_sum(24, 24, 10, left)
+
+
 class Clean(Case):
     def test_point_fluxes_come_back_within_a_percent(self):
         sources = [(2, 0, 0), (0.7, 200, -120), (0.2, -420, 400)]
@@ -152,19 +159,14 @@ class Clean(Case):
 
         self.image("a.uvfits --size 24 --scale 10arcmin --iterations 7 --gain 0.3")
         self.assertIn("after 7 iterations", self.said)
-        model = read("out-model.fits")
-        found = [(model[row, col], 10 * (col - 12), 10 * (row - 12)) for row, col in np.argwhere(model)]
-        left = sky.stokes_i()[0] - Sky(found, rows=600, noise=0).stokes_i()[0]
-        self.close(read("out-residual.fits"), sky.direct_sum(24, 24, 10, left), 1e-4)
+        self.close(read("out-residual.fits"), direct_residual(sky, 600, read("out-model.fits")), 1e-4)
 
     def test_cycles_that_do_harm_are_undone(self):
         sky = Sky(rows=3, noise=1).write("a.uvfits")
         self.image("a.uvfits --size 24 --scale 10arcmin --threshold 1e-12Jy")
         self.assertIn("could not lower the residual", self.said)
         model, residual = read("out-model.fits"), read("out-residual.fits")
-        found = [(model[row, col], 10 * (col - 12), 10 * (row - 12)) for row, col in np.argwhere(model)]
-        left = sky.stokes_i()[0] - Sky(found, rows=3, noise=0).stokes_i()[0]
-        np.testing.assert_allclose(residual, sky.direct_sum(24, 24, 10, left), atol=1e-3)
+        np.testing.assert_allclose(residual, direct_residual(sky, 3, model), atol=1e-3)
         self.assertLess(np.linalg.norm(residual), 0.1 * np.linalg.norm(sky.direct_sum(24, 24, 10)))
 
     def test_the_restoring_beam_is_that_of_gaussian_coverage(self):
