@@ -1,22 +1,21 @@
 #include "geo/encode.h"
 
-#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <string.h>
 #include <zstd.h>
 
 #include "base/memory.h"
+#include "geo/fast_deflate.h"
 #include "geo/predictor.h"
 #include "geo/tiff.h"
 
-/* On predicted cells, ISA-L's level 0 gives a fifth more bytes, and its higher levels no fewer. */
-enum { ISAL_LEVEL = 1, ISAL_LEVEL_BYTES = ISAL_DEF_LVL1_EXTRA_LARGE, FAST_ZSTD_LEVEL = 1 };
+enum { FAST_ZSTD_LEVEL = 1 };
 
 struct ta_encoder {
     unsigned char *predicted, *compressed; /* tiles */
     unsigned char *row, *spare, *blank;    /* rows; `blank` is all NoData */
     size_t size, bound;                    /* of the two tiles */
-    struct isal_zstream *isal;             /* followed by its level's buffer */
+    void *fast_deflate;
     struct libdeflate_compressor *libdeflate;
     ZSTD_CCtx *zstd;
 };
@@ -100,7 +99,7 @@ void ta_encoder_free(ta_encoder *encoder)
         return;
     ZSTD_freeCCtx(encoder->zstd);
     libdeflate_free_compressor(encoder->libdeflate);
-    free(encoder->isal);
+    free(encoder->fast_deflate);
     free(encoder->predicted);
     free(encoder);
 }
@@ -123,7 +122,7 @@ static ta_status set_up(ta_encoder *encoder, const ta_encoding *encoding, ta_err
 
     bool made = true;
     if (encoding->codec == TA_CODEC_DEFLATE && encoding->level <= 1)
-        made = (encoder->isal = ta_alloc(sizeof *encoder->isal + ISAL_LEVEL_BYTES, 1, err)) != NULL;
+        made = (encoder->fast_deflate = ta_alloc(ta_fast_deflate_work_bytes(), 1, err)) != NULL;
     else if (encoding->codec == TA_CODEC_DEFLATE)
         made = (encoder->libdeflate = libdeflate_alloc_compressor(encoding->level)) != NULL;
     else if (encoding->codec == TA_CODEC_ZSTD)
@@ -196,23 +195,6 @@ static void predict(ta_encoder *encoder, const ta_encoding *encoding, const ta_b
 
 /* Codecs. Each gives the size of `encoder->compressed`, or 0. */
 
-static size_t compress_isal(ta_encoder *encoder)
-{
-    /* Its output would otherwise depend on what this worker compressed before. */
-    struct isal_zstream *stream = memset(encoder->isal, 0, sizeof *stream + ISAL_LEVEL_BYTES);
-    isal_deflate_stateless_init(stream);
-    stream->level = ISAL_LEVEL;
-    stream->level_buf = (uint8_t *)(stream + 1);
-    stream->level_buf_size = ISAL_LEVEL_BYTES;
-    stream->gzip_flag = IGZIP_ZLIB;
-    stream->end_of_stream = 1;
-    stream->next_in = encoder->predicted;
-    stream->avail_in = (uint32_t)encoder->size;
-    stream->next_out = encoder->compressed;
-    stream->avail_out = (uint32_t)encoder->bound;
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
-}
-
 static size_t compress_zstd(ta_encoder *encoder, int level)
 {
     ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, level ? level : FAST_ZSTD_LEVEL);
@@ -269,8 +251,9 @@ ta_status ta_encode(ta_encoder **slot, const ta_encoding *encoding, const ta_ban
     if (ta_encoding_omits_nodata(encoding) && is_blank(encoder, encoding, bands, window))
         return TA_OK;
     predict(encoder, encoding, bands, window);
-    if (encoder->isal)
-        out->size = compress_isal(encoder);
+    if (encoder->fast_deflate)
+        out->size = ta_fast_deflate(encoder->fast_deflate, encoder->predicted, encoder->size,
+                                    encoder->compressed, encoder->bound);
     else if (encoder->libdeflate)
         out->size = libdeflate_zlib_compress(encoder->libdeflate, encoder->predicted, encoder->size,
                                              encoder->compressed, encoder->bound);

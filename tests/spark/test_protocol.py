@@ -80,7 +80,9 @@ class Case(unittest.TestCase):
         got = self.outcome(*engine, *command, *more)
         for count in threads:
             at = 2 if command[0] == TILEALG else 1
-            self.assertTrue(self.outcome(*command[:at], "--threads", count, *command[at:]) == got, command)
+            on_pool = self.outcome(*command[:at], "--threads", count, *command[at:])
+            self.assertEqual(on_pool[:2], got[:2], command)
+            self.assertTrue(on_pool[2] == got[2], f"another file with {count} threads: {command}")
         return got
 
     def assert_fails(self, command, words):
