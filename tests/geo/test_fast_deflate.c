@@ -27,8 +27,7 @@ static void assert_inflates(size_t stream_size, size_t size)
     libdeflate_free_decompressor(reader);
 }
 
-/* A hashed address changes the stream most surely when the input repeats the same bits from its third byte.
- */
+/* A hashed address shows best when the input holds the address's bits at its third byte, and again later. */
 static void the_work_address_changes_nothing(void)
 {
     enum { SIZE = 1000, REPEAT_AT = 100, REPEAT_BYTES = 30, PLACES = 8, STEP = 1 << 16 };
