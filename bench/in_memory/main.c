@@ -5,12 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <time.h>
 
+#include "../support.h"
 #include "methods.h"
 
-enum { PASSES = 3, MAX_BANDS = 3, HUGE_PAGE = 2 << 20 };
+enum { PASSES = 3, MAX_BANDS = 3 };
 
 static const struct {
     const char *name;
@@ -18,14 +17,6 @@ static const struct {
 } methods[] = {{"dispatch", by_dispatch},   {"cells", by_cell_callback},         {"runs", by_run_callback},
                {"double", by_double_macro}, {"float", by_float_macro},           {"text", by_text},
                {"add", only_add},           {"evi_double", evi_by_double_macro}, {"evi_text", evi_by_text}};
-
-static void require(bool condition, const char *problem, const char *subject)
-{
-    if (!condition) {
-        fprintf(stderr, "in_memory: %s %s\n", problem, subject);
-        exit(1);
-    }
-}
 
 static method_fn *method_named(const char *name)
 {
@@ -35,39 +26,11 @@ static method_fn *method_named(const char *name)
     return NULL;
 }
 
-/* Touched, so that no pass pays for page faults, and on huge pages, as numpy's large arrays are. */
-static void *touched_memory(size_t bytes)
-{
-    bytes = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
-    void *memory = aligned_alloc(HUGE_PAGE, bytes);
-    require(memory, "out of", "memory");
-#ifdef MADV_HUGEPAGE
-    madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memset(memory, 1, bytes);
-}
-
 static uint16_t *load(const char *path, size_t count)
 {
     uint16_t *cells = touched_memory(count * sizeof *cells);
-    FILE *file = fopen(path, "rb");
-    require(file && fread(cells, sizeof *cells, count, file) == count, "cannot read", path);
-    fclose(file);
+    read_bytes(path, cells, count * sizeof *cells);
     return cells;
-}
-
-static void save(const char *path, const float *cells, size_t count)
-{
-    FILE *file = fopen(path, "wb");
-    require(file && fwrite(cells, sizeof *cells, count, file) == count, "cannot write", path);
-    require(fclose(file) == 0, "cannot write", path);
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 int main(int argc, char **argv)
@@ -104,7 +67,7 @@ int main(int argc, char **argv)
         best = fmin(best, now() - start);
     }
     printf("%.9f\n", best);
-    save(argv[3], work.results, count);
+    write_bytes(argv[3], work.results, count * sizeof(float));
 
     ta_tile_release(work.source);
     ta_tile_release(work.target);
