@@ -10,7 +10,7 @@ import tempfile
 
 import numpy as np
 
-from peers import blocks
+import numpy_blocks
 from race import Bench
 from report import Lead, Report, table
 
@@ -52,9 +52,9 @@ def require_vectorised(report: pathlib.Path) -> None:
 
 def numpy_speed(saved: pathlib.Path, formula: str) -> float:
     text = (saved / f"{formula}.txt").read_text()
-    name = blocks.band_name(text)
+    name = numpy_blocks.band_name(text)
     band = np.fromfile(saved / f"{name}.in", np.float32 if name.endswith("32") else np.uint16)
-    seconds, cells = blocks.run(text, band)
+    seconds, cells = numpy_blocks.run(text, band)
     if not np.allclose(np.fromfile(saved / f"{formula}.out", np.float32), cells, 2e-7, 1e-12, equal_nan=True):
         sys.exit(f"bench/run: {formula} differs from numpy's by more than rounding")
     return band.size / seconds / 1e6
