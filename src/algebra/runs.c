@@ -5,6 +5,10 @@
 
 #include "tile/cells.h"
 
+#ifdef TA_HAS_LIBMVEC
+#include "algebra/vector_math.h"
+#endif
+
 /* For the operations that wouldn't pass a NaN on by themselves. */
 #define IF_SET(value) (__builtin_isunordered(a, b) ? TA_NODATA : (value))
 #define TRUTH(condition) IF_SET((condition) ? 1.0 : 0.0)
@@ -45,6 +49,22 @@ static inline double floored_quotient(double a, double b)
     return whole == 0 ? copysign(0, a / b) : floor(whole) + (whole - floor(whole) > 0.5);
 }
 
+/*
+ * Whether the bits of a double, or of each in a vector, are within 8 ulps of a number of 37 significant bits
+ * or fewer, yet not on it. Such a result may be an exact one that was missed, so it is computed with more
+ * care.
+ */
+#define JUST_MISSES_SHORT(bits) (((((bits) + 8) & 0xFFF0) == 0) & (((bits)&0xFFFF) != 0))
+
+static inline double logarithm_to_base(double a, double base)
+{
+    if (!(a > 0 && base > 0))
+        return TA_NODATA;
+    const double quotient = log(a) / log(base);
+    const uint64_t bits = bits_of(quotient);
+    return JUST_MISSES_SHORT(bits) ? (double)(logl(a) / logl(base)) : quotient;
+}
+
 /* clang-format off */
 #define EACH_BINARY_OP(X) \
     X(TA_ADD, a + b) \
@@ -54,9 +74,6 @@ static inline double floored_quotient(double a, double b)
     X(TA_FLOOR_DIVIDE, floored_quotient(a, b)) \
     X(TA_MODULO, floored_modulo(a, b)) \
     X(TA_FMOD, fmod(a, b)) \
-    X(TA_POWER, IF_SET(pow(a, b))) \
-    X(TA_ATAN2, atan2(a, b)) \
-    X(TA_HYPOT, IF_SET(hypot(a, b))) \
     X(TA_MIN, IF_SET(b < a ? b : a)) \
     X(TA_MAX, IF_SET(b > a ? b : a)) \
     X(TA_MIN_VALID, ((b < a) | (a != a)) ? b : a) \
@@ -90,6 +107,25 @@ static inline double floored_quotient(double a, double b)
     X(TA_RINT, rint(a)) \
     X(TA_TRUNC, trunc(a)) \
     X(TA_SQRT, sqrt(a)) \
+    X(TA_NOT, a != a ? a : a == 0 ? 1.0 : 0.0) \
+    X(TA_BIT_NOT, fabs(a) < 0x1p53 ? -1 - trunc(a) : TA_NODATA) \
+    X(TA_IS_NODATA, a != a ? 1.0 : 0.0) \
+    X(TA_IS_VALID, a == a ? 1.0 : 0.0)
+
+#define EACH_TERNARY_OP(X) \
+    X(TA_SELECT, ((a < 0) | (a > 0)) ? b : a == 0 ? c : a) \
+    X(TA_MULTIPLY_ADD, a * b + c) \
+    X(TA_MULTIPLY_SUBTRACT, a * b - c) \
+    X(TA_SUBTRACT_PRODUCT, c - a * b)
+
+/* With libmvec, these serve only the cells that vector_math.inc leaves to them. */
+#define EACH_BINARY_TRANSCENDENTAL(X) \
+    X(TA_POWER, IF_SET(pow(a, b))) \
+    X(TA_ATAN2, atan2(a, b)) \
+    X(TA_HYPOT, IF_SET(hypot(a, b))) \
+    X(TA_LOG_BASE, logarithm_to_base(a, b))
+
+#define EACH_UNARY_TRANSCENDENTAL(X) \
     X(TA_EXP, exp(a)) \
     X(TA_LOG, log(a)) \
     X(TA_LOG2, log2(a)) \
@@ -102,17 +138,7 @@ static inline double floored_quotient(double a, double b)
     X(TA_ATAN, atan(a)) \
     X(TA_SINH, sinh(a)) \
     X(TA_COSH, cosh(a)) \
-    X(TA_TANH, tanh(a)) \
-    X(TA_NOT, a != a ? a : a == 0 ? 1.0 : 0.0) \
-    X(TA_BIT_NOT, fabs(a) < 0x1p53 ? -1 - trunc(a) : TA_NODATA) \
-    X(TA_IS_NODATA, a != a ? 1.0 : 0.0) \
-    X(TA_IS_VALID, a == a ? 1.0 : 0.0)
-
-#define EACH_TERNARY_OP(X) \
-    X(TA_SELECT, ((a < 0) | (a > 0)) ? b : a == 0 ? c : a) \
-    X(TA_MULTIPLY_ADD, a * b + c) \
-    X(TA_MULTIPLY_SUBTRACT, a * b - c) \
-    X(TA_SUBTRACT_PRODUCT, c - a * b)
+    X(TA_TANH, tanh(a))
 /* clang-format on */
 
 #define TA_TEMPLATE "algebra/runs.inc"

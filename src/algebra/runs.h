@@ -8,6 +8,7 @@
 enum {
     TA_BINARY_END = TA_MERGE + 1,
     TA_NORMALISED_DIFFERENCE = TA_BINARY_END,
+    TA_LOG_BASE,       /* log(a) / log(b) */
     TA_NARROW_BIT_AND, /* for operands that an int32_t holds */
     TA_UNARY_END = TA_IS_VALID + 1,
     TA_SELECT = TA_UNARY_END, /* a ? b : c */
@@ -19,7 +20,8 @@ enum {
 
 /*
  * `operands` has an array for each operand, none of which overlaps `results`. These give plain IEEE results:
- * follow with `guard` wherever one may be infinite or NaN from finite operands.
+ * follow with `guard` wherever one may be infinite or NaN from finite operands. Where it would make an
+ * infinity NoData, the result may be NaN already. A cell's result depends on neither its place nor `length`.
  */
 typedef void ta_run_op(const double *const *operands, double *results, size_t length);
 

@@ -18,6 +18,16 @@
 EACH_UNARY_OP(DEFINE_UNARY)
 EACH_BINARY_OP(DEFINE_BINARY)
 EACH_TERNARY_OP(DEFINE_TERNARY)
+EACH_UNARY_TRANSCENDENTAL(DEFINE_UNARY)
+EACH_BINARY_TRANSCENDENTAL(DEFINE_BINARY)
+
+#undef TRANSCENDENTAL_ENTRY
+#if defined(TA_HAS_LIBMVEC) && TA_PATH(LANES) > 1
+#include "algebra/vector_math.inc"
+#define TRANSCENDENTAL_ENTRY(op, formula) [op] = TA_PATH(vector_##op),
+#else
+#define TRANSCENDENTAL_ENTRY ENTRY
+#endif
 
 TA_TARGET static size_t TA_PATH(guard)(const double *const *operands, int operand_count, double *results,
                                        size_t length)
@@ -61,8 +71,9 @@ TA_TARGET static void TA_PATH(from_int_view)(const int32_t *restrict ints, doubl
 }
 
 #define ENTRY(op, formula) [op] = TA_PATH(run_##op),
-static const ta_run_loops TA_PATH(loops) = {
-    {EACH_UNARY_OP(ENTRY) EACH_BINARY_OP(ENTRY) EACH_TERNARY_OP(ENTRY)},
-    TA_PATH(guard),
-    TA_PATH(to_int_view),
-    TA_PATH(from_int_view)};
+static const ta_run_loops TA_PATH(loops) = {{EACH_UNARY_OP(ENTRY) EACH_BINARY_OP(ENTRY) EACH_TERNARY_OP(ENTRY)
+                                                 EACH_UNARY_TRANSCENDENTAL(TRANSCENDENTAL_ENTRY)
+                                                     EACH_BINARY_TRANSCENDENTAL(TRANSCENDENTAL_ENTRY)},
+                                            TA_PATH(guard),
+                                            TA_PATH(to_int_view),
+                                            TA_PATH(from_int_view)};

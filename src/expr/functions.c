@@ -93,8 +93,7 @@ static ta_term convert_angle(const call *f)
 
 static ta_term logarithm(const call *f)
 {
-    const int natural = OP(TA_LOG, ARGUMENT(0));
-    return value(f->count == 1 ? natural : OP(TA_DIVIDE, natural, OP(TA_LOG, ARGUMENT(1))));
+    return value(f->count == 1 ? OP(TA_LOG, ARGUMENT(0)) : OP(TA_LOG_BASE, ARGUMENT(0), ARGUMENT(1)));
 }
 
 static ta_term exponential(const call *f)

@@ -62,9 +62,13 @@ ta_term ta_binary(ta_compiler *c, int op, const ta_term *a, const ta_term *b)
     const double number = graph->nodes[y].is.op == TA_OP_CONSTANT ? graph->nodes[y].is.number : NAN;
     if ((op == TA_EQUAL || op == TA_NOT_EQUAL) && (x == TA_NODATA_NODE || y == TA_NODATA_NODE))
         return ta_unary(c, op == TA_EQUAL ? TA_IS_NODATA : TA_IS_VALID, x == TA_NODATA_NODE ? b : a);
-    if (op == TA_POWER && (number == 2 || number == 0.5))
-        return (ta_term){.node = number == 2 ? TA_GRAPH_OP(graph, TA_MULTIPLY, x, x)
-                                             : TA_GRAPH_OP(graph, TA_SQRT, x)};
+    if (op == TA_POWER && number == 0.5)
+        return (ta_term){.node = TA_GRAPH_OP(graph, TA_SQRT, x)};
+    if (op == TA_POWER && (number == 2 || number == 3 || number == 4)) {
+        const int square = TA_GRAPH_OP(graph, TA_MULTIPLY, x, x);
+        return (ta_term){
+            .node = number == 2 ? square : TA_GRAPH_OP(graph, TA_MULTIPLY, square, number == 3 ? x : square)};
+    }
     if (truths && op >= TA_BIT_AND && op <= TA_BIT_XOR)
         op += TA_AND - TA_BIT_AND;
     if (op >= TA_BIT_AND && op <= TA_SHIFT_RIGHT)

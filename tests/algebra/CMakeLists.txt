@@ -3,6 +3,7 @@ tilealg_test(formula SOURCES formulas.c)
 tilealg_test(focal)
 tilealg_test(local)
 tilealg_test(statistics)
+tilealg_test(transcendental)
 
 # The macros are compiled by users, with their compilers and flags, so formulas.c is too.
 set(includes -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_BINARY_DIR}/include)

@@ -1,6 +1,7 @@
 /*
  * The documented rules for cells, one cell at a time and with no regard for speed. Kernels are compared
- * with this, so it uses nothing of the library but the accessors that say where a tile's cells lie.
+ * with this, so it uses nothing of the library but the accessors that say where a tile's cells lie,
+ * and the transcendental functions, on one cell.
  */
 #ifndef TA_TESTS_REFERENCE_H
 #define TA_TESTS_REFERENCE_H
