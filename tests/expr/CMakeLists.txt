@@ -1,3 +1,3 @@
 tilealg_test(language)
-tilealg_test(random)
+tilealg_test(random SOURCES random/bands.c random/evaluator.c random/formula.c)
 tilealg_fuzz(formula)

@@ -1,259 +1,353 @@
-/* Seeded random formulas against a plain evaluator, bit for bit: over all cell types, and from many threads.
+/*
+ * Seeded random formulas against a plain evaluator, bit for bit and count for count: over all cell types and
+ * layouts, before and after long use, and from many threads. TILEALG_TEST_ROUNDS=N tries N times as many.
  */
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "support/tiles.h"
+#include "random/bands.h"
+#include "random/evaluator.h"
 
-/* Q is never scaled, so it alone meets bit operators. */
-enum { INPUTS = 4, Q = 3, MAX_TERMS = 24, COLS = 139, ROWS = 2, LEAF = 9 };
-static const ta_expr_input inputs[INPUTS] = {{.name = "A"}, {.name = "B"}, {.name = "C"}, {.name = "Q"}};
+/* After so many cells of the same types, a formula may be planned again, with tables. */
+enum { WARM_CELLS = 1 << 20, THREADS = 4 };
 
-enum {
-    INPUT = -1,
-    RAW = -2,
-    CONSTANT = -3,
-    WHERE = -4,
-    ND = -5,
-    CLIP = -6,
-    MEDIAN = -7,
-    AND3 = -8,
-    OR3 = -9
-};
-
-/* clang-format off */
-static const struct {
-    int op;
-    const char *form;
-    int level, needs[3]; /* how tightly it binds, and how tightly its operands must to go without brackets */
-} operations[] = {
-    {TA_ADD, "%s + %s", 5, {5, 6}},           {TA_SUBTRACT, "%s - %s", 5, {5, 6}},   {TA_MULTIPLY, "%s * %s", 6, {6, 7}},
-    {TA_DIVIDE, "%s / %s", 6, {6, 7}},        {ND, "nd(%s, %s)", LEAF, {0}},         {WHERE, "%s ? %s : %s", 0, {1, 0, 0}},
-    {TA_LESS, "%s < %s", 3, {5, 5}},          {TA_NEGATE, "-%s", 7, {7}},            {TA_GREATER_EQUAL, "%s >= %s", 3, {5, 5}},
-    {TA_EQUAL, "%s == %s", 3, {5, 5}},        {TA_NOT_EQUAL, "%s != %s", 3, {5, 5}}, {TA_FLOOR_DIVIDE, "%s // %s", 6, {6, 7}},
-    {TA_MODULO, "%s %% %s", 6, {6, 7}},       {TA_POWER, "%s**%s", 8, {LEAF, 7}},    {TA_AND, "%s && %s", 2, {2, 3}},
-    {TA_OR, "%s or %s", 1, {1, 2}},           {AND3, "%s &&& %s", 2, {2, 3}},        {OR3, "%s ||| %s", 1, {1, 2}},
-    {TA_NOT, "!%s", 7, {7}},                  {TA_MIN, "min(%s, %s)", LEAF, {0}},    {TA_MAX_VALID, "nanmax(%s, %s)", LEAF, {0}},
-    {TA_MERGE, "coalesce(%s, %s)", LEAF, {0}}, {TA_IS_NODATA, "isnull(%s)", LEAF, {0}}, {TA_ABS, "abs(%s)", LEAF, {0}},
-    {TA_SQRT, "sqrt(%s)", LEAF, {0}},         {TA_LOG, "log(%s)", LEAF, {0}},        {TA_EXP, "exp(%s)", LEAF, {0}},
-    {TA_ROUND, "round(%s)", LEAF, {0}},       {TA_TRUNC, "int(%s)", LEAF, {0}},      {TA_FMOD, "fmod(%s, %s)", LEAF, {0}},
-    {TA_ATAN2, "atan2(%s, %s)", LEAF, {0}},   {CLIP, "clip(%s, %s, %s)", LEAF, {0}}, {MEDIAN, "abs(median(%s, %s, %s))", LEAF, {0}},
-    {TA_BIT_AND, "%s & %s", 4, {5, 5}},       {TA_SHIFT_RIGHT, "%s >> %s", 4, {5, 5}},
-    {TA_MASK, "if(!%2$s, null(), %1$s)", LEAF, {0, 7}}};
-/* clang-format on */
-
-/* Operands are earlier terms, so some are used twice. The last term is the result. */
-typedef struct {
-    int op, operands[3], level;
-    double constant;
-    char text[256];
-} term;
+/* Each has a seed of its own, so that two runs can differ in just one: a kept plan must notice which. */
+enum { STORAGES, MARKERS, SCALINGS, OUTPUT_STORAGE, OUTPUT_MARKER, PACK, FILL, RAW_READS, CELLS, ASPECTS };
 
 typedef struct {
-    term terms[MAX_TERMS];
-    int count;
-    char text[MAX_TERMS * 300];
-} formula;
-
-static void add_operation(formula *f, uint64_t *seed)
-{
-    const int kind = random_below(seed, random_below(seed, 2) ? 8 : COUNT_OF(operations));
-    term *made = &f->terms[f->count];
-    *made = (term){operations[kind].op, .level = operations[kind].level};
-    char texts[3][sizeof made->text + 2];
-    for (int k = 0; k < 3; k++) {
-        int at = random_below(seed, 2) ? f->count - 1 - random_below(seed, 2) : random_below(seed, f->count);
-        if (made->op == TA_BIT_AND || made->op == TA_SHIFT_RIGHT)
-            at = k ? 0 : f->count % 2 ? Q + 3 : 1;
-        if (made->op == TA_MASK &&
-            k == 1) /* a constant would make it the word `nodata`, which `==` tests for */
-            at = 3 + random_below(seed, INPUTS);
-        made->operands[k] = at;
-        snprintf(texts[k], sizeof *texts, f->terms[at].level < operations[kind].needs[k] ? "(%s)" : "%s",
-                 f->terms[at].text);
-    }
-    snprintf(made->text, sizeof made->text, operations[kind].form, texts[0], texts[1], texts[2]);
-    if (strlen(made->text) > 60 || random_below(seed, 8) == 0) {
-        sprintf(f->text + strlen(f->text), "t%d = %s; ", f->count, made->text);
-        sprintf(made->text, "t%d", f->count);
-        made->level = LEAF;
-    }
-    f->count++;
-}
-
-static void make_formula(formula *f, uint64_t seed)
-{
-    static const double constants[] = {0, 1, 2, 3, 0.5, 0.1, 1e-4, 7.5, 10000, 1e300};
-    *f = (formula){0};
-    for (; f->count < 3 + INPUTS + 1; f->count++) {
-        term *made = &f->terms[f->count];
-        const int input = (f->count - 3) % INPUTS;
-        *made = (term){f->count < 3 ? CONSTANT : f->count < 3 + INPUTS ? INPUT : RAW, {input}, .level = LEAF};
-        made->constant = constants[random_below(&seed, COUNT_OF(constants))];
-        if (made->op == CONSTANT)
-            sprintf(made->text, "%g", made->constant);
-        else
-            sprintf(made->text, made->op == RAW ? "raw(%s)" : "%s", inputs[input].name);
-    }
-    for (int left = 1 + random_below(&seed, MAX_TERMS - f->count); left > 0; left--)
-        add_operation(f, &seed);
-    sprintf(f->text + strlen(f->text), "%s", f->terms[f->count - 1].text);
-}
-
-static double binary(ta_binary_op op, double a, double b)
-{
-    const double result = reference_binary(op, a, b);
-    return isinf(result) && !isinf(a) && !isinf(b) ? NAN : result;
-}
-
-static double apply(const formula *f, const term *t, double a, double b, double c)
-{
-    switch (t->op) {
-    case WHERE:
-        return isnan(a) ? NAN : a != 0 ? b : c;
-    case ND:
-        return binary(TA_DIVIDE, binary(TA_SUBTRACT, a, b), binary(TA_ADD, a, b));
-    case CLIP:
-        return binary(TA_MIN, binary(TA_MAX, a, b), c);
-    case MEDIAN:
-        return fabs(binary(TA_MAX, binary(TA_MIN, a, b), binary(TA_MIN, binary(TA_MAX, a, b), c)));
-    case AND3:
-        return a == 0 || b == 0 ? 0 : binary(TA_AND, a, b);
-    case OR3:
-        return fabs(a) > 0 || fabs(b) > 0 ? 1 : binary(TA_OR, a, b);
-    default:
-        break;
-    }
-    if (t->op == TA_POWER && f->terms[t->operands[1]].op == CONSTANT && (b == 2 || b == 0.5))
-        return b == 2 ? binary(TA_MULTIPLY, a, a) : sqrt(a);
-    if (t->op < TA_NEGATE)
-        return binary((ta_binary_op)t->op, a, b);
-    const double result = reference_unary((ta_unary_op)t->op, a, TA_FLOAT64);
-    return isinf(result) && !isinf(a) ? NAN : result;
-}
-
-static double evaluate(const formula *f, ta_tile *const *tiles, int col, int row, bool raw)
-{
-    double values[MAX_TERMS];
-    for (int i = 0; i < f->count; i++) {
-        const term *t = &f->terms[i];
-        const int *at = t->operands;
-        values[i] = t->op == CONSTANT ? t->constant
-                    : t->op == INPUT || t->op == RAW
-                        ? reference_load(tiles[at[0]], 0, col, row, raw || t->op == RAW)
-                        : apply(f, t, values[at[0]], values[at[1]], values[at[2]]);
-    }
-    return values[f->count - 1];
-}
-
-static void make_tiles(uint64_t *seed, ta_tile **tiles)
-{
-    int type_count = 0;
-    while (every_type[type_count])
-        type_count++;
-    /* Inputs of one type take the fused loops. */
-    const bool alike = random_below(seed, 2), edges = random_below(seed, 2);
-    const char *type = random_below(seed, 2) ? "uint16" : every_type[random_below(seed, type_count)];
-    for (int i = 0; i < INPUTS; i++) {
-        type = alike ? type : every_type[random_below(seed, type_count)];
-        tiles[i] = random_tile(random_bits(seed), COLS, ROWS, type, edges);
-        if (i != Q && random_below(seed, 4) == 0)
-            tiles[i] = scaled(tiles[i], 1e-4, -0.1 * random_below(seed, 2));
-    }
-}
-
-static void compare(const formula *f, uint64_t seed)
-{
-    static const char *const outputs[] = {"float64", "float64",    "float32", "float32",  "int16",
-                                          "uint8",   "float32ud0", "int64",   "uint16raw"};
-    ta_tile *tiles[INPUTS], *got;
+    uint64_t number; /* which gives all the rest */
+    formula formula;
     ta_expr *expr;
-    ta_counts counts = {0}, wanted_counts = {0};
-    make_tiles(&seed, tiles);
-    const ta_cell_type type = type_named(outputs[random_below(&seed, COUNT_OF(outputs))]);
-    const ta_kernel_options *options =
-        TA_OPTIONS(ta_kernel_options, .raw = random_below(&seed, 8) == 0, .has_fill = true, .fill = 9,
-                   .pack = {random_below(&seed, 6) ? 1 : 1e-4, 0}, .counts = &counts);
-    assert_ok(ta_expr_compile(f->text, inputs, INPUTS, NULL, &expr, &err));
-    assert_ok(ta_expr_run(expr, tiles, type, options, &got, &err));
-    for (int cell = 0; cell < COLS * ROWS; cell++) {
-        const int col = cell % COLS, row = cell / COLS;
-        const double value = evaluate(f, tiles, col, row, options->raw) / options->pack.scale;
-        const exact wanted = reference_store(type, value, options, &wanted_counts),
-                    stored = stored_at(got, 0, col, row);
-        if (!same_value(stored, wanted))
-            fail_msg("%s of (%.17g, %.17g, %.17g, %.17g) to %s on %s: wanted %.21Lg, got %.21Lg", f->text,
-                     reference_load(tiles[0], 0, col, row, options->raw),
-                     reference_load(tiles[1], 0, col, row, options->raw),
-                     reference_load(tiles[2], 0, col, row, options->raw),
-                     reference_load(tiles[Q], 0, col, row, true), ta_cell_type_name(type).text,
-                     ta_cpu_name(ta_cpu_path()), wanted, stored);
+    uint64_t seeds[ASPECTS];
+    bool to_warm; /* it will be run many times over, on narrow bands */
+} test_case;
+
+/* One run of a case, and what it should give. */
+typedef struct {
+    const test_case *of;
+    int cols, rows;
+    ta_tile *tiles[INPUTS];
+    ta_cell_type type;
+    ta_kernel_options options;
+    laid_tile own_output; /* if `into` is not an input */
+    exact *wanted;
+    ta_counts wanted_counts;
+} trial;
+
+static void choose_size(trial *t, uint64_t *seed)
+{
+    static const int widths[] = {1,   7,   31,  63,  64,  65,   128,  139,  192,
+                                 255, 256, 257, 512, 700, 1024, 1025, 1100, 2112};
+    t->cols = one_in(seed, 3) ? 1 + random_below(seed, 300) : RANDOM_ITEM(seed, widths);
+    t->cols += t->of->to_warm && t->cols < 128 ? 128 : 0; /* short rows would make warming slow */
+    t->rows = t->of->to_warm ? 1 + 2000 / t->cols : 1 + random_below(seed, 2 + 200 / t->cols);
+}
+
+static void make_inputs(trial *t, uint64_t *seeds)
+{
+    const formula *f = &t->of->formula;
+    const bool alike = one_in(&seeds[STORAGES], 2);
+    ta_cell_type type = {0};
+    ta_scaling scaling = {0};
+    for (int i = 0; i < INPUTS; i++) {
+        if (i > 0 && !f->uses[i])
+            continue;
+        if (i == 0 || !alike) {
+            const theme theme = t->of->to_warm ? EXACT : f->theme;
+            type = random_marker(&seeds[MARKERS], random_storage(&seeds[STORAGES], theme));
+            scaling = random_scaling(&seeds[SCALINGS]);
+        }
+        const bool flags = i >= FIRST_FLAGS && i < FIRST_OF_STACK;
+        t->tiles[i] =
+            random_layout(&seeds[CELLS], t->cols, t->rows, 1, type, flags ? (ta_scaling){1, 0} : scaling)
+                .tile;
+        fill_randomly(&seeds[CELLS], t->tiles[i]);
     }
-    assert_true(counts.undefined <= counts.nodata);
-    wanted_counts.undefined = counts.undefined; /* test_language.c has the rules for that one */
-    assert_counts(f->text, counts, wanted_counts);
-    ta_tile_release(got);
-    ta_expr_release(expr);
+}
+
+static void choose_output(trial *t, uint64_t *seeds)
+{
+    const formula *f = &t->of->formula;
+    const int kind = random_below(&seeds[OUTPUT_STORAGE], 8);
+    const ta_storage storage =
+        kind < 2 && f->theme != COPIES ? TA_FLOAT64 /* which hides no rounding */
+        : kind == 2 || (kind < 6 && f->theme == EXACT)
+            ? TA_FLOAT32
+            : random_storage(&seeds[OUTPUT_STORAGE], f->theme == COPIES ? COPIES : FLAGS);
+    t->type = random_marker(&seeds[OUTPUT_MARKER], storage);
+    t->options = (ta_kernel_options){sizeof t->options, .pack = random_scaling(&seeds[PACK])};
+    t->options.raw = one_in(&seeds[RAW_READS], 8);
+    t->options.has_fill = !one_in(&seeds[FILL], 4) || t->of->to_warm;
+    t->options.fill = random_below(&seeds[FILL], 2);
+
+    const int place = random_below(&seeds[CELLS], 8);
+    if (place == 0 && f->result_count == 1 && !t->of->to_warm) {
+        int input = random_below(&seeds[CELLS], INPUTS);
+        while (!t->tiles[input])
+            input--;
+        t->options.into = t->tiles[input];
+        t->type = ta_tile_band(t->options.into, 0)->type;
+        t->options.pack = ta_tile_band(t->options.into, 0)->scaling;
+    } else if (place < 4) {
+        t->own_output =
+            random_layout(&seeds[CELLS], t->cols, t->rows, f->result_count, t->type, t->options.pack);
+        t->options.into = t->own_output.tile;
+    }
+}
+
+/* Moving a float off its marker is slow in the reference, so the last such move is kept. */
+typedef struct {
+    exact value, stored;
+} known_move;
+
+static exact store(trial *t, exact value, known_move *known)
+{
+    ta_counts *counts = &t->wanted_counts;
+    if (value == known->value) {
+        counts->valid++;
+        counts->moved++;
+        return known->stored;
+    }
+    const ta_counts before = *counts;
+    const exact stored = reference_store(t->type, value, &t->options, counts);
+    if (counts->moved > before.moved && counts->clipped == before.clipped)
+        *known = (known_move){value, stored};
+    return stored;
+}
+
+static void work_out_wanted(trial *t)
+{
+    const formula *f = &t->of->formula;
+    const ta_scaling pack = t->options.pack;
+    known_move known = {NAN, NAN};
+    exact *next = t->wanted = calloc((size_t)t->cols * t->rows * f->result_count, sizeof *t->wanted);
+    for (int cell = 0; cell < t->cols * t->rows; cell++) {
+        outcome results[MAX_RESULTS];
+        evaluate_cell(f, t->tiles, cell % t->cols, cell / t->cols, t->options.raw, results);
+        for (int k = 0; k < f->result_count; k++) {
+            const exact value = results[k].number;
+            const bool packed = pack.scale != 1 || pack.offset != 0;
+            *next++ = store(t, packed ? ((double)value - pack.offset) / pack.scale : value, &known);
+            t->wanted_counts.undefined += results[k].undefined;
+        }
+    }
+}
+
+static trial new_trial(const test_case *c)
+{
+    trial t = {.of = c};
+    uint64_t seeds[ASPECTS];
+    memcpy(seeds, c->seeds, sizeof seeds);
+    choose_size(&t, &seeds[CELLS]);
+    make_inputs(&t, seeds);
+    choose_output(&t, seeds);
+    work_out_wanted(&t);
+    return t;
+}
+
+static void free_trial(trial *t)
+{
     for (int i = 0; i < INPUTS; i++)
-        ta_tile_release(tiles[i]);
+        ta_tile_release(t->tiles[i]);
+    ta_tile_release(t->own_output.tile);
+    free(t->wanted);
+}
+
+/* Prints what is needed to repeat a failure, with the inputs of one cell. */
+static void describe(const trial *t, int col, int row)
+{
+    const formula *f = &t->of->formula;
+    print_error("case %" PRIu64 " on %s, %d x %d, cell (%d, %d)\n", t->of->number, ta_cpu_name(ta_cpu_path()),
+                t->cols, t->rows, col, row);
+    fprintf(stderr, "%s\n", f->text); /* cmocka would cut it short */
+    print_error("mask %s; to %s, pack %g %+g, fill %g, raw %d, into %s\n",
+                f->mask < 0 ? "none" : f->terms[f->mask].text, ta_cell_type_name(t->type).text,
+                t->options.pack.scale, t->options.pack.offset, t->options.has_fill ? t->options.fill : NAN,
+                t->options.raw,
+                t->own_output.tile ? "a given tile"
+                : t->options.into  ? "an input"
+                                   : "a new tile");
+    for (int i = 0; i < INPUTS; i++) {
+        const ta_band_memory *band = f->uses[i] ? ta_tile_band(t->tiles[i], 0) : NULL;
+        if (band)
+            print_error("%s: %s, scaling %g %+g, stride %td, stored %.21Lg\n", input_name(i).text,
+                        ta_cell_type_name(band->type).text, band->scaling.scale, band->scaling.offset,
+                        band->cell_stride, stored_at(t->tiles[i], 0, col, row));
+    }
+}
+
+static void check_result(const trial *t, const ta_tile *got, ta_counts counts)
+{
+    const formula *f = &t->of->formula;
+    const exact *next = t->wanted;
+    assert_int_equal(ta_tile_band_count(got), f->result_count);
+    for (int cell = 0; cell < t->cols * t->rows; cell++) {
+        for (int k = 0; k < f->result_count; k++) {
+            const exact wanted = *next++, stored = stored_at(got, k, cell % t->cols, cell / t->cols);
+            if (same_value(stored, wanted) ||
+                (stored == wanted && is_order_statistic(f->terms[f->results[k]].op)))
+                continue;
+            describe(t, cell % t->cols, cell / t->cols);
+            fail_msg("result %d: wanted %.21Lg, got %.21Lg", k, wanted, stored);
+        }
+    }
+    if (memcmp(&counts, &t->wanted_counts, sizeof counts) != 0)
+        describe(t, 0, 0);
+    assert_counts("counts", counts, t->wanted_counts);
+}
+
+static ta_status run(const trial *t, ta_tile *into, ta_counts *counts, ta_tile **out, ta_error *err)
+{
+    ta_kernel_options options = t->options;
+    options.into = into;
+    options.counts = counts;
+    return ta_expr_run(t->of->expr, t->tiles, t->type, &options, into ? NULL : out, err);
+}
+
+static void run_and_check(const trial *t)
+{
+    const bool takes_nodata = t->type.has_marker || is_float_storage(t->type.storage) || t->options.has_fill;
+    const ta_status wanted = takes_nodata || t->wanted_counts.nodata == 0 ? TA_OK : TA_ERR_NODATA;
+    ta_counts counts = {0};
+    ta_tile *made = NULL;
+    ta_error err = {0};
+    const ta_status status = run(t, t->options.into, &counts, &made, &err);
+    if (status != wanted)
+        describe(t, 0, 0);
+    check_status(status, &err, wanted, "NoData cannot be stored", __FILE__, __LINE__);
+    if (status == TA_OK)
+        check_result(t, made ? made : t->options.into, counts);
+    if (t->own_output.tile)
+        assert_gaps_untouched(t->own_output);
+    ta_tile_release(made);
+}
+
+static void check_new_trial(const test_case *c)
+{
+    trial t = new_trial(c);
+    run_and_check(&t);
+    free_trial(&t);
+}
+
+static void check_with_other(test_case *c, int aspect)
+{
+    c->seeds[aspect] = random_bits(&c->seeds[aspect]);
+    check_new_trial(c);
+}
+
+static int runs_to_warm(const trial *t)
+{
+    return WARM_CELLS / (t->cols * t->rows) + 2;
+}
+
+/* Each test and each CPU path gets cases of its own. */
+static void for_cases(int test, int count, bool to_warm, void (*check)(test_case *))
+{
+    const char *setting = getenv("TILEALG_TEST_ROUNDS");
+    const long rounds = setting ? strtol(setting, NULL, 10) : 1;
+    assert_true(rounds >= 1);
+    test_case *c = malloc(sizeof *c);
+    for (long i = 0; i < count * rounds; i++) {
+        uint64_t seed = c->number = (uint64_t)i * 100 + (uint64_t)test * 10 + ta_cpu_path();
+        c->to_warm = to_warm;
+        make_formula(&c->formula, random_bits(&seed), to_warm);
+        for (int aspect = 0; aspect < ASPECTS; aspect++)
+            c->seeds[aspect] = random_bits(&seed);
+        c->expr = compile_formula(&c->formula);
+        check(c);
+        ta_expr_release(c->expr);
+    }
+    free(c);
+}
+
+static void check_on_two_inputs(test_case *c)
+{
+    uint64_t seed = ~c->number;
+    check_new_trial(c);
+    check_with_other(c, one_in(&seed, 3) ? STORAGES : random_below(&seed, ASPECTS));
 }
 
 static void random_formulas_match_a_plain_evaluator(void)
 {
-    formula f;
-    for (uint64_t seed = 0; seed < 1500; seed++) {
-        make_formula(&f, seed);
-        compare(&f, ~seed);
+    for_cases(0, 1500, false, check_on_two_inputs);
+}
+
+static void check_around_warming(test_case *c)
+{
+    trial t = new_trial(c);
+    run_and_check(&t);
+    for (int left = runs_to_warm(&t); left > 0; left--) {
+        ta_tile *made = NULL;
+        assert_ok(run(&t, t.options.into, &(ta_counts){0}, &made, &err));
+        ta_tile_release(made);
     }
+    run_and_check(&t);
+    free_trial(&t);
+    uint64_t seed = ~c->number;
+    check_with_other(c, CELLS);
+    check_with_other(c, random_below(&seed, CELLS));
+}
+
+static void long_use_changes_no_cell(void)
+{
+    for_cases(1, 80, true, check_around_warming);
 }
 
 typedef struct {
-    ta_expr *expr;
-    ta_tile *tiles[INPUTS];
-    ta_counts counts;
-} shared_job;
+    const trial *trial;
+    ta_status status;
+    ta_tile *last;
+    ta_counts counts; /* of the last run */
+} worker;
 
-static void *run_job(void *user)
+static void *run_repeatedly(void *user)
 {
-    shared_job *job = user;
-    ta_expr *own = ta_expr_retain(job->expr);
-    ta_tile *result = NULL;
-    const ta_status status =
-        ta_expr_run(own, job->tiles, ta_cell_type_of(TA_FLOAT32),
-                    TA_OPTIONS(ta_kernel_options, .counts = &job->counts), &result, NULL);
-    ta_expr_release(own);
-    return status == TA_OK ? result : NULL;
+    worker *w = user;
+    ta_expr *held = ta_expr_retain(w->trial->of->expr);
+    for (int left = runs_to_warm(w->trial) * 2 / 3; left > 0 && w->status == TA_OK; left--) {
+        ta_tile_release(w->last);
+        w->counts = (ta_counts){0};
+        w->status = run(w->trial, NULL, &w->counts, &w->last, NULL);
+    }
+    ta_expr_release(held);
+    return NULL;
+}
+
+/* Two threads run on each of two sets of types, so both plans are made, and made again, while in use. */
+static void check_from_threads(test_case *c)
+{
+    trial trials[2] = {new_trial(c)};
+    c->seeds[STORAGES]++;
+    trials[1] = new_trial(c);
+    worker workers[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (worker){.trial = &trials[i % 2]};
+        assert_int_equal(pthread_create(&threads[i], NULL, run_repeatedly, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    for (int i = 0; i < THREADS; i++) {
+        assert_int_equal(workers[i].status, TA_OK);
+        check_result(workers[i].trial, workers[i].last, workers[i].counts);
+        ta_tile_release(workers[i].last);
+    }
+    free_trial(&trials[0]);
+    free_trial(&trials[1]);
 }
 
 static void threads_share_one_formula(void)
 {
-    shared_job job = {0};
-    pthread_t threads[8];
-    for (int i = 0; i < INPUTS; i++)
-        job.tiles[i] = random_tile((uint64_t)i, 200, 100, "int16", false);
-    assert_ok(ta_expr_compile("[nd(A, B), median(A, B, C) / (Q & 3), classify(C, [0, 9]) + row()]", inputs,
-                              INPUTS, NULL, &job.expr, &err));
-    ta_tile *wanted = run_job(&job);
-    const ta_counts once = job.counts;
-    for (int i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, run_job, &job), 0);
-    for (int i = 0; i < COUNT_OF(threads); i++) {
-        void *got;
-        assert_int_equal(pthread_join(threads[i], &got), 0);
-        check_and_release(got, ta_tile_retain(wanted));
-    }
-    assert_true(once.undefined > 0 && job.counts.undefined == 9 * once.undefined &&
-                job.counts.valid == 9 * once.valid);
-    ta_tile_release(wanted);
-    ta_expr_release(job.expr);
-    for (int i = 0; i < INPUTS; i++)
-        ta_tile_release(job.tiles[i]);
+    for_cases(2, 12, true, check_from_threads);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {each_cpu_test(random_formulas_match_a_plain_evaluator),
+                                       each_cpu_test(long_use_changes_no_cell),
                                        plain_test(threads_share_one_formula)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
