@@ -32,6 +32,8 @@ typedef struct ta_loader {
     double marker;
     bool (*load)(const struct ta_loader *loader, const void *cells, size_t length, double *values);
     void (*scale)(ta_scaling scaling, size_t length, double *values);
+    /* NULL unless the band's stored values are its int view. */
+    bool (*load_ints)(const struct ta_loader *loader, const void *cells, size_t length, int32_t *ints);
 } ta_loader;
 
 /* `raw` ignores the band's scaling. */
@@ -40,9 +42,15 @@ ta_loader ta_loader_for(const ta_band_memory *band, bool raw);
 ta_loader ta_loader_for_cell(const ta_band_memory *band);
 /* At most TA_RUN cells of one row. True if any is NoData, which is a NaN of no particular bits. */
 bool ta_load(const ta_loader *loader, int col, int row, size_t length, double *values);
+/* The same into the int view, for a loader that has `load_ints`. */
+bool ta_load_ints(const ta_loader *loader, int col, int row, size_t length, int32_t *ints);
 
 /* Adding this and cutting the fraction rounds half away from zero. Adding 0.5 would round 0.49999... up. */
 #define TA_JUST_UNDER_HALF 0x1.fffffffffffffp-2
+
+struct ta_storer;
+/* Moves the valid cells that were stored on the marker to its neighbours. Returns how many. */
+typedef size_t ta_move_loop(const struct ta_storer *storer, const double *values, size_t length, void *cells);
 
 typedef struct ta_storer {
     ta_band_memory band;
@@ -54,6 +62,9 @@ typedef struct ta_storer {
     uint64_t neighbours[2]; /* the nearest valid cells below and above the marker, once needed */
     ta_counts counts;       /* of all that was stored */
     bool (*store)(struct ta_storer *storer, const double *values, size_t length, void *cells);
+    ta_move_loop *move;
+    /* NULL unless the band is of unscaled integers that an int32_t holds. */
+    bool (*store_ints)(struct ta_storer *storer, const int32_t *ints, size_t length, void *cells);
 } ta_storer;
 
 /* Undoes the band's scaling as it stores. */
@@ -65,11 +76,14 @@ ta_status ta_storer_set_fill(ta_storer *storer, double fill, ta_error *err);
 
 /* At most TA_RUN cells of one row. */
 ta_status ta_store(ta_storer *storer, int col, int row, size_t length, const double *values, ta_error *err);
+/* The same from the int view, for a storer that has `store_ints`. */
+ta_status ta_store_ints(ta_storer *storer, int col, int row, size_t length, const int32_t *ints,
+                        ta_error *err);
 
 /*
- * The same for values that are each a copy of the same cell in one of `sources`, the first that matches.
- * 64-bit integers are then taken from there, and keep the digits that a double has lost. A source with no
- * `load` stands for the number in its `marker`.
+ * As ta_store(), for values that are each a copy of the same cell in one of `sources`, the first that
+ * matches. 64-bit integers are then taken from there, and keep the digits that a double has lost. A source
+ * with no `load` stands for the number in its `marker`.
  */
 ta_status ta_store_copies(ta_storer *storer, int col, int row, size_t length, const double *values,
                           const ta_loader *sources, int source_count, ta_error *err);

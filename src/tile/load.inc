@@ -1,4 +1,4 @@
-/* Loops from stored cells to the double view; compiled for each CPU path. */
+/* Loops from stored cells to the views; compiled for each CPU path. */
 
 /* The marker is tested in REAL, the narrowest float that holds every cell, and so in the most lanes. */
 #define DEFINE_LOAD(name, CELL, REAL, value, is_nodata)                                                   \
@@ -28,6 +28,25 @@ DEFINE_LOAD(uint64, uint64_t, double, cell, IS_64BIT_MARKER)
 DEFINE_LOAD(float32, float, float, cell, (real == marker) | (real != real))
 DEFINE_LOAD(float64, double, double, cell, (real == marker) | (real != real))
 
+/* Data that is TA_NODATA_INT saturates, so that both views agree on which cells are NoData. */
+#define DEFINE_LOAD_INTS(id, name, CELL, min, max)                                                    \
+    TA_TARGET static bool TA_PATH(load_ints_##name)(const ta_loader *loader, const void *cells,       \
+                                                    size_t length, int32_t *restrict ints)            \
+    {                                                                                                 \
+        const int32_t marker = (int32_t)loader->band.type.marker.i;                                   \
+        const int32_t has_marker = -(int32_t)loader->band.type.has_marker;                            \
+        int32_t any = 0;                                                                              \
+        for (size_t i = 0; i < length; i++) {                                                         \
+            const int32_t cell = (int32_t)((const CELL *)cells)[i];                                   \
+            const int32_t nodata = -(int32_t)(cell == marker) & has_marker;                           \
+            any |= nodata;                                                                            \
+            ints[i] = (nodata & TA_NODATA_INT) | (~nodata & (cell < -INT32_MAX ? -INT32_MAX : cell)); \
+        }                                                                                             \
+        return any;                                                                                   \
+    }
+TA_EACH_NARROW_INTEGER(DEFINE_LOAD_INTS)
+DEFINE_LOAD_INTS(TA_INT32, int32, int32_t, INT32_MIN, INT32_MAX)
+
 TA_TARGET static void TA_PATH(scale)(ta_scaling scaling, size_t length, double *values)
 {
     for (size_t i = 0; i < length; i++)
@@ -35,8 +54,11 @@ TA_TARGET static void TA_PATH(scale)(ta_scaling scaling, size_t length, double *
 }
 
 #define LOAD_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(load_##name),
-static const load_loops TA_PATH(loops) = {TA_PATH(scale),
-                                          {[TA_BOOL] = TA_PATH(load_boolean),
-                                           [TA_FLOAT32] = TA_PATH(load_float32),
-                                           [TA_FLOAT64] = TA_PATH(load_float64),
-                                           TA_EACH_INTEGER(LOAD_ENTRY)}};
+#define LOAD_INTS_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(load_ints_##name),
+static const load_loops TA_PATH(loops) = {
+    TA_PATH(scale),
+    {[TA_BOOL] = TA_PATH(load_boolean),
+     [TA_FLOAT32] = TA_PATH(load_float32),
+     [TA_FLOAT64] = TA_PATH(load_float64),
+     TA_EACH_INTEGER(LOAD_ENTRY)},
+    {[TA_INT32] = TA_PATH(load_ints_int32), TA_EACH_NARROW_INTEGER(LOAD_INTS_ENTRY)}};

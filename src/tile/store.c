@@ -6,6 +6,8 @@
 
 typedef struct {
     bool (*store[TA_STORAGE_END])(ta_storer *storer, const double *values, size_t length, void *cells);
+    ta_move_loop *move[TA_STORAGE_END];
+    bool (*store_ints[TA_STORAGE_END])(ta_storer *storer, const int32_t *ints, size_t length, void *cells);
 } store_loops;
 
 #define READ_CELL(CELL, address) (*(CELL *)memcpy(&(CELL){0}, address, sizeof(CELL)))
@@ -18,7 +20,8 @@ ta_storer ta_storer_for_cell(const ta_band_memory *band)
     ta_storer storer = {.band = *band,
                         .scaled = ta_is_scaled(band->scaling),
                         .takes_nodata = ta_holds_nodata(band->type),
-                        .store = loops_baseline.store[band->type.storage]};
+                        .store = loops_baseline.store[band->type.storage],
+                        .move = loops_baseline.move[band->type.storage]};
     ta_nodata_cell(band->type, &storer.nodata_cell);
     return storer;
 }
@@ -27,7 +30,10 @@ ta_storer ta_storer_for(const ta_band_memory *band)
 {
     ta_storer storer = ta_storer_for_cell(band);
     storer.packed = ta_band_is_packed(band);
-    storer.store = TA_SELECT_PATH(loops)->store[band->type.storage];
+    const store_loops *loops = TA_SELECT_PATH(loops);
+    storer.store = loops->store[band->type.storage];
+    storer.move = loops->move[band->type.storage];
+    storer.store_ints = storer.scaled ? NULL : loops->store_ints[band->type.storage];
     return storer;
 }
 
@@ -93,21 +99,13 @@ static void find_marker_neighbours(ta_storer *storer)
     storer->has_neighbours = true;
 }
 
-static void move_off_marker(ta_storer *storer, const double *values, size_t length, unsigned char *cells)
+static void move_off_marker(ta_storer *storer, const double *values, size_t length, void *cells)
 {
-    const ta_cell_type type = storer->band.type;
-    if (!type.has_marker || storer->allow_collisions)
+    if (!storer->band.type.has_marker || storer->allow_collisions)
         return;
     if (!storer->has_neighbours)
         find_marker_neighbours(storer);
-    const size_t size = ta_storage_size(type.storage);
-    const double marker = ta_marker_as_double(type);
-    for (size_t i = 0; i < length; i++, cells += size)
-        if (ta_is_float(type.storage) ? gdal_masks(type, values[i])
-                                      : !isnan(values[i]) && memcmp(cells, &storer->nodata_cell, size) == 0) {
-            memcpy(cells, &storer->neighbours[values[i] >= marker], size);
-            storer->counts.moved++;
-        }
+    storer->counts.moved += storer->move(storer, values, length, cells);
 }
 
 /* The cell of the first source that `value` is a copy of, if it is a 64-bit integer, as `storage`. */
@@ -142,6 +140,24 @@ static void restore_exact_cells(ta_storer *storer, int col, int row, size_t leng
                 !ta_storage_holds(storage, values[i]); /* only its rounding was out of range */
 }
 
+/* Counts the valid cells, refuses NoData that the type cannot take, and puts any `staged` cells in place. */
+static inline ta_status finish_run(ta_storer *storer, int col, int row, size_t length, uint64_t nodata,
+                                   const void *staged, ta_error *err)
+{
+    const ta_band_memory *band = &storer->band;
+    storer->counts.valid += length - nodata;
+    if (nodata > 0 && !storer->takes_nodata)
+        return TA_FAIL(err, TA_ERR_NODATA,
+                       "NoData cannot be stored as %s, which has no marker: use a type with one, or give a "
+                       "fill value",
+                       ta_cell_type_name(band->type).text);
+    if (staged) {
+        const size_t size = ta_storage_size(band->type.storage);
+        ta_copy_cells(ta_cell_at(band, col, row), band->cell_stride, staged, (ptrdiff_t)size, size, length);
+    }
+    return TA_OK;
+}
+
 ta_status ta_store_copies(ta_storer *storer, int col, int row, size_t length, const double *values,
                           const ta_loader *sources, int source_count, ta_error *err)
 {
@@ -164,21 +180,27 @@ ta_status ta_store_copies(ta_storer *storer, int col, int row, size_t length, co
     if (collided || exact)
         move_off_marker(storer, values, length, cells);
 
-    const uint64_t nodata = storer->counts.nodata - nodata_before;
-    storer->counts.valid += length - nodata;
-    if (nodata > 0 && !storer->takes_nodata)
-        return TA_FAIL(err, TA_ERR_NODATA,
-                       "NoData cannot be stored as %s, which has no marker: use a type with one, or give a "
-                       "fill value",
-                       ta_cell_type_name(band->type).text);
-    if (cells == staged) {
-        const size_t size = ta_storage_size(band->type.storage);
-        ta_copy_cells(ta_cell_at(band, col, row), band->cell_stride, staged, (ptrdiff_t)size, size, length);
-    }
-    return TA_OK;
+    return finish_run(storer, col, row, length, storer->counts.nodata - nodata_before,
+                      cells == staged ? staged : NULL, err);
 }
 
 ta_status ta_store(ta_storer *storer, int col, int row, size_t length, const double *values, ta_error *err)
 {
     return ta_store_copies(storer, col, row, length, values, NULL, 0, err);
+}
+
+ta_status ta_store_ints(ta_storer *storer, int col, int row, size_t length, const int32_t *ints,
+                        ta_error *err)
+{
+    uint64_t staged[TA_RUN];
+    void *cells = storer->packed ? (void *)ta_cell_at(&storer->band, col, row) : staged;
+    const uint64_t nodata_before = storer->counts.nodata;
+    if (storer->store_ints(storer, ints, length, cells)) {
+        double values[TA_RUN];
+        for (size_t i = 0; i < length; i++)
+            values[i] = ta_from_int_view(ints[i]);
+        move_off_marker(storer, values, length, cells);
+    }
+    return finish_run(storer, col, row, length, storer->counts.nodata - nodata_before,
+                      storer->packed ? NULL : staged, err);
 }

@@ -1,5 +1,5 @@
 /*
- * Loops from the double view to stored cells; compiled for each CPU path. Each counts NoData and clipped
+ * Loops from the views to stored cells; compiled for each CPU path. Each counts NoData and clipped
  * cells, and says whether a valid value may have landed on the marker, which is mended afterwards.
  */
 
@@ -74,8 +74,60 @@ STORE_FUNCTION(boolean)
     return false;
 }
 
+#define DEFINE_STORE_INTS(id, name, CELL, min, max)                                                    \
+    TA_TARGET static bool TA_PATH(store_ints_##name)(ta_storer * storer, const int32_t *restrict ints, \
+                                                     size_t length, void *restrict cells)              \
+    {                                                                                                  \
+        const int32_t nodata_cell = (int32_t)READ_CELL(CELL, &storer->nodata_cell);                    \
+        int32_t nodata = 0, changed = 0, on_marker = 0;                                                \
+        for (size_t i = 0; i < length; i++) {                                                          \
+            const int32_t floored = TA_MAX_OF(ints[i], TA_MAX_OF(min, -INT32_MAX));                    \
+            const int32_t bounded = TA_MIN_OF(floored, max);                                           \
+            const int32_t cell = ints[i] == TA_NODATA_INT ? nodata_cell : bounded;                     \
+            nodata += ints[i] == TA_NODATA_INT;                                                        \
+            changed += bounded != ints[i];                                                             \
+            on_marker += cell == nodata_cell;                                                          \
+            ((CELL *)cells)[i] = (CELL)cell;                                                           \
+        }                                                                                              \
+        storer->counts.nodata += (uint64_t)nodata;                                                     \
+        storer->counts.clipped += (uint64_t)(changed - nodata);                                        \
+        return on_marker != nodata;                                                                    \
+    }
+TA_EACH_NARROW_INTEGER(DEFINE_STORE_INTS)
+DEFINE_STORE_INTS(TA_INT32, int32, int32_t, INT32_MIN, INT32_MAX)
+
+#define DEFINE_MOVE(name, CELL, collides)                                                                \
+    TA_TARGET static size_t TA_PATH(move_##name)(const ta_storer *storer, const double *restrict values, \
+                                                 size_t length, void *restrict cells)                    \
+    {                                                                                                    \
+        const CELL marker_cell = READ_CELL(CELL, &storer->nodata_cell);                                  \
+        const CELL below = READ_CELL(CELL, &storer->neighbours[0]);                                      \
+        const CELL above = READ_CELL(CELL, &storer->neighbours[1]);                                      \
+        const double marker = ta_marker_as_double(storer->band.type);                                    \
+        uint32_t moved = 0;                                                                              \
+        for (size_t i = 0; i < length; i++) {                                                            \
+            const double value = values[i];                                                              \
+            const CELL cell = ((CELL *)cells)[i], neighbour = value >= marker ? above : below;           \
+            const bool moves = (collides);                                                               \
+            ((CELL *)cells)[i] = moves ? neighbour : cell;                                               \
+            moved += moves;                                                                              \
+        }                                                                                                \
+        return moved;                                                                                    \
+    }
+#define DEFINE_MOVE_INTEGER(id, name, CELL, min, max) \
+    DEFINE_MOVE(name, CELL, (cell == marker_cell) & (value == value))
+
+TA_EACH_INTEGER(DEFINE_MOVE_INTEGER)
+DEFINE_MOVE(float32, float, TA_GDAL_MASKS((float)value, marker_cell, fabsf))
+DEFINE_MOVE(float64, double, TA_GDAL_MASKS(value, marker_cell, fabs))
+
 #define STORE_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(store_##name),
-static const store_loops TA_PATH(loops) = {{[TA_BOOL] = TA_PATH(store_boolean),
-                                            [TA_FLOAT32] = TA_PATH(store_float32),
-                                            [TA_FLOAT64] = TA_PATH(store_float64),
-                                            TA_EACH_INTEGER(STORE_ENTRY)}};
+#define STORE_INTS_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(store_ints_##name),
+#define MOVE_ENTRY(id, name, CELL, min, max) [id] = TA_PATH(move_##name),
+static const store_loops TA_PATH(loops) = {
+    {[TA_BOOL] = TA_PATH(store_boolean),
+     [TA_FLOAT32] = TA_PATH(store_float32),
+     [TA_FLOAT64] = TA_PATH(store_float64),
+     TA_EACH_INTEGER(STORE_ENTRY)},
+    {[TA_FLOAT32] = TA_PATH(move_float32), [TA_FLOAT64] = TA_PATH(move_float64), TA_EACH_INTEGER(MOVE_ENTRY)},
+    {[TA_INT32] = TA_PATH(store_ints_int32), TA_EACH_NARROW_INTEGER(STORE_INTS_ENTRY)}};
