@@ -53,14 +53,6 @@
 #define TA_PP_FN_9(tile, ...) TA_PP_FN_8(__VA_ARGS__)
 #define TA_PP_FN_10(tile, ...) TA_PP_FN_9(__VA_ARGS__)
 
-/* C only warns of a wrong function pointer, so _Generic makes it the error that it is in C++. */
-#define TA_PP_COMBINE(name, n, ...) TA_PP_COMBINE_(name, n, __VA_ARGS__)
-#ifdef __cplusplus
-#define TA_PP_COMBINE_(name, n, ...) name##n(__VA_ARGS__)
-#else
-#define TA_PP_COMBINE_(name, n, ...) \
-    _Generic(TA_PP_FN_##n(__VA_ARGS__), name##n##_fn *: name##n)(__VA_ARGS__)
-#endif
 /* clang-format on */
 
 #endif

@@ -21,25 +21,31 @@ TA_BEGIN_DECLS
  *
  * Any other function is a compile error. These are macros, so put brackets round an argument that has
  * commas in braces. ta_combine_int() is the same in the int view, with int32_t in place of double.
+ *
+ * The loop over the cells is compiled into the caller, so an optimising compiler can inline a function
+ * that it sees. Where that could change the function's rounding (fast math, or contraction into fused
+ * multiply-adds), the library calls it instead.
  */
 #define ta_combine_double(...) TA_PP_COMBINE(ta_combine_double, TA_PP_ARITY(__VA_ARGS__), __VA_ARGS__)
 #define ta_combine_int(...) TA_PP_COMBINE(ta_combine_int, TA_PP_ARITY(__VA_ARGS__), __VA_ARGS__)
 
 /*
- * Behind them are the exported functions ta_combine_double2 ... ta_combine_double10 and ta_combine_int2
+ * They give the cells of the exported functions ta_combine_double2 ... ta_combine_double10 and
+ * ta_combine_int2
  * ... ta_combine_int10, with the callback types ta_combine_double2_fn and so on.
  */
 #define TA_PP_BAND(k) int band##k
 #define TA_PP_DOUBLE(k) double value##k
 #define TA_PP_INT(k) int32_t value##k
-#define TA_PP_COMBINER(name, n)                                                                      \
-    ta_status name##n(const ta_tile *tile, TA_PP_LIST_##n(TA_PP_BAND), name##n##_fn *fn, void *user, \
-                      ta_cell_type type, const ta_kernel_options *options, ta_tile **out, ta_error *err)
+#define TA_PP_COMBINER(name, n, suffix)                                                                      \
+    ta_status name##n##suffix(const ta_tile *tile, TA_PP_LIST_##n(TA_PP_BAND), name##n##_fn *fn, void *user, \
+                              ta_cell_type type, const ta_kernel_options *options, ta_tile **out,            \
+                              ta_error *err)
 #define TA_PP_DECLARE_COMBINERS(n)                                                      \
     typedef double ta_combine_double##n##_fn(TA_PP_LIST_##n(TA_PP_DOUBLE), void *user); \
     typedef int32_t ta_combine_int##n##_fn(TA_PP_LIST_##n(TA_PP_INT), void *user);      \
-    TA_CHECKED TA_PP_COMBINER(ta_combine_double, n);                                    \
-    TA_CHECKED TA_PP_COMBINER(ta_combine_int, n);
+    TA_CHECKED TA_PP_COMBINER(ta_combine_double, n, );                                  \
+    TA_CHECKED TA_PP_COMBINER(ta_combine_int, n, );
 TA_PP_ARITIES(TA_PP_DECLARE_COMBINERS)
 
 /* Any number of bands. A NULL `bands` means the first `count`. */
@@ -72,5 +78,137 @@ TA_CHECKED ta_status ta_combine_runs_int(const ta_tile *tile, const int *bands, 
                                          ta_combine_runs_int_fn *fn, void *user, ta_cell_type type,
                                          const ta_kernel_options *options, ta_tile **out, ta_error *err);
 
+/* The rest is what the macros expand to. It is part of the ABI, but not for direct use. */
+
+/** A combiner under way. The arrays, of doubles or of int32_t, stay in place until it ends. */
+typedef struct ta_combine_cursor {
+    const void *const *values; /* an array for each band */
+    void *results;
+} ta_combine_cursor;
+
+/** On success, call the next until it gives 0, and then the last. `out` and `err` must last until then. */
+TA_CHECKED ta_status ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view,
+                                      ta_cell_type type, const ta_kernel_options *options, ta_tile **out,
+                                      ta_combine_cursor **cursor, ta_error *err);
+/** Stores the results of the last run, loads another, and gives its length: 0 at the end or on failure. */
+TA_API size_t ta_combine_next(ta_combine_cursor *cursor);
+/** Frees the cursor, and gives the combiner's status and result. */
+TA_CHECKED ta_status ta_combine_end(ta_combine_cursor *cursor);
+
 TA_END_DECLS
+
+/* clang-format off */
+#define TA_PP_VALUE_ta_combine_double double
+#define TA_PP_VALUE_ta_combine_int int32_t
+#define TA_PP_BAND_NAME(k) band##k
+#define TA_PP_BAND_MEMBER(k) ta_call.band##k
+#define TA_PP_ARRAY(k) TA_PP_CAST(const ta_value *, ta_cursor->values[k])
+#define TA_PP_IN_BLOCK(k) ta_arrays[k][ta_i + ta_j]
+#define TA_PP_IN_TAIL(k) ta_arrays[k][ta_i]
+#define TA_PP_BLOCK 8
+
+/*
+ * Sets `ta_outcome`. It is written so that GCC vectorises it at -O2: blocks have a fixed length, and go to
+ * an array that nothing can alias. The square of `ta_probe` is one more than a double holds, so it shows
+ * whether this very function fuses multiply-adds, which an attribute can turn on unseen by any macro.
+ * `user` is hidden, or the compiler might evaluate libm calls on its constants, and round them otherwise.
+ */
+#define TA_PP_COMBINE_BODY(name, n, BAND, tile, fn, user, type, options, out, err) \
+    typedef TA_PP_VALUE_##name ta_value; \
+    const int ta_bands[] = {TA_PP_LIST_##n(BAND)}; \
+    const volatile double ta_probe = 134217729.0; \
+    ta_combine_cursor *ta_cursor; \
+    ta_status ta_outcome; \
+    if (!fn || ta_probe * ta_probe - 18014398777917440.0 > 0) { \
+        ta_outcome = name##n(tile, TA_PP_LIST_##n(BAND), fn, user, type, options, out, err); \
+    } else { \
+        ta_outcome = ta_combine_begin(tile, ta_bands, n, sizeof(ta_value) == sizeof(int32_t), type, options, \
+                                      out, &ta_cursor, err); \
+        if (ta_outcome == TA_OK) { \
+            const ta_value *const ta_arrays[] = {TA_PP_LIST_##n(TA_PP_ARRAY)}; \
+            ta_value *const ta_results = TA_PP_CAST(ta_value *, ta_cursor->results); \
+            void *const volatile ta_hidden = user; \
+            void *const ta_user = ta_hidden; \
+            size_t ta_length, ta_i, ta_j; \
+            while ((ta_length = ta_combine_next(ta_cursor)) > 0) { \
+                for (ta_i = 0; ta_i + TA_PP_BLOCK <= ta_length; ta_i += TA_PP_BLOCK) { \
+                    ta_value ta_block[TA_PP_BLOCK]; \
+                    TA_PP_UNROLL \
+                    for (ta_j = 0; ta_j < TA_PP_BLOCK; ta_j++) \
+                        ta_block[ta_j] = fn(TA_PP_LIST_##n(TA_PP_IN_BLOCK), ta_user); \
+                    __builtin_memcpy(ta_results + ta_i, ta_block, sizeof ta_block); \
+                } \
+                for (; ta_i < ta_length; ta_i++) \
+                    ta_results[ta_i] = fn(TA_PP_LIST_##n(TA_PP_IN_TAIL), ta_user); \
+            } \
+            ta_outcome = ta_combine_end(ta_cursor); \
+        } \
+    }
+
+#ifdef __clang__
+#define TA_PP_UNROLL _Pragma("clang loop unroll(full)")
+#elif __GNUC__ < 8
+#define TA_PP_UNROLL
+#else
+#define TA_PP_UNROLL _Pragma("GCC unroll 4")
+#endif
+
+#if defined(__OPTIMIZE__) && !defined(__FAST_MATH__) && !defined(__ASSOCIATIVE_MATH__) && \
+    !defined(__RECIPROCAL_MATH__)
+#define TA_PP_INLINE_COMBINERS
+#endif
+
+#define TA_PP_COMBINE(name, n, ...) TA_PP_COMBINE_(name, n, __VA_ARGS__)
+
+#if defined(__cplusplus) && defined(TA_PP_INLINE_COMBINERS)
+/* Each line gets an instance of its own, in which the callback is therefore a constant. */
+#define TA_PP_CAST(type, pointer) static_cast<type>(pointer)
+#define TA_PP_TEMPLATE(name, n) \
+    template <int line> __attribute__((warn_unused_result)) static inline TA_PP_COMBINER(name, n, _inline) \
+    { \
+        TA_PP_COMBINE_BODY(name, n, TA_PP_BAND_NAME, tile, fn, user, type, options, out, err) \
+        return ta_outcome; \
+    }
+#define TA_PP_TEMPLATES(n) TA_PP_TEMPLATE(ta_combine_double, n) TA_PP_TEMPLATE(ta_combine_int, n)
+extern "C++" {
+TA_PP_ARITIES(TA_PP_TEMPLATES)
+}
+#define TA_PP_COMBINE_(name, n, ...) name##n##_inline<__LINE__>(__VA_ARGS__)
+
+#elif defined(__cplusplus)
+#define TA_PP_COMBINE_(name, n, ...) name##n(__VA_ARGS__)
+
+#else
+/* C only warns of a wrong function pointer, so _Generic makes it the error that it is in C++. */
+#define TA_PP_CHECKED_CALL(name, n, ...) \
+    _Generic(TA_PP_FN_##n(__VA_ARGS__), name##n##_fn *: name##n)(__VA_ARGS__)
+#ifdef TA_PP_INLINE_COMBINERS
+/*
+ * Not a function: a static one is barred from inline functions, and one that is always inlined from those
+ * built for another CPU. The call that is never made checks the arguments; the struct evaluates them.
+ */
+#define TA_PP_CAST(type, pointer) ((type)(pointer))
+#define TA_PP_COMBINE_(name, n, ...) \
+    __extension__({ \
+        const struct { \
+            const ta_tile *tile; \
+            int TA_PP_LIST_##n(TA_PP_BAND_NAME); \
+            name##n##_fn *fn; \
+            void *user; \
+            ta_cell_type type; \
+            const ta_kernel_options *options; \
+            ta_tile **out; \
+            ta_error *err; \
+        } ta_call = {__VA_ARGS__}; \
+        const ta_cell_type ta_type = ta_call.type; /* passing the member would pin the struct in memory */ \
+        TA_PP_COMBINE_BODY(name, n, TA_PP_BAND_MEMBER, ta_call.tile, ta_call.fn, ta_call.user, ta_type, \
+                           ta_call.options, ta_call.out, ta_call.err) \
+        (__typeof__(TA_PP_CHECKED_CALL(name, n, __VA_ARGS__)))ta_outcome; \
+    })
+#else
+#define TA_PP_COMBINE_ TA_PP_CHECKED_CALL
+#endif
+#endif
+/* clang-format on */
+
 #endif

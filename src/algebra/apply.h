@@ -75,4 +75,16 @@ typedef struct {
 
 ta_status ta_apply(ta_kernel *kernel, const ta_job *job, ta_error *err);
 
+/* The same loop for a caller that computes each run itself, in place of the job's `compute`. */
+typedef struct ta_pass ta_pass;
+
+/* Borrows the kernel and the job. `*out` is NULL on failure. */
+ta_status ta_pass_begin(ta_kernel *kernel, const ta_job *job, ta_pass **out, ta_error *err);
+/* The run to compute. Only its length and its cells change from one to the next. */
+const ta_run *ta_pass_run(const ta_pass *pass);
+/* Stores the run's results and loads the next run that has cells to compute. At the end its length is 0. */
+ta_status ta_pass_next(ta_pass *pass, ta_error *err);
+/* Adds the counts to the kernel's, and frees. Takes NULL. */
+void ta_pass_end(ta_pass *pass);
+
 #endif

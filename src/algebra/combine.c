@@ -16,21 +16,87 @@ ta_status ta_combiner_begin(ta_kernel *kernel, const ta_tile *tile, const int *b
     return ta_kernel_begin(kernel, tile, 1, type, options, out, err);
 }
 
+/* Fills in the job's operands and mode. The caller frees the operands. */
+static ta_operand *describe_job(ta_job *job, const ta_kernel *kernel, const ta_tile *tile, const int *bands,
+                                int count, ta_error *err)
+{
+    ta_operand *operands = ta_alloc((size_t)count, sizeof *operands, err);
+    for (int k = 0; operands && k < count; k++)
+        operands[k] = (ta_operand){.band = &tile->bands[bands ? bands[k] : k].memory};
+    job->operands = operands;
+    job->operand_count = count;
+    job->result_count = 1;
+    job->if_set = !kernel->options.pass_nodata;
+    return operands;
+}
+
 ta_status ta_combiner_finish(ta_kernel *kernel, const ta_tile *tile, const int *bands, int count, ta_job job,
                              ta_tile **out, ta_error *err)
 {
-    ta_operand *operands = ta_alloc((size_t)count, sizeof *operands, err);
-    if (!operands)
-        return ta_kernel_end(kernel, TA_ERR_MEMORY, out);
-    for (int k = 0; k < count; k++)
-        operands[k] = (ta_operand){.band = &tile->bands[bands ? bands[k] : k].memory};
-    job.operands = operands;
-    job.operand_count = count;
-    job.result_count = 1;
-    job.if_set = !kernel->options.pass_nodata;
-    const ta_status status = ta_apply(kernel, &job, err);
+    ta_operand *operands = describe_job(&job, kernel, tile, bands, count, err);
+    const ta_status status = operands ? ta_apply(kernel, &job, err) : TA_ERR_MEMORY;
     free(operands);
     return ta_kernel_end(kernel, status, out);
+}
+
+typedef struct {
+    ta_combine_cursor cursor; /* first, so that it stands for the whole */
+    ta_kernel kernel;
+    ta_job job;
+    ta_operand *operands;
+    ta_pass *pass;
+    ta_status status;
+    ta_tile **out;
+    ta_error *err;
+    const void *values[];
+} open_combiner;
+
+ta_status ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view, ta_cell_type type,
+                           const ta_kernel_options *options, ta_tile **out, ta_combine_cursor **cursor,
+                           ta_error *err)
+{
+    TA_KERNEL_REQUIRE(cursor, out, err);
+    *cursor = NULL;
+    ta_kernel kernel;
+    TA_TRY(ta_combiner_begin(&kernel, tile, bands, count, type, options, out, err));
+    open_combiner *open = ta_alloc(1, sizeof *open + (size_t)count * sizeof *open->values, err);
+    if (!open)
+        return ta_kernel_end(&kernel, TA_ERR_MEMORY, out);
+    *open = (open_combiner){.kernel = kernel, .job.int_view = int_view, .out = out, .err = err};
+    open->operands = describe_job(&open->job, &kernel, tile, bands, count, err);
+    open->status =
+        open->operands ? ta_pass_begin(&open->kernel, &open->job, &open->pass, err) : TA_ERR_MEMORY;
+    if (open->status != TA_OK)
+        return ta_combine_end(&open->cursor);
+
+    const ta_run *run = ta_pass_run(open->pass);
+    for (int k = 0; k < count; k++)
+        open->values[k] = int_view ? (const void *)run->int_values[k] : run->values[k];
+    open->cursor = (ta_combine_cursor){open->values, int_view ? (void *)run->int_results : run->results[0]};
+    *cursor = &open->cursor;
+    return TA_OK;
+}
+
+size_t ta_combine_next(ta_combine_cursor *cursor)
+{
+    open_combiner *open = (open_combiner *)cursor;
+    if (!open)
+        return 0;
+    if (open->status == TA_OK)
+        open->status = ta_pass_next(open->pass, open->err);
+    return open->status == TA_OK ? ta_pass_run(open->pass)->length : 0;
+}
+
+ta_status ta_combine_end(ta_combine_cursor *cursor)
+{
+    open_combiner *open = (open_combiner *)cursor;
+    if (!open)
+        return TA_ERR_ARGUMENT;
+    ta_pass_end(open->pass);
+    const ta_status status = ta_kernel_end(&open->kernel, open->status, open->out);
+    free(open->operands);
+    free(open);
+    return status;
 }
 
 typedef void any_fn(void);
@@ -75,7 +141,7 @@ static ta_status combine(const ta_tile *tile, const int *bands, int count, compu
             to[i] = ((name##n##_fn *)call.fn)(TA_PP_LIST_##n(ARGUMENT), call.user);                  \
         return TA_OK;                                                                                \
     }                                                                                                \
-    TA_PP_COMBINER(name, n)                                                                          \
+    TA_PP_COMBINER(name, n, )                                                                        \
     {                                                                                                \
         return combine(tile, (const int[]){TA_PP_LIST_##n(BAND_INDEX)}, n, name##n##_run, is_int,    \
                        (any_fn *)fn, user, type, options, out, err);                                 \

@@ -26,3 +26,35 @@ ta_status run_formula(formula which, const ta_tile *tile, void *user, ta_cell_ty
         return ten(tile, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, user, type, options, out, err);
     }
 }
+
+/* Contraction changes its bits, and so does moving the weights' product out of the loop before that. */
+static double weighted(double a, double b, void *user)
+{
+    const double *weights = (const double *)user;
+    return (weights[0] * weights[1] + a) / (b * 0.1 + 0.3);
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2,fma"), noinline))
+#endif
+static ta_status
+with_fma(const ta_tile *tile, double *weights, ta_tile **out, ta_error *err)
+{
+    return ta_combine_double(tile, 0, 1, weighted, weights, ta_cell_type_of(TA_FLOAT64), NULL, out, err);
+}
+
+ta_status run_callback(route how, const ta_tile *tile, double *weights, ta_tile **out, ta_error *err)
+{
+    const ta_cell_type type = ta_cell_type_of(TA_FLOAT64);
+    ta_combine_double2_fn *volatile unknown = weighted;
+    switch (how) {
+    case BY_FUNCTION:
+        return ta_combine_double2(tile, 0, 1, weighted, weights, type, NULL, out, err);
+    case BY_MACRO:
+        return ta_combine_double(tile, 0, 1, weighted, weights, type, NULL, out, err);
+    case BY_POINTER:
+        return ta_combine_double(tile, 0, 1, unknown, weights, type, NULL, out, err);
+    default:
+        return with_fma(tile, weights, out, err);
+    }
+}

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "support/tiles.h"
 
 #define TYPES \
@@ -76,17 +78,30 @@ DEFINE_RUNS(int, int32_t)
     }
 TA_PP_ARITIES(DEFINE_ARITY)
 
-typedef enum { ARITY_DOUBLE, ARITY_INT, LIST_DOUBLE, LIST_INT, RUNS_DOUBLE, RUNS_INT } form;
+typedef enum {
+    ARITY_DOUBLE,
+    ARITY_INT,
+    EXPORTED_DOUBLE,
+    EXPORTED_INT,
+    LIST_DOUBLE,
+    LIST_INT,
+    RUNS_DOUBLE,
+    RUNS_INT
+} form;
 
 static ta_status combine(form how, const ta_tile *tile, probe *seen, ta_cell_type type,
                          const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
 #define BAND(k) order[k]
-#define CALL_ARITY(n)                                                                                   \
-    if (how == ARITY_DOUBLE && seen->count == (n))                                                      \
-        return ta_combine_double(tile, TA_PP_LIST_##n(BAND), double##n, seen, type, options, out, err); \
-    if (how == ARITY_INT && seen->count == (n))                                                         \
-        return ta_combine_int(tile, TA_PP_LIST_##n(BAND), integer##n, seen, type, options, out, err);
+#define CALL_ARITY(n)                                                                                      \
+    if (how == ARITY_DOUBLE && seen->count == (n))                                                         \
+        return ta_combine_double(tile, TA_PP_LIST_##n(BAND), double##n, seen, type, options, out, err);    \
+    if (how == ARITY_INT && seen->count == (n))                                                            \
+        return ta_combine_int(tile, TA_PP_LIST_##n(BAND), integer##n, seen, type, options, out, err);      \
+    if (how == EXPORTED_DOUBLE && seen->count == (n))                                                      \
+        return ta_combine_double##n(tile, TA_PP_LIST_##n(BAND), double##n, seen, type, options, out, err); \
+    if (how == EXPORTED_INT && seen->count == (n))                                                         \
+        return ta_combine_int##n(tile, TA_PP_LIST_##n(BAND), integer##n, seen, type, options, out, err);
     TA_PP_ARITIES(CALL_ARITY)
     if (how == RUNS_DOUBLE)
         return ta_combine_runs_double(tile, order, seen->count, runs_double, seen, type, options, out, err);
@@ -99,7 +114,8 @@ static ta_status combine(form how, const ta_tile *tile, probe *seen, ta_cell_typ
 
 static void every_form_and_arity_gives_the_reference(void)
 {
-    static const char *const names[] = {"double", "int", "list", "int list", "runs", "int runs"};
+    static const char *const names[] = {"double", "int",      "exported", "int exported",
+                                        "list",   "int list", "runs",     "int runs"};
     static const char *const results[] = {"float32", "int16", "float64", "uint8"};
     ta_tile *plain = random_tile(1, COLS, ROWS, TYPES, true);
     ta_tile *tiles[] = {plain, scaled(ta_tile_retain(plain), 0.25, -1)}, *out;
@@ -123,6 +139,99 @@ static void every_form_and_arity_gives_the_reference(void)
             }
     ta_tile_release(tiles[0]);
     ta_tile_release(tiles[1]);
+}
+
+/* Leaves out some of the cells that are valid, and lands others on markers and beyond narrow ranges. */
+static int32_t first_or_gap(int32_t a, int32_t b, void *user)
+{
+    (void)user;
+    return b % 5 == 0 ? TA_NODATA_INT : a;
+}
+
+static double first_or_gap_plainly(const double *values, int count, void *user)
+{
+    (void)count;
+    const int32_t result = first_or_gap(reference_int_view(values[0]), reference_int_view(values[1]), user);
+    return result == TA_NODATA_INT ? TA_NODATA : result;
+}
+
+static void the_int_view_goes_from_and_to_every_type(void)
+{
+    static const char *const types[] = {"int8",     "uint8ud255",    "uint8raw", "int16ud1",
+                                        "uint16",   "uint16ud65535", "int32",    "int32raw",
+                                        "int32ud0", "uint32",        "int64",    "float32ud1"};
+    for (int from = 0; from < COUNT_OF(types); from++) {
+        char both[64];
+        snprintf(both, sizeof both, "%s int16", types[from]);
+        ta_tile *tile = random_tile((uint64_t)from, COLS, ROWS, both, true), *out;
+        const reference_kernel kernel = {
+            types[from], 2, {{tile, 0, 0}, {tile, 1, 0}}, first_or_gap_plainly, .user = NULL};
+        for (int to = 0; to < 2 * COUNT_OF(types); to++) {
+            const ta_kernel_options *options =
+                TA_OPTIONS(ta_kernel_options, .pass_nodata = to % 2, .has_fill = true, .fill = 7,
+                           .counts = &(ta_counts){0});
+            assert_ok(ta_combine_int(tile, 0, 1, first_or_gap, NULL, type_named(types[to / 2]), options, &out,
+                                     &err));
+            assert_kernel(out, &kernel, options);
+        }
+        ta_tile_release(tile);
+    }
+}
+
+/* Band 0 numbers the cells from 1. `user` has the last number seen, and then how many. */
+static int32_t next_int(int32_t number, int32_t other, void *user)
+{
+    int *seen = user;
+    assert_true(number > seen[0] && other == 1);
+    seen[0] = number;
+    seen[1]++;
+    return number;
+}
+
+static double next_double(double number, double other, void *user)
+{
+    assert_false(isnan(other));
+    return next_int((int32_t)number, (int32_t)other, user);
+}
+
+/* Each byte's bits say which of eight cells are valid, so every pattern of a vector is met. */
+static void valid_cells_come_once_each_in_order(void)
+{
+    enum { CELLS = 256 * 8 + 3 };
+    int16_t numbers[CELLS], valid[CELLS];
+    int valid_count = 0;
+    for (int i = 0; i < CELLS; i++) {
+        numbers[i] = (int16_t)(i + 1);
+        valid[i] = (int16_t)((i / 8 + 7) >> i % 8 & 1);
+        valid_count += valid[i];
+    }
+    const ta_cell_type type = type_named("int16ud0");
+    const ta_band_memory bands[] = {{.type = type, .cells = numbers}, {.type = type, .cells = valid}};
+    ta_tile *tile, *out;
+    assert_ok(ta_tile_wrap(CELLS, 1, bands, 2, NULL, &tile, &err));
+    for (int ints = 0; ints < 2; ints++) {
+        int seen[2] = {0};
+        assert_ok(ints ? ta_combine_int(tile, 0, 1, next_int, seen, type, NULL, &out, &err)
+                       : ta_combine_double(tile, 0, 1, next_double, seen, type, NULL, &out, &err));
+        assert_int_equal(seen[1], valid_count);
+        for (int i = 0; i < CELLS; i++)
+            assert_int_equal(((const int16_t *)ta_tile_band(out, 0)->cells)[i], numbers[i] * valid[i]);
+        ta_tile_release(out);
+    }
+    ta_tile_release(tile);
+}
+
+static void the_macros_evaluate_each_argument_once(void)
+{
+    ta_tile *tile = random_tile(1, COLS, ROWS, "int16 int16", true), *out;
+    int uses[9] = {0};
+#define USE(k, argument) (uses[k]++, argument)
+    assert_ok(ta_combine_int(USE(0, tile), USE(1, 0), USE(2, 1), USE(3, first_or_gap), USE(4, NULL),
+                             USE(5, type_named("int16")), USE(6, NULL), USE(7, &out), USE(8, &err)));
+    for (int k = 0; k < COUNT_OF(uses); k++)
+        assert_int_equal(uses[k], 1);
+    ta_tile_release(out);
+    ta_tile_release(tile);
 }
 
 static void no_callback_sees_a_tile_of_nodata(void)
@@ -200,6 +309,11 @@ static void failures_stop_the_kernel(void)
                  "band");
     assert_fails(ta_combine_list_int(tile, NULL, 3, list_int, &seen, type, NULL, &out, &err), TA_ERR_ARGUMENT,
                  "band");
+    assert_fails(ta_combine_double(tile, 0, 1, (ta_combine_double2_fn *)NULL, NULL, type, NULL, &out, &err),
+                 TA_ERR_ARGUMENT, "NULL");
+    assert_fails(ta_combine_int(tile, 0, 1, first_or_gap, NULL, type_named("int16raw"), NULL, &out, &err),
+                 TA_ERR_NODATA, "fill");
+    assert_null(out);
     assert_int_equal(seen.cells, 0);
     ta_tile_release(tile);
 }
@@ -313,6 +427,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         each_cpu_test(every_form_and_arity_gives_the_reference),
+        each_cpu_test(the_int_view_goes_from_and_to_every_type),
+        each_cpu_test(valid_cells_come_once_each_in_order),
+        plain_test(the_macros_evaluate_each_argument_once),
         each_cpu_test(no_callback_sees_a_tile_of_nodata),
         plain_test(a_list_may_have_all_the_bands_that_a_tile_can),
         plain_test(failures_stop_the_kernel),

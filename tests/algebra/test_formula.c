@@ -182,6 +182,25 @@ static void the_result_may_replace_an_input(void)
     ta_tile_release((ta_tile *)kernel.inputs[0].tile);
 }
 
+static void inlining_keeps_a_callbacks_bits(void)
+{
+    route last = BY_MACRO_WITH_FMA;
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        last = BY_POINTER;
+#endif
+    double weights[] = {0.7, 1234.567};
+    ta_tile *tile = random_tile(1, 301, 9, "uint8 int16", true), *wanted, *got;
+    assert_ok(run_callback(BY_FUNCTION, tile, weights, &wanted, &err));
+    for (route how = BY_MACRO; how <= last; how++) {
+        assert_ok(run_callback(how, tile, weights, &got, &err));
+        assert_same_tile(got, wanted);
+        ta_tile_release(got);
+    }
+    ta_tile_release(wanted);
+    ta_tile_release(tile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +211,7 @@ int main(void)
         each_cpu_test(a_lone_odd_cell_is_noticed),
         each_cpu_test(ndvi_by_hand),
         each_cpu_test(the_result_may_replace_an_input),
+        plain_test(inlining_keeps_a_callbacks_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
