@@ -14,6 +14,28 @@ ta_status by_cell_callback(const workload *work, ta_error *err)
     return ta_combine_double(work->source, 0, 1, ndvi_cell, NULL, FLOAT32, INTO(work), NULL, err);
 }
 
+/* The exported functions call through a pointer for each cell. */
+ta_status by_exported_function(const workload *work, ta_error *err)
+{
+    return ta_combine_double2(work->source, 0, 1, ndvi_cell, NULL, FLOAT32, INTO(work), NULL, err);
+}
+
+/* The bare soil index. */
+static double bsi_cell(double red, double nir, double blue, double swir, void *user)
+{
+    return ((swir + red) - (nir + blue)) / ((swir + red) + (nir + blue));
+}
+
+ta_status bsi_by_cell_callback(const workload *work, ta_error *err)
+{
+    return ta_combine_double(work->source, 0, 1, 2, 3, bsi_cell, NULL, FLOAT32, INTO(work), NULL, err);
+}
+
+ta_status bsi_by_exported_function(const workload *work, ta_error *err)
+{
+    return ta_combine_double4(work->source, 0, 1, 2, 3, bsi_cell, NULL, FLOAT32, INTO(work), NULL, err);
+}
+
 static ta_status ndvi_run(const double *const *values, double *results, size_t length, void *user,
                           ta_error *err)
 {

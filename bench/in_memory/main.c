@@ -1,6 +1,6 @@
 /*
- * in_memory METHOD SIDE OUT.raw RED.raw NIR.raw [BLUE.raw]    prints the fastest pass's seconds
- * in_memory                                                   prints the library's version and CPU path
+ * in_memory METHOD SIDE OUT.raw RED.raw NIR.raw [MORE.raw...]    prints the fastest pass's seconds
+ * in_memory                                                      prints the library's version and CPU path
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,14 +9,23 @@
 #include "../support.h"
 #include "methods.h"
 
-enum { PASSES = 3, MAX_BANDS = 3 };
+enum { PASSES = 3, MAX_BANDS = 4 };
 
 static const struct {
     const char *name;
     method_fn *run;
-} methods[] = {{"dispatch", by_dispatch},   {"cells", by_cell_callback},         {"runs", by_run_callback},
-               {"double", by_double_macro}, {"float", by_float_macro},           {"text", by_text},
-               {"add", only_add},           {"evi_double", evi_by_double_macro}, {"evi_text", evi_by_text}};
+} methods[] = {{"dispatch", by_dispatch},
+               {"cells", by_cell_callback},
+               {"runs", by_run_callback},
+               {"double", by_double_macro},
+               {"float", by_float_macro},
+               {"text", by_text},
+               {"add", only_add},
+               {"evi_double", evi_by_double_macro},
+               {"evi_text", evi_by_text},
+               {"exported", by_exported_function},
+               {"bsi_cells", bsi_by_cell_callback},
+               {"bsi_exported", bsi_by_exported_function}};
 
 static method_fn *method_named(const char *name)
 {
@@ -39,7 +48,8 @@ int main(int argc, char **argv)
         printf("libtilealg %s on its %s path\n", ta_version(), ta_cpu_name(ta_cpu_path()));
         return 0;
     }
-    require(argc == 6 || argc == 7, "usage:", "in_memory [METHOD SIDE OUT.raw RED.raw NIR.raw [BLUE.raw]]");
+    require(argc >= 6 && argc <= 4 + MAX_BANDS,
+            "usage:", "in_memory [METHOD SIDE OUT.raw RED.raw NIR.raw [MORE.raw...]]");
     method_fn *method = method_named(argv[1]);
     require(method, "no method", argv[1]);
     const int side = (int)strtol(argv[2], NULL, 10);

@@ -5,7 +5,7 @@ from runners import in_memory
 
 METHODS = {"TA_FORMULA_FLOAT": "float", "TA_FORMULA_DOUBLE": "double", "ta_expr_run": "text",
            "ta_combine_runs_double": "runs", "ta_combine_double": "cells",
-           "a loop that only adds": "add", "dispatch for each cell": "dispatch",
+           "ta_combine_double2": "exported", "a loop that only adds": "add", "dispatch for each cell": "dispatch",
            "numexpr": "numexpr.ndvi", "numba": "numba.ndvi", "numpy": "numpy.ndvi"}
 
 
@@ -15,6 +15,7 @@ def run(bench: Bench) -> Report:
     seconds = {method: result.seconds for method, result in zip(METHODS.values(), results)}
     report = Report("NDVI in memory, one thread", results)
     report.at_least(4, "ta_combine_double: speed over dispatch's", seconds["dispatch"] / seconds["cells"])
+    report.at_least(2, "ta_combine_double: speed over the exported function's", seconds["exported"] / seconds["cells"])
     report.at_least(0.6, "TA_FORMULA_DOUBLE: speed over adding's", seconds["add"] / seconds["double"])
     report.at_least(0.85, "TA_FORMULA_FLOAT: speed over adding's", seconds["add"] / seconds["float"])
     report.at_least(4, "NDVI as text: speed over numexpr's", seconds["numexpr.ndvi"] / seconds["text"])

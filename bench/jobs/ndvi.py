@@ -18,6 +18,7 @@ def run(bench: Bench) -> Report:
     report.at_least(2.5, "NDVI in C: speed over rasterio's", windowed.seconds / in_c.seconds)
     report.at_most(64, "NDVI in C: peak MB", in_c.peak_mb)
     report.at_most(1.03, "NDVI in C: file size over rasterio's", in_c.file_mb / windowed.file_mb)
+    report.at_most(1.25, "NDVI in C: time over the codecs' alone", in_c.seconds / codecs.seconds)
     report.at_most(1.05, "NDVI by the command: time over the C example's", command.seconds / in_c.seconds)
     report.at_least(4, "NDVI by the command: speed over gdal_calc.py's", gdal.seconds / command.seconds)
     report.at_least(3.2, "NDVI by the command: speed over rasterio's", windowed.seconds / command.seconds)
