@@ -2,4 +2,7 @@ target_sources(tilealg_objects PRIVATE apply.c combine.c fused.c kernel.c local.
 target_sources(tilealg_objects PRIVATE focal.c focal_fold.c focal_order.c neighbourhood.c ranks.c sieve.c)
 if(TILEALG_LIBMVEC)
   target_compile_definitions(tilealg_objects PRIVATE TA_HAS_LIBMVEC)
+  target_sources(tilealg_objects PRIVATE libmvec_avx2.c libmvec_avx512.c)
+  set_property(SOURCE libmvec_avx2.c TARGET_DIRECTORY tilealg_objects PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE libmvec_avx512.c TARGET_DIRECTORY tilealg_objects PROPERTY COMPILE_OPTIONS -mavx512f)
 endif()

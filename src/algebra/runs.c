@@ -15,7 +15,7 @@
 #define IF_WHOLE(value) (((fabs(a) < 0x1p53) & (fabs(b) < 0x1p53)) ? (double)(value) : TA_NODATA)
 #define IF_SHIFT(value) (((fabs(a) < 0x1p53) & (b > -1) & (b < 64)) ? (value) : TA_NODATA)
 
-static inline uint64_t bits_of(double value)
+__attribute__((const)) static inline uint64_t bits_of(double value)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
@@ -49,20 +49,17 @@ static inline double floored_quotient(double a, double b)
     return whole == 0 ? copysign(0, a / b) : floor(whole) + (whole - floor(whole) > 0.5);
 }
 
-/*
- * Whether the bits of a double, or of each in a vector, are within 8 ulps of a number of 37 significant bits
- * or fewer, yet not on it. Such a result may be an exact one that was missed, so it is computed with more
- * care.
- */
-#define JUST_MISSES_SHORT(bits) (((((bits) + 8) & 0xFFF0) == 0) & (((bits)&0xFFFF) != 0))
+/* Within 8 ulps of a number of 37 significant bits or fewer. */
+#define IS_NEARLY_SHORT(x) (((bits_of(x) + 8) & 0xFFF0) == 0)
+/* Such a result may be an exact one that was missed, so it is computed again with more care. */
+#define JUST_MISSES_SHORT(x) (IS_NEARLY_SHORT(x) & ((bits_of(x) & 0xFFFF) != 0))
 
 static inline double logarithm_to_base(double a, double base)
 {
     if (!(a > 0 && base > 0))
         return TA_NODATA;
     const double quotient = log(a) / log(base);
-    const uint64_t bits = bits_of(quotient);
-    return JUST_MISSES_SHORT(bits) ? (double)(logl(a) / logl(base)) : quotient;
+    return JUST_MISSES_SHORT(quotient) ? (double)(logl(a) / logl(base)) : quotient;
 }
 
 /* clang-format off */
