@@ -26,6 +26,10 @@ static pieces plan_pieces(const ta_layer *layer, int cols, int rows, int depth, 
         (blocks_fit ? TA_MIN_OF(SMALL_PIECE_BYTES, share / 8) : share / 2) / TA_MAX_OF(cell_bytes, 1);
     pieces p = {(int)TA_MAX_OF(1, TA_MIN_OF(most, (size_t)cols)),
                 .rows = (int)TA_MAX_OF(1, TA_MIN_OF(most / (size_t)cols, (size_t)rows))};
+    /* With a power of two, pieces don't share the rows of a coarser source, which counts the cells it serves.
+     */
+    while (blocks_fit && p.rows < rows && (p.rows & (p.rows - 1)) != 0)
+        p.rows &= p.rows - 1;
     p.count = ta_div_up(cols, p.cols) * ta_div_up(rows, p.rows);
     p.bytes = ta_size_mul((size_t)p.cols * (size_t)p.rows, cell_bytes);
     p.block_bytes = blocks_fit && p.count > 1 ? blocks : 0;

@@ -1,4 +1,5 @@
 /* A layer on another grid. */
+#include "algebra/lattice.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "layer/mapping.h"
@@ -12,6 +13,8 @@ typedef struct {
     ta_resampling method;
     ta_point stretch, shrink;
     int margin_x, margin_y;
+    bool on_lattice; /* every cell is a copy of the one that `lattice` names */
+    ta_lattice lattice;
     char action[40];
 } regrid_state;
 
@@ -114,6 +117,10 @@ static ta_status find_reach(const resampling *job, ta_window window, ta_patch *p
                             ta_error *err)
 {
     const regrid_state *state = job->layer->state;
+    if (state->on_lattice) {
+        *reach = ta_lattice_reach(&state->lattice, window);
+        return TA_OK;
+    }
     ta_box box;
     TA_TRY(ta_mapping_apply(&state->mapping, job->place->task, window, ta_takes_areas(state->method), &box,
                             patch, err));
@@ -149,6 +156,26 @@ static ta_status resample_patch(resampling *job, ta_window window, const ta_tile
     return TA_OK;
 }
 
+static ta_status resample_from(resampling *job, ta_window window, const ta_tile *source, ta_window held,
+                               ta_error *err)
+{
+    const regrid_state *state = job->layer->state;
+    if (state->on_lattice) {
+        const ta_window at = in_result(job, window);
+        for (int band = 0; band < source->band_count; band++)
+            ta_lattice_copy(&state->lattice, window, &source->bands[band].memory,
+                            &job->result->bands[band].memory, at.col, at.row);
+        return TA_OK;
+    }
+    if (!job->patch && !(job->patch = ta_alloc(1, sizeof(ta_patch), err)))
+        return TA_ERR_MEMORY;
+    for (int row = window.row - window.row % TA_PATCH; row < window.row + window.rows; row += TA_PATCH)
+        for (int col = window.col - window.col % TA_PATCH; col < window.col + window.cols; col += TA_PATCH)
+            TA_TRY(resample_patch(job, ta_window_intersect(window, (ta_window){col, row, TA_PATCH, TA_PATCH}),
+                                  source, held, err));
+    return TA_OK;
+}
+
 static ta_status resample_window(resampling *job, ta_window window, ta_error *err)
 {
     ta_window reach;
@@ -170,36 +197,69 @@ static ta_status resample_window(resampling *job, ta_window window, ta_error *er
                                      &(ta_place){job->place->task, reach, job->place->scene}, &source, err);
     for (int band = 0; !source && band < job->result->band_count; band++)
         ta_band_clear(&job->result->bands[band].memory, in_result(job, window));
-    for (int row = window.row - window.row % TA_PATCH; source && row < window.row + window.rows;
-         row += TA_PATCH)
-        for (int col = window.col - window.col % TA_PATCH; status == TA_OK && col < window.col + window.cols;
-             col += TA_PATCH)
-            status =
-                resample_patch(job, ta_window_intersect(window, (ta_window){col, row, TA_PATCH, TA_PATCH}),
-                               source, reach, err);
+    if (source)
+        status = resample_from(job, window, source, reach, err);
     ta_tile_release(source);
     return status;
 }
 
+/* The cells of `window` that may have a source. */
+static ta_window within_source(const ta_layer *layer, ta_window window)
+{
+    const regrid_state *state = layer->state;
+    const ta_window inside = ta_window_intersect(window, layer->extent);
+    return state->on_lattice ? ta_lattice_covered(&state->lattice, inside, layer->inputs[0]->extent) : inside;
+}
+
 static ta_status read_resampled(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
 {
-    const ta_window window = place->window, inside = ta_window_intersect(window, layer->extent);
+    const ta_window window = place->window, inside = within_source(layer, window);
     const bool covers = inside.cols == window.cols && inside.rows == window.rows;
     TA_TRY((covers ? ta_layer_alloc_tile : ta_layer_empty_tile)(layer, window.cols, window.rows, out, err));
-    resampling job = {layer, place, *out, .patch = ta_alloc(1, sizeof(ta_patch), err)};
-    const ta_status status = job.patch ? resample_window(&job, inside, err) : TA_ERR_MEMORY;
+    resampling job = {layer, place, .result = *out};
+    const ta_status status = ta_window_is_empty(inside) ? TA_OK : resample_window(&job, inside, err);
     free(job.patch);
     free(job.scratch);
     return status;
 }
 
+/* Whether reads of `size` cells along a demand's axis meet only on the edges of the source's cells. */
+static bool reads_whole_cells(ta_lattice_axis axis, int start, int length, int size)
+{
+    const bool is_one_read = start == 0 && size >= length;
+    return is_one_read ||
+           (size % axis.repeats == 0 && axis.first % axis.repeats == 0 && start % axis.repeats == 0);
+}
+
+/* The most cells of the source under a read. */
+static int cells_under(ta_lattice_axis axis, int size, bool whole_cells)
+{
+    return whole_cells ? ta_div_up(size, axis.repeats) : ta_div_up(size - 1, axis.repeats) + 1;
+}
+
+static ta_demand demand_repeated(const ta_lattice *lattice, ta_demand demand, ta_window wanted)
+{
+    const ta_window all = demand.window;
+    const bool across = reads_whole_cells(lattice->across, all.col, all.cols, demand.read_cols),
+               down = reads_whole_cells(lattice->down, all.row, all.rows, demand.read_rows);
+    const bool exact = demand.exact && across && down;
+    return (ta_demand){ta_lattice_reach(lattice, wanted),
+                       cells_under(lattice->across, demand.read_cols, across),
+                       cells_under(lattice->down, demand.read_rows, down), .exact = exact,
+                       .overlapping = !exact && (demand.exact || demand.overlapping)};
+}
+
 static ta_demand demand_resampled(const ta_layer *layer, int input, ta_demand demand)
 {
     const regrid_state *state = layer->state;
-    const ta_window wanted = ta_window_intersect(demand.window, layer->extent),
-                    all = layer->inputs[input]->extent;
+    const ta_window wanted = within_source(layer, demand.window), all = layer->inputs[input]->extent;
     if (ta_window_is_empty(wanted))
         return (ta_demand){0};
+    if (state->on_lattice && state->lattice.across.step == 1 && state->lattice.down.step == 1) {
+        const ta_demand repeated = demand_repeated(&state->lattice, demand, wanted);
+        if ((int64_t)repeated.read_cols * repeated.read_rows <= MOST_SOURCE_CELLS)
+            return repeated;
+    }
     const ta_box box = ta_mapping_footprint(&state->mapping, wanted);
     const ta_window cells = ta_box_cells(box, state->margin_x, state->margin_y, all);
     /* A turned window reaches up to this much further. */
@@ -216,6 +276,8 @@ static ta_demand demand_resampled(const ta_layer *layer, int input, ta_demand de
 static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *demand)
 {
     const regrid_state *state = layer->state;
+    if (state->on_lattice)
+        return (ta_needs){0};
     const ta_demand patch =
         demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, .exact = false});
     const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 3 : 1;
@@ -263,6 +325,36 @@ static void choose_reach(regrid_state *state, ta_window extent)
     state->margin_y = ta_resampling_margin(state->method, state->shrink.y);
 }
 
+/* False if the axis is flipped, or its numbers are too large for any grid. */
+static bool find_axis(double offset, double step, ta_lattice_axis *axis)
+{
+    if (step < 1.0 / TA_MAX_SIDE || step > TA_MAX_SIDE || fabs(offset) > INT32_MAX)
+        return false;
+    *axis = step < 1 ? (ta_lattice_axis){llrint(offset * rint(1 / step)), 1, (int)rint(1 / step)}
+                     : (ta_lattice_axis){llrint(offset) + (int)step / 2, (int)step, 1};
+    return true;
+}
+
+/* An area within one cell has that cell as its mode, minimum and maximum. Its average may be rounded. */
+static bool takes_nearest(const ta_band_info *band, const regrid_state *state)
+{
+    const ta_resampling method = method_for(band, state->method);
+    const bool within_one = state->lattice.across.step == 1 && state->lattice.down.step == 1,
+               turns_nan_to_marker =
+                   ta_is_float(band->type.storage) && !isnan(ta_marker_as_double(band->type));
+    return method == TA_RESAMPLE_NEAREST || (!ta_blends(method) && within_one && !turns_nan_to_marker);
+}
+
+static void find_lattice(regrid_state *state, const ta_layer *input)
+{
+    const double *affine = state->mapping.affine;
+    state->on_lattice = ta_mapping_is_affine(&state->mapping) && state->mapping.lined_up &&
+                        find_axis(affine[0], affine[1], &state->lattice.across) &&
+                        find_axis(affine[3], affine[5], &state->lattice.down);
+    for (int band = 0; band < input->band_count; band++)
+        state->on_lattice &= takes_nearest(&input->bands[band], state);
+}
+
 ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
@@ -280,6 +372,7 @@ ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling re
     const bool shifts = ta_mapping_is_affine(&state.mapping) && state.mapping.lined_up &&
                         state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
     choose_reach(&state, extent);
+    find_lattice(&state, layer);
     if (shifts)
         ta_format(state.action, sizeof state.action, "cut or padded");
     else
