@@ -1,6 +1,6 @@
 target_sources(tilealg_objects PRIVATE apply.c combine.c fused.c kernel.c local.c map.c resample.c runs.c stack.c statistics.c tally.c)
 target_sources(tilealg_objects PRIVATE focal.c focal_fold.c focal_order.c neighbourhood.c ranks.c sieve.c)
-target_sources(tilealg_objects PRIVATE lattice.c)
+target_sources(tilealg_objects PRIVATE lattice.c selection.c)
 if(TILEALG_LIBMVEC)
   target_compile_definitions(tilealg_objects PRIVATE TA_HAS_LIBMVEC)
   target_sources(tilealg_objects PRIVATE libmvec_avx2.c libmvec_avx512.c)

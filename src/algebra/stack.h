@@ -6,6 +6,9 @@
 
 typedef double ta_run_values[TA_RUN];
 
+/* Stacks up to this depth are sorted several times as fast. */
+enum { TA_MOST_IN_REGISTERS = 16 };
+
 typedef struct {
     ta_run_values *levels;
     int depth;
@@ -28,6 +31,12 @@ const ta_stack_loops *ta_select_stack_loops(void);
 void ta_sort_doubles(double *values, size_t count);
 /* For qsort, of items that start with a double. */
 int ta_compare_doubles(const void *a, const void *b);
+
+/* The rank of a quantile among `count` values, with a fraction where it lies between two. */
+static inline double ta_quantile_position(double fraction, double count)
+{
+    return fraction * (count > 0 ? count - 1 : 0);
+}
 
 /* The value `weight` of the way between two ranks, rounded as in numpy's quantile and, halfway, its median.
  */

@@ -1,17 +1,11 @@
 /* The loops of stack.h; compiled for each CPU path. */
 
-TA_TARGET static inline void TA_PATH(exchange)(double *restrict low, double *restrict high, size_t length)
-{
-    TA_UNROLL
-    for (size_t i = 0; i < length; i++) {
-        const double a = low[i], b = high[i];
-        low[i] = a < b ? a : b;
-        high[i] = a > b ? a : b;
-    }
-}
+#define LANE double
+#define LANES(name) TA_PATH(name)
+#include "algebra/network.inc"
+#undef LANE
+#undef LANES
 
-/* Batcher's merge exchange. A network has no branches on the data, so it sorts a vector of cells at a time.
- */
 TA_TARGET static void TA_PATH(sort)(ta_stack *stack)
 {
     const int depth = stack->depth;
@@ -26,16 +20,7 @@ TA_TARGET static void TA_PATH(sort)(ta_stack *stack)
             values[i] = values[i] < INFINITY ? values[i] : INFINITY;
         }
     }
-    int top = 1;
-    while (2 * top < depth)
-        top *= 2;
-    for (int bit = top; bit > 0; bit /= 2)
-        for (int span = 2 * top; span > bit; span /= 2) {
-            const int side = span == 2 * top ? 0 : bit, distance = side ? span - bit : bit;
-            for (int level = 0; level + distance < depth; level++)
-                if ((level & bit) == side)
-                    TA_PATH(exchange)(stack->levels[level], stack->levels[level + distance], length);
-        }
+    TA_PATH(sort_levels)(stack->levels, depth, length);
 }
 
 TA_TARGET static void TA_PATH(quantile)(const ta_stack *stack, double fraction, double *restrict results)
@@ -44,7 +29,7 @@ TA_TARGET static void TA_PATH(quantile)(const ta_stack *stack, double fraction, 
     int32_t rank[TA_RUN];
     const size_t length = stack->length;
     for (size_t i = 0; i < length; i++) {
-        const double position = fraction * (stack->valid[i] > 0 ? stack->valid[i] - 1 : 0);
+        const double position = ta_quantile_position(fraction, stack->valid[i]);
         rank[i] = (int32_t)position;
         weight[i] = position - rank[i];
     }

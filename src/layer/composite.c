@@ -1,8 +1,9 @@
-/* Reducing a layer's scenes cell by cell. Most reducers keep a tally; the order statistics sort each cell's
+/* Reducing a layer's scenes cell by cell. Most reducers keep a tally; the order statistics need each cell's
  * stack. */
 #include <string.h>
 
 #include "algebra/apply.h"
+#include "algebra/selection.h"
 #include "algebra/tally.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -40,6 +41,8 @@ typedef struct {
     const ta_tile **scenes; /* of a stack */
     ta_loader *loaders;
     ta_stack stack;
+    ta_selection selection;
+    bool selects; /* in the band in hand; otherwise its stacks are sorted whole */
 } work;
 
 static ta_run_values *tallies_at(const work *w, int col, int row)
@@ -132,30 +135,62 @@ static void read_tally(const composite *c, const result_band *r, ta_run_values *
         values[i] = isnan(a[i]) ? TA_NODATA : c->dates[(int)a[i]];
 }
 
+static void load_stack(work *w, const ta_stack_loops *loops, int band, int col, int row)
+{
+    if (w->selects) {
+        ta_selection_load(&w->selection, col, row);
+        return;
+    }
+    for (int level = 0; level < w->stack.depth; level++) {
+        ta_load(&w->loaders[level], col, row, w->stack.length, w->stack.levels[level]);
+        drop_empty_scores(w->layer->state, w->scenes[level], band, col, row, w->stack.length,
+                          w->stack.levels[level]);
+    }
+    loops->sort(&w->stack);
+}
+
+static void read_stack(const work *w, const ta_stack_loops *loops, ta_reducer reducer, double *values)
+{
+    const double fraction = reducer.reduction == TA_REDUCE_MEDIAN ? 0.5 : reducer.percent / 100;
+    if (reducer.reduction == TA_REDUCE_MODE)
+        loops->mode(&w->stack, values);
+    else if (w->selects)
+        ta_selection_quantile(&w->selection, fraction, values);
+    else
+        loops->quantile(&w->stack, fraction, values);
+}
+
+/* A mode needs all the values in order, and scores must first be checked against the other bands. */
+static void choose_selection(work *w, int band)
+{
+    const composite *c = w->layer->state;
+    int quantiles = 0;
+    w->selects = !c->has_score;
+    for (const result_band *r = c->results; r < c->results + w->layer->band_count; r++) {
+        quantiles += r->band == band && r->tally == NONE;
+        w->selects &= r->reducer.reduction != TA_REDUCE_MODE;
+    }
+    if (w->selects)
+        ta_selection_begin(&w->selection, w->loaders, quantiles);
+}
+
 static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int col, int row, ta_error *err)
 {
     const composite *c = w->layer->state;
     const size_t length = w->stack.length = ta_run_length(col, w->piece.cols);
     ta_run_values *kept = tallies_at(w, col, row), values;
-    bool sorted = false;
+    bool loaded = false;
     for (int k = 0; k < w->layer->band_count; k++) {
         const result_band *r = &c->results[k];
         if (r->band != band)
             continue;
-        for (int level = 0; r->tally == NONE && !sorted && level < w->stack.depth; level++) {
-            ta_load(&w->loaders[level], col, row, length, w->stack.levels[level]);
-            drop_empty_scores(c, w->scenes[level], band, col, row, length, w->stack.levels[level]);
-        }
-        if (r->tally == NONE && !sorted)
-            loops->sort(&w->stack);
-        sorted |= r->tally == NONE;
-        if (r->tally != NONE)
-            read_tally(c, r, kept, length, values);
-        else if (r->reducer.reduction == TA_REDUCE_MODE)
-            loops->mode(&w->stack, values);
+        if (r->tally == NONE && !loaded)
+            load_stack(w, loops, band, col, row);
+        loaded |= r->tally == NONE;
+        if (r->tally == NONE)
+            read_stack(w, loops, r->reducer, values);
         else
-            loops->quantile(
-                &w->stack, r->reducer.reduction == TA_REDUCE_MEDIAN ? 0.5 : r->reducer.percent / 100, values);
+            read_tally(c, r, kept, length, values);
         for (size_t i = 0; r->count_tally != NONE && i < length; i++)
             values[i] = kept[r->count_tally][i] < r->min_count ? TA_NODATA : values[i];
         TA_TRY(ta_store(&w->storers[k], w->piece.col - w->window.col + col,
@@ -178,6 +213,7 @@ static ta_status finish_piece(work *w, ta_tile *const *tiles, ta_error *err)
                     ta_loader_for(&tiles[scene]->bands[band].memory,
                                   ((const composite *)w->layer->state)->output->options.raw);
             }
+        choose_selection(w, band);
         for (int row = 0; row < w->piece.rows; row++)
             for (int col = 0; col < w->piece.cols; col += TA_RUN)
                 TA_TRY(finish_run(w, loops, band, col, row, err));
@@ -241,6 +277,7 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
               .scenes = TA_ARENA_NEW(&arena, const ta_tile *, depth, err),
               .loaders = TA_ARENA_NEW(&arena, ta_loader, depth, err),
               .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
+    w.selection = ta_selection_new(&arena, &w.stack, depth, err);
     const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place, err);
     free(w.tallies);
     ta_arena_free(&arena);
