@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
+from osgeo import gdal, gdal_array
 
 gdal.UseExceptions()
 
@@ -70,6 +70,27 @@ class Scenes:
         scene = gdal.Translate("", patch, format="MEM", srcWin=[0, 0, self.size, self.size])
         scene.GetRasterBand(1).WriteArray(cells)
         return scene
+
+    def classes(self) -> pathlib.Path:
+        """The first date's classes as Sentinel-2 has them, in cells twice as large: 4 to 6, under 30% of cloud."""
+        given, path = self.folder / "d00_scl.tif", self.derived / "d00_scl.tif"
+        if given.exists():
+            return given
+        if not path.exists():
+            nir = gdal.Open(str(self.band("nir")))
+            ground = nir.ReadAsArray()[::2, ::2]
+            rows, cols = ground.shape
+            cells = np.array([6, 5, 4], "u1")[np.digitize(ground, np.percentile(ground[ground > 0], [5, 40]))]
+            noise = np.random.default_rng(0).normal(size=(rows // 75 + 2, cols // 75 + 2)).astype("f4")
+            cloud = gdal_array.OpenArray(noise).ReadAsArray(buf_xsize=cols, buf_ysize=rows,
+                                                            resample_alg=gdal.GRIORA_Cubic)
+            cells[cloud > 0.43], cells[cloud > 0.8], cells[ground == 0] = 8, 9, 0
+            scene = gdal_array.OpenArray(cells)
+            left, width, _, top, _, height = nir.GetGeoTransform()
+            scene.SetGeoTransform((left, 2 * width, 0, top, 0, 2 * height))
+            scene.SetProjection(nir.GetProjection())
+            translate(scene, path, f"{WRITING} {SENTINEL} -a_nodata 0")
+        return path
 
     def dates(self, wanted: int) -> list[int]:
         """That many dates, or as many as were given."""
