@@ -22,10 +22,10 @@ static void sort_windows(const ta_focal_patch *patch)
             stack.depth = 0;
             for (const ta_row_span *span = near->spans; span < near->spans + near->span_count; span++)
                 for (int i = 0; i < span->length; i++)
-                    memcpy(stack.levels[stack.depth++],
-                           patch->source + (size_t)(row + span->row) * patch->pitch + col + span->col + i,
-                           stack.length * sizeof(double));
-            loops->sort(&stack);
+                    loops->put(&stack, stack.depth++,
+                               patch->source + (size_t)(row + span->row) * patch->pitch + col + span->col +
+                                   i);
+            loops->sort_put(&stack);
             double *results = patch->results + (size_t)row * (size_t)patch->cols + col;
             if (near->op == TA_FOCAL_MODE)
                 loops->mode(&stack, results);

@@ -35,7 +35,7 @@ TA_TARGET static void LANES(bisect)(LANE (*levels)[TA_RUN], int depth, size_t le
                 below[i] = count;
             }
         for (size_t i = 0; i < length; i++)
-            found[i] = below[i] <= ranks[i] ? trial[i] : found[i];
+            found[i] = (LANE)(below[i] <= ranks[i] ? trial[i] : found[i]);
     }
 }
 
@@ -50,12 +50,12 @@ TA_TARGET static void LANES(step_up)(LANE (*levels)[TA_RUN], int depth, size_t l
     }
     for (int level = 0; level < depth; level++)
         for (size_t i = 0; i < length; i++) {
-            const LANE key = levels[level][i], larger = key > low[i] ? key : LANE_MAX;
+            const LANE key = levels[level][i], larger = (LANE)(key > low[i] ? key : LANE_MAX);
             above[i] = (LANE)(above[i] + (key > low[i]));
-            high[i] = larger < high[i] ? larger : high[i];
+            high[i] = (LANE)(larger < high[i] ? larger : high[i]);
         }
     for (size_t i = 0; i < length; i++)
-        high[i] = depth - above[i] > ranks[i] ? low[i] : high[i];
+        high[i] = (LANE)(depth - above[i] > ranks[i] ? low[i] : high[i]);
 }
 
 TA_TARGET static void LANES(prepare)(const ta_selection *selection)

@@ -15,8 +15,8 @@ TA_TARGET static inline void LANES(exchange)(LANE *restrict low, LANE *restrict 
     TA_UNROLL
     for (size_t i = 0; i < length; i++) {
         const LANE a = low[i], b = high[i];
-        low[i] = a < b ? a : b;
-        high[i] = a > b ? a : b;
+        low[i] = (LANE)(a < b ? a : b);
+        high[i] = (LANE)(a > b ? a : b);
     }
 }
 
@@ -43,7 +43,7 @@ LANES(sort_in_registers)(LANE (*levels)[TA_RUN], const int depth, size_t length)
         LANE held[MOST];
 #pragma GCC unroll 16
         for (int level = 0; level < MOST; level++)
-            held[level] = level < depth ? levels[level][i] : 0;
+            held[level] = (LANE)(level < depth ? levels[level][i] : 0);
 #pragma GCC unroll 16
         for (int round = 0; round < BITS * BITS; round++) {
             const int top = depth > 8 ? 8 : depth > 4 ? 4 : 2;
@@ -53,8 +53,8 @@ LANES(sort_in_registers)(LANE (*levels)[TA_RUN], const int depth, size_t length)
             for (int level = 0; level < MOST; level++)
                 if (span <= 2 * top && span > bit && level + distance < depth && (level & bit) == side) {
                     const LANE a = held[level], b = held[level + distance];
-                    held[level] = a < b ? a : b;
-                    held[level + distance] = a > b ? a : b;
+                    held[level] = (LANE)(a < b ? a : b);
+                    held[level + distance] = (LANE)(a > b ? a : b);
                 }
         }
 #pragma GCC unroll 16

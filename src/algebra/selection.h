@@ -13,22 +13,24 @@
 typedef struct {
     ta_stack *stack;
     void *keys;
+    int32_t (*unsorted)[TA_RUN];
+    uint32_t (*tails)[TA_RUN];
     double *ties;
 
     /* Set by ta_selection_begin() */
     const ta_loader *loaders;
     enum {
-        TA_KEYS_NONE,    /* the doubles themselves are sorted */
-        TA_KEYS_SHORT,   /* cells of 8 or 16 bits */
-        TA_KEYS_FLOAT,   /* float32 cells */
-        TA_KEYS_ROUNDED, /* any values, rounded to float32 */
+        TA_KEYS_NONE,   /* the doubles themselves are sorted */
+        TA_KEYS_SHORT,  /* cells of 8 or 16 bits */
+        TA_KEYS_FLOAT,  /* float32 cells */
+        TA_KEYS_HALVES, /* the high halves of doubles */
     } kind;
     bool sorts;
 
-    bool keys_are_exact; /* in the run that is loaded */
+    bool has_tails; /* the keys of the run that is loaded are not the whole of its values */
 } ta_selection;
 
-/* With room for `depth` levels. A failure is left in the arena. */
+/* For up to `depth` levels, which the stack must have on the heap. A failure is left in the arena. */
 ta_selection ta_selection_new(ta_arena *arena, ta_stack *stack, int depth, ta_error *err);
 
 /*

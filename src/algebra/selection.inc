@@ -68,35 +68,38 @@ TA_TARGET static void TA_PATH(load_floats)(const ta_selection *selection, int co
         stack->valid[i] = valid[i];
 }
 
-/* Leaves the values in the stack, and returns whether none was changed by rounding. */
-TA_TARGET static bool TA_PATH(load_rounded)(const ta_selection *selection, int col, int row)
+/* The high half of a double is its key, and the low half its tail. Returns whether any tail is not 0. */
+TA_TARGET static bool TA_PATH(load_halves)(const ta_selection *selection, int col, int row)
 {
     ta_stack *stack = selection->stack;
     const size_t length = stack->length;
     int32_t valid[TA_RUN] = {0};
-    int64_t rounded = 0;
+    uint32_t any_tail = 0;
     for (int level = 0; level < stack->depth; level++) {
-        double *values = stack->levels[level];
+        ta_run_values buffer;
+        const double *values = doubles_of(&selection->loaders[level], col, row, length, buffer);
         int32_t *restrict keys = (int32_t *)selection->keys + (size_t)level * TA_RUN;
-        ta_load(&selection->loaders[level], col, row, length, values);
+        uint32_t *restrict tails = selection->tails[level];
         for (size_t i = 0; i < length; i++) {
-            const float value = (float)values[i];
-            const int32_t key = key_of_float(value);
-            keys[i] = isnan(value) ? INT32_MAX : key;
-            valid[i] += !isnan(value);
+            uint64_t bits;
+            memcpy(&bits, &values[i], sizeof bits);
+            const int32_t high = (int32_t)(bits >> 32), key = turn_negatives(high);
+            const uint32_t tail = (uint32_t)bits;
+            const int32_t is_valid = ((high & INT32_MAX) | (tail != 0)) <= HIGH_HALF_OF_INFINITY;
+            keys[i] = is_valid ? key : INT32_MAX;
+            tails[i] = is_valid ? tail : 0;
+            any_tail |= tails[i];
+            valid[i] += is_valid;
         }
-        const size_t unchecked = rounded ? 0 : length;
-        for (size_t i = 0; i < unchecked; i++)
-            rounded |= fabs(values[i] - (double)(float)values[i]) > 0 ? 1 : 0;
     }
     for (size_t i = 0; i < TA_RUN; i++)
         stack->valid[i] = valid[i];
-    return !rounded;
+    return any_tail != 0;
 }
 
 TA_TARGET static void TA_PATH(load)(ta_selection *selection, int col, int row)
 {
-    selection->keys_are_exact = true;
+    selection->has_tails = false;
     if (selection->kind == TA_KEYS_SHORT) {
         TA_PATH(load_shorts)(selection, col, row);
         TA_PATH(prepare_16)(selection);
@@ -105,7 +108,11 @@ TA_TARGET static void TA_PATH(load)(ta_selection *selection, int col, int row)
     if (selection->kind == TA_KEYS_FLOAT)
         TA_PATH(load_floats)(selection, col, row);
     else
-        selection->keys_are_exact = TA_PATH(load_rounded)(selection, col, row);
+        selection->has_tails = TA_PATH(load_halves)(selection, col, row);
+    /* A sort would part the keys from their tails. */
+    if (selection->has_tails && selection->sorts)
+        memcpy(selection->unsorted, selection->keys,
+               (size_t)selection->stack->depth * sizeof *selection->unsorted);
     TA_PATH(prepare_32)(selection);
 }
 
@@ -120,37 +127,36 @@ TA_TARGET static void TA_PATH(decode)(const ta_selection *selection, const int32
         const int bias = short_bias(loader->band.type.storage);
         for (size_t i = 0; i < length; i++)
             values[i] = keys[i] + bias;
-    } else {
+    } else if (selection->kind == TA_KEYS_FLOAT) {
         for (size_t i = 0; i < length; i++)
             values[i] = float_of_key(keys[i]);
+    } else {
+        for (size_t i = 0; i < length; i++)
+            values[i] = double_of_halves(keys[i], 0);
     }
-    if (loader->scaled && selection->kind != TA_KEYS_ROUNDED)
+    if (loader->scaled && selection->kind != TA_KEYS_HALVES)
         loader->scale(loader->band.scaling, length, values);
 }
 
-/* Rounding keeps order, so the value of a rank is one of those that round to its key. Mostly they are equal.
- */
+/* The value of a rank is one of those with its key. Mostly their tails agree in every bit. */
 TA_TARGET static void TA_PATH(recover)(const ta_selection *selection, const int32_t *keys,
-                                       const int32_t *ranks, double *restrict least)
+                                       const int32_t *ranks, double *restrict values)
 {
-    const ta_stack *stack = selection->stack;
-    const size_t length = stack->length;
-    ta_run_values most;
-    float wanted[TA_RUN];
-    for (size_t i = 0; i < length; i++) {
-        wanted[i] = float_of_key(keys[i]);
-        least[i] = INFINITY;
-        most[i] = -INFINITY;
-    }
-    for (int level = 0; level < stack->depth; level++)
+    const size_t length = selection->stack->length;
+    int32_t(*levels)[TA_RUN] = keys_by_level(selection);
+    uint32_t ones[TA_RUN] = {0}, zeros[TA_RUN] = {0};
+    for (int level = 0; level < selection->stack->depth; level++)
         for (size_t i = 0; i < length; i++) {
-            const double value = stack->levels[level][i], match = (float)value == wanted[i] ? value : NAN;
-            least[i] = match < least[i] ? match : least[i];
-            most[i] = match > most[i] ? match : most[i];
+            const uint32_t match = -(uint32_t)(levels[level][i] == keys[i]),
+                           tail = selection->tails[level][i];
+            ones[i] |= match & tail;
+            zeros[i] |= match & ~tail;
         }
     for (size_t i = 0; i < length; i++)
-        if (least[i] < most[i])
-            least[i] = break_tie(selection, i, wanted[i], ranks[i]);
+        values[i] = double_of_halves(keys[i], ones[i]);
+    for (size_t i = 0; i < length; i++)
+        if (ones[i] & zeros[i])
+            values[i] = break_tie(selection, i, keys[i], ranks[i]);
 }
 
 TA_TARGET static void TA_PATH(quantile)(const ta_selection *selection, double fraction,
@@ -169,10 +175,10 @@ TA_TARGET static void TA_PATH(quantile)(const ta_selection *selection, double fr
     (selection->kind == TA_KEYS_SHORT ? TA_PATH(find_keys_16) : TA_PATH(find_keys_32))(selection, ranks,
                                                                                        keys);
     for (int end = LOW; end <= HIGH; end++)
-        if (selection->keys_are_exact)
-            TA_PATH(decode)(selection, keys[end], values[end]);
-        else
+        if (selection->has_tails)
             TA_PATH(recover)(selection, keys[end], ranks[end], values[end]);
+        else
+            TA_PATH(decode)(selection, keys[end], values[end]);
     for (size_t i = 0; i < length; i++) {
         const double value = ta_between_ranks(values[LOW][i], values[HIGH][i], weight[i]);
         results[i] = stack->valid[i] > 0 ? value : TA_NODATA;

@@ -1,6 +1,7 @@
 #include "algebra/stack.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define TA_TEMPLATE "algebra/stack.inc"
 #include "base/each_cpu.h"

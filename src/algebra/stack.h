@@ -22,6 +22,9 @@ typedef struct {
     /* These give NoData where no value is valid. The smallest value wins a tie for the mode. */
     void (*quantile)(const ta_stack *stack, double fraction, double *results);
     void (*mode)(const ta_stack *stack, double *results);
+    /* A sort that saves a copy: `put` each level in turn from values kept elsewhere, then call `sort_put`. */
+    void (*put)(ta_stack *stack, int level, const double *values);
+    void (*sort_put)(ta_stack *stack);
 } ta_stack_loops;
 
 /* Those of the CPU path in use. */

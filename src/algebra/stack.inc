@@ -6,21 +6,33 @@
 #undef LANE
 #undef LANES
 
+/* NoData becomes infinity, which sorts last. */
+TA_TARGET static void TA_PATH(put)(ta_stack *stack, int level, const double *values)
+{
+    const size_t length = stack->length;
+    double *restrict valid = stack->valid, *kept = stack->levels[level];
+    if (level == 0)
+        memset(valid, 0, length * sizeof *valid);
+    TA_UNROLL
+    for (size_t i = 0; i < length; i++) {
+        const double value = values[i];
+        valid[i] += value == value ? 1 : 0;
+        kept[i] = value < INFINITY ? value : INFINITY;
+    }
+}
+
+TA_TARGET static void TA_PATH(sort_put)(ta_stack *stack)
+{
+    if (stack->depth == 0)
+        memset(stack->valid, 0, sizeof stack->valid);
+    TA_PATH(sort_levels)(stack->levels, stack->depth, stack->length);
+}
+
 TA_TARGET static void TA_PATH(sort)(ta_stack *stack)
 {
-    const int depth = stack->depth;
-    const size_t length = stack->length;
-    double *restrict valid = stack->valid;
-    for (size_t i = 0; i < length; i++)
-        valid[i] = 0;
-    for (int level = 0; level < depth; level++) {
-        double *restrict values = stack->levels[level];
-        for (size_t i = 0; i < length; i++) {
-            valid[i] += values[i] == values[i] ? 1 : 0;
-            values[i] = values[i] < INFINITY ? values[i] : INFINITY;
-        }
-    }
-    TA_PATH(sort_levels)(stack->levels, depth, length);
+    for (int level = 0; level < stack->depth; level++)
+        TA_PATH(put)(stack, level, stack->levels[level]);
+    TA_PATH(sort_put)(stack);
 }
 
 TA_TARGET static void TA_PATH(quantile)(const ta_stack *stack, double fraction, double *restrict results)
@@ -61,4 +73,5 @@ TA_TARGET static void TA_PATH(mode)(const ta_stack *stack, double *restrict resu
         }
 }
 
-static const ta_stack_loops TA_PATH(loops) = {TA_PATH(sort), TA_PATH(quantile), TA_PATH(mode)};
+static const ta_stack_loops TA_PATH(loops) = {TA_PATH(sort), TA_PATH(quantile), TA_PATH(mode), TA_PATH(put),
+                                              TA_PATH(sort_put)};

@@ -106,7 +106,7 @@ static void every_small_depth_equals_the_reference(void)
 }
 
 /* From the first column to the last, cells go from no valid value to all. */
-static void values_that_round_to_one_float_keep_their_order(void)
+static void values_that_differ_only_in_their_last_bits_keep_their_order(void)
 {
     static const exact centres[] = {0.3, -0.3, 0, 1e300, -1e300, 7};
     uint64_t seed = 3;
@@ -129,8 +129,8 @@ static void values_that_round_to_one_float_keep_their_order(void)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {each_cpu_test(every_type_equals_the_reference),
-                                       each_cpu_test(every_small_depth_equals_the_reference),
-                                       each_cpu_test(values_that_round_to_one_float_keep_their_order)};
+    const struct CMUnitTest tests[] = {
+        each_cpu_test(every_type_equals_the_reference), each_cpu_test(every_small_depth_equals_the_reference),
+        each_cpu_test(values_that_differ_only_in_their_last_bits_keep_their_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
