@@ -14,12 +14,17 @@
                                                      double *restrict results, size_t length) \
     {                                                                                         \
         _Alignas(VECTOR_ALIGNMENT) double x[BATCH], y[BATCH];                                 \
-        int64_t any_vector = 0, any_doubt = 0, any_redo = 0;                                  \
+        int64_t any_scalar = 0, any_vector = 0, any_doubt = 0, any_redo = 0;                  \
         for (size_t i = 0; i < length; i++) {                                                 \
             const double a = first[i], b = second[i];                                         \
             x[i] = (usual) ? a : HARMLESS;                                                    \
             y[i] = (usual) ? b : HARMLESS;                                                    \
+            any_scalar |= (scalar) ? -1 : 0;                                                  \
             any_vector |= (scalar) ? 0 : (usual) ? -1 : 0;                                    \
+        }                                                                                     \
+        if (any_scalar && !any_vector) {                                                      \
+            TA_PATH(run_##op)((const double *[]){first, second}, results, length);            \
+            return;                                                                           \
         }                                                                                     \
         for (size_t i = length; i % TA_PATH(LANES) != 0; i++)                                 \
             x[i] = y[i] = HARMLESS;                                                           \

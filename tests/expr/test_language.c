@@ -135,6 +135,7 @@ static void formulas_give_the_documented_values(void)
         {"[nanmin(A, N), nmax(N, A, B), fmin(N, B), nansum(A, N, B), nanmean(A, N, B), nmedian(A, N, B), nmode(N, N, A), nanstd(A, N, B)]", "7 7 2 9 4.5 4.5 7 2.5"},
         {"[nanmax(N, N), nansum(N, N), nanmean(N, N), nanmedian(N, N), nmode(N, N), nanstd(N, N)]", "- - - - - -"},
         {"[floor(F), ceil(F), trunc(F), round(F), rint(F), np.round(F), np.round(A / 3, 2), np.round(1250, -2)]", "-3 -2 -2 -3 -2 -2 2.33 1200"},
+        {"[A**3, F**3, F**4, N**3, log(1000, 10) == 3, log(A**4, A) == 4, log(A, 1), log(A, Z), log(Z, A), log(N, A)]", "343 -15.625 39.0625 - 1 1 - - - -"},
         {"[abs(F), sign(F), square(F), ln(e), log(8, B), log2(8), log10(100), pow(B, 3), exp(B, 3), hypot(3, 4), clip(A, 0, 5), clip(F, 0, 5), clip(N, 0, 5)]", "2.5 -1 6.25 1 3 3 2 8 8 5 5 0 -"},
         {"[sin(pi / 2), cos(Z), tan(pi / 4), arcsin(1), acos(B), atan(1), arctan2(1, Z), tanh(Z), cosh(Z), degrees(pi), radians(180)]", "1 1 1 1.5708 - 0.785398 1.5708 0 1 180 3.14159"},
         {"[add(A, B), subtract(A, B), multiply(A, B), divide(A, B), greater(A, B), less_equal(A, B), logical_xor(A, B), logical_not(Z), bitwise_or(A, 8), left_shift(A, 1)]", "9 5 14 3.5 1 0 0 1 15 14"},
