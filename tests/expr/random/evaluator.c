@@ -142,6 +142,10 @@ static value power(const term *exponent, value a, value b)
 {
     if (exponent->op == CONSTANT && b.number == 2)
         return binary(TA_MULTIPLY, a, a);
+    if (exponent->op == CONSTANT && (b.number == 3 || b.number == 4)) {
+        const value square = binary(TA_MULTIPLY, a, a);
+        return binary(TA_MULTIPLY, square, b.number == 3 ? a : square);
+    }
     if (exponent->op == CONSTANT && b.number == 0.5)
         return unary(TA_SQRT, a, TA_FLOAT64);
     return binary(TA_POWER, a, b);
