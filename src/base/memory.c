@@ -41,6 +41,19 @@ ta_status ta_reserve(void *array_pointer, size_t *capacity, size_t needed, size_
     return TA_OK;
 }
 
+/*
+ * Once glibc has freed a block of some size, it keeps twice that much rather than hand it back to the kernel.
+ * The block is never touched, and a program's own mallopt() settings stay in force.
+ */
+void ta_expect_large_blocks(void)
+{
+#ifdef __GLIBC__
+    enum { LARGE_BYTES = 8 << 20 };
+    void *volatile block = malloc(LARGE_BYTES);
+    free(block);
+#endif
+}
+
 struct ta_arena_block {
     struct ta_arena_block *next;
     max_align_t data[];

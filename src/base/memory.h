@@ -32,6 +32,9 @@ static inline int ta_div_up(int count, int step)
 void *ta_alloc(size_t count, size_t size, ta_error *err);
 void *ta_alloc_zeroed(size_t count, size_t size, ta_error *err);
 
+/* Call before tiles start to come and go, so that each reuses the pages of the last and is not faulted in. */
+void ta_expect_large_blocks(void);
+
 /* Makes room for `needed` items in the array that `array_pointer` points to, at least doubling it. */
 ta_status ta_reserve(void *array_pointer, size_t *capacity, size_t needed, size_t item_size, ta_error *err);
 

@@ -84,6 +84,7 @@ static ta_status start_file(ta_writer *writer, ta_error *err)
 
 static ta_status open_sink(void *user, ta_error *err)
 {
+    ta_expect_large_blocks();
     return name_file(user, start_file(user, err), err);
 }
 
