@@ -7,6 +7,44 @@
     TA_TARGET static bool TA_PATH(store_##name)(ta_storer * storer, const double *restrict values, \
                                                 size_t length, void *restrict cells)
 
+#define DEFINE_STORE_INTS(id, name, CELL, min, max)                                                    \
+    TA_TARGET static bool TA_PATH(store_ints_##name)(ta_storer * storer, const int32_t *restrict ints, \
+                                                     size_t length, void *restrict cells)              \
+    {                                                                                                  \
+        const int32_t nodata_cell = (int32_t)READ_CELL(CELL, &storer->nodata_cell);                    \
+        int32_t nodata = 0, changed = 0, on_marker = 0;                                                \
+        for (size_t i = 0; i < length; i++) {                                                          \
+            const int32_t floored = TA_MAX_OF(ints[i], TA_MAX_OF(min, -INT32_MAX));                    \
+            const int32_t bounded = TA_MIN_OF(floored, max);                                           \
+            const int32_t cell = ints[i] == TA_NODATA_INT ? nodata_cell : bounded;                     \
+            nodata += ints[i] == TA_NODATA_INT;                                                        \
+            changed += bounded != ints[i];                                                             \
+            on_marker += cell == nodata_cell;                                                          \
+            ((CELL *)cells)[i] = (CELL)cell;                                                           \
+        }                                                                                              \
+        storer->counts.nodata += (uint64_t)nodata;                                                     \
+        storer->counts.clipped += (uint64_t)(changed - nodata);                                        \
+        return on_marker != nodata;                                                                    \
+    }
+TA_EACH_NARROW_INTEGER(DEFINE_STORE_INTS)
+DEFINE_STORE_INTS(TA_INT32, int32, int32_t, INT32_MIN, INT32_MAX)
+
+/* Narrow integers are rounded into the int view first, which has twice the lanes for the rest. */
+TA_TARGET static inline void TA_PATH(round_to_ints)(const double *restrict values, size_t length,
+                                                    int32_t *restrict ints)
+{
+    for (size_t i = 0; i < length; i++)
+        ints[i] = ta_to_int_view(values[i] + copysign(TA_JUST_UNDER_HALF, values[i]));
+}
+
+#define DEFINE_STORE_NARROW(id, name, CELL, min, max)                   \
+    STORE_FUNCTION(name)                                                \
+    {                                                                   \
+        int32_t ints[TA_RUN];                                           \
+        TA_PATH(round_to_ints)(values, length, ints);                   \
+        return TA_PATH(store_ints_##name)(storer, ints, length, cells); \
+    }
+
 /* `max + 1.0` is a power of two, and so exact even where `max` is not. */
 #define DEFINE_STORE_INTEGER(id, name, CELL, min, max)                                        \
     STORE_FUNCTION(name)                                                                      \
@@ -58,7 +96,11 @@
         return on_marker;                                                          \
     }
 
-TA_EACH_INTEGER(DEFINE_STORE_INTEGER)
+TA_EACH_NARROW_INTEGER(DEFINE_STORE_NARROW)
+DEFINE_STORE_INTEGER(TA_INT32, int32, int32_t, INT32_MIN, INT32_MAX)
+DEFINE_STORE_INTEGER(TA_UINT32, uint32, uint32_t, 0, UINT32_MAX)
+DEFINE_STORE_INTEGER(TA_INT64, int64, int64_t, INT64_MIN, INT64_MAX)
+DEFINE_STORE_INTEGER(TA_UINT64, uint64, uint64_t, 0, UINT64_MAX)
 DEFINE_STORE_FLOAT(float32, float, int32_t, fabsf)
 DEFINE_STORE_FLOAT(float64, double, int64_t, fabs)
 
@@ -73,28 +115,6 @@ STORE_FUNCTION(boolean)
     storer->counts.nodata += (uint64_t)nodata;
     return false;
 }
-
-#define DEFINE_STORE_INTS(id, name, CELL, min, max)                                                    \
-    TA_TARGET static bool TA_PATH(store_ints_##name)(ta_storer * storer, const int32_t *restrict ints, \
-                                                     size_t length, void *restrict cells)              \
-    {                                                                                                  \
-        const int32_t nodata_cell = (int32_t)READ_CELL(CELL, &storer->nodata_cell);                    \
-        int32_t nodata = 0, changed = 0, on_marker = 0;                                                \
-        for (size_t i = 0; i < length; i++) {                                                          \
-            const int32_t floored = TA_MAX_OF(ints[i], TA_MAX_OF(min, -INT32_MAX));                    \
-            const int32_t bounded = TA_MIN_OF(floored, max);                                           \
-            const int32_t cell = ints[i] == TA_NODATA_INT ? nodata_cell : bounded;                     \
-            nodata += ints[i] == TA_NODATA_INT;                                                        \
-            changed += bounded != ints[i];                                                             \
-            on_marker += cell == nodata_cell;                                                          \
-            ((CELL *)cells)[i] = (CELL)cell;                                                           \
-        }                                                                                              \
-        storer->counts.nodata += (uint64_t)nodata;                                                     \
-        storer->counts.clipped += (uint64_t)(changed - nodata);                                        \
-        return on_marker != nodata;                                                                    \
-    }
-TA_EACH_NARROW_INTEGER(DEFINE_STORE_INTS)
-DEFINE_STORE_INTS(TA_INT32, int32, int32_t, INT32_MIN, INT32_MAX)
 
 #define DEFINE_MOVE(name, CELL, collides)                                                                \
     TA_TARGET static size_t TA_PATH(move_##name)(const ta_storer *storer, const double *restrict values, \
