@@ -80,20 +80,22 @@ TA_CHECKED ta_status ta_combine_runs_int(const ta_tile *tile, const int *bands, 
 
 /* The rest is what the macros expand to. It is part of the ABI, but not for direct use. */
 
-/** A combiner under way. The arrays, of doubles or of int32_t, stay in place until it ends. */
+/** The arrays, of doubles or of int32_t, stay in place until the end. */
 typedef struct ta_combine_cursor {
+    struct ta_open_combiner *open; /* NULL if there is nothing to do but give `status` */
+    ta_status status;
     const void *const *values; /* an array for each band */
     void *results;
 } ta_combine_cursor;
 
-/** On success, call the next until it gives 0, and then the last. `out` and `err` must last until then. */
-TA_CHECKED ta_status ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view,
-                                      ta_cell_type type, const ta_kernel_options *options, ta_tile **out,
-                                      ta_combine_cursor **cursor, ta_error *err);
+/** While `open`, call the next until it gives 0. Then call the last; `out` and `err` must last until then. */
+TA_CHECKED ta_combine_cursor ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view,
+                                              ta_cell_type type, const ta_kernel_options *options,
+                                              ta_tile **out, ta_error *err);
 /** Stores the results of the last run, loads another, and gives its length: 0 at the end or on failure. */
-TA_API size_t ta_combine_next(ta_combine_cursor *cursor);
-/** Frees the cursor, and gives the combiner's status and result. */
-TA_CHECKED ta_status ta_combine_end(ta_combine_cursor *cursor);
+TA_API size_t ta_combine_next(struct ta_open_combiner *open);
+/** Frees what is open, and gives the combiner's status and result. */
+TA_CHECKED ta_status ta_combine_end(ta_combine_cursor cursor);
 
 TA_END_DECLS
 
@@ -102,35 +104,36 @@ TA_END_DECLS
 #define TA_PP_VALUE_ta_combine_int int32_t
 #define TA_PP_BAND_NAME(k) band##k
 #define TA_PP_BAND_MEMBER(k) ta_call.band##k
-#define TA_PP_ARRAY(k) TA_PP_CAST(const ta_value *, ta_cursor->values[k])
+#define TA_PP_ARRAY(k) TA_PP_CAST(const ta_value *, ta_cursor.values[k])
 #define TA_PP_IN_BLOCK(k) ta_arrays[k][ta_i + ta_j]
 #define TA_PP_IN_TAIL(k) ta_arrays[k][ta_i]
 #define TA_PP_BLOCK 8
 
 /*
- * Sets `ta_outcome`. It is written so that GCC vectorises it at -O2: blocks have a fixed length, and go to
- * an array that nothing can alias. The square of `ta_probe` is one more than a double holds, so it shows
- * whether this very function fuses multiply-adds, which an attribute can turn on unseen by any macro.
- * `user` is hidden, or the compiler might evaluate libm calls on its constants, and round them otherwise.
+ * Leaves `ta_cursor` for ta_combine_end().
+ *
+ * GCC vectorises this at -O2 because blocks have a fixed length, and go to an array that nothing can alias.
+ * The square of `ta_probe` has more bits than a double holds, so it shows whether this very function
+ * fuses multiply-adds, which an attribute can turn on unseen by any macro. `user` is hidden, or the compiler
+ * might evaluate libm calls on its constants, and round them otherwise.
  */
 #define TA_PP_COMBINE_BODY(name, n, BAND, tile, fn, user, type, options, out, err) \
     typedef TA_PP_VALUE_##name ta_value; \
     const int ta_bands[] = {TA_PP_LIST_##n(BAND)}; \
     const volatile double ta_probe = 134217729.0; \
-    ta_combine_cursor *ta_cursor; \
-    ta_status ta_outcome; \
+    ta_combine_cursor ta_cursor = {TA_PP_NULL, TA_OK, TA_PP_NULL, TA_PP_NULL}; \
     if (!fn || ta_probe * ta_probe - 18014398777917440.0 > 0) { \
-        ta_outcome = name##n(tile, TA_PP_LIST_##n(BAND), fn, user, type, options, out, err); \
+        ta_cursor.status = name##n(tile, TA_PP_LIST_##n(BAND), fn, user, type, options, out, err); \
     } else { \
-        ta_outcome = ta_combine_begin(tile, ta_bands, n, sizeof(ta_value) == sizeof(int32_t), type, options, \
-                                      out, &ta_cursor, err); \
-        if (ta_outcome == TA_OK) { \
+        ta_cursor = ta_combine_begin(tile, ta_bands, n, sizeof(ta_value) == sizeof(int32_t), type, options, \
+                                     out, err); \
+        if (ta_cursor.open) { \
             const ta_value *const ta_arrays[] = {TA_PP_LIST_##n(TA_PP_ARRAY)}; \
-            ta_value *const ta_results = TA_PP_CAST(ta_value *, ta_cursor->results); \
+            ta_value *const ta_results = TA_PP_CAST(ta_value *, ta_cursor.results); \
             void *const volatile ta_hidden = user; \
             void *const ta_user = ta_hidden; \
             size_t ta_length, ta_i, ta_j; \
-            while ((ta_length = ta_combine_next(ta_cursor)) > 0) { \
+            while ((ta_length = ta_combine_next(ta_cursor.open)) > 0) { \
                 for (ta_i = 0; ta_i + TA_PP_BLOCK <= ta_length; ta_i += TA_PP_BLOCK) { \
                     ta_value ta_block[TA_PP_BLOCK]; \
                     TA_PP_UNROLL \
@@ -141,7 +144,6 @@ TA_END_DECLS
                 for (; ta_i < ta_length; ta_i++) \
                     ta_results[ta_i] = fn(TA_PP_LIST_##n(TA_PP_IN_TAIL), ta_user); \
             } \
-            ta_outcome = ta_combine_end(ta_cursor); \
         } \
     }
 
@@ -162,12 +164,13 @@ TA_END_DECLS
 
 #if defined(__cplusplus) && defined(TA_PP_INLINE_COMBINERS)
 /* Each line gets an instance of its own, in which the callback is therefore a constant. */
+#define TA_PP_NULL nullptr
 #define TA_PP_CAST(type, pointer) static_cast<type>(pointer)
 #define TA_PP_TEMPLATE(name, n) \
     template <int line> __attribute__((warn_unused_result)) static inline TA_PP_COMBINER(name, n, _inline) \
     { \
         TA_PP_COMBINE_BODY(name, n, TA_PP_BAND_NAME, tile, fn, user, type, options, out, err) \
-        return ta_outcome; \
+        return ta_combine_end(ta_cursor); \
     }
 #define TA_PP_TEMPLATES(n) TA_PP_TEMPLATE(ta_combine_double, n) TA_PP_TEMPLATE(ta_combine_int, n)
 extern "C++" {
@@ -187,9 +190,10 @@ TA_PP_ARITIES(TA_PP_TEMPLATES)
  * Not a function: a static one is barred from inline functions, and one that is always inlined from those
  * built for another CPU. The call that is never made checks the arguments; the struct evaluates them.
  */
+#define TA_PP_NULL NULL
 #define TA_PP_CAST(type, pointer) ((type)(pointer))
 #define TA_PP_COMBINE_(name, n, ...) \
-    __extension__({ \
+    ta_combine_end(__extension__({ \
         const struct { \
             const ta_tile *tile; \
             int TA_PP_LIST_##n(TA_PP_BAND_NAME); \
@@ -203,8 +207,9 @@ TA_PP_ARITIES(TA_PP_TEMPLATES)
         const ta_cell_type ta_type = ta_call.type; /* passing the member would pin the struct in memory */ \
         TA_PP_COMBINE_BODY(name, n, TA_PP_BAND_MEMBER, ta_call.tile, ta_call.fn, ta_call.user, ta_type, \
                            ta_call.options, ta_call.out, ta_call.err) \
-        (__typeof__(TA_PP_CHECKED_CALL(name, n, __VA_ARGS__)))ta_outcome; \
-    })
+        (void)sizeof TA_PP_CHECKED_CALL(name, n, __VA_ARGS__); \
+        ta_cursor; \
+    }))
 #else
 #define TA_PP_COMBINE_ TA_PP_CHECKED_CALL
 #endif

@@ -39,8 +39,7 @@ ta_status ta_combiner_finish(ta_kernel *kernel, const ta_tile *tile, const int *
     return ta_kernel_end(kernel, status, out);
 }
 
-typedef struct {
-    ta_combine_cursor cursor; /* first, so that it stands for the whole */
+typedef struct ta_open_combiner {
     ta_kernel kernel;
     ta_job job;
     ta_operand *operands;
@@ -51,35 +50,33 @@ typedef struct {
     const void *values[];
 } open_combiner;
 
-ta_status ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view, ta_cell_type type,
-                           const ta_kernel_options *options, ta_tile **out, ta_combine_cursor **cursor,
-                           ta_error *err)
+ta_combine_cursor ta_combine_begin(const ta_tile *tile, const int *bands, int count, bool int_view,
+                                   ta_cell_type type, const ta_kernel_options *options, ta_tile **out,
+                                   ta_error *err)
 {
-    TA_KERNEL_REQUIRE(cursor, out, err);
-    *cursor = NULL;
     ta_kernel kernel;
-    TA_TRY(ta_combiner_begin(&kernel, tile, bands, count, type, options, out, err));
+    const ta_status status = ta_combiner_begin(&kernel, tile, bands, count, type, options, out, err);
+    if (status != TA_OK)
+        return (ta_combine_cursor){.status = status};
     open_combiner *open = ta_alloc(1, sizeof *open + (size_t)count * sizeof *open->values, err);
     if (!open)
-        return ta_kernel_end(&kernel, TA_ERR_MEMORY, out);
+        return (ta_combine_cursor){.status = ta_kernel_end(&kernel, TA_ERR_MEMORY, out)};
     *open = (open_combiner){.kernel = kernel, .job.int_view = int_view, .out = out, .err = err};
     open->operands = describe_job(&open->job, &kernel, tile, bands, count, err);
     open->status =
         open->operands ? ta_pass_begin(&open->kernel, &open->job, &open->pass, err) : TA_ERR_MEMORY;
     if (open->status != TA_OK)
-        return ta_combine_end(&open->cursor);
+        return (ta_combine_cursor){.status = ta_combine_end((ta_combine_cursor){.open = open})};
 
     const ta_run *run = ta_pass_run(open->pass);
     for (int k = 0; k < count; k++)
         open->values[k] = int_view ? (const void *)run->int_values[k] : run->values[k];
-    open->cursor = (ta_combine_cursor){open->values, int_view ? (void *)run->int_results : run->results[0]};
-    *cursor = &open->cursor;
-    return TA_OK;
+    return (ta_combine_cursor){open, TA_OK, open->values,
+                               int_view ? (void *)run->int_results : run->results[0]};
 }
 
-size_t ta_combine_next(ta_combine_cursor *cursor)
+size_t ta_combine_next(open_combiner *open)
 {
-    open_combiner *open = (open_combiner *)cursor;
     if (!open)
         return 0;
     if (open->status == TA_OK)
@@ -87,11 +84,11 @@ size_t ta_combine_next(ta_combine_cursor *cursor)
     return open->status == TA_OK ? ta_pass_run(open->pass)->length : 0;
 }
 
-ta_status ta_combine_end(ta_combine_cursor *cursor)
+ta_status ta_combine_end(ta_combine_cursor cursor)
 {
-    open_combiner *open = (open_combiner *)cursor;
+    open_combiner *open = cursor.open;
     if (!open)
-        return TA_ERR_ARGUMENT;
+        return cursor.status;
     ta_pass_end(open->pass);
     const ta_status status = ta_kernel_end(&open->kernel, open->status, open->out);
     free(open->operands);
