@@ -71,7 +71,7 @@ static ta_status prepare(ta_pass *pass, ta_error *err)
     for (int k = 0; k < job->operand_count; k++) {
         const ta_operand *operand = &job->operands[k];
         if (operand->kind == TA_OPERAND_BAND)
-            pass->loaders[k] = ta_loader_for(operand->band, operand->raw || kernel->options.raw);
+            pass->loaders[k] = ta_loader_for(operand->band, kernel->options.raw);
         else
             pass->loaders[k].marker = operand->constant;
         for (int i = 0; operand->kind == TA_OPERAND_CONSTANT && i < TA_RUN; i++)
@@ -150,15 +150,13 @@ static ta_status store_doubles(ta_pass *pass, int k, ta_error *err)
 {
     const ta_job *job = pass->job;
     const size_t computed = pass->run.length;
-    if (!pass->passes_through && !job->copies && !job->guarded)
+    if (!pass->passes_through && !job->copies)
         pass->counts.undefined +=
             pass->loops->guard(pass->run.values, job->operand_count, pass->results[k], computed);
     if (computed < pass->length)
         pass->sieve_loops->spread(&pass->sieve, pass->results[k], computed, pass->length);
-    const bool has_source = job->sources && job->sources[k] >= 0;
     return ta_store_copies(&pass->storers[k], pass->col, pass->row, pass->length, pass->results[k],
-                           pass->loaders + (has_source ? job->sources[k] : 0),
-                           job->copies ? job->operand_count : has_source, err);
+                           pass->loaders, job->copies ? job->operand_count : 0, err);
 }
 
 /* The results that are NoData though every operand is valid. */

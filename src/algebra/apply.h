@@ -39,7 +39,6 @@ typedef enum { TA_OPERAND_BAND, TA_OPERAND_CONSTANT, TA_OPERAND_COL, TA_OPERAND_
 
 typedef struct {
     ta_operand_kind kind;
-    bool raw; /* ignore the band's scaling, whatever the options */
     const ta_band_memory *band;
     double constant; /* or what is added to the column or row */
 } ta_operand;
@@ -65,9 +64,7 @@ typedef struct {
 
     bool if_set; /* `compute` sees only the cells where every operand is valid */
     bool int_view;
-    bool copies;        /* each result is one of the operands or NoData, so it is exact and never undefined */
-    bool guarded;       /* `compute` applies the rule for undefined results itself, and counts them */
-    const int *sources; /* optional: for each result, the one operand that it copies, or -1 */
+    bool copies; /* each result is one of the operands or NoData, so it is exact and never undefined */
 
     /* Optional. May fill a span of a row by itself and add to `counts`, or decline it by returning false. */
     bool (*shortcut)(void *state, int col, int row, size_t length, ta_counts *counts);

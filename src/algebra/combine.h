@@ -12,4 +12,8 @@ ta_status ta_combiner_begin(ta_kernel *kernel, const ta_tile *tile, const int *b
 ta_status ta_combiner_finish(ta_kernel *kernel, const ta_tile *tile, const int *bands, int count, ta_job job,
                              ta_tile **out, ta_error *err);
 
+/* Whether a formula of formula.h would go from these bands' stored cells to `result` in one loop. */
+bool ta_has_fused_loop(const ta_band_memory *bands, int count, const ta_band_memory *result,
+                       const ta_kernel_options *options);
+
 #endif

@@ -68,6 +68,15 @@ static bool prepare_fused(fused_state *fused, const ta_kernel_options *options)
     return fused->loop != TA_LOOP_VIEW;
 }
 
+bool ta_has_fused_loop(const ta_band_memory *bands, int count, const ta_band_memory *result,
+                       const ta_kernel_options *options)
+{
+    fused_state fused = {.count = count, .result = result};
+    for (int k = 0; k < count; k++)
+        fused.bands[k] = &bands[k];
+    return prepare_fused(&fused, options);
+}
+
 /* A ta_job's shortcut. */
 static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *counts)
 {

@@ -90,9 +90,7 @@ static inline double logarithm_to_base(double a, double base)
     X(TA_SHIFT_LEFT, IF_SHIFT((trunc(a) + 0.0) * power_of_two(b))) \
     X(TA_SHIFT_RIGHT, IF_SHIFT(floor((trunc(a) + 0.0) * power_of_two(-b)))) \
     X(TA_MASK, ((b < 0) | (b > 0)) ? a : TA_NODATA) \
-    X(TA_MERGE, a != a ? b : a) \
-    X(TA_NORMALISED_DIFFERENCE, (a - b) / (a + b)) \
-    X(TA_NARROW_BIT_AND, IF_SET((double)((int32_t)a & (int32_t)b)))
+    X(TA_MERGE, a != a ? b : a)
 
 #define EACH_UNARY_OP(X) \
     X(TA_NEGATE, -a) \
@@ -110,10 +108,7 @@ static inline double logarithm_to_base(double a, double base)
     X(TA_IS_VALID, a == a ? 1.0 : 0.0)
 
 #define EACH_TERNARY_OP(X) \
-    X(TA_SELECT, ((a < 0) | (a > 0)) ? b : a == 0 ? c : a) \
-    X(TA_MULTIPLY_ADD, a * b + c) \
-    X(TA_MULTIPLY_SUBTRACT, a * b - c) \
-    X(TA_SUBTRACT_PRODUCT, c - a * b)
+    X(TA_SELECT, ((a < 0) | (a > 0)) ? b : a == 0 ? c : a)
 
 /* With libmvec, these serve only the cells that vector_math.inc leaves to them. */
 #define EACH_BINARY_TRANSCENDENTAL(X) \

@@ -4,17 +4,12 @@
 
 #include <tilealg/local.h>
 
-/* The operations of local.h, and more that only formulas use. Products are rounded before they are added. */
+/* The operations of local.h, and two more that only formulas use. */
 enum {
     TA_BINARY_END = TA_MERGE + 1,
-    TA_NORMALISED_DIFFERENCE = TA_BINARY_END,
-    TA_LOG_BASE,       /* log(a) / log(b) */
-    TA_NARROW_BIT_AND, /* for operands that an int32_t holds */
+    TA_LOG_BASE = TA_BINARY_END, /* log(a) / log(b) */
     TA_UNARY_END = TA_IS_VALID + 1,
     TA_SELECT = TA_UNARY_END, /* a ? b : c */
-    TA_MULTIPLY_ADD,          /* a * b + c */
-    TA_MULTIPLY_SUBTRACT,     /* a * b - c */
-    TA_SUBTRACT_PRODUCT,      /* c - a * b */
     TA_RUN_OP_END
 };
 

@@ -1,2 +1,3 @@
 target_sources(tilealg_objects PRIVATE advice.c expr.c focal.c functions.c graph.c indices.c lexer.c names.c operators.c
-                                       parser.c program.c run.c)
+                                       parser.c)
+add_subdirectory(engine)

@@ -3,6 +3,7 @@
 
 #include "algebra/apply.h"
 #include "expr/compiler.h"
+#include "expr/engine/program.h"
 
 enum { LONGEST_TEXT_AS_NAME = 60 };
 
@@ -174,9 +175,10 @@ static bool is_nodata_on_blank(const ta_graph *graph, int n, const bool *blank)
     case TA_MERGE:
     case TA_MIN_VALID:
     case TA_MAX_VALID:
+        return count == node->argument_count;
     case TA_OP_MEDIAN:
     case TA_OP_MODE:
-        return count == node->argument_count;
+        return node->is.flags & TA_SKIPS_NODATA ? count == node->argument_count : count > 0;
     default:
         return count > 0 || n == TA_NODATA_NODE;
     }
@@ -278,6 +280,7 @@ void ta_expr_release(ta_expr *expr)
 {
     if (!expr || atomic_fetch_sub_explicit(&expr->references, 1, memory_order_acq_rel) > 1)
         return;
+    ta_programs_free(expr->programs);
     ta_graph_free(&expr->graph);
     ta_arena_free(&expr->arena);
     free(expr->windows);
@@ -333,6 +336,7 @@ ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_cell_type t
         return TA_FAIL(err, TA_ERR_ARGUMENT,
                        "a formula needs at least one tile, to give the result its size");
     const ta_expr_grid grid = {.cols = first->cols, .rows = first->rows};
-    const ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first)};
+    const ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first),
+                                 .table_bytes = TA_TABLE_BYTES};
     return ta_expr_evaluate(expr, expr->results, expr->result_count, &place, type, options, out, err);
 }

@@ -20,8 +20,11 @@ typedef struct {
     ta_neighbourhood near;
 } ta_expr_window;
 
+typedef struct ta_program ta_program;
+
 struct ta_expr {
     atomic_size_t references;
+    _Atomic(ta_program *) programs; /* the only part that changes: what running it has planned */
     ta_graph graph;
     ta_expr_slot *inputs;
     int input_count;
@@ -62,7 +65,10 @@ typedef struct {
     ta_window window; /* on the grid */
     /* Optional: the storage that a band had before it was widened to gain a marker, or 0. */
     ta_storage (*file_storage)(const void *user, const ta_operation *band);
+    size_t table_bytes; /* the most that the formula may keep in tables, for these types */
 } ta_expr_place;
+
+enum { TA_TABLE_BYTES = 2 << 20 }; /* four tables of doubles for 16-bit bands */
 
 /* A tile with a band for each of `nodes`. The other rules are those of ta_expr_run(). */
 ta_status ta_expr_evaluate(const ta_expr *expr, const int *nodes, int count, const ta_expr_place *place,

@@ -4,7 +4,7 @@
  */
 #include "algebra/focal.h"
 #include "expr/compiler.h"
-#include "expr/program.h"
+#include "expr/engine/program.h"
 
 /* Compiling */
 
@@ -180,8 +180,12 @@ static ta_status run_out_to(evaluation *e, int margin, const int *nodes, int cou
                             const ta_kernel_options *options, ta_tile **out, ta_error *err)
 {
     e->window = out_to(e, margin);
-    const ta_expr_place place = {view_of, e, e->place->grid, e->window,
-                                 e->place->file_storage ? storage_of : NULL};
+    const ta_expr_place place = {view_of,
+                                 e,
+                                 e->place->grid,
+                                 e->window,
+                                 e->place->file_storage ? storage_of : NULL,
+                                 e->place->table_bytes};
     return ta_program_run(e->expr, nodes, count, &place, type, options, out, err);
 }
 

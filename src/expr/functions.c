@@ -319,12 +319,8 @@ static ta_term deviation(const call *f)
 static ta_term order_statistic(const call *f)
 {
     const values all = gather(f);
-    const int of_valid =
-        ta_graph_add(f->c->graph, (ta_operation){.op = f->is->op & ~SKIPS}, all.nodes, all.count);
-    if (f->is->op & SKIPS)
-        return value(of_valid);
-    const int least = fold(f, TA_MIN, all);
-    return value(OP(TA_SELECT, OP(TA_EQUAL, least, least), of_valid, TA_NODATA_NODE));
+    const ta_operation is = {f->is->op & ~SKIPS, .flags = f->is->op & SKIPS ? TA_SKIPS_NODATA : 0};
+    return value(ta_graph_add(f->c->graph, is, all.nodes, all.count));
 }
 
 /* Classes and tables */
@@ -437,7 +433,8 @@ static ta_term piecewise_linear(const call *f)
         const ta_term *x = in_lists ? &a[1].items[k - 1] : &a[2 * k - 1];
         set_key(f, t, k, x, true);
         t.values[k] = ta_constant_of(f->c, in_lists ? &a[2].items[k - 1] : x + 1);
-        slopes[k - 1] = (t.values[k] - t.values[k - 1]) / (t.keys[k] - t.keys[k - 1]);
+        if (k > 1)
+            slopes[k - 1] = (t.values[k] - t.values[k - 1]) / (t.keys[k] - t.keys[k - 1]);
     }
     const int above_first = OP(TA_MAX, ARGUMENT(0), NUMBER(t.keys[1])),
               x = OP(TA_MIN, above_first, NUMBER(t.keys[t.count]));

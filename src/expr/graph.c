@@ -29,9 +29,12 @@ void ta_graph_free(ta_graph *graph)
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3;
-    return hash ^ hash >> 29;
+    for (size_t i = 0; i < size; i += sizeof(uint32_t)) {
+        uint32_t word;
+        memcpy(&word, (const char *)bytes + i, sizeof word);
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    }
+    return hash ^ hash >> 32;
 }
 
 /* The bucket that has an equal node, or the empty one where it belongs. A bucket holds a node plus 1. */
@@ -51,7 +54,8 @@ static int *find_bucket(const ta_graph *graph, const void *operation, const int 
 
 static bool make_room(ta_graph *graph, int argument_count)
 {
-    if (graph->node_count >= TA_MAX_NODES || argument_count > TA_MAX_EDGES - graph->argument_count)
+    if (!graph->derived &&
+        (graph->node_count >= TA_MAX_NODES || argument_count > TA_MAX_EDGES - graph->argument_count))
         return ta_graph_accept(graph,
                                TA_FAIL(graph->err, TA_ERR_LIMIT,
                                        "written out for every band, the formula passes the limit of %d "

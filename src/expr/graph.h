@@ -22,9 +22,11 @@ enum {
     TA_OP_RANK,   /* how many numbers of a rising table are not above the argument */
     TA_OP_PICK,   /* the number at that place in a table */
     TA_OP_FOCAL,  /* its number says which of the formula's windows */
-    TA_OP_MEDIAN, /* these two take any number of arguments, and skip NoData */
-    TA_OP_MODE
+    TA_OP_MEDIAN, /* these two take any number of arguments */
+    TA_OP_MODE,
+    TA_OP_END
 };
+enum { TA_SKIPS_NODATA = 1 };                             /* the flag of a median or mode */
 enum { TA_GRID_COLS = 6, TA_GRID_ROWS, TA_GRID_NUMBERS }; /* after the six of the transform */
 enum { TA_EACH_BAND = -1 };
 
@@ -37,7 +39,10 @@ typedef struct {
     int op;
     int input, band, raw;  /* of a band */
     int table, table_size; /* in the graph's numbers */
-    double number;         /* a constant, or which of the grid's numbers */
+    int flags;
+    ta_storage lane;  /* of a step: see engine/steps.h */
+    const void *data; /* of a step */
+    double number;    /* a constant, or which of the grid's numbers */
 } ta_operation;
 
 typedef struct {
@@ -55,6 +60,7 @@ typedef struct {
     double *numbers;
     int node_count, argument_count, number_count;
     size_t node_capacity, argument_capacity, number_capacity, bucket_count;
+    bool derived; /* from a graph within the limits, and so not held to them */
     ta_status status;
     ta_error *err;
 } ta_graph;

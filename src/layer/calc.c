@@ -64,9 +64,9 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
     if (!flow || !ta_flow_ok(flow) || !ta_flow_own(flow, ta_expr_retain(expr), release_expr))
         return NULL;
     const size_t count = (size_t)expr->input_count;
-    ta_calculation calc = {expr, ta_flow_alloc(flow, count, sizeof(ta_layer *)),
-                           ta_flow_alloc(flow, count, sizeof(int)),
-                           .places = ta_flow_alloc(flow, count, sizeof(int *))};
+    ta_calculation calc = {
+        expr, ta_flow_alloc(flow, count, sizeof(ta_layer *)), ta_flow_alloc(flow, count, sizeof(int)),
+        .places = ta_flow_alloc(flow, count, sizeof(int *)), .table_bytes = TA_TABLE_BYTES};
     ta_error err;
     for (int input = 0; input < expr->input_count && ta_flow_ok(flow); input++)
         if (expr->inputs[input].used &&
@@ -118,8 +118,8 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, window,
-                                 storage_in_file};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,
+                                 window,        storage_in_file,           calc->table_bytes};
     return ta_expr_evaluate(expr, expr->results, expr->result_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -247,8 +247,8 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, void 
 {
     const explanation *asked = user;
     const ta_calculation *calc = asked->calc;
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid, asked->cell,
-                                 storage_in_file};
+    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,
+                                 asked->cell,   storage_in_file,           calc->table_bytes};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));

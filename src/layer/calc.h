@@ -16,6 +16,7 @@ typedef struct {
     const ta_output *output;
     ta_expr_grid grid;
     const ta_band_info *bands; /* by their places */
+    size_t table_bytes;        /* see ta_expr_place */
     bool resamples;
 } ta_calculation;
 

@@ -293,7 +293,7 @@ static void check_around_warming(test_case *c)
 
 static void long_use_changes_no_cell(void)
 {
-    for_cases(1, 80, true, check_around_warming);
+    for_cases(1, 200, true, check_around_warming);
 }
 
 typedef struct {

@@ -457,6 +457,10 @@ void make_formula(formula *f, uint64_t seed, bool one_band_part)
         f->results[0] = make_operation(&m);
     }
     m.only_band = -1;
+    if (one_in(&seed, 12)) { /* alone, this has a loop of its own */
+        const int a = band(&m, 0), b = band(&m, 1);
+        f->results[0] = spell(&m, &(spelling)CALL2(ND, "nd"), (const int[]){a, b});
+    }
     f->result_count = one_in(&seed, 5) ? 2 + random_below(&seed, MAX_RESULTS - 1) : 1;
     for (int k = 1; k < f->result_count; k++)
         f->results[k] = operand(&m);
