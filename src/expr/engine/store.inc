@@ -44,26 +44,26 @@ DEFINE_STORE_READY(uint16_t)
 DEFINE_STORE_READY(uint32_t)
 
 /* Which way a cell moves off a marker in the middle of the range depends on its value before rounding. */
-#define DEFINE_STORE_ROUNDED(id, name, CELL, min, max)                                                 \
-    STORE(rounded_to_##name)                                                                           \
-    {                                                                                                  \
-        const int32_t low = (min), high = (int32_t)TA_MIN_OF((int64_t)(max), INT32_MAX);               \
-        const int32_t nodata_cell = (int32_t)READ_CELL(CELL, &storer->nodata_cell);                    \
-        const int32_t marker = storer->band.type.has_marker ? nodata_cell : TA_NODATA_INT;             \
-        const int32_t away = marker == low ? 1 : -1;                                                   \
-        int32_t dropped = 0, clipped = 0, moved = 0;                                                   \
-        for (size_t i = 0; i < blocks * TA_BLOCK; i++) {                                               \
-            const int32_t value = ((const int32_t *)values)[i], wanted = (int8_t)(missing[i] - 1);     \
-            const int32_t failed = wanted & -(value == TA_NODATA_INT), kept = wanted ^ failed;         \
-            const int32_t floored = value < low ? low : value, cell = floored > high ? high : floored; \
-            const int32_t on_marker = kept & -(cell == marker);                                        \
-            dropped -= failed;                                                                         \
-            clipped -= kept & -(cell != value);                                                        \
-            moved -= on_marker;                                                                        \
-            ((CELL *)cells)[i] = (CELL)((kept & (cell + (on_marker & away))) | (~kept & nodata_cell)); \
-        }                                                                                              \
-        return (findings){(size_t)dropped, (size_t)clipped, (size_t)moved,                             \
-                          moved > 0 && marker != low && (CELL)marker != (max)};                        \
+#define DEFINE_STORE_ROUNDED(id, name, CELL, min, max)                                                      \
+    STORE(rounded_to_##name)                                                                                \
+    {                                                                                                       \
+        const int32_t low = (min), high = (int32_t)TA_MIN_OF((int64_t)(max), INT32_MAX);                    \
+        const int32_t nodata_cell = (int32_t)READ_CELL(CELL, &storer->nodata_cell);                         \
+        const int32_t marker = storer->band.type.has_marker ? nodata_cell : TA_NODATA_INT;                  \
+        const int32_t away = marker == low ? 1 : -1;                                                        \
+        int32_t dropped = 0, clipped = 0, moved = 0;                                                        \
+        for (size_t i = 0; i < blocks * TA_BLOCK; i++) {                                                    \
+            const int32_t value = ((const int32_t *)values)[i], wanted = (int32_t)(int8_t)(missing[i] - 1); \
+            const int32_t failed = wanted & -(value == TA_NODATA_INT), kept = wanted ^ failed;              \
+            const int32_t floored = value < low ? low : value, cell = floored > high ? high : floored;      \
+            const int32_t on_marker = kept & -(cell == marker);                                             \
+            dropped -= failed;                                                                              \
+            clipped -= kept & -(cell != value);                                                             \
+            moved -= on_marker;                                                                             \
+            ((CELL *)cells)[i] = (CELL)((kept & (cell + (on_marker & away))) | (~kept & nodata_cell));      \
+        }                                                                                                   \
+        return (findings){(size_t)dropped, (size_t)clipped, (size_t)moved,                                  \
+                          moved > 0 && marker != low && (CELL)marker != (max)};                             \
     }
 #define EACH_ROUNDED(X)                               \
     TA_EACH_NARROW_INTEGER(X)                         \
