@@ -8,7 +8,7 @@
  *
  * Threads. Build and run a flow from one thread at a time; separate flows share nothing. Source, map and
  * reduce callbacks run on the workers, several at once. Sinks and progress run on the thread that called
- * ta_flow_run(). No callback may build on its flow or run it.
+ * ta_flow_run(). No callback may build on its flow, or run it or one of its scopes, or use their readers.
  *
  * Order. Partitions don't depend on the thread count, sinks get them in order, and equal keys are reduced
  * from the left in the order of (union input, partition, emission). So results don't depend on it either.
@@ -47,6 +47,26 @@ typedef struct ta_flow_options {
 TA_CHECKED ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err);
 /** Frees the flow and all that it owns. Accepts NULL. */
 TA_API void ta_flow_free(ta_flow *flow);
+
+typedef struct ta_scope_options {
+    size_t size;
+    /** As in ta_flow_options. A scope never calls those of its flow. */
+    void (*progress)(uint64_t done, uint64_t total, void *user);
+    ta_notice_fn *notice;
+    void *user;
+} ta_scope_options;
+
+/**
+ * A scope is a flow within another, for one request or one attempt. It has its own first error, its own
+ * cancelling and its own memory, which ta_flow_free() gives back: do that before freeing `flow`. It builds on
+ * the layers and CRSs of `flow` (see ta_layer_borrow()), is cancelled with it, and never runs on a cluster.
+ * All scopes share the flow's threads and worker indices, and each may use its whole memory limit.
+ *
+ * Any number of threads may each make and use scopes of one flow, while no thread builds on the flow itself.
+ * Fails with the flow's first error, if it has one.
+ */
+TA_CHECKED ta_status ta_flow_new_scope(const ta_flow *flow, const ta_scope_options *options, ta_flow **out,
+                                       ta_error *err);
 
 TA_API int ta_flow_threads(const ta_flow *flow);
 TA_API size_t ta_flow_memory(const ta_flow *flow);

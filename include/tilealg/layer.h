@@ -63,6 +63,12 @@ typedef ta_status ta_layer_source_fn(const ta_place *place, void *user, ta_tile 
 TA_API ta_layer *ta_layer_source(ta_flow *flow, const ta_grid *grid, const ta_band_info *const *bands,
                                  int band_count, ta_layer_source_fn *fn, void *user);
 
+/**
+ * A layer of a flow, for a scope within that flow to build on: see ta_flow_new_scope(). It reads no header
+ * again and copies no cells.
+ */
+TA_API ta_layer *ta_layer_borrow(ta_flow *scope, const ta_layer *layer);
+
 /* Steps */
 
 /** Borrows `tile`, and puts a tile of its size in `*out`, which the flow takes over, or leaves NULL. */

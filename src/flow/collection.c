@@ -89,7 +89,9 @@ ta_status ta_compute_all(const ta_collection *collection, const ta_worker *worke
 
 static bool is_cancelled(const ta_worker *worker)
 {
-    return atomic_load(&worker->flow->cancelled) || worker->partition >= atomic_load(worker->wanted_below);
+    const ta_lone_task *lone = worker->lone;
+    return ta_flow_cancelled(worker->flow) || (lone ? lone->cancelled && lone->cancelled(lone->user)
+                                                    : worker->partition >= atomic_load(worker->wanted_below));
 }
 
 bool ta_task_cancelled(const ta_task *task)
@@ -100,6 +102,21 @@ bool ta_task_cancelled(const ta_task *task)
 int ta_task_worker(const ta_task *task)
 {
     return task->worker->index;
+}
+
+uint64_t ta_task_lag(const ta_task *task)
+{
+    return task->worker->lag;
+}
+
+void ta_task_set_context(ta_task *task, void *context)
+{
+    task->context = context;
+}
+
+void *ta_task_context(const ta_task *task)
+{
+    return task->context;
 }
 
 static ta_status emit(ta_task *task, const ta_record *record, ta_error *err)

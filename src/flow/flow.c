@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "flow/link.h"
 #include "flow/resources.h"
+#include "flow/shared.h"
 
 enum { DEFAULT_PARTITIONS = 64 };
 
@@ -44,12 +45,51 @@ ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *e
         return TA_ERR_MEMORY;
     flow->options = resolved;
     flow->sinks_end = &flow->sinks;
-    const ta_status status = resolved.cluster ? ta_link_open(flow, err) : TA_OK;
+    flow->shared = ta_shared_new(resolved.threads, err);
+    const ta_status status = !flow->shared      ? TA_ERR_MEMORY
+                             : resolved.cluster ? ta_link_open(flow, err)
+                                                : TA_OK;
     if (status == TA_OK)
         *out = flow;
     else
         ta_flow_free(flow);
     return status;
+}
+
+ta_status ta_flow_new_scope(const ta_flow *flow, const ta_scope_options *options, ta_flow **out,
+                            ta_error *err)
+{
+    TA_CLEAR_OUT(out, err);
+    TA_TRY(ta_flow_check(flow, err));
+    ta_scope_options own;
+    TA_TRY(TA_READ_SIZED(ta_scope_options, &own, options, err));
+    ta_flow *scope = ta_alloc_zeroed(1, sizeof *scope, err);
+    if (!scope)
+        return TA_ERR_MEMORY;
+    scope->parent = flow;
+    scope->shared = flow->shared;
+    scope->sinks_end = &scope->sinks;
+    scope->options = flow->options;
+    scope->options.cluster = false;
+    scope->options.progress = own.progress;
+    scope->options.notice = own.notice;
+    scope->options.user = own.user;
+    *out = scope;
+    return TA_OK;
+}
+
+const ta_flow *ta_flow_outermost(const ta_flow *flow)
+{
+    while (flow->parent)
+        flow = flow->parent;
+    return flow;
+}
+
+bool ta_flow_is_within(const ta_flow *inner, const ta_flow *outer)
+{
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
 }
 
 void ta_flow_free(ta_flow *flow)
@@ -61,6 +101,8 @@ void ta_flow_free(ta_flow *flow)
             owned->destroy(owned->object);
         free(owned);
     }
+    if (flow && !flow->parent)
+        ta_shared_free(flow->shared);
     free(flow);
 }
 
@@ -82,7 +124,9 @@ void ta_flow_cancel(ta_flow *flow)
 
 bool ta_flow_cancelled(const ta_flow *flow)
 {
-    return atomic_load(&flow->cancelled);
+    while (flow && !atomic_load(&flow->cancelled))
+        flow = flow->parent;
+    return flow != NULL;
 }
 
 ta_status ta_fail_cancelled(ta_error *err)

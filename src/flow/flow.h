@@ -29,12 +29,47 @@ bool ta_flow_own(ta_flow *flow, void *object, void (*destroy)(void *object));
 /* A slot, NULL at first, where a module keeps state for the whole flow. `key` is any address of its own. */
 void **ta_flow_slot(ta_flow *flow, const void *key);
 
+/* A kind of object of which a flow and all its scopes have one between them. Its address is its key. */
+typedef struct {
+    size_t size;
+    void (*init)(void *zeroed);    /* optional, and calls no function of flows */
+    void (*destroy)(void *object); /* optional: after all that the outermost flow owns */
+} ta_shared_kind;
+
+/* These two suit any thread, and never fail the flow. */
+void *ta_flow_shared(const ta_flow *flow, const ta_shared_kind *kind, ta_error *err);
+/* Above 0, and never given twice among a flow and its scopes, as an address could be. */
+uint64_t ta_flow_new_id(const ta_flow *flow);
+
+/* The flow that is no scope of another. */
+const ta_flow *ta_flow_outermost(const ta_flow *flow);
+/* Whether `inner` is `outer`, or a scope within it. */
+bool ta_flow_is_within(const ta_flow *inner, const ta_flow *outer);
+
+/* Work outside any run, which emits nothing. */
+typedef struct {
+    ta_status (*run)(ta_task *task, void *state, ta_error *err);
+    void *state;
+    bool (*cancelled)(void *user); /* optional */
+    void *user;
+} ta_lone_task;
+
+/* On this thread, once a worker index is free. */
+ta_status ta_run_lone_task(const ta_flow *flow, const ta_lone_task *lone, ta_error *err);
+
+/* For a source to reach its own state from wherever its task is passed. It is NULL at first. */
+void ta_task_set_context(ta_task *task, void *context);
+void *ta_task_context(const ta_task *task);
+/* All partitions more than this many before the task's were finished when it began. */
+uint64_t ta_task_lag(const ta_task *task);
+
 ta_flow *ta_collection_flow(const ta_collection *collection);
 
 /* For unions: the part that holds `item`, given the first item of each part. */
 int ta_find_part(const uint64_t *starts, int count, uint64_t item);
 
-/* True once ta_flow_cancel() was called: for long work in a sink, which has no task. */
+/* True once ta_flow_cancel() was called, on it or on a flow round it: for long work in a sink, which has no
+ * task. */
 bool ta_flow_cancelled(const ta_flow *flow);
 ta_status ta_fail_cancelled(ta_error *err);
 

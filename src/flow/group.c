@@ -116,7 +116,7 @@ typedef struct memory {
 
 typedef struct ta_group {
     struct ta_group *outer;
-    const ta_scope *scope;
+    const ta_nesting *scope;
     ta_bytes key;
     ta_records records;
     memory *memories;
@@ -125,7 +125,7 @@ typedef struct ta_group {
     size_t long_key_capacity;
 } ta_group;
 
-static ta_group *find_group(const ta_worker *worker, const ta_scope *scope)
+static ta_group *find_group(const ta_worker *worker, const ta_nesting *scope)
 {
     ta_group *group = worker->group;
     while (group->scope != scope)
@@ -207,7 +207,7 @@ static ta_status run_pipeline(ta_task *task, ta_bytes key, const ta_records *gro
 
 /* Scopes */
 
-static bool encloses(const ta_scope *outer, const ta_scope *inner)
+static bool encloses(const ta_nesting *outer, const ta_nesting *inner)
 {
     while (inner && inner != outer)
         inner = inner->outer;
@@ -221,9 +221,9 @@ static void *fail_outside(ta_flow *flow)
                         "pipeline, and flatten the table");
 }
 
-const ta_scope *ta_innermost_scope(ta_collection *const *inputs, int count)
+const ta_nesting *ta_innermost_scope(ta_collection *const *inputs, int count)
 {
-    const ta_scope *scope = NULL;
+    const ta_nesting *scope = NULL;
     for (int i = 0; i < count; i++)
         if (encloses(scope, inputs[i]->scope))
             scope = inputs[i]->scope;
@@ -232,7 +232,7 @@ const ta_scope *ta_innermost_scope(ta_collection *const *inputs, int count)
     return scope;
 }
 
-ta_collection *ta_in_scope(ta_collection *input, const ta_scope *scope)
+ta_collection *ta_in_scope(ta_collection *input, const ta_nesting *scope)
 {
     static const ta_collection_ops ops = {"from outside", .compute = ta_compute_input};
     if (input->scope == scope)
@@ -249,7 +249,7 @@ ta_collection *ta_in_scope(ta_collection *input, const ta_scope *scope)
 ta_collection **ta_in_one_scope(ta_collection *const *inputs, int count)
 {
     ta_flow *flow = inputs[0]->flow;
-    const ta_scope *scope = ta_innermost_scope(inputs, count);
+    const ta_nesting *scope = ta_innermost_scope(inputs, count);
     ta_collection **all = ta_flow_alloc(flow, (size_t)count, sizeof(ta_collection *));
     for (int i = 0; all && i < count; i++)
         all[i] = ta_in_scope(inputs[i], scope);
@@ -277,7 +277,7 @@ ta_table *ta_group_by_prefix(ta_collection *input, size_t size)
     ta_collection *grouped = ta_grouped(input, size, false);
     if (!input || !grouped)
         return NULL;
-    const ta_scope scope = {input->scope, size};
+    const ta_nesting scope = {input->scope, size};
     ta_collection *group = ta_collection_new(input->flow, NULL, 0, &ops, &scope, sizeof scope);
     if (group) {
         group->scope = group->state;
@@ -296,7 +296,7 @@ ta_table *ta_apply_values(ta_table *table, ta_pipeline_fn *fn, void *user)
     ta_flow *flow = table ? table->grouped->flow : NULL;
     if (!flow || !ta_flow_ok(flow))
         return NULL;
-    const ta_scope *outer = flow->applying;
+    const ta_nesting *outer = flow->applying;
     flow->applying = table->pipeline->scope;
     ta_collection *result = fn ? fn(table->pipeline, user) : NULL;
     flow->applying = outer;

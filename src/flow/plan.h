@@ -23,7 +23,9 @@ typedef struct ta_pending_sink {
 } ta_pending_sink;
 
 struct ta_flow {
-    ta_flow_options options; /* with the defaults resolved */
+    ta_flow_options options;  /* with the defaults resolved */
+    const ta_flow *parent;    /* of a scope */
+    struct ta_shared *shared; /* which the outermost flow owns */
     atomic_bool cancelled, running;
     ta_error first_error;
     struct ta_owned *owned;
@@ -32,7 +34,7 @@ struct ta_flow {
     uint64_t collections, stages, walks; /* how many were made, run and begun, to number the next */
     uint64_t fingerprint;                /* of the stages so far, and the facts that they depend on */
     struct ta_link *link;                /* to the cluster; NULL on the pool */
-    const struct ta_scope *applying;     /* whose pipeline is being built */
+    const struct ta_nesting *applying;   /* whose pipeline is being built */
     atomic_size_t held;                  /* by all batches */
 };
 
@@ -42,10 +44,10 @@ typedef struct {
 } ta_receiver;
 
 /* The inside of a table's groups. NULL is the top level. */
-typedef struct ta_scope {
-    const struct ta_scope *outer;
+typedef struct ta_nesting {
+    const struct ta_nesting *outer;
     size_t prefix;
-} ta_scope;
+} ta_nesting;
 
 /* A thread at work on a partition. */
 typedef struct {
@@ -53,7 +55,9 @@ typedef struct {
     const _Atomic uint64_t *wanted_below; /* partitions from this one up have been given up */
     uint64_t partition;
     int index;
-    struct ta_group *group; /* the innermost that it works in */
+    struct ta_group *group;   /* the innermost that it works in */
+    uint64_t lag;             /* see ta_task_lag() */
+    const ta_lone_task *lone; /* NULL on the pool */
 } ta_worker;
 
 struct ta_task {
@@ -64,6 +68,7 @@ struct ta_task {
     ta_status status;    /* of the first emit that failed */
     const ta_records *sides;
     int side_count;
+    void *context;
 };
 
 typedef struct {
@@ -94,7 +99,7 @@ struct ta_collection {
     const ta_value_type *type;
     uint64_t partitions;
     ta_order order;
-    const ta_scope *scope;
+    const ta_nesting *scope;
     size_t task_memory;
     bool reads_exchange; /* in its own stage */
     struct ta_exchange *exchange;
@@ -173,9 +178,9 @@ void ta_exchange_empty(const ta_collection *exchange);
 /* group.c */
 
 /* Fails the flow unless the inputs' scopes lie one inside another. */
-const ta_scope *ta_innermost_scope(ta_collection *const *inputs, int count);
+const ta_nesting *ta_innermost_scope(ta_collection *const *inputs, int count);
 /* The input, as seen inside `scope`: one from further out is there whole for each group. */
-ta_collection *ta_in_scope(ta_collection *input, const ta_scope *scope);
+ta_collection *ta_in_scope(ta_collection *input, const ta_nesting *scope);
 /* Both, in an array that the flow owns. NULL on failure. */
 ta_collection **ta_in_one_scope(ta_collection *const *inputs, int count);
 /* The records of the input of `held`, computed once for the group that it belongs to. */

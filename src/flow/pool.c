@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/plan.h"
+#include "flow/shared.h"
 
 enum { AHEAD_PER_THREAD = 2 };
 
@@ -30,12 +31,6 @@ typedef struct {
     /* It falls on a failure: lower partitions finish, so that the lowest is reported. */
     _Atomic uint64_t wanted_below;
 } stage;
-
-typedef struct {
-    stage *stage;
-    int index;
-    pthread_t id;
-} thread;
 
 typedef struct {
     stage *stage;
@@ -65,16 +60,18 @@ static ta_status buffer_record(const ta_record *record, void *state, ta_error *e
     return TA_OK;
 }
 
-static ta_status compute_partition(stage *work, uint64_t partition, int index)
+/* Gives the worker index back. */
+static ta_status compute_partition(stage *work, uint64_t partition, uint64_t lag, int index)
 {
     const ta_collection *collection = work->collection;
-    const ta_worker worker = {collection->flow, &work->wanted_below, partition, index, NULL};
+    const ta_worker worker = {collection->flow, &work->wanted_below, partition, index, .lag = lag};
     outcome *result = &work->outcomes[partition % work->window];
     result->err.status =
         ta_flow_cancelled(collection->flow)
             ? ta_fail_cancelled(&result->err)
             : collection->ops->compute(collection, partition, &worker,
                                        (ta_receiver){buffer_record, &(claim){work, partition}}, &result->err);
+    ta_return_worker_index(collection->flow, index);
     return result->err.status;
 }
 
@@ -91,20 +88,42 @@ static bool has_room_for_a_task(const stage *work)
            work->collection->task_memory <= (limit - kept) / (work->at_work + 1);
 }
 
+static bool may_claim(const stage *work)
+{
+    return work->claimed < work->wanted_below && work->claimed - work->delivered < work->window &&
+           has_room_for_a_task(work);
+}
+
+static uint64_t first_unfinished(const stage *work)
+{
+    uint64_t partition = work->delivered;
+    while (partition < work->claimed && work->outcomes[partition % work->window].done)
+        partition++;
+    return partition;
+}
+
 static void *work_on_partitions(void *argument)
 {
-    const thread *self = argument;
-    stage *work = self->stage;
+    stage *work = argument;
+    const ta_flow *flow = work->collection->flow;
     pthread_mutex_lock(&work->lock);
     while (work->claimed < work->wanted_below) {
-        if (work->claimed - work->delivered >= work->window || !has_room_for_a_task(work)) {
+        if (!may_claim(work)) {
             pthread_cond_wait(&work->advanced, &work->lock);
             continue;
         }
-        const uint64_t partition = work->claimed++;
+        /* The index comes first, so that a partition that others wait for never waits for theirs. */
+        pthread_mutex_unlock(&work->lock);
+        const int index = ta_take_worker_index(flow);
+        pthread_mutex_lock(&work->lock);
+        if (!may_claim(work)) {
+            ta_return_worker_index(flow, index);
+            continue;
+        }
+        const uint64_t lag = work->claimed - first_unfinished(work), partition = work->claimed++;
         work->at_work++;
         pthread_mutex_unlock(&work->lock);
-        const ta_status status = compute_partition(work, partition, self->index);
+        const ta_status status = compute_partition(work, partition, lag, index);
         pthread_mutex_lock(&work->lock);
         work->at_work--;
         if (status != TA_OK && partition < work->wanted_below)
@@ -139,7 +158,7 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_error *err)
     for (uint64_t partition = work->first; partition < work->end; partition++) {
         outcome *result = &work->outcomes[partition % work->window];
         if (!has_workers)
-            compute_partition(work, partition, 0);
+            compute_partition(work, partition, 0, ta_take_worker_index(flow));
         pthread_mutex_lock(&work->lock);
         while (has_workers && !result->done)
             pthread_cond_wait(&work->finished, &work->lock);
@@ -158,15 +177,13 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_error *err)
     return TA_OK;
 }
 
-static ta_status run_stage(stage *work, thread *threads, int count, ta_error *err)
+static ta_status run_stage(stage *work, pthread_t *threads, int count, ta_error *err)
 {
     /* Where the system refuses more threads, fewer give the same result. */
     int started = 0;
-    for (; count > 1 && started < count; started++) {
-        threads[started] = (thread){work, .index = started};
-        if (pthread_create(&threads[started].id, NULL, work_on_partitions, &threads[started]) != 0)
-            break;
-    }
+    while (count > 1 && started < count &&
+           pthread_create(&threads[started], NULL, work_on_partitions, work) == 0)
+        started++;
     const ta_status status = deliver_in_order(work, started > 0, err);
 
     pthread_mutex_lock(&work->lock);
@@ -174,7 +191,7 @@ static ta_status run_stage(stage *work, thread *threads, int count, ta_error *er
     pthread_cond_broadcast(&work->advanced);
     pthread_mutex_unlock(&work->lock);
     while (started > 0)
-        pthread_join(threads[--started].id, NULL);
+        pthread_join(threads[--started], NULL);
     return status;
 }
 
@@ -200,7 +217,7 @@ ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t 
                   .claimed = first,
                   .delivered = first,
                   .wanted_below = end};
-    thread *threads = ta_alloc(count, sizeof *threads, err);
+    pthread_t *threads = ta_alloc(count, sizeof *threads, err);
     work.outcomes = threads ? ta_alloc(work.window, sizeof *work.outcomes, err) : NULL;
     ta_status status = TA_ERR_MEMORY;
     if (work.outcomes) {
@@ -215,5 +232,22 @@ ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t 
     pthread_mutex_destroy(&work.lock);
     free(work.outcomes);
     free(threads);
+    return status;
+}
+
+static ta_status refuse_record(const ta_record *record, void *state, ta_error *err)
+{
+    (void)record;
+    (void)state;
+    return TA_FAIL(err, TA_ERR_ARGUMENT, "a reader's task has nowhere to emit records to");
+}
+
+ta_status ta_run_lone_task(const ta_flow *flow, const ta_lone_task *lone, ta_error *err)
+{
+    const ta_worker worker = {flow, .index = ta_take_worker_index(flow), .lone = lone};
+    ta_task task = {&worker, .receiver = {.accept = refuse_record}};
+    const ta_status status =
+        ta_task_cancelled(&task) ? ta_fail_cancelled(err) : lone->run(&task, lone->state, err);
+    ta_return_worker_index(flow, worker.index);
     return status;
 }

@@ -351,7 +351,8 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
     if (!ta_flow_accept(flow, ta_check_window(wish.cell, layer->grid.cols, layer->grid.rows, &err), &err))
         return;
     const int reach = calc->expr->reach;
-    ta_layer *cell = ta_layer_crop(layer->inputs[0], ta_window_buffered(wish.cell, reach, &layer->grid));
+    ta_layer *cell =
+        ta_layer_crop(ta_layer_input(layer, 0), ta_window_buffered(wish.cell, reach, &layer->grid));
     if (!cell)
         return;
     list_nodes(asked, cell);

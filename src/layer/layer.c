@@ -127,6 +127,26 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
     return ta_flow_ok(flow) ? ta_flow_copy(flow, &step, 1, sizeof step) : NULL;
 }
 
+ta_layer *ta_layer_borrow(ta_flow *scope, const ta_layer *layer)
+{
+    if (!layer || !ta_flow_is_within(scope, layer->flow))
+        return ta_flow_fail(scope, TA_ERR_ARGUMENT,
+                            "the layer to borrow is NULL, or its flow is not round the scope");
+    if (!ta_flow_ok(scope) || layer->flow == scope)
+        return ta_flow_ok(scope) ? (ta_layer *)layer : NULL;
+    ta_layer *copy = ta_flow_copy(scope, layer, 1, sizeof *layer);
+    if (copy) {
+        copy->flow = scope;
+        copy->plan = NULL;
+    }
+    return copy;
+}
+
+ta_layer *ta_layer_input(const ta_layer *layer, int input)
+{
+    return ta_layer_borrow(layer->flow, layer->inputs[input]);
+}
+
 ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const void *state,
                                  size_t state_size)
 {

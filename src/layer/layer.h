@@ -98,6 +98,8 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
  * the whole grid, and `fn` gets a NULL tile where the input has none.
  */
 ta_layer *ta_layer_new_map(ta_layer *input, ta_layer_map_fn *fn, void *user, bool fills_gaps);
+/* An input, to build on. Those of a borrowed layer belong to another flow, which must not change. */
+ta_layer *ta_layer_input(const ta_layer *layer, int input);
 /* A step from all the scenes of `input` to one, which has no date. */
 ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const void *state,
                                  size_t state_size);

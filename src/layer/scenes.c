@@ -39,7 +39,9 @@ static ta_status read_scene(const ta_layer *layer, const ta_place *place, ta_til
 static ta_layer *one_scene(ta_layer *layer, int scene)
 {
     static const ta_layer_ops ops = {.read = read_scene, .shares_tiles = true};
-    layer = ta_layer_holding_scene(layer, &scene);
+    layer = ta_layer_borrow(layer->flow, ta_layer_holding_scene(layer, &scene));
+    if (!layer)
+        return NULL;
     ta_layer *single =
         layer->scene_count == 1 ? layer : ta_layer_new_step(&layer, 1, &ops, &scene, sizeof scene);
     if (single && single != layer) {

@@ -43,7 +43,8 @@ static ta_layer *select_through(ta_layer *layer, const int *bands, int count)
     int *behind = ta_flow_alloc(layer->flow, (size_t)count, sizeof *behind);
     for (int i = 0; behind && i < count; i++)
         behind[i] = ((const int *)layer->state)[bands[i]];
-    ta_layer *selected = new_band_step(ta_layer_select_bands(layer->inputs[0], behind, count), NULL, count);
+    ta_layer *selected =
+        new_band_step(ta_layer_select_bands(ta_layer_input(layer, 0), behind, count), NULL, count);
     for (int i = 0; selected && i < count; i++)
         selected->bands[i] = layer->bands[bands[i]];
     return selected;
@@ -85,8 +86,8 @@ ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info
         return NULL;
     /* One step holds any number of relabellings, so that those of many bands don't make a deep chain. */
     const bool merges = layer->ops->read == read_bands;
-    ta_layer *relabelled =
-        new_band_step(merges ? layer->inputs[0] : layer, merges ? layer->state : NULL, layer->band_count);
+    ta_layer *relabelled = new_band_step(merges ? ta_layer_input(layer, 0) : layer,
+                                         merges ? layer->state : NULL, layer->band_count);
     for (int i = 0; relabelled && i < layer->band_count; i++)
         relabelled->bands[i] = layer->bands[i];
     if (!relabelled || !ta_layer_set_band(relabelled, band, info))
