@@ -14,7 +14,12 @@ USES: dict[str, list[str]] = {
     "expr": ["algebra"],
     "flow": ["base"],
     "layer": ["flow", "expr"],
-    "geo": ["layer"],
+    "io": ["base"],
+    "crs": ["layer"],
+    "raster": ["layer", "io"],
+    "geotiff": ["raster", "crs"],
+    "open": ["geotiff"],
+    "catalog": ["open"],
     "interpolate": ["layer"],
     "cmdkit": [],
     "cli": ["cmdkit"],
@@ -32,7 +37,8 @@ PUBLIC = {
     "expr": "expr",
     "flow": "cluster dataflow flow",
     "layer": "calc composite date grid layer regrid render terrain zonal",
-    "geo": "geotiff scene",
+    "geotiff": "geotiff",
+    "catalog": "scene",
     "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
@@ -40,7 +46,9 @@ EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target at
 
 # Other projects' headers, and the only folders that may include them.
 LIBRARIES: dict[str, set[str]] = {
-    r"x?tiff.*|geo(tiff|_|keys|values).*|proj.*|libdeflate\.h|isa-l.*|zstd.*|expat.*": {"geo"},
+    r"x?tiff.*|geo(tiff|_|keys|values).*|libdeflate\.h|isa-l.*|zstd.*": {"geotiff"},
+    r"proj.*": {"crs"},
+    r"expat.*": {"geotiff", "catalog"},
     r"png\.h|jansson\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*|cmocka\.h": set(),

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "geo/oracle.h"
+#include "support/oracle.h"
 
 /* How far, in source cells, a reprojected position may be from the exact one. */
 #define POSITION_ERROR 1e-3

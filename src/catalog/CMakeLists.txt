@@ -1,0 +1,1 @@
+target_sources(tilealg_objects PRIVATE scene.c scene_files.c)

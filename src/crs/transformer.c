@@ -1,0 +1,94 @@
+/* What layers ask of a CRS beyond equality, answered by PROJ. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "crs/crs.h"
+
+static ta_status measure(PJ_CONTEXT *context, const PJ *object, ta_crs_geometry *out, ta_error *err)
+{
+    const bool bound = proj_get_type(object) == PJ_TYPE_BOUND_CRS;
+    PJ *own = bound ? proj_get_source_crs(context, object) : proj_clone(context, object);
+    PJ *axes = own ? proj_crs_get_coordinate_system(context, own) : NULL;
+    PJ *ellipsoid = own ? proj_get_ellipsoid(context, own) : NULL;
+    double inverse_flattening = 0;
+    *out = (ta_crs_geometry){.geographic = axes && proj_cs_get_type(context, axes) == PJ_CS_TYPE_ELLIPSOIDAL};
+    if (axes)
+        proj_cs_get_axis_info(context, axes, 0, NULL, NULL, NULL, &out->unit, NULL, NULL, NULL);
+    if (ellipsoid)
+        proj_ellipsoid_get_parameters(context, ellipsoid, &out->semi_major, NULL, NULL, &inverse_flattening);
+    out->flattening = inverse_flattening != 0 ? 1 / inverse_flattening : 0;
+    proj_destroy(ellipsoid);
+    proj_destroy(axes);
+    proj_destroy(own);
+    return out->unit > 0 ? TA_OK : TA_FAIL(err, TA_ERR_UNSUPPORTED, "it has no unit");
+}
+
+ta_status ta_crs_get_geometry(const ta_crs *crs, ta_crs_geometry *out, ta_error *err)
+{
+    PJ_CONTEXT *context;
+    PJ *object;
+    TA_TRY(ta_proj_context_new(&context, err));
+    ta_status status = ta_crs_to_proj(ta_crs_as_geo(crs), context, &object, err);
+    if (status == TA_OK)
+        status = ta_add_context(err, measure(context, object, out, err), "%s", crs->name);
+    proj_destroy(object);
+    proj_context_destroy(context);
+    return status;
+}
+
+struct ta_transformer {
+    PJ_CONTEXT *context;
+    PJ *operation;
+};
+
+void ta_transformer_free(ta_transformer *transformer)
+{
+    if (!transformer)
+        return;
+    proj_destroy(transformer->operation);
+    if (transformer->context)
+        proj_context_destroy(transformer->context);
+    free(transformer);
+}
+
+static ta_status find_operation(ta_transformer *transformer, const ta_crs *from, const ta_crs *to,
+                                ta_error *err)
+{
+    PJ *source = NULL, *target = NULL;
+    TA_TRY(ta_proj_context_new(&transformer->context, err));
+    ta_status status = ta_crs_to_proj(ta_crs_as_geo(from), transformer->context, &source, err);
+    if (status == TA_OK)
+        status = ta_crs_to_proj(ta_crs_as_geo(to), transformer->context, &target, err);
+    if (status == TA_OK && !(transformer->operation = proj_create_crs_to_crs_from_pj(
+                                 transformer->context, source, target, NULL, NULL)))
+        status = TA_FAIL(err, TA_ERR_UNSUPPORTED, "PROJ knows no way from one to the other");
+    proj_destroy(source);
+    proj_destroy(target);
+    return status;
+}
+
+ta_status ta_transformer_new(const ta_crs *from, const ta_crs *to, ta_transformer **out, ta_error *err)
+{
+    if (!(*out = ta_alloc_zeroed(1, sizeof **out, err)))
+        return TA_ERR_MEMORY;
+    const ta_status status = find_operation(*out, from, to, err);
+    if (status != TA_OK) {
+        ta_transformer_free(*out);
+        *out = NULL;
+    }
+    return ta_add_context(err, status, "cannot transform from %s to %s", from->name, to->name);
+}
+
+void ta_transformer_run(ta_transformer *transformer, double *x, double *y, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        PJ_COORD point = proj_coord(x[i], y[i], 0, HUGE_VAL); /* at no particular time */
+        if (isfinite(x[i]) && isfinite(y[i])) {
+            proj_errno_reset(transformer->operation);
+            point = proj_trans(transformer->operation, PJ_FWD, point);
+        }
+        const bool placed = isfinite(point.xy.x) && isfinite(point.xy.y);
+        x[i] = placed ? point.xy.x : NAN;
+        y[i] = placed ? point.xy.y : NAN;
+    }
+}

@@ -1,0 +1,99 @@
+/* The tags of the files that we write. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "geotiff/header.h"
+#include "geotiff/writer.h"
+
+bool ta_needs_bigtiff(const ta_writer *writer)
+{
+    enum { PER_TILE = 32, TAGS = 1 << 24 };
+    double bytes = TAGS + (writer->metadata ? (double)strlen(writer->metadata) : 0);
+    for (int level = 0; level < writer->level_count; level++)
+        bytes +=
+            (double)ta_level_tiles(writer, level) * (double)(ta_encoded_bound(&writer->encoding) + PER_TILE);
+    return bytes > UINT32_MAX;
+}
+
+/* TIFF has palettes only for one band of unsigned cells. */
+static bool has_palette(const ta_writer *writer)
+{
+    const ta_storage storage = writer->encoding.type.storage;
+    return writer->layer->band_count == 1 && writer->layer->bands[0].palette_size > 0 &&
+           (storage == TA_UINT8 || storage == TA_UINT16);
+}
+
+static ta_status set_palette(ta_writer *writer, ta_error *err)
+{
+    const ta_band_info *band = &writer->layer->bands[0];
+    const size_t count = (size_t)1 << 8 * ta_storage_size(writer->encoding.type.storage);
+    uint16_t *red = ta_alloc_zeroed(3 * count, sizeof *red, err);
+    if (!red)
+        return TA_ERR_MEMORY;
+    uint16_t *green = red + count, *blue = green + count;
+    for (size_t i = 0; i < TA_MIN_OF(count, (size_t)band->palette_size); i++) {
+        red[i] = (uint16_t)(257 * band->palette[i].red);
+        green[i] = (uint16_t)(257 * band->palette[i].green);
+        blue[i] = (uint16_t)(257 * band->palette[i].blue);
+    }
+    const bool done = TIFFSetField(writer->tiff->handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_PALETTE) &&
+                      TIFFSetField(writer->tiff->handle, TIFFTAG_COLORMAP, red, green, blue);
+    free(red);
+    return done ? TA_OK : ta_tiff_failure(writer->tiff, err);
+}
+
+static ta_status set_colors(ta_writer *writer, ta_error *err)
+{
+    if (has_palette(writer))
+        return set_palette(writer, err);
+    /* As GDAL does, we take three bands of bytes for a picture. */
+    const bool rgb = writer->layer->band_count == 3 && writer->encoding.type.storage == TA_UINT8;
+    const int extra_count = rgb ? 0 : writer->layer->band_count - 1;
+    uint16_t *extras = ta_alloc_zeroed((size_t)extra_count, sizeof *extras, err);
+    if (!extras)
+        return TA_ERR_MEMORY;
+    TIFF *handle = writer->tiff->handle;
+    const bool done =
+        TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK) &&
+        (extra_count == 0 || TIFFSetField(handle, TIFFTAG_EXTRASAMPLES, extra_count, extras));
+    free(extras);
+    return done ? TA_OK : ta_tiff_failure(writer->tiff, err);
+}
+
+static ta_status set_text(ta_writer *writer, uint32_t tag, const char *text, ta_error *err)
+{
+    return ta_tiff_set(writer->tiff, tag, TIFF_ASCII, (ta_tag){text, text ? strlen(text) : 0}, err);
+}
+
+ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err)
+{
+    TIFF *handle = writer->tiff->handle;
+    const ta_cell_type type = writer->encoding.type;
+    const int predictor = ta_encoding_predictor(&writer->encoding);
+    const int format = ta_is_float(type.storage)            ? SAMPLEFORMAT_IEEEFP
+                       : ta_is_signed_integer(type.storage) ? SAMPLEFORMAT_INT
+                                                            : SAMPLEFORMAT_UINT;
+    const bool done = (level == 0 || TIFFSetField(handle, TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE)) &&
+                      TIFFSetField(handle, TIFFTAG_IMAGEWIDTH, writer->levels[level].cols) &&
+                      TIFFSetField(handle, TIFFTAG_IMAGELENGTH, writer->levels[level].rows) &&
+                      TIFFSetField(handle, TIFFTAG_TILEWIDTH, TA_OUTPUT_TILE) &&
+                      TIFFSetField(handle, TIFFTAG_TILELENGTH, TA_OUTPUT_TILE) &&
+                      TIFFSetField(handle, TIFFTAG_SAMPLESPERPIXEL, writer->layer->band_count) &&
+                      TIFFSetField(handle, TIFFTAG_BITSPERSAMPLE, 8 * (int)ta_storage_size(type.storage)) &&
+                      TIFFSetField(handle, TIFFTAG_SAMPLEFORMAT, format) &&
+                      TIFFSetField(handle, TIFFTAG_PLANARCONFIG,
+                                   writer->planes > 1 ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG) &&
+                      TIFFSetField(handle, TIFFTAG_COMPRESSION, ta_encoding_compression(&writer->encoding)) &&
+                      (predictor == PREDICTOR_NONE || TIFFSetField(handle, TIFFTAG_PREDICTOR, predictor));
+    if (!done)
+        return ta_tiff_failure(writer->tiff, err);
+    TA_TRY(set_colors(writer, err));
+    if (type.has_marker)
+        TA_TRY(set_text(writer, TA_TAG_NODATA, ta_cell_type_marker_text(type).text, err));
+    if (level == 0) {
+        TA_TRY(set_text(writer, TA_TAG_METADATA, writer->metadata, err));
+        TA_TRY(ta_write_place(writer->tiff, &writer->layer->grid, err));
+    }
+    /* This makes the list of tiles, which a file needs even if it leaves them all out. */
+    return TIFFWriteCheck(handle, true, "") ? TA_OK : ta_tiff_failure(writer->tiff, err);
+}

@@ -1,0 +1,72 @@
+/* What a file's tags and sidecars say about its cells. All memory that it points to belongs to the flow. */
+#ifndef TA_GEOTIFF_HEADER_H
+#define TA_GEOTIFF_HEADER_H
+
+#include <tilealg/geotiff.h>
+
+#include "geotiff/tiff.h"
+#include "geotiff/xml.h"
+
+typedef struct {
+    ta_flow *flow;
+    const char *name; /* of the file */
+    ta_grid grid;
+    int band_count;
+    ta_band_info *bands; /* not yet with their types */
+    const char **nodata; /* of each band, as spelled, or NULL */
+    const char *tag_nodata;
+    bool last_is_alpha;
+    ta_metadata_item *items; /* the dataset's; later ones outrank earlier ones of the same name */
+    int item_count;
+} ta_header;
+
+/* place.c */
+
+ta_status ta_read_place(ta_header *header, ta_tiff *tiff, ta_error *err);
+ta_status ta_write_place(ta_tiff *tiff, const ta_grid *grid, ta_error *err);
+/* Sets the transform, if it is one that places cells. */
+ta_status ta_set_transform(ta_header *header, const double transform[6], ta_error *err);
+
+/* metadata.c */
+
+/* NoData, GDAL's metadata, the palette and alpha. */
+ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err);
+
+/* The text of GDAL's metadata tag, which stays empty if there is nothing to say. */
+ta_status ta_format_metadata(const ta_band_info *bands, int band_count, const ta_metadata_item *items,
+                             int item_count, ta_text *out, ta_error *err);
+
+/* Makes room for `count` more items. */
+ta_status ta_reserve_items(ta_header *header, size_t count, ta_error *err);
+/* Sets a band's "scale", "offset", "description" or "unittype". Ignores other roles, and NULL. */
+ta_status ta_set_band_role(ta_header *header, int band, const char *role, const char *value, ta_error *err);
+
+/* Reads a number as GDAL does, with a decimal comma or a Microsoft infinity. NULL if there is none. */
+const char *ta_scan_number(const char *text, double *out);
+/* The same for text that holds only a number. `what` names it in the message. */
+ta_status ta_read_number(const char *text, const char *what, double *out, ta_error *err);
+
+/* The type that GDAL's mask implies: raw, if `text` is NULL or a value that no cell can have. */
+ta_status ta_parse_nodata(const char *text, ta_storage storage, ta_cell_type *out, ta_error *err);
+
+/* sidecars.c */
+
+/* Reads a file within TA_MAX_TEXT_BYTES, and adds a NUL. Start `*text` at NULL, and free it whatever happens.
+ */
+ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err);
+
+ta_status ta_read_world_file(ta_header *header, const char *text, ta_error *err);
+ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta_error *err);
+/* Applies both kinds, if they are beside the TIFF at `path`. */
+ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err);
+
+/* Finds the .msk file of a TIFF. `found` has room for PATH_MAX bytes. */
+bool ta_find_mask_file(const char *path, char *found);
+
+/*
+ * Removes what would describe a new file at `path` wrongly. A world file goes only if an older file was
+ * `replaced`, since it may belong to an image of the same stem.
+ */
+ta_status ta_remove_sidecars(const char *path, bool replaced, ta_error *err);
+
+#endif

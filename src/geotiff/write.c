@@ -1,0 +1,248 @@
+/* A layer to a file. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "geotiff/header.h"
+#include "geotiff/limits.h"
+#include "geotiff/writer.h"
+
+/* More bands are stored apart, so that neither we nor a reader must hold them all to get at one. */
+enum { MOST_INTERLEAVED_BANDS = 4 };
+
+/* On the workers */
+
+/* Gives a band of a view the stored type, with the same stored values. */
+static ta_status convert_band(ta_tile *view, int band, const ta_tile *tile, ta_cell_type type, ta_error *err)
+{
+    if (ta_cell_type_equal(tile->bands[band].memory.type, type)) {
+        ta_view_set_band(view, band, tile, band);
+        return TA_OK;
+    }
+    ta_tile *single, *converted;
+    TA_TRY(ta_tile_select_bands(tile, &band, 1, &single, err));
+    const ta_status status =
+        ta_convert(single, type, TA_OPTIONS(ta_kernel_options, .raw = true), &converted, err);
+    ta_tile_release(single);
+    TA_TRY(status);
+    ta_view_set_band(view, band, converted, 0);
+    ta_tile_release(converted);
+    return TA_OK;
+}
+
+static ta_status emit_tiles(const ta_writer *writer, const ta_tile *tile, const ta_place *place,
+                            ta_error *err)
+{
+    const ta_level *level = &writer->levels[0];
+    for (int row = 0; row < tile->rows; row += TA_OUTPUT_TILE)
+        for (int col = 0; col < tile->cols; col += TA_OUTPUT_TILE)
+            for (int plane = 0; plane < writer->planes; plane++) {
+                const ta_window window = {col, row, TA_MIN_OF(TA_OUTPUT_TILE, tile->cols - col),
+                                          TA_MIN_OF(TA_OUTPUT_TILE, tile->rows - row)};
+                const int tile_row = plane * level->down + (place->window.row + row) / TA_OUTPUT_TILE;
+                const int index = tile_row * level->across + (place->window.col + col) / TA_OUTPUT_TILE;
+                TA_TRY(ta_emit_tile(writer, place->task, (ta_record_key){.index = (uint32_t)index},
+                                    tile->bands + plane, window, err));
+            }
+    return TA_OK;
+}
+
+static ta_status visit(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+{
+    const ta_writer *writer = user;
+    const ta_layer *layer = writer->layer;
+    const ta_window window = place->window;
+    if (!tile && ta_encoding_omits_nodata(&writer->encoding))
+        return TA_OK;
+    ta_tile *empty = NULL, *stored = NULL;
+    if (!tile)
+        TA_TRY(ta_layer_empty_tile(layer, window.cols, window.rows, &empty, err));
+    ta_status status = ta_view_new(window.cols, window.rows, layer->band_count, &stored, err);
+    for (int band = 0; status == TA_OK && band < layer->band_count; band++)
+        status = convert_band(stored, band, tile ? tile : empty, writer->encoding.type, err);
+    if (status == TA_OK)
+        status = emit_tiles(writer, stored, place, err);
+    ta_tile_release(stored);
+    ta_tile_release(empty);
+    return status;
+}
+
+/* The sink */
+
+static ta_status name_file(const ta_writer *writer, ta_status status, ta_error *err)
+{
+    return status == TA_ERR_CANCELLED ? status : ta_add_context(err, status, "cannot write %s", writer->path);
+}
+
+static ta_status start_file(ta_writer *writer, ta_error *err)
+{
+    TA_TRY(
+        ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, writer->options.keep_existing, err));
+    const bool big = writer->options.bigtiff || ta_needs_bigtiff(writer);
+    TA_TRY(ta_tiff_open(&writer->output.medium, big ? "w8" : "w", 0, &writer->tiff, err));
+    return writer->options.cog ? ta_cog_open(writer, err) : ta_set_directory(writer, 0, err);
+}
+
+static ta_status open_sink(void *user, ta_error *err)
+{
+    ta_expect_large_blocks();
+    return name_file(user, start_file(user, err), err);
+}
+
+static ta_status store(const ta_record *record, void *user, ta_error *err)
+{
+    ta_writer *writer = user;
+    if (writer->options.cog)
+        return name_file(writer, ta_cog_store(record, writer, err), err);
+    ta_record_key key;
+    memcpy(&key, record->key.data, sizeof key);
+    if (TIFFWriteRawTile(writer->tiff->handle, key.index, (void *)record->value.data,
+                         (tmsize_t)record->value.size) < 0)
+        return name_file(writer, ta_tiff_failure(writer->tiff, err), err);
+    return TA_OK;
+}
+
+/* The flow calls this too: on a cluster, the workers encode and never see the sink. */
+static void free_encoders(void *user)
+{
+    const ta_writer *writer = user;
+    for (int worker = 0; worker < ta_flow_threads(writer->layer->flow); worker++) {
+        ta_encoder_free(writer->encoders[worker]);
+        writer->encoders[worker] = NULL;
+    }
+}
+
+static void release(void *user)
+{
+    ta_writer *writer = user;
+    free_encoders(writer);
+    ta_tiff_close(writer->tiff);
+    writer->tiff = NULL;
+    ta_cog_close(writer);
+    ta_draft_close(&writer->output);
+}
+
+static ta_status finish_file(ta_writer *writer, ta_error *err)
+{
+    if (writer->options.cog)
+        TA_TRY(ta_cog_finish(writer, err));
+    else if (!TIFFWriteDirectory(writer->tiff->handle))
+        return ta_tiff_failure(writer->tiff, err);
+    TA_TRY(ta_tiff_check_medium(writer->tiff, err));
+    ta_cog_close(writer);
+    TA_TRY(ta_draft_sync(&writer->output, err));
+    if (ta_flow_cancelled(writer->layer->flow))
+        return ta_fail_cancelled(err);
+    ta_draft *output = &writer->output;
+    TA_TRY(ta_draft_publish(output, err));
+    TA_TRY(ta_remove_sidecars(output->target, output->replaced, err));
+    const bool is_link = strcmp(writer->path, output->target) != 0;
+    return is_link ? ta_remove_sidecars(writer->path, output->replaced, err) : TA_OK;
+}
+
+static ta_status commit(void *user, ta_error *err)
+{
+    const ta_status status = name_file(user, finish_file(user, err), err);
+    release(user);
+    return status;
+}
+
+/* Building */
+
+static ta_cell_type stored_type(const ta_layer *layer)
+{
+    ta_cell_type type = layer->bands[0].type;
+    for (int band = 1; band < layer->band_count; band++)
+        type = ta_cell_type_union(type, layer->bands[band].type);
+    return type.storage == TA_BOOL ? ta_cell_type_raw(TA_UINT8) : type;
+}
+
+static ta_status plan_levels(ta_writer *writer, ta_error *err)
+{
+    int cols = writer->layer->grid.cols, rows = writer->layer->grid.rows;
+    for (bool more = true; more; cols = ta_div_up(cols, 2), rows = ta_div_up(rows, 2)) {
+        writer->levels[writer->level_count++] = (ta_level){
+            cols, rows, .across = ta_div_up(cols, TA_OUTPUT_TILE), .down = ta_div_up(rows, TA_OUTPUT_TILE)};
+        more = writer->options.cog && TA_MAX_OF(cols, rows) > TA_OUTPUT_TILE;
+    }
+    if (ta_level_tiles(writer, 0) > TA_MAX_BLOCKS)
+        return TA_FAIL(err, TA_ERR_LIMIT, "it would have %zu tiles; the limit is %d",
+                       ta_level_tiles(writer, 0), TA_MAX_BLOCKS);
+    return TA_OK;
+}
+
+static ta_status keep_metadata(ta_writer *writer, ta_error *err)
+{
+    const ta_layer *layer = writer->layer;
+    ta_geotiff_write_options *options = &writer->options;
+    if (options->metadata_count < 0 || (options->metadata_count > 0 && !options->metadata))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "`metadata` doesn't hold %d items", options->metadata_count);
+    ta_text text = {0};
+    ta_status status = ta_format_metadata(layer->bands, layer->band_count, options->metadata,
+                                          options->metadata_count, &text, err);
+    if (status == TA_OK && text.text && !(writer->metadata = ta_flow_copy_text(layer->flow, text.text)))
+        status = TA_FAIL(err, TA_ERR_MEMORY, "out of memory");
+    free(text.text);
+    options->metadata = NULL;
+    return status;
+}
+
+static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, ta_error *err)
+{
+    const ta_layer *layer = writer->layer;
+    const ta_geotiff_write_options *options = &writer->options;
+    TA_TRY(TA_READ_SIZED(ta_geotiff_write_options, &writer->options, given, err));
+    writer->planes = layer->band_count > MOST_INTERLEAVED_BANDS ? layer->band_count : 1;
+    writer->encoding =
+        (ta_encoding){stored_type(layer), layer->band_count / writer->planes, options->codec, options->level};
+    TA_TRY(ta_encoding_check(&writer->encoding, err));
+    if ((unsigned)options->overview_method > TA_OVERVIEW_NEAREST)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "there is no overview method %d", (int)options->overview_method);
+    TA_TRY(plan_levels(writer, err));
+    TA_TRY(keep_metadata(writer, err));
+    TA_KEPT(writer->encoders =
+                ta_flow_alloc(layer->flow, (size_t)ta_flow_threads(layer->flow), sizeof(ta_encoder *)),
+            err);
+    TA_KEPT(ta_flow_own(layer->flow, writer, free_encoders), err);
+    return ta_flow_is_worker(layer->flow) ? TA_OK : ta_draft_check(writer->path, options->keep_existing, err);
+}
+
+/* The encoder, bands that change type, and the records of two windows on their way to the sink. */
+static size_t task_bytes(const ta_writer *writer, int tile_size)
+{
+    const ta_layer *layer = writer->layer;
+    const size_t across = (size_t)TA_MIN_OF(tile_size / TA_OUTPUT_TILE, writer->levels[0].across);
+    const size_t down = (size_t)TA_MIN_OF(tile_size / TA_OUTPUT_TILE, writer->levels[0].down);
+    const size_t record =
+        ta_encoded_bound(&writer->encoding) + (writer->level_count > 1 ? ta_piece_bytes(writer) : 0);
+    size_t per_tile = 2 * record * (size_t)writer->planes;
+    for (int band = 0; band < layer->band_count; band++)
+        if (!ta_cell_type_equal(layer->bands[band].type, writer->encoding.type))
+            per_tile +=
+                (size_t)TA_OUTPUT_TILE * TA_OUTPUT_TILE * ta_storage_size(writer->encoding.type.storage);
+    return ta_size_add(ta_encoder_bytes(&writer->encoding), ta_size_mul(per_tile, across * down));
+}
+
+void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
+{
+    if (!layer || !ta_flow_ok(layer->flow) || !ta_layer_require_one_scene(layer, "write"))
+        return;
+    ta_flow *flow = layer->flow;
+    if (!path) {
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "the path to write is NULL");
+        return;
+    }
+    ta_writer *writer = ta_flow_alloc(flow, 1, sizeof *writer);
+    if (!writer || !(writer->path = ta_flow_copy_text(flow, path)))
+        return;
+    writer->layer = layer;
+    ta_error err;
+    if (!ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err))
+        return;
+    const int tile_size = ta_div_up(layer->tile_size, TA_OUTPUT_TILE) * TA_OUTPUT_TILE;
+    const ta_traversal traversal = {
+        .tile_size = tile_size, .task_bytes = task_bytes(writer, tile_size), .visit = visit, .user = writer};
+    ta_write(ta_layer_traverse(layer, &traversal),
+             TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release,
+                        .kind = TA_SINK_OUTPUT),
+             writer);
+}

@@ -1,0 +1,1 @@
+target_sources(tilealg_objects PRIVATE blocks.c cache.c image.c mask.c read.c)

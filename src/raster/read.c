@@ -1,0 +1,264 @@
+/* A file's bands as a layer. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "geotiff/file.h"
+#include "raster/blocks.h"
+#include "raster/mask.h"
+
+typedef struct {
+    const ta_file *file;
+    const int *bands; /* the file's band for each of the layer's */
+    bool raw;
+    bool masked;    /* some of the bands are */
+    ta_pick *cells; /* the bands, and those that say where they are valid */
+    ta_pick *mask;  /* may be NULL */
+} reader;
+
+static int mask_band(const ta_file *file, int band)
+{
+    return file->mask->bands > 1 ? band : 0;
+}
+
+/* Reading */
+
+static const ta_band_memory *picked(const ta_pick *pick, const ta_tile *tile, int band)
+{
+    return &tile->bands[ta_pick_position(pick, band)].memory;
+}
+
+static void flag_valid(const reader *reader, int band, const ta_tile *cells, const ta_tile *mask,
+                       uint8_t *flags)
+{
+    const ta_file *file = reader->file;
+    const int cols = cells->cols, rows = cells->rows, last = file->image->bands - 1;
+    uint64_t cell = 0;
+    memset(flags, 0, (size_t)cols * (size_t)rows);
+    if (mask)
+        ta_flag_other_cells(picked(reader->mask, mask, mask_band(file, band)), cols, rows, &cell, flags);
+    else if (!file->all_marked)
+        ta_flag_other_cells(picked(reader->cells, cells, last), cols, rows, &cell, flags);
+    for (int other = 0; file->all_marked && other <= last; other++) {
+        ta_nodata_cell(file->all_marked[other], &cell);
+        ta_flag_other_cells(picked(reader->cells, cells, other), cols, rows, &cell, flags);
+    }
+}
+
+static ta_status set_masked_band(const ta_layer *layer, int band, const ta_tile *cells, const uint8_t *flags,
+                                 ta_tile *view, ta_error *err)
+{
+    const reader *reader = layer->state;
+    const ta_band_info *info = &layer->bands[band];
+    const int stored = reader->bands[band];
+    ta_tile *marked;
+    TA_TRY(ta_tile_alloc_uniform(cells->cols, cells->rows, info->type, info->scaling, 1, &marked, err));
+    const bool distinct = ta_copy_flagged(&marked->bands[0].memory, picked(reader->cells, cells, stored),
+                                          cells->cols, cells->rows, flags);
+    ta_view_set_band(view, band, marked, 0);
+    ta_tile_release(marked);
+    if (!distinct && !reader->file->image->types[stored].has_marker)
+        return TA_FAIL(
+            err, TA_ERR_NODATA,
+            "cannot read %s: band %d has a mask, and a valid cell of %s, the value that would mark "
+            "NoData; give a NoData value that the band doesn't use",
+            reader->file->name, stored + 1, ta_cell_type_marker_text(info->type).text);
+    return TA_OK;
+}
+
+/* Fills `view` with the layer's bands. `flags` is NULL if none is masked. */
+static ta_status set_bands(const ta_layer *layer, const ta_tile *cells, const ta_tile *mask, uint8_t *flags,
+                           ta_tile *view, ta_error *err)
+{
+    const reader *reader = layer->state;
+    bool flagged = false;
+    for (int band = 0; band < layer->band_count; band++) {
+        const int stored = reader->bands[band];
+        if (flags && ta_file_masks_band(reader->file, stored)) {
+            if (!flagged || (mask && mask->band_count > 1))
+                flag_valid(reader, stored, cells, mask, flags);
+            flagged = true;
+            TA_TRY(set_masked_band(layer, band, cells, flags, view, err));
+        } else {
+            ta_view_set_band(view, band, cells, ta_pick_position(reader->cells, stored));
+            view->bands[band].memory.type = layer->bands[band].type;
+            view->bands[band].memory.scaling = layer->bands[band].scaling;
+        }
+    }
+    return TA_OK;
+}
+
+static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
+{
+    const reader *reader = layer->state;
+    const ta_window window = place->window;
+    ta_tile *cells, *mask = NULL;
+    uint8_t *flags = NULL;
+    *out = NULL;
+    ta_status status = ta_pick_read(reader->cells, place, &cells, err);
+    if (status == TA_OK && reader->mask)
+        status = ta_pick_read(reader->mask, place, &mask, err);
+    if (status == TA_OK && reader->masked &&
+        !(flags = ta_alloc((size_t)window.cols, (size_t)window.rows, err)))
+        status = TA_ERR_MEMORY;
+    if (status == TA_OK)
+        status = ta_view_new(window.cols, window.rows, layer->band_count, out, err);
+    if (status == TA_OK)
+        status = set_bands(layer, cells, mask, flags, *out, err);
+    free(flags);
+    ta_tile_release(mask);
+    ta_tile_release(cells);
+    return ta_tile_keep_if_ok(status, out);
+}
+
+/* Planning */
+
+static ta_needs needs(const ta_layer *layer, const ta_demand *demand)
+{
+    const reader *reader = layer->state;
+    ta_needs total = ta_pick_needs(reader->cells, demand);
+    if (reader->mask) {
+        const ta_needs mask = ta_pick_needs(reader->mask, demand);
+        total.task_bytes = ta_size_add(total.task_bytes, mask.task_bytes);
+        total.cache_bytes = ta_size_add(total.cache_bytes, mask.cache_bytes);
+    }
+    if (reader->masked) { /* the stored cells, the mask's and the flags */
+        const ta_image *image = reader->file->image;
+        const size_t bands = reader->file->all_marked ? (size_t)image->bands : (size_t)layer->band_count + 1;
+        const size_t cells = ta_size_mul((size_t)demand->read_cols, (size_t)demand->read_rows);
+        total.task_bytes =
+            ta_size_add(total.task_bytes, ta_size_mul(cells, bands * ta_storage_size(image->storage) + 1));
+    }
+    return total;
+}
+
+static void begin(const ta_layer *layer, const ta_demand *demand, size_t cache_limit)
+{
+    const reader *reader = layer->state;
+    ta_pick_begin(reader->cells, demand, cache_limit);
+    if (reader->mask)
+        ta_pick_begin(reader->mask, demand, cache_limit);
+}
+
+static void end(const ta_layer *layer)
+{
+    const reader *reader = layer->state;
+    ta_pick_end(reader->cells);
+    if (reader->mask)
+        ta_pick_end(reader->mask);
+}
+
+/* Building */
+
+static ta_layer *select_bands(ta_layer *layer, const int *bands, int count);
+
+static const ta_layer_ops reader_ops = {
+    .read = read_window, .select_bands = select_bands, .needs = needs, .begin = begin, .end = end};
+
+/* Large square blocks set the size of tiles, so that each is decoded and used by one worker. */
+static int fitting_tile_size(const ta_image *image)
+{
+    const int side = TA_MIN_OF(image->chunk_cols, image->chunk_rows);
+    const bool fits = image->chunk_cols == image->chunk_rows && (side == 1024 || side == 2048) &&
+                      ta_block_bytes(image) * (size_t)image->planes <= (size_t)1 << 24;
+    return fits ? side : TA_DEFAULT_TILE_SIZE;
+}
+
+static bool make_picks(ta_flow *flow, reader *reader, int count)
+{
+    const ta_file *file = reader->file;
+    const int all = file->image->bands;
+    const int deciding = !reader->masked || file->mask ? 0 : file->all_marked ? all : 1; /* the last ones */
+    int *list = ta_flow_alloc(flow, (size_t)count + (size_t)deciding, sizeof *list);
+    if (!list)
+        return false;
+    for (int i = 0; i < count + deciding; i++)
+        list[i] = i < count ? reader->bands[i] : all - 1 - (i - count);
+    reader->cells = ta_pick_new(flow, file->image, list, count + deciding);
+    if (!reader->cells || !file->mask)
+        return reader->cells != NULL;
+    for (int i = 0; i < count; i++)
+        list[i] = mask_band(file, reader->bands[i]);
+    return (reader->mask = ta_pick_new(flow, file->mask, list, count)) != NULL;
+}
+
+/* Keeps `bands`, which the flow owns. */
+static ta_layer *new_reader(ta_flow *flow, const ta_file *file, const int *bands, int count, bool raw)
+{
+    reader *state = ta_flow_copy(flow, &(reader){.file = file, .bands = bands, .raw = raw}, 1, sizeof *state);
+    ta_layer *layer = state ? ta_layer_new_source(flow, &reader_ops, state, &file->grid) : NULL;
+    if (!layer || !ta_layer_alloc_bands(layer, count))
+        return NULL;
+    layer->origin = file->name;
+    layer->tile_size = fitting_tile_size(file->image);
+    for (int i = 0; i < count; i++) {
+        ta_band_info info = file->bands[bands[i]];
+        info.scaling = raw ? (ta_scaling){1, 0} : info.scaling;
+        state->masked |= ta_file_masks_band(file, bands[i]);
+        if (!ta_layer_set_band(layer, i, &info))
+            return NULL;
+    }
+    return make_picks(flow, state, count) ? layer : NULL;
+}
+
+static ta_layer *select_bands(ta_layer *layer, const int *bands, int count)
+{
+    const reader *reader = layer->state;
+    int *stored = ta_flow_alloc(layer->flow, (size_t)count, sizeof *stored);
+    for (int i = 0; stored && i < count; i++)
+        stored[i] = reader->bands[bands[i]];
+    return stored ? new_reader(layer->flow, reader->file, stored, count, reader->raw) : NULL;
+}
+
+static ta_status check_scaling(const ta_file *file, ta_error *err)
+{
+    for (int band = 0; band < file->image->bands; band++)
+        if (ta_scaling_check(file->bands[band].scaling, err) != TA_OK)
+            return TA_FAIL(err, TA_ERR_FORMAT, "cannot read %s: band %d: %s", file->name, band + 1,
+                           err->message);
+    return TA_OK;
+}
+
+static ta_layer *read_all_bands(ta_flow *flow, const char *path, const ta_geotiff_input *input,
+                                const ta_geotiff_read_options *given)
+{
+    if (!ta_flow_ok(flow))
+        return NULL;
+    if (!path && !input)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the GeoTIFF to read is NULL");
+    ta_error err;
+    ta_geotiff_read_options options;
+    const ta_file *file = NULL;
+    ta_status status = TA_READ_SIZED(ta_geotiff_read_options, &options, given, &err);
+    if (status == TA_OK)
+        status = path ? ta_file_open(flow, path, &options, &file, &err)
+                      : ta_file_open_input(flow, input, &options, &file, &err);
+    if (status == TA_OK && !options.raw)
+        status = check_scaling(file, &err);
+    if (!ta_flow_accept(flow, status, &err) || !file)
+        return NULL;
+    int *bands = ta_flow_alloc(flow, (size_t)file->image->bands, sizeof *bands);
+    for (int i = 0; bands && i < file->image->bands; i++)
+        bands[i] = i;
+    return bands ? new_reader(flow, file, bands, file->image->bands, options.raw) : NULL;
+}
+
+ta_layer *ta_geotiff_read(ta_flow *flow, const char *path, const ta_geotiff_read_options *options)
+{
+    return read_all_bands(flow, path, NULL, options);
+}
+
+ta_layer *ta_geotiff_read_from(ta_flow *flow, const ta_geotiff_input *input,
+                               const ta_geotiff_read_options *options)
+{
+    return read_all_bands(flow, NULL, input, options);
+}
+
+ta_status ta_geotiff_get_info(const ta_layer *layer, ta_geotiff_info *out, ta_error *err)
+{
+    TA_REQUIRE(layer, err);
+    TA_REQUIRE(out, err);
+    if (layer->ops != &reader_ops)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the layer doesn't come straight from a GeoTIFF");
+    const reader *reader = layer->state;
+    return ta_write_sized(out, &reader->file->info, sizeof *out, "ta_geotiff_info", err);
+}

@@ -1,0 +1,2 @@
+tilealg_test(scene SOURCES ../support/files.c)
+tilealg_fuzz(scene)

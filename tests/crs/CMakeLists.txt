@@ -1,0 +1,1 @@
+tilealg_test(crs GDAL LIBRARIES ${oracle})
