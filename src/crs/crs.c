@@ -79,7 +79,7 @@ static bool equal_by_proj(const ta_geo_crs *a, const ta_geo_crs *b)
 /* PROJ takes milliseconds, and a job may compare each of thousands of scenes with one grid. */
 static bool equal_by_memory(const ta_geo_crs *a, const ta_geo_crs *b)
 {
-    if (a->flow != b->flow)
+    if (a->base.flow != b->base.flow)
         return equal_by_proj(a, b);
     for (int equal = false; equal <= true; equal++)
         if (a->last_compared[equal] == b || b->last_compared[equal] == a)
@@ -255,7 +255,7 @@ ta_status ta_crs_from_tags(ta_flow *flow, ta_tag directory, ta_tag doubles, ta_t
             insert_key(keys, &count, key);
     }
     const ta_geo_crs crs = {.base.ops = &geo_ops,
-                            .flow = flow,
+                            .base.flow = flow,
                             .revision = values[2],
                             .key_count = count,
                             .keys = keys,

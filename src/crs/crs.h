@@ -27,7 +27,6 @@ typedef struct ta_geo_crs {
     ta_tag doubles, text;
     int code; /* the EPSG code of the horizontal CRS, or 0 */
 
-    const ta_flow *flow;
     const struct ta_geo_crs *earlier;                    /* in the flow */
     _Atomic(const struct ta_geo_crs *) last_compared[2]; /* what PROJ found unequal, and equal */
 } ta_geo_crs;

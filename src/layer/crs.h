@@ -2,6 +2,7 @@
 #ifndef TA_LAYER_CRS_H
 #define TA_LAYER_CRS_H
 
+#include <tilealg/flow.h>
 #include <tilealg/grid.h>
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
 struct ta_crs {
     const ta_crs_ops *ops;
     const char *name;
+    const ta_flow *flow; /* its owner */
 };
 
 #endif
