@@ -1,6 +1,6 @@
 /* Shuffles, caches and side inputs: the records that wait between stages, and their likes inside a group. */
+#include "base/hash.h"
 #include "base/memory.h"
-#include "flow/hash.h"
 #include "flow/plan.h"
 
 uint64_t ta_exchange_target(const ta_collection *exchange, uint64_t partition, ta_bytes key)
@@ -10,7 +10,7 @@ uint64_t ta_exchange_target(const ta_collection *exchange, uint64_t partition, t
     if (exchange->partitions == 1)
         return 0;
     /* The high half, since hash tables within a partition use the low one. */
-    const uint64_t hash = ta_hash(0, (ta_bytes){key.data, TA_MIN_OF(key.size, exchange->exchange->prefix)});
+    const uint64_t hash = ta_hash(0, key.data, TA_MIN_OF(key.size, exchange->exchange->prefix));
     return (hash >> 32) * exchange->partitions >> 32;
 }
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/draft.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/block.h"
-#include "flow/hash.h"
 
 enum { CHUNK = 1 << 20, LARGEST_PART = 32 << 20, USUAL_PARTS = 32 };
 

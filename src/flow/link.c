@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "flow/block.h"
-#include "flow/hash.h"
 
 enum { FULL_BLOCK = 256 << 10 };
 
@@ -518,7 +518,7 @@ ta_bytes ta_flow_agree(ta_flow *flow, ta_bytes choice)
 void ta_flow_depend(ta_flow *flow, ta_bytes fact)
 {
     if (flow && fact.data)
-        flow->fingerprint = ta_hash(flow->fingerprint, fact);
+        flow->fingerprint = ta_hash(flow->fingerprint, fact.data, fact.size);
 }
 
 void ta_flow_add_counters(ta_flow *flow, uint64_t *counters, size_t count)

@@ -1,8 +1,8 @@
 /* Reducing by key: a fold over records that a shuffle has put side by side, and combining in a hash table. */
 #include <stdalign.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
-#include "flow/hash.h"
 #include "flow/plan.h"
 
 typedef struct {
@@ -158,7 +158,7 @@ static ta_status combine_record(const ta_record *record, void *state, ta_error *
                        table->combiner.value_size, value.size);
     if (key.size > UINT32_MAX)
         return TA_FAIL(err, TA_ERR_LIMIT, "a key of %zu bytes passes the limit of 4 GiB", key.size);
-    const uint32_t hash = (uint32_t)ta_hash(0, key);
+    const uint32_t hash = (uint32_t)ta_hash(0, key.data, key.size);
     if (table->mask < CACHED_SLOTS || key.size == 0 || value.size == 0 ||
         value.size + key.size > QUEUED_BYTES) {
         TA_TRY(table->queue_length > 0 ? combine_queued(table, err) : TA_OK);

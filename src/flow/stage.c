@@ -1,9 +1,9 @@
 /* Cutting a plan into stages, running them, and describing them. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "flow/hash.h"
 #include "flow/link.h"
 
 static ta_status add_members(ta_stage *stage, ta_collection *collection, uint64_t walk, ta_error *err)

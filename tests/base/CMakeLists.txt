@@ -1,1 +1,2 @@
 tilealg_test(status)
+tilealg_test(hash)

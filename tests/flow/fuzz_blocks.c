@@ -7,8 +7,8 @@
 
 #include <tilealg/layer.h>
 
+#include "base/hash.h"
 #include "flow/block.h"
-#include "flow/hash.h"
 
 static void read_file(ta_bytes input, const ta_value_type *type, bool as_body)
 {
