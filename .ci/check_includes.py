@@ -37,6 +37,7 @@ PUBLIC = {
     "expr": "expr",
     "flow": "cluster dataflow flow",
     "layer": "calc composite date grid layer regrid render terrain zonal",
+    "raster": "raster",
     "geotiff": "geotiff",
     "catalog": "scene",
     "interpolate": "interpolate",

@@ -5,7 +5,7 @@
 #ifndef TILEALG_GEOTIFF_H
 #define TILEALG_GEOTIFF_H
 
-#include <tilealg/layer.h>
+#include <tilealg/raster.h>
 
 TA_BEGIN_DECLS
 
@@ -40,19 +40,6 @@ typedef struct ta_geotiff_input {
 TA_API ta_layer *ta_geotiff_read_from(ta_flow *flow, const ta_geotiff_input *input,
                                       const ta_geotiff_read_options *options);
 
-/** What says which of a file's cells are valid. NaN never is. */
-typedef enum ta_validity {
-    TA_VALIDITY_ALL = 0,
-    TA_VALIDITY_MARKER = 1,       /* each band's NoData value */
-    TA_VALIDITY_MASK = 2,         /* a mask in the file, or in a .msk file */
-    TA_VALIDITY_ALPHA = 3,        /* the last band, which is itself all valid */
-    TA_VALIDITY_NODATA_VALUES = 4 /* a cell is NoData where every band has its own NoData value */
-} ta_validity;
-
-typedef struct ta_metadata_item {
-    const char *name, *value;
-} ta_metadata_item;
-
 /** How a file is stored. The flow owns what the pointers lead to. */
 typedef struct ta_geotiff_info {
     size_t size;
@@ -68,7 +55,7 @@ typedef struct ta_geotiff_info {
     const ta_metadata_item *metadata; /* the dataset's; of two with one name, the later holds */
 } ta_geotiff_info;
 
-/** Set `out->size` first. Fails unless `layer` is what one of the functions above returned. */
+/** Set `out->size` first. Fails unless `layer` comes straight from a GeoTIFF. */
 TA_CHECKED ta_status ta_geotiff_get_info(const ta_layer *layer, ta_geotiff_info *out, ta_error *err);
 
 /* Writing */

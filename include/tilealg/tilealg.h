@@ -29,6 +29,7 @@
 
 #if TA_HAS_GEOTIFF
 #include <tilealg/geotiff.h>
+#include <tilealg/raster.h>
 #include <tilealg/scene.h>
 #endif
 

@@ -55,7 +55,7 @@ ta_grid_options cli_wanted_grid(kit_job *job)
     if (like && (crs || sides || wanted.extent))
         kit_wrong(job, "--like gives the whole grid, so it goes with no --crs, --resolution or --extent");
     if (like)
-        wanted.like = ta_layer_grid(ta_geotiff_read(job->flow, like, NULL));
+        wanted.like = ta_layer_grid(ta_raster_open(job->flow, like, NULL));
     if (crs && !crs[strspn(crs, "0123456789")])
         crs = kit_format(job, "EPSG:%s", crs);
     ta_error err;

@@ -1,8 +1,9 @@
 /* tilealg info */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include <tilealg/geotiff.h>
+#include <tilealg/raster.h>
 
 #include "cli/describe.h"
 #include "cli/inputs.h"
@@ -27,7 +28,7 @@ static const char *const validities[] = {[TA_VALIDITY_ALL] = "all",
 typedef struct {
     const cli_input *input;
     const ta_grid *grid;
-    ta_geotiff_info file;
+    ta_raster_info file;
     const ta_statistics *statistics; /* NULL unless asked for */
 } report;
 
@@ -43,16 +44,16 @@ static ta_bounds bounds_of(const ta_grid *grid)
 
 /* Text */
 
-static const char *layout_text(kit_job *job, const ta_geotiff_info *file)
+static const char *layout_text(kit_job *job, const ta_raster_info *file)
 {
     const char *text =
-        kit_format(job, "%s, %s, %s of %d x %d", file->bigtiff ? "BigTIFF" : "TIFF",
+        kit_format(job, "%s, %s, %s of %d x %d", file->format,
                    file->predictor > 1 ? kit_format(job, "%s with predictor %d", file->codec, file->predictor)
                                        : kit_format(job, "compression %s", file->codec),
                    file->tiled ? "tiles" : "strips", file->block_cols, file->block_rows);
     if (file->overview_count)
         text = kit_join(job, text, ", ", kit_plural(job, file->overview_count, "overview"));
-    if (file->cog)
+    if (file->cloud_optimised)
         text = kit_join(job, text, ", ", "cloud-optimised");
     return file->image_count > 1 ? kit_format(job, "%s, the first of %d images", text, file->image_count)
                                  : text;
@@ -132,12 +133,13 @@ static json_t *band_json(kit_job *job, const report *about, int index)
                      about->statistics ? statistics_json(job, &about->statistics[index]) : NULL);
 }
 
-static json_t *layout_json(const ta_geotiff_info *file)
+static json_t *layout_json(const ta_raster_info *file)
 {
     return json_pack("{ss si si si si sb sb sb sb si si}", "codec", file->codec, "predictor", file->predictor,
                      "bits", file->bits, "block_cols", file->block_cols, "block_rows", file->block_rows,
-                     "tiled", file->tiled, "planar", file->planar, "bigtiff", file->bigtiff, "cog", file->cog,
-                     "overviews", file->overview_count, "images", file->image_count);
+                     "tiled", file->tiled, "planar", file->planar, "bigtiff",
+                     strcmp(file->format, "BigTIFF") == 0, "cog", file->cloud_optimised, "overviews",
+                     file->overview_count, "images", file->image_count);
 }
 
 static void print_json(kit_job *job, const report *about)
@@ -171,7 +173,7 @@ static void run(kit_job *job)
     ta_layer *layer = inputs.items->layer;
     report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file}};
     ta_error err;
-    if (!kit_accept(job, ta_geotiff_get_info(inputs.items->file, &about.file, &err), &err))
+    if (!kit_accept(job, ta_raster_get_info(inputs.items->file, &about.file, &err), &err))
         return;
     if (kit_given(job, &options[STATS])) {
         about.statistics = ta_layer_statistics(layer);
@@ -191,7 +193,7 @@ static const kit_example examples[] = {
 };
 
 const kit_command cli_info = {"info",
-                              "Describe a GeoTIFF.",
+                              "Describe a raster.",
                               "FILE[:BAND] [--stats] [--json]",
                               "Prints a file's layout, grid, bands and metadata. Statistics are exact, skip "
                               "NoData, and have scale and offset applied.",

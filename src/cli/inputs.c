@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <tilealg/geotiff.h>
+#include <tilealg/raster.h>
 #include <tilealg/scene.h>
 
 #include "cmdkit/options.h"
@@ -168,9 +168,9 @@ static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *p
             return inputs->items[i].file;
     if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
         kit_fail(job, "cannot read %s: only local files are read, so fetch or unpack it first", path);
-    return ta_geotiff_read(
+    return ta_raster_open(
         job->flow, path,
-        TA_OPTIONS(ta_geotiff_read_options, .nodata = nodata, .raw = kit_given(job, &options[RAW])));
+        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = kit_given(job, &options[RAW])));
 }
 
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source)

@@ -211,6 +211,19 @@ bool ta_flow_own(ta_flow *flow, void *object, void (*destroy)(void *object))
     return true;
 }
 
+const ta_flow *ta_flow_outer(const ta_flow *flow)
+{
+    return flow->parent;
+}
+
+const void *ta_flow_peek_slot(const ta_flow *flow, const void *key)
+{
+    const struct ta_slot *slot = flow->slots;
+    while (slot && slot->key != key)
+        slot = slot->next;
+    return slot ? slot->value : NULL;
+}
+
 void **ta_flow_slot(ta_flow *flow, const void *key)
 {
     struct ta_slot *slot = flow->slots;

@@ -28,6 +28,10 @@ bool ta_flow_own(ta_flow *flow, void *object, void (*destroy)(void *object));
 
 /* A slot, NULL at first, where a module keeps state for the whole flow. `key` is any address of its own. */
 void **ta_flow_slot(ta_flow *flow, const void *key);
+/* What such a slot holds, or NULL. It changes nothing, so scopes may ask it of the flows round them. */
+const void *ta_flow_peek_slot(const ta_flow *flow, const void *key);
+/* The flow of which this is a scope, or NULL. */
+const ta_flow *ta_flow_outer(const ta_flow *flow);
 
 /* A kind of object of which a flow and all its scopes have one between them. Its address is its key. */
 typedef struct {

@@ -33,7 +33,7 @@ typedef struct {
     size_t scratch_capacity;
 } ta_decoder;
 
-static void free_decoder(void *object)
+void ta_free_tiff_decoder(void *object)
 {
     ta_decoder *decoder = object;
     if (!decoder)
@@ -320,13 +320,11 @@ static ta_status decode(void **decoder, const ta_tiff_image *image, ta_block_id 
     return fill_block(*decoder, image, block, window, ta_cell_at(&(*out)->bands[0].memory, 0, 0), err);
 }
 
-static ta_status decode_block(void **decoder, const ta_image *described, ta_block_id block, ta_tile **out,
-                              ta_error *err)
+ta_status ta_decode_tiff_block(void **decoder, const ta_image *described, ta_block_id block, ta_tile **out,
+                               ta_error *err)
 {
     const ta_tiff_image *image = ta_as_tiff_image(described);
     *out = NULL;
     const ta_status status = ta_tile_keep_if_ok(decode(decoder, image, block, out, err), out);
     return ta_add_block_context(err, status, image, block);
 }
-
-const ta_driver ta_geotiff_driver = {decode_block, free_decoder};

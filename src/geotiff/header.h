@@ -6,6 +6,7 @@
 
 #include "geotiff/tiff.h"
 #include "geotiff/xml.h"
+#include "raster/nodata.h"
 
 typedef struct {
     ta_flow *flow;
@@ -41,13 +42,8 @@ ta_status ta_reserve_items(ta_header *header, size_t count, ta_error *err);
 /* Sets a band's "scale", "offset", "description" or "unittype". Ignores other roles, and NULL. */
 ta_status ta_set_band_role(ta_header *header, int band, const char *role, const char *value, ta_error *err);
 
-/* Reads a number as GDAL does, with a decimal comma or a Microsoft infinity. NULL if there is none. */
-const char *ta_scan_number(const char *text, double *out);
-/* The same for text that holds only a number. `what` names it in the message. */
-ta_status ta_read_number(const char *text, const char *what, double *out, ta_error *err);
-
-/* The type that GDAL's mask implies: raw, if `text` is NULL or a value that no cell can have. */
-ta_status ta_parse_nodata(const char *text, ta_storage storage, ta_cell_type *out, ta_error *err);
+/* Sets `*method` if the handle's directory says how overviews were made. */
+ta_status ta_read_overview_method(ta_flow *flow, ta_tiff *tiff, const char **method, ta_error *err);
 
 /* sidecars.c */
 
@@ -60,8 +56,9 @@ ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta
 /* Applies both kinds, if they are beside the TIFF at `path`. */
 ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err);
 
-/* Finds the .msk file of a TIFF. `found` has room for PATH_MAX bytes. */
+/* These find the .msk and the .ovr file of a TIFF. `found` has room for PATH_MAX bytes. */
 bool ta_find_mask_file(const char *path, char *found);
+bool ta_find_overview_file(const char *path, char *found);
 
 /*
  * Removes what would describe a new file at `path` wrongly. A world file goes only if an older file was

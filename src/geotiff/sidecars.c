@@ -9,7 +9,7 @@
 #include "flow/flow.h"
 #include "geotiff/header.h"
 #include "geotiff/limits.h"
-#include "io/input.h"
+#include "raster/inputs.h"
 
 /* Contents */
 
@@ -194,14 +194,12 @@ static bool exists(const char *path)
 
 ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err)
 {
-    struct stat identity;
     ta_input *input;
-    TA_TRY(ta_identify_file(path, &identity, err));
-    if (identity.st_size > TA_MAX_TEXT_BYTES)
+    TA_TRY(ta_open_path(flow, path, &input, err));
+    if (input->medium.size > TA_MAX_TEXT_BYTES)
         return TA_FAIL(err, TA_ERR_LIMIT, "it is larger than the limit of %s",
                        ta_bytes_text(TA_MAX_TEXT_BYTES).text);
-    TA_TRY(ta_input_from_path(flow, path, &identity, &input, err));
-    *length = (size_t)identity.st_size;
+    *length = (size_t)input->medium.size;
     if (!(*text = ta_alloc_zeroed(*length + 1, 1, err)))
         return TA_ERR_MEMORY;
     return ta_medium_read(&input->medium, 0, *text, *length, err);
@@ -237,6 +235,12 @@ bool ta_find_mask_file(const char *path, char *found)
 {
     return (with_suffix(path, ".msk", found) && exists(found)) ||
            (with_suffix(path, ".MSK", found) && exists(found));
+}
+
+bool ta_find_overview_file(const char *path, char *found)
+{
+    return (with_suffix(path, ".ovr", found) && exists(found)) ||
+           (with_suffix(path, ".OVR", found) && exists(found));
 }
 
 static ta_status remove_file(const char *path, ta_error *err)

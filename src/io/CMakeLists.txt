@@ -1,1 +1,1 @@
-target_sources(tilealg_objects PRIVATE input.c)
+target_sources(tilealg_objects PRIVATE disk.c header_buffer.c input.c)

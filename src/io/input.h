@@ -2,29 +2,37 @@
 #ifndef TA_IO_INPUT_H
 #define TA_IO_INPUT_H
 
-#include <sys/stat.h>
+#include "base/medium.h"
 
-#include <tilealg/geotiff.h>
+/* What tells a file from others, and from itself once it has changed. What is not known is 0. */
+typedef struct {
+    uint64_t size;
+    uint64_t version[2]; /* lasts while the bytes do: the time of the last change, or a digest of a tag */
+    uint64_t place[2];   /* means something only on this machine: a device and an inode */
+} ta_identity;
 
-#include "geotiff/tiff.h"
+bool ta_same_identity(const ta_identity *a, const ta_identity *b);
 
+/* Read ranges of it with ta_medium_read(), whose messages don't repeat its name. */
 typedef struct ta_input {
     ta_medium medium;
     const char *name;
+    ta_identity identity;
+    void (*release)(struct ta_input *input); /* optional: what freeing it takes beyond free() */
 } ta_input;
 
-/* Both make an input that the flow owns. Messages don't repeat its name. */
+typedef ta_status ta_read_fn(uint64_t offset, void *buffer, size_t count, void *user, ta_error *err);
 
-/* Holds no descriptor. Reads borrow one from the flow, and fail if the file is no longer as in `identity`. */
-ta_status ta_input_from_path(ta_flow *flow, const char *path, const struct stat *identity, ta_input **out,
-                             ta_error *err);
-ta_status ta_input_from_caller(ta_flow *flow, const ta_geotiff_input *given, ta_input **out, ta_error *err);
+/* Both copy `name`, and keep the other pointers. */
+ta_status ta_input_from_memory(const char *name, const void *bytes, uint64_t size, ta_input **out,
+                               ta_error *err);
+ta_status ta_input_from_callback(const char *name, ta_read_fn *read, void *user, uint64_t size,
+                                 ta_input **out, ta_error *err);
 
-/* Fails unless `path` is a regular file. */
-ta_status ta_identify_file(const char *path, struct stat *identity, ta_error *err);
-bool ta_same_file(const struct stat *a, const struct stat *b);
-
-/* Closes the descriptors that the flow's inputs are not using. */
-void ta_inputs_rest(ta_flow *flow);
+/* For each kind of input: a zeroed object that starts with a ta_input, and is its medium's object. */
+void *ta_input_alloc(size_t object_size, const char *name, ta_identity identity, ta_read_fn *read,
+                     ta_error *err);
+/* Accepts NULL. */
+void ta_input_free(ta_input *input);
 
 #endif

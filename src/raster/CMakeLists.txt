@@ -1,1 +1,1 @@
-target_sources(tilealg_objects PRIVATE blocks.c cache.c image.c mask.c read.c)
+target_sources(tilealg_objects PRIVATE blocks.c cache.c image.c inputs.c mask.c nodata.c raster.c read.c validity.c)

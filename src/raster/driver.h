@@ -2,9 +2,42 @@
 #ifndef TA_RASTER_DRIVER_H
 #define TA_RASTER_DRIVER_H
 
-#include "raster/image.h"
+#include "raster/raster.h"
+
+enum { TA_SIGNATURE_BYTES = 256 };
+
+/* What a driver is asked to open. */
+typedef struct {
+    ta_flow *flow; /* owns all that the driver makes */
+    ta_input *input;
+    ta_medium *header;   /* the input's bytes through a buffer, which lasts only while it is opened */
+    const char *path;    /* for finding sidecars; NULL if it can have none */
+    int image, overview; /* as in ta_raster_options */
+} ta_opening;
+
+/* What a file says. From this, raster/ works out the types of the bands, and which cells are valid. */
+typedef struct {
+    ta_level level;
+    ta_grid grid;        /* of the full image, even if `level` is an overview */
+    ta_band_info *bands; /* without their types */
+    const char **nodata; /* of each band, as spelled, or NULL */
+    bool last_is_alpha;
+    ta_raster_info info; /* but for the validity and the shape of blocks */
+
+    ta_level *overviews; /* those coarser than `level` that can be read, from the finest */
+    int overview_count;
+    const char *overview_fault; /* why others cannot, or NULL */
+} ta_description;
 
 struct ta_driver {
+    const char *const *extensions; /* such as ".tif", and then NULL; they never choose the driver */
+
+    /* From the first TA_SIGNATURE_BYTES of a file, which are zeros past its end. */
+    bool (*recognises)(const unsigned char *start);
+    /* Fills in a zeroed description. Messages don't name the file. */
+    ta_status (*describe)(const ta_opening *opening, ta_description *out, ta_error *err);
+    /* The bytes of the image's input that hold a block's chunk; none if the file leaves it out. */
+    ta_span (*locate)(const ta_image *image, ta_block_id block);
     /*
      * Puts a block in `*out`, as a tile of one band, `chunk_cols * block_bands` wide, in which the block's
      * bands are interleaved. A decoder holds state for any of the driver's images, for one thread at a time,

@@ -7,7 +7,7 @@
 #ifndef TA_RASTER_IMAGE_H
 #define TA_RASTER_IMAGE_H
 
-#include "io/input.h"
+#include "raster/inputs.h"
 #include "tile/tile.h"
 
 typedef struct ta_driver ta_driver;

@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "geotiff/file.h"
 #include "raster/blocks.h"
 #include "raster/mask.h"
+#include "raster/validity.h"
 
 typedef struct {
-    const ta_file *file;
+    const ta_raster *file;
     const int *bands; /* the file's band for each of the layer's */
     bool raw;
     bool masked;    /* some of the bands are */
@@ -15,7 +15,7 @@ typedef struct {
     ta_pick *mask;  /* may be NULL */
 } reader;
 
-static int mask_band(const ta_file *file, int band)
+static int mask_band(const ta_raster *file, int band)
 {
     return file->mask->bands > 1 ? band : 0;
 }
@@ -30,7 +30,7 @@ static const ta_band_memory *picked(const ta_pick *pick, const ta_tile *tile, in
 static void flag_valid(const reader *reader, int band, const ta_tile *cells, const ta_tile *mask,
                        uint8_t *flags)
 {
-    const ta_file *file = reader->file;
+    const ta_raster *file = reader->file;
     const int cols = cells->cols, rows = cells->rows, last = file->image->bands - 1;
     uint64_t cell = 0;
     memset(flags, 0, (size_t)cols * (size_t)rows);
@@ -73,7 +73,7 @@ static ta_status set_bands(const ta_layer *layer, const ta_tile *cells, const ta
     bool flagged = false;
     for (int band = 0; band < layer->band_count; band++) {
         const int stored = reader->bands[band];
-        if (flags && ta_file_masks_band(reader->file, stored)) {
+        if (flags && ta_raster_masks_band(reader->file, stored)) {
             if (!flagged || (mask && mask->band_count > 1))
                 flag_valid(reader, stored, cells, mask, flags);
             flagged = true;
@@ -165,7 +165,7 @@ static int fitting_tile_size(const ta_image *image)
 
 static bool make_picks(ta_flow *flow, reader *reader, int count)
 {
-    const ta_file *file = reader->file;
+    const ta_raster *file = reader->file;
     const int all = file->image->bands;
     const int deciding = !reader->masked || file->mask ? 0 : file->all_marked ? all : 1; /* the last ones */
     int *list = ta_flow_alloc(flow, (size_t)count + (size_t)deciding, sizeof *list);
@@ -182,7 +182,7 @@ static bool make_picks(ta_flow *flow, reader *reader, int count)
 }
 
 /* Keeps `bands`, which the flow owns. */
-static ta_layer *new_reader(ta_flow *flow, const ta_file *file, const int *bands, int count, bool raw)
+static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *bands, int count, bool raw)
 {
     reader *state = ta_flow_copy(flow, &(reader){.file = file, .bands = bands, .raw = raw}, 1, sizeof *state);
     ta_layer *layer = state ? ta_layer_new_source(flow, &reader_ops, state, &file->grid) : NULL;
@@ -193,7 +193,7 @@ static ta_layer *new_reader(ta_flow *flow, const ta_file *file, const int *bands
     for (int i = 0; i < count; i++) {
         ta_band_info info = file->bands[bands[i]];
         info.scaling = raw ? (ta_scaling){1, 0} : info.scaling;
-        state->masked |= ta_file_masks_band(file, bands[i]);
+        state->masked |= ta_raster_masks_band(file, bands[i]);
         if (!ta_layer_set_band(layer, i, &info))
             return NULL;
     }
@@ -209,7 +209,7 @@ static ta_layer *select_bands(ta_layer *layer, const int *bands, int count)
     return stored ? new_reader(layer->flow, reader->file, stored, count, reader->raw) : NULL;
 }
 
-static ta_status check_scaling(const ta_file *file, ta_error *err)
+static ta_status check_scaling(const ta_raster *file, ta_error *err)
 {
     for (int band = 0; band < file->image->bands; band++)
         if (ta_scaling_check(file->bands[band].scaling, err) != TA_OK)
@@ -218,47 +218,33 @@ static ta_status check_scaling(const ta_file *file, ta_error *err)
     return TA_OK;
 }
 
-static ta_layer *read_all_bands(ta_flow *flow, const char *path, const ta_geotiff_input *input,
-                                const ta_geotiff_read_options *given)
+ta_layer *ta_raster_layer(ta_flow *flow, const char *name, const ta_raster_options *options,
+                          const ta_formats *formats)
 {
-    if (!ta_flow_ok(flow))
-        return NULL;
-    if (!path && !input)
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the GeoTIFF to read is NULL");
     ta_error err;
-    ta_geotiff_read_options options;
-    const ta_file *file = NULL;
-    ta_status status = TA_READ_SIZED(ta_geotiff_read_options, &options, given, &err);
-    if (status == TA_OK)
-        status = path ? ta_file_open(flow, path, &options, &file, &err)
-                      : ta_file_open_input(flow, input, &options, &file, &err);
-    if (status == TA_OK && !options.raw)
+    const ta_raster *file = NULL;
+    ta_status status = ta_raster_load(flow, name, options, formats, &file, &err);
+    if (status == TA_OK && !options->raw)
         status = check_scaling(file, &err);
     if (!ta_flow_accept(flow, status, &err) || !file)
         return NULL;
     int *bands = ta_flow_alloc(flow, (size_t)file->image->bands, sizeof *bands);
     for (int i = 0; bands && i < file->image->bands; i++)
         bands[i] = i;
-    return bands ? new_reader(flow, file, bands, file->image->bands, options.raw) : NULL;
+    return bands ? new_reader(flow, file, bands, file->image->bands, options->raw) : NULL;
 }
 
-ta_layer *ta_geotiff_read(ta_flow *flow, const char *path, const ta_geotiff_read_options *options)
+const ta_raster *ta_layer_raster(const ta_layer *layer)
 {
-    return read_all_bands(flow, path, NULL, options);
+    return layer->ops == &reader_ops ? ((const reader *)layer->state)->file : NULL;
 }
 
-ta_layer *ta_geotiff_read_from(ta_flow *flow, const ta_geotiff_input *input,
-                               const ta_geotiff_read_options *options)
-{
-    return read_all_bands(flow, NULL, input, options);
-}
-
-ta_status ta_geotiff_get_info(const ta_layer *layer, ta_geotiff_info *out, ta_error *err)
+ta_status ta_raster_get_info(const ta_layer *layer, ta_raster_info *out, ta_error *err)
 {
     TA_REQUIRE(layer, err);
     TA_REQUIRE(out, err);
-    if (layer->ops != &reader_ops)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the layer doesn't come straight from a GeoTIFF");
-    const reader *reader = layer->state;
-    return ta_write_sized(out, &reader->file->info, sizeof *out, "ta_geotiff_info", err);
+    const ta_raster *file = ta_layer_raster(layer);
+    if (!file)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the layer doesn't come straight from a file");
+    return ta_write_sized(out, &file->info, sizeof *out, "ta_raster_info", err);
 }

@@ -1,0 +1,1 @@
+target_sources(tilealg_objects PRIVATE open.c)

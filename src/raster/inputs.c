@@ -1,0 +1,54 @@
+#include "raster/inputs.h"
+
+#include "flow/flow.h"
+#include "io/disk.h"
+
+static void init_pool(void *pool)
+{
+    ta_descriptor_pool_init(pool);
+}
+
+static void destroy_pool(void *pool)
+{
+    ta_descriptor_pool_destroy(pool);
+}
+
+static const ta_shared_kind pool_kind = {sizeof(ta_descriptor_pool), init_pool, destroy_pool};
+
+static void free_input(void *input)
+{
+    ta_input_free(input);
+}
+
+ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error *err)
+{
+    ta_identity identity;
+    TA_TRY(ta_identify_file(path, &identity, err));
+    ta_descriptor_pool *pool = ta_flow_shared(flow, &pool_kind, err);
+    if (!pool)
+        return TA_ERR_MEMORY;
+    TA_TRY(ta_input_from_path(pool, path, identity, out, err));
+    TA_KEPT(ta_flow_own(flow, *out, free_input), err);
+    ta_flow_depend(flow, (ta_bytes){&identity.size, sizeof identity.size});
+    return TA_OK;
+}
+
+ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options *options, ta_input **out,
+                        ta_error *err)
+{
+    if (options->bytes && options->read)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "give either `bytes` or `read`, not both");
+    TA_TRY(options->bytes
+               ? ta_input_from_memory(name, options->bytes, options->length, out, err)
+               : ta_input_from_callback(name, options->read, options->user, options->length, out, err));
+    TA_KEPT(ta_flow_own(flow, *out, free_input), err);
+    return TA_OK;
+}
+
+void ta_inputs_rest(const ta_flow *flow)
+{
+    ta_error ignored; /* without a pool, nothing is open */
+    ta_descriptor_pool *pool = ta_flow_shared(flow, &pool_kind, &ignored);
+    if (pool)
+        ta_descriptor_pool_rest(pool);
+}

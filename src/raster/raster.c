@@ -1,0 +1,208 @@
+#include "raster/raster.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "flow/flow.h"
+#include "io/disk.h"
+#include "io/header_buffer.h"
+#include "raster/validity.h"
+
+/* From a description to a raster */
+
+/* An overview covers the same ground with fewer cells. */
+static ta_status fit_grid(ta_flow *flow, ta_grid *grid, const ta_image *image, ta_error *err)
+{
+    if (grid->cols == image->cols && grid->rows == image->rows)
+        return TA_OK;
+    const double across = (double)grid->cols / image->cols, down = (double)grid->rows / image->rows;
+    grid->transform[1] *= across;
+    grid->transform[4] *= across;
+    grid->transform[2] *= down;
+    grid->transform[5] *= down;
+    grid->cols = image->cols;
+    grid->rows = image->rows;
+    if (grid->control_point_count == 0)
+        return TA_OK;
+    ta_control_point *points =
+        ta_flow_copy(flow, grid->control_points, (size_t)grid->control_point_count, sizeof *points);
+    TA_KEPT(grid->control_points = points, err);
+    for (int i = 0; i < grid->control_point_count; i++) {
+        points[i].col /= across;
+        points[i].row /= down;
+    }
+    return TA_OK;
+}
+
+static ta_status set_level(ta_flow *flow, ta_raster *raster, const ta_grid *full, ta_level level,
+                           ta_error *err)
+{
+    raster->image = level.image;
+    raster->mask = level.mask;
+    raster->grid = *full;
+    raster->info.block_cols = level.image->chunk_cols;
+    raster->info.block_rows = level.image->chunk_rows;
+    raster->info.planar = level.image->planar;
+    return fit_grid(flow, &raster->grid, level.image, err);
+}
+
+/* Why an overview cannot stand in for the raster, or NULL. */
+static const char *fault_of(ta_level overview, const ta_raster *raster)
+{
+    if (overview.image->storage != raster->image->storage || overview.image->bands != raster->image->bands)
+        return "an overview has other bands or another cell type";
+    if (overview.image->cols > raster->image->cols || overview.image->rows > raster->image->rows)
+        return "an overview is larger than the image";
+    return raster->mask && !overview.mask ? "the image has a mask, and an overview has none" : NULL;
+}
+
+static ta_status link_overviews(ta_flow *flow, const ta_description *described, ta_raster *raster,
+                                ta_error *err)
+{
+    raster->overview_fault = described->overview_fault;
+    ta_raster *last = raster;
+    for (int i = 0; i < described->overview_count; i++) {
+        ta_level level = described->overviews[i];
+        if (fault_of(level, raster)) {
+            raster->overview_fault = fault_of(level, raster);
+            continue;
+        }
+        level.image->types = raster->image->types;
+        level.mask = raster->mask ? level.mask : NULL;
+        ta_raster *overview = ta_flow_copy(flow, last, 1, sizeof *last);
+        TA_KEPT(overview, err);
+        TA_TRY(set_level(flow, overview, &described->grid, level, err));
+        last->coarser = overview;
+        last = overview;
+    }
+    return TA_OK;
+}
+
+static ta_status describe(const ta_opening *opening, const ta_formats *formats, ta_description *out,
+                          ta_error *err)
+{
+    unsigned char start[TA_SIGNATURE_BYTES] = {0};
+    const uint64_t size = opening->header->size;
+    TA_TRY(ta_medium_read(opening->header, 0, start, (size_t)TA_MIN_OF(size, sizeof start), err));
+    for (const ta_driver *const *driver = formats->drivers; *driver; driver++)
+        if ((*driver)->recognises(start))
+            return (*driver)->describe(opening, out, err);
+    return formats->refuse(start, size, err);
+}
+
+/* `path` is NULL for an input that has none. */
+static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
+                             const ta_raster_options *options, const ta_formats *formats, ta_raster *raster,
+                             ta_error *err)
+{
+    ta_header_buffer buffer;
+    ta_header_buffer_init(&buffer, &input->medium);
+    const ta_opening opening = {flow, input, &buffer.medium, path, options->image, options->overview};
+    ta_description described = {0};
+    const ta_status status = describe(&opening, formats, &described, err);
+    ta_header_buffer_release(&buffer);
+    if (path)
+        ta_inputs_rest(flow);
+    TA_TRY(status);
+
+    *raster = (ta_raster){.name = input->name, .bands = described.bands, .info = described.info};
+    raster->info.size = sizeof raster->info;
+    TA_TRY(set_level(flow, raster, &described.grid, described.level, err));
+    TA_TRY(ta_set_validity(flow, &described, options->nodata, raster, err));
+    return link_overviews(flow, &described, raster, err);
+}
+
+/* The files that a flow has opened */
+
+enum { BUCKETS = 509 };
+static const char table_key;
+
+typedef struct known_file {
+    const struct known_file *next;
+    const ta_input *input;
+    const char *nodata;
+    int image, overview;
+    ta_raster raster;
+} known_file;
+
+static size_t bucket_of(const ta_identity *identity)
+{
+    return (size_t)((identity->place[1] + identity->version[1]) % BUCKETS);
+}
+
+static bool has_options(const known_file *known, const ta_raster_options *options)
+{
+    const char *a = known->nodata, *b = options->nodata;
+    return known->image == options->image && known->overview == options->overview &&
+           (a && b ? strcmp(a, b) == 0 : a == b);
+}
+
+static bool accepts(const ta_formats *formats, const ta_driver *wanted)
+{
+    const ta_driver *const *driver = formats->drivers;
+    while (*driver && *driver != wanted)
+        driver++;
+    return *driver != NULL;
+}
+
+static const ta_raster *find_known(const ta_flow *flow, const char *path, const ta_identity *identity,
+                                   const ta_raster_options *options)
+{
+    for (; flow; flow = ta_flow_outer(flow)) {
+        const known_file *const *table = ta_flow_peek_slot(flow, &table_key);
+        for (const known_file *known = table ? table[bucket_of(identity)] : NULL; known; known = known->next)
+            if (ta_same_identity(&known->input->identity, identity) &&
+                strcmp(known->input->name, path) == 0 && has_options(known, options))
+                return &known->raster;
+    }
+    return NULL;
+}
+
+static ta_status remember(ta_flow *flow, known_file *known, ta_error *err)
+{
+    void **slot = ta_flow_slot(flow, &table_key);
+    TA_KEPT(slot && (*slot || (*slot = ta_flow_alloc(flow, BUCKETS, sizeof(known_file *)))), err);
+    const known_file **bucket = (const known_file **)*slot + bucket_of(&known->input->identity);
+    known->next = *bucket;
+    *bucket = known;
+    return TA_OK;
+}
+
+static ta_status load_path(ta_flow *flow, const char *path, const ta_raster_options *options,
+                           const ta_formats *formats, const ta_raster **out, ta_error *err)
+{
+    ta_identity identity;
+    TA_TRY(ta_identify_file(path, &identity, err));
+    *out = find_known(flow, path, &identity, options);
+    if (*out && accepts(formats, (*out)->image->driver))
+        return TA_OK;
+    ta_input *input;
+    TA_TRY(ta_open_path(flow, path, &input, err));
+    known_file *known = ta_flow_alloc(flow, 1, sizeof *known);
+    TA_KEPT(known, err);
+    *known = (known_file){.input = input, .image = options->image, .overview = options->overview};
+    if (options->nodata)
+        TA_KEPT(known->nodata = ta_flow_copy_text(flow, options->nodata), err);
+    TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));
+    *out = &known->raster;
+    return remember(flow, known, err);
+}
+
+static ta_status load_given(ta_flow *flow, const char *name, const ta_raster_options *options,
+                            const ta_formats *formats, const ta_raster **out, ta_error *err)
+{
+    ta_input *input;
+    TA_TRY(ta_open_given(flow, name, options, &input, err));
+    ta_raster *raster = ta_flow_alloc(flow, 1, sizeof *raster);
+    TA_KEPT(*out = raster, err);
+    return read_raster(flow, input, NULL, options, formats, raster, err);
+}
+
+ta_status ta_raster_load(ta_flow *flow, const char *name, const ta_raster_options *options,
+                         const ta_formats *formats, const ta_raster **out, ta_error *err)
+{
+    const ta_status status = options->bytes || options->read
+                                 ? load_given(flow, name, options, formats, out, err)
+                                 : load_path(flow, name, options, formats, out, err);
+    return ta_add_context(err, status, "cannot read %s", name);
+}
