@@ -21,11 +21,13 @@ USES: dict[str, list[str]] = {
     "open": ["geotiff"],
     "catalog": ["open"],
     "interpolate": ["layer"],
-    "cmdkit": [],
+    "cmdkit": ["base"],
     "cli": ["cmdkit"],
     "radio": ["base"],
     "radio/cli": ["cmdkit"],
 }
+# Those that use these folders don't get what they use.
+KEEP_PRIVATE = {"cmdkit"}
 # These stand outside libtilealg, and may use all its public headers.
 CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
 
@@ -57,7 +59,7 @@ LIBRARIES: dict[str, set[str]] = {
 
 
 def reach(folder: str) -> set[str]:
-    return {folder}.union(*map(reach, USES[folder]))
+    return {folder}.union(*({used} if used in KEEP_PRIVATE else reach(used) for used in USES[folder]))
 
 
 def folder_of(path: pathlib.PurePath) -> str:

@@ -44,6 +44,16 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT TILEALG_SANITIZE)
   target_link_options(tilealg PRIVATE LINKER:--no-undefined LINKER:--as-needed)
 endif()
 
+# A hidden copy of base/, for the commands and the radio library: libtilealg doesn't export its own.
+get_target_property(base_sources tilealg_objects SOURCES)
+list(FILTER base_sources INCLUDE REGEX "/base/[^/]+$")
+get_target_property(kernel_options tilealg_objects COMPILE_OPTIONS)
+add_library(tilealg_base STATIC EXCLUDE_FROM_ALL ${base_sources})
+set_target_properties(tilealg_base PROPERTIES POSITION_INDEPENDENT_CODE ON COMPILE_OPTIONS "${kernel_options}"
+                                              EXPORT_COMPILE_COMMANDS OFF) # one check of them is enough
+target_include_directories(tilealg_base PRIVATE ${public_headers} .)
+target_link_options(tilealg_base INTERFACE LINKER:--exclude-libs,libtilealg_base.a)
+
 # Programs go here, after the library. They link it by its public name, so they see its public headers alone.
 if(TILEALG_COMMAND)
   add_subdirectory(cmdkit)

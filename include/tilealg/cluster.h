@@ -43,7 +43,8 @@ typedef ta_status ta_job_fn(ta_flow *flow, int argc, char **argv, ta_error *err)
 /**
  * A whole main() for a job on either engine, and the only function of the library that prints: notices and
  * the error. SIGINT, SIGTERM and SIGHUP cancel the job. It takes these from the front of the arguments:
- * --threads N, --memory MIB, --partitions N, and --plan, which prints the plan in place of the last run.
+ * --threads N, --memory SIZE (256M, 4G, or a number of MiB), --partitions N, and --plan, which prints the
+ * plan in place of the last run.
  * Returns 0, 1 for a failure, or 2 for TA_ERR_ARGUMENT.
  */
 TA_API int ta_job_main(int argc, char **argv, ta_job_fn *job);

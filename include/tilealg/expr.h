@@ -64,6 +64,8 @@ TA_API int ta_expr_band_count(const ta_expr *expr);
 TA_API const char *ta_expr_band_name(const ta_expr *expr, int band);
 /** Whether the result depends on that input. */
 TA_API bool ta_expr_uses_input(const ta_expr *expr, int input);
+/** Whether compiling read that one of the options' definitions, because some text named it. */
+TA_API bool ta_expr_uses_definition(const ta_expr *expr, int definition);
 
 /**
  * `tiles` has one tile for each input, all of one size; an unused one may be NULL. The formula decides what

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 locale_t ta_enter_c_locale(void)
 {
     /* C libraries keep the C locale as a static object, so this allocates nothing. */
@@ -52,6 +54,41 @@ bool ta_parse_double(const char *text, double *out)
     *out = ta_strtod(text, &end);
     const bool overflowed = isinf(*out) && !strpbrk(text, "iI");
     return !overflowed && end != text && *end == '\0' && !isspace((unsigned char)text[0]);
+}
+
+bool ta_parse_size(const char *text, size_t bare_unit, size_t *out)
+{
+    static const char prefixes[] = "kmgt";
+    char *unit;
+    double bytes = ta_strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, ta_lower(*unit)) : NULL;
+    if (prefix) {
+        bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
+        unit += ta_same_word(unit + 1, "ib") ? 2 : 1;
+    } else if (!*unit) {
+        bytes *= (double)bare_unit;
+    }
+    const bool fine = (!*unit || ta_same_word(unit, "b")) && bytes >= 1024 && bytes < (double)SIZE_MAX;
+    *out = fine ? (size_t)bytes : 0;
+    return fine;
+}
+
+int ta_edit_distance(const char *a, int a_length, const char *b, int b_length)
+{
+    int cost[TA_LONGEST_GUESS + 1][TA_LONGEST_GUESS + 1];
+    for (int i = 0; i <= a_length; i++)
+        for (int j = 0; j <= b_length; j++) {
+            int best = i + j;
+            if (i > 0 && j > 0)
+                best = TA_MIN_OF(cost[i - 1][j - 1] + (ta_lower(a[i - 1]) != ta_lower(b[j - 1])),
+                                 TA_MIN_OF(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && ta_lower(a[i - 1]) == ta_lower(b[j - 2]) &&
+                ta_lower(a[i - 2]) == ta_lower(b[j - 1]))
+                best = TA_MIN_OF(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    return cost[a_length][b_length];
 }
 
 ta_short_text ta_double_text(double value)

@@ -1,4 +1,4 @@
-/* Numbers to and from text, whatever the host program's locale. */
+/* Numbers to and from text, and words compared, whatever the host program's locale. */
 #ifndef TA_BASE_TEXT_H
 #define TA_BASE_TEXT_H
 
@@ -33,6 +33,13 @@ static inline bool ta_same_word(const char *a, const char *b)
 double ta_strtod(const char *text, char **end);
 /* False unless the whole of `text` is one number that a double can hold, or a word such as "nan" or "inf". */
 bool ta_parse_double(const char *text, double *out);
+/* "256M", "1.5 GiB", "4096b": powers of 1024, from 1 KiB. A number with no unit counts `bare_unit` bytes. */
+bool ta_parse_size(const char *text, size_t bare_unit, size_t *out);
+
+enum { TA_LONGEST_GUESS = 48 };
+/* Letters added, dropped, changed or swapped, in any letter case. Neither length is above TA_LONGEST_GUESS.
+ */
+int ta_edit_distance(const char *a, int a_length, const char *b, int b_length);
 
 typedef struct {
     char text[96];

@@ -41,25 +41,16 @@ static void add_settings(kit_job *job, cli_inputs *inputs)
     }
 }
 
-/* A definition is read only if it is used, so one that could be spoilt with no effect is a mistake. */
-static void refuse_idle_settings(kit_job *job, const char *text, const ta_expr_input *names,
-                                 cli_inputs *inputs, ta_expr_options quiet)
+static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const cli_inputs *inputs)
 {
-    quiet.notice = NULL;
     for (int i = 0; i < inputs->definition_count; i++) {
-        ta_expr_definition *setting = &inputs->definitions[i];
-        const char *formula = setting->formula;
-        if (formula != kit_value_for(job, &options[SET], setting->name))
-            continue;
-        setting->formula = "(";
-        ta_expr *expr;
-        if (ta_expr_compile(text, names, inputs->count, &quiet, &expr, NULL) == TA_OK)
+        const ta_expr_definition *definition = &inputs->definitions[i];
+        const bool is_setting = definition->formula == kit_value_for(job, &options[SET], definition->name);
+        if (is_setting && !ta_expr_uses_definition(expr, i))
             kit_wrong(job,
                       "--set %s has no effect: nothing here uses that name. `tilealg index --list` shows the "
                       "indices' constants",
-                      setting->name);
-        ta_expr_release(expr);
-        setting->formula = formula;
+                      definition->name);
     }
 }
 
@@ -113,7 +104,7 @@ const ta_expr *cli_compile_scored(kit_job *job, const char *text, const char *sc
     if (!kit_accept_call(job, ta_expr_compile(text, names, inputs->count, &wanted, &expr, &err), &err))
         return NULL;
     kit_own(job, expr, release_expr);
-    refuse_idle_settings(job, text, names, inputs, wanted);
+    refuse_idle_settings(job, expr, inputs);
     if (!kit_ok(job))
         return NULL;
     drop_unused(job, expr, inputs);

@@ -160,7 +160,8 @@ bool cli_source_exists(kit_job *job, const char *source)
 }
 
 /* Inputs that are bands of one file share it, and so its decoded blocks. */
-static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *path, const char *nodata)
+static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *path, const char *nodata,
+                           bool raw)
 {
     for (int i = 0; i < inputs->count; i++)
         if (inputs->items[i].file && inputs->items[i].nodata == nodata &&
@@ -168,9 +169,7 @@ static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *p
             return inputs->items[i].file;
     if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
         kit_fail(job, "cannot read %s: only local files are read, so fetch or unpack it first", path);
-    return ta_raster_open(
-        job->flow, path,
-        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = kit_given(job, &options[RAW])));
+    return ta_raster_open(job->flow, path, TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = raw));
 }
 
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source)
@@ -179,13 +178,21 @@ ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const
         return NULL;
     char *path = kit_format(job, "%s", source);
     const char *band = take_band(path), *nodata = kit_value_for(job, &options[NODATA], name);
-    ta_layer *file = read_file(job, inputs, path, nodata);
+    ta_layer *file = read_file(job, inputs, path, nodata, kit_given(job, &options[RAW]));
     const int first = file && band ? cli_find_band(job, file, path, band) : 0;
     if (!kit_ok(job))
         return NULL;
     ta_layer *layer = with_given_scaling(job, band ? ta_layer_select_band(file, first) : file, name);
     cli_add_input(job, inputs, (cli_input){name, source, layer, file, first, path, nodata});
     return kit_ok(job) ? layer : NULL;
+}
+
+ta_layer *cli_read_as_it_is(kit_job *job, const char *source)
+{
+    char *path = kit_format(job, "%s", source);
+    const char *band = take_band(path);
+    ta_layer *file = read_file(job, &(cli_inputs){0}, path, NULL, false);
+    return file && band ? ta_layer_select_band(file, cli_find_band(job, file, path, band)) : file;
 }
 
 /* Scenes */

@@ -32,7 +32,9 @@ typedef struct {
 
 /* Opens FILE[:BAND]. It takes the place of a scene's band of that name. NULL on failure. */
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source);
-/* The same for one that is open. */
+/* Opens FILE[:BAND] as none of the inputs, so that the input options don't apply. NULL on failure. */
+ta_layer *cli_read_as_it_is(kit_job *job, const char *source);
+/* Adds an input that is open. */
 void cli_add_input(kit_job *job, cli_inputs *inputs, cli_input input);
 /* Adds a scene's bands and definitions. `prefix` may be NULL, and `known_offset` NaN. NULL on failure. */
 const ta_scene *cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder,

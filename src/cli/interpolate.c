@@ -298,18 +298,21 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
         save_residuals(job, call, trials, count);
 }
 
-/* A failure would stay in the job's flow, so this tries on another, with one neighbour to keep it cheap. */
+/* A failure would stay in the job's flow, so this tries in a scope, with one neighbour to keep it cheap. */
 static bool has_variogram(kit_job *job, const request *call)
 {
     ta_estimator_options fitting = call->fitting;
     fitting.method = TA_METHOD_KRIGING;
     fitting.k = 1;
-    kit_job probe = kit_trial(job);
-    ta_estimator_fit(probe.flow, &call->samples.points, call->samples.values, &fitting);
-    const bool lacks = !kit_ok(&probe) && probe.status == TA_ERR_MISMATCH;
-    if (lacks && kit_ok(job))
-        kit_warn(job, "kriging is left out: %s", probe.failure);
-    kit_free(&probe);
+    ta_flow *scope;
+    ta_error err;
+    if (!kit_ok(job) || !kit_accept(job, ta_flow_new_scope(job->flow, NULL, &scope, &err), &err))
+        return false;
+    ta_estimator_fit(scope, &call->samples.points, call->samples.values, &fitting);
+    const bool lacks = ta_flow_check(scope, &err) == TA_ERR_MISMATCH;
+    if (lacks)
+        kit_warn(job, "kriging is left out: %s", err.message);
+    ta_flow_free(scope);
     return !lacks;
 }
 

@@ -120,11 +120,24 @@ static ta_layer *one_scene_a_day(kit_job *job, ta_layer *scenes, cli_zonal_table
     return ta_layer_union(layers, days->count);
 }
 
+/* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
+static cli_series read_formula(kit_job *job)
+{
+    static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
+    if (job->operand_count == 0)
+        kit_wrong_usage(job, advice);
+    if (!kit_ok(job))
+        return (cli_series){0};
+    const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
+    const cli_series series = cli_read_series(job, 1, formula, NULL);
+    if (after_name[0] == '=' && after_name[1] != '=')
+        kit_hint(job, TA_ERR_ARGUMENT, kit_format(job, "If %s is an input, %s", formula, advice));
+    return series;
+}
+
 static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_grid_options *grid)
 {
-    if (job->operand_count == 0 || (strchr(job->operands[0], '=') && strcasestr(job->operands[0], ".tif")))
-        kit_wrong_usage(job, "the formula must come first: for the cells as they are, write A A='GLOB'");
-    const cli_series series = kit_ok(job) ? cli_read_series(job, 1, job->operands[0], NULL) : (cli_series){0};
+    const cli_series series = read_formula(job);
     ta_layer *scenes = ta_layer_calc_scenes(series.formulas, series.count, grid, ta_cell_type_of(TA_FLOAT64));
     if (!kit_ok(job))
         return NULL;
@@ -163,12 +176,7 @@ static ta_layer *read_zones(kit_job *job)
         kit_wrong(job, "--zones-nodata goes with --zones");
     if (!source || !kit_ok(job))
         return NULL;
-    /* The input options that name no input are meant for the values, so these are read as if there were none.
-     */
-    const int argument_count = job->argument_count;
-    job->argument_count = 0;
-    ta_layer *zones = cli_add_file(job, &(cli_inputs){0}, NULL, source);
-    job->argument_count = argument_count;
+    ta_layer *zones = cli_read_as_it_is(job, source);
     if (ta_layer_band_count(zones) > 1)
         kit_wrong(job, "--zones: %s has %d bands; pick one as FILE:BAND", source, ta_layer_band_count(zones));
     return marker && kit_ok(job) ? with_marker(job, zones, marker) : zones;

@@ -1,11 +1,11 @@
 #include "cmdkit/csv_writer.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <csv.h>
 
+#include "base/text.h"
 #include "cmdkit/text.h"
 
 void kit_csv_plain(kit_csv *csv, const char *text)
@@ -36,11 +36,7 @@ void kit_csv_text(kit_csv *csv, const char *text)
 
 void kit_csv_number(kit_csv *csv, double value)
 {
-    /* Not kit_number_text(), whose results last as long as the job. */
-    char text[32] = "";
-    for (int digits = 15; digits <= 17 && !isnan(value) && (!*text || strtod(text, NULL) != value); digits++)
-        snprintf(text, sizeof text, "%.*g", digits, value);
-    kit_csv_plain(csv, text);
+    kit_csv_plain(csv, isnan(value) ? "" : ta_double_text(value).text);
 }
 
 void kit_csv_end_row(kit_csv *csv)

@@ -1,15 +1,11 @@
 #include "cmdkit/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "cmdkit/options.h"
 
 enum { OUTPUT, OVERWRITE };
@@ -27,23 +23,9 @@ kit_file kit_output_file(const kit_job *job)
     return (kit_file){kit_value(job, &options[OUTPUT]), kit_given(job, &options[OVERWRITE])};
 }
 
-static bool fail_to_write(kit_job *job, kit_file file, int code)
+static bool accept_writing(kit_job *job, kit_file file, ta_status status, const ta_error *err)
 {
-    if (code == EEXIST && !file.overwrite)
-        return kit_fail(job, "%s exists, and is kept: add --overwrite to replace it", file.path);
-    return kit_fail(job, "cannot write %s: %s", file.path, strerror(code));
-}
-
-/* Where a symbolic link leads, so that the link stays one. */
-static const char *target_of(kit_job *job, const char *path)
-{
-    const char *target = realpath(path, kit_alloc(job, PATH_MAX, 1));
-    return target ? target : path;
-}
-
-static const char *folder_of(kit_job *job, const char *path)
-{
-    return dirname(kit_format(job, "%s", path));
+    return status == TA_OK || kit_fail(job, "cannot write %s: %s", file.path, err->message);
 }
 
 bool kit_check_file(kit_job *job, kit_file file, const char *extension)
@@ -54,17 +36,11 @@ bool kit_check_file(kit_job *job, kit_file file, const char *extension)
         return kit_wrong(job, "the output must be a file, not standard output");
     if (ta_flow_is_worker(job->flow))
         return kit_ok(job);
-    struct stat status;
-    if (stat(file.path, &status) == 0) {
-        if (!S_ISREG(status.st_mode))
-            return kit_fail(job, "cannot write %s: it is not a regular file", file.path);
-        if (!file.overwrite)
-            return fail_to_write(job, file, EEXIST);
-    } else if (errno != ENOENT) {
-        return fail_to_write(job, file, errno);
-    }
-    if (access(folder_of(job, target_of(job, file.path)), W_OK | X_OK) != 0)
-        return fail_to_write(job, file, errno);
+    ta_error err;
+    if (!accept_writing(job, file, ta_draft_check(file.path, false, &err), &err))
+        return false;
+    if (!file.overwrite && access(file.path, F_OK) == 0)
+        return kit_fail(job, "%s exists, and is kept: add --overwrite to replace it", file.path);
     const char *ending = strrchr(file.path, '.');
     if (kit_ok(job) && ending && !strchr(ending, '/') &&
         strncasecmp(ending, extension, strlen(extension)) != 0)
@@ -72,46 +48,35 @@ bool kit_check_file(kit_job *job, kit_file file, const char *extension)
     return kit_ok(job);
 }
 
-/* Closes the stream, and returns 0 or the cause of a failure. */
-static int fill_and_close(FILE *stream, kit_write_fn *fill, const void *user)
+static ta_status fill_draft(ta_draft *draft, kit_write_fn *fill, const void *user, ta_error *err)
 {
-    errno = 0;
-    const bool written = fill(stream, user) && fflush(stream) == 0 && fsync(fileno(stream)) == 0;
-    const int code = written ? 0 : errno ? errno : EIO;
-    return fclose(stream) != 0 && written ? errno : code;
-}
-
-static int publish(const char *draft, const char *target, bool overwrite)
-{
-    if (!overwrite) {
-        if (renameat2(AT_FDCWD, draft, AT_FDCWD, target, RENAME_NOREPLACE) == 0)
-            return 0;
-        /* Some file systems, such as NFS, lack that flag. */
-        if (errno == EEXIST || access(target, F_OK) == 0)
-            return EEXIST;
+    const int fd = dup(draft->fd); /* closing the stream must leave the draft open */
+    FILE *stream = fd >= 0 ? fdopen(fd, "wb") : NULL;
+    if (!stream) {
+        const ta_status status = ta_fail_errno(err, errno, "writing failed");
+        if (fd >= 0)
+            close(fd);
+        return status;
     }
-    return rename(draft, target) == 0 ? 0 : errno;
+    errno = 0;
+    const bool filled = fill(stream, user) && !ferror(stream);
+    const int code = errno ? errno : EIO;
+    if (fclose(stream) != 0 || !filled)
+        return ta_fail_errno(err, filled ? errno : code, "writing failed");
+    return ta_draft_sync(draft, err);
 }
 
 bool kit_write_file(kit_job *job, kit_file file, kit_write_fn *fill, const void *user)
 {
     if (ta_flow_is_worker(job->flow))
         return true;
-    const char *target = target_of(job, file.path), *draft;
-    FILE *stream;
-    int attempt = 0;
-    do {
-        draft =
-            kit_format(job, "%s/.%s-%d-%d", folder_of(job, target), job->program->name, getpid(), attempt++);
-        stream = fopen(draft, "wbx");
-    } while (!stream && errno == EEXIST);
-    if (!stream)
-        return fail_to_write(job, file, errno);
-    int code = fill_and_close(stream, fill, user);
-    if (code == 0)
-        code = kit_go_on(job) ? publish(draft, target, file.overwrite) : ECANCELED;
-    if (code == 0)
-        return true;
-    unlink(draft);
-    return fail_to_write(job, file, code);
+    ta_draft draft;
+    ta_error err;
+    const bool written =
+        accept_writing(job, file, ta_draft_open(&draft, file.path, TA_DRAFT_UNNAMED, !file.overwrite, &err),
+                       &err) &&
+        accept_writing(job, file, fill_draft(&draft, fill, user, &err), &err) && kit_go_on(job) &&
+        accept_writing(job, file, ta_draft_publish(&draft, &err), &err);
+    ta_draft_close(&draft);
+    return written;
 }

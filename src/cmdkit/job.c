@@ -92,7 +92,7 @@ kit_job kit_trial(const kit_job *job)
     kit_job trial = {job->program,        job->command,       job->arguments, job->operands,
                      job->argument_count, job->operand_count, .quiet = true};
     ta_error err;
-    kit_accept(&trial, ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &trial.flow, &err), &err);
+    kit_accept(&trial, ta_flow_new_scope(job->flow, NULL, &trial.flow, &err), &err);
     return trial;
 }
 
@@ -277,7 +277,8 @@ static void leave_text(void *text)
 
 void kit_free(kit_job *job)
 {
-    flow_to_cancel = NULL;
+    if (flow_to_cancel == job->flow)
+        flow_to_cancel = NULL;
     ta_flow_free(job->flow);
     tdestroy(job->notices, leave_text);
     while (job->blocks) {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "cmdkit/text.h"
 
 const kit_option *kit_option_at(const kit_command *command, int position)
@@ -199,9 +200,7 @@ const char **kit_split_list(kit_job *job, const char *text, int *count)
 
 static bool read_number(const char *text, double *out)
 {
-    char *end;
-    *out = strtod(text, &end);
-    return end != text && *end == '\0' && isfinite(*out);
+    return ta_parse_double(text + strspn(text, " \t\n\v\f\r"), out) && isfinite(*out);
 }
 
 int kit_read_integer(kit_job *job, const kit_option *option, const char *text, int least, int most)
@@ -260,20 +259,9 @@ int kit_numbers(kit_job *job, const kit_option *option, int least, int most, dou
 
 size_t kit_bytes(kit_job *job, const kit_option *option)
 {
-    static const char prefixes[] = "kmgt";
     const char *text = kit_value(job, option);
-    if (!text)
-        return 0;
-    char *unit;
-    double bytes = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
-    if (prefix) {
-        bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
-        unit += strcasecmp(unit + 1, "ib") == 0 ? 2 : 1;
-    }
-    if ((*unit == '\0' || strcasecmp(unit, "b") == 0) && bytes >= 1024 && bytes < (double)SIZE_MAX)
-        return (size_t)bytes;
-    kit_wrong(job, "--%s: \"%s\" is not a size with its unit, such as 256M or 4G", option->name, text);
-    return 0;
+    size_t bytes = 0;
+    if (text && !ta_parse_size(text, 1, &bytes))
+        kit_wrong(job, "--%s: \"%s\" is not a size with its unit, such as 256M or 4G", option->name, text);
+    return bytes;
 }

@@ -2,10 +2,11 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "base/memory.h"
+#include "base/text.h"
 
 /* The bytes of the character at `text`, or 0 if they are not UTF-8. */
 static size_t character_length(const unsigned char *text)
@@ -62,10 +63,7 @@ const char *kit_quoted(kit_job *job, const char *text)
 
 const char *kit_number_text(kit_job *job, double value)
 {
-    char text[32] = "nan";
-    for (int digits = 15; digits <= 17 && !isnan(value) && strtod(text, NULL) != value; digits++)
-        snprintf(text, sizeof text, "%.*g", digits, value);
-    return kit_format(job, "%s", text);
+    return kit_format(job, "%s", ta_double_text(value).text);
 }
 
 const char *kit_count_text(kit_job *job, uint64_t count)
@@ -81,12 +79,7 @@ const char *kit_plural(kit_job *job, int count, const char *noun)
 
 const char *kit_bytes_text(kit_job *job, size_t bytes)
 {
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    double amount = (double)bytes / 1024;
-    int unit = 0;
-    for (; amount >= 1024 && unit + 1 < KIT_COUNT_OF(units); unit++)
-        amount /= 1024;
-    return kit_format(job, "%.1f %s", amount, units[unit]);
+    return kit_format(job, "%s", ta_bytes_text(bytes).text);
 }
 
 const char *kit_join(kit_job *job, const char *list, const char *separator, const char *item)
@@ -113,37 +106,12 @@ const char *kit_join_words(kit_job *job, kit_words *words, const char *separator
     return list;
 }
 
-enum { LONGEST_GUESS = 32 };
-
-static size_t least_of(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Letters to add, drop, change or swap, whatever their case. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
-{
-    size_t cost[LONGEST_GUESS + 1][LONGEST_GUESS + 1] = {{0}};
-    for (size_t i = 0; i <= a_length; i++) {
-        for (size_t j = 0; j <= b_length; j++) {
-            size_t best = i + j;
-            if (i > 0 && j > 0)
-                best = least_of(least_of(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                cost[i - 1][j - 1] + (strncasecmp(&a[i - 1], &b[j - 1], 1) != 0));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = least_of(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    }
-    return cost[a_length][b_length];
-}
-
 void kit_offer(kit_guess *guess, const char *candidate, const char *suggestion)
 {
-    const size_t typed = strlen(guess->typed), length = strlen(candidate), shorter = least_of(typed, length);
-    if (typed > LONGEST_GUESS || length > LONGEST_GUESS)
+    const size_t typed = strlen(guess->typed), length = strlen(candidate), shorter = TA_MIN_OF(typed, length);
+    if (typed > TA_LONGEST_GUESS || length > TA_LONGEST_GUESS)
         return;
-    const size_t distance = edit_distance(guess->typed, typed, candidate, length);
+    const size_t distance = (size_t)ta_edit_distance(guess->typed, (int)typed, candidate, (int)length);
     const bool same_start = shorter >= 3 && strncasecmp(guess->typed, candidate, shorter) == 0;
     if ((same_start || distance <= (shorter + 1) / 3) && (!guess->best || distance < guess->distance)) {
         guess->best = suggestion;

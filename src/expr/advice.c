@@ -5,7 +5,7 @@
 #include "expr/compiler.h"
 #include "tile/cell_type.h"
 
-enum { CONTEXT = 60, MESSAGE = 800, MAX_WARNINGS = 20, MAX_WORD = 48 };
+enum { CONTEXT = 60, MESSAGE = 800, MAX_WARNINGS = 20 };
 
 static bool continues_character(char byte)
 {
@@ -86,30 +86,12 @@ void ta_warn(ta_compiler *c, const char *format, ...)
     c->options.notice(message, c->options.user);
 }
 
-/* Letters added, dropped, changed or swapped, in any letter case. */
-static int edit_distance(const char *a, int a_length, const char *b, int b_length)
-{
-    int cost[MAX_WORD + 1][MAX_WORD + 1];
-    for (int i = 0; i <= a_length; i++)
-        for (int j = 0; j <= b_length; j++) {
-            int best = i + j;
-            if (i > 0 && j > 0)
-                best = TA_MIN_OF(cost[i - 1][j - 1] + (ta_lower(a[i - 1]) != ta_lower(b[j - 1])),
-                                 TA_MIN_OF(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && ta_lower(a[i - 1]) == ta_lower(b[j - 2]) &&
-                ta_lower(a[i - 2]) == ta_lower(b[j - 1]))
-                best = TA_MIN_OF(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    return cost[a_length][b_length];
-}
-
 void ta_guess_offer(ta_guess *guess, ta_span word, bool is_function)
 {
     const ptrdiff_t length = guess->misspelt.end - guess->misspelt.start, other = word.end - word.start;
-    if (length < 1 || other < 1 || length > MAX_WORD || other > MAX_WORD)
+    if (length < 1 || other < 1 || length > TA_LONGEST_GUESS || other > TA_LONGEST_GUESS)
         return;
-    const int distance = edit_distance(guess->misspelt.start, (int)length, word.start, (int)other);
+    const int distance = ta_edit_distance(guess->misspelt.start, (int)length, word.start, (int)other);
     if (distance <= (length + 1) / 4 + (length == 6) && (!guess->best.start || distance < guess->distance))
         *guess = (ta_guess){guess->misspelt, word, distance, is_function};
 }

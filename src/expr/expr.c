@@ -204,6 +204,15 @@ static void analyse(ta_compiler *c)
             expr->inputs[c->graph->nodes[n].is.input].used = true;
 }
 
+static void keep_definitions_used(ta_compiler *c)
+{
+    ta_expr *expr = c->expr;
+    expr->definitions_used = keep(c, c->options.definition_count, sizeof *expr->definitions_used);
+    expr->definition_count = expr->definitions_used ? c->options.definition_count : 0;
+    for (int i = 0; i < expr->definition_count; i++)
+        expr->definitions_used[i] = c->definitions[i].used;
+}
+
 static ta_term parse_option(ta_compiler *c, const char *text, const char *name)
 {
     const ta_text source = {.text = text, .name = name, .sees_steps = true};
@@ -242,6 +251,7 @@ static void compile(ta_compiler *c, const char *formula)
     review_band_order(c);
     pair_bands(c);
     analyse(c);
+    keep_definitions_used(c);
     ta_measure_windows(c);
 }
 
@@ -300,6 +310,12 @@ const char *ta_expr_band_name(const ta_expr *expr, int band)
 bool ta_expr_uses_input(const ta_expr *expr, int input)
 {
     return expr && input >= 0 && input < expr->input_count && expr->inputs[input].used;
+}
+
+bool ta_expr_uses_definition(const ta_expr *expr, int definition)
+{
+    return expr && definition >= 0 && definition < expr->definition_count &&
+           expr->definitions_used[definition];
 }
 
 ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta_error *err)

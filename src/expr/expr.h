@@ -28,6 +28,8 @@ struct ta_expr {
     ta_graph graph;
     ta_expr_slot *inputs;
     int input_count;
+    bool *definitions_used;
+    int definition_count;
     int *results; /* a node for each band */
     const char **names;
     int result_count;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "flow/link.h"
 
 typedef struct {
@@ -22,29 +23,41 @@ static void print_notice(const char *text, void *name)
     fprintf(stderr, "%s: %s\n", (const char *)name, text);
 }
 
+static ta_status read_count(const char *name, const char *text, int *out, ta_error *err)
+{
+    char *rest;
+    const long count = strtol(text, &rest, 10);
+    if (*rest || count < 1 || count > INT_MAX)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "%s takes a whole number above 0", name);
+    *out = (int)count;
+    return TA_OK;
+}
+
+static ta_status read_memory(const char *text, size_t *out, ta_error *err)
+{
+    if (!ta_parse_size(text, 1 << 20, out))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "--memory takes a size such as 256M or 4G, or a number of MiB");
+    return TA_OK;
+}
+
 /* Moves `*next` past the options that are the helper's own. */
 static ta_status read_options(job_run *run, int argc, char **argv, int *next, ta_error *err)
 {
-    static const char *const names[] = {"--threads", "--memory", "--partitions", "--plan"};
-    long numbers[3] = {0};
-    for (; *next < argc; ++*next) {
-        size_t which = 0;
-        while (which < TA_COUNT_OF(names) && strcmp(argv[*next], names[which]) != 0)
-            which++;
-        if (which == TA_COUNT_OF(names))
-            break;
-        if (which == TA_COUNT_OF(numbers)) {
+    while (*next < argc) {
+        const char *name = argv[*next], *value = *next + 1 < argc ? argv[*next + 1] : "";
+        const bool is_plan = strcmp(name, "--plan") == 0;
+        if (is_plan)
             run->prints_plan = true;
-            continue;
-        }
-        char *rest = NULL;
-        numbers[which] = ++*next < argc ? strtol(argv[*next], &rest, 10) : 0;
-        if (!rest || *rest || numbers[which] < 1 || numbers[which] > INT_MAX)
-            return TA_FAIL(err, TA_ERR_ARGUMENT, "%s takes a whole number above 0", names[which]);
+        else if (strcmp(name, "--threads") == 0)
+            TA_TRY(read_count(name, value, &run->options.threads, err));
+        else if (strcmp(name, "--partitions") == 0)
+            TA_TRY(read_count(name, value, &run->options.partitions, err));
+        else if (strcmp(name, "--memory") == 0)
+            TA_TRY(read_memory(value, &run->options.memory, err));
+        else
+            break;
+        *next += is_plan ? 1 : 2;
     }
-    run->options.threads = (int)numbers[0];
-    run->options.memory = ta_size_mul((size_t)numbers[1], 1 << 20);
-    run->options.partitions = (int)numbers[2];
     return TA_OK;
 }
 

@@ -5,17 +5,8 @@ set(radio_dependencies tilealg::radio_dependencies)
 add_subdirectory(vlbi)
 add_subdirectory(imaging)
 
-# The shared library has a hidden copy of base/. The static one finds it in libtilealg.a.
-get_target_property(base_sources tilealg_objects SOURCES)
-list(FILTER base_sources INCLUDE REGEX "/base/[^/]+$")
-add_library(tilealg_radio_base STATIC ${base_sources})
-set_target_properties(tilealg_radio_base PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # one check of them is enough
-
-get_target_property(kernel_options tilealg_objects COMPILE_OPTIONS)
-foreach(part tilealg_radio_objects tilealg_radio_base)
-  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON COMPILE_OPTIONS "${kernel_options}")
-  target_include_directories(${part} PRIVATE ${public_headers} ..)
-endforeach()
+set_target_properties(tilealg_radio_objects PROPERTIES POSITION_INDEPENDENT_CODE ON COMPILE_OPTIONS "${kernel_options}")
+target_include_directories(tilealg_radio_objects PRIVATE ${public_headers} ..)
 target_link_libraries(tilealg_radio_objects PRIVATE ${radio_dependencies})
 
 add_library(tilealg_radio SHARED $<TARGET_OBJECTS:tilealg_radio_objects>)
@@ -25,9 +16,9 @@ add_library(tilealg::radio_static ALIAS tilealg_radio_static)
 set_target_properties(tilealg_radio PROPERTIES OUTPUT_NAME tilealg-radio EXPORT_NAME radio INSTALL_RPATH $ORIGIN
                                                VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(tilealg_radio_static PROPERTIES OUTPUT_NAME tilealg-radio EXPORT_NAME radio_static)
-target_link_libraries(tilealg_radio PUBLIC tilealg PRIVATE tilealg_radio_base ${radio_dependencies})
+# The shared library has a hidden copy of base/. The static one finds it in libtilealg.a.
+target_link_libraries(tilealg_radio PUBLIC tilealg PRIVATE tilealg_base ${radio_dependencies})
 target_link_libraries(tilealg_radio_static PUBLIC tilealg_static PRIVATE ${radio_dependencies})
-target_link_options(tilealg_radio PRIVATE LINKER:--exclude-libs,libtilealg_radio_base.a)
 # The C++ library's templates ask to be exported, whatever the default is.
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: ta_*; local: *; };")
 target_link_options(tilealg_radio PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "support/tiles.h"
 
 static void failures_carry_a_message(void)
@@ -60,9 +61,37 @@ static void options_of_other_versions_are_read_by_their_size(void)
     ta_flow_free(flow);
 }
 
+static void sizes_have_one_spelling_but_for_bare_numbers(void)
+{
+    const struct {
+        const char *text;
+        size_t of_bytes, of_mebibytes; /* as the bare unit; 0 if refused */
+    } cases[] = {{"256M", 256 << 20, 256 << 20},
+                 {"1.5 GiB", 3U << 29, 3U << 29},
+                 {"2kb", 2048, 2048},
+                 {"2048b", 2048, 2048},
+                 {"2048", 2048, 1U << 31},
+                 {"64", 0, 64 << 20},
+                 {"", 0, 0},
+                 {"0", 0, 0},
+                 {"-1G", 0, 0},
+                 {"M", 0, 0},
+                 {"4Gi", 0, 0},
+                 {"nan", 0, 0},
+                 {"1e30", 0, 0}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        size_t bytes;
+        assert_int_equal(ta_parse_size(cases[i].text, 1, &bytes), cases[i].of_bytes != 0);
+        assert_int_equal(bytes, cases[i].of_bytes);
+        assert_int_equal(ta_parse_size(cases[i].text, 1 << 20, &bytes), cases[i].of_mebibytes != 0);
+        assert_int_equal(bytes, cases[i].of_mebibytes);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        plain_test(sizes_have_one_spelling_but_for_bare_numbers),
         plain_test(failures_carry_a_message),
         plain_test(statuses_have_distinct_names),
         plain_test(the_environment_only_lowers_the_cpu_path),

@@ -68,6 +68,9 @@ class Zonal(Case):
         self.refused("zonal in.tif zones.tif", 2, "--zones FILE")
         self.refused("zonal in.tif --zones fields.gpkg", 1, "gdal_rasterize")
         self.refused("zonal A=in.tif", 2, "formula must come first")
+        pathlib.Path("in.img").write_bytes(pathlib.Path("in.tif").read_bytes())
+        self.refused("zonal A=in.img B=in.img", 2, "formula must come first")
+        self.assertEqual(self.cells("band=A.tiff --set A.tiff=A A=in.img"), self.cells("band=A A=in.img"))
 
     def test_long_ids(self):
         write("in.tif", [1, 2, 3])

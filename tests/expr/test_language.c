@@ -319,6 +319,21 @@ static void any_allocation_may_fail(void)
                          "t = median(A, B, F); [evi, M * t, c = reclass(A, {[1, 7]: 2}), col()]");
 }
 
+static void a_formula_knows_the_definitions_it_read(void)
+{
+    const ta_expr_definition definitions[] = {
+        {"inner", "2"}, {"idle", "("}, {"outer", "inner + 1"}, {"keep", "A > 0"}};
+    ta_expr *expr;
+    assert_ok(ta_expr_compile(
+        "A * outer", inputs, 1,
+        TA_OPTIONS(ta_expr_options, .definitions = definitions, .definition_count = 4, .mask = "keep"), &expr,
+        &err));
+    for (int i = -1; i <= 4; i++)
+        assert_int_equal(ta_expr_uses_definition(expr, i), i == 0 || i == 2 || i == 3);
+    assert_false(ta_expr_uses_definition(NULL, 0));
+    ta_expr_release(expr);
+}
+
 static void wrong_calls_are_refused(void)
 {
     ta_expr *expr;
@@ -350,6 +365,7 @@ int main(void)
                                        plain_test(definitions_masks_and_names),
                                        plain_test(limits_hold_what_they_state_and_refuse_more),
                                        plain_test(any_allocation_may_fail),
+                                       plain_test(a_formula_knows_the_definitions_it_read),
                                        plain_test(wrong_calls_are_refused)};
     return cmocka_run_group_tests(tests, make_inputs, release_inputs);
 }
