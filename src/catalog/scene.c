@@ -196,7 +196,7 @@ static ta_status choose_scaling(scene_reader *reader, int band, ta_band_info *in
     const ta_product *product = reader->files.product;
     const char *path = reader->files.paths[band];
     const ta_band_kind kind = product->bands[band].kind;
-    const ta_encoding *encoding = &product->encodings[kind];
+    const ta_product_encoding *encoding = &product->encodings[kind];
     const ta_scaling tags = info->scaling;
     const bool tagged = tags.scale != 1 || tags.offset != 0;
     const ta_storage storage = info->file_storage ? info->file_storage : info->type.storage;

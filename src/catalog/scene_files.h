@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     double scale, offset, fill;
     double shift; /* from the product's unit to ours: Celsius to kelvin */
-} ta_encoding;
+} ta_product_encoding;
 
 typedef struct {
     const char *sensor;
@@ -31,7 +31,7 @@ typedef struct {
     bool offset_varies;    /* with the processing baseline */
     bool files_take_roles; /* red.tif */
     bool nir_is_narrow;
-    ta_encoding encodings[TA_BAND_QUALITY + 1];
+    ta_product_encoding encodings[TA_BAND_QUALITY + 1];
     ta_product_band bands[TA_MAX_SCENE_BANDS + 1];
 } ta_product;
 

@@ -6,7 +6,7 @@
 #include "radio/vlbi/job.h"
 
 typedef struct {
-    ta_job job; /* first, as the tasks' `user` */
+    ta_vlbi_job job; /* first, as the tasks' `user` */
     const char *path;
     ta_fits_output fits;
     LONGLONG rows;
@@ -70,7 +70,7 @@ static ta_status commit_table(void *user, ta_error *err)
 
 static ta_status run(ta_flow *flow, correlator *self, ta_error *err)
 {
-    const ta_job *job = &self->job;
+    const ta_vlbi_job *job = &self->job;
     const size_t needed = ta_size_add(job->task_memory, ta_size_mul(ta_sums_size(job), sizeof(double)));
     if (needed > ta_flow_memory(flow))
         return TA_FAIL(err, TA_ERR_LIMIT,

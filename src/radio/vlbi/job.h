@@ -47,35 +47,35 @@ typedef struct {
     size_t task_memory;
     fftwf_plan transform;
     struct ta_period **workers; /* for each thread; NULL until its first task */
-} ta_job;
+} ta_vlbi_job;
 
 /* schedule.c. Start the job at zero, but for its options. Whatever the result, free its arena and its plan.
  */
-ta_status ta_plan_job(ta_job *job, const ta_station *const *stations, int count, ta_error *err);
+ta_status ta_plan_job(ta_vlbi_job *job, const ta_station *const *stations, int count, ta_error *err);
 /* The delay at a geocentric time, and its rate. `*hint` remembers the polynomial; start it at 0. */
 double ta_delay_at(const ta_job_station *station, double time, int *hint, double *rate);
 
 /* period.c. A task emits the ta_frame_faults of each station with no key, and sums under each integration. */
 ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *user, ta_error *err);
 void ta_free_period(struct ta_period *work);
-size_t ta_period_memory(const ta_job *job);
+size_t ta_period_memory(const ta_vlbi_job *job);
 
 /* Sums are, for each sub-band and product: the real parts, the imaginary parts, then the weight in blocks. */
-static inline size_t ta_product_size(const ta_job *job)
+static inline size_t ta_product_size(const ta_vlbi_job *job)
 {
     return 2 * (size_t)job->options.channels + 8; /* which keeps vectors aligned */
 }
 
-static inline size_t ta_sums_size(const ta_job *job)
+static inline size_t ta_sums_size(const ta_vlbi_job *job)
 {
     return ta_size_mul((size_t)job->options.band_count * (size_t)job->product_count, ta_product_size(job));
 }
 
 /* table.c. They leave any failure in the file. `row` has room for a product, and `*rows` counts those
  * written. */
-void ta_begin_table(ta_fits_output *fits, const ta_job *job);
-void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integration, const double *sums,
-                          LONGLONG *rows, float *row);
-void ta_write_models(ta_fits_output *fits, const ta_job *job);
+void ta_begin_table(ta_fits_output *fits, const ta_vlbi_job *job);
+void ta_write_integration(ta_fits_output *fits, const ta_vlbi_job *job, int64_t integration,
+                          const double *sums, LONGLONG *rows, float *row);
+void ta_write_models(ta_fits_output *fits, const ta_vlbi_job *job);
 
 #endif

@@ -95,7 +95,7 @@ typedef struct {
 
 /* A worker keeps it from task to task, as fresh memory would cost a tenth of the time. */
 typedef struct ta_period {
-    const ta_job *job;
+    const ta_vlbi_job *job;
     const kernels *loops;
     int64_t first_block, blocks;
     stream *streams;
@@ -104,7 +104,7 @@ typedef struct ta_period {
     ta_arena arena;
 } period;
 
-size_t ta_period_memory(const ta_job *job)
+size_t ta_period_memory(const ta_vlbi_job *job)
 {
     const size_t blocks = (size_t)(job->task_integrations * job->period_blocks),
                  length = (size_t)job->block_samples;
@@ -129,7 +129,7 @@ static float *new_floats(period *work, size_t count, ta_error *err)
 
 static ta_status allocate(period *work, ta_error *err)
 {
-    const ta_job *job = work->job;
+    const ta_vlbi_job *job = work->job;
     const size_t length = (size_t)job->block_samples, channels = (size_t)job->options.channels;
     work->streams = TA_ARENA_NEW(&work->arena, stream, job->station_count, err);
     for (int i = 0; work->streams && i < job->station_count; i++) {
@@ -163,7 +163,7 @@ void ta_free_period(period *work)
 /* The block after the last shows which frames are the next task's to count. */
 static ta_status load_stream(const period *work, stream *s, ta_frame_faults *faults, ta_error *err)
 {
-    const ta_job *job = work->job;
+    const ta_vlbi_job *job = work->job;
     const int64_t length = job->block_samples, start = job->first_sample + work->first_block * length;
     const double sample_seconds = 1 / job->sample_rate, from = (double)start * sample_seconds;
     s->slice.any_good = s->slice.all_good = false;
@@ -249,7 +249,7 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
 
 static void transform_block(const period *work, const stream *s, const block_delay *model, double frequency)
 {
-    const ta_job *job = work->job;
+    const ta_vlbi_job *job = work->job;
     const int negative = -job->first_bin;
     const float phase = (float)fraction_of(frequency * model->shift), slope = model->slope;
     fftwf_execute_dft(job->transform, (fftwf_complex *)work->rotated, (fftwf_complex *)work->bins);
@@ -294,7 +294,7 @@ static void add_products(const period *work, float *sum)
 
 static void correlate_band(const period *work, int band)
 {
-    const ta_job *job = work->job;
+    const ta_vlbi_job *job = work->job;
     const ta_sub_band *sky = &job->options.bands[band];
     const double frequency =
         (sky->lower_sideband ? -sky->sky_frequency : sky->sky_frequency) / job->sample_rate;
@@ -333,7 +333,7 @@ static void correlate_band(const period *work, int band)
 
 static ta_status run_period(ta_task *task, period *work, ta_error *err)
 {
-    const ta_job *job = work->job;
+    const ta_vlbi_job *job = work->job;
     bool has_data = false;
     for (int i = 0; i < job->station_count; i++) {
         TA_TRY(load_stream(work, &work->streams[i], &work->faults[i], err));
@@ -362,7 +362,7 @@ static ta_status run_period(ta_task *task, period *work, ta_error *err)
 
 ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
-    const ta_job *job = user;
+    const ta_vlbi_job *job = user;
     period *work = job->workers[ta_task_worker(task)];
     if (!work) {
         work = job->workers[ta_task_worker(task)] = ta_alloc(1, sizeof *work, err);

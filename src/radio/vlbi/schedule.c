@@ -39,7 +39,7 @@ static const char *sample_kind(const ta_recording_info *info)
     return info->is_complex ? "complex" : "real";
 }
 
-static ta_status check_station(const ta_job *job, const ta_station *station, int position, ta_error *err)
+static ta_status check_station(const ta_vlbi_job *job, const ta_station *station, int position, ta_error *err)
 {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
     TA_REQUIRE(station->name, err);
@@ -82,18 +82,18 @@ static ta_status check_station(const ta_job *job, const ta_station *station, int
 
 /* Times */
 
-static double seconds_to(const ta_job *job, ta_instant instant)
+static double seconds_to(const ta_vlbi_job *job, ta_instant instant)
 {
     return (double)instant.second - (double)job->epoch.second + instant.offset;
 }
 
-static ta_name time_text(const ta_job *job, double time)
+static ta_name time_text(const ta_vlbi_job *job, double time)
 {
     return ta_instant_text((ta_instant){job->epoch.second, time});
 }
 
 /* Mark5B takes its thousands of days from whatever else has a date. */
-static ta_status find_epoch(ta_job *job, const ta_station *given, ta_error *err)
+static ta_status find_epoch(ta_vlbi_job *job, const ta_station *given, ta_error *err)
 {
     int64_t near = job->options.epoch.second;
     for (int i = 0; i < job->station_count; i++) {
@@ -121,7 +121,7 @@ static ta_status find_epoch(ta_job *job, const ta_station *given, ta_error *err)
     return TA_OK;
 }
 
-static ta_status read_model(ta_job *job, ta_job_station *station, const ta_station *given, ta_error *err)
+static ta_status read_model(ta_vlbi_job *job, ta_job_station *station, const ta_station *given, ta_error *err)
 {
     static const ta_delay none;
     station->model_count = TA_MAX_OF(given->delay_count, 1);
@@ -178,7 +178,7 @@ static double geocentric_time(const ta_job_station *station, double by_its_clock
     return time;
 }
 
-static ta_status place_station(ta_job *job, ta_job_station *station, ta_error *err)
+static ta_status place_station(ta_vlbi_job *job, ta_job_station *station, ta_error *err)
 {
     const ta_recording_info *info = &station->recording->info;
     const double start = seconds_to(job, (ta_instant){station->second, info->start.offset});
@@ -193,7 +193,7 @@ static ta_status place_station(ta_job *job, ta_job_station *station, ta_error *e
     return TA_OK;
 }
 
-static ta_status refuse_apart(const ta_job *job, const ta_job_station *a, const ta_job_station *b,
+static ta_status refuse_apart(const ta_vlbi_job *job, const ta_job_station *a, const ta_job_station *b,
                               ta_error *err)
 {
     return TA_FAIL(err, TA_ERR_MISMATCH,
@@ -204,7 +204,7 @@ static ta_status refuse_apart(const ta_job *job, const ta_job_station *a, const 
 }
 
 /* From when any two stations first overlap until any two last do. */
-static ta_status find_overlap(const ta_job *job, double *from, double *until, ta_error *err)
+static ta_status find_overlap(const ta_vlbi_job *job, double *from, double *until, ta_error *err)
 {
     const ta_job_station *first = job->stations, *end = first + job->station_count;
     *from = INFINITY;
@@ -225,8 +225,8 @@ static ta_status find_overlap(const ta_job *job, double *from, double *until, ta
     return TA_OK;
 }
 
-static ta_status check_coverage(const ta_job *job, const ta_job_station *station, double from, double until,
-                                ta_error *err)
+static ta_status check_coverage(const ta_vlbi_job *job, const ta_job_station *station, double from,
+                                double until, ta_error *err)
 {
     double covered = fmax(from, station->from);
     for (int i = 0; i < station->model_count && station->model[i].from - MODEL_SLACK <= covered; i++)
@@ -239,7 +239,7 @@ static ta_status check_coverage(const ta_job *job, const ta_job_station *station
     return TA_OK;
 }
 
-static ta_status choose_blocks(ta_job *job, ta_error *err)
+static ta_status choose_blocks(ta_vlbi_job *job, ta_error *err)
 {
     const ta_correlation_options *options = &job->options;
     double from, until;
@@ -273,7 +273,7 @@ static ta_status choose_blocks(ta_job *job, ta_error *err)
 }
 
 /* Nothing here depends on the threads or the memory limit, since the order of adding would then. */
-static void cut_into_tasks(ta_job *job)
+static void cut_into_tasks(ta_vlbi_job *job)
 {
     int64_t bands = job->options.band_count;
     for (int i = 0; i < job->station_count; i++)
@@ -289,7 +289,7 @@ static void cut_into_tasks(ta_job *job)
     job->task_memory = ta_period_memory(job);
 }
 
-ta_status ta_plan_job(ta_job *job, const ta_station *const *stations, int count, ta_error *err)
+ta_status ta_plan_job(ta_vlbi_job *job, const ta_station *const *stations, int count, ta_error *err)
 {
     TA_TRY(check_options(&job->options, err));
     if (count < 1 || count > TA_MAX_STATIONS)

@@ -23,12 +23,12 @@ static void write_name(ta_fits_output *fits, int column, LONGLONG row, const cha
     write_cells(fits, TBYTE, column, row, TA_MAX_STATION_NAME, padded);
 }
 
-static double channel_width(const ta_job *job)
+static double channel_width(const ta_vlbi_job *job)
 {
     return job->sample_rate / job->block_samples;
 }
 
-void ta_write_models(ta_fits_output *fits, const ta_job *job)
+void ta_write_models(ta_fits_output *fits, const ta_vlbi_job *job)
 {
     ta_short_text terms;
     ta_format(terms.text, sizeof terms.text, "%dD", TA_MAX_DELAY_TERMS);
@@ -45,7 +45,7 @@ void ta_write_models(ta_fits_output *fits, const ta_job *job)
     }
 }
 
-void ta_begin_table(ta_fits_output *fits, const ta_job *job)
+void ta_begin_table(ta_fits_output *fits, const ta_vlbi_job *job)
 {
     ta_short_text text;
     fits_create_img(fits->file, BYTE_IMG, 0, NULL, &fits->status);
@@ -78,7 +78,7 @@ static double efficiency(const ta_job_station *station)
 }
 
 /* A station's mean power in a channel, or 0. */
-static double power_of(const ta_job *job, const double *band_sums, int station)
+static double power_of(const ta_vlbi_job *job, const double *band_sums, int station)
 {
     const int channels = job->options.channels,
               product = station * job->station_count - station * (station - 1) / 2;
@@ -101,8 +101,8 @@ static void normalise(const double *sum, size_t channels, double divisor, bool l
     }
 }
 
-void ta_write_integration(ta_fits_output *fits, const ta_job *job, int64_t integration, const double *sums,
-                          LONGLONG *rows, float *row)
+void ta_write_integration(ta_fits_output *fits, const ta_vlbi_job *job, int64_t integration,
+                          const double *sums, LONGLONG *rows, float *row)
 {
     const int channels = job->options.channels;
     const int64_t first = integration * job->integration_blocks;
