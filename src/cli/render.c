@@ -97,47 +97,6 @@ static ta_render_options read_options(kit_job *job)
     return wanted;
 }
 
-static const char *name_of(const ta_layer *layer, int band)
-{
-    const char *name = ta_layer_band(layer, band)->name;
-    return name ? name : "";
-}
-
-static int find_color(const ta_layer *layer, const char *color, const char *ending)
-{
-    const size_t length = strlen(color);
-    for (int band = 0; band < ta_layer_band_count(layer); band++)
-        if (strncasecmp(name_of(layer, band), color, length) == 0 &&
-            strcasecmp(name_of(layer, band) + length, ending) == 0)
-            return band;
-    return -1;
-}
-
-/* A formula numbers bands that had no names: A_1, or A_1_median in a composite. */
-static bool has_own_names(kit_job *job, const ta_layer *layer)
-{
-    const char *first = name_of(layer, 0), *number = strstr(first, "_1");
-    if (!number)
-        return *first;
-    return strcmp(name_of(layer, 1), kit_format(job, "%.*s_2%s", (int)(number - first), first, number + 2)) !=
-           0;
-}
-
-/* Those named red, green and blue, or the first three if they have no names. Returns how many. */
-static int guess_bands(kit_job *job, const ta_layer *layer, int bands[3])
-{
-    static const char *const colors[] = {"red", "green", "blue"};
-    /* A composite names them red_median and so on, and its first band is of its first reducer. */
-    const char *reducer = strchr(name_of(layer, 0), '_');
-    const char *ending = reducer && find_color(layer, "red", "") < 0 ? reducer : "";
-    int found[3];
-    for (int i = 0; i < 3; i++)
-        if ((found[i] = find_color(layer, colors[i], ending)) < 0)
-            return ta_layer_band_count(layer) >= 3 && !has_own_names(job, layer) ? 3 : 1;
-    memcpy(bands, found, sizeof found);
-    return 3;
-}
-
 static ta_layer *choose_bands(kit_job *job, const cli_input *input, bool wants_one)
 {
     const char *given = kit_value(job, &options[BANDS]);
@@ -150,7 +109,7 @@ static ta_layer *choose_bands(kit_job *job, const cli_input *input, bool wants_o
         for (int i = 0; i < count && kit_ok(job); i++)
             bands[i] = cli_find_band(job, input->layer, input->source, items[i]);
     } else if (total > 1) {
-        count = wants_one ? 1 : guess_bands(job, input->layer, bands);
+        count = wants_one ? 1 : ta_layer_picture_bands(input->layer, bands);
         kit_notice(job, "%s has %d bands: showing %s; --bands chooses others", input->source, total,
                    count == 1 ? "the first"
                               : kit_format(job, "%d,%d,%d as red, green and blue", bands[0] + 1, bands[1] + 1,
@@ -184,8 +143,9 @@ static void run(kit_job *job)
     if (!cli_align(job, layers, inputs.count))
         return;
     ta_layer *shown = ta_layer_stack(layers, inputs.count);
+    const char *name = shown ? ta_layer_band(shown, 0)->name : NULL;
     if (ta_layer_band_count(shown) == 1 && !wanted.ramp && !wanted.classes &&
-        !ta_layer_band(shown, 0)->palette_size && strcasecmp(name_of(shown, 0), "hillshade") == 0)
+        !ta_layer_band(shown, 0)->palette_size && name && strcasecmp(name, "hillshade") == 0)
         wanted.ramp = read_ramp(job, "gray");
     const ta_picture *picture = ta_layer_render(shown, &wanted);
     kit_hint(job, TA_ERR_LIMIT, "Give a smaller --size, or more --memory.");
