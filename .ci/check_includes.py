@@ -40,6 +40,7 @@ PUBLIC = {
     "flow": "cluster dataflow flow",
     "layer": "calc composite date grid layer regrid render terrain zonal",
     "raster": "raster",
+    "crs": "crs",
     "geotiff": "geotiff",
     "catalog": "scene",
     "interpolate": "interpolate",

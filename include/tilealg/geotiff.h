@@ -5,6 +5,7 @@
 #ifndef TILEALG_GEOTIFF_H
 #define TILEALG_GEOTIFF_H
 
+#include <tilealg/crs.h>
 #include <tilealg/raster.h>
 
 TA_BEGIN_DECLS
@@ -94,16 +95,11 @@ typedef struct ta_geotiff_write_options {
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
 
-/* CRSs for grids of your own. The flow owns them. */
-
 /**
- * Reads "EPSG:32631" or another authority's code, WKT, PROJJSON or a PROJ string. Refuses a CRS that GDAL
- * would not read back from a GeoTIFF. A refusal leaves the flow usable.
+ * Fails with TA_ERR_UNSUPPORTED for a CRS that GDAL would not read back from a GeoTIFF, as ta_geotiff_write()
+ * does. Accepts NULL, and suits any thread.
  */
-TA_CHECKED ta_status ta_crs_parse(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err);
-
-/** The same for an EPSG code, as a step of building. */
-TA_API const ta_crs *ta_crs_from_epsg(ta_flow *flow, int code);
+TA_CHECKED ta_status ta_geotiff_check_crs(const ta_crs *crs, ta_error *err);
 
 TA_END_DECLS
 #endif

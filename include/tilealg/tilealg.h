@@ -28,6 +28,7 @@
 #include <tilealg/zonal.h>
 
 #if TA_HAS_GEOTIFF
+#include <tilealg/crs.h>
 #include <tilealg/geotiff.h>
 #include <tilealg/raster.h>
 #include <tilealg/scene.h>

@@ -36,6 +36,22 @@ static const kit_option options[] = {
 const kit_group cli_grid_options = {"Grid (by default the finest of the inputs, which must line up)",
                                     options};
 
+const ta_crs *cli_parse_crs(kit_job *job, const char *text)
+{
+    if (!text[strspn(text, "0123456789")])
+        text = kit_format(job, "EPSG:%s", text);
+    const ta_crs *crs = NULL;
+    ta_error err;
+    if (!kit_ok(job) || !kit_accept_call(job, ta_crs_parse(job->flow, text, &crs, &err), &err))
+        return NULL;
+    const ta_status status = ta_geotiff_check_crs(crs, &err);
+    if (status == TA_ERR_UNSUPPORTED)
+        kit_wrong(job, "cannot use the CRS \"%.200s\": GeoTIFF cannot express it", text);
+    else
+        kit_accept_call(job, status, &err);
+    return crs;
+}
+
 ta_grid_options cli_wanted_grid(kit_job *job)
 {
     ta_grid_options wanted = {
@@ -56,11 +72,8 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         kit_wrong(job, "--like gives the whole grid, so it goes with no --crs, --resolution or --extent");
     if (like)
         wanted.like = ta_layer_grid(ta_raster_open(job->flow, like, NULL));
-    if (crs && !crs[strspn(crs, "0123456789")])
-        crs = kit_format(job, "EPSG:%s", crs);
-    ta_error err;
-    if (crs && kit_ok(job))
-        kit_accept_call(job, ta_crs_parse(job->flow, crs, &wanted.crs, &err), &err);
+    if (crs)
+        wanted.crs = cli_parse_crs(job, crs);
     return wanted;
 }
 

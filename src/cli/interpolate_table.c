@@ -4,6 +4,7 @@
 
 #include <tilealg/geotiff.h>
 
+#include "cli/grid.h"
 #include "cmdkit/csv_writer.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
@@ -126,13 +127,7 @@ static const ta_crs *choose_crs(kit_job *job, const cli_covariates *covariates, 
         kit_notice(job, "%s: the coordinates are taken to be in %s%s", survey->table->path, text,
                    differs ? "" : "; for another CRS add --samples-crs");
     }
-    const ta_crs *crs = covariates->usual_crs;
-    ta_error err;
-    if (text && !text[strspn(text, "0123456789")])
-        text = kit_format(job, "EPSG:%s", text);
-    if (text)
-        kit_accept_call(job, ta_crs_parse(job->flow, text, &crs, &err), &err);
-    return crs;
+    return text ? cli_parse_crs(job, text) : covariates->usual_crs;
 }
 
 static bool meet_grid(kit_job *job, const ta_points *given, const ta_grid *grid)

@@ -1,1 +1,1 @@
-target_sources(tilealg_objects PRIVATE crs.c crs_parse.c crs_proj.c transformer.c)
+target_sources(tilealg_objects PRIVATE compare.c crs.c describe.c parse.c proj_objects.c transformer.c)

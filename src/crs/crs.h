@@ -1,85 +1,68 @@
 /*
- * A CRS as GeoTIFF has it: a set of GeoKeys, which pass from input to output unchanged. PROJ and its
- * database come in only where keys that differ must be compared, or a CRS is given in another form.
+ * A CRS in its own right: an EPSG code, WKT, or a format's own encoding of one. Making one from a definition
+ * never calls PROJ, whose database comes in only where definitions that differ are compared or transformed.
+ * A driver that has a code or WKT to check calls ta_crs_parse() or ta_crs_from_code().
  */
 #ifndef TA_CRS_CRS_H
 #define TA_CRS_CRS_H
 
-#include <proj.h>
+#include <tilealg/crs.h>
 
-#include <tilealg/geotiff.h>
-
-#include "geotiff/tiff.h"
 #include "layer/crs.h"
 
-enum { TA_MAX_KEYS = 100 }; /* libgeotiff's limit, and twice what the standard defines */
+enum {
+    TA_EPSG_WGS84 = 4326,
+    TA_EPSG_WEB_MERCATOR = 3857,
+    TA_EPSG_METRE = 9001,
+    TA_EPSG_LAST = 32766, /* EPSG gives no higher code to a CRS */
+    TA_UNIT_WITHOUT_CODE = -1
+};
 
-/* An entry of the key directory. `tag` says where the values are from index `value`; if 0, it is `value`. */
+/* A horizontal CRS spelled out, as formats do where they have neither a code nor WKT. */
 typedef struct {
-    uint16_t id, tag, count, value;
-} ta_key;
+    bool local;                /* a plane that lies nowhere in particular, and has only a unit */
+    char proj_string[1024];    /* with the ellipsoid; empty if the projection is not known */
+    int base_code, datum_code; /* EPSG's, of the geographic CRS and of its datum, or 0 */
+    char datum_shift[256];     /* " +towgs84=..." or empty; it counts only where neither code is known */
+    double unit_metres;
+    double unit_degrees; /* 1 unless the CRS is geographic */
+} ta_crs_parameters;
 
-typedef struct ta_geo_crs {
-    ta_crs base;
-    uint16_t revision;
-    int key_count;
-    const ta_key *keys; /* ascending, with sound references, and without the raster type */
-    ta_tag doubles, text;
-    int code; /* the EPSG code of the horizontal CRS, or 0 */
+/* How to handle a format's encoding, which is opaque here. All but `copy` suit any thread. */
+typedef struct {
+    /* Into the flow's memory. NULL when out of memory. */
+    const void *(*copy)(ta_flow *flow, const void *encoding);
+    bool (*identical)(const void *a, const void *b);
+    /* True only if both surely place coordinates alike. Otherwise PROJ decides. */
+    bool (*plainly_equal)(const void *a, const void *b);
+    /* Asked only where code and WKT don't suffice. It may use `proj_context`, a PJ_CONTEXT. */
+    bool (*get_parameters)(const void *encoding, void *proj_context, ta_crs_parameters *out);
+} ta_crs_format;
 
-    const struct ta_geo_crs *earlier;                    /* in the flow */
-    _Atomic(const struct ta_geo_crs *) last_compared[2]; /* what PROJ found unequal, and equal */
-} ta_geo_crs;
+/* Of `code`, `wkt` and `encoding`, the first that PROJ understands places the cells. Each is optional. */
+typedef struct {
+    int code, vertical_code; /* EPSG's */
+    bool geographic;         /* whether `code` is that of a geographic CRS */
+    int unit_code; /* a linear unit that overrules that of `code`: EPSG's, or TA_UNIT_WITHOUT_CODE */
+    const char *wkt;
+    const ta_crs_format *format;
+    const void *encoding; /* what the format read, so that it can write the same */
+} ta_crs_definition;
 
-/* Makes a CRS that the flow owns from the three tags, or finds it there. `*out` is NULL if they hold none. */
-ta_status ta_crs_from_tags(ta_flow *flow, ta_tag directory, ta_tag doubles, ta_tag text, const ta_crs **out,
-                           bool *pixel_is_point, ta_error *err);
+/*
+ * Finds the CRS in the flow or a flow round it, or else copies the definition to the flow. Without a code it
+ * is named after `title`, which may be WKT. Fails only when out of memory.
+ */
+ta_status ta_crs_define(ta_flow *flow, const ta_crs_definition *definition, const char *title,
+                        const ta_crs **out, ta_error *err);
 
-/* The commonest codes, which are known without the database. */
-static inline bool ta_is_wgs84_utm(int code)
-{
-    return (code >= 32601 && code <= 32660) || (code >= 32701 && code <= 32760);
-}
+/* As ta_crs_parse() of "EPSG:code". */
+ta_status ta_crs_from_code(ta_flow *flow, int code, const ta_crs **out, ta_error *err);
 
 /* NULL for NULL, and for a CRS that was not made here. */
-const ta_geo_crs *ta_crs_as_geo(const ta_crs *crs);
+const ta_crs_definition *ta_crs_definition_of(const ta_crs *crs);
 
-/* A key that is one number, or 0. */
-int ta_crs_key(const ta_geo_crs *crs, int id);
-/* A key that is text, without its terminator. */
-ta_tag ta_crs_key_text(const ta_geo_crs *crs, int id);
-
-typedef struct {
-    uint16_t values[4 * (TA_MAX_KEYS + 1)];
-    size_t count;
-} ta_key_directory;
-
-/* The values of the directory tag. `crs` may be NULL. */
-ta_key_directory ta_crs_directory(const ta_geo_crs *crs, bool pixel_is_point);
-
-/* crs_proj.c */
-
-/* A context that logs nothing and stays off the network, for one thread. Destroy it after its objects. */
-ta_status ta_proj_context_new(PJ_CONTEXT **out, ta_error *err);
-
-/* The horizontal CRS, with easting or longitude first, as the grids have it. Destroy `*out`. */
-ta_status ta_crs_to_proj(const ta_geo_crs *crs, PJ_CONTEXT *context, PJ **out, ta_error *err);
-
-/* Whether both place coordinates alike, if easting or longitude comes first. False if either is NULL. */
-bool ta_proj_equivalent(PJ_CONTEXT *context, const PJ *a, const PJ *b);
-/* Whether both have the same parameters, and datums with no name, for which writers make up various ones. */
-bool ta_proj_alike_and_nameless(PJ_CONTEXT *context, const PJ *a, const PJ *b);
-/* The CRS of a citation's WKT, or NULL. */
-PJ *ta_proj_from_wkt(PJ_CONTEXT *context, const char *wkt);
-
-/* transformer.c: see ta_crs_ops */
-
-ta_status ta_crs_get_geometry(const ta_crs *crs, ta_crs_geometry *out, ta_error *err);
-ta_status ta_transformer_new(const ta_crs *from, const ta_crs *to, ta_transformer **out, ta_error *err);
-void ta_transformer_run(ta_transformer *transformer, double *x, double *y, size_t count);
-void ta_transformer_free(ta_transformer *transformer);
-
-/* What precedes WKT in a citation key, for a CRS that the other keys cannot express. */
-#define TA_WKT_CITATION "ESRI PE String = "
+/* `wkt` if it fits `size` bytes, or else a dialect that fits and loses nothing, or else an empty text. */
+ta_status ta_wkt_shorten(const char *wkt, char *out, size_t size, ta_error *err);
 
 #endif

@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "crs/crs.h"
+#include "crs/proj_objects.h"
+#include "crs/record.h"
 
 static ta_status measure(PJ_CONTEXT *context, const PJ *object, ta_crs_geometry *out, ta_error *err)
 {
@@ -28,7 +29,7 @@ ta_status ta_crs_get_geometry(const ta_crs *crs, ta_crs_geometry *out, ta_error 
     PJ_CONTEXT *context;
     PJ *object;
     TA_TRY(ta_proj_context_new(&context, err));
-    ta_status status = ta_crs_to_proj(ta_crs_as_geo(crs), context, &object, err);
+    ta_status status = ta_crs_to_proj(crs, context, &object, err);
     if (status == TA_OK)
         status = ta_add_context(err, measure(context, object, out, err), "%s", crs->name);
     proj_destroy(object);
@@ -56,9 +57,9 @@ static ta_status find_operation(ta_transformer *transformer, const ta_crs *from,
 {
     PJ *source = NULL, *target = NULL;
     TA_TRY(ta_proj_context_new(&transformer->context, err));
-    ta_status status = ta_crs_to_proj(ta_crs_as_geo(from), transformer->context, &source, err);
+    ta_status status = ta_crs_to_proj(from, transformer->context, &source, err);
     if (status == TA_OK)
-        status = ta_crs_to_proj(ta_crs_as_geo(to), transformer->context, &target, err);
+        status = ta_crs_to_proj(to, transformer->context, &target, err);
     if (status == TA_OK && !(transformer->operation = proj_create_crs_to_crs_from_pj(
                                  transformer->context, source, target, NULL, NULL)))
         status = TA_FAIL(err, TA_ERR_UNSUPPORTED, "PROJ knows no way from one to the other");

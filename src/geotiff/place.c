@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "crs/crs.h"
 #include "flow/flow.h"
+#include "geotiff/geokeys.h"
 #include "geotiff/header.h"
 
 enum { TIEPOINT_VALUES = 6, MATRIX_VALUES = 16, MOST_TIEPOINTS = UINT16_MAX / TIEPOINT_VALUES };
@@ -44,20 +44,23 @@ static ta_status read_control_points(ta_header *header, ta_tag tiepoints, ta_err
     return TA_OK;
 }
 
-static ta_status read_crs(ta_header *header, ta_tiff *tiff, ta_error *err)
+static ta_status read_crs(ta_header *header, ta_tiff *tiff, bool *has_vertical, ta_error *err)
 {
     ta_tag directory, doubles, text;
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEYS, TIFF_SHORT, &directory, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEY_DOUBLES, TIFF_DOUBLE, &doubles, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_KEY_TEXT, TIFF_ASCII, &text, err));
-    return ta_crs_from_tags(header->flow, directory, doubles, text, &header->grid.crs,
-                            &header->grid.pixel_is_point, err);
+    ta_geokeys keys;
+    TA_TRY(ta_geokeys_from_tags(directory, doubles, text, &keys, &header->grid.pixel_is_point, err));
+    *has_vertical = ta_geokey_number(&keys, VerticalCSTypeGeoKey) != 0;
+    return ta_crs_from_geokeys(header->flow, &keys, &header->grid.crs, err);
 }
 
 ta_status ta_read_place(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag scales, tiepoints, matrix;
-    TA_TRY(read_crs(header, tiff, err));
+    bool has_vertical_crs;
+    TA_TRY(read_crs(header, tiff, &has_vertical_crs, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_PIXEL_SCALE, TIFF_DOUBLE, &scales, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_TIEPOINTS, TIFF_DOUBLE, &tiepoints, err));
     TA_TRY(ta_tiff_get(tiff, TA_TAG_MATRIX, TIFF_DOUBLE, &matrix, err));
@@ -70,9 +73,7 @@ ta_status ta_read_place(ta_header *header, ta_tiff *tiff, ta_error *err)
                (double[]){tie[3] - tie[0] * scale[0], scale[0], 0, tie[4] - tie[1] * height, 0, height},
                sizeof transform);
         /* With a vertical CRS, the third axis scales the heights. */
-        const ta_geo_crs *crs = ta_crs_as_geo(header->grid.crs);
-        if (crs && ta_crs_key(crs, VerticalCSTypeGeoKey) && header->band_count == 1 && scales.count >= 3 &&
-            scale[2] != 0)
+        if (has_vertical_crs && header->band_count == 1 && scales.count >= 3 && scale[2] != 0)
             header->bands[0].scaling = (ta_scaling){scale[2], tie[5] - tie[2] * scale[2]};
     } else if (matrix.count == MATRIX_VALUES) {
         memcpy(transform, (double[]){m[3], m[0], m[1], m[7], m[4], m[5]}, sizeof transform);
@@ -127,15 +128,15 @@ ta_status ta_write_place(ta_tiff *tiff, const ta_grid *grid, ta_error *err)
         TA_TRY(write_transform(tiff, grid, err));
     else if (grid->control_point_count > 0)
         TA_TRY(write_control_points(tiff, grid, err));
-    const ta_geo_crs *crs = ta_crs_as_geo(grid->crs);
-    if (grid->crs && !crs)
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "GeoTIFF cannot express %s", ta_crs_name(grid->crs));
-    if (!crs && !grid->pixel_is_point)
+    ta_citation citation;
+    ta_geokeys keys;
+    TA_TRY(ta_crs_to_geokeys(grid->crs, &citation, &keys, err));
+    if (!grid->crs && !grid->pixel_is_point)
         return TA_OK;
-    const ta_key_directory directory = ta_crs_directory(crs, grid->pixel_is_point);
+    const ta_geokey_directory directory = ta_geokeys_directory(&keys, grid->pixel_is_point);
     TA_TRY(ta_tiff_set(tiff, TA_TAG_KEYS, TIFF_SHORT, (ta_tag){directory.values, directory.count}, err));
-    if (!crs)
+    if (!grid->crs)
         return TA_OK;
-    TA_TRY(ta_tiff_set(tiff, TA_TAG_KEY_DOUBLES, TIFF_DOUBLE, crs->doubles, err));
-    return ta_tiff_set(tiff, TA_TAG_KEY_TEXT, TIFF_ASCII, crs->text, err);
+    TA_TRY(ta_tiff_set(tiff, TA_TAG_KEY_DOUBLES, TIFF_DOUBLE, keys.doubles, err));
+    return ta_tiff_set(tiff, TA_TAG_KEY_TEXT, TIFF_ASCII, keys.text, err);
 }

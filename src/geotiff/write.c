@@ -197,6 +197,7 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     TA_TRY(ta_encoding_check(&writer->encoding, err));
     if ((unsigned)options->overview_method > TA_OVERVIEW_NEAREST)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "there is no overview method %d", (int)options->overview_method);
+    TA_TRY(ta_geotiff_check_crs(layer->grid.crs, err));
     TA_TRY(plan_levels(writer, err));
     TA_TRY(keep_metadata(writer, err));
     TA_KEPT(writer->encoders =

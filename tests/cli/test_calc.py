@@ -186,6 +186,7 @@ class Calc(Case):
             "--input-nodata 0.5": "0.5", "--input-scale 0": "scale", "--offset 0": "--scene", "--explain 5,0": "4,0",
             "--bounds 0,9,9,0": "YMIN", "--resolution -1": "above 0", "--like a.tif --crs EPSG:4326": "--like",
             "--outfile x": "--output", "--overviews mode": "--cog", "--crs nowhere": "nowhere",
+            f"""--crs 'LOCAL_CS["{"x" * 3000}",UNIT["metre",1]]'""": "GeoTIFF cannot express it",
         }.items():
             self.refused(f"calc A A=a.tif {words} -o out.tif", 2, text)
         self.refused("calc A A=a.tif", 2, "-o")

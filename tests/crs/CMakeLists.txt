@@ -1,1 +1,2 @@
 tilealg_test(crs GDAL LIBRARIES ${oracle})
+tilealg_test(scopes GDAL LIBRARIES ${oracle})

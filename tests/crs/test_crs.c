@@ -192,9 +192,6 @@ static void refusals_name_the_text(void)
     assert_fails(ta_crs_parse(flow, "+proj=nowhere", &crs, &err), TA_ERR_FORMAT, "nowhere");
     assert_fails(ta_crs_parse(flow, "EPSG:5773", &crs, &err), TA_ERR_UNSUPPORTED, "vertical");
     assert_fails(ta_crs_parse(flow, "EPSG:4978", &crs, &err), TA_ERR_UNSUPPORTED, "geocentric");
-    char lengthy[4000] = "LOCAL_CS[\"";
-    strcpy((char *)memset(lengthy + 10, 'x', 3000) + 3000, "\",UNIT[\"metre\",1]]"); /* NOLINT(*.strcpy) */
-    assert_fails(ta_crs_parse(flow, lengthy, &crs, &err), TA_ERR_UNSUPPORTED, "GeoTIFF cannot express");
     assert_null(crs);
     assert_ok(ta_flow_check(flow, &err));
     assert_null(ta_crs_from_epsg(flow, 99));
@@ -228,11 +225,44 @@ static void a_local_crs_has_a_unit_and_no_place(void)
     ta_flow_free(flow);
 }
 
+static void assert_described_as(const ta_crs *crs, const char *text, const char *code)
+{
+    const char *wkt, *found;
+    assert_ok(ta_crs_wkt(crs, &wkt, &err));
+    assert_null(strchr(wkt, '\n'));
+    OGRSpatialReferenceH ours = gdal_crs(wkt), wanted = gdal_crs(text);
+    if (!OSRIsSameEx(ours, wanted, (const char *[]){"IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", NULL}))
+        fail_msg("%s is described as %s", text, wkt);
+    OSRRelease(ours);
+    OSRRelease(wanted);
+    assert_ok(ta_crs_authority_code(crs, &found, &err));
+    assert_string_equal(found ? found : "none", code ? code : "none");
+}
+
+static void gdal_understands_the_wkt(void)
+{
+    ta_flow *flow = new_flow(1, 0);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = cases[i].text;
+        assert_described_as(parse(flow, text), text, strncmp(text, "ESRI:", 5) == 0 ? text : cases[i].name);
+        make_with_gdal("in.tif", text);
+        const char *wkt;
+        assert_ok(ta_crs_wkt(crs_of_file(flow, "in.tif"), &wkt, &err));
+        OGRSpatialReferenceH wanted = gdal_crs(text);
+        assert_behaves_as(flow, parse(flow, wkt), wanted, i);
+        OSRRelease(wanted);
+    }
+    const char *wkt;
+    assert_fails(ta_crs_wkt(NULL, &wkt, &err), TA_ERR_ARGUMENT, "crs");
+    ta_flow_free(flow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         file_test(what_is_parsed_is_what_gdal_reads_back),
         file_test(keys_from_gdal_mean_the_same_to_us),
+        file_test(gdal_understands_the_wkt),
         plain_test(different_crss_are_unequal),
         plain_test(wkt_keeps_its_code_only_while_it_is_true),
         plain_test(refusals_name_the_text),

@@ -1,6 +1,8 @@
 /* Any bytes are read as a GeoTIFF, or refused with a message: tags, keys, blocks and masks. */
 #include <stdlib.h>
 
+#include <tilealg/geotiff.h>
+
 #include "crs/crs.h"
 
 static void check(ta_status status, const ta_error *err)
@@ -20,8 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const ta_grid *grid = ta_layer_grid(layer);
     /* Only user-defined keys, since PROJ's database would take most of the time. */
     ta_crs_geometry geometry;
-    if (grid && grid->crs && ta_crs_as_geo(grid->crs)->code == 0 && size % 4 == 0)
-        check(ta_crs_get_geometry(grid->crs, &geometry, &err), &err);
+    if (grid && grid->crs && ta_crs_definition_of(grid->crs)->code == 0 && size % 4 == 0)
+        check(grid->crs->ops->get_geometry(grid->crs, &geometry, &err), &err);
     if (grid && (grid->cols > 999 || grid->rows > 999))
         layer = ta_layer_crop(layer, (ta_window){grid->cols - 1, 0, 1, 1});
     ta_tile *raster = NULL;

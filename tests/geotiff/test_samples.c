@@ -17,7 +17,7 @@ static void assert_crs_as_gdal(const char *path)
     OGRSpatialReferenceH crs = GDALGetSpatialRef(dataset);
     if (crs && !OSRIsLocal(crs)) {
         assert_ok(ta_crs_parse(flow, GDALGetProjectionRef(dataset), &theirs, &err));
-        if (ta_crs_as_geo(ours)->code && !ta_crs_equal(ours, theirs))
+        if (ta_crs_definition_of(ours)->code && !ta_crs_equal(ours, theirs))
             fail_msg("%s: we have %s, and GDAL %s", path, ta_crs_name(ours), GDALGetProjectionRef(dataset));
     }
     GDALClose(dataset);

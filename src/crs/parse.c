@@ -1,56 +1,30 @@
-/* From a code or a definition to GeoKeys: EPSG codes where they say the same, and otherwise WKT. */
-#include <geotiff.h>
-#include <geovalues.h>
+/* From text to a CRS: EPSG codes where they say the same, and otherwise WKT. */
 #include <string.h>
 
+#include "base/medium.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "crs/crs.h"
+#include "crs/proj_objects.h"
+#include "crs/record.h"
 #include "flow/flow.h"
 
-enum { LONGEST_CITATION = 2399, LONGEST_DEFINITION = 1 << 16 }; /* the first is all that GDAL reads */
-
-static ta_status from_keys(ta_flow *flow, const ta_key *keys, int count, ta_tag text, const ta_crs **out,
-                           ta_error *err)
-{
-    /* GDAL reads a vertical CRS only from revision 1.1. */
-    const bool vertical = keys[count - 1].id == VerticalCSTypeGeoKey;
-    ta_key_directory directory = {{1, 1, vertical, (uint16_t)count}, 4 * ((size_t)count + 1)};
-    memcpy(directory.values + 4, keys, (size_t)count * sizeof *keys);
-    bool pixel_is_point;
-    return ta_crs_from_tags(flow, (ta_tag){directory.values, directory.count}, (ta_tag){0}, text, out,
-                            &pixel_is_point, err);
-}
+enum { LONGEST_DEFINITION = 1 << 16 };
 
 static ta_status from_codes(ta_flow *flow, int code, bool geographic, int vertical, const ta_crs **out,
                             ta_error *err)
 {
-    const ta_key keys[] = {{GTModelTypeGeoKey, 0, 1, geographic ? ModelTypeGeographic : ModelTypeProjected},
-                           {geographic ? GeographicTypeGeoKey : ProjectedCSTypeGeoKey, 0, 1, (uint16_t)code},
-                           {VerticalCSTypeGeoKey, 0, 1, (uint16_t)vertical}};
-    return from_keys(flow, keys, vertical ? 3 : 2, (ta_tag){0}, out, err);
+    const ta_crs_definition definition = {.code = code, .vertical_code = vertical, .geographic = geographic};
+    return ta_crs_define(flow, &definition, NULL, out, err);
 }
 
-/* GDAL and ArcGIS read WKT from a citation. It gets the oldest dialect that loses nothing. */
+/* Files get the same dialect, so that a CRS transforms alike before and after it is stored. */
 static ta_status from_wkt(ta_flow *flow, PJ_CONTEXT *context, const PJ *object, const ta_crs **out,
                           ta_error *err)
 {
-    static const PJ_WKT_TYPE dialects[] = {PJ_WKT1_ESRI, PJ_WKT1_GDAL, PJ_WKT2_2019, PJ_WKT2_2019_SIMPLIFIED};
-    for (size_t i = 0; i < TA_COUNT_OF(dialects); i++) {
-        const char *wkt = proj_as_wkt(context, object, dialects[i], (const char *[]){"MULTILINE=NO", NULL});
-        const size_t length = wkt ? strlen(TA_WKT_CITATION) + strlen(wkt) + 1 : SIZE_MAX;
-        PJ *read_back = length <= LONGEST_CITATION ? ta_proj_from_wkt(context, wkt) : NULL;
-        const bool faithful = ta_proj_equivalent(context, object, read_back);
-        proj_destroy(read_back);
-        if (!faithful)
-            continue;
-        char citation[LONGEST_CITATION + 1];
-        ta_format(citation, sizeof citation, TA_WKT_CITATION "%s|", wkt);
-        const ta_key keys[] = {{GTModelTypeGeoKey, 0, 1, KvUserDefined},
-                               {PCSCitationGeoKey, TA_TAG_KEY_TEXT, (uint16_t)length, 0}};
-        return from_keys(flow, keys, 2, (ta_tag){citation, length}, out, err);
-    }
-    return TA_FAIL(err, TA_ERR_UNSUPPORTED, "GeoTIFF cannot express it");
+    const ta_crs_definition definition = {.wkt = ta_proj_portable_wkt(context, object, SIZE_MAX)};
+    if (!definition.wkt)
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "WKT cannot express it");
+    return ta_crs_define(flow, &definition, definition.wkt, out, err);
 }
 
 static int own_code(const PJ *object)
@@ -58,7 +32,7 @@ static int own_code(const PJ *object)
     const char *authority = object ? proj_get_id_auth_name(object, 0) : NULL;
     const long code =
         authority && strcmp(authority, "EPSG") == 0 ? strtol(proj_get_id_code(object, 0), NULL, 10) : 0;
-    return code > 0 && code < KvUserDefined ? (int)code : 0;
+    return code > 0 && code <= TA_EPSG_LAST ? (int)code : 0;
 }
 
 /* The code of an equivalent CRS, or 0. A code that the CRS carries may be left over from before an edit. */
@@ -71,7 +45,7 @@ static int epsg_code(PJ_CONTEXT *context, const PJ *object)
                       : NULL;
     /* PROJ takes WGS 84 with longitude first for OGC's CRS84. */
     if (ta_proj_equivalent(context, object, ordered))
-        code = GCS_WGS_84;
+        code = TA_EPSG_WGS84;
     proj_destroy(ordered);
     PJ_OBJ_LIST *matches = object && !code ? proj_identify(context, object, "EPSG", NULL, &confidence) : NULL;
     for (int i = 0; matches && !code && i < proj_list_get_count(matches); i++) {
@@ -113,7 +87,7 @@ static ta_status from_object(ta_flow *flow, PJ_CONTEXT *context, const PJ *objec
     return from_wkt(flow, context, object, out, err);
 }
 
-static ta_status from_definition(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
+static ta_status from_text(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
 {
     const size_t length = strlen(text);
     if (length > LONGEST_DEFINITION)
@@ -148,23 +122,32 @@ typedef struct parsed {
     const ta_crs *crs;
 } parsed;
 
-/* PROJ takes tens of milliseconds, and thousands of sidecars may hold the same text. */
+static const char latest_parsed_key;
+
+static const ta_crs *find_parsed(const ta_flow *flow, const char *text)
+{
+    for (; flow; flow = ta_flow_outer(flow))
+        for (const parsed *known = ta_flow_peek_slot(flow, &latest_parsed_key); known; known = known->earlier)
+            if (strcmp(known->text, text) == 0)
+                return known->crs;
+    return NULL;
+}
+
+/* PROJ takes tens of milliseconds, and thousands of files may hold the same text. */
 static ta_status from_memory(ta_flow *flow, const char *text, const ta_crs **out, ta_error *err)
 {
-    static const char key;
-    void **latest = ta_flow_slot(flow, &key);
+    *out = find_parsed(flow, text);
+    if (*out)
+        return TA_OK;
+    void **latest = ta_flow_slot(flow, &latest_parsed_key);
     TA_KEPT(latest, err);
-    const parsed *known = *latest;
-    while (known && strcmp(known->text, text) != 0)
-        known = known->earlier;
-    if (!known) {
-        parsed entry = {.earlier = *latest};
-        TA_TRY(from_definition(flow, text, &entry.crs, err));
-        TA_KEPT(entry.text = ta_flow_copy_text(flow, text), err);
-        TA_KEPT(known = ta_flow_copy(flow, &entry, 1, sizeof entry), err);
-        *latest = (void *)known;
-    }
-    *out = known->crs;
+    parsed entry = {.earlier = *latest};
+    TA_TRY(from_text(flow, text, &entry.crs, err));
+    TA_KEPT(entry.text = ta_flow_copy_text(flow, text), err);
+    parsed *kept = ta_flow_copy(flow, &entry, 1, sizeof entry);
+    TA_KEPT(kept, err);
+    *latest = kept;
+    *out = kept->crs;
     return TA_OK;
 }
 
@@ -177,19 +160,24 @@ ta_status ta_crs_parse(ta_flow *flow, const char *text, const ta_crs **out, ta_e
     text += strspn(text, " \t\r\n");
     char *end = NULL;
     const long code = strncmp(text, "EPSG:", 5) == 0 ? strtol(text + 5, &end, 10) : 0;
-    if (end && !*end && code == (int)code && (code == GCS_WGS_84 || ta_is_wgs84_utm((int)code)))
-        return from_codes(flow, (int)code, code == GCS_WGS_84, 0, out, err);
+    if (end && !*end && ta_is_common_code(code))
+        return from_codes(flow, (int)code, code == TA_EPSG_WGS84, 0, out, err);
     return ta_add_context(err, from_memory(flow, text, out, err), "cannot use the CRS \"%.200s\"", text);
+}
+
+ta_status ta_crs_from_code(ta_flow *flow, int code, const ta_crs **out, ta_error *err)
+{
+    char text[32];
+    ta_format(text, sizeof text, "EPSG:%d", code);
+    return ta_crs_parse(flow, text, out, err);
 }
 
 const ta_crs *ta_crs_from_epsg(ta_flow *flow, int code)
 {
     if (!ta_flow_ok(flow))
         return NULL;
-    char text[32];
-    ta_format(text, sizeof text, "EPSG:%d", code);
     ta_error err;
     const ta_crs *crs;
-    ta_flow_accept(flow, ta_crs_parse(flow, text, &crs, &err), &err);
+    ta_flow_accept(flow, ta_crs_from_code(flow, code, &crs, &err), &err);
     return crs;
 }
