@@ -70,7 +70,7 @@ typedef enum ta_codec {
 
 /** How a cell of an overview comes from the four under it. Average and mode skip NoData. */
 typedef enum ta_overview_method {
-    TA_OVERVIEW_AUTO = 0, /* mode for bool, quality and palette bands; otherwise average */
+    TA_OVERVIEW_AUTO = 0, /* nearest for angles; mode for classes, bool, quality and palettes; else average */
     TA_OVERVIEW_AVERAGE = 1,
     TA_OVERVIEW_MODE = 2,
     TA_OVERVIEW_NEAREST = 3

@@ -41,6 +41,13 @@ typedef struct ta_color {
     uint8_t red, green, blue, alpha;
 } ta_color;
 
+/** What a band's values are. It chooses the method of overviews, and never changes how cells are computed. */
+typedef enum ta_band_meaning {
+    TA_MEANS_AMOUNTS = 0, /* or not known */
+    TA_MEANS_CLASSES = 1, /* or truth values */
+    TA_MEANS_ANGLES = 2   /* round a circle, as aspect is */
+} ta_band_meaning;
+
 /** What is known of a band beyond its cells. Layers keep one for each band, and formulas consult them. */
 typedef struct ta_band_info {
     size_t size;
@@ -52,6 +59,7 @@ typedef struct ta_band_info {
     ta_storage file_storage; /* where a masked band was widened to gain a marker; otherwise 0 */
     int palette_size;
     const ta_color *palette; /* the colour of each stored value from 0 */
+    ta_band_meaning meaning;
 } ta_band_info;
 
 /** A new tile, with every cell NoData (0 in a raw integer type). */

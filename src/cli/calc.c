@@ -59,10 +59,6 @@ void cli_calculate(kit_job *job, const char *formula)
     if (!expr || (!explains && !cli_check_output(job, &output)))
         return;
     ta_layer *layer = ta_layer_calc(expr, cli_layers(job, &inputs), &grid, output.type, &output.storing);
-    /* One band of plain bytes is nearly always classes or a mask, whose average means nothing. */
-    if (!output.format.overview_method && ta_expr_band_count(expr) == 1 &&
-        ta_storage_size(output.type.storage) == 1 && output.storing.pack.scale == 0)
-        output.format.overview_method = TA_OVERVIEW_MODE;
     if (explains)
         explain(job, layer);
     else

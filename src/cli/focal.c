@@ -68,8 +68,6 @@ static void keep_type_of_classes(kit_job *job, const ta_layer *input, bool may_a
     if (!is_chosen && ta_layer_band_count(input) == 1 && band->scaling.scale == 1 &&
         band->scaling.offset == 0 && (band->type.has_marker || !may_add_nodata))
         output->type = band->type;
-    if (!output->format.overview_method && output->format.cog)
-        output->format.overview_method = TA_OVERVIEW_MODE;
 }
 
 static void run(kit_job *job)

@@ -46,9 +46,6 @@ static void run(kit_job *job)
     ta_layer **heights = cli_layers(job, &inputs);
     if (!kit_ok(job) || !cli_check_output(job, &output))
         return;
-    /* The mean of bearings either side of north is south. */
-    if (op == TA_TERRAIN_ASPECT && output.format.cog && !output.format.overview_method)
-        output.format.overview_method = TA_OVERVIEW_NEAREST;
     /* By the nearest cell a hillside would become stairs. */
     const ta_grid_options grid = cli_wanted_grid(job);
     *heights = ta_layer_regrid(*heights, ta_layers_grid(heights, 1, &grid),

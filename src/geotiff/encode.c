@@ -76,6 +76,16 @@ size_t ta_encoded_bound(const ta_encoding *encoding)
     return size + (encoding->codec == TA_CODEC_LZW ? size / 2 : 0) + size / 128;
 }
 
+size_t ta_encoded_area_bytes(const ta_encoding *encoding, int cols, int rows)
+{
+    enum { PADDING_SHRINKS_BY = 64 };
+    const size_t tiles = (size_t)ta_div_up(cols, TA_OUTPUT_TILE) * (size_t)ta_div_up(rows, TA_OUTPUT_TILE);
+    const size_t padded = ta_size_mul(tiles, ta_encoded_bound(encoding));
+    const double filled = (double)cols * rows / ((double)tiles * TA_OUTPUT_TILE * TA_OUTPUT_TILE);
+    const double share = encoding->codec == TA_CODEC_NONE ? 1 : filled + (1 - filled) / PADDING_SHRINKS_BY;
+    return (size_t)((double)padded * share);
+}
+
 size_t ta_encoder_bytes(const ta_encoding *encoding)
 {
     const size_t size = tile_bytes(encoding);

@@ -25,6 +25,8 @@ int ta_encoding_predictor(const ta_encoding *encoding);
 /* The most that a stored tile can take, and about what an encoder does. */
 size_t ta_encoded_bound(const ta_encoding *encoding);
 size_t ta_encoder_bytes(const ta_encoding *encoding);
+/* About the most that the stored tiles over so many cells take, given that their padding compresses well. */
+size_t ta_encoded_area_bytes(const ta_encoding *encoding, int cols, int rows);
 
 /* Whether readers take a tile that the file leaves out for NoData. */
 bool ta_encoding_omits_nodata(const ta_encoding *encoding);

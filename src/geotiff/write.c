@@ -6,16 +6,14 @@
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
 
-/* More bands are stored apart, so that neither we nor a reader must hold them all to get at one. */
-enum { MOST_INTERLEAVED_BANDS = 4 };
-
 /* On the workers */
 
 /* Gives a band of a view the stored type, with the same stored values. */
-static ta_status convert_band(ta_tile *view, int band, const ta_tile *tile, ta_cell_type type, ta_error *err)
+static ta_status convert_band(ta_tile *view, int to, const ta_tile *tile, int band, ta_cell_type type,
+                              ta_error *err)
 {
     if (ta_cell_type_equal(tile->bands[band].memory.type, type)) {
-        ta_view_set_band(view, band, tile, band);
+        ta_view_set_band(view, to, tile, band);
         return TA_OK;
     }
     ta_tile *single, *converted;
@@ -24,44 +22,37 @@ static ta_status convert_band(ta_tile *view, int band, const ta_tile *tile, ta_c
         ta_convert(single, type, TA_OPTIONS(ta_kernel_options, .raw = true), &converted, err);
     ta_tile_release(single);
     TA_TRY(status);
-    ta_view_set_band(view, band, converted, 0);
+    ta_view_set_band(view, to, converted, 0);
     ta_tile_release(converted);
     return TA_OK;
 }
 
-static ta_status emit_tiles(const ta_writer *writer, const ta_tile *tile, const ta_place *place,
-                            ta_error *err)
+/* `first` is the plane's first band in `tile`. */
+static ta_status emit_plane(ta_writer *writer, const ta_place *place, int plane, const ta_tile *tile,
+                            int first, ta_error *err)
 {
-    const ta_level *level = &writer->levels[0];
-    for (int row = 0; row < tile->rows; row += TA_OUTPUT_TILE)
-        for (int col = 0; col < tile->cols; col += TA_OUTPUT_TILE)
-            for (int plane = 0; plane < writer->planes; plane++) {
-                const ta_window window = {col, row, TA_MIN_OF(TA_OUTPUT_TILE, tile->cols - col),
-                                          TA_MIN_OF(TA_OUTPUT_TILE, tile->rows - row)};
-                const int tile_row = plane * level->down + (place->window.row + row) / TA_OUTPUT_TILE;
-                const int index = tile_row * level->across + (place->window.col + col) / TA_OUTPUT_TILE;
-                TA_TRY(ta_emit_tile(writer, place->task, (ta_record_key){.index = (uint32_t)index},
-                                    tile->bands + plane, window, err));
-            }
-    return TA_OK;
+    if (!tile)
+        return ta_pyramid_emit(writer, place, plane, NULL, err);
+    ta_tile *stored;
+    ta_status status = ta_view_new(tile->cols, tile->rows, writer->encoding.bands, &stored, err);
+    for (int band = 0; status == TA_OK && band < writer->encoding.bands; band++)
+        status = convert_band(stored, band, tile, first + band, writer->encoding.type, err);
+    if (status == TA_OK)
+        status = ta_pyramid_emit(writer, place, plane, stored->bands, err);
+    ta_tile_release(stored);
+    return status;
 }
 
 static ta_status visit(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
 {
-    const ta_writer *writer = user;
+    ta_writer *writer = user;
     const ta_layer *layer = writer->layer;
-    const ta_window window = place->window;
-    if (!tile && ta_encoding_omits_nodata(&writer->encoding))
-        return TA_OK;
-    ta_tile *empty = NULL, *stored = NULL;
-    if (!tile)
-        TA_TRY(ta_layer_empty_tile(layer, window.cols, window.rows, &empty, err));
-    ta_status status = ta_view_new(window.cols, window.rows, layer->band_count, &stored, err);
-    for (int band = 0; status == TA_OK && band < layer->band_count; band++)
-        status = convert_band(stored, band, tile ? tile : empty, writer->encoding.type, err);
-    if (status == TA_OK)
-        status = emit_tiles(writer, stored, place, err);
-    ta_tile_release(stored);
+    ta_tile *empty = NULL;
+    if (!tile && !ta_encoding_omits_nodata(&writer->encoding))
+        TA_TRY(ta_layer_empty_tile(layer, place->window.cols, place->window.rows, &empty, err));
+    ta_status status = TA_OK;
+    for (int band = 0; status == TA_OK && band < layer->band_count; band += writer->encoding.bands)
+        status = emit_plane(writer, place, band, tile ? tile : empty, band, err);
     ta_tile_release(empty);
     return status;
 }
@@ -79,7 +70,7 @@ static ta_status start_file(ta_writer *writer, ta_error *err)
         ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, writer->options.keep_existing, err));
     const bool big = writer->options.bigtiff || ta_needs_bigtiff(writer);
     TA_TRY(ta_tiff_open(&writer->output.medium, big ? "w8" : "w", 0, &writer->tiff, err));
-    return writer->options.cog ? ta_cog_open(writer, err) : ta_set_directory(writer, 0, err);
+    return writer->options.cog ? ta_pyramid_open(writer, err) : ta_set_directory(writer, 0, err);
 }
 
 static ta_status open_sink(void *user, ta_error *err)
@@ -91,10 +82,10 @@ static ta_status open_sink(void *user, ta_error *err)
 static ta_status store(const ta_record *record, void *user, ta_error *err)
 {
     ta_writer *writer = user;
-    if (writer->options.cog)
-        return name_file(writer, ta_cog_store(record, writer, err), err);
     ta_record_key key;
     memcpy(&key, record->key.data, sizeof key);
+    if (writer->options.cog)
+        return name_file(writer, ta_pyramid_store(writer, key, record->value, err), err);
     if (TIFFWriteRawTile(writer->tiff->handle, key.index, (void *)record->value.data,
                          (tmsize_t)record->value.size) < 0)
         return name_file(writer, ta_tiff_failure(writer->tiff, err), err);
@@ -117,7 +108,7 @@ static void release(void *user)
     free_encoders(writer);
     ta_tiff_close(writer->tiff);
     writer->tiff = NULL;
-    ta_cog_close(writer);
+    ta_pyramid_close(writer);
     ta_draft_close(&writer->output);
 }
 
@@ -128,7 +119,7 @@ static ta_status finish_file(ta_writer *writer, ta_error *err)
     else if (!TIFFWriteDirectory(writer->tiff->handle))
         return ta_tiff_failure(writer->tiff, err);
     TA_TRY(ta_tiff_check_medium(writer->tiff, err));
-    ta_cog_close(writer);
+    ta_pyramid_close(writer);
     TA_TRY(ta_draft_sync(&writer->output, err));
     if (ta_flow_cancelled(writer->layer->flow))
         return ta_fail_cancelled(err);
@@ -191,7 +182,7 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     const ta_layer *layer = writer->layer;
     const ta_geotiff_write_options *options = &writer->options;
     TA_TRY(TA_READ_SIZED(ta_geotiff_write_options, &writer->options, given, err));
-    writer->planes = layer->band_count > MOST_INTERLEAVED_BANDS ? layer->band_count : 1;
+    writer->planes = layer->band_count > TA_MOST_INTERLEAVED_BANDS ? layer->band_count : 1;
     writer->encoding =
         (ta_encoding){stored_type(layer), layer->band_count / writer->planes, options->codec, options->level};
     TA_TRY(ta_encoding_check(&writer->encoding, err));
@@ -207,20 +198,48 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     return ta_flow_is_worker(layer->flow) ? TA_OK : ta_draft_check(writer->path, options->keep_existing, err);
 }
 
-/* The encoder, bands that change type, and the records of two windows on their way to the sink. */
-static size_t task_bytes(const ta_writer *writer, int tile_size)
+/*
+ * The side of a partition's window. Where tiles are light, encoding is most of the work, so a window of a COG
+ * covers four tiles and leaves the sink a sixteenth of the cells, not a quarter. The file is the same.
+ */
+static int window_side(const ta_writer *writer)
+{
+    enum { LIGHT_CELL_BYTES = 16, ENOUGH_TILES = 32, ENOUGH_MEMORY = 128 << 20 };
+    const ta_layer *layer = writer->layer;
+    const int side = ta_div_up(layer->tile_size, TA_OUTPUT_TILE) * TA_OUTPUT_TILE;
+    const bool is_light = ta_size_add(layer->source_bytes, ta_layer_cell_bytes(layer)) <= LIGHT_CELL_BYTES;
+    const bool has_enough = writer->levels[0].across * writer->levels[0].down >= ENOUGH_TILES;
+    if (!writer->options.cog || side != TA_OUTPUT_TILE || !is_light || !has_enough)
+        return side;
+    /* The processes of a cluster may have different limits. */
+    const bool has_room = ta_flow_memory(layer->flow) >= ENOUGH_MEMORY;
+    const ta_bytes agreed = ta_flow_agree(layer->flow, (ta_bytes){&has_room, sizeof has_room});
+    return agreed.size == sizeof has_room && *(const unsigned char *)agreed.data ? 2 * side : side;
+}
+
+static int levels_within(const ta_writer *writer, int side)
+{
+    int count = 1;
+    while (count < writer->level_count && side % (TA_OUTPUT_TILE << count) == 0)
+        count++;
+    return count;
+}
+
+/* The encoder, a plane whose type changes or that is halved, and two windows' records on their way. */
+static size_t task_bytes(const ta_writer *writer, int side)
 {
     const ta_layer *layer = writer->layer;
-    const size_t across = (size_t)TA_MIN_OF(tile_size / TA_OUTPUT_TILE, writer->levels[0].across);
-    const size_t down = (size_t)TA_MIN_OF(tile_size / TA_OUTPUT_TILE, writer->levels[0].down);
-    const size_t record =
-        ta_encoded_bound(&writer->encoding) + (writer->level_count > 1 ? ta_piece_bytes(writer) : 0);
-    size_t per_tile = 2 * record * (size_t)writer->planes;
+    const ta_encoding *encoding = &writer->encoding;
+    const int cols = TA_MIN_OF(side, layer->grid.cols), rows = TA_MIN_OF(side, layer->grid.rows);
+    const size_t plane =
+        (size_t)cols * (size_t)rows * (size_t)encoding->bands * ta_storage_size(encoding->type.storage);
+    const size_t overviews = writer->level_count > 1 ? plane / 3 : 0;
+    const size_t records = ta_encoded_area_bytes(encoding, cols, rows) + overviews;
+    bool converts = false;
     for (int band = 0; band < layer->band_count; band++)
-        if (!ta_cell_type_equal(layer->bands[band].type, writer->encoding.type))
-            per_tile +=
-                (size_t)TA_OUTPUT_TILE * TA_OUTPUT_TILE * ta_storage_size(writer->encoding.type.storage);
-    return ta_size_add(ta_encoder_bytes(&writer->encoding), ta_size_mul(per_tile, across * down));
+        converts |= !ta_cell_type_equal(layer->bands[band].type, encoding->type);
+    return ta_size_add(ta_encoder_bytes(encoding) + (converts ? plane : 0) + overviews,
+                       ta_size_mul(2 * records, (size_t)writer->planes));
 }
 
 void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
@@ -239,9 +258,13 @@ void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_
     ta_error err;
     if (!ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err))
         return;
-    const int tile_size = ta_div_up(layer->tile_size, TA_OUTPUT_TILE) * TA_OUTPUT_TILE;
-    const ta_traversal traversal = {
-        .tile_size = tile_size, .task_bytes = task_bytes(writer, tile_size), .visit = visit, .user = writer};
+    const int side = window_side(writer);
+    writer->worker_levels = levels_within(writer, side);
+    const ta_traversal traversal = {.tile_size = side,
+                                    .task_bytes = task_bytes(writer, side),
+                                    .sink_bytes = ta_pyramid_sink_bytes(writer),
+                                    .visit = visit,
+                                    .user = writer};
     ta_write(ta_layer_traverse(layer, &traversal),
              TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release,
                         .kind = TA_SINK_OUTPUT),

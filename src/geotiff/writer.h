@@ -2,7 +2,7 @@
  * What the parts of the writer share. Workers turn tiles into records; the sink stores them.
  *
  * A plain file takes each tile as it comes. A COG has its smallest overview first, so its tiles wait in a
- * scratch file, and each also leaves a piece: its cells halved, from which the next level is made.
+ * scratch file.
  */
 #ifndef TA_GEOTIFF_WRITER_H
 #define TA_GEOTIFF_WRITER_H
@@ -12,13 +12,19 @@
 #include "geotiff/tiff.h"
 #include "layer/layer.h"
 
-enum { TA_MAX_LEVELS = 24, TA_PIECE = TA_OUTPUT_TILE / 2 };
+enum {
+    TA_MAX_LEVELS = 24,
+    TA_PIECE = TA_OUTPUT_TILE / 2,
+    /* More bands are stored apart, so that neither we nor a reader must hold them all to get at one. */
+    TA_MOST_INTERLEAVED_BANDS = 4
+};
 
 typedef struct {
     int cols, rows;
     int across, down; /* tiles */
     ta_span *tiles;   /* in a COG: where each waits in `spool` */
     ta_span *pieces;  /* and where its piece is; a size of 0 is all NoData */
+    uint8_t *arrived; /* and how many of the pieces under it have come */
 } ta_level;
 
 typedef struct {
@@ -29,11 +35,13 @@ typedef struct {
     ta_encoding encoding;
     int planes;
     int level_count;
+    int worker_levels; /* the first levels, whose tiles each lie over one window */
     ta_level levels[TA_MAX_LEVELS];
     ta_encoder **encoders; /* of each worker */
 
     /* During a run */
-    ta_draft output, spool, pieces[2]; /* the pieces of even and odd levels */
+    ta_draft output, spool, pieces;
+    ta_encoder *sink_encoder;
     ta_tiff *tiff;
 } ta_writer;
 
@@ -47,24 +55,32 @@ static inline size_t ta_level_tiles(const ta_writer *writer, int level)
     return (size_t)writer->levels[level].across * (size_t)writer->levels[level].down * (size_t)writer->planes;
 }
 
-/* A piece is TA_PIECE cells square, band by band, and NoData past the level's edge. */
+/* The most that a piece takes: the cells of a tile, halved. */
 static inline size_t ta_piece_bytes(const ta_writer *writer)
 {
     return (size_t)TA_PIECE * TA_PIECE * (size_t)writer->encoding.bands *
            ta_storage_size(writer->encoding.type.storage);
 }
 
+/* pyramid.c */
+
+/*
+ * Emits the records of one plane under a window. `bands` are the plane's, in the stored type. They may be
+ * NULL for all NoData if the encoding omits that.
+ */
+ta_status ta_pyramid_emit(ta_writer *writer, const ta_place *place, int plane, const ta_band *bands,
+                          ta_error *err);
+
+/* The sink of a COG. Records may come in any order, and after the last all tiles are in `spool`. */
+ta_status ta_pyramid_open(ta_writer *writer, ta_error *err);
+ta_status ta_pyramid_store(ta_writer *writer, ta_record_key key, ta_bytes value, ta_error *err);
+void ta_pyramid_close(ta_writer *writer);
+size_t ta_pyramid_sink_bytes(const ta_writer *writer);
+
 /* cog.c */
 
-/* Emits one stored tile, from the cells under `window` of its plane's bands, and its piece if it has one. */
-ta_status ta_emit_tile(const ta_writer *writer, ta_task *task, ta_record_key key, const ta_band *bands,
-                       ta_window window, ta_error *err);
-
-ta_status ta_cog_open(ta_writer *writer, ta_error *err);
-ta_status ta_cog_store(const ta_record *record, void *user, ta_error *err); /* `user` is the writer */
-/* Makes the overviews, and writes the whole file. */
+/* Writes the whole file from `spool`. */
 ta_status ta_cog_finish(ta_writer *writer, ta_error *err);
-void ta_cog_close(ta_writer *writer);
 
 /* directory.c */
 

@@ -204,7 +204,12 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
     ta_calculation *calc = ta_calculation_new(expr, layers);
     ta_resampling resampling;
     const ta_grid *common = calc ? ta_meet(calc->layers, calc->count, grid, NULL, &resampling) : NULL;
-    return common ? ta_calculation_layer(calc, common, resampling, type, storing, true) : NULL;
+    ta_layer *result = common ? ta_calculation_layer(calc, common, resampling, type, storing, true) : NULL;
+    /* One band of plain bytes is nearly always classes or a mask, whose average means nothing. */
+    if (result && result->band_count == 1 && ta_storage_size(type.storage) == 1 &&
+        calc->output->options.pack.scale == 0)
+        result->bands->meaning = TA_MEANS_CLASSES;
+    return result;
 }
 
 static void pass_warning_on(const char *text, void *flow)

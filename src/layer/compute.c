@@ -166,8 +166,10 @@ ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_o
                : NULL;
     if (!converted || !ta_layer_alloc_bands(converted, layer->band_count))
         return NULL;
-    for (int band = 0; band < layer->band_count; band++)
+    for (int band = 0; band < layer->band_count; band++) {
         converted->bands[band] = ta_band_converted(&layer->bands[band], output);
+        converted->bands[band].meaning = layer->bands[band].meaning;
+    }
     return converted;
 }
 

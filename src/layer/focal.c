@@ -46,6 +46,9 @@ ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options
         const ta_band_info *from = &layer->bands[band];
         const ta_band_info measured = {.scaling = from->scaling, .name = from->name, .unit = from->unit};
         result->bands[band] = ta_band_converted(keeps_classes ? from : &measured, state->output);
+        const bool has_classes = from->palette_size > 0 || from->meaning == TA_MEANS_CLASSES;
+        if (op == TA_FOCAL_MODE || (keeps_classes && has_classes))
+            result->bands[band].meaning = TA_MEANS_CLASSES;
     }
     return result;
 }

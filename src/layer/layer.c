@@ -168,6 +168,8 @@ static ta_status read_band_info(ta_band_info *copy, const ta_band_info *info, ta
         (copy->palette_size > 0 && !copy->palette))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "a palette of %d colours is missing, or past the limit of %d",
                        copy->palette_size, MAX_PALETTE);
+    if ((unsigned)copy->meaning > TA_MEANS_ANGLES)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "there is no meaning %d", (int)copy->meaning);
     copy->scaling = ta_scaling_resolve(copy->quality ? (ta_scaling){0} : copy->scaling);
     return TA_OK;
 }

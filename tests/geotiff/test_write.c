@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <tilealg/calc.h>
+
 #include "support/oracle.h"
 
 static void assert_gdal_sees(const ta_tile *raster, const char *path)
@@ -199,6 +201,45 @@ static void overviews_follow_their_method(void)
     }
 }
 
+/* How the work is shared between the workers and the sink follows the tile size. */
+static void overviews_dont_depend_on_who_makes_them(void)
+{
+    static const int tile_sizes[] = {1536, 512, 1024, 2048}; /* with the first, the sink makes them all */
+    for (int wide = false; wide <= true; wide++) {
+        ta_tile *raster = random_tile(1, wide ? 8195 : 515, wide ? 515 : 8195, "int16", false);
+        for (int i = 0; i < COUNT_OF(tile_sizes); i++) {
+            ta_flow *flow = new_flow(1 + i, 0);
+            const ta_key_bounds kept = {{wide ? 5 : 0, wide ? 0 : 5}, {99, 99}};
+            ta_layer *with_gap = ta_layer_filter_keys(ta_layer_from_tile(flow, raster, NULL), kept);
+            ta_geotiff_write(ta_layer_with_tile_size(with_gap, tile_sizes[i]), i ? "other.tif" : "sink.tif",
+                             TA_OPTIONS(ta_geotiff_write_options, .cog = true));
+            assert_run_fails(flow, TA_OK, "");
+            if (i > 0)
+                assert_same_bytes("sink.tif", "other.tif");
+        }
+        ta_tile_release(raster);
+    }
+}
+
+static void steps_say_what_their_bands_are(void)
+{
+    ta_flow *flow = new_flow(1, 0);
+    const ta_cell_type bytes = ta_cell_type_of(TA_UINT8), floats = ta_cell_type_of(TA_FLOAT32);
+    ta_layer *layer = pattern_layer(flow, 4, 4);
+    const char *names[] = {"A"};
+    ta_layer *mask = ta_layer_formula("A > 3", names, &layer, 1, bytes);
+    assert_int_equal(ta_layer_band(mask, 0)->meaning, TA_MEANS_CLASSES);
+    assert_int_equal(ta_layer_band(ta_layer_convert(mask, floats, NULL), 0)->meaning, TA_MEANS_CLASSES);
+    assert_int_equal(ta_layer_band(ta_layer_formula("A / 3", names, &mask, 1, floats), 0)->meaning,
+                     TA_MEANS_AMOUNTS);
+    assert_int_equal(ta_layer_band(ta_layer_focal(layer, TA_FOCAL_MODE, NULL, floats, NULL), 0)->meaning,
+                     TA_MEANS_CLASSES);
+    assert_int_equal(ta_layer_band(ta_layer_focal(mask, TA_FOCAL_MEAN, NULL, floats, NULL), 0)->meaning,
+                     TA_MEANS_AMOUNTS);
+    ta_layer_with_band(mask, 0, TA_OPTIONS(ta_band_info, .type = bytes, .meaning = (ta_band_meaning)3));
+    assert_run_fails(flow, TA_ERR_ARGUMENT, "no meaning 3");
+}
+
 static void gdal_validates_our_cogs(void)
 {
     /* NOLINTBEGIN(cert-env33-c): the validator is a Python module. */
@@ -286,6 +327,8 @@ int main(void)
         file_test(the_bytes_dont_depend_on_the_threads),
         file_test(bigtiff_comes_unasked_and_nodata_is_cheap),
         file_test(overviews_follow_their_method),
+        file_test(overviews_dont_depend_on_who_makes_them),
+        file_test(steps_say_what_their_bands_are),
         file_test(gdal_validates_our_cogs),
         file_test(replacing_a_file_removes_its_sidecars),
         file_test(wrong_requests_are_refused_before_the_run),
