@@ -123,6 +123,7 @@ static void formulas_give_the_documented_values(void)
         {"[A && F, A and Z, Z || B, Z or Z, A || Z && Z, A > 1 && B > 1]", "1 0 1 0 1 1"},
         {"[Z && N, Z &&& N, N &&& Z, A &&& N, A || N, A ||| N, N ||| A, Z ||| N]", "- 0 0 - - 1 1 -"},
         {"[A ? B : N, Z ? N : B, N ? A : B, Z ? 1 : Z ? 2 : 3, where(A, 1, 1 / Z)]", "2 2 - 3 1"},
+        {"[A ? qa : B, Z ? qa : B, F ? \"a-b\" : Z, (Z ? N : M[3]) * 1000, coalesce(N, M[2]) / 8, Z ? Z : lsat.4, A ? N : M[1]]", "23888 2 -3 60000 2.5 4 -"},
         {"[if(A), if(Z), if(A, F), if(Z, F), if(Z, 1, 2), if(A, 1, 2, 3), if(Z, 1, 2, 3), if(F, 1, 2, 3), if(N, 1, 2, 3)]", "1 0 -2.5 0 2 1 2 3 -"},
         {"[N + 1, N * 0, N - N, N**0, 1**N, N == N, N > 0, !N, N & 0, sign(N), hypot(N, inf)]", "- - - - - - - - - - -"},
         {"[A / Z, Z / Z, A % Z, log(Z), sqrt(F), F**0.5, exp(A * 1000), 1 / (1 / Z), A / Z > 0, min(A / Z, 1), 1 / 0]", "- - - - - - - - - - -"},

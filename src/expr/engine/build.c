@@ -47,6 +47,17 @@ static bool is_constant(const ta_graph *steps, int node)
     return ta_step_at(steps, node)->op == TA_STEP_CONSTANT;
 }
 
+/* If both are copies of narrow integers of one type, changes them to those and returns true. */
+static bool find_narrow_pair(const ta_graph *steps, int *a, int *b)
+{
+    const int x = ta_narrow_source(steps, *a), y = ta_narrow_source(steps, *b);
+    if (!x || !y || ta_lane_of(steps, x) != ta_lane_of(steps, y))
+        return false;
+    *a = x;
+    *b = y;
+    return true;
+}
+
 /* Masks */
 
 static int add_and(ta_graph *steps, int a, int b, int flips)
@@ -131,7 +142,9 @@ int ta_steps_select(ta_graph *steps, int mask, int a, int b)
         return select_masks(steps, mask, a, b);
     if (is_negation(steps, mask))
         return ta_steps_select(steps, argument_of(steps, mask, 0), b, a);
-    return TA_STEP(steps, TA_STEP_SELECT, ta_lane_of(steps, a), a, b, mask);
+    const ta_storage lane = ta_lane_of(steps, a);
+    find_narrow_pair(steps, &a, &b);
+    return ta_steps_convert(steps, lane, TA_STEP(steps, TA_STEP_SELECT, ta_lane_of(steps, a), a, b, mask));
 }
 
 /* Arithmetic. Each of its steps but a ratio ends in `* factor + addend`, its last two numbers. */
@@ -296,14 +309,13 @@ int ta_narrow_source(const ta_graph *steps, int a)
 
 int ta_steps_compare(ta_graph *steps, ta_step_kind kind, ta_storage lane, int a, int b)
 {
-    int x = ta_narrow_source(steps, a), y = ta_narrow_source(steps, b);
-    if (!x || !y || ta_lane_of(steps, x) != ta_lane_of(steps, y)) {
-        x = ta_steps_convert(steps, lane, a);
-        y = ta_steps_convert(steps, lane, b);
+    if (!find_narrow_pair(steps, &a, &b)) {
+        a = ta_steps_convert(steps, lane, a);
+        b = ta_steps_convert(steps, lane, b);
     }
     if (kind == TA_STEP_LESS || kind == TA_STEP_EQUAL)
-        return TA_STEP(steps, kind, TA_BOOL, x, y);
-    return ta_steps_convert(steps, lane, TA_STEP(steps, kind, ta_lane_of(steps, x), x, y));
+        return TA_STEP(steps, kind, TA_BOOL, a, b);
+    return ta_steps_convert(steps, lane, TA_STEP(steps, kind, ta_lane_of(steps, a), a, b));
 }
 
 /* Whether a term of a ratio loads cells that an index in its lane can load for itself. */

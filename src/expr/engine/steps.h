@@ -44,7 +44,7 @@ typedef enum {
     TA_STEP_FLOAT_INDEX,
     TA_STEP_DOUBLE_INDEX,
 
-    TA_STEP_MIN, /* these two and the comparisons also take narrow integers */
+    TA_STEP_MIN, /* these two, the comparisons and TA_STEP_SELECT also take narrow integers */
     TA_STEP_MAX,
     TA_STEP_MERGE, /* a, or b where a is NaN */
     TA_STEP_ABS,

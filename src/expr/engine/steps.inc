@@ -158,6 +158,21 @@ DEFINE_INTERVALS(uint16_t, int16_t, INT16_MIN)
 #define ORDER_OF_INTEGER(id, name, CELL, min, max) DEFINE_ORDER(CELL)
 TA_EACH_NARROW_INTEGER(ORDER_OF_INTEGER)
 
+#define DEFINE_SELECT(CELL)                                                                      \
+    TA_TARGET static inline CELL TA_PATH(pick_##CELL)(bool first, CELL a, CELL b)                \
+    {                                                                                            \
+        return first ? a : b;                                                                    \
+    }                                                                                            \
+    STEP(select_##CELL)                                                                          \
+    {                                                                                            \
+        OPERAND(CELL, a, 0);                                                                     \
+        OPERAND(CELL, b, 1);                                                                     \
+        OPERAND(uint8_t, mask, 2);                                                               \
+        EACH_CELL(CELL, TA_PATH(pick_##CELL)(mask[i], a[i], b[i]), NEXT(a), NEXT(b), NEXT(mask)) \
+    }
+DEFINE_SELECT(uint8_t)
+DEFINE_SELECT(uint16_t)
+
 /* Between lanes */
 
 #define SCALED(REAL, a, k) ((REAL)a[i] * n[k] + n[(k) + 1])
@@ -234,69 +249,59 @@ STEP(rank)
 
 /* Parameters: the lane's C type and enum value, the suffix of its math functions, and its largest under 1/2.
  */
-#define DEFINE_LANE(REAL, lane, f, just_under_half)                                              \
-    TA_TARGET static inline REAL TA_PATH(pick_##REAL)(bool first, REAL a, REAL b)                \
-    {                                                                                            \
-        return first ? a : b;                                                                    \
-    }                                                                                            \
-    DEFINE_CONVERT(REAL, float)                                                                  \
-    DEFINE_CONVERT(REAL, double)                                                                 \
-    UNARY(not_finite_##REAL, REAL, uint8_t, !(fabs##f(a[i]) < INFINITY))                         \
-    UNARY(abs_##REAL, REAL, REAL, fabs##f(a[i]))                                                 \
-    UNARY(floor_##REAL, REAL, REAL, floor##f(a[i]))                                              \
-    BINARY(merge_##REAL, REAL, REAL, TA_PATH(pick_##REAL)(a[i] != a[i], b[i], a[i]))             \
-    DEFINE_ORDER(REAL)                                                                           \
-    DEFINE_BITWISE(bit_and, REAL, lane, &)                                                       \
-    DEFINE_BITWISE(bit_or, REAL, lane, |)                                                        \
-    DEFINE_BITWISE(bit_xor, REAL, lane, ^)                                                       \
-    STEP(sum_##REAL)                                                                             \
-    {                                                                                            \
-        OPERAND(REAL, a, 0);                                                                     \
-        OPERAND(REAL, b, 1);                                                                     \
-        NUMBERS(REAL, 4);                                                                        \
-        EACH_CELL(REAL, (a[i] * n[0] + b[i] * n[1]) * n[2] + n[3], NEXT(a), NEXT(b))             \
-    }                                                                                            \
-    STEP(product_##REAL)                                                                         \
-    {                                                                                            \
-        OPERAND(REAL, a, 0);                                                                     \
-        OPERAND(REAL, b, 1);                                                                     \
-        NUMBERS(REAL, 2);                                                                        \
-        EACH_CELL(REAL, (a[i] * b[i]) * n[0] + n[1], NEXT(a), NEXT(b))                           \
-    }                                                                                            \
-    STEP(ratio_##REAL)                                                                           \
-    {                                                                                            \
-        OPERAND(REAL, a, 0);                                                                     \
-        OPERAND(REAL, b, 1);                                                                     \
-        OPERAND(REAL, c, 2);                                                                     \
-        OPERAND(REAL, d, 3);                                                                     \
-        NUMBERS(REAL, 6);                                                                        \
-        EACH_CELL(REAL, RATIO_OF(a[i], b[i], c[i], d[i]), NEXT(a), NEXT(b), NEXT(c), NEXT(d))    \
-    }                                                                                            \
-    STEP(select_##REAL)                                                                          \
-    {                                                                                            \
-        OPERAND(REAL, a, 0);                                                                     \
-        OPERAND(REAL, b, 1);                                                                     \
-        OPERAND(uint8_t, mask, 2);                                                               \
-        EACH_CELL(REAL, TA_PATH(pick_##REAL)(mask[i], a[i], b[i]), NEXT(a), NEXT(b), NEXT(mask)) \
-    }                                                                                            \
-    TA_TARGET static inline REAL TA_PATH(climb_##REAL)(REAL x, REAL value, const REAL *n)        \
-    {                                                                                            \
-        for (int k = 0; k < TA_STAIRS; k++)                                                      \
-            value = TA_PATH(pick_##REAL)(x >= n[k], n[TA_STAIRS + k], value);                    \
-        return value;                                                                            \
-    }                                                                                            \
-    STEP(stairs_##REAL)                                                                          \
-    {                                                                                            \
-        OPERAND(REAL, a, 0);                                                                     \
-        OPERAND(REAL, b, 1);                                                                     \
-        NUMBERS(REAL, 2 * TA_STAIRS);                                                            \
-        EACH_CELL(REAL, TA_PATH(climb_##REAL)(a[i], b[i], n), NEXT(a), NEXT(b))                  \
-    }                                                                                            \
-    TA_TARGET static inline REAL TA_PATH(nudge_##REAL)(REAL x)                                   \
-    {                                                                                            \
-        const REAL nudged = x + copysign##f(just_under_half, x);                                 \
-        return fabs##f(nudged) < 0x1p31F ? nudged : (REAL)TA_NODATA_INT;                         \
-    }                                                                                            \
+#define DEFINE_LANE(REAL, lane, f, just_under_half)                                           \
+    DEFINE_SELECT(REAL)                                                                       \
+    DEFINE_CONVERT(REAL, float)                                                               \
+    DEFINE_CONVERT(REAL, double)                                                              \
+    UNARY(not_finite_##REAL, REAL, uint8_t, !(fabs##f(a[i]) < INFINITY))                      \
+    UNARY(abs_##REAL, REAL, REAL, fabs##f(a[i]))                                              \
+    UNARY(floor_##REAL, REAL, REAL, floor##f(a[i]))                                           \
+    BINARY(merge_##REAL, REAL, REAL, TA_PATH(pick_##REAL)(a[i] != a[i], b[i], a[i]))          \
+    DEFINE_ORDER(REAL)                                                                        \
+    DEFINE_BITWISE(bit_and, REAL, lane, &)                                                    \
+    DEFINE_BITWISE(bit_or, REAL, lane, |)                                                     \
+    DEFINE_BITWISE(bit_xor, REAL, lane, ^)                                                    \
+    STEP(sum_##REAL)                                                                          \
+    {                                                                                         \
+        OPERAND(REAL, a, 0);                                                                  \
+        OPERAND(REAL, b, 1);                                                                  \
+        NUMBERS(REAL, 4);                                                                     \
+        EACH_CELL(REAL, (a[i] * n[0] + b[i] * n[1]) * n[2] + n[3], NEXT(a), NEXT(b))          \
+    }                                                                                         \
+    STEP(product_##REAL)                                                                      \
+    {                                                                                         \
+        OPERAND(REAL, a, 0);                                                                  \
+        OPERAND(REAL, b, 1);                                                                  \
+        NUMBERS(REAL, 2);                                                                     \
+        EACH_CELL(REAL, (a[i] * b[i]) * n[0] + n[1], NEXT(a), NEXT(b))                        \
+    }                                                                                         \
+    STEP(ratio_##REAL)                                                                        \
+    {                                                                                         \
+        OPERAND(REAL, a, 0);                                                                  \
+        OPERAND(REAL, b, 1);                                                                  \
+        OPERAND(REAL, c, 2);                                                                  \
+        OPERAND(REAL, d, 3);                                                                  \
+        NUMBERS(REAL, 6);                                                                     \
+        EACH_CELL(REAL, RATIO_OF(a[i], b[i], c[i], d[i]), NEXT(a), NEXT(b), NEXT(c), NEXT(d)) \
+    }                                                                                         \
+    TA_TARGET static inline REAL TA_PATH(climb_##REAL)(REAL x, REAL value, const REAL *n)     \
+    {                                                                                         \
+        for (int k = 0; k < TA_STAIRS; k++)                                                   \
+            value = TA_PATH(pick_##REAL)(x >= n[k], n[TA_STAIRS + k], value);                 \
+        return value;                                                                         \
+    }                                                                                         \
+    STEP(stairs_##REAL)                                                                       \
+    {                                                                                         \
+        OPERAND(REAL, a, 0);                                                                  \
+        OPERAND(REAL, b, 1);                                                                  \
+        NUMBERS(REAL, 2 * TA_STAIRS);                                                         \
+        EACH_CELL(REAL, TA_PATH(climb_##REAL)(a[i], b[i], n), NEXT(a), NEXT(b))               \
+    }                                                                                         \
+    TA_TARGET static inline REAL TA_PATH(nudge_##REAL)(REAL x)                                \
+    {                                                                                         \
+        const REAL nudged = x + copysign##f(just_under_half, x);                              \
+        return fabs##f(nudged) < 0x1p31F ? nudged : (REAL)TA_NODATA_INT;                      \
+    }                                                                                         \
     UNARY(round_##REAL, REAL, int32_t, TA_PATH(nudge_##REAL)(a[i]))
 DEFINE_LANE(float, TA_FLOAT32, f, 0x1.fffffep-2F)
 DEFINE_LANE(double, TA_FLOAT64, , TA_JUST_UNDER_HALF)
@@ -362,7 +367,7 @@ static const step_loops TA_PATH(loops) = {{
     KIND(BIT_AND) = {IN_LANES(bit_and)},
     KIND(BIT_OR) = {IN_LANES(bit_or)},
     KIND(BIT_XOR) = {IN_LANES(bit_xor)},
-    KIND(SELECT) = {IN_LANES(select)},
+    KIND(SELECT) = {ON_NARROW(select), IN_LANES(select)},
     KIND(STAIRS) = {IN_LANES(stairs)},
     KIND(RANK) = {[TA_FLOAT64] = TA_PATH(rank)},
     KIND(LOOK_UP_8) = {ON_NARROW(look_up_uint8_t_by)},
