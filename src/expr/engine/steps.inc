@@ -58,8 +58,10 @@ STEP(both)
 {
     OPERAND(uint8_t, a, 0);
     OPERAND(uint8_t, b, 1);
-    const uint8_t flip_a = (step->flags & TA_FLIP_A) != 0, flip_b = (step->flags & TA_FLIP_B) != 0,
-                  flip_result = (step->flags & TA_FLIP_RESULT) != 0;
+    /* Read as bytes: given bits of an int, Clang widens every cell to 32 bits. */
+    static const uint8_t is_set[] = {[TA_FLIP_A] = 1, [TA_FLIP_B] = 1, [TA_FLIP_RESULT] = 1};
+    const uint8_t flip_a = is_set[step->flags & TA_FLIP_A], flip_b = is_set[step->flags & TA_FLIP_B],
+                  flip_result = is_set[step->flags & TA_FLIP_RESULT];
     EACH_CELL(uint8_t, ((a[i] ^ flip_a) & (b[i] ^ flip_b)) ^ flip_result, NEXT(a), NEXT(b))
 }
 
