@@ -69,11 +69,40 @@ static void another_unit_voids_the_code(void)
     ta_flow_free(flow);
 }
 
+static ta_status read_and_describe(void *user, ta_error *err)
+{
+    (void)user;
+    static const char text[] = "ESRI PE String = LOCAL_CS[\"site\",UNIT[\"metre\",1]]|";
+    static const double metres = 1;
+    const ta_geokeys keys = {.count = 2,
+                             .keys = {{PCSCitationGeoKey, TA_TAG_KEY_TEXT, sizeof text - 1, 0},
+                                      {ProjLinearUnitSizeGeoKey, TA_TAG_KEY_DOUBLES, 1, 0}},
+                             .doubles = {&metres, 1},
+                             .text = {text, sizeof text - 1}};
+    ta_flow *flow;
+    TA_TRY(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &flow, err));
+    const ta_crs *crs;
+    const char *wkt;
+    ta_status status = ta_crs_from_geokeys(flow, &keys, &crs, err);
+    if (status == TA_OK)
+        status = ta_crs_wkt(crs, &wkt, err);
+    if (status == TA_OK)
+        status = ta_crs_parse(flow, wkt, &crs, err);
+    ta_flow_free(flow);
+    return status;
+}
+
+static void each_allocation_may_fail(void)
+{
+    fail_each_allocation(read_and_describe, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         file_test(a_crs_too_long_for_keys_is_usable_but_not_written),
         plain_test(another_unit_voids_the_code),
+        plain_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);
 }
