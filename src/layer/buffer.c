@@ -47,6 +47,6 @@ ta_layer *ta_layer_new_buffered(ta_layer *input, const ta_buffering *how)
 
 void *ta_layer_buffered_user(const ta_layer *layer, ta_layer_map_fn *fn)
 {
-    const ta_buffering *how = layer->ops == &ops ? layer->state : NULL;
+    const ta_buffering *how = layer->ops->read == read_buffered ? layer->state : NULL;
     return how && how->fn == fn ? how->user : NULL;
 }

@@ -1,5 +1,6 @@
 /* Formulas over layers. */
 #include "layer/calc.h"
+#include "layer/bands.h"
 
 #include <string.h>
 
@@ -64,9 +65,12 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
     if (!flow || !ta_flow_ok(flow) || !ta_flow_own(flow, ta_expr_retain(expr), release_expr))
         return NULL;
     const size_t count = (size_t)expr->input_count;
-    ta_calculation calc = {
-        expr, ta_flow_alloc(flow, count, sizeof(ta_layer *)), ta_flow_alloc(flow, count, sizeof(int)),
-        .places = ta_flow_alloc(flow, count, sizeof(int *)), .table_bytes = TA_TABLE_BYTES};
+    ta_calculation calc = {expr,
+                           ta_flow_alloc(flow, count, sizeof(ta_layer *)),
+                           ta_flow_alloc(flow, count, sizeof(int)),
+                           .places = ta_flow_alloc(flow, count, sizeof(int *)),
+                           .table_bytes = TA_TABLE_BYTES,
+                           .results = expr->results};
     ta_error err;
     for (int input = 0; input < expr->input_count && ta_flow_ok(flow); input++)
         if (expr->inputs[input].used &&
@@ -92,10 +96,25 @@ typedef struct {
     const ta_tile *tile;
 } bound_tile;
 
+static int compare_ints(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* Which band of the step's input has a place. */
+static int band_at(const ta_calculation *calc, int place)
+{
+    if (!calc->kept)
+        return place;
+    const int *found = bsearch(&place, calc->kept, (size_t)calc->kept_count, sizeof place, compare_ints);
+    return (int)(found - calc->kept);
+}
+
 static const ta_band_memory *band_in_stack(const void *user, const ta_operation *band)
 {
     const bound_tile *bound = user;
-    return bound->tile ? &bound->tile->bands[bound->calc->places[band->input][band->band]].memory : NULL;
+    const int place = bound->calc->places[band->input][band->band];
+    return bound->tile ? &bound->tile->bands[band_at(bound->calc, place)].memory : NULL;
 }
 
 static ta_storage storage_in_file(const void *user, const ta_operation *band)
@@ -113,15 +132,90 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
     const ta_window window = place->window;
     if (!tile && expr->blank_gives_nodata && ta_holds_nodata(output->type) && !output->options.has_fill) {
         const ta_counts blank = {.nodata = (uint64_t)window.cols * (uint64_t)window.rows *
-                                           (uint64_t)expr->result_count};
+                                           (uint64_t)output->band_count};
         if (output->options.counts)
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
     const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,
                                  window,        storage_in_file,           calc->table_bytes};
-    return ta_expr_evaluate(expr, expr->results, expr->result_count, &where, output->type, &output->options,
+    return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
+}
+
+static ta_layer *select_results(ta_layer *layer, const int *bands, int count);
+
+static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
+{
+    const ta_expr *expr = calc->expr;
+    const bool fills_gaps = !expr->blank_gives_nodata || ta_output_fills_gaps(calc->output);
+    const ta_buffering buffering = {
+        expr->reach, calculate_tile,    calc,
+        fills_gaps,  expr->focal_bytes, ((size_t)expr->focal_count + 1) * sizeof(double)};
+    ta_layer *step = expr->reach ? ta_layer_new_buffered(stack, &buffering)
+                                 : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps);
+    return ta_layer_selecting_by(step, select_results);
+}
+
+/* NULL unless the layer is a formula's. */
+static const ta_calculation *calculation_of(const ta_layer *layer)
+{
+    const ta_calculation *calc = ta_layer_map_user(layer, calculate_tile);
+    return calc ? calc : ta_layer_buffered_user(layer, calculate_tile);
+}
+
+/* Lists the places that the results of `part` read. If none, one of `whole` stays, to say where tiles are. */
+static bool keep_places(ta_flow *flow, ta_calculation *part, const ta_calculation *whole)
+{
+    const ta_graph *graph = &part->expr->graph;
+    ta_error err;
+    int *uses = ta_alloc_zeroed((size_t)graph->node_count, 2 * sizeof *uses, &err);
+    if (!uses)
+        return ta_flow_accept(flow, TA_ERR_MEMORY, &err);
+    for (int band = 0; band < part->output->band_count; band++)
+        uses[part->results[band]] = 1;
+    ta_graph_count_uses(graph, uses, false);
+    int *places = uses + graph->node_count, count = 0;
+    for (int n = 0; n < graph->node_count; n++)
+        if (uses[n] > 0 && graph->nodes[n].is.op == TA_OP_BAND)
+            places[count++] = part->places[graph->nodes[n].is.input][graph->nodes[n].is.band];
+    if (count == 0)
+        places[count++] = whole->kept ? whole->kept[0] : 0;
+    qsort(places, (size_t)count, sizeof *places, compare_ints);
+    part->kept_count = 1;
+    for (int i = 1; i < count; i++)
+        if (places[i] != places[i - 1])
+            places[part->kept_count++] = places[i];
+    part->kept = ta_flow_copy(flow, places, (size_t)part->kept_count, sizeof *places);
+    free(uses);
+    return part->kept != NULL;
+}
+
+static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
+{
+    ta_flow *flow = layer->flow;
+    const ta_calculation *whole = calculation_of(layer);
+    ta_calculation *part = ta_flow_copy(flow, whole, 1, sizeof *part);
+    ta_output *output = ta_flow_copy(flow, whole->output, 1, sizeof *output);
+    int *results = ta_flow_alloc(flow, (size_t)count, sizeof *results);
+    if (!part || !output || !results)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        results[i] = whole->results[bands[i]];
+    output->band_count = count;
+    part->output = output;
+    part->results = results;
+    /* The formula keeps the tables of every selection, so they share the allowance. */
+    part->table_bytes =
+        whole->table_bytes * (size_t)TA_MIN_OF(count, layer->band_count) / (size_t)layer->band_count;
+    int *needed =
+        keep_places(flow, part, whole) ? ta_flow_alloc(flow, (size_t)part->kept_count, sizeof *needed) : NULL;
+    if (!needed)
+        return NULL;
+    for (int i = 0; i < part->kept_count; i++)
+        needed[i] = band_at(whole, part->kept[i]);
+    ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), needed, part->kept_count);
+    return ta_layer_as_part_of(new_formula_step(input, part), layer, bands, count);
 }
 
 static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
@@ -189,13 +283,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    const bool fills_gaps = !expr->blank_gives_nodata || ta_output_fills_gaps(calc->output);
-    const ta_buffering buffering = {
-        expr->reach, calculate_tile,    calc,
-        fills_gaps,  expr->focal_bytes, ((size_t)expr->focal_count + 1) * sizeof(double)};
-    return label_results(expr->reach ? ta_layer_new_buffered(stack, &buffering)
-                                     : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps),
-                         calc);
+    return label_results(new_formula_step(stack, calc), calc);
 }
 
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
@@ -336,9 +424,8 @@ static void list_nodes(explanation *asked, const ta_layer *stack)
 void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    const ta_calculation *calc = flow ? ta_layer_map_user(layer, calculate_tile) : NULL;
-    calc = flow && !calc ? ta_layer_buffered_user(layer, calculate_tile) : calc;
-    if (!calc || !fn) {
+    const ta_calculation *calc = flow ? calculation_of(layer) : NULL;
+    if (!calc || calc->kept || !fn) {
         ta_flow_fail(flow, TA_ERR_ARGUMENT,
                      "ta_layer_explain needs a layer from ta_layer_calc(), and a function");
         return;

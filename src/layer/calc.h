@@ -18,6 +18,9 @@ typedef struct {
     const ta_band_info *bands; /* by their places */
     size_t table_bytes;        /* see ta_expr_place */
     bool resamples;
+    const int *results; /* the node of each band of `output` */
+    int *kept;          /* once bands are selected: the places that its input still has, ascending */
+    int kept_count;
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */

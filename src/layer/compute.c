@@ -1,5 +1,6 @@
 /* Layers whose tiles come from functions: sources, maps and reductions. */
 #include "base/memory.h"
+#include "layer/bands.h"
 #include "layer/layer.h"
 
 static ta_status callback_result(const ta_place *place, ta_status status, ta_error *err)
@@ -157,13 +158,29 @@ static ta_status convert_tile(const ta_tile *tile, const ta_place *place, void *
                 : ta_output_nodata(output, place->window, out, err);
 }
 
+static ta_layer *select_converted(ta_layer *layer, const int *bands, int count);
+
+static ta_layer *new_conversion(ta_layer *input, ta_output *output)
+{
+    const bool fills_gaps = output->options.has_fill && !output->type.has_marker;
+    return ta_layer_selecting_by(ta_layer_new_map(input, convert_tile, output, fills_gaps), select_converted);
+}
+
+static ta_layer *select_converted(ta_layer *layer, const int *bands, int count)
+{
+    ta_output *output = ta_flow_copy(layer->flow, ta_layer_map_user(layer, convert_tile), 1, sizeof *output);
+    if (!output)
+        return NULL;
+    output->band_count = count;
+    ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), bands, count);
+    return ta_layer_as_part_of(new_conversion(input, output), layer, bands, count);
+}
+
 ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_options *options)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
     ta_output *output = flow ? ta_output_new(flow, layer->band_count, type, options) : NULL;
-    ta_layer *converted =
-        output ? ta_layer_new_map(layer, convert_tile, output, output->options.has_fill && !type.has_marker)
-               : NULL;
+    ta_layer *converted = output ? new_conversion(layer, output) : NULL;
     if (!converted || !ta_layer_alloc_bands(converted, layer->band_count))
         return NULL;
     for (int band = 0; band < layer->band_count; band++) {

@@ -1,6 +1,7 @@
 /* Focal operations on layers. */
 #include <tilealg/calc.h>
 
+#include "layer/bands.h"
 #include "layer/buffer.h"
 
 typedef struct {
@@ -25,6 +26,29 @@ static ta_status focal_tile(const ta_tile *tile, const ta_place *place, void *us
                 : ta_output_nodata(state->output, place->window, out, err);
 }
 
+static ta_layer *select_focal(ta_layer *layer, const int *bands, int count);
+
+static ta_layer *new_focal_step(ta_layer *input, focal_state *state)
+{
+    const ta_buffering buffering = {state->near.reach, focal_tile, state, ta_output_fills_gaps(state->output),
+                                    .task_bytes = ta_focal_scratch_bytes(&state->near)};
+    return ta_layer_selecting_by(ta_layer_new_buffered(input, &buffering), select_focal);
+}
+
+/* The copy shares the neighbourhood, which the first state frees. */
+static ta_layer *select_focal(ta_layer *layer, const int *bands, int count)
+{
+    focal_state *state =
+        ta_flow_copy(layer->flow, ta_layer_buffered_user(layer, focal_tile), 1, sizeof *state);
+    ta_output *output = state ? ta_flow_copy(layer->flow, state->output, 1, sizeof *output) : NULL;
+    if (!output)
+        return NULL;
+    output->band_count = count;
+    state->output = output;
+    ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), bands, count);
+    return ta_layer_as_part_of(new_focal_step(input, state), layer, bands, count);
+}
+
 ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options *options, ta_cell_type type,
                          const ta_kernel_options *storing)
 {
@@ -36,9 +60,7 @@ ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options
         !(state->output = ta_output_new(flow, layer->band_count, type, storing)))
         return NULL;
     state->grid = &layer->grid;
-    ta_layer *result = ta_layer_new_buffered(
-        layer, &(ta_buffering){state->near.reach, focal_tile, state, ta_output_fills_gaps(state->output),
-                               .task_bytes = ta_focal_scratch_bytes(&state->near)});
+    ta_layer *result = new_focal_step(layer, state);
     if (!result || !ta_layer_alloc_bands(result, layer->band_count))
         return NULL;
     const bool keeps_classes = op == TA_FOCAL_MIN || op == TA_FOCAL_MAX || op == TA_FOCAL_MODE;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "layer/bands.h"
 #include "layer/layer.h"
 
 static bool on_one_grid(const ta_layer *layer)
@@ -80,11 +81,59 @@ static bool set_stack_dates(ta_layer *stack)
     return true;
 }
 
+/* Steps that can select bands are the library's own, and have a tile wherever they have no gap. */
+static bool has_every_tile(const ta_layer *layer)
+{
+    bool has_all = layer->ops->select_bands && !layer->has_gaps;
+    for (int i = 0; has_all && i < layer->input_count; i++)
+        has_all = has_every_tile(layer->inputs[i]);
+    return has_all;
+}
+
+/* Stacks what is wanted of each input, and then puts those bands in order. */
+static ta_layer *select_stacked(ta_layer *layer, const int *bands, int count)
+{
+    ta_flow *flow = layer->flow;
+    ta_layer **inputs = ta_flow_alloc(flow, (size_t)TA_MIN_OF(count, layer->input_count), sizeof(ta_layer *));
+    int *within = ta_flow_alloc(flow, 3 * (size_t)count, sizeof *within);
+    if (!inputs || !within)
+        return NULL;
+    int *stacked = within + count, *order = stacked + count, used = 0, next = 0;
+    for (int input = 0, first = 0; input < layer->input_count; first += layer->inputs[input++]->band_count) {
+        const int start = next;
+        for (int i = 0; i < count; i++)
+            if (bands[i] >= first && bands[i] < first + layer->inputs[input]->band_count) {
+                within[next] = bands[i] - first;
+                stacked[next] = bands[i];
+                order[i] = next++;
+            }
+        if (next > start)
+            inputs[used++] =
+                ta_layer_select_bands(ta_layer_input(layer, input), within + start, next - start);
+    }
+    /* An input that is left out could have decided where the stack has tiles. */
+    if (used < layer->input_count && !has_every_tile(layer))
+        return ta_select_after_reading(layer, bands, count);
+    ta_layer *stack = ta_layer_new_step(inputs, used, layer->ops, layer->state, sizeof(int));
+    if (!ta_layer_as_part_of(stack, layer, stacked, count))
+        return NULL;
+    bool in_order = true;
+    for (int i = 0; i < count; i++)
+        in_order &= order[i] == i;
+    return in_order ? stack : ta_select_after_reading(stack, order, count);
+}
+
 static ta_layer *new_stack(ta_layer *const *layers, int count, int required)
 {
-    static const ta_layer_ops ops[] = {
-        {.read = read_stack, .input_demand = demand_part, .shares_tiles = true},
-        {.read = read_stack, .input_demand = demand_part, .shares_tiles = true, .sees_gaps = true}};
+    static const ta_layer_ops ops[] = {{.read = read_stack,
+                                        .input_demand = demand_part,
+                                        .shares_tiles = true,
+                                        .select_bands = select_stacked},
+                                       {.read = read_stack,
+                                        .input_demand = demand_part,
+                                        .shares_tiles = true,
+                                        .sees_gaps = true,
+                                        .select_bands = select_stacked}};
     ta_layer *stack = ta_layer_new_step(layers, count, &ops[required > 0], &required, sizeof required);
     if (!stack || !on_one_grid(stack))
         return NULL;

@@ -2,6 +2,7 @@
 #include "algebra/lattice.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "layer/bands.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
 
@@ -46,6 +47,11 @@ static ta_status widen_tile(const ta_tile *tile, const ta_place *place, void *us
     return TA_OK;
 }
 
+static ta_layer *select_widened(ta_layer *layer, const int *bands, int count)
+{
+    return ta_layer_with_markers(ta_layer_select_bands(ta_layer_input(layer, 0), bands, count));
+}
+
 ta_layer *ta_layer_with_markers(ta_layer *layer)
 {
     bool needed = false;
@@ -65,7 +71,7 @@ ta_layer *ta_layer_with_markers(ta_layer *layer)
                                              ? band->type.storage
                                              : wider[ta_storage_size(band->type.storage)]);
         }
-    return *widened;
+    return ta_layer_selecting_by(*widened, select_widened);
 }
 
 /* A shift by whole cells */
@@ -285,12 +291,15 @@ static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *dema
                                                            (size_t)patch.read_rows};
 }
 
-static const ta_layer_ops shift_ops = {
-    .read = read_shifted, .input_demand = demand_shifted, .hides_gaps = true};
+static const ta_layer_ops shift_ops = {.read = read_shifted,
+                                       .input_demand = demand_shifted,
+                                       .hides_gaps = true,
+                                       .select_bands = ta_select_in_input};
 static const ta_layer_ops resample_ops = {.read = read_resampled,
                                           .input_demand = demand_resampled,
                                           .needs = needs_of_resampling,
-                                          .hides_gaps = true};
+                                          .hides_gaps = true,
+                                          .select_bands = ta_select_in_input};
 
 const char *ta_regrid_action(const ta_layer *layer)
 {

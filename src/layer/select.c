@@ -1,5 +1,6 @@
 /* Steps that pick or relabel part of one layer, and copy no cells. */
 #include "base/memory.h"
+#include "layer/bands.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
 
@@ -35,6 +36,11 @@ static ta_layer *new_band_step(ta_layer *input, const int *bands, int count)
         layer->bands[i] = input->bands[picked[i]];
     }
     return layer;
+}
+
+ta_layer *ta_select_after_reading(ta_layer *layer, const int *bands, int count)
+{
+    return new_band_step(layer, bands, count);
 }
 
 /* Hands the selection down, so that a file still skips its other bands after one was relabelled. */
@@ -127,7 +133,10 @@ static ta_demand demand_cells(const ta_layer *layer, int input, ta_demand demand
 
 static ta_layer *new_cell_step(ta_layer *input, offset origin)
 {
-    static const ta_layer_ops ops = {.read = read_cells, .input_demand = demand_cells, .shares_tiles = true};
+    static const ta_layer_ops ops = {.read = read_cells,
+                                     .input_demand = demand_cells,
+                                     .shares_tiles = true,
+                                     .select_bands = ta_select_in_input};
     return ta_layer_new_step(&input, 1, &ops, &origin, sizeof origin);
 }
 
