@@ -28,7 +28,7 @@ typedef struct ta_bounds {
  */
 typedef struct ta_grid_options {
     size_t size;
-    const ta_grid *like; /* this very grid; only `bounds` and `resampling` may go with it */
+    const ta_grid *like; /* this very grid; no `crs`, resolution or `extent` may go with it */
     const ta_crs *crs;
     double x_resolution, y_resolution; /* in the CRS's units; a y of 0 means the same as x */
     /**
@@ -38,6 +38,12 @@ typedef struct ta_grid_options {
     ta_bounds bounds;
     ta_extent extent;
     ta_resampling resampling;
+    /**
+     * Read a file's coarsest overview that is at least as fine as the new grid. Never for min or max, and for
+     * classes only if the overviews are known to keep their values. Default: full resolution, and a notice
+     * where an overview would save most of the reading.
+     */
+    bool from_overviews;
 } ta_grid_options;
 
 /**
@@ -53,6 +59,9 @@ TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const t
  * interpolated where that is right to a thousandth of a cell, and exact elsewhere.
  */
 TA_API ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling);
+
+/** The same, by the `resampling` and `from_overviews` of the options. It reads none of their other fields. */
+TA_API ta_layer *ta_layer_regrid_with(ta_layer *layer, const ta_grid *grid, const ta_grid_options *options);
 
 TA_END_DECLS
 #endif

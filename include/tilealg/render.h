@@ -38,6 +38,12 @@ typedef struct ta_render_options {
      * one value, at the lowest and highest pixel.
      */
     ta_range percentiles;
+    /**
+     * Read a file's coarsest overview that has a cell for each pixel, also through steps that select,
+     * relabel, crop, stack or regrid. For `nearest` and classes, only if the overviews are known to keep
+     * their values.
+     */
+    bool from_overviews;
 } ta_render_options;
 
 /**

@@ -17,7 +17,7 @@ static const char *resampling_at(int position)
     return ta_resampling_name((ta_resampling)(TA_RESAMPLE_NEAREST + position));
 }
 
-enum { LIKE, CRS, RESOLUTION, BOUNDS, EXTENT, RESAMPLE };
+enum { LIKE, CRS, RESOLUTION, BOUNDS, EXTENT, RESAMPLE, FROM_OVERVIEWS };
 static const kit_option options[] = {
     [LIKE] = {"like", "FILE", "Use this file's grid.", .recorded = true},
     [CRS] = {"crs", "CRS", "Reproject, to EPSG:CODE, WKT or a PROJ string.", .recorded = true,
@@ -31,6 +31,9 @@ static const kit_option options[] = {
     [RESAMPLE] = {"resample", "METHOD",
                   "Allow inputs that don't line up, and resample so; by default by the nearest cell.",
                   .recorded = true, .choices = resampling_at},
+    [FROM_OVERVIEWS] = {"from-overviews", NULL,
+                        "Read the coarsest overview that is at least as fine as the output.",
+                        .recorded = true, .elsewhere = "ovr"},
     {0},
 };
 const kit_group cli_grid_options = {"Grid (by default the finest of the inputs, which must line up)",
@@ -57,6 +60,7 @@ ta_grid_options cli_wanted_grid(kit_job *job)
     ta_grid_options wanted = {
         sizeof wanted, .extent = (ta_extent)(TA_EXTENT_INTERSECTION + kit_choice(job, &options[EXTENT], -1)),
         .resampling = (ta_resampling)(TA_RESAMPLE_NEAREST + kit_choice(job, &options[RESAMPLE], -1))};
+    wanted.from_overviews = kit_given(job, &options[FROM_OVERVIEWS]);
     double cell[2] = {0, 0}, edges[4] = {0, 0, 0, 0};
     const int sides = kit_numbers(job, &options[RESOLUTION], 1, 2, cell);
     if (sides && !(cell[0] > 0 && cell[sides - 1] > 0))
@@ -84,6 +88,6 @@ bool cli_align(kit_job *job, ta_layer **layers, int count)
         return false;
     const ta_grid *grid = ta_layers_grid(layers, count, &wanted);
     for (int i = 0; i < count; i++)
-        layers[i] = ta_layer_regrid(layers[i], grid, wanted.resampling);
+        layers[i] = ta_layer_regrid_with(layers[i], grid, &wanted);
     return kit_ok(job);
 }

@@ -18,7 +18,7 @@ static const char *ramp_name_at(int position)
     return ta_ramp_at(position) ? ta_ramp_at(position)->name : NULL;
 }
 
-enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, SIZE };
+enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, SIZE, FULL_RESOLUTION };
 static const kit_option options[] = {
     [BANDS] = {"bands", "R,G,B", "Three bands for red, green and blue, or just one, by number or name.",
                .elsewhere = "rgb"},
@@ -33,6 +33,8 @@ static const kit_option options[] = {
                      .elsewhere = "stretch"},
     [SIZE] = {"size", "PIXELS", "The most that the longer side may have. Default: 1024.",
               .elsewhere = "width"},
+    [FULL_RESOLUTION] = {"full-resolution", NULL,
+                         .help = "Read every cell. Default: the coarsest overview that suffices."},
     {0},
 };
 
@@ -84,12 +86,15 @@ static ta_range read_range(kit_job *job, const kit_option *option)
     return (ta_range){ends[0], ends[1]};
 }
 
-static ta_render_options read_options(kit_job *job)
+static ta_render_options read_options(kit_job *job, const ta_grid_options *grid)
 {
     const char *ramp = kit_value(job, &options[RAMP]), *palette = kit_value(job, &options[PALETTE]);
     ta_render_options wanted = {sizeof wanted,
                                 .max_side = kit_integer(job, &options[SIZE], 1, LARGEST_SIDE, 0)};
-    wanted.nearest = cli_wanted_grid(job).resampling == TA_RESAMPLE_NEAREST;
+    wanted.nearest = grid->resampling == TA_RESAMPLE_NEAREST;
+    wanted.from_overviews = !kit_given(job, &options[FULL_RESOLUTION]);
+    if (grid->from_overviews && !wanted.from_overviews)
+        kit_wrong(job, "--full-resolution and --from-overviews contradict each other");
     wanted.ramp = ramp ? read_ramp(job, ramp) : NULL;
     wanted.classes = palette ? read_palette(job, palette, &wanted.class_count) : NULL;
     wanted.range = read_range(job, &options[RANGE]);
@@ -130,7 +135,8 @@ static const char *picture_text(kit_job *job, const ta_picture *picture)
 
 static void run(kit_job *job)
 {
-    ta_render_options wanted = read_options(job);
+    const ta_grid_options wanted_grid = cli_wanted_grid(job);
+    ta_render_options wanted = read_options(job, &wanted_grid);
     if (job->operand_count == 2)
         kit_wrong_usage(job, "give one file, or three for red, green and blue; the picture goes after -o");
     const cli_inputs inputs = cli_plain_inputs(job, 0, 3);
@@ -140,7 +146,13 @@ static void run(kit_job *job)
     ta_layer **layers = cli_layers(job, &inputs);
     for (int i = 0; i < inputs.count; i++)
         layers[i] = choose_bands(job, &inputs.items[i], inputs.count > 1 || wanted.ramp || wanted.classes);
-    if (!cli_align(job, layers, inputs.count))
+    if (!kit_ok(job))
+        return;
+    /* The choice of overview is left to the picture, which knows its size and whether it shows classes. */
+    const ta_grid *grid = ta_layers_grid(layers, inputs.count, &wanted_grid);
+    for (int i = 0; i < inputs.count; i++)
+        layers[i] = ta_layer_regrid(layers[i], grid, wanted_grid.resampling);
+    if (!kit_ok(job))
         return;
     ta_layer *shown = ta_layer_stack(layers, inputs.count);
     const char *name = shown ? ta_layer_band(shown, 0)->name : NULL;

@@ -47,9 +47,10 @@ static void run(kit_job *job)
     if (!kit_ok(job) || !cli_check_output(job, &output))
         return;
     /* By the nearest cell a hillside would become stairs. */
-    const ta_grid_options grid = cli_wanted_grid(job);
-    *heights = ta_layer_regrid(*heights, ta_layers_grid(heights, 1, &grid),
-                               grid.resampling ? grid.resampling : TA_RESAMPLE_BILINEAR);
+    ta_grid_options regridding = cli_wanted_grid(job);
+    const ta_grid *grid = ta_layers_grid(heights, 1, &regridding);
+    regridding.resampling = regridding.resampling ? regridding.resampling : TA_RESAMPLE_BILINEAR;
+    *heights = ta_layer_regrid_with(*heights, grid, &regridding);
     if (!kit_ok(job))
         return;
     cli_tell_of_scaling(job, inputs.items);

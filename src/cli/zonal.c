@@ -223,7 +223,7 @@ static void run(kit_job *job)
     if (grid && ta_grid_has_transform(grid) &&
         fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
         kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
-    table.table = ta_layer_zonal(ta_layer_regrid(values, grid, grid_options.resampling),
+    table.table = ta_layer_zonal(ta_layer_regrid_with(values, grid, &grid_options),
                                  ta_layer_regrid(zones, grid, TA_RESAMPLE_NEAREST), &wanted);
     if (!kit_ok(job) || !grid)
         return;

@@ -67,7 +67,7 @@ ta_status ta_container_load(ta_container *container, const ta_directory *directo
     return status;
 }
 
-ta_status ta_container_find_mask(ta_container *container, int among, ta_level *level, ta_error *err)
+ta_status ta_container_find_mask(ta_container *container, int among, ta_resolution *level, ta_error *err)
 {
     const ta_image *image = level->image;
     for (size_t i = 0; i < container->directory_count && !level->mask; i++) {

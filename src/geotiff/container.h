@@ -31,6 +31,6 @@ ta_status ta_container_load(ta_container *container, const ta_directory *directo
 /* The masks among a container's directories: those of the full image of a number from 0, or else these. */
 enum { TA_EVERY_DIRECTORY = -1, TA_EVERY_MASK = -2 };
 /* Gives the level a mask of its size, if it has none and there is one. */
-ta_status ta_container_find_mask(ta_container *container, int among, ta_level *level, ta_error *err);
+ta_status ta_container_find_mask(ta_container *container, int among, ta_resolution *level, ta_error *err);
 
 #endif

@@ -65,6 +65,18 @@ static ta_status set_text(ta_writer *writer, uint32_t tag, const char *text, ta_
     return ta_tiff_set(writer->tiff, tag, TIFF_ASCII, (ta_tag){text, text ? strlen(text) : 0}, err);
 }
 
+/* So that a reader can tell whether classes may be taken from the overview. */
+static ta_status set_overview_method(ta_writer *writer, ta_error *err)
+{
+    const ta_metadata_item item = {"RESAMPLING", ta_overview_method_name(writer)};
+    ta_text text = {0};
+    ta_status status = ta_format_metadata(NULL, 0, &item, 1, &text, err);
+    if (status == TA_OK)
+        status = set_text(writer, TA_TAG_METADATA, text.text, err);
+    free(text.text);
+    return status;
+}
+
 ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err)
 {
     TIFF *handle = writer->tiff->handle;
@@ -93,6 +105,8 @@ ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err)
     if (level == 0) {
         TA_TRY(set_text(writer, TA_TAG_METADATA, writer->metadata, err));
         TA_TRY(ta_write_place(writer->tiff, &writer->layer->grid, err));
+    } else {
+        TA_TRY(set_overview_method(writer, err));
     }
     /* This makes the list of tiles, which a file needs even if it leaves them all out. */
     return TIFFWriteCheck(handle, true, "") ? TA_OK : ta_tiff_failure(writer->tiff, err);

@@ -111,14 +111,14 @@ static ta_status open_mask_file(tiff_file *file, const char *name, ta_error *err
     return TA_OK;
 }
 
-static ta_status find_inner_mask(tiff_file *file, ta_level *level, ta_error *err)
+static ta_status find_inner_mask(tiff_file *file, ta_resolution *level, ta_error *err)
 {
     TA_TRY(ta_container_find_mask(&file->own, file->opening->image, level, err));
     return ta_container_find_mask(&file->overview_file, TA_EVERY_MASK, level, err);
 }
 
 /* In the .msk file, if that is open, or in its own .ovr file. */
-static ta_status find_sidecar_mask(tiff_file *file, ta_level *level, ta_error *err)
+static ta_status find_sidecar_mask(tiff_file *file, ta_resolution *level, ta_error *err)
 {
     TA_TRY(ta_container_find_mask(&file->masks, TA_EVERY_DIRECTORY, level, err));
     if (level->mask || !file->masks.tiff)
@@ -128,7 +128,7 @@ static ta_status find_sidecar_mask(tiff_file *file, ta_level *level, ta_error *e
     return ta_container_find_mask(&file->mask_overviews, TA_EVERY_DIRECTORY, level, err);
 }
 
-static ta_status read_mask_file(tiff_file *file, const char *name, ta_level *level, ta_error *err)
+static ta_status read_mask_file(tiff_file *file, const char *name, ta_resolution *level, ta_error *err)
 {
     TA_TRY(open_mask_file(file, name, err));
     TA_TRY(find_sidecar_mask(file, level, err));
@@ -138,7 +138,7 @@ static ta_status read_mask_file(tiff_file *file, const char *name, ta_level *lev
     return TA_OK;
 }
 
-static ta_status find_mask(tiff_file *file, ta_level *level, ta_error *err)
+static ta_status find_mask(tiff_file *file, ta_resolution *level, ta_error *err)
 {
     char name[PATH_MAX];
     TA_TRY(find_inner_mask(file, level, err));
@@ -216,7 +216,7 @@ static ta_status load_overviews(tiff_file *file, ta_description *out, ta_error *
     if (count > 0)
         TA_KEPT(out->overviews = ta_flow_alloc(flow, (size_t)count, sizeof *out->overviews), err);
     for (; out->overview_count < count; out->overview_count++, at = next_overview(file, at)) {
-        ta_level *level = &out->overviews[out->overview_count];
+        ta_resolution *level = &out->overviews[out->overview_count];
         TA_TRY(ta_container_load(container, at, &level->image, err));
         set_sparse_type(&file->header, level->image);
         TA_TRY(find_inner_mask(file, level, err));

@@ -21,6 +21,14 @@ static ta_overview_method method_for(const ta_writer *writer, int band)
     return classes ? TA_OVERVIEW_MODE : TA_OVERVIEW_AVERAGE;
 }
 
+const char *ta_overview_method_name(const ta_writer *writer)
+{
+    for (int band = 0; band < writer->layer->band_count; band++)
+        if (method_for(writer, band) == TA_OVERVIEW_AVERAGE)
+            return "AVERAGE";
+    return method_for(writer, 0) == TA_OVERVIEW_MODE ? "MODE" : "NEAREST";
+}
+
 typedef struct {
     int level, plane, col, row; /* `col` and `row` count tiles */
 } tile_id;

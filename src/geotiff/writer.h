@@ -89,4 +89,7 @@ bool ta_needs_bigtiff(const ta_writer *writer);
 /* Sets the tags of a level's directory. */
 ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err);
 
+/* As GDAL names it: "AVERAGE" if any band is averaged, and otherwise the first band's. In pyramid.c. */
+const char *ta_overview_method_name(const ta_writer *writer);
+
 #endif

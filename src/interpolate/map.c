@@ -126,8 +126,8 @@ static ta_layer *stack_covariates(const ta_estimator *estimator, ta_layer *const
     for (int j = 0; grid && j < count; j++) {
         const ta_resampling for_classes =
             wanted >= TA_RESAMPLE_AVERAGE ? TA_RESAMPLE_MODE : TA_RESAMPLE_NEAREST;
-        moved[j] =
-            ta_layer_regrid(covariates[j], grid, estimator->options.is_class[j] ? for_classes : wanted);
+        moved[j] = estimator->options.is_class[j] ? ta_layer_regrid(covariates[j], grid, for_classes)
+                                                  : ta_layer_regrid_with(covariates[j], grid, options);
         if (moved[j] && moved[j] != covariates[j])
             ta_flow_notice(flow, "%s: %s from %s", ta_layer_origin(covariates[j]), ta_regrid_action(moved[j]),
                            ta_grid_describe(&covariates[j]->grid).text);

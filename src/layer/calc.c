@@ -256,7 +256,7 @@ static ta_layer *label_results(ta_layer *layer, const ta_calculation *calc)
     return layer;
 }
 
-ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_resampling resampling,
+ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell)
 {
     const ta_expr *expr = calc->expr;
@@ -265,7 +265,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_res
     if (!grid || !(calc->output = ta_output_new(flow, expr->result_count, type, options)))
         return NULL;
     for (int i = 0; i < calc->count; i++) {
-        ta_layer *given = calc->layers[i], *moved = ta_layer_regrid(given, grid, resampling);
+        ta_layer *given = calc->layers[i], *moved = ta_layer_regrid_with(given, grid, regridding);
         if (moved && moved != given && tell && reads)
             ta_flow_notice(flow, "%s: %s from %s", expr->inputs[calc->inputs[i]].name,
                            ta_regrid_action(moved), ta_grid_describe(&given->grid).text);
@@ -290,9 +290,8 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
                         ta_cell_type type, const ta_kernel_options *storing)
 {
     ta_calculation *calc = ta_calculation_new(expr, layers);
-    ta_resampling resampling;
-    const ta_grid *common = calc ? ta_meet(calc->layers, calc->count, grid, NULL, &resampling) : NULL;
-    ta_layer *result = common ? ta_calculation_layer(calc, common, resampling, type, storing, true) : NULL;
+    const ta_grid *common = calc ? ta_layers_grid(calc->layers, calc->count, grid) : NULL;
+    ta_layer *result = common ? ta_calculation_layer(calc, common, grid, type, storing, true) : NULL;
     /* One band of plain bytes is nearly always classes or a mask, whose average means nothing. */
     if (result && result->band_count == 1 && ta_storage_size(type.storage) == 1 &&
         calc->output->options.pack.scale == 0)

@@ -26,7 +26,7 @@ typedef struct {
 /* NULL after failing the flow, and if it had failed. */
 ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers);
 /* With `tell`, scaling and regridding go to the flow's `notice` function. */
-ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, ta_resampling resampling,
+ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
 
 typedef struct {

@@ -119,3 +119,16 @@ ta_grid_text ta_grid_describe(const ta_grid *grid)
               grid->crs ? ta_crs_name(grid->crs) : "");
     return line;
 }
+
+ta_grid ta_grid_resized(const ta_grid *grid, int cols, int rows)
+{
+    const double across = (double)grid->cols / cols, down = (double)grid->rows / rows;
+    ta_grid resized = *grid;
+    resized.transform[1] *= across;
+    resized.transform[4] *= across;
+    resized.transform[2] *= down;
+    resized.transform[5] *= down;
+    resized.cols = cols;
+    resized.rows = rows;
+    return resized;
+}

@@ -20,4 +20,7 @@ ta_grid ta_grid_of_window(const ta_grid *grid, ta_window window);
 
 ta_status ta_grid_check(const ta_grid *grid, ta_error *err);
 
+/* The same ground in another number of cells. Control points are left as they are. */
+ta_grid ta_grid_resized(const ta_grid *grid, int cols, int rows);
+
 #endif

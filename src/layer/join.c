@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "layer/bands.h"
+#include "layer/coarsen.h"
 #include "layer/layer.h"
 
 static bool on_one_grid(const ta_layer *layer)
@@ -128,7 +129,8 @@ static ta_layer *new_stack(ta_layer *const *layers, int count, int required)
     static const ta_layer_ops ops[] = {{.read = read_stack,
                                         .input_demand = demand_part,
                                         .shares_tiles = true,
-                                        .select_bands = select_stacked},
+                                        .select_bands = select_stacked,
+                                        .coarsened = ta_coarsen_cellwise},
                                        {.read = read_stack,
                                         .input_demand = demand_part,
                                         .shares_tiles = true,

@@ -14,6 +14,8 @@
 
 enum { TA_DEFAULT_TILE_SIZE = 512 };
 
+typedef struct ta_coarsening ta_coarsening;
+
 /* What a run will read of a layer. */
 typedef struct {
     ta_window window;         /* all the cells, together */
@@ -53,6 +55,8 @@ typedef struct {
     bool hides_gaps;
     /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
+    /* A new layer that reads overviews, or else `layer`. See coarsen.h. */
+    ta_layer *(*coarsened)(ta_layer *layer, ta_coarsening wanted);
 
     /* For sources and steps with buffers of their own. Each is called once for every path from the sink to
      * the source. */

@@ -11,6 +11,9 @@
 const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, const int *scenes,
                        ta_resampling *resampling);
 
+/* ta_layer_regrid() of a layer from ta_layer_coarsened(). It always makes a step that resamples. */
+ta_layer *ta_regrid_overview(ta_layer *overview, const ta_grid *grid, ta_resampling resampling);
+
 /* What a layer from ta_layer_regrid() does to its input, such as "resampled (bilinear)". NULL for other
  * layers. */
 const char *ta_regrid_action(const ta_layer *layer);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "layer/bands.h"
+#include "layer/coarsen.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
 
@@ -16,7 +17,7 @@ typedef struct {
     int margin_x, margin_y;
     bool on_lattice; /* every cell is a copy of the one that `lattice` names */
     ta_lattice lattice;
-    char action[40];
+    char action[48];
 } regrid_state;
 
 /* Markers for the cells beyond a layer */
@@ -291,11 +292,23 @@ static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *dema
                                                            (size_t)patch.read_rows};
 }
 
+static ta_layer *coarsen_regridded(ta_layer *layer, ta_coarsening wanted)
+{
+    const regrid_state *state = layer->state;
+    ta_layer *input = ta_layer_input(layer, 0);
+    if (input && ta_layer_map_user(input, widen_tile))
+        input = ta_layer_input(input, 0);
+    return ta_coarsen_view(layer, input, state->stretch.x, state->stretch.y,
+                           ta_regrid_resamples(layer) ? state->method : TA_RESAMPLE_NEAREST, wanted);
+}
+
 static const ta_layer_ops shift_ops = {.read = read_shifted,
                                        .input_demand = demand_shifted,
                                        .hides_gaps = true,
-                                       .select_bands = ta_select_in_input};
+                                       .select_bands = ta_select_in_input,
+                                       .coarsened = coarsen_regridded};
 static const ta_layer_ops resample_ops = {.read = read_resampled,
+                                          .coarsened = coarsen_regridded,
                                           .input_demand = demand_resampled,
                                           .needs = needs_of_resampling,
                                           .hides_gaps = true,
@@ -364,13 +377,14 @@ static void find_lattice(regrid_state *state, const ta_layer *input)
         state->on_lattice &= takes_nearest(&input->bands[band], state);
 }
 
-ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling)
+/* An overview is resampled even onto its own grid, so that the types are those that the full image gives. */
+static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling, bool is_overview)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
     if (flow && (!grid || !ta_resampling_name(resampling)))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_regrid needs a grid and a known method");
     const ta_layer *target = flow ? ta_layer_new_source(flow, NULL, NULL, grid) : NULL;
-    if (!target || ta_grid_equal(&layer->grid, &target->grid))
+    if (!target || (!is_overview && ta_grid_equal(&layer->grid, &target->grid)))
         return target ? layer : NULL;
     regrid_state state = {.method = resampling == TA_RESAMPLE_DEFAULT ? TA_RESAMPLE_NEAREST : resampling};
     ta_mapping onto;
@@ -378,16 +392,18 @@ ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling re
         !ta_mapping_init(&state.mapping, flow, &target->grid, &layer->grid, ta_layer_origin(layer)))
         return NULL;
     const ta_window extent = ta_mapping_preimage(&state.mapping, &onto, layer->extent);
-    const bool shifts = ta_mapping_is_affine(&state.mapping) && state.mapping.lined_up &&
+    const bool shifts = !is_overview && ta_mapping_is_affine(&state.mapping) && state.mapping.lined_up &&
                         state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
     choose_reach(&state, extent);
     find_lattice(&state, layer);
     if (shifts)
         ta_format(state.action, sizeof state.action, "cut or padded");
     else
-        ta_format(state.action, sizeof state.action, "%s (%s)", onto.projection ? "reprojected" : "resampled",
+        ta_format(state.action, sizeof state.action, "%s (%s%s)",
+                  onto.projection ? "reprojected" : "resampled",
                   ta_resampling_name(layer->band_count == 1 ? method_for(layer->bands, state.method)
-                                                            : state.method));
+                                                            : state.method),
+                  is_overview ? ", by an overview" : "");
 
     ta_layer *input = covers_grid(&state.mapping, layer) ? layer : ta_layer_with_markers(layer);
     ta_layer *moved = ta_layer_new_step(&input, 1, shifts ? &shift_ops : &resample_ops, &state, sizeof state);
@@ -403,4 +419,45 @@ ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling re
             band->file_storage = 0;
         }
     return moved;
+}
+
+ta_layer *ta_layer_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling)
+{
+    return new_regrid(layer, grid, resampling, false);
+}
+
+ta_layer *ta_regrid_overview(ta_layer *overview, const ta_grid *grid, ta_resampling resampling)
+{
+    return new_regrid(overview, grid, resampling, true);
+}
+
+ta_layer *ta_layer_regrid_with(ta_layer *layer, const ta_grid *grid, const ta_grid_options *options)
+{
+    static const char offer = 0;
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    ta_grid_options own;
+    ta_error err;
+    if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &own, options, &err), &err))
+        return NULL;
+    ta_layer *moved = ta_layer_regrid(layer, grid, own.resampling);
+    if (!moved || moved == layer || ta_window_is_empty(moved->extent) ||
+        (!own.from_overviews && ta_flow_peek_slot(flow, &offer)))
+        return moved;
+    const regrid_state *state = moved->state;
+    if (fmin(state->stretch.x, state->stretch.y) <= 1)
+        return moved;
+    ta_layer *coarse = ta_coarsen_for_method(
+        layer, state->method,
+        (ta_coarsening){state->stretch.x, state->stretch.y, .trial = !own.from_overviews});
+    if (!coarse || coarse == layer)
+        return coarse ? moved : NULL;
+    if (own.from_overviews)
+        return ta_regrid_overview(coarse, &moved->grid, own.resampling);
+    const double saving = (double)layer->grid.cols * layer->grid.rows / coarse->grid.cols / coarse->grid.rows;
+    if (saving > 2 && ta_is_first_mention(flow, &offer))
+        ta_flow_notice(flow,
+                       "%s has an overview that is fine enough, with 1/%.0f of the cells: the from-overviews "
+                       "option would read that, for a faster and slightly different result",
+                       ta_layer_origin(layer), saving);
+    return ta_flow_ok(flow) ? moved : NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "layer/coarsen.h"
 #include "layer/layer.h"
 
 enum { DEFAULT_SIDE = 1024, MOST_BANDS = 3 };
@@ -344,6 +345,18 @@ static renderer *new_renderer(const ta_layer *layer, ta_render_options options)
     return kept && ta_flow_own(layer->flow, kept, free_pixels) ? kept : NULL;
 }
 
+/* The picture keeps the size that the full layer gives it. */
+static ta_layer *choose_overview(ta_layer *layer, const renderer *render)
+{
+    const ta_picture *picture = &render->picture;
+    const ta_coarsening wanted = {(double)layer->grid.cols / picture->cols,
+                                  (double)layer->grid.rows / picture->rows,
+                                  .classes = render->options.nearest};
+    ta_layer *coarse = ta_layer_coarsened(layer, wanted);
+    return coarse && (coarse->grid.cols < picture->cols || coarse->grid.rows < picture->rows) ? layer
+                                                                                              : coarse;
+}
+
 const ta_picture *ta_layer_render(ta_layer *layer, const ta_render_options *options)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
@@ -358,7 +371,9 @@ const ta_picture *ta_layer_render(ta_layer *layer, const ta_render_options *opti
         !is_set(own.range) && !is_set(own.percentiles))
         layer = use_palette(layer, &own);
     renderer *render = layer ? new_renderer(layer, own) : NULL;
-    if (!render)
+    if (render && own.from_overviews)
+        render->layer = layer = choose_overview(layer, render);
+    if (!render || !layer)
         return NULL;
 
     const size_t bands = (size_t)layer->band_count;

@@ -201,7 +201,7 @@ ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const 
     for (int i = 0; common && i < count; i++) {
         /* Each scene may have a formula of its own, and all keep their tables to the end. */
         calcs[i]->table_bytes = TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / count);
-        ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, resampling, type, NULL, false),
+        ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, NULL, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
         if (!layer)
             return NULL;

@@ -1,6 +1,7 @@
 /* Steps that pick or relabel part of one layer, and copy no cells. */
 #include "base/memory.h"
 #include "layer/bands.h"
+#include "layer/coarsen.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
 
@@ -22,11 +23,18 @@ static ta_status read_bands(const ta_layer *layer, const ta_place *place, ta_til
 
 static ta_layer *select_through(ta_layer *layer, const int *bands, int count);
 
+static ta_layer *coarsen_bands(ta_layer *layer, ta_coarsening wanted)
+{
+    for (int band = 0; band < layer->band_count; band++)
+        wanted.classes |= ta_band_has_classes(&layer->bands[band]);
+    return ta_coarsen_cellwise(layer, wanted);
+}
+
 /* A NULL `bands` means the first `count`. */
 static ta_layer *new_band_step(ta_layer *input, const int *bands, int count)
 {
     static const ta_layer_ops ops = {
-        .read = read_bands, .shares_tiles = true, .select_bands = select_through};
+        .read = read_bands, .shares_tiles = true, .select_bands = select_through, .coarsened = coarsen_bands};
     ta_layer *layer = ta_layer_new_step(&input, 1, &ops, NULL, (size_t)count * sizeof(int));
     if (!layer || !ta_layer_alloc_bands(layer, count))
         return NULL;
@@ -131,12 +139,24 @@ static ta_demand demand_cells(const ta_layer *layer, int input, ta_demand demand
     return demand;
 }
 
+static ta_layer *coarsen_cells(ta_layer *layer, ta_coarsening wanted)
+{
+    if (layer->extent.cols < layer->grid.cols || layer->extent.rows < layer->grid.rows)
+        return layer;
+    if (ta_grid_equal(&layer->grid, &layer->inputs[0]->grid)) {
+        ta_layer *input = ta_layer_input(layer, 0), *coarse = ta_layer_coarsened(input, wanted);
+        return coarse == input ? layer : coarse;
+    }
+    return ta_coarsen_view(layer, ta_layer_input(layer, 0), 1, 1, TA_RESAMPLE_NEAREST, wanted);
+}
+
 static ta_layer *new_cell_step(ta_layer *input, offset origin)
 {
     static const ta_layer_ops ops = {.read = read_cells,
                                      .input_demand = demand_cells,
                                      .shares_tiles = true,
-                                     .select_bands = ta_select_in_input};
+                                     .select_bands = ta_select_in_input,
+                                     .coarsened = coarsen_cells};
     return ta_layer_new_step(&input, 1, &ops, &origin, sizeof origin);
 }
 

@@ -17,14 +17,14 @@ typedef struct {
 
 /* What a file says. From this, raster/ works out the types of the bands, and which cells are valid. */
 typedef struct {
-    ta_level level;
+    ta_resolution level;
     ta_grid grid;        /* of the full image, even if `level` is an overview */
     ta_band_info *bands; /* without their types */
     const char **nodata; /* of each band, as spelled, or NULL */
     bool last_is_alpha;
     ta_raster_info info; /* but for the validity and the shape of blocks */
 
-    ta_level *overviews; /* those coarser than `level` that can be read, from the finest */
+    ta_resolution *overviews; /* those coarser than `level` that can be read, from the finest */
     int overview_count;
     const char *overview_fault; /* why others cannot, or NULL */
 } ta_description;

@@ -6,6 +6,7 @@
 #include "flow/flow.h"
 #include "io/disk.h"
 #include "io/header_buffer.h"
+#include "layer/grid.h"
 #include "raster/validity.h"
 
 /* From a description to a raster */
@@ -16,12 +17,7 @@ static ta_status fit_grid(ta_flow *flow, ta_grid *grid, const ta_image *image, t
     if (grid->cols == image->cols && grid->rows == image->rows)
         return TA_OK;
     const double across = (double)grid->cols / image->cols, down = (double)grid->rows / image->rows;
-    grid->transform[1] *= across;
-    grid->transform[4] *= across;
-    grid->transform[2] *= down;
-    grid->transform[5] *= down;
-    grid->cols = image->cols;
-    grid->rows = image->rows;
+    *grid = ta_grid_resized(grid, image->cols, image->rows);
     if (grid->control_point_count == 0)
         return TA_OK;
     ta_control_point *points =
@@ -34,7 +30,7 @@ static ta_status fit_grid(ta_flow *flow, ta_grid *grid, const ta_image *image, t
     return TA_OK;
 }
 
-static ta_status set_level(ta_flow *flow, ta_raster *raster, const ta_grid *full, ta_level level,
+static ta_status set_level(ta_flow *flow, ta_raster *raster, const ta_grid *full, ta_resolution level,
                            ta_error *err)
 {
     raster->image = level.image;
@@ -47,7 +43,7 @@ static ta_status set_level(ta_flow *flow, ta_raster *raster, const ta_grid *full
 }
 
 /* Why an overview cannot stand in for the raster, or NULL. */
-static const char *fault_of(ta_level overview, const ta_raster *raster)
+static const char *fault_of(ta_resolution overview, const ta_raster *raster)
 {
     if (overview.image->storage != raster->image->storage || overview.image->bands != raster->image->bands)
         return "an overview has other bands or another cell type";
@@ -62,7 +58,7 @@ static ta_status link_overviews(ta_flow *flow, const ta_description *described, 
     raster->overview_fault = described->overview_fault;
     ta_raster *last = raster;
     for (int i = 0; i < described->overview_count; i++) {
-        ta_level level = described->overviews[i];
+        ta_resolution level = described->overviews[i];
         if (fault_of(level, raster)) {
             raster->overview_fault = fault_of(level, raster);
             continue;

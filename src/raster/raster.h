@@ -10,7 +10,7 @@
 typedef struct {
     ta_image *image;
     ta_image *mask; /* of one band or of as many as the image, or NULL */
-} ta_level;
+} ta_resolution;
 
 typedef struct ta_raster {
     const char *name;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "raster/blocks.h"
 #include "raster/mask.h"
+#include "raster/overview.h"
 #include "raster/validity.h"
 
 typedef struct {
@@ -150,9 +151,14 @@ static void end(const ta_layer *layer)
 /* Building */
 
 static ta_layer *select_bands(ta_layer *layer, const int *bands, int count);
+static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted);
 
-static const ta_layer_ops reader_ops = {
-    .read = read_window, .select_bands = select_bands, .needs = needs, .begin = begin, .end = end};
+static const ta_layer_ops reader_ops = {.read = read_window,
+                                        .select_bands = select_bands,
+                                        .coarsened = coarsened,
+                                        .needs = needs,
+                                        .begin = begin,
+                                        .end = end};
 
 /* Large square blocks set the size of tiles, so that each is decoded and used by one worker. */
 static int fitting_tile_size(const ta_image *image)
@@ -207,6 +213,17 @@ static ta_layer *select_bands(ta_layer *layer, const int *bands, int count)
     for (int i = 0; stored && i < count; i++)
         stored[i] = reader->bands[bands[i]];
     return stored ? new_reader(layer->flow, reader->file, stored, count, reader->raw) : NULL;
+}
+
+static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted)
+{
+    const reader *reader = layer->state;
+    for (int band = 0; band < layer->band_count; band++)
+        wanted.classes |= ta_band_has_classes(&layer->bands[band]);
+    const ta_raster *overview = ta_choose_overview(layer->flow, reader->file, wanted);
+    return overview == reader->file
+               ? layer
+               : new_reader(layer->flow, overview, reader->bands, layer->band_count, reader->raw);
 }
 
 static ta_status check_scaling(const ta_raster *file, ta_error *err)

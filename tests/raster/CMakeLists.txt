@@ -1,1 +1,2 @@
 tilealg_test(economy GDAL LIBRARIES ${oracle})
+tilealg_test(overviews GDAL LIBRARIES ${oracle})

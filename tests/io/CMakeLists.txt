@@ -1,0 +1,1 @@
+tilealg_test(input GDAL LIBRARIES ${oracle})

@@ -1,0 +1,1 @@
+tilealg_test(open GDAL LIBRARIES ${oracle})
