@@ -38,7 +38,7 @@ PUBLIC = {
     "algebra": "arity combine focal formula local resampling statistics",
     "expr": "expr",
     "flow": "cluster dataflow flow",
-    "layer": "calc composite date grid layer regrid render terrain zonal",
+    "layer": "calc composite date grid layer reader regrid render terrain zonal",
     "raster": "raster",
     "crs": "crs",
     "geotiff": "geotiff",

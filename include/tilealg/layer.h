@@ -139,6 +139,23 @@ TA_API void ta_layer_stitch(ta_layer *layer, ta_tile **out);
  */
 TA_API ta_collection *ta_layer_tiles(ta_layer *layer);
 
+typedef struct ta_tile_layout {
+    size_t size;
+    const ta_grid *grid;
+    int tile_size; /* default 512 */
+    const ta_band_info *const *bands;
+    int band_count;
+    int scene_count;      /* default 1, in which case the keys' scenes are ignored */
+    const ta_date *dates; /* optional: one for each scene */
+} ta_tile_layout;
+
+/**
+ * The way back: a layer of tiles that are keyed so, or by position alone. Each is checked against `layout`.
+ * This adds a sink that gathers them, within the memory limit, so the layer has cells for the sinks added
+ * after it, and for readers once the flow has run.
+ */
+TA_API ta_layer *ta_layer_from_tiles(ta_collection *tiles, const ta_tile_layout *layout);
+
 /** The position of a record from ta_layer_tiles(). Its `value.data` is a `const ta_tile *`. */
 TA_API ta_tile_key ta_record_tile_key(const ta_record *record);
 /** Its scene, or -1, and its date, or none. These also work inside a group of one position. */

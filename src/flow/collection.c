@@ -4,6 +4,11 @@
 #include "base/memory.h"
 #include "flow/plan.h"
 
+bool ta_holds_type(const ta_collection *collection, const ta_value_type *type)
+{
+    return collection->type && strcmp(collection->type->name, type->name) == 0;
+}
+
 ta_flow *ta_collection_flow(const ta_collection *collection)
 {
     return collection ? collection->flow : NULL;

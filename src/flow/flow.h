@@ -67,7 +67,13 @@ void *ta_task_context(const ta_task *task);
 /* All partitions more than this many before the task's were finished when it began. */
 uint64_t ta_task_lag(const ta_task *task);
 
+/* The most partitions of a stage that are begun and not yet delivered. */
+uint64_t ta_flow_most_in_progress(const ta_flow *flow);
+
 ta_flow *ta_collection_flow(const ta_collection *collection);
+bool ta_holds_type(const ta_collection *collection, const ta_value_type *type);
+/* Whether the sink behind a result of ta_collect() has succeeded. */
+bool ta_collected(const ta_records *result);
 
 /* For unions: the part that holds `item`, given the first item of each part. */
 int ta_find_part(const uint64_t *starts, int count, uint64_t item);

@@ -75,17 +75,14 @@ static ta_status compute_partition(stage *work, uint64_t partition, uint64_t lag
     return result->err.status;
 }
 
-/*
- * Tasks give way to what shuffles, caches and results hold, down to one task. A little is overlooked, since a
- * source may ask for the whole limit to fix its number of threads.
- */
+/* Tasks give way to what shuffles, caches and results hold, down to one task. */
 static bool has_room_for_a_task(const stage *work)
 {
     const ta_flow *flow = work->collection->flow;
     const size_t limit = ta_flow_memory(flow), held = flow->held, waiting = work->waiting;
     const size_t kept = held - TA_MIN_OF(waiting, held);
-    return work->at_work == 0 || kept <= limit / 8 ||
-           work->collection->task_memory <= (limit - kept) / (work->at_work + 1);
+    return work->at_work == 0 ||
+           work->collection->task_memory <= (limit - TA_MIN_OF(kept, limit)) / (work->at_work + 1);
 }
 
 static bool may_claim(const stage *work)
@@ -193,6 +190,11 @@ static ta_status run_stage(stage *work, pthread_t *threads, int count, ta_error 
     while (started > 0)
         pthread_join(threads[--started], NULL);
     return status;
+}
+
+uint64_t ta_flow_most_in_progress(const ta_flow *flow)
+{
+    return AHEAD_PER_THREAD * (uint64_t)ta_flow_threads(flow);
 }
 
 ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t end, ta_taker taker,

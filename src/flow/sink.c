@@ -87,7 +87,13 @@ ta_status ta_flow_run(ta_flow *flow, ta_error *err)
 typedef struct {
     ta_records result;
     ta_batch batch;
+    bool complete;
 } collector;
+
+bool ta_collected(const ta_records *result)
+{
+    return ((const collector *)result)->complete;
+}
 
 static ta_status collect_record(const ta_record *record, void *user, ta_error *err)
 {
@@ -99,6 +105,7 @@ static ta_status sort_collected(void *user, ta_error *err)
     collector *collected = user;
     TA_TRY(ta_batch_sort(&collected->batch, err));
     collected->result = ta_batch_records(&collected->batch);
+    collected->complete = true;
     return TA_OK;
 }
 

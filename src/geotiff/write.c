@@ -43,8 +43,9 @@ static ta_status emit_plane(ta_writer *writer, const ta_place *place, int plane,
     return status;
 }
 
-static ta_status visit(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+static ta_status visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
+    (void)part;
     ta_writer *writer = user;
     const ta_layer *layer = writer->layer;
     ta_tile *empty = NULL;

@@ -71,11 +71,11 @@ static ta_status read_estimates(const ta_layer *layer, const ta_place *place, ta
     return status;
 }
 
-static ta_needs workspace_needs(const ta_layer *layer, const ta_demand *demand)
+static size_t trace_estimates(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
-    (void)demand;
     const ta_estimator *estimator = ((const map_state *)layer->state)->estimator;
-    return (ta_needs){.task_bytes = ta_workspace_bytes(estimator, estimator->info.k)};
+    return ta_size_add(ta_trace_inputs(layer, footprint, tracer),
+                       ta_workspace_bytes(estimator, estimator->info.k));
 }
 
 /* With no covariates, the samples stand in for them as a layer that covers their bounds. */
@@ -142,7 +142,7 @@ ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *c
                                const ta_grid_options *grid, ta_cell_type type,
                                const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {.read = read_estimates, .needs = workspace_needs, .sees_gaps = true};
+    static const ta_layer_ops ops = {.read = read_estimates, .trace = trace_estimates, .sees_gaps = true};
     if (!estimator || !ta_flow_ok(estimator->flow))
         return NULL;
     ta_flow *flow = estimator->flow;

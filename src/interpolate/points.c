@@ -132,8 +132,14 @@ static ta_status read_if_probed(const ta_layer *layer, const ta_place *place, ta
                                                     : TA_OK;
 }
 
-static ta_status probe_tile(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+static size_t trace_if_probed(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
+    return first_probe(layer->state, footprint.window) ? ta_trace_inputs(layer, footprint, tracer) : 0;
+}
+
+static ta_status probe_tile(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
+{
+    (void)part;
     const sampling *job = user;
     const probe *first = tile ? first_probe(job, place->window) : NULL;
     for (const probe *at = first; at && at < job->probes + job->count && at->key == first->key; at++)
@@ -149,7 +155,7 @@ static ta_status probe_tile(const ta_tile *tile, const ta_place *place, void *us
 
 const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside)
 {
-    static const ta_layer_ops ops = {.read = read_if_probed, .shares_tiles = true};
+    static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
     ta_flow *flow = ta_layers_flow(&layer, 1);
     points = flow && ta_layer_require_one_scene(layer, "sample")
                  ? ta_points_transform(flow, points, layer->grid.crs)

@@ -1,3 +1,36 @@
-target_sources(tilealg_objects PRIVATE calc.c coarsen.c composite.c compute.c date.c grid.c join.c layer.c mapping.c meet.c read.c regrid.c
-                                       pieces.c reducer.c render.c scenes.c select.c tiles.c traverse.c)
-target_sources(tilealg_objects PRIVATE bands.c buffer.c focal.c ground.c picture_bands.c terrain.c zonal.c zonal_tile.c)
+target_sources(tilealg_objects PRIVATE
+  bands.c
+  budget.c
+  buffer.c
+  cache.c
+  calc.c
+  coarsen.c
+  composite.c
+  compute.c
+  date.c
+  focal.c
+  footprint.c
+  from_tiles.c
+  grid.c
+  ground.c
+  join.c
+  layer.c
+  mapping.c
+  meet.c
+  picture_bands.c
+  pieces.c
+  projection.c
+  read.c
+  reader.c
+  reducer.c
+  regrid.c
+  render.c
+  route.c
+  scenes.c
+  select.c
+  terrain.c
+  tiles.c
+  traverse.c
+  zonal.c
+  zonal_tile.c
+)

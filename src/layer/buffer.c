@@ -14,26 +14,21 @@ static ta_status read_buffered(const ta_layer *layer, const ta_place *place, ta_
                : ta_layer_empty_tile(layer, place->window.cols, place->window.rows, out, err);
 }
 
-static ta_demand demand_buffered(const ta_layer *layer, int input, ta_demand demand)
+static ta_window window_buffered(const ta_layer *layer, ta_window window)
 {
-    (void)input;
-    const int reach = ((const ta_buffering *)layer->state)->reach;
-    return (ta_demand){ta_window_buffered(demand.window, reach, &layer->grid),
-                       TA_MIN_OF(demand.read_cols + 2 * reach, layer->grid.cols),
-                       TA_MIN_OF(demand.read_rows + 2 * reach, layer->grid.rows),
-                       .overlapping = demand.exact || demand.overlapping};
+    return ta_window_buffered(window, ((const ta_buffering *)layer->state)->reach, &layer->grid);
 }
 
-static ta_needs needs_of_buffered(const ta_layer *layer, const ta_demand *demand)
+static size_t trace_buffered(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
     const ta_buffering *how = layer->state;
-    const ta_demand wider = demand_buffered(layer, 0, *demand);
-    const size_t cells = (size_t)wider.read_cols * (size_t)wider.read_rows;
-    return (ta_needs){.task_bytes = ta_size_add(how->task_bytes, ta_size_mul(cells, how->cell_bytes))};
+    const size_t cells = ta_window_cells(window_buffered(layer, footprint.window));
+    return ta_size_add(ta_trace_inputs(layer, footprint, tracer),
+                       ta_size_add(how->task_bytes, ta_size_mul(cells, how->cell_bytes)));
 }
 
 static const ta_layer_ops ops = {
-    .read = read_buffered, .input_demand = demand_buffered, .needs = needs_of_buffered, .hides_gaps = true};
+    .read = read_buffered, .input_window = window_buffered, .trace = trace_buffered, .hides_gaps = true};
 
 ta_layer *ta_layer_new_buffered(ta_layer *input, const ta_buffering *how)
 {

@@ -335,8 +335,10 @@ typedef struct {
     void *user;
 } explanation;
 
-static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int part, void *user,
+                               ta_error *err)
 {
+    (void)part;
     const explanation *asked = user;
     const ta_calculation *calc = asked->calc;
     const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,

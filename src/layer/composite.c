@@ -284,20 +284,12 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
     return status;
 }
 
-static ta_demand demand_scenes(const ta_layer *layer, int input, ta_demand demand)
-{
-    (void)input;
-    return ((const composite *)layer->state)->needs_stacks
-               ? ta_demand_of_pieces(layer, demand, tally_bytes(layer))
-               : demand;
-}
-
-static ta_needs needs_of_composite(const ta_layer *layer, const ta_demand *demand)
+static size_t trace_composite(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
     if (((const composite *)layer->state)->needs_stacks)
-        return ta_needs_of_pieces(layer, demand, tally_bytes(layer));
-    return (ta_needs){
-        .task_bytes = ta_size_mul((size_t)demand->read_cols * (size_t)demand->read_rows, tally_bytes(layer))};
+        return ta_trace_pieces(layer, footprint.window, tally_bytes(layer), tracer);
+    return ta_size_add(ta_trace_scenes(layer->inputs[0], footprint.window, tracer),
+                       ta_size_mul(ta_window_cells(footprint.window), tally_bytes(layer)));
 }
 
 /* Building */
@@ -424,10 +416,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                              const ta_composite_options *options, ta_cell_type type,
                              const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {.read = read_composite,
-                                     .input_demand = demand_scenes,
-                                     .needs = needs_of_composite,
-                                     .hides_gaps = true};
+    static const ta_layer_ops ops = {.read = read_composite, .trace = trace_composite, .hides_gaps = true};
     ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
     ta_composite_options wanted;
     ta_error err;

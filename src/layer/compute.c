@@ -225,7 +225,7 @@ static ta_status fold_tile(const ta_layer *layer, const ta_place *place, ta_tile
     TA_TRY(callback_result(place, status, err));
     if (!combined)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "a reduce function gave no tile");
-    return ta_layer_check_tile(layer, combined, place->window, err);
+    return ta_layer_check_tile(layer, combined, place->window, "a step gave", err);
 }
 
 static ta_status read_reduced(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
@@ -242,9 +242,15 @@ static ta_status read_reduced(const ta_layer *layer, const ta_place *place, ta_t
     return TA_OK;
 }
 
+static size_t trace_reduced(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+{
+    const size_t so_far = ta_size_mul(ta_window_cells(footprint.window), ta_layer_cell_bytes(layer));
+    return ta_size_add(so_far, ta_trace_scenes(layer->inputs[0], footprint.window, tracer));
+}
+
 ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *user)
 {
-    static const ta_layer_ops ops = {.read = read_reduced, .sees_gaps = true, .spare_tiles = 1};
+    static const ta_layer_ops ops = {.read = read_reduced, .trace = trace_reduced, .sees_gaps = true};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_by_key: `fn` is NULL");
     return ta_layer_new_reduction(layer, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));

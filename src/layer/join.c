@@ -53,13 +53,6 @@ static ta_status read_stack(const ta_layer *layer, const ta_place *place, ta_til
     return status;
 }
 
-static ta_demand demand_part(const ta_layer *layer, int input, ta_demand demand)
-{
-    if (layer->inputs[input]->scene_count != layer->scene_count)
-        demand.exact = demand.overlapping = false;
-    return demand;
-}
-
 /* Those of the inputs that have every scene. Single scenes of two dates, as in a difference, give none. */
 static bool set_stack_dates(ta_layer *stack)
 {
@@ -126,16 +119,12 @@ static ta_layer *select_stacked(ta_layer *layer, const int *bands, int count)
 
 static ta_layer *new_stack(ta_layer *const *layers, int count, int required)
 {
-    static const ta_layer_ops ops[] = {{.read = read_stack,
-                                        .input_demand = demand_part,
-                                        .shares_tiles = true,
-                                        .select_bands = select_stacked,
-                                        .coarsened = ta_coarsen_cellwise},
-                                       {.read = read_stack,
-                                        .input_demand = demand_part,
-                                        .shares_tiles = true,
-                                        .sees_gaps = true,
-                                        .select_bands = select_stacked}};
+    static const ta_layer_ops ops[] = {
+        {.read = read_stack,
+         .shares_tiles = true,
+         .select_bands = select_stacked,
+         .coarsened = ta_coarsen_cellwise},
+        {.read = read_stack, .shares_tiles = true, .sees_gaps = true, .select_bands = select_stacked}};
     ta_layer *stack = ta_layer_new_step(layers, count, &ops[required > 0], &required, sizeof required);
     if (!stack || !on_one_grid(stack))
         return NULL;
@@ -181,6 +170,36 @@ static ta_status read_union(const ta_layer *layer, const ta_place *place, ta_til
     ta_place inner = *place;
     const ta_layer *input = ta_layer_holding_scene(layer, &inner.scene);
     return ta_layer_read(input, &inner, out, err);
+}
+
+static size_t trace_union(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+{
+    const ta_layer *input = ta_layer_holding_scene(layer, &footprint.scene);
+    return ta_layer_trace(input, footprint, tracer);
+}
+
+static bool meets(const ta_window *a, const ta_window *b)
+{
+    return (a->col < b->col + b->cols) & (b->col < a->col + a->cols) & (a->row < b->row + b->rows) &
+           (b->row < a->row + a->rows);
+}
+
+int ta_next_scene_under(const ta_layer *layer, ta_window window, int scene)
+{
+    if (scene >= layer->scene_count || !meets(&layer->extent, &window))
+        return layer->scene_count;
+    if (layer->ops->read != read_union)
+        return scene;
+    const uint64_t *starts = layer->state;
+    for (int i = ta_find_part(starts, layer->input_count, (uint64_t)scene); i < layer->input_count; i++) {
+        const ta_layer *input = layer->inputs[i];
+        if (!meets(&input->extent, &window))
+            continue;
+        const int found = ta_next_scene_under(input, window, TA_MAX_OF(scene - (int)starts[i], 0));
+        if (found < input->scene_count)
+            return (int)starts[i] + found;
+    }
+    return layer->scene_count;
 }
 
 ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene)
@@ -259,7 +278,8 @@ static bool label_union(ta_layer *all)
 
 ta_layer *ta_layer_union(ta_layer *const *layers, int count)
 {
-    static const ta_layer_ops ops = {.read = read_union, .inputs_take_turns = true, .shares_tiles = true};
+    static const ta_layer_ops ops = {
+        .read = read_union, .trace = trace_union, .inputs_take_turns = true, .shares_tiles = true};
     ta_layer *all = ta_layer_new_step(layers, count, &ops, NULL, (size_t)count * sizeof(uint64_t));
     if (!all || !on_one_grid(all))
         return NULL;

@@ -4,11 +4,7 @@
 #include "base/memory.h"
 #include "layer/grid.h"
 
-enum {
-    MAX_PALETTE = 1 << 16,
-    /* A step that is used twice is computed twice, so steps that reuse each other multiply the work. */
-    MAX_PATHS = 1 << 22
-};
+enum { MAX_PALETTE = 1 << 16 };
 
 ta_flow *ta_layer_flow(const ta_layer *layer)
 {
@@ -111,14 +107,15 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
         step.source_bytes = ops->inputs_take_turns ? TA_MAX_OF(step.source_bytes, bytes)
                                                    : ta_size_add(step.source_bytes, bytes);
         step.has_gaps |= inputs[i]->has_gaps;
+        step.has_wide_blocks |= inputs[i]->has_wide_blocks;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
     }
     if (step.depth > TA_MAX_FLOW_DEPTH)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a chain of steps is longer than the limit of %d",
                             TA_MAX_FLOW_DEPTH);
-    if (step.paths > MAX_PATHS)
+    if (step.paths > TA_MAX_PATHS)
         return ta_flow_fail(flow, TA_ERR_LIMIT, "a layer reads its sources more than the limit of %d times",
-                            MAX_PATHS);
+                            TA_MAX_PATHS);
     step.ops = ops;
     step.plan = NULL;
     step.state = state ? ta_flow_copy(flow, state, 1, state_size) : ta_flow_alloc(flow, 1, state_size);

@@ -10,26 +10,16 @@
 #include <tilealg/layer.h>
 
 #include "flow/flow.h"
+#include "layer/footprint.h"
 #include "tile/tile.h"
 
 enum { TA_DEFAULT_TILE_SIZE = 512 };
 
 typedef struct ta_coarsening ta_coarsening;
 
-/* What a run will read of a layer. */
-typedef struct {
-    ta_window window;         /* all the cells, together */
-    int read_cols, read_rows; /* the usual size of one read; reads advance along rows of them */
-    bool exact;       /* each cell is read once, so a source can drop a block as soon as it is used up */
-    bool overlapping; /* it would be exact, but that each read has a margin in its neighbours */
-} ta_demand;
-
-/* What a source needs to meet a demand, beyond the tiles that it returns. */
-typedef struct {
-    size_t task_bytes;  /* on each thread: blocks in use and decoding buffers */
-    size_t cache_bytes; /* blocks that wait between reads, if each is to be decoded once */
-    double decodes;     /* how often a block would be decoded with no cache at all */
-} ta_needs;
+/* A step that is used twice is computed twice, so steps that reuse each other multiply the work. */
+enum { TA_MAX_PATHS = 1 << 22 };
+enum { TA_WIDEST_STRIPE = 12288 }; /* cells; see route.h */
 
 typedef struct {
     /*
@@ -40,14 +30,17 @@ typedef struct {
 
     /* The rest are optional. */
 
-    /* What is read of an input to meet `demand`. Default: the same. */
-    ta_demand (*input_demand)(const ta_layer *layer, int input, ta_demand demand);
+    /* The window of its inputs that a read needs. Default: the same. */
+    ta_window (*input_window)(const ta_layer *layer, ta_window window);
+    /*
+     * Traces each read that `read` would make, and returns the bytes that it holds beside the tile that it
+     * gives. Default: ta_trace_inputs().
+     */
+    size_t (*trace)(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer);
     /* Only one input's tiles are held at a time. */
     bool inputs_take_turns;
     /* Its tiles are views of its inputs' tiles, and take no memory of their own. */
     bool shares_tiles;
-    /* Tiles like its own that it holds while it reads, beside the one that it returns. */
-    int spare_tiles;
     /* It tells a missing tile from one of NoData, so no window that it reads may lie across the edge of a
      * gap. */
     bool sees_gaps;
@@ -57,13 +50,6 @@ typedef struct {
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
     /* A new layer that reads overviews, or else `layer`. See coarsen.h. */
     ta_layer *(*coarsened)(ta_layer *layer, ta_coarsening wanted);
-
-    /* For sources and steps with buffers of their own. Each is called once for every path from the sink to
-     * the source. */
-    ta_needs (*needs)(const ta_layer *layer, const ta_demand *demand);
-    /* Before a run. `cache_limit` is for the blocks that wait in the caches of all the flow's sources. */
-    void (*begin)(const ta_layer *layer, const ta_demand *demand, size_t cache_limit);
-    void (*end)(const ta_layer *layer);
 } ta_layer_ops;
 
 struct ta_layer {
@@ -82,6 +68,7 @@ struct ta_layer {
     const ta_date *dates;      /* of each scene, or NULL */
     ta_window extent;          /* the cells outside it have no tiles */
     bool has_gaps;             /* keys were filtered out, here or upstream on the same cells */
+    bool has_wide_blocks;      /* a source stores strips that are wider than a stripe */
     const ta_layer_plan *plan; /* of its latest sink, or NULL */
 };
 
@@ -152,14 +139,18 @@ ta_status ta_layer_empty_tile(const ta_layer *layer, int cols, int rows, ta_tile
 /* The tile under `place->window`, with NoData wherever `input` has none or the cell is outside `keep`. */
 ta_status ta_layer_read_within(const ta_layer *input, const ta_place *place, ta_window keep, ta_tile **out,
                                ta_error *err);
-/* Fails unless `tile` has the window's size, and the layer's types and scaling. */
-ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window, ta_error *err);
+/* Fails unless `tile` has the window's size, and the layer's types and scaling. `subject` is as "a step
+ * gave". */
+ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window,
+                              const char *subject, ta_error *err);
 /* Looks through unions for the layer that has `*scene`, which becomes its number there. */
 ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene);
 static inline ta_window ta_layer_scene_extent(const ta_layer *layer, int scene)
 {
     return ta_layer_holding_scene(layer, &scene)->extent;
 }
+/* The first scene from `scene` on that may have cells in the window, or the count of scenes. */
+int ta_next_scene_under(const ta_layer *layer, ta_window window, int scene);
 /* The bytes that one cell takes in all bands. */
 size_t ta_layer_cell_bytes(const ta_layer *layer);
 
@@ -168,19 +159,23 @@ static inline ta_window ta_grid_window(const ta_grid *grid)
     return (ta_window){0, 0, grid->cols, grid->rows};
 }
 
-static inline ta_demand ta_demand_on_input(const ta_layer *layer, int input, ta_demand demand)
+static inline ta_window ta_window_on_inputs(const ta_layer *layer, ta_window window)
 {
-    return layer->ops->input_demand ? layer->ops->input_demand(layer, input, demand) : demand;
+    return layer->ops->input_window ? layer->ops->input_window(layer, window) : window;
 }
+
+/* If a read of the window must be made in two, so that neither lies across the edge of a gap, gives both. */
+bool ta_split_at_gap(const ta_layer *layer, ta_window window, ta_window parts[2]);
 
 /* The `task_bytes` of a traversal whose records are as large as its tiles. */
 size_t ta_waiting_tile_bytes(const ta_layer *layer);
 
 /* Called on a worker for each key and scene, to emit what the sink needs. `tile` is NULL for no tile. */
-typedef ta_status ta_visit_fn(const ta_tile *tile, const ta_place *place, void *user, ta_error *err);
+typedef ta_status ta_visit_fn(const ta_tile *tile, const ta_place *place, int part, void *user,
+                              ta_error *err);
 
 typedef struct {
-    int tile_size;             /* of the windows visited; they cover the whole grid, row by row */
+    int tile_size;             /* of the windows visited; they cover the whole grid */
     const ta_value_type *type; /* of what `visit` emits, with ta_emit(place->task, ...) */
     size_t task_bytes;         /* what `visit` and the records that wait for the sink need, on each thread */
     bool grouped;              /* see ta_source */
@@ -189,6 +184,11 @@ typedef struct {
     bool extent_only;      /* visit only the windows that meet the layer's extent */
     size_t grouped_prefix; /* see ta_source */
     size_t sink_bytes;     /* what the sink holds all the while */
+    bool in_rows;          /* visit whole rows of windows, where the order would otherwise go by stripes */
+    /* Optional: layers on the same grid to visit in its place, in turn at each window. The flow must own the
+     * list. */
+    ta_layer *const *parts;
+    int part_count;
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

@@ -9,54 +9,6 @@
 
 enum { STEPS = 20, SAMPLES = (STEPS + 1) * (STEPS + 1) };
 
-/* Transformers are slow to make, so a flow keeps one for each pair of CRSs and each worker. */
-typedef struct ta_projection {
-    struct ta_projection *next;
-    const ta_crs *from, *to;
-    ta_crs_geometry target;
-    void (*free_transformer)(ta_transformer *transformer);
-    int worker_count;
-    ta_transformer *workers[];
-} ta_projection;
-
-static void free_projection(void *object)
-{
-    ta_projection *projection = object;
-    for (int worker = 0; worker < projection->worker_count; worker++)
-        projection->free_transformer(projection->workers[worker]);
-}
-
-static ta_status prepare_worker(ta_projection *projection, int worker, ta_error *err)
-{
-    if (projection->workers[worker])
-        return TA_OK;
-    return projection->from->ops->new_transformer(projection->from, projection->to,
-                                                  &projection->workers[worker], err);
-}
-
-static ta_projection *find_projection(ta_flow *flow, const ta_crs *from, const ta_crs *to, const char *origin)
-{
-    static const char key;
-    ta_projection **first = (ta_projection **)ta_flow_slot(flow, &key);
-    for (ta_projection *known = first ? *first : NULL; known; known = known->next)
-        if (known->from == from && known->to == to)
-            return known;
-    const int workers = ta_flow_threads(flow);
-    ta_projection *projection =
-        ta_flow_alloc(flow, 1, sizeof *projection + (size_t)workers * sizeof(ta_transformer *));
-    if (!first || !projection)
-        return NULL;
-    *projection = (ta_projection){*first, from, to, .free_transformer = from->ops->free_transformer,
-                                  .worker_count = workers};
-    ta_error err;
-    if (!ta_flow_own(flow, projection, free_projection) ||
-        !ta_flow_accept(flow, ta_add_context(&err, prepare_worker(projection, 0, &err), "%s", origin),
-                        &err) ||
-        !ta_flow_accept(flow, to->ops->get_geometry(to, &projection->target, &err), &err))
-        return NULL;
-    return *first = projection;
-}
-
 /* Takes the noise out of one axis, if over `cells` it keeps to whole multiples. */
 static bool snap_axis(double *offset, double *step, double skew, int cells, int other_cells)
 {
@@ -128,10 +80,11 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
         mapping->turn = placed && must_wrap(flow, mapping) ? 360 : 0;
         return true;
     }
-    if (!(mapping->projection = find_projection(flow, from->crs, to->crs, origin)))
+    if (!(mapping->projection = ta_projection_between(flow, from->crs, to->crs, origin)))
         return false;
-    if (mapping->projection->target.geographic)
-        mapping->turn = 2 * M_PI / mapping->projection->target.unit;
+    const ta_crs_geometry target = ta_projection_target(mapping->projection);
+    if (target.geographic)
+        mapping->turn = 2 * M_PI / target.unit;
     return true;
 }
 
@@ -140,7 +93,7 @@ bool ta_mapping_is_affine(const ta_mapping *mapping)
     return !mapping->projection && mapping->turn == 0;
 }
 
-static void map_exactly(const ta_mapping *mapping, int worker, double *x, double *y, size_t count)
+static void map_exactly(const ta_mapping *mapping, double *x, double *y, size_t count)
 {
     const double *t = ta_mapping_is_affine(mapping) ? mapping->affine : mapping->from.transform;
     for (size_t i = 0; i < count; i++) {
@@ -151,7 +104,7 @@ static void map_exactly(const ta_mapping *mapping, int worker, double *x, double
     if (ta_mapping_is_affine(mapping))
         return;
     if (mapping->projection)
-        mapping->projection->from->ops->transform(mapping->projection->workers[worker], x, y, count);
+        ta_project(mapping->projection, x, y, count);
     for (size_t i = 0; i < count; i++) {
         /* A grid may run from 0 to 360 degrees, or across the antimeridian. */
         const double away = mapping->middle - x[i],
@@ -197,7 +150,7 @@ static void map_samples(const ta_mapping *mapping, ta_window window, double *x, 
         x[i] = sample_of(window, i).x;
         y[i] = sample_of(window, i).y;
     }
-    map_exactly(mapping, 0, x, y, SAMPLES);
+    map_exactly(mapping, x, y, SAMPLES);
 }
 
 /* Between two positions whose images are far apart lies the map's edge. This closes in on it from both sides.
@@ -209,7 +162,7 @@ static void extend_to_seam(const ta_mapping *mapping, ta_point a, ta_point b, do
     for (int i = 0; i < HALVINGS; i++) {
         const ta_point half = {(a.x + b.x) / 2, (a.y + b.y) / 2};
         ta_point image = half;
-        map_exactly(mapping, 0, &image.x, &image.y, 1);
+        map_exactly(mapping, &image.x, &image.y, 1);
         extend(box, image.x, image.y);
         *(fabs(image.x - a_x) < fabs(image.x - b_x) ? &a : &b) = half;
     }
@@ -271,7 +224,7 @@ double ta_mapping_turn(const ta_mapping *mapping)
 static ta_point stretch_at(const ta_mapping *mapping, double col, double row)
 {
     double x[] = {col, col + 1, col}, y[] = {row, row, row + 1};
-    map_exactly(mapping, 0, x, y, 3);
+    map_exactly(mapping, x, y, 3);
     const double period = ta_mapping_turn(mapping);
     return (ta_point){hypot(remainder(x[1] - x[0], period), remainder(x[2] - x[0], period)),
                       hypot(y[1] - y[0], y[2] - y[0])};
@@ -304,7 +257,6 @@ ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window)
 
 typedef struct {
     const ta_mapping *mapping;
-    int worker;
     ta_window wanted; /* positions, counted like cells */
     double offset;    /* of a position within its cell */
     ta_box box;
@@ -357,7 +309,7 @@ static void walk_square(walk *w, int col, int row, int side)
             x[3 * down + across] = col + w->offset + side * across / 2.0;
             y[3 * down + across] = row + w->offset + side * down / 2.0;
         }
-    map_exactly(w->mapping, w->worker, x, y, side == 1 ? 1 : 9);
+    map_exactly(w->mapping, x, y, side == 1 ? 1 : 9);
     for (int i = 1; side == 1 && i < 9; i++) {
         x[i] = x[0];
         y[i] = y[0];
@@ -369,16 +321,35 @@ static void walk_square(walk *w, int col, int row, int side)
             walk_square(w, col + quarter % 2 * side / 2, row + quarter / 2 * side / 2, side / 2);
 }
 
-ta_status ta_mapping_apply(const ta_mapping *mapping, const ta_task *task, ta_window window, bool corners,
-                           ta_box *box, ta_patch *patch, ta_error *err)
+ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corners, ta_patch *patch)
 {
     const ta_window wanted = {window.col, window.row, window.cols + corners, window.rows + corners};
-    walk w = {mapping, ta_task_worker(task), wanted, corners ? 0 : 0.5, empty_box, patch};
-    if (mapping->projection)
-        TA_TRY(prepare_worker(mapping->projection, w.worker, err));
+    walk w = {mapping, wanted, corners ? 0 : 0.5, empty_box, patch};
     for (int row = wanted.row - wanted.row % TA_PATCH; row < wanted.row + wanted.rows; row += TA_PATCH)
         for (int col = wanted.col - wanted.col % TA_PATCH; col < wanted.col + wanted.cols; col += TA_PATCH)
             walk_square(&w, col, row, TA_PATCH);
-    *box = w.box;
-    return TA_OK;
+    return w.box;
+}
+
+bool ta_mapping_bound(const ta_mapping *mapping, ta_window window, ta_box *box)
+{
+    double x[9], y[9], bend = 0;
+    for (int down = 0; down < 3; down++)
+        for (int across = 0; across < 3; across++) {
+            x[3 * down + across] = window.col + window.cols * (across / 2.0);
+            y[3 * down + across] = window.row + window.rows * (down / 2.0);
+        }
+    map_exactly(mapping, x, y, 9);
+    *box = empty_box;
+    for (int down = 0; down < 3; down++)
+        for (int across = 0; across < 3; across++) {
+            const int i = 3 * down + across;
+            extend(box, x[i], y[i]);
+            bend = fmax(bend, hypot(between(x, across / 2.0, down / 2.0) - x[i],
+                                    between(y, across / 2.0, down / 2.0) - y[i]));
+        }
+    const double size = fmax(box->right - box->left, box->bottom - box->top), margin = bend + 2 * TOLERANCE;
+    *box = (ta_box){box->left - margin, box->top - margin, box->right + margin, box->bottom + margin,
+                    box->has_failures};
+    return !box->has_failures && bend <= size / 50;
 }

@@ -5,13 +5,14 @@
 #include "algebra/resample.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
+#include "layer/projection.h"
 
 typedef struct {
     ta_grid from, to;
-    struct ta_projection *projection; /* NULL in one CRS; the flow owns it */
-    double affine[6];                 /* in one CRS, from cell to cell, in the order of a transform */
-    double turn, middle;              /* where longitudes wrap: a full turn, and that of the middle of `to` */
-    double half_width;                /* of `to`; longitudes within it stay as they are */
+    ta_projection *projection; /* NULL in one CRS */
+    double affine[6];          /* in one CRS, from cell to cell, in the order of a transform */
+    double turn, middle;       /* where longitudes wrap: a full turn, and that of the middle of `to` */
+    double half_width;         /* of `to`; longitudes within it stay as they are */
     bool lined_up; /* one grid's cells are whole multiples of the other's, and have their edges on those */
 } ta_mapping;
 
@@ -29,7 +30,7 @@ bool ta_mapping_is_affine(const ta_mapping *mapping);
 /* The columns of `to` round the globe, where positions wrap; otherwise infinity. */
 double ta_mapping_turn(const ta_mapping *mapping);
 
-/* For the thread that builds or starts the flow. These are exact at the positions that they sample. */
+/* The rest suit any thread. These three are exact at the positions that they sample. */
 
 /* The image of a window's edges and of a lattice within it. */
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);
@@ -39,12 +40,13 @@ ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back,
 ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window);
 
 /*
- * For a task. Maps the centres of the window's cells or, with `corners`, their corners. `box` gets their
- * range, and `patch`, unless it is NULL, each of them. Positions are interpolated on a lattice that is fixed
- * to the grid, so they don't depend on the window.
+ * Maps the centres of the window's cells or, with `corners`, their corners. It returns their range, and
+ * `patch`, unless it is NULL, gets each of them. Positions are interpolated on a lattice that is fixed to the
+ * grid, so they don't depend on the window.
  */
-ta_status ta_mapping_apply(const ta_mapping *mapping, const ta_task *task, ta_window window, bool corners,
-                           ta_box *box, ta_patch *patch, ta_error *err);
+ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corners, ta_patch *patch);
+/* A box round that range, from a few positions. False where the mapping bends too much for so few to tell. */
+bool ta_mapping_bound(const ta_mapping *mapping, ta_window window, ta_box *box);
 
 /* The cells that `box`, grown by the margins, meets within `limits`. */
 ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window limits);

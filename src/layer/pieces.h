@@ -11,7 +11,7 @@ typedef ta_status ta_piece_fn(ta_tile *const *tiles, const ta_place *place, void
 /* For a layer that reduces its one input. `spare_bytes` is what it keeps for each cell of a piece. */
 ta_status ta_read_in_pieces(const ta_layer *layer, const ta_place *place, size_t spare_bytes, ta_piece_fn *fn,
                             void *user, ta_error *err);
-ta_demand ta_demand_of_pieces(const ta_layer *layer, ta_demand demand, size_t spare_bytes);
-ta_needs ta_needs_of_pieces(const ta_layer *layer, const ta_demand *demand, size_t spare_bytes);
+/* Its footprints. */
+size_t ta_trace_pieces(const ta_layer *layer, ta_window window, size_t spare_bytes, ta_tracer *tracer);
 
 #endif

@@ -2,22 +2,23 @@
 #include "base/memory.h"
 #include "layer/layer.h"
 
-ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window, ta_error *err)
+ta_status ta_layer_check_tile(const ta_layer *layer, const ta_tile *tile, ta_window window,
+                              const char *subject, ta_error *err)
 {
     if (tile->cols != window.cols || tile->rows != window.rows || tile->band_count != layer->band_count)
-        return TA_FAIL(
-            err, TA_ERR_MISMATCH,
-            "a step gave a tile of %d x %d cells and %d bands, where its layer needs %d x %d and %d",
-            tile->cols, tile->rows, tile->band_count, window.cols, window.rows, layer->band_count);
+        return TA_FAIL(err, TA_ERR_MISMATCH,
+                       "%s a tile of %d x %d cells and %d bands, where its layer needs %d x %d and %d",
+                       subject, tile->cols, tile->rows, tile->band_count, window.cols, window.rows,
+                       layer->band_count);
     for (int band = 0; band < tile->band_count; band++) {
         const ta_band_memory *got = &tile->bands[band].memory;
         const ta_band_info *declared = &layer->bands[band];
         if (!ta_cell_type_equal(got->type, declared->type))
-            return TA_FAIL(err, TA_ERR_MISMATCH, "a step gave band %d as %s, where its layer has %s", band,
+            return TA_FAIL(err, TA_ERR_MISMATCH, "%s band %d as %s, where its layer has %s", subject, band,
                            ta_cell_type_name(got->type).text, ta_cell_type_name(declared->type).text);
         if (!ta_scaling_equal(got->scaling, declared->scaling))
             return TA_FAIL(err, TA_ERR_MISMATCH,
-                           "a step gave band %d with scale %g and offset %g, where its layer has %g and %g",
+                           "%s band %d with scale %g and offset %g, where its layer has %g and %g", subject,
                            band, got->scaling.scale, got->scaling.offset, declared->scaling.scale,
                            declared->scaling.offset);
     }
@@ -36,18 +37,24 @@ static bool find_gap_edge(const ta_layer *layer, ta_window window, ta_window *pa
         part->rows = inside.row > window.row ? inside.row - window.row : inside.rows;
     bool found = inside.cols < window.cols || inside.rows < window.rows;
     for (int i = 0; i < layer->input_count && !found && !layer->ops->hides_gaps; i++)
-        found = find_gap_edge(layer->inputs[i],
-                              ta_demand_on_input(layer, i, (ta_demand){.window = window}).window, part);
+        found = find_gap_edge(layer->inputs[i], ta_window_on_inputs(layer, window), part);
     return found;
 }
 
-static ta_status read_in_two(const ta_layer *layer, const ta_place *place, ta_window first, ta_tile **out,
-                             ta_error *err)
+bool ta_split_at_gap(const ta_layer *layer, ta_window window, ta_window parts[2])
+{
+    parts[0] = window;
+    if (!layer->ops->sees_gaps || !find_gap_edge(layer, window, &parts[0]))
+        return false;
+    const int across = parts[0].cols % window.cols, down = parts[0].rows % window.rows;
+    parts[1] = (ta_window){window.col + across, window.row + down, window.cols - across, window.rows - down};
+    return true;
+}
+
+static ta_status read_in_two(const ta_layer *layer, const ta_place *place, const ta_window *windows,
+                             ta_tile **out, ta_error *err)
 {
     const ta_window whole = place->window;
-    const int across = first.cols % whole.cols, down = first.rows % whole.rows;
-    const ta_window windows[] = {
-        first, {whole.col + across, whole.row + down, whole.cols - across, whole.rows - down}};
     ta_tile *parts[2] = {NULL, NULL};
     ta_status status = TA_OK;
     for (int i = 0; i < 2 && status == TA_OK; i++)
@@ -57,7 +64,7 @@ static ta_status read_in_two(const ta_layer *layer, const ta_place *place, ta_wi
                                                                                     whole.rows, out, err);
     for (int i = 0; i < 2; i++) {
         if (status == TA_OK && parts[i])
-            ta_tile_paste(*out, i * across, i * down, parts[i]);
+            ta_tile_paste(*out, windows[i].col - whole.col, windows[i].row - whole.row, parts[i]);
         ta_tile_release(parts[i]);
     }
     return status;
@@ -70,12 +77,12 @@ ta_status ta_layer_read(const ta_layer *layer, const ta_place *place, ta_tile **
         return TA_OK;
     if (ta_task_cancelled(place->task))
         return ta_fail_cancelled(err);
-    ta_window first = place->window;
-    if (layer->ops->sees_gaps && find_gap_edge(layer, place->window, &first))
-        return read_in_two(layer, place, first, out, err);
+    ta_window parts[2];
+    if (ta_split_at_gap(layer, place->window, parts))
+        return read_in_two(layer, place, parts, out, err);
     ta_status status = layer->ops->read(layer, place, out, err);
     if (status == TA_OK && *out)
-        status = ta_layer_check_tile(layer, *out, place->window, err);
+        status = ta_layer_check_tile(layer, *out, place->window, "a step gave", err);
     return ta_tile_keep_if_ok(status, out);
 }
 

@@ -91,12 +91,9 @@ static ta_status read_shifted(const ta_layer *layer, const ta_place *place, ta_t
     return *out ? TA_OK : ta_layer_empty_tile(layer, place->window.cols, place->window.rows, out, err);
 }
 
-static ta_demand demand_shifted(const ta_layer *layer, int input, ta_demand demand)
+static ta_window window_shifted(const ta_layer *layer, ta_window window)
 {
-    (void)input;
-    demand.window = ta_window_intersect(demand.window, layer->extent);
-    demand.window = ta_window_is_empty(demand.window) ? demand.window : shifted(layer, demand.window);
-    return demand;
+    return ta_window_intersect(shifted(layer, window), layer->inputs[0]->extent);
 }
 
 /* Resampling */
@@ -120,19 +117,24 @@ typedef struct {
 } resampling;
 
 /* The source cells that `window` needs, and each cell's position if there is a `patch`. */
-static ta_status find_reach(const resampling *job, ta_window window, ta_patch *patch, ta_window *reach,
-                            ta_error *err)
+static ta_window find_reach(const ta_layer *layer, ta_window window, ta_patch *patch)
 {
-    const regrid_state *state = job->layer->state;
-    if (state->on_lattice) {
-        *reach = ta_lattice_reach(&state->lattice, window);
-        return TA_OK;
-    }
-    ta_box box;
-    TA_TRY(ta_mapping_apply(&state->mapping, job->place->task, window, ta_takes_areas(state->method), &box,
-                            patch, err));
-    *reach = ta_box_cells(box, state->margin_x, state->margin_y, job->layer->inputs[0]->extent);
-    return TA_OK;
+    const regrid_state *state = layer->state;
+    if (state->on_lattice)
+        return ta_lattice_reach(&state->lattice, window);
+    const ta_box box = ta_mapping_apply(&state->mapping, window, ta_takes_areas(state->method), patch);
+    return ta_box_cells(box, state->margin_x, state->margin_y, layer->inputs[0]->extent);
+}
+
+/* Gives the halves of a window that has too many source cells to read at once. */
+static bool must_split(ta_window window, ta_window reach, ta_window halves[2])
+{
+    if (ta_window_cells(reach) <= MOST_SOURCE_CELLS || ta_window_cells(window) == 1)
+        return false;
+    const int across = window.cols > window.rows ? window.cols / 2 : 0, down = across ? 0 : window.rows / 2;
+    halves[0] = (ta_window){window.col, window.row, across ? across : window.cols, down ? down : window.rows};
+    halves[1] = (ta_window){window.col + across, window.row + down, window.cols - across, window.rows - down};
+    return true;
 }
 
 static ta_window in_result(const resampling *job, ta_window window)
@@ -151,8 +153,7 @@ static ta_status resample_patch(resampling *job, ta_window window, const ta_tile
                          .source_window = held,
                          .scratch = &job->scratch,
                          .scratch_size = &job->scratch_size};
-    TA_TRY(find_reach(job, window, job->patch, &with.reach, err));
-    with.reach = ta_window_intersect(with.reach, held);
+    with.reach = ta_window_intersect(find_reach(job->layer, window, job->patch), held);
     job->patch->window = in_result(job, window);
     for (int band = 0; band < source->band_count; band++) {
         with.method = method_for(&job->layer->inputs[0]->bands[band], state->method);
@@ -185,19 +186,11 @@ static ta_status resample_from(resampling *job, ta_window window, const ta_tile 
 
 static ta_status resample_window(resampling *job, ta_window window, ta_error *err)
 {
-    ta_window reach;
-    TA_TRY(find_reach(job, window, NULL, &reach, err));
-    if ((int64_t)reach.cols * reach.rows > MOST_SOURCE_CELLS && (window.cols > 1 || window.rows > 1)) {
-        const int across = window.cols > window.rows ? window.cols / 2 : 0,
-                  down = across ? 0 : window.rows / 2;
-        TA_TRY(resample_window(
-            job,
-            (ta_window){window.col, window.row, across ? across : window.cols, down ? down : window.rows},
-            err));
-        return resample_window(
-            job,
-            (ta_window){window.col + across, window.row + down, window.cols - across, window.rows - down},
-            err);
+    const ta_window reach = find_reach(job->layer, window, NULL);
+    ta_window halves[2];
+    if (must_split(window, reach, halves)) {
+        TA_TRY(resample_window(job, halves[0], err));
+        return resample_window(job, halves[1], err);
     }
     ta_tile *source;
     ta_status status = ta_layer_read(job->layer->inputs[0],
@@ -230,66 +223,48 @@ static ta_status read_resampled(const ta_layer *layer, const ta_place *place, ta
     return status;
 }
 
-/* Whether reads of `size` cells along a demand's axis meet only on the edges of the source's cells. */
-static bool reads_whole_cells(ta_lattice_axis axis, int start, int length, int size)
-{
-    const bool is_one_read = start == 0 && size >= length;
-    return is_one_read ||
-           (size % axis.repeats == 0 && axis.first % axis.repeats == 0 && start % axis.repeats == 0);
-}
-
-/* The most cells of the source under a read. */
-static int cells_under(ta_lattice_axis axis, int size, bool whole_cells)
-{
-    return whole_cells ? ta_div_up(size, axis.repeats) : ta_div_up(size - 1, axis.repeats) + 1;
-}
-
-static ta_demand demand_repeated(const ta_lattice *lattice, ta_demand demand, ta_window wanted)
-{
-    const ta_window all = demand.window;
-    const bool across = reads_whole_cells(lattice->across, all.col, all.cols, demand.read_cols),
-               down = reads_whole_cells(lattice->down, all.row, all.rows, demand.read_rows);
-    const bool exact = demand.exact && across && down;
-    return (ta_demand){ta_lattice_reach(lattice, wanted),
-                       cells_under(lattice->across, demand.read_cols, across),
-                       cells_under(lattice->down, demand.read_rows, down), .exact = exact,
-                       .overlapping = !exact && (demand.exact || demand.overlapping)};
-}
-
-static ta_demand demand_resampled(const ta_layer *layer, int input, ta_demand demand)
+/* Finding the true reach is much of the work of reprojecting, so a quick bound serves wherever that will do.
+ */
+static size_t trace_window(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
     const regrid_state *state = layer->state;
-    const ta_window wanted = within_source(layer, demand.window), all = layer->inputs[input]->extent;
-    if (ta_window_is_empty(wanted))
-        return (ta_demand){0};
-    if (state->on_lattice && state->lattice.across.step == 1 && state->lattice.down.step == 1) {
-        const ta_demand repeated = demand_repeated(&state->lattice, demand, wanted);
-        if ((int64_t)repeated.read_cols * repeated.read_rows <= MOST_SOURCE_CELLS)
-            return repeated;
-    }
-    const ta_box box = ta_mapping_footprint(&state->mapping, wanted);
-    const ta_window cells = ta_box_cells(box, state->margin_x, state->margin_y, all);
-    /* A turned window reaches up to this much further. */
-    const double slack = state->mapping.lined_up ? 1 : M_SQRT2;
-    const double cols = demand.read_cols * state->stretch.x * slack,
-                 rows = demand.read_rows * state->stretch.y * slack;
-    const double part = fmin(1, sqrt(MOST_SOURCE_CELLS / (cols * rows)));
-    return (ta_demand){ta_window_is_empty(cells) || box.has_failures ? all : cells,
-                       (int)fmin(fmax(cols * part, state->stretch.x) + 2 * state->margin_x, all.cols),
-                       (int)fmin(fmax(rows * part, state->stretch.y) + 2 * state->margin_y, all.rows),
-                       .exact = false};
+    const ta_layer *input = layer->inputs[0];
+    ta_box bound;
+    const bool is_bounded = !state->on_lattice && ta_mapping_bound(&state->mapping, footprint.window, &bound);
+    ta_window reach =
+        is_bounded ? ta_box_cells(bound, state->margin_x, state->margin_y, input->extent) : (ta_window){0};
+    if (!is_bounded || ta_window_cells(reach) > MOST_SOURCE_CELLS)
+        reach = find_reach(layer, footprint.window, NULL);
+    ta_window halves[2];
+    if (!must_split(footprint.window, reach, halves))
+        return ta_layer_trace(input, (ta_footprint){reach, footprint.scene}, tracer);
+    const size_t first = trace_window(layer, (ta_footprint){halves[0], footprint.scene}, tracer),
+                 second = trace_window(layer, (ta_footprint){halves[1], footprint.scene}, tracer);
+    return TA_MAX_OF(first, second);
 }
 
-static ta_needs needs_of_resampling(const ta_layer *layer, const ta_demand *demand)
+/* A patch's positions, and its source cells as doubles. */
+static size_t patch_bytes(const regrid_state *state, ta_window extent)
 {
-    const regrid_state *state = layer->state;
-    if (state->on_lattice)
-        return (ta_needs){0};
-    const ta_demand patch =
-        demand_resampled(layer, 0, (ta_demand){demand->window, TA_PATCH, TA_PATCH, .exact = false});
     const size_t views = state->method == TA_RESAMPLE_NEAREST ? 0 : state->method == TA_RESAMPLE_MODE ? 3 : 1;
-    return (ta_needs){.task_bytes = sizeof(ta_patch) + views * sizeof(double) * (size_t)patch.read_cols *
-                                                           (size_t)patch.read_rows};
+    const double turned = state->mapping.lined_up ? TA_PATCH : TA_PATCH * M_SQRT2;
+    const double cols = fmin(turned * state->stretch.x + 2 * state->margin_x, extent.cols),
+                 rows = fmin(turned * state->stretch.y + 2 * state->margin_y, extent.rows);
+    const double under_one_cell =
+        (state->stretch.x + 2 * state->margin_x) * (state->stretch.y + 2 * state->margin_y);
+    const double cells = fmin(cols * rows, fmax(MOST_SOURCE_CELLS, under_one_cell));
+    return state->on_lattice
+               ? 0
+               : ta_size_add(sizeof(ta_patch), ta_size_mul(views * sizeof(double), (size_t)cells));
+}
+
+static size_t trace_resampled(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+{
+    footprint.window = within_source(layer, footprint.window);
+    if (ta_window_is_empty(footprint.window))
+        return 0;
+    return ta_size_add(trace_window(layer, footprint, tracer),
+                       patch_bytes(layer->state, layer->inputs[0]->extent));
 }
 
 static ta_layer *coarsen_regridded(ta_layer *layer, ta_coarsening wanted)
@@ -303,14 +278,13 @@ static ta_layer *coarsen_regridded(ta_layer *layer, ta_coarsening wanted)
 }
 
 static const ta_layer_ops shift_ops = {.read = read_shifted,
-                                       .input_demand = demand_shifted,
+                                       .input_window = window_shifted,
                                        .hides_gaps = true,
                                        .select_bands = ta_select_in_input,
                                        .coarsened = coarsen_regridded};
 static const ta_layer_ops resample_ops = {.read = read_resampled,
                                           .coarsened = coarsen_regridded,
-                                          .input_demand = demand_resampled,
-                                          .needs = needs_of_resampling,
+                                          .trace = trace_resampled,
                                           .hides_gaps = true,
                                           .select_bands = ta_select_in_input};
 

@@ -106,8 +106,9 @@ static void shrink_band(const renderer *render, const double *values, ta_window 
     }
 }
 
-static ta_status shrink_tile(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+static ta_status shrink_tile(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
+    (void)part;
     if (!tile)
         return TA_OK;
     const ta_window pixels = pixels_over(user, place->window);

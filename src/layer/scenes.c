@@ -35,10 +35,16 @@ static ta_status read_scene(const ta_layer *layer, const ta_place *place, ta_til
                          &(ta_place){place->task, place->window, *(const int *)layer->state}, out, err);
 }
 
+static size_t trace_scene(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+{
+    return ta_layer_trace(layer->inputs[0], (ta_footprint){footprint.window, *(const int *)layer->state},
+                          tracer);
+}
+
 /* A scene of a union is one of its inputs, so the others cost nothing. */
 static ta_layer *one_scene(ta_layer *layer, int scene)
 {
-    static const ta_layer_ops ops = {.read = read_scene, .shares_tiles = true};
+    static const ta_layer_ops ops = {.read = read_scene, .trace = trace_scene, .shares_tiles = true};
     layer = ta_layer_borrow(layer->flow, ta_layer_holding_scene(layer, &scene));
     if (!layer)
         return NULL;

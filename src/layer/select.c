@@ -132,11 +132,9 @@ static ta_status read_cells(const ta_layer *layer, const ta_place *place, ta_til
     return ta_layer_read_within(layer->inputs[0], &shifted, on_input(layer, layer->extent), out, err);
 }
 
-static ta_demand demand_cells(const ta_layer *layer, int input, ta_demand demand)
+static ta_window window_of_cells(const ta_layer *layer, ta_window window)
 {
-    (void)input;
-    demand.window = on_input(layer, ta_window_intersect(demand.window, layer->extent));
-    return demand;
+    return on_input(layer, ta_window_intersect(window, layer->extent));
 }
 
 static ta_layer *coarsen_cells(ta_layer *layer, ta_coarsening wanted)
@@ -153,7 +151,7 @@ static ta_layer *coarsen_cells(ta_layer *layer, ta_coarsening wanted)
 static ta_layer *new_cell_step(ta_layer *input, offset origin)
 {
     static const ta_layer_ops ops = {.read = read_cells,
-                                     .input_demand = demand_cells,
+                                     .input_window = window_of_cells,
                                      .shares_tiles = true,
                                      .select_bands = ta_select_in_input,
                                      .coarsened = coarsen_cells};

@@ -148,8 +148,9 @@ ta_date ta_record_date(const ta_record *record)
     return days == NO_DATE ? (ta_date){0} : ta_date_from_days((int)days);
 }
 
-static ta_status emit_tile(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+static ta_status emit_tile(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
+    (void)part;
     const ta_layer *layer = user;
     const ta_date date = ta_layer_date(layer, place->scene);
     char key[KEY_SIZE];
@@ -171,7 +172,8 @@ static ta_collection *traverse_tiles(ta_layer *layer, ta_visit_fn *visit, bool e
                                                     .grouped_prefix = TA_TILE_KEY_SIZE,
                                                     .visit = visit,
                                                     .user = layer,
-                                                    .extent_only = extent_only});
+                                                    .extent_only = extent_only,
+                                                    .in_rows = extent_only});
 }
 
 ta_collection *ta_layer_tiles(ta_layer *layer)
@@ -179,12 +181,13 @@ ta_collection *ta_layer_tiles(ta_layer *layer)
     return traverse_tiles(layer, emit_tile, true);
 }
 
-static ta_status emit_tile_or_nodata(const ta_tile *tile, const ta_place *place, void *layer, ta_error *err)
+static ta_status emit_tile_or_nodata(const ta_tile *tile, const ta_place *place, int part, void *layer,
+                                     ta_error *err)
 {
     ta_tile *empty = NULL;
     if (!tile)
         TA_TRY(ta_layer_empty_tile(layer, place->window.cols, place->window.rows, &empty, err));
-    const ta_status status = emit_tile(tile ? tile : empty, place, layer, err);
+    const ta_status status = emit_tile(tile ? tile : empty, place, part, layer, err);
     ta_tile_release(empty);
     return status;
 }

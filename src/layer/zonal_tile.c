@@ -320,8 +320,9 @@ static ta_status survey_tile(tile_job *job, ta_error *err)
     return TA_OK;
 }
 
-ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, void *user, ta_error *err)
+ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
+    (void)part;
     (void)tile;
     ta_arena arena = {0};
     tile_job job = {user,

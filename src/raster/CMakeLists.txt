@@ -1,1 +1,12 @@
-target_sources(tilealg_objects PRIVATE blocks.c cache.c image.c inputs.c mask.c nodata.c overview.c raster.c read.c validity.c)
+target_sources(tilealg_objects PRIVATE
+  blocks.c
+  decoders.c
+  image.c
+  inputs.c
+  mask.c
+  nodata.c
+  overview.c
+  raster.c
+  read.c
+  validity.c
+)

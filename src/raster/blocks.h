@@ -1,4 +1,4 @@
-/* Reading windows of an image from its blocks, so that each is decoded once where memory allows. */
+/* Reading windows of an image from its blocks, through the cache of the task's reader. */
 #ifndef TA_RASTER_BLOCKS_H
 #define TA_RASTER_BLOCKS_H
 
@@ -9,15 +9,13 @@
 typedef struct ta_pick ta_pick;
 
 /* `bands` may repeat and be in any order. The flow owns the result, which is NULL after failing it. */
-ta_pick *ta_pick_new(ta_flow *flow, ta_image *image, const int *bands, int count);
+ta_pick *ta_pick_new(ta_flow *flow, const ta_image *image, const int *bands, int count);
 
 /* Where one of the picked bands of the image is in the tiles of ta_pick_read(). */
 int ta_pick_position(const ta_pick *pick, int band);
 
-/* As the operations of the same names in ta_layer_ops. */
-ta_needs ta_pick_needs(const ta_pick *pick, const ta_demand *demand);
-void ta_pick_begin(ta_pick *pick, const ta_demand *demand, size_t cache_limit);
-void ta_pick_end(ta_pick *pick);
+/* Names the blocks under the window. Returns the bytes that reading takes beside its result. */
+size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer);
 
 /* The stored values, with no markers. A window that is most of one block is a view of it. */
 ta_status ta_pick_read(const ta_pick *pick, const ta_place *place, ta_tile **out, ta_error *err);

@@ -27,10 +27,6 @@ typedef struct ta_image {
     int block_rows, slices; /* `slices` blocks make a chunk */
     bool streamed;          /* its slices can only be decoded in order */
     size_t decoder_bytes;   /* about what a decoder takes for it */
-
-    /* For the run in progress; see blocks.c. */
-    struct ta_pick *picks;
-    struct ta_stream *streams;
 } ta_image;
 
 /* `row` counts blocks, not chunks. */

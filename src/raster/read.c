@@ -111,41 +111,19 @@ static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_ti
     return ta_tile_keep_if_ok(status, out);
 }
 
-/* Planning */
-
-static ta_needs needs(const ta_layer *layer, const ta_demand *demand)
+static size_t trace_window(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
     const reader *reader = layer->state;
-    ta_needs total = ta_pick_needs(reader->cells, demand);
-    if (reader->mask) {
-        const ta_needs mask = ta_pick_needs(reader->mask, demand);
-        total.task_bytes = ta_size_add(total.task_bytes, mask.task_bytes);
-        total.cache_bytes = ta_size_add(total.cache_bytes, mask.cache_bytes);
-    }
-    if (reader->masked) { /* the stored cells, the mask's and the flags */
-        const ta_image *image = reader->file->image;
-        const size_t bands = reader->file->all_marked ? (size_t)image->bands : (size_t)layer->band_count + 1;
-        const size_t cells = ta_size_mul((size_t)demand->read_cols, (size_t)demand->read_rows);
-        total.task_bytes =
-            ta_size_add(total.task_bytes, ta_size_mul(cells, bands * ta_storage_size(image->storage) + 1));
-    }
-    return total;
-}
-
-static void begin(const ta_layer *layer, const ta_demand *demand, size_t cache_limit)
-{
-    const reader *reader = layer->state;
-    ta_pick_begin(reader->cells, demand, cache_limit);
+    size_t bytes = ta_pick_trace(reader->cells, footprint.window, tracer);
     if (reader->mask)
-        ta_pick_begin(reader->mask, demand, cache_limit);
-}
-
-static void end(const ta_layer *layer)
-{
-    const reader *reader = layer->state;
-    ta_pick_end(reader->cells);
-    if (reader->mask)
-        ta_pick_end(reader->mask);
+        bytes = ta_size_add(bytes, ta_pick_trace(reader->mask, footprint.window, tracer));
+    if (!reader->masked)
+        return bytes;
+    /* The stored cells, the mask's and the flags. */
+    const ta_image *image = reader->file->image;
+    const size_t bands = reader->file->all_marked ? (size_t)image->bands : (size_t)layer->band_count + 1;
+    return ta_size_add(
+        bytes, ta_size_mul(ta_window_cells(footprint.window), bands * ta_storage_size(image->storage) + 1));
 }
 
 /* Building */
@@ -153,12 +131,8 @@ static void end(const ta_layer *layer)
 static ta_layer *select_bands(ta_layer *layer, const int *bands, int count);
 static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted);
 
-static const ta_layer_ops reader_ops = {.read = read_window,
-                                        .select_bands = select_bands,
-                                        .coarsened = coarsened,
-                                        .needs = needs,
-                                        .begin = begin,
-                                        .end = end};
+static const ta_layer_ops reader_ops = {
+    .read = read_window, .select_bands = select_bands, .coarsened = coarsened, .trace = trace_window};
 
 /* Large square blocks set the size of tiles, so that each is decoded and used by one worker. */
 static int fitting_tile_size(const ta_image *image)
@@ -195,6 +169,7 @@ static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *ban
     if (!layer || !ta_layer_alloc_bands(layer, count))
         return NULL;
     layer->origin = file->name;
+    layer->has_wide_blocks = file->image->chunk_cols > TA_WIDEST_STRIPE;
     layer->tile_size = fitting_tile_size(file->image);
     for (int i = 0; i < count; i++) {
         ta_band_info info = file->bands[bands[i]];

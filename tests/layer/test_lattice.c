@@ -70,53 +70,8 @@ static void cells_are_those_under_the_centres(void)
         check_random(&seed, types[i % COUNT_OF(types)]);
 }
 
-typedef struct {
-    ta_demand demand;
-    atomic_int served;
-} tally;
-
-static ta_status read_counted(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
-{
-    ((tally *)layer->state)->served += place->window.cols * place->window.rows;
-    return ta_layer_empty_tile(layer, place->window.cols, place->window.rows, out, err);
-}
-
-static void note_demand(const ta_layer *layer, const ta_demand *demand, size_t cache_limit)
-{
-    (void)cache_limit;
-    ((tally *)layer->state)->demand = *demand;
-}
-
-static void the_demand_is_exact_when_each_cell_is_read_once(void)
-{
-    static const ta_layer_ops ops = {.read = read_counted, .begin = note_demand};
-    const ta_band_info *band = TA_OPTIONS(ta_band_info, .type = type_named("uint8"));
-    for (int factor = 2; factor <= 6; factor++)
-        for (int shift = -4; shift <= 4; shift++) {
-            ta_flow *flow;
-            ta_tile *result;
-            tally seen = {0};
-            assert_ok(ta_flow_new(NULL, &flow, &err));
-            ta_layer *source = ta_layer_new_source(
-                flow, &ops, &seen,
-                TA_OPTIONS(ta_grid, .cols = 45, .rows = 45, .transform = {0, factor, 0, 0, 0, -factor}));
-            assert_true(ta_layer_set_bands(source, &band, 1));
-            const ta_grid *fine =
-                TA_OPTIONS(ta_grid, .cols = 101, .rows = 99, .transform = {shift, 1, 0, 0, 0, -1});
-            ta_layer_stitch(ta_layer_with_tile_size(ta_layer_regrid(source, fine, TA_RESAMPLE_NEAREST), 32),
-                            &result);
-            assert_ok(ta_flow_run(flow, &err));
-            assert_int_equal(seen.demand.exact,
-                             seen.served == seen.demand.window.cols * seen.demand.window.rows);
-            assert_int_equal(seen.demand.exact, 32 % factor == 0 && shift % factor == 0);
-            ta_tile_release(result);
-            ta_flow_free(flow);
-        }
-}
-
 int main(void)
 {
-    const struct CMUnitTest tests[] = {plain_test(cells_are_those_under_the_centres),
-                                       plain_test(the_demand_is_exact_when_each_cell_is_read_once)};
+    const struct CMUnitTest tests[] = {plain_test(cells_are_those_under_the_centres)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "raster/cache.h"
+#include "layer/reader.h"
 #include "support/oracle.h"
 
 enum { MIB = 1 << 20 };
@@ -81,7 +81,7 @@ static void one_huge_strip_is_read_in_slices(void)
         ta_geotiff_write(layer, "out.tif", NULL);
         assert_ok(ta_flow_run(flow, &err));
         assert_same_bytes("out.tif", "tiled.tif");
-        assert_in_range(ta_cache_get_totals(ta_cache_of(flow)).peak_bytes, 1, COLS * ROWS / 3);
+        assert_in_range(ta_flow_reader(flow)->cache.totals.peak_bytes, 1, COLS * ROWS / 3);
         assert_row(stitch(ta_layer_crop(layer, (ta_window){9, 7001, 1, 1})), "uint8raw", pattern_at(7001));
         ta_flow_free(flow);
     }
@@ -134,7 +134,7 @@ static void small_windows_of_many_scenes_keep_to_the_limit(void)
         ta_layer_plan plan = {.size = sizeof plan};
         assert_ok(ta_layer_get_plan(layer, &plan, &err));
         ta_tile_release(stitch(layer));
-        assert_in_range(ta_cache_get_totals(ta_cache_of(flow)).peak_bytes, 1, memory);
+        assert_in_range(ta_flow_reader(flow)->cache.totals.peak_bytes, 1, memory);
         assert_int_equal(plan.decodes, memory > 4 * (size_t)MIB ? 1 : 8);
         assert_in_range(decoded_blocks(flow), SCENES, (uint64_t)plan.decodes * SCENES);
         ta_flow_free(flow);

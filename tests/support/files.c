@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "raster/cache.h"
+#include "layer/reader.h"
 
 static char directory[PATH_MAX];
 
@@ -137,7 +137,7 @@ ta_status try_reading(const char *path, const ta_geotiff_read_options *options, 
 
 uint64_t decoded_blocks(ta_flow *flow)
 {
-    return ta_cache_get_totals(ta_cache_of(flow)).decoded;
+    return ta_flow_reader(flow)->cache.totals.decoded;
 }
 
 static ta_status make_pattern(const ta_place *place, void *user, ta_tile **out, ta_error *err)

@@ -1,0 +1,50 @@
+/*
+ * Footprints: what reading a window will read in turn. Tracing follows the same way through the steps as
+ * reading does, but computes nothing. At a source it names each block, once for every read that meets it.
+ * That alone says what memory a job needs, and how long a decoded block is worth keeping.
+ */
+#ifndef TA_LAYER_FOOTPRINT_H
+#define TA_LAYER_FOOTPRINT_H
+
+#include <tilealg/layer.h>
+
+/* One read. It may be a little larger than the real one, but never smaller. */
+typedef struct {
+    ta_window window;
+    int scene;
+} ta_footprint;
+
+/* It has no padding, so its bytes can be hashed. */
+typedef struct {
+    uint64_t source; /* from ta_flow_new_id() */
+    int32_t plane, col;
+    int64_t row;
+} ta_block_key;
+
+typedef struct {
+    ta_block_key key;
+    size_t bytes; /* once decoded */
+    /* If blocks of this plane can only be decoded in order: the bytes of their decoder, and the file's name.
+     */
+    size_t stream_bytes;
+    const char *stream_name;
+} ta_traced_block;
+
+typedef struct ta_tracer {
+    void (*block)(struct ta_tracer *tracer, const ta_traced_block *block); /* NULL if blocks don't matter */
+} ta_tracer;
+
+/* These return the most bytes of tiles and buffers that the read holds at once, cached blocks apart. */
+
+size_t ta_layer_trace(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer);
+/* For a step that holds a tile of every input at once. */
+size_t ta_trace_inputs(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer);
+/* For one that reads every scene of `layer`, one at a time. */
+size_t ta_trace_scenes(const ta_layer *layer, ta_window window, ta_tracer *tracer);
+
+static inline size_t ta_window_cells(ta_window window)
+{
+    return (size_t)window.cols * (size_t)window.rows;
+}
+
+#endif
