@@ -2,7 +2,7 @@ tilealg_use_plain_flags()
 
 set(examples own_buffers word_count page_rank)
 if(TILEALG_GEOTIFF)
-  list(APPEND examples anomaly ndvi max_ndvi make_scene make_survey)
+  list(APPEND examples anomaly ndvi max_ndvi make_scene make_survey service)
 endif()
 foreach(example ${examples})
   add_executable(${example} ${example}.c)

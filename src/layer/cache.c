@@ -35,7 +35,7 @@ static uint64_t hash_of(ta_block_key key)
     return ta_hash(0, &key, sizeof key);
 }
 
-static ta_cached *find(const ta_cache *cache, ta_block_key key)
+static ta_cached *find(const ta_block_cache *cache, ta_block_key key)
 {
     for (ta_hash_search search = ta_hash_find(&cache->entries, hash_of(key)); ta_hash_next(&search);)
         if (memcmp(&((const ta_cached *)search.item.pointer)->key, &key, sizeof key) == 0)
@@ -43,7 +43,7 @@ static ta_cached *find(const ta_cache *cache, ta_block_key key)
     return NULL;
 }
 
-static ta_status find_or_add(ta_cache *cache, ta_block_key key, ta_cached **out, ta_error *err)
+static ta_status find_or_add(ta_block_cache *cache, ta_block_key key, ta_cached **out, ta_error *err)
 {
     if ((*out = find(cache, key)))
         return TA_OK;
@@ -57,7 +57,7 @@ static ta_status find_or_add(ta_cache *cache, ta_block_key key, ta_cached **out,
     return TA_OK;
 }
 
-static void start_waiting(ta_cache *cache, ta_cached *entry)
+static void start_waiting(ta_block_cache *cache, ta_cached *entry)
 {
     ta_cached **oldest = &cache->waiting[entry->streamed].oldest,
               **newest = &cache->waiting[entry->streamed].newest;
@@ -68,7 +68,7 @@ static void start_waiting(ta_cache *cache, ta_cached *entry)
     cache->waiting_bytes += entry->bytes;
 }
 
-static void stop_waiting(ta_cache *cache, ta_cached *entry)
+static void stop_waiting(ta_block_cache *cache, ta_cached *entry)
 {
     *(entry->older ? &entry->older->newer : &cache->waiting[entry->streamed].oldest) = entry->newer;
     *(entry->newer ? &entry->newer->older : &cache->waiting[entry->streamed].newest) = entry->older;
@@ -76,7 +76,7 @@ static void stop_waiting(ta_cache *cache, ta_cached *entry)
 }
 
 /* Of an entry that nobody has pinned. The entry goes too, unless it is expected. */
-static void drop_tile(ta_cache *cache, ta_cached *entry, dropped *later)
+static void drop_tile(ta_block_cache *cache, ta_cached *entry, dropped *later)
 {
     if (entry->tile) {
         stop_waiting(cache, entry);
@@ -93,13 +93,13 @@ static void drop_tile(ta_cache *cache, ta_cached *entry, dropped *later)
     }
 }
 
-static void drop_if_unwanted(ta_cache *cache, ta_cached *entry, dropped *later)
+static void drop_if_unwanted(ta_block_cache *cache, ta_cached *entry, dropped *later)
 {
     if (entry->pins == 0 && !entry->expected && !(entry->tile && cache->keeps_unexpected))
         drop_tile(cache, entry, later);
 }
 
-static void trim_and_unlock(ta_cache *cache, dropped *later)
+static void trim_and_unlock(ta_block_cache *cache, dropped *later)
 {
     while (cache->waiting_bytes > cache->limit)
         drop_tile(cache, cache->waiting[cache->waiting[false].oldest == NULL].oldest, later);
@@ -108,26 +108,26 @@ static void trim_and_unlock(ta_cache *cache, dropped *later)
         ta_tile_release(later->tiles[--later->count]);
 }
 
-void ta_cache_init(ta_cache *cache, size_t limit, bool keeps_unexpected)
+void ta_cache_init(ta_block_cache *cache, size_t limit, bool keeps_unexpected)
 {
-    *cache = (ta_cache){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .limit = limit,
-                        .keeps_unexpected = keeps_unexpected};
+    *cache = (ta_block_cache){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .limit = limit,
+                              .keeps_unexpected = keeps_unexpected};
 }
 
-void ta_cache_set_limit(ta_cache *cache, size_t bytes)
+void ta_cache_set_limit(ta_block_cache *cache, size_t bytes)
 {
     pthread_mutex_lock(&cache->lock);
     cache->limit = bytes;
     trim_and_unlock(cache, &(dropped){.count = 0});
 }
 
-void ta_cache_clear(ta_cache *cache)
+void ta_cache_clear(ta_block_cache *cache)
 {
     ta_cache_set_limit(cache, 0);
     ta_hash_table_free(&cache->entries);
 }
 
-void ta_cache_destroy(ta_cache *cache)
+void ta_cache_destroy(ta_block_cache *cache)
 {
     ta_cache_clear(cache);
     pthread_cond_destroy(&cache->filled);
@@ -148,7 +148,8 @@ static void settle(ta_cached *entry, const ta_expected *by, int reads)
 }
 
 /* A window is traced in one go, so if it expects the block already, it was the last to. */
-static ta_status add_read(ta_cache *cache, ta_expected *by, ta_cached *entry, dropped *later, ta_error *err)
+static ta_status add_read(ta_block_cache *cache, ta_expected *by, ta_cached *entry, dropped *later,
+                          ta_error *err)
 {
     if (entry->last_expected && entry->last_expected->by == by) {
         entry->last_expected->reads++;
@@ -165,7 +166,7 @@ static ta_status add_read(ta_cache *cache, ta_expected *by, ta_cached *entry, dr
     return TA_OK;
 }
 
-ta_status ta_cache_expect(ta_cache *cache, ta_expected *by, ta_block_key key, ta_error *err)
+ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, ta_block_key key, ta_error *err)
 {
     dropped later = {.count = 0};
     ta_cached *entry;
@@ -177,7 +178,7 @@ ta_status ta_cache_expect(ta_cache *cache, ta_expected *by, ta_block_key key, ta
     return status;
 }
 
-void ta_cache_forget(ta_cache *cache, ta_expected *by)
+void ta_cache_forget(ta_block_cache *cache, ta_expected *by)
 {
     dropped later = {.count = 0};
     pthread_mutex_lock(&cache->lock);
@@ -193,7 +194,7 @@ void ta_cache_forget(ta_cache *cache, ta_expected *by)
     trim_and_unlock(cache, &later);
 }
 
-bool ta_cache_wants(ta_cache *cache, ta_block_key key)
+bool ta_cache_wants(ta_block_cache *cache, ta_block_key key)
 {
     pthread_mutex_lock(&cache->lock);
     const ta_cached *entry = find(cache, key);
@@ -202,7 +203,7 @@ bool ta_cache_wants(ta_cache *cache, ta_block_key key)
     return wanted;
 }
 
-ta_status ta_cache_pin(ta_cache *cache, ta_block_key key, bool streamed, ta_cached **out, ta_error *err)
+ta_status ta_cache_pin(ta_block_cache *cache, ta_block_key key, bool streamed, ta_cached **out, ta_error *err)
 {
     pthread_mutex_lock(&cache->lock);
     const ta_status status = find_or_add(cache, key, out, err);
@@ -215,7 +216,7 @@ ta_status ta_cache_pin(ta_cache *cache, ta_block_key key, bool streamed, ta_cach
     return status;
 }
 
-void ta_cache_unpin(ta_cache *cache, ta_cached *entry, const ta_expected *read_by)
+void ta_cache_unpin(ta_block_cache *cache, ta_cached *entry, const ta_expected *read_by)
 {
     dropped later = {.count = 0};
     pthread_mutex_lock(&cache->lock);
@@ -227,7 +228,8 @@ void ta_cache_unpin(ta_cache *cache, ta_cached *entry, const ta_expected *read_b
     trim_and_unlock(cache, &later);
 }
 
-ta_block_state ta_cache_get(ta_cache *cache, ta_cached *entry, ta_cache_intent intent, const ta_tile **tile)
+ta_block_state ta_cache_get(ta_block_cache *cache, ta_cached *entry, ta_cache_intent intent,
+                            const ta_tile **tile)
 {
     pthread_mutex_lock(&cache->lock);
     while (entry->decoding && intent == TA_CACHE_CLAIM_OR_WAIT)
@@ -242,7 +244,7 @@ ta_block_state ta_cache_get(ta_cache *cache, ta_cached *entry, ta_cache_intent i
     return state;
 }
 
-void ta_cache_fill(ta_cache *cache, ta_cached *entry, ta_tile *tile)
+void ta_cache_fill(ta_block_cache *cache, ta_cached *entry, ta_tile *tile)
 {
     pthread_mutex_lock(&cache->lock);
     entry->decoding = false;

@@ -32,30 +32,31 @@ typedef struct {
     size_t bytes, waiting_bytes, limit;
     bool keeps_unexpected;
     ta_cache_totals totals;
-} ta_cache;
+} ta_block_cache;
 
 /* The reads that one window of a traversal has yet to make. Start it zeroed, and don't move it. */
 typedef struct {
     struct ta_expectation *latest;
 } ta_expected;
 
-void ta_cache_init(ta_cache *cache, size_t limit, bool keeps_unexpected);
+void ta_cache_init(ta_block_cache *cache, size_t limit, bool keeps_unexpected);
 /* Once nothing is pinned or expected. */
-void ta_cache_clear(ta_cache *cache);
-void ta_cache_destroy(ta_cache *cache);
+void ta_cache_clear(ta_block_cache *cache);
+void ta_cache_destroy(ta_block_cache *cache);
 
 /* The bytes that may wait. */
-void ta_cache_set_limit(ta_cache *cache, size_t bytes);
+void ta_cache_set_limit(ta_block_cache *cache, size_t bytes);
 
-ta_status ta_cache_expect(ta_cache *cache, ta_expected *by, ta_block_key key, ta_error *err);
+ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, ta_block_key key, ta_error *err);
 /* Gives up whatever it still expects. */
-void ta_cache_forget(ta_cache *cache, ta_expected *by);
+void ta_cache_forget(ta_block_cache *cache, ta_expected *by);
 /* Whether the block would wait in the cache if it were decoded now. */
-bool ta_cache_wants(ta_cache *cache, ta_block_key key);
+bool ta_cache_wants(ta_block_cache *cache, ta_block_key key);
 
-ta_status ta_cache_pin(ta_cache *cache, ta_block_key key, bool streamed, ta_cached **out, ta_error *err);
+ta_status ta_cache_pin(ta_block_cache *cache, ta_block_key key, bool streamed, ta_cached **out,
+                       ta_error *err);
 /* Unless `read_by` is NULL, it has now made one of its reads of the block. */
-void ta_cache_unpin(ta_cache *cache, ta_cached *entry, const ta_expected *read_by);
+void ta_cache_unpin(ta_block_cache *cache, ta_cached *entry, const ta_expected *read_by);
 
 typedef enum {
     TA_BLOCK_READY,   /* `*tile` is good until the block is unpinned */
@@ -66,8 +67,9 @@ typedef enum {
 
 typedef enum { TA_CACHE_LOOK, TA_CACHE_CLAIM, TA_CACHE_CLAIM_OR_WAIT } ta_cache_intent;
 
-ta_block_state ta_cache_get(ta_cache *cache, ta_cached *entry, ta_cache_intent intent, const ta_tile **tile);
+ta_block_state ta_cache_get(ta_block_cache *cache, ta_cached *entry, ta_cache_intent intent,
+                            const ta_tile **tile);
 /* Takes `tile` over. NULL says that decoding failed, and leaves the block missing. */
-void ta_cache_fill(ta_cache *cache, ta_cached *entry, ta_tile *tile);
+void ta_cache_fill(ta_block_cache *cache, ta_cached *entry, ta_tile *tile);
 
 #endif

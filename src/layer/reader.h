@@ -14,7 +14,7 @@ typedef struct ta_decoders {
 
 struct ta_reader {
     const ta_flow *flow;
-    ta_cache cache;
+    ta_block_cache cache;
     _Atomic(ta_decoders *) decoders; /* NULL until a source needs them */
     int traversals;                  /* that are using it, if it is a flow's own */
 };

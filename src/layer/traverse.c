@@ -49,7 +49,7 @@ ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error 
 
 typedef struct {
     ta_tracer tracer;
-    ta_cache *cache;
+    ta_block_cache *cache;
     ta_expected *expected;
     ta_status status;
     ta_error *err;

@@ -91,7 +91,7 @@ typedef struct {
 
 typedef struct {
     const ta_pick *pick;
-    ta_cache *cache;
+    ta_block_cache *cache;
     const ta_task *task;
     ta_window window;
     ta_tile *result;

@@ -131,7 +131,7 @@ static void rewind_stream(stream *s, int row)
 }
 
 /* Decodes the stream's next slice, which goes to the cache if it is `asked` for, or is new and wanted. */
-static ta_status advance(ta_cache *cache, const ta_image *image, stream *s, bool asked, ta_error *err)
+static ta_status advance(ta_block_cache *cache, const ta_image *image, stream *s, bool asked, ta_error *err)
 {
     const ta_block_id block = {s->plane, 0, s->next_row};
     const ta_block_key key = ta_key_of_block(image, block);
@@ -155,7 +155,7 @@ static ta_status advance_to(const ta_task *task, const ta_image *image, stream *
                             ta_error *err)
 {
     const ta_reading *reading = ta_reading_of(task);
-    ta_cache *cache = &reading->reader->cache;
+    ta_block_cache *cache = &reading->reader->cache;
     const int strip_start = row - row % image->slices;
     for (const ta_tile *tile; ta_cache_get(cache, pinned, TA_CACHE_LOOK, &tile) != TA_BLOCK_READY;) {
         /* An earlier strip is finished first only for the tasks of a run that are about to ask for it. */
