@@ -42,7 +42,7 @@ PUBLIC = {
     "raster": "raster",
     "crs": "crs",
     "geotiff": "geotiff",
-    "catalog": "scene",
+    "catalog": "catalog inputs scene",
     "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}

@@ -104,7 +104,7 @@ TA_API ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers,
 
 /**
  * The type in which ta_layer_calc_scenes() should hand its results to such a composite: float64, or float32
- * where that is faster and gives the same cells.
+ * where that is faster and gives the same cells. ta_series_composite() chooses for itself.
  */
 TA_API ta_cell_type ta_composite_input_type(const ta_reducer *reducers, int count, ta_cell_type type,
                                             const ta_kernel_options *storing);

@@ -29,8 +29,10 @@
 #include <tilealg/zonal.h>
 
 #if TA_HAS_GEOTIFF
+#include <tilealg/catalog.h>
 #include <tilealg/crs.h>
 #include <tilealg/geotiff.h>
+#include <tilealg/inputs.h>
 #include <tilealg/raster.h>
 #include <tilealg/scene.h>
 #endif

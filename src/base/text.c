@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,4 +121,17 @@ ta_short_text ta_errno_text(int code)
     if (strerror_r(code, result.text, sizeof result.text) != 0)
         ta_format(result.text, sizeof result.text, "error %d", code);
     return result;
+}
+
+int ta_misspelling_distance(const char *typed, const char *candidate)
+{
+    const size_t typed_length = strlen(typed), length = strlen(candidate);
+    if (typed_length > TA_LONGEST_GUESS || length > TA_LONGEST_GUESS)
+        return INT_MAX;
+    const int shorter = (int)(typed_length < length ? typed_length : length);
+    const int distance = ta_edit_distance(typed, (int)typed_length, candidate, (int)length);
+    bool same_start = shorter >= 3;
+    for (int i = 0; i < shorter; i++)
+        same_start &= ta_lower(typed[i]) == ta_lower(candidate[i]);
+    return same_start || distance <= (shorter + 1) / 3 ? distance : INT_MAX;
 }

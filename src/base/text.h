@@ -40,6 +40,8 @@ enum { TA_LONGEST_GUESS = 48 };
 /* Letters added, dropped, changed or swapped, in any letter case. Neither length is above TA_LONGEST_GUESS.
  */
 int ta_edit_distance(const char *a, int a_length, const char *b, int b_length);
+/* That distance if `typed` is close enough to be meant for `candidate`; otherwise INT_MAX. */
+int ta_misspelling_distance(const char *typed, const char *candidate);
 
 typedef struct {
     char text[96];

@@ -1,5 +1,5 @@
 /* A scene's files as labelled layers: what their numbers mean, and the names that formulas know them by. */
-#include <tilealg/geotiff.h>
+#include <tilealg/raster.h>
 #include <tilealg/scene.h>
 
 #include <string.h>
@@ -111,14 +111,14 @@ static void note_size(double value, ta_position at, void *user)
         sizes->largest = fmax(sizes->largest, fabs(value));
 }
 
-/* The size of the largest cell in the first of a few rows that has data. It runs a flow of its own. */
-static ta_status sample_cells(const scene_reader *reader, const char *path, cell_sizes *sizes, ta_error *err)
+/* The size of the largest cell in the first of a few rows that has data. It runs in a scope. */
+static ta_status sample_cells(const scene_reader *reader, const ta_layer *band, cell_sizes *sizes,
+                              ta_error *err)
 {
     static const int sixteenths[] = {8, 4, 12, 2, 14, 6, 10, 1, 15};
     ta_flow *flow;
-    TA_TRY(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1, .memory = ta_flow_memory(reader->flow)),
-                       &flow, err));
-    ta_layer *layer = ta_geotiff_read(flow, path, NULL);
+    TA_TRY(ta_flow_new_scope(reader->flow, NULL, &flow, err));
+    ta_layer *layer = ta_layer_borrow(flow, band);
     const ta_grid *grid = ta_layer_grid(layer);
     ta_status status = ta_flow_check(flow, err);
     for (size_t i = 0; i < TA_COUNT_OF(sixteenths) && status == TA_OK && sizes->largest == 0; i++) {
@@ -134,11 +134,11 @@ static ta_status sample_cells(const scene_reader *reader, const char *path, cell
 }
 
 /* Exports hold floats of both kinds, and no header tells them apart. Their sizes differ a thousandfold. */
-static ta_status holds_numbers(scene_reader *reader, const char *path, ta_band_kind kind, bool *out,
-                               ta_error *err)
+static ta_status holds_numbers(scene_reader *reader, const ta_layer *band, const char *path,
+                               ta_band_kind kind, bool *out, ta_error *err)
 {
     cell_sizes sizes = {reader->files.product->encodings[kind].fill, 0};
-    TA_TRY(sample_cells(reader, path, &sizes, err));
+    TA_TRY(sample_cells(reader, band, &sizes, err));
     *out = sizes.largest > (kind == TA_BAND_THERMAL ? 400 : 20);
     if (first_time(reader, *out ? TOLD_FLOAT_NUMBERS : TOLD_FLOAT))
         ta_flow_notice(reader->flow, "float bands such as %s, with cells up to %.4g, are taken as %s", path,
@@ -190,8 +190,8 @@ static double largest_number(ta_storage storage)
 }
 
 /* Puts the scaling in `info`. `*is_numbers` is false for floats that are scaled already. */
-static ta_status choose_scaling(scene_reader *reader, int band, ta_band_info *info, bool *is_numbers,
-                                ta_error *err)
+static ta_status choose_scaling(scene_reader *reader, int band, const ta_layer *layer, ta_band_info *info,
+                                bool *is_numbers, ta_error *err)
 {
     const ta_product *product = reader->files.product;
     const char *path = reader->files.paths[band];
@@ -201,7 +201,7 @@ static ta_status choose_scaling(scene_reader *reader, int band, ta_band_info *in
     const bool tagged = tags.scale != 1 || tags.offset != 0;
     const ta_storage storage = info->file_storage ? info->file_storage : info->type.storage;
     if (!tagged && (storage == TA_FLOAT32 || storage == TA_FLOAT64))
-        TA_TRY(holds_numbers(reader, path, kind, is_numbers, err));
+        TA_TRY(holds_numbers(reader, layer, path, kind, is_numbers, err));
     if (!*is_numbers) {
         info->scaling.offset = encoding->shift;
         return TA_OK;
@@ -235,7 +235,7 @@ static ta_layer *read_band(scene_reader *reader, int band)
 {
     const ta_product_band *known = &reader->files.product->bands[band];
     const char *path = reader->files.paths[band];
-    ta_layer *layer = ta_geotiff_read(reader->flow, path, NULL);
+    ta_layer *layer = ta_raster_open(reader->flow, path, NULL);
     if (!layer)
         return NULL;
     if (ta_layer_band_count(layer) != 1)
@@ -249,7 +249,7 @@ static ta_layer *read_band(scene_reader *reader, int band)
     bool is_numbers = true;
     ta_error err;
     if (!info.quality &&
-        !ta_flow_accept(reader->flow, choose_scaling(reader, band, &info, &is_numbers, &err), &err))
+        !ta_flow_accept(reader->flow, choose_scaling(reader, band, layer, &info, &is_numbers, &err), &err))
         return NULL;
     /* A marker of the file's own has replaced the fill. In reflectance, 0 is data. */
     const double fill = reader->files.product->encodings[known->kind].fill;

@@ -2,24 +2,35 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include <tilealg/raster.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 
 /*
- * Names are compared as keys: in upper case, with one '_' round each word, so "s2-b04" is "_S2_B04_". In a
- * pattern '#' is a digit, '@' is a letter, and spaces separate alternatives.
+ * Names are compared as keys: in upper case, with one '_' round each word, so "s2-b04" is "_S2_B04_".
+ * Patterns are fnmatch's, for a key from one of its words on. Lists of them end with NULL.
  */
+#define DIGIT "[0-9]"
+#define LETTER "[A-Z]"
+#define TWO_DIGITS DIGIT DIGIT
+#define DATE TWO_DIGITS TWO_DIGITS TWO_DIGITS TWO_DIGITS
+#define METRES "_" TWO_DIGITS "M_*"
+#define METRES_FOLDER "_R" TWO_DIGITS "M_"
+#define LANDSAT_ID(number) "_L" LETTER "0" number "_*"
 
 /* clang-format off */
 #define NAMED(code, role, common_name) {code, role, common_name, TA_BAND_REFLECTANCE}
 #define BAND(code, role) NAMED(code, role, NULL)
 #define THERMAL(code, role) {code, role, NULL, TA_BAND_THERMAL}
 #define QUALITY(code) {code, "qa", NULL, TA_BAND_QUALITY}
-#define LANDSAT .sensor = "landsat", .clear = "(qa & 31) == 0", .nir_is_narrow = true, \
+#define LANDSAT .sensor = "landsat", .title = "Collection 2 Level 2", \
+    .clear = "(qa & 31) == 0", .nir_is_narrow = true, \
     .encodings = {{2.75e-5, -0.2, 0, 0}, {0.00341802, 149, 0, 0}, {.fill = 1}}
 #define HLS .sensor = "hls", .clear = "(qa & 30) == 0", .nir_is_narrow = true, \
     .encodings = {{1e-4, 0, -9999, 0}, {0.01, 0, -9999, 273.15}, {.fill = 255}}
@@ -28,32 +39,34 @@ enum { SENTINEL2, LANDSAT_OLI, LANDSAT_TM, HLS_L30, HLS_S30, PRODUCTS };
 
 static const ta_product products[PRODUCTS] = {
     [SENTINEL2] = {
-        .sensor = "sentinel2", .title = "Sentinel-2 L2A", .choices = " _SENTINEL2_ _SENTINEL_2_ ",
-        .marks = "_S2_ _S2@_ _SENTINEL2 _SENTINEL_2 _T##@@@_########T", .clear = "isin(qa, [4, 5, 6])",
+        .sensor = "sentinel2", .title = "Sentinel-2 L2A", .choices = {"_SENTINEL2_", "_SENTINEL_2_"},
+        .marks = {"_S2_*", "_S2" LETTER "_*", "_SENTINEL2*", "_SENTINEL_2*",
+                  "_T" TWO_DIGITS LETTER LETTER LETTER "_" DATE "T*"},
+        .clear = "isin(qa, [4, 5, 6])",
         .offset_varies = true, .files_take_roles = true, .encodings = {{.scale = 1e-4}},
         .bands = {BAND("B01", "coastal"), BAND("B02", "blue"), BAND("B03", "green"), BAND("B04", "red"),
                   BAND("B05", "rededge1"), BAND("B06", "rededge2"), BAND("B07", "rededge3"),
                   BAND("B08", "nir"), BAND("B8A", "nir08"), NAMED("B09", NULL, "nir09"),
                   NAMED("B11", "swir1", "swir16"), NAMED("B12", "swir2", "swir22"), QUALITY("SCL")}},
     [LANDSAT_OLI] = {
-        LANDSAT, .title = "Landsat # Collection 2 Level 2", .choices = " _LANDSAT_ _LANDSAT8_ _LANDSAT9_ ",
-        .marks = "_L@08_ _L@09_",
+        LANDSAT, .satellites = "8-9", .choices = {"_LANDSAT_", "_LANDSAT8_", "_LANDSAT9_"},
+        .marks = {LANDSAT_ID("8"), LANDSAT_ID("9")},
         .bands = {BAND("SR_B1", "coastal"), BAND("SR_B2", "blue"), BAND("SR_B3", "green"),
                   BAND("SR_B4", "red"), BAND("SR_B5", "nir"), BAND("SR_B6", "swir1"), BAND("SR_B7", "swir2"),
                   THERMAL("ST_B10", "thermal"), QUALITY("QA_PIXEL")}},
     [LANDSAT_TM] = {
-        LANDSAT, .title = "Landsat # Collection 2 Level 2",
-        .choices = " _LANDSAT_ _LANDSAT4_ _LANDSAT5_ _LANDSAT7_ ", .marks = "_L@04_ _L@05_ _L@07_",
+        LANDSAT, .satellites = "4-7", .choices = {"_LANDSAT_", "_LANDSAT4_", "_LANDSAT5_", "_LANDSAT7_"},
+        .marks = {LANDSAT_ID("4"), LANDSAT_ID("5"), LANDSAT_ID("7")},
         .bands = {BAND("SR_B1", "blue"), BAND("SR_B2", "green"), BAND("SR_B3", "red"), BAND("SR_B4", "nir"),
                   BAND("SR_B5", "swir1"), BAND("SR_B7", "swir2"), THERMAL("ST_B6", "thermal"),
                   QUALITY("QA_PIXEL")}},
     [HLS_L30] = {
-        HLS, .title = "HLS L30", .choices = " _HLS_ _HLS_L30_ ", .marks = "_HLS_L30_ _HLSL30_",
+        HLS, .title = "HLS L30", .choices = {"_HLS_", "_HLS_L30_"}, .marks = {"_HLS_L30_*", "_HLSL30_*"},
         .bands = {BAND("B01", "coastal"), BAND("B02", "blue"), BAND("B03", "green"), BAND("B04", "red"),
                   BAND("B05", "nir"), BAND("B06", "swir1"), BAND("B07", "swir2"), BAND("B09", NULL),
                   THERMAL("B10", "thermal"), THERMAL("B11", NULL), QUALITY("Fmask")}},
     [HLS_S30] = {
-        HLS, .title = "HLS S30", .choices = " _HLS_ _HLS_S30_ ", .marks = "_HLS_S30_ _HLSS30_",
+        HLS, .title = "HLS S30", .choices = {"_HLS_", "_HLS_S30_"}, .marks = {"_HLS_S30_*", "_HLSS30_*"},
         .bands = {BAND("B01", "coastal"), BAND("B02", "blue"), BAND("B03", "green"), BAND("B04", "red"),
                   BAND("B05", "rededge1"), BAND("B06", "rededge2"), BAND("B07", "rededge3"),
                   BAND("B08", NULL), BAND("B8A", "nir"), BAND("B09", NULL), BAND("B10", NULL),
@@ -61,12 +74,14 @@ static const ta_product products[PRODUCTS] = {
 
 /* Products with like names, whose numbers mean something else. */
 static const struct {
-    const char *marks, *title;
+    const char *marks[4], *title;
 } others[] = {
-    {"_########_01_T#_ _########_01_RT_ _C01_V##_", "Landsat Collection 1"},
-    {"_L@0#_L1@@_", "Landsat Level 1"},
-    {"_L@##############@@@##_", "a Landsat product from before the collections"},
-    {"_L1C_ _MSIL1C_", "Sentinel-2 L1C"}};
+    {{"_" DATE "_01_T" DIGIT "_*", "_" DATE "_01_RT_*", "_C01_V" TWO_DIGITS "_*"}, "Landsat Collection 1"},
+    {{"_L" LETTER "0" DIGIT "_L1" LETTER LETTER "_*"}, "Landsat Level 1"},
+    /* The satellite, path and row; the date; the station and version. */
+    {{"_L" LETTER TWO_DIGITS TWO_DIGITS TWO_DIGITS DATE LETTER LETTER LETTER TWO_DIGITS "_*"},
+     "a Landsat product from before the collections"},
+    {{"_L1C_*", "_MSIL1C_*"}, "Sentinel-2 L1C"}};
 /* clang-format on */
 
 static const char sensor_choices[] =
@@ -99,34 +114,44 @@ static name_key key_of(const char *name, size_t length)
     return key;
 }
 
-static bool fits(char c, char pattern)
+static bool matches(const char *key, const char *pattern)
 {
-    return pattern == '#' ? is_digit(c) : pattern == '@' ? c >= 'A' && c <= 'Z' : c == pattern;
+    /* What a range such as [A-Z] holds depends on the locale. */
+    const locale_t previous = ta_enter_c_locale();
+    const bool fits = fnmatch(pattern, key, 0) == 0;
+    ta_leave_c_locale(previous);
+    return fits;
 }
 
-/* The first place where one of `patterns` is, or NULL. */
-static const char *find(const char *key, const char *patterns)
+/* The '_' before the first word from which `pattern` matches, or NULL. */
+static const char *find(const char *key, const char *pattern)
 {
-    for (; *key; key++)
-        for (const char *pattern = patterns; *pattern; pattern += strspn(pattern, " ")) {
-            const size_t length = strcspn(pattern, " ");
-            size_t same = 0;
-            while (same < length && fits(key[same], pattern[same]))
-                same++;
-            if (same == length)
-                return key;
-            pattern += length;
-        }
+    for (const char *word = strchr(key, '_'); word; word = strchr(word + 1, '_'))
+        if (matches(word, pattern))
+            return word;
     return NULL;
 }
 
-/* Takes the words of `pattern` out of `key`, if they are there. */
-static bool cut(name_key *key, const char *pattern)
+static const char *find_any(const char *key, const char *const *patterns)
 {
-    const char *at = find(key->text, pattern), *rest = at ? at + strlen(pattern) - 1 : NULL;
-    if (at)
-        memmove(key->text + (at - key->text), rest, strlen(rest) + 1);
-    return at != NULL;
+    const char *first = NULL;
+    for (; *patterns; patterns++) {
+        const char *found = find(key, *patterns);
+        if (found && (!first || found < first))
+            first = found;
+    }
+    return first;
+}
+
+/* Takes `words`, which have a '_' at each end, out of `key`, if they are there. */
+static bool cut(name_key *key, const char *words)
+{
+    char *at = strstr(key->text, words);
+    if (!at)
+        return false;
+    const char *rest = at + strlen(words) - 1;
+    memmove(at, rest, strlen(rest) + 1);
+    return true;
 }
 
 static int number_at(const char *digits, int count)
@@ -151,7 +176,9 @@ static int band_named(const ta_product *product, const name_key *key, name_key *
         found = named ? i : found;
         count += named;
     }
-    cut(scene, "_##M_");
+    const char *metres = find(scene->text, METRES);
+    if (metres)
+        cut(scene, key_of(metres, strlen("_10M")).text);
     return count == 1 ? found : -1;
 }
 
@@ -160,14 +187,14 @@ static unsigned products_marked(const char *key)
 {
     unsigned set = 0;
     for (int i = 0; i < PRODUCTS; i++)
-        set |= (find(key, products[i].marks) ? 1U : 0U) << i;
+        set |= (find_any(key, products[i].marks) ? 1U : 0U) << i;
     return set;
 }
 
 static const char *other_product(const char *key)
 {
     for (size_t i = 0; i < TA_COUNT_OF(others); i++)
-        if (find(key, others[i].marks))
+        if (find_any(key, others[i].marks))
             return others[i].title;
     return NULL;
 }
@@ -196,8 +223,8 @@ enum { SAFE_DEPTH = 4 };
 
 static bool is_safe_folder(const char *key, const char *parent_key)
 {
-    return (find(key, "_R##M_") && strlen(key) == 6) || strcmp(key, "_IMG_DATA_") == 0 ||
-           strcmp(key, "_GRANULE_") == 0 || strcmp(parent_key, "_GRANULE_") == 0;
+    return matches(key, METRES_FOLDER) || strcmp(key, "_IMG_DATA_") == 0 || strcmp(key, "_GRANULE_") == 0 ||
+           strcmp(parent_key, "_GRANULE_") == 0;
 }
 
 static const char *joined(ta_flow *flow, const char *folder, const char *name)
@@ -213,15 +240,18 @@ static void add_file(listing *list, const char *path, const char *name, const ch
 {
     const char *extension = strrchr(name, '.') ? strrchr(name, '.') : name;
     const name_key kind = key_of(extension, NAME_MAX), whole = key_of(name, NAME_MAX);
-    image_file image = {path, key_of(name, (size_t)(extension - name)), 0, find(kind.text, "_JP2_") != NULL};
-    if (find(whole.text, "_MTD_MSIL2A_XML_ _PRODUCT_METADATA_XML_") && !list->metadata)
+    image_file image = {path, key_of(name, (size_t)(extension - name)), 0, strcmp(kind.text, "_JP2_") == 0};
+    if ((strstr(whole.text, "_MTD_MSIL2A_XML_") || strstr(whole.text, "_PRODUCT_METADATA_XML_")) &&
+        !list->metadata)
         list->metadata = path;
-    if (!find(kind.text, "_TIF_ _TIFF_ _JP2_") && !find(whole.text, "_MTD_MSIL1C_XML_"))
+    if (!ta_is_raster_name(extension) && !image.is_jpeg2000 && !strstr(whole.text, "_MTD_MSIL1C_XML_"))
         return;
-    const char *other = other_product(image.key.text), *metres = find(image.key.text, "_##M_");
-    if (other && !list->other_path)
-        list->other_path = path, list->other_title = other;
-    if (metres || find(folder_key, "_R##M_") == folder_key)
+    const char *other = other_product(image.key.text), *metres = find(image.key.text, METRES);
+    if (other && !list->other_path) {
+        list->other_path = path;
+        list->other_title = other;
+    }
+    if (metres || matches(folder_key, METRES_FOLDER "*"))
         image.resolution = number_at(metres ? metres + 1 : folder_key + 2, 2);
     ta_error err;
     if (!other &&
@@ -327,11 +357,11 @@ static bool narrow(const listing *list, evidence *known, unsigned set, const cha
 
 static bool narrow_by_option(const listing *list, evidence *known, const char *sensor)
 {
-    char word[sizeof(name_key) + 2];
-    ta_format(word, sizeof word, " %s ", key_of(sensor, NAME_MAX).text);
+    const name_key key = key_of(sensor, NAME_MAX);
     unsigned set = 0;
     for (int i = 0; i < PRODUCTS; i++)
-        set |= (strstr(products[i].choices, word) ? 1U : 0U) << i;
+        for (const char *const *choice = products[i].choices; *choice; choice++)
+            set |= (strcmp(*choice, key.text) == 0 ? 1U : 0U) << i;
     if (!set)
         return ta_flow_fail(list->flow, TA_ERR_ARGUMENT, "there is no sensor \"%s\": choose %s", sensor,
                             sensor_choices) != NULL;
@@ -358,11 +388,11 @@ static const ta_product *choose_product(const listing *list, const char *sensor)
             return NULL;
         example = example ? example : image->path;
         known.named |= marked != 0;
-        has_fmask |= find(image->key.text, "_FMASK_") != NULL;
+        has_fmask |= strstr(image->key.text, "_FMASK_") != NULL;
     }
     if (!example)
         return refuse_no_bands(list);
-    if (list->other_path && find(key_of(strrchr(list->other_path, '/'), NAME_MAX).text, "_MSIL1C_XML_"))
+    if (list->other_path && strstr(key_of(strrchr(list->other_path, '/'), NAME_MAX).text, "_MSIL1C_XML_"))
         return refuse_other(list, list->other_path, list->other_title);
 
     /* A folder's name is weaker evidence, since it is so often the user's own. */
@@ -410,8 +440,10 @@ static bool choose_files(const listing *list, const ta_product *product, const i
             continue;
         }
         rival = rival && !rival->is_jpeg2000 ? rival : NULL;
-        if (!*first)
-            *first = image, first_scene = scene;
+        if (!*first) {
+            *first = image;
+            first_scene = scene;
+        }
         if (strcmp(scene.text, first_scene.text) != 0)
             return ta_flow_fail(
                        list->flow, TA_ERR_MISMATCH,
@@ -429,14 +461,15 @@ static bool choose_files(const listing *list, const ta_product *product, const i
 /* Landsat's satellites share a product, and the id tells them apart. */
 static const char *title_of(const listing *list, const ta_product *product, const image_file *image)
 {
-    const char *number = strchr(product->title, '#'), *id = find(image->key.text, product->marks);
-    id = id ? id : find(list->folder_key.text, product->marks);
-    if (!number)
+    if (!product->satellites)
         return product->title;
-    const char *range = product == &products[LANDSAT_OLI] ? "8-9" : "4-7";
+    const char *id = find_any(image->key.text, product->marks);
+    id = id ? id : find_any(list->folder_key.text, product->marks);
     char title[64];
-    ta_format(title, sizeof title, "%.*s%.*s%s", (int)(number - product->title), product->title, id ? 1 : 3,
-              id ? id + 4 : range, number + 1);
+    if (id)
+        ta_format(title, sizeof title, "Landsat %c %s", id[strlen("_LC0")], product->title);
+    else
+        ta_format(title, sizeof title, "Landsat %s %s", product->satellites, product->title);
     return ta_flow_copy_text(list->flow, title);
 }
 

@@ -24,9 +24,11 @@ typedef struct {
 
 typedef struct {
     const char *sensor;
-    const char *title;   /* a '#' stands for the satellite's number */
-    const char *choices; /* the values of the `sensor` option that admit it */
-    const char *marks;   /* patterns of its product ids */
+    const char *title;
+    const char
+        *satellites; /* Landsat's that share the product, for a title where the names don't tell which */
+    const char *choices[5]; /* the values of the `sensor` option that admit it, as keys */
+    const char *marks[6];   /* patterns of its product ids */
     const char *clear;
     bool offset_varies;    /* with the processing baseline */
     bool files_take_roles; /* red.tif */

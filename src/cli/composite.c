@@ -58,11 +58,15 @@ static reducers wanted_reducers(kit_job *job)
 
 static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_period period)
 {
-    if (!path || !period)
-        return path;
+    static const int date_lengths[] = {[TA_PERIOD_DAY] = sizeof "2019-12-31" - 1,
+                                       [TA_PERIOD_MONTH] = sizeof "2019-12" - 1,
+                                       [TA_PERIOD_YEAR] = sizeof "2019" - 1};
+    if (!path)
+        return NULL;
     const char *mark = strstr(path, "{date}"), *dot = strrchr(path, '.');
-    const char *cut = mark ? mark : dot && !strchr(dot, '/') ? dot : path + strlen(path);
-    path = kit_format(job, "%.*s%s%.*s%s", (int)(cut - path), path, mark ? "" : "_", 13 - 3 * (int)period,
+    const char *extension = dot && !strchr(dot, '/') ? dot : path + strlen(path),
+               *cut = mark ? mark : extension;
+    path = kit_format(job, "%.*s%s%.*s%s", (int)(cut - path), path, mark ? "" : "_", date_lengths[period],
                       ta_date_text(start).text, mark ? mark + strlen("{date}") : cut);
     return strstr(path, "{date}") ? dated_path(job, path, start, period) : path;
 }
@@ -77,16 +81,35 @@ static void warn_of_own_output(kit_job *job, const char *path, const cli_inputs 
             kit_warn(job, "%s is the output, and also counts as one of the scenes", inputs->items[i].path);
 }
 
+static void write_scenes(kit_job *job, const cli_output *output, ta_layer *composite,
+                         const cli_inputs *inputs)
+{
+    warn_of_own_output(job, output->file.path, inputs);
+    cli_write(job, output, composite, inputs, job->operands[0]);
+}
+
+static void write_periods(kit_job *job, cli_output output, const ta_series *series, const ta_periods *periods,
+                          ta_period period)
+{
+    const char *path = output.file.path;
+    for (int i = 0; i < periods->count; i++) {
+        output.file.path = dated_path(job, path, periods->starts[i], period);
+        cli_check_output(job, &output);
+    }
+    for (int i = 0; i < periods->count && kit_ok(job); i++) {
+        const ta_date next = i + 1 < periods->count ? periods->starts[i + 1] : (ta_date){0};
+        const cli_inputs inputs = cli_series_inputs(job, series, periods->starts[i], next);
+        output.file.path = dated_path(job, path, periods->starts[i], period);
+        *output.storing.counts = (ta_counts){0};
+        write_scenes(job, &output, periods->layers[i], &inputs);
+    }
+}
+
 static void run(kit_job *job)
 {
-    const char *formula = job->operands[0];
-    if (!formula || (strchr(formula, '=') && strcasestr(formula, ".tif"))) {
-        kit_wrong_usage(job, "the formula must come first: for the cells as they are, write A A='GLOB'");
-        return;
-    }
     const reducers how = wanted_reducers(job);
     const ta_composite_options limits = {sizeof limits,
-                                         kit_integer(job, &options[MIN_COUNT], 1, CLI_MAX_SCENES, 1)};
+                                         kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};
     const ta_period period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
     const char *path = output.file.path;
@@ -95,29 +118,19 @@ static void run(kit_job *job)
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
-    const cli_series series = cli_read_series(job, 1, formula, kit_value(job, &options[BEST]));
-    ta_layer *scenes =
-        ta_layer_calc_scenes(series.formulas, series.count, &grid,
-                             ta_composite_input_type(how.items, how.count, output.type, &output.storing));
-    const ta_periods all = {1, &(ta_date){0}, &scenes},
-                     *periods = period ? ta_layer_group_by_period(scenes, period) : &all;
-    if (!kit_ok(job))
+    const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid);
+    if (period) {
+        const ta_periods *periods = ta_series_composite_per(series, period, how.items, how.count, &limits,
+                                                            output.type, &output.storing);
+        if (periods)
+            write_periods(job, output, series, periods, period);
         return;
-    for (int i = 0; period && i < periods->count; i++) {
-        output.file.path = dated_path(job, path, periods->starts[i], period);
-        cli_check_output(job, &output);
     }
-    for (int i = 0; i < periods->count && kit_ok(job); i++) {
-        output.file.path = dated_path(job, path, periods->starts[i], period);
-        output.storing.counts = kit_alloc(job, 1, sizeof(ta_counts));
-        const cli_inputs inputs = cli_series_inputs(
-            job, &series, periods->starts[i], i + 1 < periods->count ? periods->starts[i + 1] : (ta_date){0});
-        warn_of_own_output(job, output.file.path, &inputs);
-        cli_write(job, &output,
-                  ta_layer_composite(periods->layers[i], how.items, how.count, &limits, output.type,
-                                     &output.storing),
-                  &inputs, formula);
-    }
+    ta_layer *composite =
+        ta_series_composite(series, how.items, how.count, &limits, output.type, &output.storing);
+    const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
+    if (composite)
+        write_scenes(job, &output, composite, &inputs);
 }
 
 static const kit_group *const groups[] = {

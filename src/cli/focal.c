@@ -82,7 +82,7 @@ static void run(kit_job *job)
     const bool has_palette = ta_layer_band(*input, 0)->palette_size > 0;
     if (op == TA_FOCAL_MODE || (has_palette && (op == TA_FOCAL_MIN || op == TA_FOCAL_MAX)))
         keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS, &output);
-    cli_tell_of_scaling(job, inputs.items);
+    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     cli_write(job, &output, ta_layer_focal(*input, op, &window, output.type, &output.storing), &inputs, NULL);
 }
 

@@ -17,18 +17,15 @@ static const kit_option options[] = {
 };
 const kit_group cli_formula_options = {"Formula", options};
 
-static void warn(const char *text, void *job)
+const char *cli_wanted_mask(const kit_job *job)
 {
-    kit_notice(job, "warning: %s", text);
+    return kit_value(job, &options[MASK]);
 }
 
-static void release_expr(void *expr)
+const ta_expr_definition *cli_settings(kit_job *job, int *count)
 {
-    ta_expr_release(expr);
-}
-
-static void add_settings(kit_job *job, cli_inputs *inputs)
-{
+    ta_expr_definition *settings = kit_alloc(job, (size_t)job->argument_count, sizeof *settings);
+    *count = 0;
     const char *value;
     for (int position = 0; (value = kit_next(job, &options[SET], &position));) {
         const char *name = kit_take_until(job, &value, '=');
@@ -37,16 +34,16 @@ static void add_settings(kit_job *job, cli_inputs *inputs)
         else if (kit_value_for(job, &options[SET], name) != value)
             kit_wrong(job, "--set is given twice for %s", name);
         else
-            cli_define(job, inputs, name, value);
+            settings[(*count)++] = (ta_expr_definition){name, value};
     }
+    return settings;
 }
 
-static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const cli_inputs *inputs)
+static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
 {
-    for (int i = 0; i < inputs->definition_count; i++) {
-        const ta_expr_definition *definition = &inputs->definitions[i];
-        const bool is_setting = definition->formula == kit_value_for(job, &options[SET], definition->name);
-        if (is_setting && !ta_expr_uses_definition(expr, i))
+    const ta_expr_definition *definition;
+    for (int i = 0; (definition = ta_inputs_definition(inputs, i)); i++) {
+        if (kit_value_for(job, &options[SET], definition->name) && !ta_expr_uses_definition(expr, i))
             kit_wrong(job,
                       "--set %s has no effect: nothing here uses that name. `tilealg index --list` shows the "
                       "indices' constants",
@@ -54,16 +51,23 @@ static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const cli_in
     }
 }
 
-static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
+bool cli_is_unused(const ta_expr *expr, const ta_inputs *inputs, int position)
 {
-    bool uses_any = false;
-    for (int i = 0; i < inputs->count; i++)
-        uses_any |= ta_expr_uses_input(expr, i);
-    const char *mask = NULL;
-    /* With none in use, they are there for their grid. */
-    for (int i = 0; i < inputs->count && uses_any; i++) {
-        cli_input *input = &inputs->items[i];
+    if (ta_expr_uses_input(expr, position))
+        return false;
+    for (int i = 0; i < ta_inputs_count(inputs); i++)
         if (ta_expr_uses_input(expr, i))
+            return true;
+    return false;
+}
+
+void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
+{
+    refuse_idle_settings(job, expr, inputs);
+    const char *mask = NULL;
+    for (int i = 0; i < ta_inputs_count(inputs) && kit_ok(job); i++) {
+        const ta_named_input *input = ta_inputs_at(inputs, i);
+        if (!cli_is_unused(expr, inputs, i))
             continue;
         const char *dot = strrchr(input->name, '.');
         if (input->file)
@@ -72,7 +76,6 @@ static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
             mask =
                 kit_join(job, mask, " && ",
                          kit_format(job, "%.*sclear", dot ? (int)(dot + 1 - input->name) : 0, input->name));
-        input->layer = NULL;
     }
     if (mask)
         kit_notice(job, "clouds are not masked: for that, add --mask %s",
@@ -81,32 +84,19 @@ static void drop_unused(kit_job *job, const ta_expr *expr, cli_inputs *inputs)
 
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)
 {
-    return cli_compile_scored(job, text, NULL, inputs);
-}
-
-const ta_expr *cli_compile_scored(kit_job *job, const char *text, const char *score, cli_inputs *inputs)
-{
-    add_settings(job, inputs);
+    int count;
+    const ta_expr_definition *settings = cli_settings(job, &count);
+    for (int i = 0; i < count; i++)
+        ta_inputs_define(inputs->set, settings[i].name, settings[i].formula);
     if (!kit_ok(job))
         return NULL;
-    ta_expr_input *names = kit_alloc(job, (size_t)inputs->count, sizeof *names);
+    const ta_expr *expr = ta_inputs_compile(inputs->set, text, cli_wanted_mask(job));
+    if (expr)
+        cli_review_formula(job, expr, inputs->set);
+    if (!kit_ok(job))
+        return NULL;
     for (int i = 0; i < inputs->count; i++)
-        names[i] = ta_layer_as_input(inputs->items[i].layer, inputs->items[i].name);
-    const ta_expr_options wanted = {sizeof wanted,
-                                    inputs->definitions,
-                                    inputs->definition_count,
-                                    kit_value(job, &options[MASK]),
-                                    warn,
-                                    job,
-                                    score};
-    ta_expr *expr;
-    ta_error err;
-    if (!kit_accept_call(job, ta_expr_compile(text, names, inputs->count, &wanted, &expr, &err), &err))
-        return NULL;
-    kit_own(job, expr, release_expr);
-    refuse_idle_settings(job, expr, inputs);
-    if (!kit_ok(job))
-        return NULL;
-    drop_unused(job, expr, inputs);
+        if (cli_is_unused(expr, inputs->set, i))
+            inputs->items[i].layer = NULL;
     return expr;
 }

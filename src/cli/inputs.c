@@ -1,13 +1,8 @@
 #include "cli/inputs.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <tilealg/raster.h>
-#include <tilealg/scene.h>
 
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
@@ -49,64 +44,60 @@ static const kit_option scene_options[] = {
 };
 const kit_group cli_scene_options = {NULL, scene_options};
 
-static void forget_definition(cli_inputs *inputs, const char *name)
+const kit_option *cli_scene_option(void)
 {
-    for (int i = 0; i < inputs->definition_count; i++)
-        if (strcmp(inputs->definitions[i].name, name) == 0)
-            inputs->definitions[i] = inputs->definitions[--inputs->definition_count];
+    return &scene_options[SCENE];
 }
 
-void cli_define(kit_job *job, cli_inputs *inputs, const char *name, const char *formula)
+ta_input_options cli_wanted_inputs(kit_job *job)
 {
-    forget_definition(inputs, name);
-    inputs->definitions =
-        kit_with_room(job, inputs->definitions, inputs->definition_count, sizeof *inputs->definitions);
-    inputs->definitions[inputs->definition_count++] = (ta_expr_definition){name, formula};
-}
-
-void cli_add_input(kit_job *job, cli_inputs *inputs, cli_input input)
-{
-    for (cli_input *old = inputs->items; input.name && inputs->count && old < inputs->items + inputs->count;
-         old++) {
-        if (!old->name || strcmp(old->name, input.name) != 0)
-            continue;
-        if (old->file || !input.file)
-            kit_wrong(job, "the name %s is given to both %s and %s%s", input.name, old->source, input.source,
-                      input.file ? "" : "\nGive each scene a prefix: --scene before=DIR --scene after=DIR");
-        *old = input;
-        return;
+    ta_input_override *overrides = kit_alloc(job, (size_t)job->argument_count, sizeof *overrides);
+    int count = 0;
+    const char *value;
+    for (int position = 0; (value = kit_next(job, &options[NODATA], &position));) {
+        const char *name = kit_take_until(job, &value, '=');
+        overrides[count++] = (ta_input_override){name, .nodata = value};
     }
-    if (input.name)
-        forget_definition(inputs, input.name);
-    inputs->items = kit_with_room(job, inputs->items, inputs->count, sizeof input);
-    inputs->items[inputs->count++] = input;
+    for (int position = 0; (value = kit_next(job, &options[SCALE], &position));) {
+        const char *name = kit_take_until(job, &value, '=');
+        double numbers[2] = {1, 0};
+        if (kit_read_numbers(job, &options[SCALE], value, 1, 2, numbers) && numbers[0] == 0)
+            kit_wrong(job, "--input-scale: a scale cannot be 0");
+        overrides[count++] = (ta_input_override){name, .scaling = {numbers[0], numbers[1]}};
+    }
+    return (ta_input_options){sizeof(ta_input_options), .raw = kit_given(job, &options[RAW]),
+                              .overrides = overrides, .override_count = count};
 }
 
-static ta_layer *with_given_scaling(kit_job *job, ta_layer *layer, const char *name)
+ta_scene_options cli_wanted_scene(kit_job *job, const char *prefix)
 {
-    const char *text = kit_value_for(job, &options[SCALE], name);
-    const bool for_all = text == kit_value_for(job, &options[SCALE], NULL);
-    double numbers[2] = {1, 0};
-    if (!text || !kit_read_numbers(job, &options[SCALE], text, 1, 2, numbers))
-        return layer;
-    if (numbers[0] == 0)
-        kit_wrong(job, "--input-scale: a scale cannot be 0");
-    for (int band = 0; band < ta_layer_band_count(layer); band++) {
-        ta_band_info info = *ta_layer_band(layer, band);
-        if (info.quality && !for_all)
-            kit_wrong(job, "--input-scale: %s is a quality band, which is never scaled", name);
-        info.scaling = (ta_scaling){numbers[0], numbers[1]};
-        layer = info.quality ? layer : ta_layer_with_band(layer, band, &info);
+    const char *offset = kit_value_for(job, &scene_options[OFFSET], prefix);
+    ta_scene_options wanted = {sizeof wanted, kit_value_for(job, &scene_options[SENSOR], prefix), prefix,
+                               .has_offset = offset != NULL};
+    if (offset)
+        kit_read_numbers(job, &scene_options[OFFSET], offset, 1, 1, &wanted.offset);
+    return wanted;
+}
+
+/* NULL once the job has failed. */
+static ta_inputs *set_of(kit_job *job, cli_inputs *inputs)
+{
+    if (!inputs->set) {
+        const ta_input_options wanted = cli_wanted_inputs(job);
+        inputs->set = ta_inputs_new(job->flow, &wanted);
     }
-    return layer;
+    return kit_ok(job) ? inputs->set : NULL;
+}
+
+static void copy_new_items(kit_job *job, cli_inputs *inputs)
+{
+    for (; inputs->count < ta_inputs_count(inputs->set); inputs->count++) {
+        inputs->items = kit_with_room(job, inputs->items, inputs->count, sizeof *inputs->items);
+        inputs->items[inputs->count] = *ta_inputs_at(inputs->set, inputs->count);
+    }
 }
 
 /* Files */
-
-static bool is_number(const char *text)
-{
-    return *text && !text[strspn(text, "0123456789")];
-}
 
 static bool is_folder(const char *path)
 {
@@ -114,132 +105,35 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-int cli_find_band(kit_job *job, const ta_layer *layer, const char *path, const char *text)
-{
-    const int count = ta_layer_band_count(layer);
-    const long number = is_number(text) ? strtol(text, NULL, 10) : 0;
-    if (number >= 1 && number <= count)
-        return (int)number - 1;
-    kit_guess guess = {.typed = text};
-    int found = -1;
-    for (int band = 0; band < count; band++) {
-        const char *name = ta_layer_band(layer, band)->name;
-        if (name && strcasecmp(name, text) == 0) {
-            if (found >= 0)
-                kit_wrong(job, "bands %d and %d of %s are both named %s: give a number", found + 1, band + 1,
-                          path, text);
-            found = band;
-        } else if (name) {
-            kit_offer(&guess, name, name);
-        }
-    }
-    if (found < 0)
-        kit_wrong(job, "%s has %s, counted from 1, and no band \"%s\"%s", path,
-                  kit_plural(job, count, "band"), text, kit_suggestion(job, &guess));
-    return kit_ok(job) ? found : -1;
-}
-
-/* Cuts ":BAND" off, unless it is part of a file's name. */
-static const char *take_band(char *path)
-{
-    char *colon = strrchr(path, ':');
-    if (!colon || access(path, F_OK) == 0)
-        return NULL;
-    *colon = '\0';
-    if (is_number(colon + 1) || access(path, F_OK) == 0)
-        return colon + 1;
-    *colon = ':';
-    return NULL;
-}
-
-bool cli_source_exists(kit_job *job, const char *source)
-{
-    char *path = kit_format(job, "%s", source);
-    take_band(path);
-    return access(path, F_OK) == 0;
-}
-
-/* Inputs that are bands of one file share it, and so its decoded blocks. */
-static ta_layer *read_file(kit_job *job, const cli_inputs *inputs, const char *path, const char *nodata,
-                           bool raw)
-{
-    for (int i = 0; i < inputs->count; i++)
-        if (inputs->items[i].file && inputs->items[i].nodata == nodata &&
-            strcmp(inputs->items[i].path, path) == 0)
-            return inputs->items[i].file;
-    if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
-        kit_fail(job, "cannot read %s: only local files are read, so fetch or unpack it first", path);
-    return ta_raster_open(job->flow, path, TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = raw));
-}
-
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source)
 {
-    if (!kit_ok(job))
+    const int position =
+        ta_inputs_add(set_of(job, inputs), TA_OPTIONS(ta_asset, .name = name, .source = source));
+    if (position < 0)
         return NULL;
-    char *path = kit_format(job, "%s", source);
-    const char *band = take_band(path), *nodata = kit_value_for(job, &options[NODATA], name);
-    ta_layer *file = read_file(job, inputs, path, nodata, kit_given(job, &options[RAW]));
-    const int first = file && band ? cli_find_band(job, file, path, band) : 0;
-    if (!kit_ok(job))
-        return NULL;
-    ta_layer *layer = with_given_scaling(job, band ? ta_layer_select_band(file, first) : file, name);
-    cli_add_input(job, inputs, (cli_input){name, source, layer, file, first, path, nodata});
-    return kit_ok(job) ? layer : NULL;
+    copy_new_items(job, inputs);
+    inputs->items[position] = *ta_inputs_at(inputs->set, position);
+    return inputs->items[position].layer;
 }
 
 ta_layer *cli_read_as_it_is(kit_job *job, const char *source)
 {
-    char *path = kit_format(job, "%s", source);
-    const char *band = take_band(path);
-    ta_layer *file = read_file(job, &(cli_inputs){0}, path, NULL, false);
-    return file && band ? ta_layer_select_band(file, cli_find_band(job, file, path, band)) : file;
+    return cli_add_file(job, &(cli_inputs){.set = ta_inputs_new(job->flow, NULL)}, NULL, source);
 }
 
 /* Scenes */
 
-static ta_layer *with_given_labels(kit_job *job, ta_layer *layer, const char *name)
+static const ta_scene *add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder)
 {
-    const char *nodata = kit_value_for(job, &options[NODATA], name);
-    ta_band_info info = *ta_layer_band(layer, 0);
-    /* A value for all is meant for the measurements: 0 is a clear cell in some quality bands. */
-    if (info.quality && nodata == kit_value_for(job, &options[NODATA], NULL))
-        nodata = NULL;
-    ta_error err;
-    if (nodata && info.file_storage)
-        kit_wrong(job, "--input-nodata: %s has a mask, not a NoData value; bind it as %s=FILE", name, name);
-    if (nodata && ta_cell_type_with_marker_text(info.type.storage, nodata, &info.type, &err) != TA_OK)
-        kit_wrong(job, "--input-nodata for %s: %s", name, err.message);
-    if (kit_given(job, &options[RAW]))
-        info.scaling = (ta_scaling){1, 0};
-    return with_given_scaling(job, ta_layer_with_band(layer, 0, &info), name);
-}
-
-const kit_option *cli_scene_option(void)
-{
-    return &scene_options[SCENE];
-}
-
-const ta_scene *cli_add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder,
-                              double known_offset)
-{
-    const char *offset = kit_value_for(job, &scene_options[OFFSET], prefix);
-    ta_scene_options wanted = {sizeof wanted, kit_value_for(job, &scene_options[SENSOR], prefix), prefix,
-                               .has_offset = offset || known_offset == 0 || known_offset == -0.1,
-                               .offset = known_offset};
-    if (offset)
-        kit_read_numbers(job, &scene_options[OFFSET], offset, 1, 1, &wanted.offset);
-    const ta_scene *scene = kit_ok(job) ? ta_scene_read(job->flow, folder, &wanted) : NULL;
-    if (!scene)
+    const ta_scene_options wanted = cli_wanted_scene(job, prefix);
+    if (!kit_ok(job))
         return NULL;
-    for (int i = 0; i < scene->input_count && kit_ok(job); i++) {
-        const char *name = scene->inputs[i].name;
-        cli_add_input(
-            job, inputs,
-            (cli_input){name, scene->paths[i], .layer = with_given_labels(job, scene->layers[i], name)});
-    }
-    for (int i = 0; i < scene->definition_count; i++)
-        cli_define(job, inputs, scene->definitions[i].name, scene->definitions[i].formula);
-    return kit_ok(job) ? scene : NULL;
+    const bool follows_another = inputs->count > 0;
+    const ta_scene *scene = ta_inputs_add_folder(set_of(job, inputs), folder, &wanted);
+    if (follows_another && !prefix)
+        kit_hint(job, TA_ERR_ARGUMENT, "Give each scene a prefix: --scene before=DIR --scene after=DIR");
+    copy_new_items(job, inputs);
+    return scene;
 }
 
 static void add_given_scenes(kit_job *job, cli_inputs *inputs)
@@ -260,7 +154,7 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
         kit_check_names(job, &scene_options[option], prefixes, count, "scene");
     }
     for (int i = 0; i < count; i++) {
-        const ta_scene *scene = cli_add_scene(job, inputs, prefixes[i], folders[i], NAN);
+        const ta_scene *scene = add_scene(job, inputs, prefixes[i], folders[i]);
         if (scene)
             kit_notice(job, "%s is %s%s", folders[i], scene->product,
                        scene->date.year ? kit_format(job, " of %s", ta_date_text(scene->date).text) : "");
@@ -269,13 +163,14 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
 
 /* A call's inputs */
 
-bool cli_check_inputs(kit_job *job, const cli_inputs *inputs)
+bool cli_check_inputs(kit_job *job, const ta_inputs *inputs)
 {
-    const char **names = kit_alloc(job, (size_t)inputs->count, sizeof(const char *));
-    for (int i = 0; i < inputs->count; i++)
-        names[i] = inputs->items[i].name;
-    return kit_check_names(job, &options[NODATA], names, inputs->count, "input") &&
-           kit_check_names(job, &options[SCALE], names, inputs->count, "input");
+    const int count = ta_inputs_count(inputs);
+    const char **names = kit_alloc(job, (size_t)count, sizeof(const char *));
+    for (int i = 0; i < count; i++)
+        names[i] = ta_inputs_at(inputs, i)->name;
+    return kit_check_names(job, &options[NODATA], names, count, "input") &&
+           kit_check_names(job, &options[SCALE], names, count, "input");
 }
 
 bool cli_check_named(kit_job *job, const char *word)
@@ -304,7 +199,7 @@ cli_inputs cli_named_inputs(kit_job *job, int first)
     }
     if (inputs.count == 0)
         kit_wrong_usage(job, "there is no input: add NAME=FILE, or --scene DIR");
-    cli_check_inputs(job, &inputs);
+    cli_check_inputs(job, inputs.set);
     return inputs;
 }
 
@@ -317,7 +212,7 @@ cli_inputs cli_plain_inputs(kit_job *job, int first, int most)
         kit_wrong_usage(job, kit_format(job, "\"%s\" is one argument too many", job->operands[first + most]));
     for (int i = first; i < job->operand_count; i++)
         cli_add_file(job, &inputs, NULL, job->operands[i]);
-    cli_check_inputs(job, &inputs);
+    cli_check_inputs(job, inputs.set);
     return inputs;
 }
 

@@ -178,13 +178,11 @@ static void add_covariate(kit_job *job, request *call, const char *word)
     if (find_covariate(covariates, name ? name : word) >= 0)
         kit_wrong(job, "the covariate %s is given twice", name ? name : word);
     ta_layer *layer = name ? cli_add_file(job, &call->inputs, name, source) : NULL;
-    const ta_band_info *band = ta_layer_band(layer, 0);
     if (ta_layer_band_count(layer) > 1)
         kit_wrong(job, "%s has %d bands, and a covariate is one: write %s:BAND", source,
                   ta_layer_band_count(layer), word);
-    else if (band && (band->scaling.scale != 1 || band->scaling.offset != 0))
-        kit_notice(job, "%s: applying scale %.10g and offset %.10g", name, band->scaling.scale,
-                   band->scaling.offset);
+    else
+        ta_layer_tell_of_scaling(layer, name);
     covariates->grid = covariates->grid ? covariates->grid : ta_layer_grid(layer);
     covariates->names[covariates->count] = name ? name : word;
     covariates->layers[covariates->count++] = layer;
@@ -217,7 +215,7 @@ static bool read_covariates(kit_job *job, request *call)
             is_class[j] = true;
         }
     call->fitting.is_class = is_class;
-    return cli_check_inputs(job, &call->inputs) && kit_ok(job);
+    return cli_check_inputs(job, call->inputs.set) && kit_ok(job);
 }
 
 /* The work */

@@ -30,13 +30,3 @@ bool cli_has_option(const kit_job *job, const char *name)
             return true;
     return false;
 }
-
-void cli_tell_of_scaling(kit_job *job, const cli_input *input)
-{
-    for (int band = 0; band < ta_layer_band_count(input->layer); band++) {
-        const ta_scaling scaling = ta_layer_band(input->layer, band)->scaling;
-        if (scaling.scale != 1 || scaling.offset != 0)
-            kit_notice(job, "%s: applying scale %.10g and offset %.10g", input->source, scaling.scale,
-                       scaling.offset);
-    }
-}

@@ -15,7 +15,4 @@ int cli_read_operation(kit_job *job);
 /* Whether the call has the option of this name, for a default that depends on the operation. */
 bool cli_has_option(const kit_job *job, const char *name);
 
-/* Gives a notice if the input's values are scaled as they are read. */
-void cli_tell_of_scaling(kit_job *job, const cli_input *input);
-
 #endif

@@ -112,7 +112,7 @@ static ta_layer *choose_bands(kit_job *job, const cli_input *input, bool wants_o
         if (count != 1 && count != 3)
             kit_wrong(job, "--bands takes one band, or three for red, green and blue");
         for (int i = 0; i < count && kit_ok(job); i++)
-            bands[i] = cli_find_band(job, input->layer, input->source, items[i]);
+            bands[i] = ta_layer_find_band(input->layer, items[i]);
     } else if (total > 1) {
         count = wants_one ? 1 : ta_layer_picture_bands(input->layer, bands);
         kit_notice(job, "%s has %d bands: showing %s; --bands chooses others", input->source, total,

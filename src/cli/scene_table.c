@@ -4,6 +4,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include <tilealg/raster.h>
+
 #include "cli/scenes.h"
 #include "cmdkit/table.h"
 #include "cmdkit/text.h"
@@ -13,6 +15,8 @@ typedef struct {
     const kit_table *table;
     const char *words; /* all the call's formulas */
     int date, folder;
+    const char **names; /* of the columns of files */
+    int name_count;
     int *files, (*scaling)[2]; /* the columns of each name; the folder's scaling comes first */
     int *constants, constant_count;
 } layout;
@@ -54,13 +58,13 @@ static const char *locate(const layout *l, const char *cell)
         return given;
     const char *beside =
         kit_format(l->job, "%.*s%s", (int)(slash + 1 - l->table->path), l->table->path, given);
-    return cli_source_exists(l->job, beside) || !cli_source_exists(l->job, given) ? beside : given;
+    return ta_source_exists(beside) || !ta_source_exists(given) ? beside : given;
 }
 
 static bool holds_files(const layout *l, int column)
 {
     for (int row = 0; row < l->table->row_count; row++)
-        if (strcasestr(kit_cell(l->table, row, column), ".tif"))
+        if (ta_is_raster_name(kit_cell(l->table, row, column)))
             return true;
     return false;
 }
@@ -86,13 +90,13 @@ static bool find_scaling(const layout *l, const char *name, int *columns)
 }
 
 /* A column that is passed over, or taken for a formula's word, changes the result with no other sign. */
-static void tell_of_other_columns(const layout *l, const cli_scene_list *list)
+static void tell_of_other_columns(const layout *l)
 {
     const kit_table *table = l->table;
     for (int column = 0; column < table->header.count; column++) {
         const char *heading = table->header.cells[column];
         bool used = column == l->date || column == l->folder;
-        for (int k = 0; k <= list->name_count; k++)
+        for (int k = 0; k <= l->name_count; k++)
             used |=
                 column == l->scaling[k][0] || column == l->scaling[k][1] || (k && column == l->files[k - 1]);
         if (!used && as_spelt(l, heading))
@@ -106,7 +110,7 @@ static void tell_of_other_columns(const layout *l, const cli_scene_list *list)
     }
 }
 
-static void read_header(layout *l, cli_scene_list *list)
+static void read_header(layout *l)
 {
     const kit_table *table = l->table;
     const char *scaled = NULL;
@@ -116,18 +120,18 @@ static void read_header(layout *l, cli_scene_list *list)
         if (column == l->date || column == l->folder)
             continue;
         if (holds_files(l, column)) {
-            const char *name = list->names[list->name_count] = spelt ? spelt : heading;
-            l->files[list->name_count++] = column;
-            if (find_scaling(l, heading, l->scaling[list->name_count]))
+            const char *name = l->names[l->name_count] = spelt ? spelt : heading;
+            l->files[l->name_count++] = column;
+            if (find_scaling(l, heading, l->scaling[l->name_count]))
                 scaled = kit_join(l->job, scaled, ", ", name);
         } else if (spelt) {
             l->constants[l->constant_count++] = column;
         }
     }
-    tell_of_other_columns(l, list);
+    tell_of_other_columns(l);
     if (scaled)
         kit_notice(l->job, "%s: its scale and offset apply to %s", table->path, scaled);
-    if (l->folder < 0 && list->name_count == 0)
+    if (l->folder < 0 && l->name_count == 0)
         kit_fail(
             l->job,
             "%s has no column of .tif files, and none named \"scene\" for folders. Its header is row %d: %s",
@@ -142,7 +146,7 @@ static const char *required_path(const layout *l, int row, int column)
     return locate(l, kit_cell(l->table, row, column));
 }
 
-static ta_scaling read_scaling(const layout *l, int row, const int *columns)
+static ta_rescaling read_scaling(const layout *l, int row, const int *columns)
 {
     const ta_scaling scaling = {kit_cell_number(l->job, l->table, row, columns[0]),
                                 kit_cell_number(l->job, l->table, row, columns[1])};
@@ -156,32 +160,35 @@ static ta_scaling read_scaling(const layout *l, int row, const int *columns)
         kit_refuse_cell(
             l->job, l->table, row, columns[1],
             "is Sentinel-2's offset before scaling. A value here is stored * scale + offset, so write -0.1");
-    return scaling;
+    return (ta_rescaling){!isnan(scaling.scale), !isnan(scaling.offset), scaling.scale, scaling.offset};
 }
 
-static cli_scene read_row(const layout *l, const cli_scene_list *list, int row)
+static ta_date read_date(const layout *l, int row)
 {
-    kit_job *job = l->job;
-    ta_expr_definition *constants = kit_alloc(job, (size_t)l->constant_count, sizeof *constants);
-    cli_scene scene = {l->folder < 0 ? NULL : required_path(l, row, l->folder),
-                       kit_alloc(job, (size_t)list->name_count, sizeof(const char *)),
-                       kit_cell_date(job, l->table, row, l->date),
-                       .scalings = kit_alloc(job, (size_t)list->name_count + 1, sizeof(ta_scaling)),
-                       .constants = constants,
-                       .constant_count = l->constant_count};
-    if (l->date >= 0 && !scene.date.year)
-        kit_refuse_cell(job, l->table, row, l->date, "is not a date");
-    for (int k = 0; k < list->name_count; k++) {
-        scene.sources[k] = required_path(l, row, l->files[k]);
-        scene.date = scene.date.year ? scene.date : ta_date_in_path(kit_cell(l->table, row, l->files[k]));
+    ta_date date = kit_cell_date(l->job, l->table, row, l->date);
+    if (l->date >= 0 && !date.year)
+        kit_refuse_cell(l->job, l->table, row, l->date, "is not a date");
+    for (int k = 0; k < l->name_count && !date.year; k++)
+        date = ta_date_in_path(kit_cell(l->table, row, l->files[k]));
+    return date;
+}
+
+static void add_row(const layout *l, ta_scene_list *list, int row)
+{
+    ta_scene_entry entry = {sizeof entry, .folder = l->folder < 0 ? NULL : required_path(l, row, l->folder)};
+    entry.date = read_date(l, row);
+    entry.rescaling = read_scaling(l, row, l->scaling[0]);
+    if (!kit_ok(l->job))
+        return;
+    const int scene = ta_scene_list_add(list, &entry);
+    for (int k = 0; k < l->name_count; k++) {
+        ta_asset asset = {sizeof asset, l->names[k], .source = required_path(l, row, l->files[k])};
+        asset.rescaling = read_scaling(l, row, l->scaling[k + 1]);
+        ta_scene_list_add_asset(list, scene, &asset);
     }
-    for (int k = 0; k <= list->name_count; k++)
-        scene.scalings[k] = read_scaling(l, row, l->scaling[k]);
     for (int k = 0; k < l->constant_count; k++)
-        constants[k] =
-            (ta_expr_definition){as_spelt(l, l->table->header.cells[l->constants[k]]),
-                                 kit_number_text(job, kit_cell_number(job, l->table, row, l->constants[k]))};
-    return scene;
+        ta_scene_list_add_number(list, scene, as_spelt(l, l->table->header.cells[l->constants[k]]),
+                                 kit_cell_number(l->job, l->table, row, l->constants[k]));
 }
 
 static const char *formulas_of_call(kit_job *job)
@@ -194,35 +201,32 @@ static const char *formulas_of_call(kit_job *job)
     return words;
 }
 
-cli_scene_list cli_scenes_of_table(kit_job *job, const char *path)
+void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path)
 {
     static const char *const dates[] = {"date", "datetime", "acquired", "acquisition_date", "time", NULL};
     static const char *const folders[] = {"scene", "folder", NULL};
     static const char *const expected[] = {"date", "scene", "folder", "scale", "offset", "red", "nir", NULL};
     const kit_table *table = kit_read_table(job, path, expected);
-    if (table && table->row_count > CLI_MAX_SCENES)
-        kit_fail(job, "%s has more than the limit of %d scenes", path, CLI_MAX_SCENES);
+    if (table && table->row_count > TA_MAX_SCENES)
+        kit_fail(job, "%s has more than the limit of %d scenes", path, TA_MAX_SCENES);
     if (!table || !kit_ok(job))
-        return (cli_scene_list){0};
+        return;
     const size_t columns = (size_t)table->header.count;
     layout l = {job,
                 table,
                 formulas_of_call(job),
                 find_any(job, table, dates),
                 find_any(job, table, folders),
-                kit_alloc(job, columns, sizeof(int)),
-                kit_alloc(job, columns + 1, sizeof *l.scaling),
+                .names = kit_alloc(job, columns, sizeof(const char *)),
+                .files = kit_alloc(job, columns, sizeof(int)),
+                .scaling = kit_alloc(job, columns + 1, sizeof *l.scaling),
                 .constants = kit_alloc(job, columns, sizeof(int))};
-    cli_scene_list list = {.names = kit_alloc(job, columns, sizeof(const char *)),
-                           .scenes = kit_alloc(job, (size_t)table->row_count, sizeof(cli_scene))};
     if (l.folder >= 0 && holds_files(&l, l.folder))
         l.folder = -1;
-    read_header(&l, &list);
+    read_header(&l);
     /* Beside files, such a column is more often the scenes' names. */
-    if (l.folder >= 0 && list.name_count > 0 &&
-        !cli_source_exists(job, locate(&l, kit_cell(table, 0, l.folder))))
+    if (l.folder >= 0 && l.name_count > 0 && !ta_source_exists(locate(&l, kit_cell(table, 0, l.folder))))
         l.folder = -1;
-    for (; list.count < table->row_count && kit_ok(job); list.count++)
-        list.scenes[list.count] = read_row(&l, &list, list.count);
-    return list;
+    for (int row = 0; row < table->row_count && kit_ok(job); row++)
+        add_row(&l, list, row);
 }

@@ -53,7 +53,7 @@ static void run(kit_job *job)
     *heights = ta_layer_regrid_with(*heights, grid, &regridding);
     if (!kit_ok(job))
         return;
-    cli_tell_of_scaling(job, inputs.items);
+    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
     kit_hint(job, TA_ERR_MISMATCH, "Pick it as FILE:BAND.");
     cli_write(job, &output, result, &inputs, NULL);

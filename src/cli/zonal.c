@@ -93,64 +93,29 @@ static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit
     const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
     if (!kit_ok(job))
         return NULL;
-    cli_tell_of_scaling(job, inputs.items);
+    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     label_bands(job, table, inputs.items->layer, inputs.items->first_band);
     return inputs.items->layer;
 }
 
-/* Scenes of one day are pieces of one picture, and a cell where they overlap must count once. */
-static ta_layer *one_scene_a_day(kit_job *job, ta_layer *scenes, cli_zonal_table *table)
-{
-    const ta_periods *days = ta_layer_group_by_period(scenes, TA_PERIOD_DAY);
-    if (!days)
-        return NULL;
-    ta_layer **layers = kit_alloc(job, (size_t)days->count, sizeof(ta_layer *));
-    for (int day = 0; day < days->count; day++) {
-        table->scenes[day] = kit_format(job, "%s", ta_date_text(days->starts[day]).text);
-        layers[day] = days->layers[day];
-        if (ta_layer_scene_count(layers[day]) == 1)
-            continue;
-        kit_notice(job,
-                   "scenes of one date are taken together; where they overlap, the first valid cell counts");
-        layers[day] = ta_layer_composite(layers[day], &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
-                                         ta_cell_type_of(TA_FLOAT64), NULL);
-    }
-    table->scene_column = "date";
-    table->scene_count = days->count;
-    return ta_layer_union(layers, days->count);
-}
-
-/* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
-static cli_series read_formula(kit_job *job)
-{
-    static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
-    if (job->operand_count == 0)
-        kit_wrong_usage(job, advice);
-    if (!kit_ok(job))
-        return (cli_series){0};
-    const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
-    const cli_series series = cli_read_series(job, 1, formula, NULL);
-    if (after_name[0] == '=' && after_name[1] != '=')
-        kit_hint(job, TA_ERR_ARGUMENT, kit_format(job, "If %s is an input, %s", formula, advice));
-    return series;
-}
-
 static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_grid_options *grid)
 {
-    const cli_series series = read_formula(job);
-    ta_layer *scenes = ta_layer_calc_scenes(series.formulas, series.count, grid, ta_cell_type_of(TA_FLOAT64));
+    const ta_series *series = cli_read_series(job, NULL, grid);
+    bool dated = true;
+    for (int i = 0; i < ta_series_count(series); i++)
+        dated &= ta_series_at(series, i)->date.year != 0;
+    ta_layer *scenes =
+        dated ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
     if (!kit_ok(job))
         return NULL;
     label_bands(job, table, scenes, 0);
-    table->scenes = kit_alloc(job, (size_t)series.count, sizeof(const char *));
-    bool all_dated = true;
-    for (int i = 0; i < series.count; i++) {
-        all_dated &= series.formulas[i].date.year != 0;
-        table->scenes[i] = series.inputs[i].items->source;
-    }
-    table->scene_count = series.count;
-    table->scene_column = series.count > 1 ? "scene" : NULL;
-    return all_dated ? one_scene_a_day(job, scenes, table) : scenes;
+    table->scene_count = ta_layer_scene_count(scenes);
+    table->scene_column = dated ? "date" : table->scene_count > 1 ? "scene" : NULL;
+    table->scenes = kit_alloc(job, (size_t)table->scene_count, sizeof(const char *));
+    for (int i = 0; i < table->scene_count; i++)
+        table->scenes[i] = dated ? kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text)
+                                 : ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
+    return scenes;
 }
 
 static ta_layer *with_marker(kit_job *job, ta_layer *zones, const char *marker)
@@ -207,7 +172,7 @@ static void run(kit_job *job)
     if (file.path)
         kit_check_file(job, file, table.json ? ".json" : ".csv");
     const ta_grid_options grid_options = cli_wanted_grid(job);
-    const bool starts_with_file = job->operand_count > 0 && cli_source_exists(job, job->operands[0]);
+    const bool starts_with_file = job->operand_count > 0 && ta_source_exists(job->operands[0]);
     if (starts_with_file && job->operand_count > 1 && !strchr(job->operands[1], '='))
         kit_wrong_usage(job, "there is one FILE: give zones as --zones FILE, and many scenes as A A='GLOB'");
     const bool has_formula = job->operand_count > 1 || cli_has_option(job, "scene") ||

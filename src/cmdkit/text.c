@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 
@@ -108,12 +109,8 @@ const char *kit_join_words(kit_job *job, kit_words *words, const char *separator
 
 void kit_offer(kit_guess *guess, const char *candidate, const char *suggestion)
 {
-    const size_t typed = strlen(guess->typed), length = strlen(candidate), shorter = TA_MIN_OF(typed, length);
-    if (typed > TA_LONGEST_GUESS || length > TA_LONGEST_GUESS)
-        return;
-    const size_t distance = (size_t)ta_edit_distance(guess->typed, (int)typed, candidate, (int)length);
-    const bool same_start = shorter >= 3 && strncasecmp(guess->typed, candidate, shorter) == 0;
-    if ((same_start || distance <= (shorter + 1) / 3) && (!guess->best || distance < guess->distance)) {
+    const size_t distance = (size_t)ta_misspelling_distance(guess->typed, candidate);
+    if (distance != INT_MAX && (!guess->best || distance < guess->distance)) {
         guess->best = suggestion;
         guess->distance = distance;
     }

@@ -218,6 +218,19 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
     return ta_layer_as_part_of(new_formula_step(input, part), layer, bands, count);
 }
 
+void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark)
+{
+    if (ta_is_scaled(scaling))
+        ta_flow_notice(flow, "%s: applying scale %.10g and offset %.10g%s", name, scaling.scale,
+                       scaling.offset, remark);
+}
+
+void ta_layer_tell_of_scaling(const ta_layer *layer, const char *name)
+{
+    for (int band = 0; band < ta_layer_band_count(layer); band++)
+        ta_tell_of_scaling(layer->flow, name ? name : ta_layer_origin(layer), layer->bands[band].scaling, "");
+}
+
 static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
 {
     const ta_expr *expr = calc->expr;
@@ -229,11 +242,10 @@ static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
             const ta_scaling scaling = stack->bands[calc->places[is->input][is->band]].scaling;
             if (!ta_is_scaled(scaling))
                 continue;
-            ta_flow_notice(stack->flow, "%s: applying scale %.10g and offset %.10g%s",
-                           expr->inputs[is->input].name, scaling.scale, scaling.offset,
-                           calc->layers[i]->band_count > 1
-                               ? " to its first scaled band, and their own to the others"
-                               : "");
+            ta_tell_of_scaling(stack->flow, expr->inputs[is->input].name, scaling,
+                               calc->layers[i]->band_count > 1
+                                   ? " to its first scaled band, and their own to the others"
+                                   : "");
             break;
         }
 }

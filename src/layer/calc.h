@@ -29,6 +29,17 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
 
+/* The notice that values are scaled as they load, if they are. `remark` ends it. */
+void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark);
+
+/* ta_layer_calc_scenes(), but where the formulas only pass on narrow bands that are alike, the result has
+ * their type and scaling. */
+ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
+                                       ta_cell_type type);
+
+/* False after failing the flow, if a scene has no date. */
+bool ta_layer_require_dates(const ta_layer *layer);
+
 typedef struct {
     int day, scene;
 } ta_dated_scene;

@@ -65,21 +65,27 @@ ta_flow *ta_layers_flow(ta_layer *const *layers, int count)
     return ta_flow_ok(flow) ? flow : NULL;
 }
 
+bool ta_flow_read_grid(ta_flow *flow, const ta_grid *grid, ta_grid *copy)
+{
+    ta_error err;
+    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_grid, copy, grid, &err), &err) ||
+        !ta_flow_accept(flow, ta_grid_check(copy, &err), &err))
+        return false;
+    copy->control_points = copy->control_point_count == 0
+                               ? NULL
+                               : ta_flow_copy(flow, copy->control_points, (size_t)copy->control_point_count,
+                                              sizeof *copy->control_points);
+    return ta_flow_ok(flow);
+}
+
 bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid)
 {
-    ta_flow *flow = layer->flow;
     ta_grid copy;
-    ta_error err;
-    if (!ta_flow_accept(flow, TA_READ_SIZED(ta_grid, &copy, grid, &err), &err) ||
-        !ta_flow_accept(flow, ta_grid_check(&copy, &err), &err))
+    if (!ta_flow_read_grid(layer->flow, grid, &copy))
         return false;
-    copy.control_points = copy.control_point_count == 0
-                              ? NULL
-                              : ta_flow_copy(flow, copy.control_points, (size_t)copy.control_point_count,
-                                             sizeof *copy.control_points);
     layer->grid = copy;
     layer->extent = ta_grid_window(&copy);
-    return ta_flow_ok(flow);
+    return true;
 }
 
 ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *state, const ta_grid *grid)

@@ -98,6 +98,8 @@ ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const
 void *ta_layer_map_user(const ta_layer *layer, ta_layer_map_fn *fn);
 /* Checks and copies `grid`, and makes all of it the extent. */
 bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid);
+/* The same into `copy`. */
+bool ta_flow_read_grid(ta_flow *flow, const ta_grid *grid, ta_grid *copy);
 /* Gives it `count` zeroed bands, for the builder to fill in. */
 bool ta_layer_alloc_bands(ta_layer *layer, int count);
 /* Checks and copies one of those. */

@@ -73,7 +73,7 @@ ta_layer *ta_layer_select_scenes(ta_layer *layer, const int *scenes, int count)
     return singles ? ta_layer_union(singles, count) : NULL;
 }
 
-static bool has_all_dates(const ta_layer *layer)
+bool ta_layer_require_dates(const ta_layer *layer)
 {
     for (int scene = 0; scene < layer->scene_count; scene++)
         if (!ta_layer_date(layer, scene).year)
@@ -88,8 +88,9 @@ ta_layer *ta_layer_filter_dates(ta_layer *layer, ta_date first, ta_date last)
     if (flow && ((first.year && !ta_date_is_valid(first)) || (last.year && !ta_date_is_valid(last))))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s or %s is not a date", ta_date_text(first).text,
                             ta_date_text(last).text);
-    int *kept = flow && has_all_dates(layer) ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *kept)
-                                             : NULL,
+    int *kept = flow && ta_layer_require_dates(layer)
+                    ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *kept)
+                    : NULL,
         count = 0;
     for (int scene = 0; kept && scene < layer->scene_count; scene++) {
         const int day = ta_date_to_days(layer->dates[scene]);
@@ -130,7 +131,7 @@ const ta_periods *ta_layer_group_by_period(ta_layer *layer, ta_period period)
     ta_flow *flow = ta_layers_flow(&layer, 1);
     if (flow && (period < TA_PERIOD_DAY || period > TA_PERIOD_YEAR))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%d is not a period", (int)period);
-    if (!flow || !has_all_dates(layer))
+    if (!flow || !ta_layer_require_dates(layer))
         return NULL;
     const size_t most = (size_t)layer->scene_count;
     const ta_dated_scene *sorted = ta_scenes_by_date(layer, period);
@@ -184,8 +185,91 @@ static ta_layer *within_inputs(ta_layer *layer, const ta_calculation *calc, bool
     return scene;
 }
 
-ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                               ta_cell_type type)
+/* Where the scenes meet, and how they get there. */
+typedef struct {
+    const ta_grid *grid;
+    ta_resampling resampling;
+    bool lined_up; /* no option has allowed grids that don't line up */
+} meeting;
+
+static bool keeps_its_values(const ta_layer *layer, meeting at)
+{
+    const double *own = layer->grid.transform, *common = at.grid->transform;
+    return at.resampling == TA_RESAMPLE_NEAREST ||
+           (at.lined_up && own[1] == common[1] && own[5] == common[5]);
+}
+
+/* The band whose stored values a result holds, with the scaling that it is read by. False if it is computed.
+ */
+static bool find_copied_band(const ta_calculation *calc, int result, meeting at, ta_band_info *out)
+{
+    const int node = ta_expr_copied_band(calc->expr, calc->expr->results[result]);
+    if (node < 0)
+        return false;
+    const ta_operation *is = &calc->expr->graph.nodes[node].is;
+    int place = calc->places[is->input][is->band], k = 0;
+    for (; place >= calc->layers[k]->band_count; k++)
+        place -= calc->layers[k]->band_count;
+    *out = calc->layers[k]->bands[place];
+    out->scaling = is->raw || out->quality ? (ta_scaling){1, 0} : out->scaling;
+    bool may_lack_cells = node != calc->expr->results[result];
+    for (int i = 0; i < calc->count; i++)
+        may_lack_cells |= calc->layers[i]->has_gaps || !ta_grid_equal(&calc->layers[i]->grid, at.grid);
+    return keeps_its_values(calc->layers[k], at) && (ta_holds_nodata(out->type) || !may_lack_cells);
+}
+
+/* Whether storing a loaded value by the same scaling gives the cell back, in a type that is worth keeping. */
+static bool survives_copying(const ta_band_info *band)
+{
+    /* Beyond this many steps from zero, float64 no longer tells neighbouring cells apart with room to spare.
+     */
+    static const double farthest_offset = 1e12;
+    const ta_scaling scaling = band->scaling;
+    if (band->type.storage == TA_FLOAT32)
+        return !ta_is_scaled(scaling);
+    return band->type.storage != TA_BOOL && ta_storage_size(band->type.storage) <= 2 &&
+           fabs(scaling.offset / scaling.scale) < farthest_offset && fabs(scaling.scale) < farthest_offset &&
+           fabs(scaling.scale) > 1 / farthest_offset;
+}
+
+/* Whether all results of all scenes are copies of bands like `*out`. */
+static bool only_copy(ta_calculation *const *calcs, int count, meeting at, ta_band_info *out)
+{
+    if (!find_copied_band(calcs[0], 0, at, out) || !survives_copying(out))
+        return false;
+    for (int i = 0; i < count; i++)
+        for (int result = 0; result < calcs[i]->expr->result_count; result++) {
+            ta_band_info band;
+            if (!find_copied_band(calcs[i], result, at, &band) || !ta_cell_type_equal(band.type, out->type) ||
+                band.scaling.scale != out->scaling.scale || band.scaling.offset != out->scaling.offset)
+                return false;
+        }
+    return true;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    const uintptr_t p = *(const uintptr_t *)a, q = *(const uintptr_t *)b;
+    return (p > q) - (p < q);
+}
+
+/* Each scene may have a formula of its own, and all keep their tables to the end. */
+static size_t table_bytes_of_each(ta_flow *flow, const ta_scene_formula *scenes, int count)
+{
+    uintptr_t *formulas = ta_flow_alloc(flow, (size_t)count, sizeof *formulas);
+    if (!formulas)
+        return 0;
+    for (int i = 0; i < count; i++)
+        formulas[i] = (uintptr_t)scenes[i].expr;
+    qsort(formulas, (size_t)count, sizeof *formulas, compare_addresses);
+    int distinct = 1;
+    for (int i = 1; i < count; i++)
+        distinct += formulas[i] != formulas[i - 1];
+    return (size_t)TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / distinct);
+}
+
+static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
+                             ta_cell_type type, bool may_copy)
 {
     ta_calculation *first = scenes && count > 0 ? ta_calculation_new(scenes->expr, scenes->layers) : NULL;
     if (!first)
@@ -203,11 +287,21 @@ ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const 
         return NULL;
     ta_resampling resampling;
     const ta_grid *common = meet_all(flow, calcs, count, grid, &resampling);
+    if (!common)
+        return NULL;
+    const meeting at = {common, resampling,
+                        !wanted.like && !wanted.crs && wanted.x_resolution == 0 && !wanted.resampling};
+    ta_kernel_options storing = {.size = sizeof storing};
+    ta_band_info copied;
+    if (may_copy && only_copy(calcs, count, at, &copied)) {
+        type = copied.type;
+        storing.pack = ta_is_scaled(copied.scaling) ? copied.scaling : (ta_scaling){0};
+    }
+    const size_t table_bytes = table_bytes_of_each(flow, scenes, count);
     int changed = 0, outside = 0;
-    for (int i = 0; common && i < count; i++) {
-        /* Each scene may have a formula of its own, and all keep their tables to the end. */
-        calcs[i]->table_bytes = TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / count);
-        ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, NULL, false),
+    for (int i = 0; i < count; i++) {
+        calcs[i]->table_bytes = table_bytes;
+        ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, &storing, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
         if (!layer)
             return NULL;
@@ -222,5 +316,17 @@ ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const 
         ta_flow_notice(flow,
                        "%d of %d scenes have no cell with all their inputs in the output, and are not read",
                        outside, count);
-    return common ? ta_layer_union(layers, count) : NULL;
+    return ta_layer_union(layers, count);
+}
+
+ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
+                               ta_cell_type type)
+{
+    return calc_scenes(scenes, count, grid, type, false);
+}
+
+ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
+                                       ta_cell_type type)
+{
+    return calc_scenes(scenes, count, grid, type, true);
 }

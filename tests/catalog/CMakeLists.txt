@@ -1,2 +1,3 @@
+tilealg_test(list SOURCES ../support/files.c)
 tilealg_test(scene SOURCES ../support/files.c)
 tilealg_fuzz(scene)

@@ -59,6 +59,12 @@ class Generated(ExampleTest):
     def test_max_ndvi_of_one_date(self):
         self.check_max_ndvi(self.pairs[:1])
 
+    def test_median(self):
+        self.assertEqual(self.call("median", self.folder / "d0?_red.tif", self.folder / "d0?_nir.tif", self.out), "")
+        red, nir = (np.array([values(path) for path in band]) for band in zip(*self.pairs))
+        wanted = np.ma.median(np.ma.masked_invalid((nir - red) / (nir + red)), 0).filled(np.nan)
+        np.testing.assert_allclose(values(self.out), wanted, atol=1e-7)
+
     def test_missing_file(self):
         self.check_refused(self.red, self.folder / "absent.tif", "absent.tif", "No such file")
 

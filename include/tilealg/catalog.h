@@ -1,0 +1,131 @@
+/*
+ * Lists of scenes, and a formula over each. A list is plain description: it opens no raster until a formula
+ * is compiled for it. The rules for building, errors, ownership and threads are those of flow.h. Present
+ * where TA_HAS_GEOTIFF is 1.
+ */
+#ifndef TILEALG_CATALOG_H
+#define TILEALG_CATALOG_H
+
+#include <tilealg/composite.h>
+#include <tilealg/inputs.h>
+
+TA_BEGIN_DECLS
+
+#define TA_MAX_SCENES 100000 /* in one list */
+#define TA_EVERY_SCENE (-2)  /* in place of a scene's number: what all share, as they may a DEM */
+
+typedef struct ta_scene_list ta_scene_list;
+
+/** What is known of a scene beside its assets, numbers and definitions. All of it is optional. */
+typedef struct ta_scene_entry {
+    size_t size;
+    ta_date date;
+    bool date_is_guess; /* as from a name: a date in the folder's metadata replaces it */
+    bool has_time;
+    double time;            /* seconds from midnight UTC, below 86,401 */
+    const char *folder;     /* a sensor's folder, whose bands and definitions come before the assets */
+    const char *sensor;     /* as in ta_scene_options */
+    ta_rescaling rescaling; /* of the folder's bands, but for the thermal one */
+    /** The list only keeps these two. */
+    const char *pass;    /* the same text in the scenes of one overflight */
+    const ta_grid *grid; /* where it is known with no file opened */
+} ta_scene_entry;
+
+typedef struct ta_scene_number {
+    const char *name;
+    double value; /* NaN is NoData */
+} ta_scene_number;
+
+/* Making a list */
+
+/** The flow owns the list, which is empty. */
+TA_API ta_scene_list *ta_scene_list_new(ta_flow *flow);
+
+/** Returns the new scene's number, from 0, or -1. `entry` may be NULL. */
+TA_API int ta_scene_list_add(ta_scene_list *list, const ta_scene_entry *entry);
+/** These take a scene's number or TA_EVERY_SCENE. Formulas use what they add by its name. */
+TA_API void ta_scene_list_add_asset(ta_scene_list *list, int scene, const ta_asset *asset);
+TA_API void ta_scene_list_add_number(ta_scene_list *list, int scene, const char *name, double value);
+TA_API void ta_scene_list_add_definition(ta_scene_list *list, int scene, const char *name,
+                                         const char *formula);
+
+typedef struct ta_glob {
+    const char *name;    /* of an asset; NULL for sensors' folders */
+    const char *pattern; /* as for a shell, perhaps with ":BAND"; or a plain path */
+} ta_glob;
+
+/**
+ * Pairs each name's files in sorted order ("d9" before "d10"), and dates the scenes by their paths. Unequal
+ * counts, mismatched dates and pairs that have slipped by a place are TA_ERR_MISMATCH. A name may come
+ * several times. One with a single plain file serves every scene, if the other names or the list have any.
+ */
+TA_API void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int count);
+
+/* Reading it. Positions count from 0, and give NULL past the end. The flow owns the results. */
+
+TA_API int ta_scene_list_count(const ta_scene_list *list);
+TA_API const ta_scene_entry *ta_scene_list_entry(const ta_scene_list *list, int scene);
+TA_API const ta_asset *ta_scene_list_asset(const ta_scene_list *list, int scene, int position);
+TA_API const ta_scene_number *ta_scene_list_number(const ta_scene_list *list, int scene, int position);
+TA_API const ta_expr_definition *ta_scene_list_definition(const ta_scene_list *list, int scene, int position);
+
+/* A formula for each scene */
+
+typedef struct ta_series_options {
+    size_t size;
+    const char *mask, *score;              /* as in ta_expr_options */
+    const ta_expr_definition *definitions; /* they replace the scenes' own */
+    int definition_count;
+    ta_date first, last; /* only the scenes between these, both included; zero sets no limit */
+    bool keep_order;     /* by default scenes go by date and time, if all have a date */
+    const ta_input_options *inputs;
+    const ta_scene_options *folders; /* a sensor and offset for all; its prefix is not used */
+    const ta_grid_options *grid;     /* as for ta_layer_calc_scenes() */
+    bool skip_unreadable;            /* go on without the scenes that cannot be opened */
+    /** Told of each of those during the call, whether it is skipped or fails the flow. */
+    void (*unreadable)(const char *scene, const char *why, void *user);
+    void *user;
+} ta_series_options;
+
+typedef struct ta_series ta_series;
+
+/**
+ * Opens the scenes, and compiles `formula` for them: once for all whose inputs are alike. A mistake in a
+ * formula is TA_ERR_ARGUMENT. Fails if no scene is left. Later changes to the list don't affect the result.
+ */
+TA_API const ta_series *ta_scene_list_compile(const ta_scene_list *list, const char *formula,
+                                              const ta_series_options *options);
+
+/** The flow owns all of it. It may gain fields at its end. */
+typedef struct ta_series_scene {
+    int listed; /* its number in the list */
+    ta_date date;
+    const ta_inputs *inputs;
+    const ta_expr *expr; /* over those, in their order */
+} ta_series_scene;
+
+TA_API int ta_series_count(const ta_series *series);
+/** In the order of the layer's scenes; NULL past the end. */
+TA_API const ta_series_scene *ta_series_at(const ta_series *series, int position);
+
+/** The results as a layer of as many scenes. */
+TA_API ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type);
+
+/**
+ * The same in float64, with one scene for each day: where a day's scenes overlap, the first valid cell
+ * counts. Those with different times of day stay apart. Fails if a scene has no date.
+ */
+TA_API ta_layer *ta_series_by_day(const ta_series *series);
+
+/** ta_layer_composite() of the results, which reach it in the cheapest type that gives the same cells. */
+TA_API ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducers, int count,
+                                     const ta_composite_options *options, ta_cell_type type,
+                                     const ta_kernel_options *storing);
+/** The same for each period that has scenes, all on one grid. */
+TA_API const ta_periods *ta_series_composite_per(const ta_series *series, ta_period period,
+                                                 const ta_reducer *reducers, int count,
+                                                 const ta_composite_options *options, ta_cell_type type,
+                                                 const ta_kernel_options *storing);
+
+TA_END_DECLS
+#endif

@@ -1,0 +1,86 @@
+/*
+ * A formula's named inputs, opened from files and sensors' folders. The rules for building, errors, ownership
+ * and threads are those of flow.h. Present where TA_HAS_GEOTIFF is 1.
+ */
+#ifndef TILEALG_INPUTS_H
+#define TILEALG_INPUTS_H
+
+#include <tilealg/scene.h>
+
+TA_BEGIN_DECLS
+
+/** Either number or both, in place of a band's own. A value is stored * scale + offset. */
+typedef struct ta_rescaling {
+    bool has_scale, has_offset;
+    double scale, offset;
+} ta_rescaling;
+
+/** A raster under a name. It is only a description. */
+typedef struct ta_asset {
+    size_t size;
+    const char *name;
+    const char *source;     /* a path, perhaps with ":BAND", which is a number from 1 or a band's name */
+    ta_rescaling rescaling; /* it has the last word, after the tags and ta_input_options */
+    const char *nodata;     /* in place of the file's: a number, "nan" or "none" */
+    bool quality;           /* flags or classes, which are never scaled or interpolated */
+} ta_asset;
+
+/** A user's correction to one input. With no name it is for those that have none of their own. */
+typedef struct ta_input_override {
+    const char *name;
+    const char
+        *nodata; /* as in ta_asset, or NULL. With no name it spares quality bands of folders and assets */
+    ta_scaling scaling; /* a scale of 0 changes nothing. With no name it spares quality bands */
+} ta_input_override;
+
+typedef struct ta_input_options {
+    size_t size;
+    bool raw; /* ignore the scale and offset of files and presets */
+    const ta_input_override *overrides;
+    int override_count;
+} ta_input_options;
+
+/** One that is open. The flow owns all of it. It may gain fields at its end. */
+typedef struct ta_named_input {
+    const char *name, *source;
+    ta_layer *layer;
+    /** Unless it is a folder's: the whole file, its path, and the band at which `layer` starts. */
+    ta_layer *file;
+    const char *path;
+    int first_band;
+} ta_named_input;
+
+typedef struct ta_inputs ta_inputs;
+
+/** The flow owns the set, which is empty. */
+TA_API ta_inputs *ta_inputs_new(ta_flow *flow, const ta_input_options *options);
+
+/**
+ * Opens a file, and returns its position, or -1. It takes the place of a folder's band or a definition of the
+ * same name. Bands of one file share their decoded blocks. A formula needs all to have names.
+ */
+TA_API int ta_inputs_add(ta_inputs *inputs, const ta_asset *asset);
+/** Adds the bands and definitions that ta_scene_read() finds. */
+TA_API const ta_scene *ta_inputs_add_folder(ta_inputs *inputs, const char *folder,
+                                            const ta_scene_options *options);
+/** A name for a formula, in place of any earlier definition of it. */
+TA_API void ta_inputs_define(ta_inputs *inputs, const char *name, const char *formula);
+
+/**
+ * `formula` over the inputs in their order, as for ta_layer_calc(), with their definitions. `mask` may be
+ * NULL. A mistake in the text is TA_ERR_ARGUMENT, and warnings go to the flow's `notice` function.
+ */
+TA_API const ta_expr *ta_inputs_compile(const ta_inputs *inputs, const char *formula, const char *mask);
+
+TA_API int ta_inputs_count(const ta_inputs *inputs);
+/** These count from 0, and give NULL past the end. The results last until the set next changes. */
+TA_API const ta_named_input *ta_inputs_at(const ta_inputs *inputs, int position);
+TA_API const ta_expr_definition *ta_inputs_definition(const ta_inputs *inputs, int position);
+
+/** The band, from 0, for text as in ":BAND". If there is none, -1 after failing the flow. */
+TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
+/** Whether there is a file or folder for an asset's `source`. */
+TA_API bool ta_source_exists(const char *source);
+
+TA_END_DECLS
+#endif

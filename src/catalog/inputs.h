@@ -1,0 +1,35 @@
+/* A set of inputs, as the rest of this folder sees it. */
+#ifndef TA_CATALOG_INPUTS_H
+#define TA_CATALOG_INPUTS_H
+
+#include <tilealg/inputs.h>
+
+#include "flow/flow.h"
+
+typedef struct {
+    ta_named_input input;
+    const char *nodata; /* what its file was opened with */
+} ta_opened_input;
+
+struct ta_inputs {
+    ta_flow *flow;
+    ta_input_options options;
+    ta_opened_input *items;
+    ta_expr_definition *definitions;
+    int count, definition_count;
+};
+
+/* An empty set, which borrows the options of `other`. */
+ta_inputs *ta_inputs_new_like(ta_flow *flow, const ta_inputs *other);
+/* ta_inputs_add() for one that is open. */
+int ta_inputs_put(ta_inputs *inputs, ta_opened_input opened);
+/* Applies to the bands of the folders so far, but for thermal ones, which have a scale of their own. */
+void ta_inputs_rescale_folders(ta_inputs *inputs, ta_rescaling rescaling);
+/* Fails the flow if an override names none of the inputs. */
+void ta_inputs_check_overrides(const ta_inputs *inputs);
+
+ta_status ta_check_rescaling(ta_rescaling rescaling, ta_error *err);
+/* Checks an asset, and copies it and its text. False after failing the flow. */
+bool ta_copy_asset(ta_flow *flow, const ta_asset *asset, ta_asset *copy);
+
+#endif

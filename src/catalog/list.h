@@ -1,0 +1,30 @@
+/* A list of scenes, as the rest of this folder sees it. */
+#ifndef TA_CATALOG_LIST_H
+#define TA_CATALOG_LIST_H
+
+#include <tilealg/catalog.h>
+
+#include "flow/flow.h"
+
+typedef struct {
+    ta_scene_entry entry;
+    ta_asset *assets;
+    ta_scene_number *numbers;
+    ta_expr_definition *definitions;
+    int asset_count, number_count, definition_count;
+} ta_listed_scene;
+
+struct ta_scene_list {
+    ta_flow *flow;
+    ta_listed_scene *scenes;
+    int count;
+    ta_listed_scene shared; /* TA_EVERY_SCENE */
+};
+
+/* For messages: its folder, or its first file. */
+const char *ta_listed_scene_label(const ta_listed_scene *scene);
+
+/* A copy that the flow owns. NULL for NULL, and after failing the flow. */
+const ta_grid *ta_copy_grid(ta_flow *flow, const ta_grid *grid);
+
+#endif

@@ -1,0 +1,23 @@
+/* A list's scenes, open and in order, each with its formula. */
+#ifndef TA_CATALOG_SERIES_H
+#define TA_CATALOG_SERIES_H
+
+#include <tilealg/catalog.h>
+
+typedef struct {
+    ta_series_scene scene;
+    double time; /* of day, or -1 */
+    ta_layer **layers;
+} ta_opened_scene;
+
+struct ta_series {
+    ta_flow *flow;
+    ta_opened_scene *scenes;
+    int count;
+    ta_grid_options grid;
+};
+
+/* By date and time, as for qsort. */
+int ta_compare_moments(const ta_opened_scene *a, const ta_opened_scene *b);
+
+#endif

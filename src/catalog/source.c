@@ -1,0 +1,83 @@
+#include "catalog/source.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <tilealg/inputs.h>
+
+#include "base/text.h"
+#include "layer/layer.h"
+
+static bool is_number(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+const char *ta_cut_band(char *source)
+{
+    char *colon = strrchr(source, ':');
+    if (!colon || access(source, F_OK) == 0)
+        return NULL;
+    *colon = '\0';
+    if (is_number(colon + 1) || access(source, F_OK) == 0)
+        return colon + 1;
+    *colon = ':';
+    return NULL;
+}
+
+bool ta_source_exists(const char *source)
+{
+    char path[PATH_MAX];
+    if (!source || strlen(source) >= sizeof path)
+        return false;
+    ta_format(path, sizeof path, "%s", source);
+    ta_cut_band(path);
+    return access(path, F_OK) == 0;
+}
+
+static void refuse_band(const ta_layer *layer, const char *text)
+{
+    const char *closest = NULL;
+    int least = INT_MAX;
+    for (int band = 0; band < layer->band_count; band++) {
+        const char *name = layer->bands[band].name;
+        const int distance = name ? ta_misspelling_distance(text, name) : INT_MAX;
+        if (distance < least) {
+            closest = name;
+            least = distance;
+        }
+    }
+    char suggestion[TA_LONGEST_GUESS + sizeof "; did you mean ?"] = "";
+    if (closest)
+        ta_format(suggestion, sizeof suggestion, "; did you mean %s?", closest);
+    ta_flow_fail(layer->flow, TA_ERR_ARGUMENT, "%s has %d band%s, counted from 1, and no band \"%s\"%s",
+                 ta_layer_origin(layer), layer->band_count, layer->band_count == 1 ? "" : "s", text,
+                 suggestion);
+}
+
+int ta_layer_find_band(const ta_layer *layer, const char *text)
+{
+    if (!layer || !ta_flow_ok(layer->flow))
+        return -1;
+    text = text ? text : "";
+    const long number = is_number(text) ? strtol(text, NULL, 10) : 0;
+    if (number >= 1 && number <= layer->band_count)
+        return (int)number - 1;
+    int found = -1;
+    for (int band = 0; band < layer->band_count; band++) {
+        if (!ta_same_word(layer->bands[band].name, text))
+            continue;
+        if (found >= 0) {
+            ta_flow_fail(layer->flow, TA_ERR_ARGUMENT,
+                         "bands %d and %d of %s are both named %s: give a number", found + 1, band + 1,
+                         ta_layer_origin(layer), text);
+            return -1;
+        }
+        found = band;
+    }
+    if (found < 0)
+        refuse_band(layer, text);
+    return found;
+}
