@@ -5,6 +5,7 @@
 #include "geotiff/header.h"
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
+#include "layer/bands.h"
 
 /* On the workers */
 
@@ -45,15 +46,15 @@ static ta_status emit_plane(ta_writer *writer, const ta_place *place, int plane,
 
 static ta_status visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
-    (void)part;
     ta_writer *writer = user;
-    const ta_layer *layer = writer->layer;
+    const ta_layer *layer = writer->groups[part];
+    const int first = part * writer->groups[0]->band_count;
     ta_tile *empty = NULL;
     if (!tile && !ta_encoding_omits_nodata(&writer->encoding))
         TA_TRY(ta_layer_empty_tile(layer, place->window.cols, place->window.rows, &empty, err));
     ta_status status = TA_OK;
     for (int band = 0; status == TA_OK && band < layer->band_count; band += writer->encoding.bands)
-        status = emit_plane(writer, place, band, tile ? tile : empty, band, err);
+        status = emit_plane(writer, place, first + band, tile ? tile : empty, band, err);
     ta_tile_release(empty);
     return status;
 }
@@ -218,6 +219,14 @@ static int window_side(const ta_writer *writer)
     return agreed.size == sizeof has_room && *(const unsigned char *)agreed.data ? 2 * side : side;
 }
 
+/* Bands that are stored apart are computed a few at a time, so that memory doesn't follow their number. */
+static int group_size(const ta_writer *writer)
+{
+    enum { GROUP_CELL_BYTES = 32, MOST_BANDS = 16 };
+    const int size = GROUP_CELL_BYTES / (int)ta_storage_size(writer->encoding.type.storage);
+    return writer->planes > 1 ? TA_MIN_OF(size, MOST_BANDS) : writer->layer->band_count;
+}
+
 static int levels_within(const ta_writer *writer, int side)
 {
     int count = 1;
@@ -240,7 +249,7 @@ static size_t task_bytes(const ta_writer *writer, int side)
     for (int band = 0; band < layer->band_count; band++)
         converts |= !ta_cell_type_equal(layer->bands[band].type, encoding->type);
     return ta_size_add(ta_encoder_bytes(encoding) + (converts ? plane : 0) + overviews,
-                       ta_size_mul(2 * records, (size_t)writer->planes));
+                       ta_size_mul(2 * records, (size_t)(writer->groups[0]->band_count / encoding->bands)));
 }
 
 void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
@@ -259,13 +268,18 @@ void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_
     ta_error err;
     if (!ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err))
         return;
+    int group_count;
+    if (!(writer->groups = ta_layer_band_groups(layer, group_size(writer), &group_count)))
+        return;
     const int side = window_side(writer);
     writer->worker_levels = levels_within(writer, side);
     const ta_traversal traversal = {.tile_size = side,
                                     .task_bytes = task_bytes(writer, side),
                                     .sink_bytes = ta_pyramid_sink_bytes(writer),
                                     .visit = visit,
-                                    .user = writer};
+                                    .user = writer,
+                                    .parts = writer->groups,
+                                    .part_count = group_count};
     ta_write(ta_layer_traverse(layer, &traversal),
              TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release,
                         .kind = TA_SINK_OUTPUT),

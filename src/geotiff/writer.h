@@ -34,6 +34,7 @@ typedef struct {
     const char *metadata;             /* the tag's text, or NULL */
     ta_encoding encoding;
     int planes;
+    ta_layer **groups; /* of bands, which are computed in turn; only the last may be shorter */
     int level_count;
     int worker_levels; /* the first levels, whose tiles each lie over one window */
     ta_level levels[TA_MAX_LEVELS];

@@ -1,4 +1,5 @@
 """calc: inputs, storing, grids, reports and wrong calls."""
+import filecmp
 import os
 
 from harness import ND, X, Y, Case, band_names, describe, gdal, main, np, write
@@ -72,6 +73,18 @@ class Calc(Case):
         for options, wanted in ("--type uint8", 9), ("", 7), ("--type uint8 --overviews average", 7):
             self.compute(f"calc A A=a.tif --cog {options}")
             self.assertEqual(np.unique(gdal.OpenEx("out.tif", open_options=["OVERVIEW_LEVEL=0"]).ReadAsArray()), wanted)
+
+    def test_many_bands_take_little_memory(self):
+        cells = np.random.default_rng(1).integers(0, 1000, (2000, 16, 16))
+        write("thin.tif", cells, "uint16")
+        self.same(self.compute("calc A*2 A=thin.tif --memory 256M"), cells * 2)
+        cells = np.arange(70)[:, None, None] + np.arange(520)[:, None] * np.arange(514) % 7
+        write("cube.tif", cells, "uint16", options=["INTERLEAVE=BAND", "TILED=YES"])
+        write("mask.tif", cells[0] > 1, "uint8")
+        self.same(self.compute("calc A*2 A=cube.tif M=mask.tif --mask M --memory 64M --cog --threads 3"),
+                  np.where(cells[0] > 1, cells * 2, ND))
+        self.call("calc A*2 A=cube.tif M=mask.tif --mask M --cog --threads 1 -o roomy.tif")
+        self.assertTrue(filecmp.cmp("out.tif", "roomy.tif", shallow=False))
 
     def test_mask_and_settings(self):
         self.same(self.compute("calc A*k A=a.tif --mask 'A < top' --set k=2 --set top=k*125"), [0, 2, 400, ND, ND])
