@@ -15,5 +15,6 @@ def run(bench: Bench) -> Report:
     mine, theirs = results = bench.race(ours, peer)
     report = Report("A masked, scaled and packed index from file to file", results)
     report.at_least(2.7, "Masked index: speed over rasterio's", theirs.seconds / mine.seconds)
+    report.at_most(48, "Masked index: peak MB", mine.peak_mb)
     report.chart("Masked index, file to file", mine, theirs)
     return report
