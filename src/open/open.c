@@ -37,14 +37,16 @@ static const struct {
     {SIGNATURE("<html"), "a web page", "its download may have failed"},
 };
 
-static ta_status refuse(const unsigned char *start, uint64_t file_size, ta_error *err)
+static void explain_refusal(const unsigned char *start, uint64_t file_size, ta_error *err)
 {
     for (size_t i = 0; i < TA_COUNT_OF(strangers); i++)
         if (file_size >= strangers[i].length &&
-            memcmp(start, strangers[i].signature, strangers[i].length) == 0)
-            return TA_FAIL(err, TA_ERR_FORMAT, "it is not a TIFF file but %s: %s", strangers[i].name,
-                           strangers[i].advice);
-    return TA_FAIL(err, TA_ERR_FORMAT, "it is %snot a TIFF file", file_size ? "" : "empty, so ");
+            memcmp(start, strangers[i].signature, strangers[i].length) == 0) {
+            ta_fail(err, TA_ERR_FORMAT, "it is not a TIFF file but %s: %s", strangers[i].name,
+                    strangers[i].advice);
+            return;
+        }
+    ta_fail(err, TA_ERR_FORMAT, "it is %snot a TIFF file", file_size ? "" : "empty, so ");
 }
 
 ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_options *options)
@@ -56,7 +58,7 @@ ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_option
         return NULL;
     if (!name)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the name of the raster to open is NULL");
-    return ta_raster_layer(flow, name, &own, &(ta_formats){drivers, refuse});
+    return ta_raster_layer(flow, name, &own, &(ta_formats){drivers, explain_refusal});
 }
 
 static bool is_extension(const char *word)

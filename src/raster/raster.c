@@ -83,7 +83,8 @@ static ta_status describe(const ta_opening *opening, const ta_formats *formats, 
     for (const ta_driver *const *driver = formats->drivers; *driver; driver++)
         if ((*driver)->recognises(start))
             return (*driver)->describe(opening, out, err);
-    return formats->refuse(start, size, err);
+    formats->explain_refusal(start, size, err);
+    return TA_ERR_FORMAT;
 }
 
 /* `path` is NULL for an input that has none. */

@@ -28,8 +28,8 @@ typedef struct ta_raster {
 /* The formats that a call accepts. */
 typedef struct {
     const ta_driver *const *drivers; /* and then NULL */
-    /* Fails for a file that none recognises, given the same first bytes. */
-    ta_status (*refuse)(const unsigned char *start, uint64_t file_size, ta_error *err);
+    /* Fills `err` for a file that none recognises, given the same first bytes. */
+    void (*explain_refusal)(const unsigned char *start, uint64_t file_size, ta_error *err);
 } ta_formats;
 
 /*
