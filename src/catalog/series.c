@@ -222,7 +222,9 @@ static ta_status read_options(compilation *c, const ta_series_options *given, ta
 const ta_series *ta_scene_list_compile(const ta_scene_list *list, const char *formula,
                                        const ta_series_options *options)
 {
-    ta_flow *flow = list ? list->flow : NULL;
+    if (!list)
+        return NULL;
+    ta_flow *flow = list->flow;
     ta_series *series = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *series) : NULL;
     compilation c = {.list = list, .series = series};
     ta_error err;

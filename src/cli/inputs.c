@@ -109,9 +109,9 @@ ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const
 {
     const int position =
         ta_inputs_add(set_of(job, inputs), TA_OPTIONS(ta_asset, .name = name, .source = source));
-    if (position < 0)
-        return NULL;
     copy_new_items(job, inputs);
+    if (position < 0 || !inputs->items)
+        return NULL;
     inputs->items[position] = *ta_inputs_at(inputs->set, position);
     return inputs->items[position].layer;
 }

@@ -87,15 +87,6 @@ void *kit_with_room(kit_job *job, void *array, int count, size_t size)
     return count ? memcpy(larger, array, (size_t)count * size) : larger;
 }
 
-kit_job kit_trial(const kit_job *job)
-{
-    kit_job trial = {job->program,        job->command,       job->arguments, job->operands,
-                     job->argument_count, job->operand_count, .quiet = true};
-    ta_error err;
-    kit_accept(&trial, ta_flow_new_scope(job->flow, NULL, &trial.flow, &err), &err);
-    return trial;
-}
-
 bool kit_ok(kit_job *job)
 {
     ta_error err;

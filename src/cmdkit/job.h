@@ -49,9 +49,6 @@ char *kit_format(kit_job *job, const char *format, ...) KIT_PRINTF(2) __attribut
 /* The array, or a copy, with room for one more. Its capacity is the power of two at or above its count. */
 void *kit_with_room(kit_job *job, void *array, int count, size_t size) __attribute__((returns_nonnull));
 
-/* A quiet job with the same arguments, in a scope of the job's flow: to see if something fails. Free it. */
-kit_job kit_trial(const kit_job *job);
-
 /* False once the job, or the building of its flow, has failed. */
 bool kit_ok(kit_job *job);
 /* Both return false: one for a wrong call, one for a job that cannot be done. */

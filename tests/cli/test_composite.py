@@ -2,6 +2,7 @@
 import os
 import pathlib
 import resource
+import shutil
 import subprocess
 
 from harness import ND, X, Y, Case, band_names, describe, main, np, read, sentinel2, write
@@ -188,10 +189,10 @@ class Composite(Case):
     def test_many_scenes_under_tight_limits(self):
         cells = np.random.default_rng(2).integers(0, 50, (3, 300, 300))
         for i, values in enumerate(cells):
-            write(f"{i}.tif", values, "uint8", nodata=0, options=["COMPRESS=DEFLATE"])
+            write(f"{i}.tif", values, "uint8", nodata=0, options=["COMPRESS=DEFLATE", "TILED=YES"])
         os.mkdir("many")
         for i in range(149):
-            os.link(f"{i % 3}.tif", f"many/{i}.tif")
+            shutil.copy(f"{i % 3}.tif", f"many/{i}.tif")  # links would be one file, which is decoded once
         wanted = np.nanmedian(np.where(cells, cells, ND)[np.arange(149) % 3], 0)
         call = "composite A A=many/*.tif --reduce median --threads 7 --memory 12M"
         self.call(f"{call} -o out.tif", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
