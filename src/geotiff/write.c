@@ -276,6 +276,7 @@ void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_
     const ta_traversal traversal = {.tile_size = side,
                                     .task_bytes = task_bytes(writer, side),
                                     .sink_bytes = ta_pyramid_sink_bytes(writer),
+                                    .skips_blanks = ta_encoding_omits_nodata(&writer->encoding),
                                     .visit = visit,
                                     .user = writer,
                                     .parts = writer->groups,

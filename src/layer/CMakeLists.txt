@@ -13,6 +13,7 @@ target_sources(tilealg_objects PRIVATE
   from_tiles.c
   grid.c
   ground.c
+  islands.c
   join.c
   layer.c
   mapping.c

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "layer/calc.h"
+#include "layer/islands.h"
 #include "layer/pieces.h"
 
 enum { NONE = -1 };
@@ -91,7 +92,14 @@ static void drop_empty_scores(const composite *c, const ta_tile *tile, int band,
         scores[i] = isnan(unbacked[i]) ? scores[i] : TA_NODATA;
 }
 
-static void tally_band(const work *w, const ta_tile *tile, int band, int rank)
+/* A tally from one cell of its run on. */
+static ta_run_values *from_cell(ta_run_values *tally, int cell)
+{
+    return (ta_run_values *)(*tally + cell);
+}
+
+/* The tile lies at `at`, within the piece. */
+static void tally_band(const work *w, const ta_tile *tile, ta_window at, int band, int rank)
 {
     const composite *c = w->layer->state;
     const int chooser = TA_MAX_OF(c->places[tile->band_count - 1][TA_TALLY_MAX_AT], 0);
@@ -102,22 +110,25 @@ static void tally_band(const work *w, const ta_tile *tile, int band, int rank)
             loops[count++] = ta_select_tally(tally);
     const ta_loader loader = ta_loader_for(&tile->bands[band].memory, c->output->options.raw);
     ta_run_values values;
-    for (int row = 0; count > 0 && row < tile->rows; row++)
-        for (int col = 0; col < tile->cols; col += TA_RUN) {
-            const size_t length = ta_run_length(col, tile->cols);
-            ta_run_values *kept = tallies_at(w, col, row);
-            ta_load(&loader, col, row, length, values);
-            drop_empty_scores(c, tile, band, col, row, length, values);
+    const int left = at.col - w->piece.col, top = at.row - w->piece.row;
+    for (int row = 0; count > 0 && row < at.rows; row++)
+        for (int col = 0; col < at.cols;) {
+            const int skipped = (left + col) % TA_RUN, length = TA_MIN_OF(TA_RUN - skipped, at.cols - col);
+            ta_run_values *kept = tallies_at(w, left + col, top + row);
+            ta_load(&loader, col, row, (size_t)length, values);
+            drop_empty_scores(c, tile, band, col, row, (size_t)length, values);
             for (int k = 0; k < count; k++)
-                loops[k](kept + places[k], values, rank, kept[chooser], length);
+                loops[k](from_cell(kept + places[k], skipped), values, rank, kept[chooser] + skipped,
+                         (size_t)length);
+            col += length;
         }
 }
 
 /* The last band goes first, since it may be the score that chooses the others. */
-static void tally_scene(const work *w, const ta_tile *tile, int scene)
+static void tally_scene(const work *w, const ta_tile *tile, ta_window at, int scene)
 {
     for (int band = ta_tile_band_count(tile) - 1; band >= 0; band--)
-        tally_band(w, tile, band, ((const composite *)w->layer->state)->ranks[scene]);
+        tally_band(w, tile, at, band, ((const composite *)w->layer->state)->ranks[scene]);
 }
 
 static void read_tally(const composite *c, const result_band *r, ta_run_values *kept, size_t length,
@@ -226,7 +237,8 @@ static ta_status reduce_piece(ta_tile *const *tiles, const ta_place *place, void
     work *w = user;
     TA_TRY(begin_piece(w, place->window, err));
     for (int scene = 0; scene < w->layer->inputs[0]->scene_count; scene++)
-        tally_scene(w, tiles[scene], scene);
+        if (tiles[scene])
+            tally_scene(w, tiles[scene], place->window, scene);
     return finish_piece(w, tiles, err);
 }
 
@@ -234,10 +246,12 @@ static ta_status fold_window(work *w, const ta_place *place, ta_error *err)
 {
     const ta_layer *input = w->layer->inputs[0];
     TA_TRY(begin_piece(w, place->window, err));
-    for (int scene = 0; scene < input->scene_count; scene++) {
+    for (int scene = ta_next_scene_under(input, place->window, 0); scene < input->scene_count;
+         scene = ta_next_scene_under(input, place->window, scene + 1)) {
+        const ta_window part = ta_scene_within(input, scene, place->window);
         ta_tile *tile;
-        TA_TRY(ta_layer_read(input, &(ta_place){place->task, place->window, scene}, &tile, err));
-        tally_scene(w, tile, scene);
+        TA_TRY(ta_layer_read(input, &(ta_place){place->task, part, scene}, &tile, err));
+        tally_scene(w, tile, part, scene);
         ta_tile_release(tile);
     }
     return finish_piece(w, NULL, err);
@@ -248,7 +262,31 @@ static size_t tally_bytes(const ta_layer *layer)
     return (size_t)((const composite *)layer->state)->run_count * sizeof(double);
 }
 
-static ta_status reduce_window(work *w, const ta_place *place, ta_error *err)
+/* Whether a cell with no scene is 0, and not NoData. */
+static bool counts_blanks(const result_band *r)
+{
+    return r->reducer.reduction == TA_REDUCE_COUNT && r->count_tally == NONE;
+}
+
+/* Fills a band with the result of no scene, for the islands to overwrite, and counts the cells that stay. */
+static ta_status fill_blanks(work *w, int band, size_t blank_cells, ta_error *err)
+{
+    const double value = counts_blanks(&((const composite *)w->layer->state)->results[band]) ? 0 : TA_NODATA;
+    ta_storer *storer = &w->storers[band];
+    TA_TRY(ta_store(storer, 0, 0, 1, &value, err));
+    storer->counts.valid *= blank_cells;
+    storer->counts.nodata *= blank_cells;
+    storer->counts.clipped *= blank_cells;
+    storer->counts.moved *= blank_cells;
+    const size_t size = ta_storage_size(storer->band.type.storage);
+    char *first_row = (char *)ta_cell_at(&storer->band, 0, 0);
+    ta_copy_cells(first_row + size, (ptrdiff_t)size, first_row, 0, size, (size_t)w->window.cols - 1);
+    for (int row = 1; row < w->window.rows; row++)
+        memcpy(ta_cell_at(&storer->band, 0, row), first_row, size * (size_t)w->window.cols);
+    return TA_OK;
+}
+
+static ta_status reduce_window(work *w, ta_task *task, const ta_islands *islands, ta_error *err)
 {
     const composite *c = w->layer->state;
     const ta_kernel_options *options = &c->output->options;
@@ -256,9 +294,15 @@ static ta_status reduce_window(work *w, const ta_place *place, ta_error *err)
         w->storers[band] = ta_storer_for(&w->result->bands[band].memory);
         if (options->has_fill)
             TA_TRY(ta_storer_set_fill(&w->storers[band], options->fill, err));
+        if (islands->blank_cells > 0)
+            TA_TRY(fill_blanks(w, band, islands->blank_cells, err));
     }
-    TA_TRY(c->needs_stacks ? ta_read_in_pieces(w->layer, place, tally_bytes(w->layer), reduce_piece, w, err)
-                           : fold_window(w, place, err));
+    for (int i = 0; i < islands->count; i++) {
+        const ta_place island = {task, islands->windows[i], 0};
+        TA_TRY(c->needs_stacks
+                   ? ta_read_in_pieces(w->layer, &island, tally_bytes(w->layer), reduce_piece, w, err)
+                   : fold_window(w, &island, err));
+    }
     for (int band = 0; options->counts && band < w->layer->band_count; band++)
         ta_counts_add(options->counts, &w->storers[band].counts);
     return TA_OK;
@@ -267,7 +311,8 @@ static ta_status reduce_window(work *w, const ta_place *place, ta_error *err)
 static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
 {
     TA_TRY(ta_layer_alloc_tile(layer, place->window.cols, place->window.rows, out, err));
-    const int depth = ((const composite *)layer->state)->needs_stacks ? layer->inputs[0]->scene_count : 0;
+    const ta_islands islands = ta_find_islands(layer->inputs[0], place->window);
+    const int depth = ((const composite *)layer->state)->needs_stacks ? islands.scene_count : 0;
     ta_arena arena = {0};
     /* A quantile may read one level past a stack that is empty. */
     work w = {layer,
@@ -278,18 +323,49 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
               .loaders = TA_ARENA_NEW(&arena, ta_loader, depth, err),
               .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
     w.selection = ta_selection_new(&arena, &w.stack, depth, err);
-    const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place, err);
+    const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place->task, &islands, err);
     free(w.tallies);
     ta_arena_free(&arena);
     return status;
 }
 
+static size_t trace_fold(const ta_layer *layer, ta_window window, ta_tracer *tracer)
+{
+    const ta_layer *input = layer->inputs[0];
+    size_t most = 0;
+    for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
+         scene = ta_next_scene_under(input, window, scene + 1)) {
+        const size_t bytes =
+            ta_layer_trace(input, (ta_footprint){ta_scene_within(input, scene, window), scene}, tracer);
+        most = TA_MAX_OF(most, bytes);
+    }
+    return ta_size_add(most, ta_size_mul(ta_window_cells(window), tally_bytes(layer)));
+}
+
 static size_t trace_composite(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
-    if (((const composite *)layer->state)->needs_stacks)
-        return ta_trace_pieces(layer, footprint.window, tally_bytes(layer), tracer);
-    return ta_size_add(ta_trace_scenes(layer->inputs[0], footprint.window, tracer),
-                       ta_size_mul(ta_window_cells(footprint.window), tally_bytes(layer)));
+    const ta_islands islands = ta_find_islands(layer->inputs[0], footprint.window);
+    size_t most = 0;
+    for (int i = 0; i < islands.count; i++) {
+        const size_t bytes = ((const composite *)layer->state)->needs_stacks
+                                 ? ta_trace_pieces(layer, islands.windows[i], tally_bytes(layer), tracer)
+                                 : trace_fold(layer, islands.windows[i], tracer);
+        most = TA_MAX_OF(most, bytes);
+    }
+    return most;
+}
+
+static bool skip_blank(const ta_layer *layer, ta_window window)
+{
+    const composite *c = layer->state;
+    bool is_blank = c->output->type.has_marker &&
+                    ta_next_scene_under(layer->inputs[0], window, 0) == layer->inputs[0]->scene_count;
+    for (int band = 0; is_blank && band < layer->band_count; band++)
+        is_blank = !counts_blanks(&c->results[band]);
+    if (is_blank && c->output->options.counts)
+        ta_counts_add(c->output->options.counts,
+                      &(ta_counts){.nodata = ta_window_cells(window) * (size_t)layer->band_count});
+    return is_blank;
 }
 
 /* Building */
@@ -416,7 +492,8 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                              const ta_composite_options *options, ta_cell_type type,
                              const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {.read = read_composite, .trace = trace_composite, .hides_gaps = true};
+    static const ta_layer_ops ops = {
+        .read = read_composite, .trace = trace_composite, .skip_blank = skip_blank, .hides_gaps = true};
     ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
     ta_composite_options wanted;
     ta_error err;

@@ -180,8 +180,8 @@ static size_t trace_union(const ta_layer *layer, ta_footprint footprint, ta_trac
 
 static bool meets(const ta_window *a, const ta_window *b)
 {
-    return (a->col < b->col + b->cols) & (b->col < a->col + a->cols) & (a->row < b->row + b->rows) &
-           (b->row < a->row + a->rows);
+    return a->col < b->col + b->cols && b->col < a->col + a->cols && a->row < b->row + b->rows &&
+           b->row < a->row + a->rows && !ta_window_is_empty(*a) && !ta_window_is_empty(*b);
 }
 
 int ta_next_scene_under(const ta_layer *layer, ta_window window, int scene)

@@ -37,6 +37,9 @@ typedef struct {
      * gives. Default: ta_trace_inputs().
      */
     size_t (*trace)(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer);
+    /* If it can tell at once that a read would give only NoData: counts those cells as stored, and says so.
+     */
+    bool (*skip_blank)(const ta_layer *layer, ta_window window);
     /* Only one input's tiles are held at a time. */
     bool inputs_take_turns;
     /* Its tiles are views of its inputs' tiles, and take no memory of their own. */
@@ -186,6 +189,7 @@ typedef struct {
     bool extent_only;      /* visit only the windows that meet the layer's extent */
     size_t grouped_prefix; /* see ta_source */
     size_t sink_bytes;     /* what the sink holds all the while */
+    bool skips_blanks;     /* `visit` takes no tile and one of NoData alike, so the latter need not be made */
     bool in_rows;          /* visit whole rows of windows, where the order would otherwise go by stripes */
     /* Optional: layers on the same grid to visit in its place, in turn at each window. The flow must own the
      * list. */

@@ -55,12 +55,15 @@ static ta_status read_piece(const ta_layer *input, ta_place piece, ta_tile **til
                             void *user, ta_error *err)
 {
     ta_status status = TA_OK;
-    for (int scene = 0; scene < input->scene_count && status == TA_OK; scene++)
+    for (int scene = ta_next_scene_under(input, piece.window, 0);
+         scene < input->scene_count && status == TA_OK;
+         scene = ta_next_scene_under(input, piece.window, scene + 1))
         status = ta_layer_read(input, &(ta_place){piece.task, piece.window, scene}, &tiles[scene], err);
     if (status == TA_OK)
         status = fn(tiles, &piece, user, err);
     for (int scene = 0; scene < input->scene_count; scene++) {
-        ta_tile_release(tiles[scene]);
+        if (tiles[scene])
+            ta_tile_release(tiles[scene]);
         tiles[scene] = NULL;
     }
     return status;

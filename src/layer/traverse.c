@@ -97,8 +97,10 @@ static ta_status visit_scenes(const traversal_state *state, ta_task *task, ta_st
 {
     const ta_traversal *traversal = &state->traversal;
     for (ta_place place = {task, at.window, 0}; place.scene < at.layer->scene_count; place.scene++) {
-        ta_tile *tile;
-        TA_TRY(ta_layer_read(at.layer, &place, &tile, err));
+        const ta_layer_ops *ops = at.layer->ops;
+        ta_tile *tile = NULL;
+        if (!(traversal->skips_blanks && ops->skip_blank && ops->skip_blank(at.layer, at.window)))
+            TA_TRY(ta_layer_read(at.layer, &place, &tile, err));
         const ta_status status = traversal->visit(tile, &place, at.part, traversal->user, err);
         ta_tile_release(tile);
         TA_TRY(status);

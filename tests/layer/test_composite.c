@@ -194,6 +194,60 @@ static void scenes_keep_their_dates_and_survive_failing_allocations(void)
         ta_tile_release(rasters[scene]);
 }
 
+/* Scenes that are a few keys of a raster each. With `padded` they cover the grid, and have NoData for the
+ * rest. */
+static ta_tile *composite_of_patches(uint64_t seed, const ta_reducer *reducers, int count, bool padded,
+                                     ta_counts *counts)
+{
+    enum { KEY = 7, KEYS = 40 };
+    const ta_cell_type type = ta_cell_type_of(TA_FLOAT64);
+    ta_flow *flow = new_flow(0);
+    ta_layer *layers[MOST];
+    const int scenes = 1 + (int)(seed * 13 % MOST);
+    for (int scene = 0; scene < scenes; scene++) {
+        ta_tile *raster = random_tile(seed + (uint64_t)scene, KEY * KEYS, KEY * 9, "int16 int16", false),
+                *whole;
+        const int mixed = (int)((seed * 31 + (uint64_t)scene) * 2654435761U % 1000003), col = mixed % KEYS,
+                  row = mixed / KEYS % 9;
+        ta_layer *keys = ta_layer_with_tile_size(ta_layer_from_tile(flow, raster, NULL), KEY);
+        layers[scene] = ta_layer_filter_keys(
+            keys, (ta_key_bounds){{col, row}, {col + scene % 5 / 4 * 3, row + scene % 2}});
+        ta_tile_release(raster);
+        if (!padded)
+            continue;
+        ta_reader *reader;
+        assert_ok(ta_reader_new(flow, NULL, &reader, &err));
+        assert_ok(ta_reader_read(reader, layers[scene], (ta_window){0, 0, KEY * KEYS, KEY * 9}, NULL, &whole,
+                                 &err));
+        ta_reader_free(reader);
+        layers[scene] = ta_layer_from_tile(flow, whole, NULL);
+        ta_tile_release(whole);
+    }
+    ta_tile *result = NULL;
+    ta_layer *all = ta_layer_composite(ta_layer_union(layers, scenes), reducers, count, NULL, type,
+                                       TA_OPTIONS(ta_kernel_options, .counts = counts));
+    ta_layer_stitch(ta_layer_with_tile_size(all, seed % 2 ? 512 : 50), &result);
+    assert_ok(ta_flow_run(flow, &err));
+    ta_flow_free(flow);
+    return result;
+}
+
+static void scattered_scenes_equal_padded_ones(void)
+{
+    static const ta_reducer reducers[] = {{TA_REDUCE_COUNT, 0},
+                                          {TA_REDUCE_STDDEV, 0},
+                                          {TA_REDUCE_LAST, 0},
+                                          {TA_REDUCE_BEST, 0},
+                                          {TA_REDUCE_MEDIAN, 0}};
+    for (uint64_t seed = 0; seed < 18; seed++) {
+        const int count = 3 + (int)(seed % 3);
+        ta_counts counts = {0}, wanted = {0};
+        check_and_release(composite_of_patches(seed, reducers, count, false, &counts),
+                          composite_of_patches(seed, reducers, count, true, &wanted));
+        assert_memory_equal(&counts, &wanted, sizeof counts);
+    }
+}
+
 static void dates_are_found_in_paths(void)
 {
     static const char *const cases[][2] = {
@@ -215,6 +269,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {each_cpu_test(reducers_equal_the_reference),
                                        plain_test(scenes_keep_their_dates_and_survive_failing_allocations),
+                                       plain_test(scattered_scenes_equal_padded_ones),
                                        plain_test(dates_are_found_in_paths)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
