@@ -7,12 +7,14 @@ add_executable(in_memory in_memory/main.c in_memory/library.c in_memory/dispatch
 target_link_libraries(in_memory PRIVATE tilealg::tilealg)
 # The yardsticks get every advantage. The library's macros make do with -O2.
 set_source_files_properties(in_memory/dispatch.c in_memory/add.c PROPERTIES COMPILE_OPTIONS -O3)
+add_executable(reader reader.c support.c)
+target_link_libraries(reader PRIVATE tilealg::tilealg Threads::Threads)
 add_executable(codecs codecs.c)
 target_link_libraries(codecs PRIVATE tilealg::geo_dependencies Threads::Threads)
 
 # What the jobs run.
 add_custom_target(bench_programs)
-add_dependencies(bench_programs codecs word_count in_memory make_scene make_survey ndvi max_ndvi tilealg_command)
+add_dependencies(bench_programs codecs reader word_count in_memory make_scene make_survey ndvi max_ndvi tilealg_command)
 include(formulas/program.cmake)
 if(TILEALG_RADIO)
   add_executable(gridder gridder.c)

@@ -4,6 +4,7 @@ import importlib.util
 import math
 import os
 import pathlib
+import resource
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,7 @@ class Runner:
     threads: int = 0  # 0: those of the run
     in_memory: bool = False  # it prints its own seconds, and writes bare float32 cells
     yardstick: bool = False  # it prints its own seconds, and writes nothing
+    by_cpu: bool = False  # its seconds are those of all its threads, and not the clock's
     table: bool = False  # it writes CSV, whose first and last columns are compared
     compared: bool = True  # whether it should give the first runner's cells
     tolerance: float = 0  # for a peer whose arithmetic differs
@@ -52,6 +54,11 @@ class Result:
 def fastest(results: Iterable[Result]) -> float:
     """In seconds. It is NaN unless all ran, since a missing peer may be the one to beat."""
     return float(np.min([result.seconds for result in results]))
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def cell_count(path: pathlib.Path) -> int:
@@ -101,10 +108,11 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self.work) as name:
             scratch = pathlib.Path(name)
             # A child of this process would inherit its peak memory. A child of `time` does not.
-            start = perf_counter()
+            clock = children_cpu_seconds if runner.by_cpu else perf_counter
+            start = clock()
             done = subprocess.run(["time", "-f", "%M", "-o", "usage", *command], capture_output=True, text=True,
                                   cwd=scratch, preexec_fn=lambda: os.sched_setaffinity(0, cores))
-            seconds = perf_counter() - start
+            seconds = clock() - start
             if done.returncode != 0:
                 sys.exit(f"bench/run: {' '.join(command)} failed:\n{done.stderr}")
             if runner.yardstick:

@@ -16,8 +16,14 @@ PAINTED_SIDE = 2000
 WRITING = "-of GTiff -co NUM_THREADS=ALL_CPUS -co BIGTIFF=IF_SAFER"
 
 
-def translate(source: Any, target: pathlib.Path, options: str) -> None:
-    print(f"making {target.name}", file=sys.stderr)
+def quick_tiles(side: int, predictor: int) -> str:
+    return (f"-co TILED=YES -co BLOCKXSIZE={side} -co BLOCKYSIZE={side} -co COMPRESS=DEFLATE -co ZLEVEL=1 "
+            f"-co PREDICTOR={predictor}")
+
+
+def translate(source: Any, target: pathlib.Path, options: str, quiet: bool = False) -> None:
+    if not quiet:
+        print(f"making {target.name}", file=sys.stderr)
     partial = target.with_name("partial")
     gdal.Translate(str(partial), source, options=options)
     partial.rename(target)
@@ -92,6 +98,16 @@ class Scenes:
             translate(scene, path, f"{WRITING} {SENTINEL} -a_nodata 0")
         return path
 
+    def heights(self) -> pathlib.Path:
+        """A band, shrunk and smoothly enlarged again, makes hills."""
+        path = self.derived / "dem.tif"
+        if not path.exists():
+            coarse = gdal.Translate("", str(self.band("nir")), format="MEM", width=self.size // 32,
+                                    height=self.size // 32, resampleAlg="average", outputType=gdal.GDT_Float32,
+                                    scaleParams=[[0, 10000, 0, 1000]])
+            translate(coarse, path, f"{WRITING} {quick_tiles(512, 3)} -outsize {self.size} {self.size} -r cubic")
+        return path
+
     def dates(self, wanted: int) -> list[int]:
         """That many dates, or as many as were given."""
         if self.given:
@@ -121,3 +137,40 @@ class Scenes:
                 mosaic.WriteRaster(copy % across * side, copy // across * side, side, side, piece.ReadRaster())
             translate(mosaic, path, f"{WRITING} {SENTINEL}")
         return path
+
+    def widened(self, source: pathlib.Path, rows: int, across: int) -> pathlib.Path:
+        """Copies of a file's last rows side by side, in tiles of the same size."""
+        path = self.derived / f"{source.stem}-{rows}-rows-{across}x.tif"
+        if not path.exists():
+            whole = gdal.Open(str(source))
+            band = whole.GetRasterBand(1)
+            piece = gdal.Translate("", whole, format="MEM", srcWin=[0, band.YSize - rows, band.XSize, rows])
+            mosaic = gdal.Translate("", piece, format="MEM", srcWin=[0, 0, band.XSize * across, rows])
+            for copy in range(1, across):
+                mosaic.WriteRaster(copy * band.XSize, 0, band.XSize, rows, piece.ReadRaster())
+            block = -(-band.GetBlockSize()[1] // 16) * 16
+            translate(mosaic, path, f"{WRITING} {quick_tiles(block, 3 if band.DataType == gdal.GDT_Float32 else 2)}")
+        return path
+
+    def different(self, name: str, side: int, count: int, across: int = 1, down: int = 1,
+                  spread: int = 0) -> list[pathlib.Path]:
+        """
+        Files that share no block: the middle of a band, rolled further in each, and repeated side by side. Each is
+        also moved by up to `spread` cells each way.
+        """
+        folder = self.derived / f"{name}-{side}-{across}x{down}-within-{spread}"
+        paths = [folder / f"scene{number:04}.tif" for number in range(count)]
+        if paths[-1].exists():
+            return paths
+        print(f"making {count} files in {folder.name}", file=sys.stderr)
+        folder.mkdir(exist_ok=True)
+        corner = (self.size - side) // 2
+        piece = gdal.Translate("", str(self.band(name)), format="MEM", srcWin=[corner, corner, side, side])
+        cells, (left, width, _, top, _, height) = piece.ReadAsArray(), piece.GetGeoTransform()
+        scene = gdal.Translate("", piece, format="MEM", srcWin=[0, 0, side * across, side * down])
+        places = np.random.default_rng(0).random((count, 2)) * spread
+        for number, (path, (col, row)) in enumerate(zip(paths, places.astype(int))):
+            scene.GetRasterBand(1).WriteArray(np.tile(np.roll(cells, number * (7 * side + 13)), (down, across)))
+            scene.SetGeoTransform((left + col * width, width, 0, top + row * height, 0, height))
+            translate(scene, path, f"{WRITING} {quick_tiles(min(1024, -(-side // 16) * 16), 2)}", quiet=True)
+        return paths

@@ -1,23 +1,13 @@
 """slope and hillshade, against gdaldem"""
 from dataclasses import replace
 
-from osgeo import gdal
-
 from race import OUT, Bench, Runner
 from report import Report
 from runners import GDAL_DEFLATE, GDAL_TILES, tilealg
-from scenes import WRITING, translate
 
 
 def run(bench: Bench) -> Report:
-    dem = bench.scenes.derived / "dem.tif"
-    if not dem.exists():
-        # A band, shrunk and smoothly enlarged again, makes hills.
-        size = bench.scenes.size
-        coarse = gdal.Translate("", str(bench.scenes.band("nir")), format="MEM", width=size // 32, height=size // 32,
-                                resampleAlg="average", outputType=gdal.GDT_Float32, scaleParams=[[0, 10000, 0, 1000]])
-        creation = " ".join(f"-co {option}" for option in [*GDAL_TILES[:3], *GDAL_DEFLATE])
-        translate(coarse, dem, f"{WRITING} {creation} -outsize {size} {size} -r cubic")
+    dem = bench.scenes.heights()
     report = Report("Slope and hillshade of float32 heights", [])
     for name, predictor, tolerance in ("slope", 3, 0.002), ("hillshade", 2, 1):
         layout = [*GDAL_TILES, *GDAL_DEFLATE[:2], f"PREDICTOR={predictor}"]
