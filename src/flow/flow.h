@@ -71,6 +71,8 @@ uint64_t ta_task_lag(const ta_task *task);
 uint64_t ta_flow_most_in_progress(const ta_flow *flow);
 
 ta_flow *ta_collection_flow(const ta_collection *collection);
+/* Has at most so many threads compute it for a sink that takes it as it is. Passes NULL through. */
+ta_collection *ta_with_most_threads(ta_collection *collection, int threads);
 bool ta_holds_type(const ta_collection *collection, const ta_value_type *type);
 /* Whether the sink behind a result of ta_collect() has succeeded. */
 bool ta_collected(const ta_records *result);

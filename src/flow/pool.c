@@ -197,6 +197,13 @@ uint64_t ta_flow_most_in_progress(const ta_flow *flow)
     return AHEAD_PER_THREAD * (uint64_t)ta_flow_threads(flow);
 }
 
+ta_collection *ta_with_most_threads(ta_collection *collection, int threads)
+{
+    if (collection)
+        collection->most_threads = threads;
+    return collection;
+}
+
 ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t end, ta_taker taker,
                       ta_error *err)
 {
@@ -205,6 +212,8 @@ ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t 
         return TA_FAIL(err, TA_ERR_LIMIT, "one task needs %s, and the memory limit is %s",
                        ta_bytes_text(collection->task_memory).text, ta_bytes_text(limit).text);
     uint64_t count = TA_MIN_OF((uint64_t)ta_flow_threads(collection->flow), end - first);
+    if (collection->most_threads > 0)
+        count = TA_MIN_OF(count, (uint64_t)collection->most_threads);
     if (collection->task_memory > 0)
         count = TA_MIN_OF(count, limit / collection->task_memory);
 

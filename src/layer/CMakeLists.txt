@@ -33,5 +33,7 @@ target_sources(tilealg_objects PRIVATE
   tiles.c
   traverse.c
   zonal.c
+  zonal_rows.c
   zonal_tile.c
+  zonal_zones.c
 )

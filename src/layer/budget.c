@@ -8,6 +8,9 @@
 /* Stretches of the route are traced, from the middle on, until they have shown enough reads. */
 enum { STRETCHES = 9, SHORTEST_STRETCH = 48, ENOUGH_READS = 50000, MOST_READS = 20 * ENOUGH_READS };
 
+/* Beside a sink that grows, more than two threads get one of so many parts of the limit. */
+enum { GROWING_SINK_PARTS = 6 };
+
 /* A block within one stretch, from its first read to its last. */
 typedef struct {
     ta_block_key key;
@@ -187,7 +190,10 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
     const size_t each = ta_size_add(all.task, all.within_stop);
     const bool is_tight = ta_size_add(each, all.between_stops) > limit;
     const size_t fitting = is_tight ? (limit - all.streams) / all.task : (limit - all.between_stops) / each;
-    const size_t threads = TA_MIN_OF(wanted, fitting);
+    /* Threads cannot give way to a sink later, since malloc keeps for each what it has used. */
+    const size_t allowed =
+        route->traversal->sink_grows ? TA_MAX_OF(2, limit / GROWING_SINK_PARTS / each) : wanted;
+    const size_t threads = TA_MIN_OF(TA_MIN_OF(wanted, allowed), fitting);
     *budget = (ta_budget){{sizeof budget->plan, route->stops / (uint64_t)route->part_count, (int)threads,
                            sink + threads * each + all.between_stops, .decodes = 1},
                           all.task,

@@ -195,6 +195,9 @@ typedef struct {
      * list. */
     ta_layer *const *parts;
     int part_count;
+    const ta_layer
+        *also_read;  /* optional: on the same grid; `visit` reads each of its scenes under the window */
+    bool sink_grows; /* by an amount that only the run shows, so most of the limit is left to it */
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

@@ -19,7 +19,9 @@ ta_route ta_route_of(ta_layer *const *layer, const ta_traversal *traversal)
                       .keys = {cells.col / size, cells.row / size,
                                ta_div_up(cells.col + cells.cols, size) - cells.col / size,
                                ta_div_up(cells.row + cells.rows, size) - cells.row / size}};
-    const bool one_stripe = traversal->in_rows || (*layer)->has_wide_blocks || cells.cols <= TA_WIDEST_STRIPE;
+    const bool has_wide_blocks =
+        (*layer)->has_wide_blocks || (traversal->also_read && traversal->also_read->has_wide_blocks);
+    const bool one_stripe = traversal->in_rows || has_wide_blocks || cells.cols <= TA_WIDEST_STRIPE;
     route.stripe_keys =
         one_stripe ? route.keys.cols : TA_MIN_OF(ta_div_up(stripe_cells(cells.cols), size), route.keys.cols);
     route.stops = (uint64_t)route.keys.cols * (uint64_t)route.keys.rows * (uint64_t)route.part_count;
@@ -47,5 +49,8 @@ ta_stop ta_stop_at(const ta_route *route, uint64_t stop)
 size_t ta_trace_stop(const ta_route *route, uint64_t stop, ta_tracer *tracer)
 {
     const ta_stop at = ta_stop_at(route, stop);
-    return ta_size_add(ta_trace_scenes(at.layer, at.window, tracer), route->traversal->task_bytes);
+    const ta_traversal *traversal = route->traversal;
+    const size_t visited = ta_trace_scenes(at.layer, at.window, tracer);
+    const size_t beside = traversal->also_read ? ta_trace_scenes(traversal->also_read, at.window, tracer) : 0;
+    return ta_size_add(ta_size_add(visited, beside), traversal->task_bytes);
 }

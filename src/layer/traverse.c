@@ -161,10 +161,11 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     if (!ta_flow_accept(flow, ta_plan_budget(&state->route, &state->budget, &err), &err))
         return NULL;
     const ta_layer_plan *plan = layer->plan = &state->budget.plan;
-    return ta_read(
+    ta_collection *stops = ta_read(
         flow,
         TA_OPTIONS(ta_source, .partitions = state->route.stops, .type = traversal->type, .read = visit_stop,
                    .grouped = traversal->grouped, .grouped_prefix = traversal->grouped_prefix,
                    .task_memory = plan->memory / (size_t)plan->threads, .begin = begin_run, .end = end_run),
         state);
+    return ta_with_most_threads(stops, plan->threads);
 }

@@ -16,6 +16,7 @@ enum { BANDS_AT_ONCE = 4 };
 typedef struct {
     ta_ranked *items;
     size_t count, capacity;
+    size_t charged;   /* bytes: what it has touched, which compacting doesn't give back */
     size_t compacted; /* the count when equal values were last made one */
 } held_values;
 
@@ -26,6 +27,9 @@ typedef struct table_builder {
     bool unsigned_zones;
     int passes_left;
     ta_row_set set;
+    size_t plan_bytes; /* the most that a pass plans for its tiles and blocks */
+    size_t threads;
+    size_t tile_row_bytes; /* the most that the shares of one tile have taken */
 
     /* For percentiles */
     struct table_builder *sizes; /* the zones' own table, which says when a row has had all its cells */
@@ -47,22 +51,41 @@ static void free_builder(void *user)
     ta_row_set_free(&builder->set);
 }
 
-/* Before allocating `more` bytes. */
+/* What the limit leaves for the table, beside the tiles in work and the shares that wait for the sink. */
+static size_t room_for_table(const table_builder *builder)
+{
+    /* Each thread has the shares of two tiles at most, and malloc keeps only so much for it afterwards. */
+    enum { MOST_KEPT_BY_MALLOC = 16 << 20, SMALL_TABLE = 4 << 20 };
+    const size_t shares = builder->tile_row_bytes, limit = ta_flow_memory(builder->flow);
+    const size_t waiting =
+        ta_size_add(shares, ta_size_mul(builder->threads, TA_MIN_OF(2 * shares, MOST_KEPT_BY_MALLOC)));
+    const size_t left = limit - TA_MIN_OF(ta_size_add(builder->plan_bytes, waiting), limit);
+    /* A plan may take the whole limit. A small table then counts as the program's own. */
+    return TA_MAX_OF(left, TA_MIN_OF(limit, SMALL_TABLE));
+}
+
+/* Before adding a row, or allocating `more` bytes. */
 static ta_status check_memory(const table_builder *builder, size_t more, ta_error *err)
 {
-    const size_t percents = (size_t)builder->options.percent_count, limit = ta_flow_memory(builder->flow);
-    const size_t rows =
-        builder->set.count * (sizeof(ta_zonal_row) + 4 * sizeof(uint32_t) +
-                              (percents ? sizeof(held_values) + percents * sizeof(double) : 0));
-    if (rows + builder->held_bytes + more <= limit)
+    enum { ALLOCATION_BYTES = 64 }; /* beyond what is asked for, of a row's values and its percentiles */
+    const size_t percents = (size_t)builder->options.percent_count, count = builder->set.count + 1;
+    const size_t for_percentiles =
+        percents ? count * (sizeof(held_values) + ALLOCATION_BYTES + percents * sizeof(double)) : 0;
+    const size_t sizes = builder->sizes ? builder->sizes->set.count * sizeof(ta_zonal_row) : 0;
+    const size_t rows = ta_size_add(ta_row_set_bytes(count), for_percentiles + sizes),
+                 room = room_for_table(builder);
+    if (ta_size_add(rows, builder->held_bytes + more) <= room)
         return TA_OK;
-    return TA_FAIL(
-        err, TA_ERR_LIMIT,
-        rows > limit / 2
-            ? "the table's rows pass the memory limit of %s: raise it, or take fewer zones or scenes"
-            : "exact percentiles hold each zone's distinct values, and those pass the memory "
-              "limit of %s: raise it, or round the values",
-        ta_bytes_text(limit).text);
+    const ta_short_text limit = ta_bytes_text(ta_flow_memory(builder->flow));
+    if (rows > room / 2)
+        return TA_FAIL(err, TA_ERR_LIMIT,
+                       "the table's rows pass the memory limit of %s, which has room for %zu beside the "
+                       "tiles in work: raise it, or take fewer zones or scenes",
+                       limit.text, builder->set.count);
+    return TA_FAIL(err, TA_ERR_LIMIT,
+                   "exact percentiles hold each zone's distinct values, and those pass the memory limit of "
+                   "%s: raise it, or round the values",
+                   limit.text);
 }
 
 static ta_status compact(const table_builder *builder, held_values *held, ta_error *err)
@@ -88,17 +111,18 @@ static ta_status hold(table_builder *builder, held_values *held, const ta_ranked
     memcpy(held->items + held->count, items, count * sizeof *items);
     held->compacted = held->count ? held->compacted : count;
     held->count += count;
-    builder->held_bytes += count * sizeof *items;
-    const size_t before = held->count;
-    if (held->count >= 3 * held->compacted)
-        TA_TRY(compact(builder, held, err));
-    builder->held_bytes -= (before - held->count) * sizeof *items;
-    return TA_OK;
+    /* Room beyond the next page is not touched yet. */
+    enum { PAGE = 4096 };
+    const size_t touched = TA_MIN_OF(held->capacity * sizeof *items, held->count * sizeof *items + PAGE);
+    if (touched > held->charged) {
+        builder->held_bytes += touched - held->charged;
+        held->charged = touched;
+    }
+    return held->count >= 3 * held->compacted ? compact(builder, held, err) : TA_OK;
 }
 
 static ta_status find_percentiles(table_builder *builder, ta_zonal_row *row, held_values *held, ta_error *err)
 {
-    const size_t bytes = held->count * sizeof *held->items;
     double *percentiles = TA_ARENA_NEW(&builder->percentiles, double, builder->options.percent_count, err);
     if (!percentiles)
         return TA_ERR_MEMORY;
@@ -107,7 +131,7 @@ static ta_status find_percentiles(table_builder *builder, ta_zonal_row *row, hel
         percentiles[i] =
             ta_quantile_of_ranked(held->items, row->statistics.valid, builder->options.percents[i] / 100);
     row->percentiles = percentiles;
-    builder->held_bytes -= bytes;
+    builder->held_bytes -= held->charged;
     free(held->items);
     *held = (held_values){0};
     return TA_OK;
@@ -140,24 +164,35 @@ static bool has_all_cells(const table_builder *builder, const ta_zonal_row *row)
     return whole && whole->statistics.valid == row->statistics.valid + row->statistics.nodata;
 }
 
-static ta_status merge_part(const ta_record *record, void *user, ta_error *err)
+static ta_status merge_share(table_builder *builder, const ta_share *share, ta_error *err)
 {
-    table_builder *builder = user;
-    const ta_zonal_part *part = record->value.data;
     size_t at;
     TA_TRY(check_memory(builder, 0, err));
-    TA_TRY(ta_row_set_find(&builder->set, &part->row, &at, err));
+    TA_TRY(ta_row_set_find(&builder->set, &share->row, &at, err));
     ta_zonal_row *row = &builder->set.rows[at];
-    row->statistics = ta_statistics_merge(row->statistics, part->row.statistics);
-    row->area += part->row.area;
+    row->statistics = ta_statistics_merge(row->statistics, share->row.statistics);
+    row->area += share->row.area;
     if (builder->options.percent_count == 0)
         return TA_OK;
     TA_TRY(ta_reserve(&builder->held, &builder->held_capacity, at + 1, sizeof *builder->held, err));
     if (at == builder->held_count)
         builder->held[builder->held_count++] = (held_values){0};
-    TA_TRY(hold(builder, &builder->held[at], part->values,
-                (record->value.size - sizeof *part) / sizeof(ta_ranked), err));
+    TA_TRY(hold(builder, &builder->held[at], share->values, share->value_count, err));
     return has_all_cells(builder, row) ? find_percentiles(builder, row, &builder->held[at], err) : TA_OK;
+}
+
+static ta_status merge_record(const ta_record *record, void *user, ta_error *err)
+{
+    table_builder *builder = user;
+    const ta_shares_head *head = record->value.data;
+    const char *end = (const char *)record->value.data + record->value.size;
+    builder->tile_row_bytes = TA_MAX_OF(builder->tile_row_bytes, (size_t)head->row_bytes);
+    for (const char *next = (const char *)(head + 1); next < end;) {
+        ta_share share;
+        next = ta_unpack_share(next, head, &share);
+        TA_TRY(merge_share(builder, &share, err));
+    }
+    return TA_OK;
 }
 
 static ta_status end_pass(void *user, ta_error *err)
@@ -170,6 +205,7 @@ static ta_status end_pass(void *user, ta_error *err)
             TA_TRY(find_percentiles(builder, &rows[i], &builder->held[i], err));
     if (--builder->passes_left > 0 || count == 0)
         return TA_OK;
+    ta_hash_table_free(&builder->set.positions);
     qsort(rows, count, sizeof *rows, builder->unsigned_zones ? compare_unsigned_rows : compare_rows);
     for (ta_zonal_row *row = rows; row < rows + count; row++) {
         if (!builder->ground.crs.geographic)
@@ -191,35 +227,33 @@ static table_builder *new_builder(ta_flow *flow, const ta_layer *zones)
     return builder && ta_flow_own(flow, builder, free_builder) ? builder : NULL;
 }
 
-static ta_status read_nothing(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
-{
-    (void)layer, (void)place, (void)out, (void)err;
-    return TA_OK;
-}
-
 static void add_pass(table_builder *builder, ta_layer *values, ta_layer *zones, int first_scene)
 {
-    /* The visitor does the reading. This step only has the run plan for both layers. */
-    static const ta_layer_ops ops = {.read = read_nothing, .shares_tiles = true};
-    ta_layer *both = ta_layer_new_step((ta_layer *[]){values, zones}, zones ? 2 : 1, &ops, NULL, 0);
     const ta_zonal_survey wish = {values,
                                   zones,
                                   first_scene,
                                   builder->options.by_class,
                                   builder->options.percent_count > 0,
                                   builder->ground.crs.geographic ? &builder->ground : NULL};
-    ta_zonal_survey *survey = both ? ta_flow_copy(builder->flow, &wish, 1, sizeof wish) : NULL;
+    ta_zonal_survey *survey = values ? ta_flow_copy(builder->flow, &wish, 1, sizeof wish) : NULL;
     if (!survey)
         return;
-    both->scene_count = 1;
     builder->passes_left++;
     /* The values behind percentiles are too many to replay to a cluster's later tasks. */
     const ta_sink_kind kind = survey->keeps_values ? TA_SINK_OUTPUT : TA_SINK_MEMORY;
-    const int size = both->tile_size;
-    const size_t cells = (size_t)TA_MIN_OF(size, both->grid.cols) * (size_t)TA_MIN_OF(size, both->grid.rows);
-    ta_write(ta_layer_traverse(both, &(ta_traversal){size, .task_bytes = ta_zonal_task_bytes(survey, cells),
-                                                     .visit = ta_zonal_visit, .user = survey}),
-             TA_OPTIONS(ta_sink, .write = merge_part, .commit = end_pass, .kind = kind), builder);
+    const int size = values->tile_size;
+    const size_t cells =
+        (size_t)TA_MIN_OF(size, values->grid.cols) * (size_t)TA_MIN_OF(size, values->grid.rows);
+    ta_layer *visited = zones ? zones : values;
+    ta_collection *shares = ta_layer_traverse(
+        visited, &(ta_traversal){size, .task_bytes = ta_zonal_task_bytes(survey, cells),
+                                 .visit = ta_zonal_visit, .user = survey, .also_read = zones ? values : NULL,
+                                 .sink_grows = zones || survey->by_class || survey->keeps_values});
+    if (!shares)
+        return;
+    builder->plan_bytes = TA_MAX_OF(builder->plan_bytes, visited->plan->memory);
+    builder->threads = TA_MAX_OF(builder->threads, (size_t)visited->plan->threads);
+    ta_write(shares, TA_OPTIONS(ta_sink, .write = merge_record, .commit = end_pass, .kind = kind), builder);
 }
 
 static void add_percentile_passes(table_builder *builder, ta_layer *values, ta_layer *zones)

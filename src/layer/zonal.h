@@ -4,21 +4,9 @@
 
 #include <tilealg/zonal.h>
 
-#include "algebra/ranks.h"
 #include "layer/ground.h"
 #include "layer/layer.h"
-
-/* Rows in the order of their arrival, found by zone, scene, band and class. Start it zeroed. */
-typedef struct {
-    ta_zonal_row *rows;
-    size_t count, capacity;
-    uint32_t *buckets; /* a row plus 1 */
-    size_t bucket_count;
-} ta_row_set;
-
-/* The position of the row that is like `key` in those four. A new one has zero statistics. */
-ta_status ta_row_set_find(ta_row_set *set, const ta_zonal_row *key, size_t *position, ta_error *err);
-void ta_row_set_free(ta_row_set *set);
+#include "layer/zonal_rows.h"
 
 typedef struct {
     const ta_layer *values, *zones; /* the zones may be NULL */
@@ -27,15 +15,10 @@ typedef struct {
     const ta_ground *ground; /* NULL unless the area of a cell varies by row */
 } ta_zonal_survey;
 
-/* A record's value: a tile's share of a row. With `keeps_values`, its distinct values and their counts
- * follow. */
-typedef struct {
-    ta_zonal_row row;
-    ta_ranked values[];
-} ta_zonal_part;
-
-/* A visitor whose `user` is a survey. It reads the layers itself, so as to find the zones once for all
- * scenes. */
+/*
+ * A visitor whose `user` is a survey, and which emits shares of rows. It is given the tiles of the zones, and
+ * reads every scene of the values itself, so as to find the zones once. With no zones it is given the values.
+ */
 ta_visit_fn ta_zonal_visit;
 size_t ta_zonal_task_bytes(const ta_zonal_survey *survey, size_t cells);
 

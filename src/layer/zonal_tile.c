@@ -1,71 +1,10 @@
 /* One tile's share of a zonal table. Each zone's values are gathered side by side, and summarised there. */
-#include <string.h>
-
 #include "algebra/statistics.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "layer/zonal.h"
-#include "tile/cells.h"
+#include "layer/zonal_zones.h"
 
-/* Sets of rows */
-
-static inline uint32_t *find_bucket(const ta_row_set *set, const ta_zonal_row *key)
-{
-    const uint64_t odd = 0x9E3779B97F4A7C15;
-    uint64_t hash = (uint64_t)key->zone * odd + (uint64_t)(int64_t)key->class_value;
-    hash = ((hash ^ hash >> 32) * odd + ((uint64_t)key->scene << 16) + (uint64_t)key->band) * odd;
-    for (size_t at = hash >> 32;; at++) {
-        uint32_t *bucket = &set->buckets[at & (set->bucket_count - 1)];
-        const ta_zonal_row *row = *bucket ? &set->rows[*bucket - 1] : NULL;
-        if (!row || (row->zone == key->zone && row->class_value == key->class_value &&
-                     row->scene == key->scene && row->band == key->band))
-            return bucket;
-    }
-}
-
-static ta_status add_row(ta_row_set *set, const ta_zonal_row *key, ta_error *err)
-{
-    if (set->count >= INT32_MAX)
-        return TA_FAIL(err, TA_ERR_LIMIT, "a zonal table has at most %d rows", INT32_MAX);
-    TA_TRY(ta_reserve(&set->rows, &set->capacity, set->count + 1, sizeof *set->rows, err));
-    if (2 * set->count >= set->bucket_count) {
-        const size_t count = TA_MAX_OF(2 * set->bucket_count, 256);
-        uint32_t *buckets = ta_alloc_zeroed(count, sizeof *buckets, err);
-        if (!buckets)
-            return TA_ERR_MEMORY;
-        free(set->buckets);
-        set->buckets = buckets;
-        set->bucket_count = count;
-        for (size_t i = 0; i < set->count; i++)
-            *find_bucket(set, &set->rows[i]) = (uint32_t)i + 1;
-    }
-    set->rows[set->count] = (ta_zonal_row){key->zone, key->scene, key->band, .class_value = key->class_value};
-    *find_bucket(set, key) = (uint32_t)set->count + 1;
-    set->count++;
-    return TA_OK;
-}
-
-ta_status ta_row_set_find(ta_row_set *set, const ta_zonal_row *key, size_t *position, ta_error *err)
-{
-    const uint32_t found = set->count ? *find_bucket(set, key) : 0;
-    *position = found ? found - 1 : set->count;
-    return found ? TA_OK : add_row(set, key, err);
-}
-
-void ta_row_set_free(ta_row_set *set)
-{
-    free(set->rows);
-    free(set->buckets);
-    *set = (ta_row_set){0};
-}
-
-/* Finding the zones */
-
-/* Cells of one zone, side by side in a row. */
-typedef struct {
-    int col, row, length;
-    uint32_t zone; /* its position in the tile's set */
-} stretch;
+enum { RECORD_BYTES = 60 << 10 };
 
 typedef struct {
     size_t start, next; /* in the gathered values */
@@ -75,151 +14,89 @@ typedef struct {
 typedef struct {
     const ta_zonal_survey *survey;
     ta_place place;
-    ta_row_set zones;
-    stretch *stretches; /* row by row */
-    size_t stretch_count, stretch_capacity;
+    const ta_tile *ids;
+    ta_zone_cells found;
     double *line;      /* of one row */
-    int64_t *ids;      /* the same */
-    int *starts;       /* the same, and one more */
     double *row_areas; /* of a cell in each row */
     zone_room *rooms;
     double *gathered;
-    ta_zonal_part *part; /* with room for the largest zone's values twice */
+    ta_ranked *ranked; /* room for the largest zone's values twice */
+    ta_shares_head head;
+    char *record;
+    size_t record_size, record_capacity;
 } tile_job;
 
-/* True if any cell is NoData. */
-static bool load_line(const tile_job *job, const ta_loader *loader, int row)
+static void free_rooms(tile_job *job)
 {
-    bool any_nodata = false;
-    for (int col = 0; col < job->place.window.cols; col += TA_RUN)
-        any_nodata |= ta_load(loader, col, row, ta_run_length(col, job->place.window.cols), job->line + col);
-    return any_nodata;
-}
-
-static ta_status require_whole(double value, const ta_layer *layer, const char *noun, int col, int row,
-                               ta_error *err)
-{
-    if (fabs(value) < 0x1p63 && (double)(int64_t)value == value)
-        return TA_OK;
-    return TA_FAIL(err, TA_ERR_FORMAT,
-                   "%s must be whole numbers of at most 64 bits, and %s has %s at column %d, row %d", noun,
-                   ta_layer_origin(layer), ta_double_text(value).text, col, row);
-}
-
-static ta_status add_stretch(tile_job *job, int64_t id, stretch cells, ta_error *err)
-{
-    size_t zone;
-    TA_TRY(ta_row_set_find(&job->zones, &(ta_zonal_row){.zone = id}, &zone, err));
-    if (job->stretch_count == job->stretch_capacity)
-        TA_TRY(
-            ta_reserve(&job->stretches, &job->stretch_capacity, job->stretch_count + 1, sizeof cells, err));
-    cells.zone = (uint32_t)zone;
-    job->stretches[job->stretch_count++] = cells;
-    return TA_OK;
-}
-
-/* The columns at which a new id starts, then `cols`. Returns how many ids there are. */
-static int find_starts(const int64_t *ids, int cols, int *starts)
-{
-    enum { STEP = 8 };
-    int count = 1;
-    starts[0] = 0;
-    for (int from = 1; from < cols; from += STEP) {
-        int64_t differences = cols - from < STEP;
-        for (int i = 0; cols - from >= STEP && i < STEP; i++)
-            differences |= ids[from + i] ^ ids[from - 1];
-        for (int col = from; differences && col < TA_MIN_OF(from + STEP, cols); col++) {
-            starts[count] = col;
-            count += ids[col] != ids[col - 1];
-        }
-    }
-    starts[count] = cols;
-    return count;
-}
-
-static ta_status find_stretches(tile_job *job, const ta_band_memory *band, ta_error *err)
-{
-    const ta_window window = job->place.window;
-    const ta_loader loader = ta_loader_for(band, false);
-    const bool has_long_ids = ta_is_64bit_integer(band->type.storage) && !loader.scaled;
-    int64_t *ids = job->ids;
-    int *starts = job->starts;
-    for (int row = 0; row < window.rows; row++) {
-        load_line(job, &loader, row);
-        /* A double would round long ids. The others are told apart by their doubles' bits. */
-        if (has_long_ids)
-            ta_copy_cells(ids, sizeof *ids, ta_cell_at(band, 0, row), band->cell_stride, sizeof *ids,
-                          (size_t)window.cols);
-        else
-            memcpy(ids, job->line, (size_t)window.cols * sizeof *ids);
-        const int count = find_starts(ids, window.cols, starts);
-        for (int i = 0; i < count; i++) {
-            const int col = starts[i];
-            const double zone = job->line[col];
-            if (isnan(zone))
-                continue;
-            if (!has_long_ids)
-                TA_TRY(require_whole(zone, job->survey->zones, "zones", window.col + col, window.row + row,
-                                     err));
-            TA_TRY(add_stretch(job, has_long_ids ? ids[col] : (int64_t)zone,
-                               (stretch){col, row, .length = starts[i + 1] - col}, err));
-        }
-    }
-    return TA_OK;
-}
-
-static ta_status find_zones(tile_job *job, ta_error *err)
-{
-    const ta_window window = job->place.window;
-    if (!job->survey->zones) {
-        for (int row = 0; row < window.rows; row++)
-            TA_TRY(add_stretch(job, 0, (stretch){.row = row, .length = window.cols}, err));
-        return TA_OK;
-    }
-    ta_tile *tile;
-    TA_TRY(ta_layer_read(job->survey->zones, &job->place, &tile, err));
-    const ta_status status = tile ? find_stretches(job, &tile->bands[0].memory, err) : TA_OK;
-    ta_tile_release(tile);
-    return status;
+    free(job->rooms);
+    free(job->gathered);
+    free(job->ranked);
+    job->rooms = NULL;
+    job->gathered = NULL;
+    job->ranked = NULL;
 }
 
 static ta_status make_rooms(tile_job *job, ta_error *err)
 {
-    if (!(job->rooms = ta_alloc_zeroed(job->zones.count, sizeof *job->rooms, err)))
+    const ta_zone_cells *found = &job->found;
+    if (!(job->rooms = ta_alloc_zeroed(found->zones.count, sizeof *job->rooms, err)))
         return TA_ERR_MEMORY;
-    for (size_t i = 0; i < job->stretch_count; i++)
-        job->rooms[job->stretches[i].zone].cells += (size_t)job->stretches[i].length;
+    for (size_t i = 0; i < found->stretch_count; i++)
+        job->rooms[found->stretches[i].zone].cells += (size_t)found->stretches[i].length;
     size_t total = 0, largest = 0;
-    for (zone_room *room = job->rooms; room && room < job->rooms + job->zones.count; room++) {
+    for (zone_room *room = job->rooms; room < job->rooms + found->zones.count; room++) {
         room->start = total;
         total += room->cells;
         largest = TA_MAX_OF(largest, room->cells);
     }
-    const size_t kept = job->survey->keeps_values ? 2 * largest : 0;
     job->gathered = ta_alloc(total, sizeof *job->gathered, err);
-    job->part = job->gathered ? ta_alloc(1, sizeof *job->part + kept * sizeof(ta_ranked), err) : NULL;
-    return job->part ? TA_OK : TA_ERR_MEMORY;
+    job->ranked = job->gathered
+                      ? ta_alloc(job->survey->keeps_values ? 2 * largest : 0, sizeof *job->ranked, err)
+                      : NULL;
+    return job->ranked ? TA_OK : TA_ERR_MEMORY;
+}
+
+/* Keeps those of the scene before, if they are the whole tile's. */
+static ta_status find_zones(tile_job *job, int first_row, ta_error *err)
+{
+    if (job->rooms && job->found.first_row == first_row)
+        return TA_OK;
+    free_rooms(job);
+    TA_TRY(ta_find_zones(job->survey->zones, job->ids, job->place.window, first_row, &job->found, err));
+    return make_rooms(job, err);
+}
+
+/* Records */
+
+static ta_status emit_record(tile_job *job, ta_error *err)
+{
+    const size_t size = job->record_size;
+    if (size == 0)
+        return TA_OK;
+    job->record_size = 0;
+    memcpy(job->record, &job->head, sizeof job->head);
+    return ta_emit(job->place.task, (ta_bytes){0}, (ta_bytes){job->record, size}, err);
+}
+
+static ta_status add_share(tile_job *job, const ta_share *share, ta_error *err)
+{
+    const size_t at = TA_MAX_OF(job->record_size, sizeof job->head);
+    const size_t room = at + TA_SHARE_BYTES + share->value_count * sizeof(ta_ranked);
+    TA_TRY(ta_reserve(&job->record, &job->record_capacity, room, 1, err));
+    job->record_size = (size_t)(ta_pack_share(job->record + at, &job->head, share) - job->record);
+    return job->record_size >= RECORD_BYTES ? emit_record(job, err) : TA_OK;
 }
 
 /* Summarising a band */
-
-static ta_status emit_row(const tile_job *job, ta_zonal_row row, int band, size_t value_count, ta_error *err)
-{
-    row.scene = job->survey->first_scene + job->place.scene;
-    row.band = band;
-    job->part->row = row;
-    return ta_emit(job->place.task, (ta_bytes){0},
-                   (ta_bytes){job->part, sizeof *job->part + value_count * sizeof(ta_ranked)}, err);
-}
 
 static void gather(tile_job *job, const ta_band_memory *band)
 {
     const ta_loader loader = ta_loader_for(band, false);
     bool has_nodata = false;
-    for (const stretch *cells = job->stretches; cells && cells < job->stretches + job->stretch_count;
-         cells++) {
-        if (cells == job->stretches || cells->row != cells[-1].row)
-            has_nodata = load_line(job, &loader, cells->row);
+    for (const ta_stretch *cells = job->found.stretches;
+         cells && cells < job->found.stretches + job->found.stretch_count; cells++) {
+        if (cells == job->found.stretches || cells->row != cells[-1].row)
+            has_nodata = ta_load_line(&loader, cells->row, job->place.window.cols, job->line);
         const double *from = job->line + cells->col;
         double *to = job->gathered + job->rooms[cells->zone].next;
         size_t valid = has_nodata ? 0 : (size_t)cells->length;
@@ -231,42 +108,51 @@ static void gather(tile_job *job, const ta_band_memory *band)
         }
         job->rooms[cells->zone].next += valid;
         if (job->survey->ground)
-            job->zones.rows[cells->zone].area += (double)valid * job->row_areas[cells->row];
+            job->found.zones.rows[cells->zone].area += (double)valid * job->row_areas[cells->row];
     }
 }
 
 static ta_status summarise_zones(tile_job *job, const ta_tile *tile, int band, ta_error *err)
 {
-    for (size_t zone = 0; zone < job->zones.count; zone++) {
+    for (size_t zone = 0; zone < job->found.zones.count; zone++) {
         job->rooms[zone].next = job->rooms[zone].start;
-        job->zones.rows[zone].area = 0;
+        job->found.zones.rows[zone].area = 0;
     }
     if (tile)
         gather(job, &tile->bands[band].memory);
-    for (size_t zone = 0; zone < job->zones.count; zone++) {
+    for (size_t zone = 0; zone < job->found.zones.count; zone++) {
         const zone_room room = job->rooms[zone];
         const double *values = job->gathered + room.start;
         const size_t valid = room.next - room.start, kept = job->survey->keeps_values ? valid : 0;
-        ta_zonal_row row = job->zones.rows[zone];
+        ta_zonal_row row = job->found.zones.rows[zone];
         row.statistics = ta_statistics_of(values, valid);
         row.statistics.nodata = room.cells - valid;
-        ta_ranked *items = job->part->values;
         for (size_t i = 0; i < kept; i++)
-            items[i] = (ta_ranked){values[i], 1};
-        TA_TRY(emit_row(job, row, band, ta_compact_ranked(items, items + kept, kept), err));
+            job->ranked[i] = (ta_ranked){values[i], 1};
+        TA_TRY(add_share(
+            job, &(ta_share){row, job->ranked, ta_compact_ranked(job->ranked, job->ranked + kept, kept)},
+            err));
     }
     return TA_OK;
 }
 
-static ta_status count_classes(const tile_job *job, const ta_band_memory *band, ta_row_set *classes,
-                               ta_error *err)
+/* Empties the set. */
+static ta_status add_classes(tile_job *job, ta_row_set *classes, ta_error *err)
+{
+    for (size_t i = 0; i < classes->count; i++)
+        TA_TRY(add_share(job, &(ta_share){.row = classes->rows[i]}, err));
+    ta_row_set_free(classes);
+    return TA_OK;
+}
+
+static ta_status count_classes(tile_job *job, const ta_band_memory *band, ta_row_set *classes, ta_error *err)
 {
     const ta_loader loader = ta_loader_for(band, false);
     const ta_window window = job->place.window;
-    for (const stretch *cells = job->stretches; cells && cells < job->stretches + job->stretch_count;
-         cells++) {
-        if (cells == job->stretches || cells->row != cells[-1].row)
-            load_line(job, &loader, cells->row);
+    for (const ta_stretch *cells = job->found.stretches;
+         cells && cells < job->found.stretches + job->found.stretch_count; cells++) {
+        if (cells == job->found.stretches || cells->row != cells[-1].row)
+            ta_load_line(&loader, cells->row, job->place.window.cols, job->line);
         for (int col = cells->col, next; col < cells->col + cells->length; col = next) {
             const double value = job->line[col];
             for (next = col + 1; next < cells->col + cells->length && job->line[next] == value;)
@@ -274,46 +160,52 @@ static ta_status count_classes(const tile_job *job, const ta_band_memory *band, 
             if (isnan(value))
                 continue;
             size_t at;
-            TA_TRY(require_whole(value, job->survey->values, "classes", window.col + col,
-                                 window.row + cells->row, err));
+            TA_TRY(ta_require_whole(value, job->survey->values, "classes", window.col + col,
+                                    window.row + cells->row, err));
             TA_TRY(ta_row_set_find(
-                classes, &(ta_zonal_row){job->zones.rows[cells->zone].zone, .class_value = value + 0.0}, &at,
-                err));
+                classes, &(ta_zonal_row){job->found.zones.rows[cells->zone].zone, .class_value = value + 0.0},
+                &at, err));
             classes->rows[at].statistics.valid += (uint64_t)(next - col);
             classes->rows[at].area += (next - col) * job->row_areas[cells->row];
         }
+        if (classes->count >= TA_ZONES_AT_ONCE)
+            TA_TRY(add_classes(job, classes, err));
     }
-    return TA_OK;
+    return add_classes(job, classes, err);
 }
 
 static ta_status summarise_classes(tile_job *job, const ta_tile *tile, int band, ta_error *err)
 {
     ta_row_set classes = {0};
-    ta_status status = tile ? count_classes(job, &tile->bands[band].memory, &classes, err) : TA_OK;
-    for (size_t i = 0; status == TA_OK && i < classes.count; i++) {
-        ta_zonal_row row = classes.rows[i];
-        row.statistics.min = row.statistics.max = row.statistics.mean = row.class_value;
-        row.statistics.sum = row.class_value * (double)row.statistics.valid;
-        status = emit_row(job, row, band, 0, err);
-    }
+    const ta_status status = tile ? count_classes(job, &tile->bands[band].memory, &classes, err) : TA_OK;
     ta_row_set_free(&classes);
     return status;
 }
 
-static ta_status survey_tile(tile_job *job, ta_error *err)
+static ta_status survey_scene(tile_job *job, const ta_tile *tile, ta_error *err)
 {
     const ta_zonal_survey *survey = job->survey;
-    TA_TRY(find_zones(job, err));
-    if (job->zones.count == 0)
+    job->head.scene = survey->first_scene + job->place.scene;
+    for (int row = 0; row < job->place.window.rows; row = job->found.end_row) {
+        TA_TRY(find_zones(job, row, err));
+        for (int band = 0; band < survey->values->band_count; band++) {
+            job->head.band = band;
+            TA_TRY((survey->by_class ? summarise_classes : summarise_zones)(job, tile, band, err));
+            TA_TRY(emit_record(job, err));
+        }
+    }
+    return TA_OK;
+}
+
+static ta_status survey_all_scenes(tile_job *job, ta_error *err)
+{
+    TA_TRY(find_zones(job, 0, err));
+    if (job->found.zones.count == 0 && job->found.end_row == job->place.window.rows)
         return TA_OK;
-    TA_TRY(make_rooms(job, err));
-    for (int row = 0; survey->ground && row < job->place.window.rows; row++)
-        job->row_areas[row] = ta_ground_area(survey->ground, job->place.window.row + row);
-    for (; job->place.scene < survey->values->scene_count; job->place.scene++) {
+    for (; job->place.scene < job->survey->values->scene_count; job->place.scene++) {
         ta_tile *tile;
-        ta_status status = ta_layer_read(survey->values, &job->place, &tile, err);
-        for (int band = 0; status == TA_OK && band < survey->values->band_count; band++)
-            status = (survey->by_class ? summarise_classes : summarise_zones)(job, tile, band, err);
+        TA_TRY(ta_layer_read(job->survey->values, &job->place, &tile, err));
+        const ta_status status = survey_scene(job, tile, err);
         ta_tile_release(tile);
         TA_TRY(status);
     }
@@ -323,20 +215,24 @@ static ta_status survey_tile(tile_job *job, ta_error *err)
 ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
     (void)part;
-    (void)tile;
+    const ta_zonal_survey *survey = user;
+    if (survey->zones && !tile)
+        return TA_OK;
     ta_arena arena = {0};
-    tile_job job = {user,
-                    *place,
+    tile_job job = {survey, *place, survey->zones ? tile : NULL,
                     .line = TA_ARENA_NEW(&arena, double, place->window.cols, err),
-                    .ids = TA_ARENA_NEW(&arena, int64_t, place->window.cols, err),
-                    .starts = TA_ARENA_NEW(&arena, int, place->window.cols + 1, err),
                     .row_areas = TA_ARENA_NEW(&arena, double, place->window.rows, err)};
-    const ta_status status = arena.failed ? TA_ERR_MEMORY : survey_tile(&job, err);
-    ta_row_set_free(&job.zones);
-    free(job.stretches);
-    free(job.rooms);
-    free(job.gathered);
-    free(job.part);
+    job.head.by_class = survey->by_class;
+    job.head.has_area = survey->ground != NULL;
+    job.head.has_values = survey->keeps_values;
+    for (int row = 0; !arena.failed && survey->ground && row < place->window.rows; row++)
+        job.row_areas[row] = ta_ground_area(survey->ground, place->window.row + row);
+    const ta_status status = arena.failed    ? TA_ERR_MEMORY
+                             : survey->zones ? survey_all_scenes(&job, err)
+                                             : survey_scene(&job, tile, err);
+    ta_zone_cells_free(&job.found);
+    free_rooms(&job);
+    free(job.record);
     ta_arena_free(&arena);
     return status;
 }
@@ -344,6 +240,6 @@ ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, v
 size_t ta_zonal_task_bytes(const ta_zonal_survey *survey, size_t cells)
 {
     const size_t kept = 2 + (size_t)survey->values->scene_count * (size_t)survey->values->band_count;
-    return ta_size_mul(cells, sizeof(double) + (survey->zones ? sizeof(stretch) : 0) +
+    return ta_size_mul(cells, sizeof(double) + (survey->zones ? sizeof(ta_stretch) : 0) +
                                   (survey->keeps_values ? kept * sizeof(ta_ranked) : 0));
 }

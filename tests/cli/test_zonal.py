@@ -3,6 +3,9 @@ import csv
 import io
 import json
 import pathlib
+import re
+import shutil
+import subprocess
 
 from harness import ND, X, Y, Case, main, np, read, real_data, write
 
@@ -110,6 +113,48 @@ class Zonal(Case):
         write("one.tif", [1])
         write("two.tif", [2])
         self.assertEqual(self.cells("A A=one.tif A=two.tif --stats sum"), ["one.tif,A,1", "two.tif,A,2"])
+
+    def test_tiles_with_more_zones_and_classes_than_a_task_takes_at_once(self):
+        random = np.random.default_rng(3)
+        zones, cells = random.integers(0, 20000, (130, 600)), random.integers(-9000, 9000, (130, 600))
+        write("zones.tif", zones, "int32")
+        write("in.tif", np.where(cells % 7 == 0, ND, cells), "float64")
+        valid = cells % 7 != 0
+        words = "in.tif --zones zones.tif --stats count,nodata,sum,min,max,mean,stddev,median"
+        rows = self.table(f"{words} --threads 1")
+        self.assertEqual(rows, self.table(f"{words} --threads 3"))
+        self.assertEqual([int(row["zone"]) for row in rows], list(np.unique(zones)))
+        for row in rows[::40]:
+            inside = zones == int(row["zone"])
+            self.assertEqual(int(row["nodata"]), (inside & ~valid).sum())
+            for name in STATISTICS.keys() & row.keys() if (inside & valid).any() else ():
+                np.testing.assert_allclose(float(row[name]), STATISTICS[name](cells[inside & valid]), 1e-12)
+        self.assertEqual(self.cells("in.tif --classes --stats count"),
+                         [f"1,{value},{n}" for value, n in zip(*np.unique(cells[valid], return_counts=True))])
+
+    def peak_mb(self, words):
+        """A child of this process would inherit its peak. A child of `time` does not."""
+        done = subprocess.run(["time", "-f", "%M", "-o", "usage", "tilealg", "zonal", *words.split()],
+                              capture_output=True, text=True)
+        return done, int(pathlib.Path("usage").read_text().split()[-1]) * 1024 / 1e6
+
+    def test_scattered_zones_keep_to_the_memory_limit(self):
+        command = pathlib.Path(shutil.which("tilealg"))
+        if not shutil.which("time") or re.search(b"__[at]san_init", command.read_bytes()):
+            self.skipTest("it needs GNU time, and a build without sanitizers")
+        zones = np.random.default_rng(4).permutation(2048 * 2048).reshape(2048, 2048) % 10 ** 6
+        write("zones.tif", zones, "int32")
+        tables = set()
+        for threads in 2, 64:
+            words = f"zones.tif --zones zones.tif --stats mean --threads {threads} --memory"
+            done, peak = self.peak_mb(f"{words} 128M")
+            self.has(done.stderr, "rows pass the memory limit of 128 MiB")
+            self.assertLess(peak, 128 * 1.048576 + 15)
+            done, peak = self.peak_mb(f"{words} 256M")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertLess(peak, 256 * 1.048576 + 15)
+            tables.add(done.stdout)
+        self.assertTrue(tables == {"zone,band,mean\n" + "".join(f"{i},1,{i}\n" for i in range(10 ** 6))})
 
     def test_percentiles_keep_to_the_memory_limit(self):
         write("in.tif", np.random.default_rng(2).random((6000, 512)), "float64")
