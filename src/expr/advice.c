@@ -17,7 +17,7 @@ typedef struct {
     int line;
 } excerpt;
 
-static excerpt excerpt_of(const char *text, ta_span at)
+static excerpt excerpt_of(const char *text, ta_text_span at)
 {
     excerpt shown = {.line = 1};
     const char *start = text;
@@ -44,13 +44,13 @@ static excerpt excerpt_of(const char *text, ta_span at)
 }
 
 /* Terms from a definition have their place in another text. */
-static ta_span within_text(const ta_text *text, ta_span at)
+static ta_text_span within_text(const ta_text *text, ta_text_span at)
 {
     const uintptr_t start = (uintptr_t)text->text, place = (uintptr_t)at.start;
     return place >= start && place <= start + strlen(text->text) ? at : text->token.span;
 }
 
-ta_term ta_refuse(ta_compiler *c, ta_span at, const char *format, ...)
+ta_term ta_refuse(ta_compiler *c, ta_text_span at, const char *format, ...)
 {
     const ta_term nothing = {.node = TA_NODATA_NODE, .span = at};
     if (!ta_compiling(c))
@@ -86,7 +86,7 @@ void ta_warn(ta_compiler *c, const char *format, ...)
     c->options.notice(message, c->options.user);
 }
 
-void ta_guess_offer(ta_guess *guess, ta_span word, bool is_function)
+void ta_guess_offer(ta_guess *guess, ta_text_span word, bool is_function)
 {
     const ptrdiff_t length = guess->misspelt.end - guess->misspelt.start, other = word.end - word.start;
     if (length < 1 || other < 1 || length > TA_LONGEST_GUESS || other > TA_LONGEST_GUESS)
@@ -147,7 +147,7 @@ void ta_review_operation(ta_compiler *c, int op, const ta_term *a, const ta_term
 {
     if (!ta_compiling(c) || c->text->index)
         return;
-    const ta_span text = {a->span.start, b->span.end};
+    const ta_text_span text = {a->span.start, b->span.end};
     if (op == TA_ADD && a->boolean && b->boolean)
         ta_warn(c, "`%.*s` is 2 where both hold; write `||` for numpy's \"or\"", TA_SPAN_TEXT(text));
     const bool number_first = c->graph->nodes[a->node].is.op == TA_OP_CONSTANT;

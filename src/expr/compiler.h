@@ -14,8 +14,8 @@ typedef enum { TA_TOKEN_END, TA_TOKEN_NUMBER, TA_TOKEN_NAME, TA_TOKEN_QUOTED, TA
 
 typedef struct {
     ta_token_kind kind;
-    ta_span span;
-    ta_span word; /* without quotes or a mapset, and in its ASCII spelling */
+    ta_text_span span;
+    ta_text_span word; /* without quotes or a mapset, and in its ASCII spelling */
     double number;
     bool starts_line;
 } ta_token;
@@ -25,7 +25,7 @@ typedef struct ta_text {
     const struct ta_text *outer;
     const char *text;
     const char *name;      /* for messages; NULL for the formula */
-    ta_span prefix;        /* "before.", for its names */
+    ta_text_span prefix;   /* "before.", for its names */
     const ta_index *index; /* whose constants it sees */
     bool sees_steps;
     ta_token token;
@@ -42,8 +42,8 @@ typedef struct ta_term {
     ta_form form;
     int node;
     bool boolean; /* a truth, on which `~` means "not" */
-    ta_span span;
-    ta_span name;                /* given with `name =` */
+    ta_text_span span;
+    ta_text_span name;           /* given with `name =` */
     const struct ta_term *items; /* in a table, keys and values take turns */
     int count;
 } ta_term;
@@ -74,10 +74,10 @@ static inline bool ta_compiling(const ta_compiler *c)
 
 /* lexer.c */
 
-ta_span ta_span_of(const char *text);
-bool ta_span_equal(ta_span a, ta_span b);
+ta_text_span ta_span_of(const char *text);
+bool ta_span_equal(ta_text_span a, ta_text_span b);
 /* In any letter case. */
-bool ta_span_is(ta_span span, const char *word);
+bool ta_span_is(ta_text_span span, const char *word);
 
 /* The token after the one that ends at `from`. */
 ta_token ta_lex(ta_compiler *c, const char *from);
@@ -88,16 +88,17 @@ bool ta_token_is(const ta_token *token, const char *word);
 /* advice.c */
 
 /* Fails with the text round `at`, a caret, and the message's lines after the first. Returns a NoData term. */
-ta_term ta_refuse(ta_compiler *c, ta_span at, const char *format, ...) __attribute__((format(printf, 3, 4)));
+ta_term ta_refuse(ta_compiler *c, ta_text_span at, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 void ta_warn(ta_compiler *c, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The closest of the words offered. Start it as {misspelt}. */
 typedef struct {
-    ta_span misspelt, best;
+    ta_text_span misspelt, best;
     int distance;
     bool is_function;
 } ta_guess;
-void ta_guess_offer(ta_guess *guess, ta_span word, bool is_function);
+void ta_guess_offer(ta_guess *guess, ta_text_span word, bool is_function);
 
 /* What the caller said of a band node. NULL for other nodes, and if nothing was said. */
 const ta_band_info *ta_band_of(const ta_compiler *c, int node);
@@ -107,7 +108,7 @@ void ta_review_operation(ta_compiler *c, int op, const ta_term *a, const ta_term
 /* parser.c */
 
 /* Reads all of `text`, in place of the current one. `at` is where that one asked for it. */
-ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_span at);
+ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_text_span at);
 /* These refuse a term of another kind. */
 int ta_value_of(ta_compiler *c, const ta_term *term);
 double ta_constant_of(ta_compiler *c, const ta_term *term);
@@ -127,7 +128,7 @@ enum { TA_LEVEL_OR = 1, TA_LEVEL_AND, TA_LEVEL_NOT, TA_LEVEL_COMPARE };
 
 /* NULL if the token is no binary operator. Powers are not among them. */
 const ta_operator *ta_find_operator(const ta_token *token);
-ta_term ta_apply_operator(ta_compiler *c, const ta_operator *with, ta_span at, const ta_term *a,
+ta_term ta_apply_operator(ta_compiler *c, const ta_operator *with, ta_text_span at, const ta_term *a,
                           const ta_term *b);
 /* An operation of local.h, as the language means it. */
 ta_term ta_binary(ta_compiler *c, int op, const ta_term *a, const ta_term *b);
@@ -142,9 +143,9 @@ ta_term ta_resolve(ta_compiler *c, const ta_token *name);
 ta_term ta_pick_band(ta_compiler *c, const ta_term *input, const ta_token *which, const ta_term *number);
 void ta_add_step(ta_compiler *c, const ta_term *term);
 /* -1 if no input has the name. */
-int ta_find_input(const ta_compiler *c, ta_span name);
+int ta_find_input(const ta_compiler *c, ta_text_span name);
 /* Takes "np." and the like off a built-in word. True if there was one. */
-bool ta_strip_numpy(ta_span *word);
+bool ta_strip_numpy(ta_text_span *word);
 
 /* focal.c */
 

@@ -100,10 +100,10 @@ static void review_band_order(ta_compiler *c)
 /* Its given name, or that of the band that it copies, or its text. `band` is -1 if it gives only one. */
 static const char *name_result(ta_compiler *c, const ta_term *item, int node, int band, bool alone)
 {
-    const ta_span text = item->span;
+    const ta_text_span text = item->span;
     const bool is_short =
         text.end - text.start <= LONGEST_TEXT_AS_NAME && text.start + strcspn(text.start, "\r\n") >= text.end;
-    const ta_span name = item->name.start ? item->name : is_short ? text : ta_span_of("result");
+    const ta_text_span name = item->name.start ? item->name : is_short ? text : ta_span_of("result");
     const int length = (int)(name.end - name.start);
     const ta_band_info *copied = item->name.start ? NULL : ta_band_of(c, item->node);
     if (band < 0)
@@ -216,7 +216,7 @@ static void keep_definitions_used(ta_compiler *c)
 static ta_term parse_option(ta_compiler *c, const char *text, const char *name)
 {
     const ta_text source = {.text = text, .name = name, .sees_steps = true};
-    return text ? ta_parse_text(c, source, (ta_span){0}) : (ta_term){0};
+    return text ? ta_parse_text(c, source, (ta_text_span){0}) : (ta_term){0};
 }
 
 static void compile(ta_compiler *c, const char *formula)
@@ -229,11 +229,12 @@ static void compile(ta_compiler *c, const char *formula)
     for (int i = 0; i < c->input_count; i++)
         expr->inputs[expr->input_count++] = (ta_expr_slot){
             ta_keep_text(c, "%s", c->inputs[i].name), .band_count = TA_MAX_OF(c->inputs[i].band_count, 1)};
-    const ta_term result = ta_parse_text(c, (ta_text){.text = formula, .sees_steps = true}, (ta_span){0});
+    const ta_term result =
+        ta_parse_text(c, (ta_text){.text = formula, .sees_steps = true}, (ta_text_span){0});
     const ta_term mask = parse_option(c, c->options.mask, "the mask"),
                   score = parse_option(c, c->options.score, "the score");
     for (int i = 0; i < c->step_count; i++) {
-        const ta_span name = c->steps[i].term.name;
+        const ta_text_span name = c->steps[i].term.name;
         if (!c->steps[i].used && name.start != result.name.start && name.start != mask.name.start &&
             name.start != score.name.start)
             ta_warn(c, "the step `%.*s` is never used", TA_SPAN_TEXT(name));

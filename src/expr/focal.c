@@ -48,7 +48,7 @@ static bool is_same_window(const ta_expr_window *known, ta_focal_op op, const ta
 }
 
 /* Its position among the formula's. */
-static int keep_window(ta_compiler *c, ta_span at, ta_focal_op op, const ta_focal_options *options)
+static int keep_window(ta_compiler *c, ta_text_span at, ta_focal_op op, const ta_focal_options *options)
 {
     ta_expr *expr = c->expr;
     for (int i = 0; i < expr->window_count; i++)

@@ -18,7 +18,7 @@ typedef struct {
 struct call {
     ta_compiler *c;
     const function *is;
-    ta_span at, name;
+    ta_text_span at, name;
     bool from_numpy;
     const ta_term *arguments;
     int count;
@@ -514,7 +514,7 @@ static const function *find(const function *list, size_t count, ta_guess *guess)
 {
     for (const function *f = list; f < list + count; f++)
         for (const char *name = f->names; *name;) {
-            const ta_span word = {name, name + strcspn(name, " ")};
+            const ta_text_span word = {name, name + strcspn(name, " ")};
             ta_guess_offer(guess, word, true);
             if (guess->best.start == name && guess->distance == 0)
                 return f;
@@ -565,7 +565,7 @@ ta_term ta_call(ta_compiler *c, const ta_token *name, const ta_term *arguments, 
         !(f.is = find(casts, TA_COUNT_OF(casts), &guess)))
         return refuse_unknown(&f, &guess);
     for (int k = count - 1; k >= 0; k--) {
-        const ta_span keyword = arguments[k].name;
+        const ta_text_span keyword = arguments[k].name;
         if (keyword.start && !(k > 0 && f.is->build == focal) &&
             !(k > 0 && k == count - 1 && f.is->keyword && ta_span_is(keyword, f.is->keyword)))
             return ta_refuse(

@@ -23,33 +23,23 @@ void ta_graph_free(ta_graph *graph)
 {
     free(graph->nodes);
     free(graph->arguments);
-    free(graph->buckets);
+    ta_hash_table_free(&graph->positions);
     free(graph->numbers);
 }
 
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+/* The node that is equal, or -1. */
+static int find_node(const ta_graph *graph, uint64_t hash, const void *operation, const int *arguments,
+                     int count)
 {
-    for (size_t i = 0; i < size; i += sizeof(uint32_t)) {
-        uint32_t word;
-        memcpy(&word, (const char *)bytes + i, sizeof word);
-        hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    for (ta_hash_search search = ta_hash_find(&graph->positions, hash); ta_hash_next(&search);) {
+        const int n = (int)search.item.position;
+        if (memcmp((const void *)&graph->nodes[n], operation, sizeof(ta_operation)) == 0 &&
+            graph->nodes[n].argument_count == count &&
+            (count == 0 ||
+             memcmp(ta_arguments_of(graph, n), arguments, (size_t)count * sizeof *arguments) == 0))
+            return n;
     }
-    return hash ^ hash >> 32;
-}
-
-/* The bucket that has an equal node, or the empty one where it belongs. A bucket holds a node plus 1. */
-static int *find_bucket(const ta_graph *graph, const void *operation, const int *arguments, int count)
-{
-    const size_t bytes = (size_t)count * sizeof *arguments;
-    size_t at = hash_bytes(hash_bytes(0xCBF29CE484222325, operation, sizeof(ta_operation)), arguments, bytes);
-    for (;; at++) {
-        int *bucket = &graph->buckets[at % graph->bucket_count];
-        const ta_node *node = *bucket ? &graph->nodes[*bucket - 1] : NULL;
-        if (!node || (memcmp((const void *)node, operation, sizeof(ta_operation)) == 0 &&
-                      node->argument_count == count &&
-                      (count == 0 || memcmp(ta_arguments_of(graph, *bucket - 1), arguments, bytes) == 0)))
-            return bucket;
-    }
+    return -1;
 }
 
 static bool make_room(ta_graph *graph, int argument_count)
@@ -61,18 +51,8 @@ static bool make_room(ta_graph *graph, int argument_count)
                                        "written out for every band, the formula passes the limit of %d "
                                        "operations or %d operands",
                                        TA_MAX_NODES, TA_MAX_EDGES));
-    if (!RESERVE(graph, nodes, node_capacity, graph->node_count + 1) ||
-        !RESERVE(graph, arguments, argument_capacity, graph->argument_count + argument_count + 1))
-        return false;
-    if (graph->bucket_count >= 2 * graph->node_capacity)
-        return true;
-    free(graph->buckets);
-    graph->bucket_count = 2 * graph->node_capacity;
-    graph->buckets = ta_alloc_zeroed(graph->bucket_count, sizeof *graph->buckets, graph->err);
-    for (int n = 0; graph->buckets && n < graph->node_count; n++)
-        *find_bucket(graph, &graph->nodes[n].is, ta_arguments_of(graph, n), graph->nodes[n].argument_count) =
-            n + 1;
-    return ta_graph_accept(graph, graph->buckets ? TA_OK : TA_ERR_MEMORY);
+    return RESERVE(graph, nodes, node_capacity, graph->node_count + 1) &&
+           RESERVE(graph, arguments, argument_capacity, graph->argument_count + argument_count + 1);
 }
 
 /* The node that gives the same with no work, or -1. An undefined result stays, to be counted in each cell. */
@@ -114,14 +94,18 @@ int ta_graph_add(ta_graph *graph, ta_operation operation, const int *arguments, 
     const int folded = fold(graph, operation.op, arguments, count);
     if (folded >= 0 || !make_room(graph, count))
         return TA_MAX_OF(folded, TA_NODATA_NODE);
-    int *bucket = find_bucket(graph, &operation, arguments, count);
-    if (!*bucket) {
-        graph->nodes[graph->node_count] = (ta_node){operation, graph->argument_count, count, .each = each};
-        for (int k = 0; k < count; k++)
-            graph->arguments[graph->argument_count++] = arguments[k];
-        *bucket = ++graph->node_count;
-    }
-    return *bucket - 1;
+    const uint64_t hash =
+        ta_hash(ta_hash(0, &operation, sizeof operation), arguments, (size_t)count * sizeof *arguments);
+    const int equal = find_node(graph, hash, &operation, arguments, count);
+    if (equal >= 0)
+        return equal;
+    const ta_hash_item item = {.position = (uintptr_t)graph->node_count};
+    if (!ta_graph_accept(graph, ta_hash_add(&graph->positions, hash, item, graph->err)))
+        return TA_NODATA_NODE;
+    graph->nodes[graph->node_count] = (ta_node){operation, graph->argument_count, count, .each = each};
+    for (int k = 0; k < count; k++)
+        graph->arguments[graph->argument_count++] = arguments[k];
+    return graph->node_count++;
 }
 
 int ta_graph_constant(ta_graph *graph, double value)

@@ -8,6 +8,7 @@
 #define TA_EXPR_GRAPH_H
 
 #include "algebra/runs.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 enum { TA_NODATA_NODE = 0, TA_MAX_NODES = 1 << 20, TA_MAX_EDGES = 1 << 22 };
@@ -32,7 +33,7 @@ enum { TA_EACH_BAND = -1 };
 
 typedef struct {
     const char *start, *end;
-} ta_span;
+} ta_text_span;
 
 /* With the arguments, what makes nodes equal. It has no padding, so its bytes can be compared. */
 typedef struct {
@@ -48,18 +49,19 @@ typedef struct {
 typedef struct {
     ta_operation is;
     int first_argument, argument_count;
-    int each;      /* the band count of the TA_EACH_BAND inputs that it depends on, or 0 */
-    bool quality;  /* a band that is used with bit operators */
-    int twin;      /* of a compiled formula's band: the same band, raw if this is not */
-    ta_span label; /* the first text that gave it, if any */
+    int each;           /* the band count of the TA_EACH_BAND inputs that it depends on, or 0 */
+    bool quality;       /* a band that is used with bit operators */
+    int twin;           /* of a compiled formula's band: the same band, raw if this is not */
+    ta_text_span label; /* the first text that gave it, if any */
 } ta_node;
 
 typedef struct {
     ta_node *nodes;
-    int *arguments, *buckets;
+    int *arguments;
+    ta_hash_table positions; /* of the nodes */
     double *numbers;
     int node_count, argument_count, number_count;
-    size_t node_capacity, argument_capacity, number_capacity, bucket_count;
+    size_t node_capacity, argument_capacity, number_capacity;
     bool derived; /* from a graph within the limits, and so not held to them */
     ta_status status;
     ta_error *err;

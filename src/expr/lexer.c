@@ -4,18 +4,18 @@
 #include "base/text.h"
 #include "expr/compiler.h"
 
-ta_span ta_span_of(const char *text)
+ta_text_span ta_span_of(const char *text)
 {
-    return (ta_span){text, text + strlen(text)};
+    return (ta_text_span){text, text + strlen(text)};
 }
 
-bool ta_span_equal(ta_span a, ta_span b)
+bool ta_span_equal(ta_text_span a, ta_text_span b)
 {
     return a.end - a.start == b.end - b.start &&
            (a.start == a.end || memcmp(a.start, b.start, (size_t)(a.end - a.start)) == 0);
 }
 
-bool ta_span_is(ta_span span, const char *word)
+bool ta_span_is(ta_text_span span, const char *word)
 {
     for (; span.start < span.end; span.start++, word++)
         if (ta_lower(*span.start) != ta_lower(*word))
@@ -42,7 +42,7 @@ static const struct lookalike {
                   {"\u202F", " "},  {"\u200B", " "},  {"\uFEFF", " "},  {"\\\n", " "},    {"\\\r\n", " "}};
 
 /* The character at `at` in its ASCII spelling. `*end` is where it ends. */
-static ta_span character_at(const char *at, const char **end)
+static ta_text_span character_at(const char *at, const char **end)
 {
     for (size_t i = 0; (*at & 0x80 || *at == '\\') && i < TA_COUNT_OF(lookalikes); i++)
         if (starts_with(at, lookalikes[i].pasted)) {
@@ -50,7 +50,7 @@ static ta_span character_at(const char *at, const char **end)
             return ta_span_of(lookalikes[i].meant);
         }
     *end = at + (*at != '\0');
-    return (ta_span){at, at + 1};
+    return (ta_text_span){at, at + 1};
 }
 
 static char ascii_at(const char *at, const char **end)
@@ -89,9 +89,9 @@ static void lex_number(ta_compiler *c, ta_token *token)
         token->number = ta_strtod(start, &end);
     token->kind = TA_TOKEN_NUMBER;
     token->span.end = end;
-    const ta_span rest = {end, end_of_name(end)};
+    const ta_text_span rest = {end, end_of_name(end)};
     if (rest.end > rest.start && (*end == '.' || *end == '_' || is_digit(*end)))
-        ta_refuse(c, (ta_span){start, rest.end},
+        ta_refuse(c, (ta_text_span){start, rest.end},
                   "this is not a number\nWrite numbers as 10000, 0.5, 1e-4, 0x1F or 0b1010.");
     else if (rest.end > rest.start)
         ta_refuse(
@@ -105,7 +105,7 @@ static void lex_number(ta_compiler *c, ta_token *token)
 static void lex_quoted(ta_compiler *c, ta_token *token, char quote)
 {
     token->kind = TA_TOKEN_QUOTED;
-    token->word = (ta_span){token->span.end, token->span.end};
+    token->word = (ta_text_span){token->span.end, token->span.end};
     while (*token->word.end && ascii_at(token->word.end, &token->span.end) != quote)
         token->word.end = token->span.end;
     if (!*token->word.end)
@@ -120,11 +120,11 @@ static void lex_symbol(ta_compiler *c, ta_token *token)
     token->kind = TA_TOKEN_SYMBOL;
     for (size_t i = 0; i < TA_COUNT_OF(longer); i++)
         if (starts_with(start, longer[i])) {
-            token->word = token->span = (ta_span){start, start + strlen(longer[i])};
+            token->word = token->span = (ta_text_span){start, start + strlen(longer[i])};
             return;
         }
     if (starts_with(start, "<>") || starts_with(start, "=<") || starts_with(start, "=>"))
-        ta_refuse(c, (ta_span){start, start + 2}, "this is not a comparison\nWrite `!=`, `<=` or `>=`.");
+        ta_refuse(c, (ta_text_span){start, start + 2}, "this is not a comparison\nWrite `!=`, `<=` or `>=`.");
     else if (!strchr("+-*/%^&|~!<>=?:,;()[]{}", *token->word.start))
         ta_refuse(c, token->span,
                   "this character has no meaning in a formula\nPut a name that has it in quotes.");
@@ -149,7 +149,7 @@ ta_token ta_lex(ta_compiler *c, const char *from)
         lex_quoted(c, &token, first);
     } else if (first != '.' && is_in_name(token.span.start)) {
         token.kind = TA_TOKEN_NAME;
-        token.word = token.span = (ta_span){token.span.start, end_of_name(token.span.start)};
+        token.word = token.span = (ta_text_span){token.span.start, end_of_name(token.span.start)};
         if (*token.span.end == '@')
             token.span.end = end_of_name(token.span.end + 1);
     } else if (first) {

@@ -7,12 +7,12 @@
 
 enum { MAX_NAME = 512 };
 
-static bool matches(ta_span name, const char *candidate, bool any_case)
+static bool matches(ta_text_span name, const char *candidate, bool any_case)
 {
     return candidate && (any_case ? ta_span_is(name, candidate) : ta_span_equal(name, ta_span_of(candidate)));
 }
 
-static int find_input(const ta_compiler *c, ta_span name, bool any_case)
+static int find_input(const ta_compiler *c, ta_text_span name, bool any_case)
 {
     for (int input = 0; input < c->input_count; input++)
         if (matches(name, c->inputs[input].name, any_case))
@@ -20,15 +20,15 @@ static int find_input(const ta_compiler *c, ta_span name, bool any_case)
     return -1;
 }
 
-int ta_find_input(const ta_compiler *c, ta_span name)
+int ta_find_input(const ta_compiler *c, ta_text_span name)
 {
     return find_input(c, name, false);
 }
 
-bool ta_strip_numpy(ta_span *word)
+bool ta_strip_numpy(ta_text_span *word)
 {
     const char *dot = memchr(word->start, '.', (size_t)(word->end - word->start));
-    const ta_span head = {word->start, dot ? dot : word->start};
+    const ta_text_span head = {word->start, dot ? dot : word->start};
     if (!dot || (!ta_span_is(head, "np") && !ta_span_is(head, "numpy")))
         return false;
     word->start = dot + 1;
@@ -36,7 +36,7 @@ bool ta_strip_numpy(ta_span *word)
 }
 
 /* Up to and with the last dot. */
-static ta_span prefix_of(ta_span name)
+static ta_text_span prefix_of(ta_text_span name)
 {
     while (name.end > name.start && name.end[-1] != '.')
         name.end--;
@@ -76,7 +76,8 @@ static ta_term band_term(ta_compiler *c, int input, int band)
 }
 
 /* Looks in the inputs from `first` to below `end`. An exact name comes before one in another letter case. */
-static bool find_named_band(ta_compiler *c, int first, int end, ta_span name, ta_span at, ta_term *out)
+static bool find_named_band(ta_compiler *c, int first, int end, ta_text_span name, ta_text_span at,
+                            ta_term *out)
 {
     int found = 0;
     for (int any_case = 0; any_case < 2 && !found; any_case++)
@@ -93,7 +94,7 @@ static bool find_named_band(ta_compiler *c, int first, int end, ta_span name, ta
     return found;
 }
 
-static ta_term numbered_band(ta_compiler *c, int input, double number, ta_span at)
+static ta_term numbered_band(ta_compiler *c, int input, double number, ta_text_span at)
 {
     const char *name = c->inputs[input].name;
     if (number == 0)
@@ -118,7 +119,7 @@ ta_term ta_pick_band(ta_compiler *c, const ta_term *input, const ta_token *which
 }
 
 /* Orfeo Toolbox's im1b2. */
-static bool find_orfeo_band(ta_compiler *c, const char *name, ta_span at, ta_term *out)
+static bool find_orfeo_band(ta_compiler *c, const char *name, ta_text_span at, ta_term *out)
 {
     char *end = NULL;
     const long input =
@@ -133,7 +134,7 @@ static bool find_orfeo_band(ta_compiler *c, const char *name, ta_span at, ta_ter
     return true;
 }
 
-static bool find_definition(ta_compiler *c, ta_span name, bool any_case, ta_span at, ta_term *out)
+static bool find_definition(ta_compiler *c, ta_text_span name, bool any_case, ta_text_span at, ta_term *out)
 {
     for (int i = c->options.definition_count - 1; i >= 0; i--) {
         const ta_expr_definition *definition = &c->options.definitions[i];
@@ -150,7 +151,7 @@ static bool find_definition(ta_compiler *c, ta_span name, bool any_case, ta_span
     return false;
 }
 
-static bool find_given(ta_compiler *c, ta_span name, bool any_case, ta_span at, ta_term *out)
+static bool find_given(ta_compiler *c, ta_text_span name, bool any_case, ta_text_span at, ta_term *out)
 {
     const int input = find_input(c, name, any_case);
     if (input >= 0)
@@ -158,16 +159,17 @@ static bool find_given(ta_compiler *c, ta_span name, bool any_case, ta_span at, 
     return input >= 0 || find_definition(c, name, any_case, at, out);
 }
 
-static bool find_band_name(ta_compiler *c, ta_span name, ta_span at, ta_term *out)
+static bool find_band_name(ta_compiler *c, ta_text_span name, ta_text_span at, ta_term *out)
 {
-    const ta_span prefix = prefix_of(name);
+    const ta_text_span prefix = prefix_of(name);
     const int input =
-        prefix.end > prefix.start ? ta_find_input(c, (ta_span){prefix.start, prefix.end - 1}) : -1;
-    return (input >= 0 && find_named_band(c, input, input + 1, (ta_span){prefix.end, name.end}, at, out)) ||
+        prefix.end > prefix.start ? ta_find_input(c, (ta_text_span){prefix.start, prefix.end - 1}) : -1;
+    return (input >= 0 &&
+            find_named_band(c, input, input + 1, (ta_text_span){prefix.end, name.end}, at, out)) ||
            find_named_band(c, 0, c->input_count, name, at, out);
 }
 
-static bool find_step(ta_compiler *c, ta_span name, ta_term *out)
+static bool find_step(ta_compiler *c, ta_text_span name, ta_term *out)
 {
     for (int i = c->step_count - 1; i >= 0; i--) {
         ta_named_term *step = &c->steps[i];
@@ -182,7 +184,7 @@ static bool find_step(ta_compiler *c, ta_span name, ta_term *out)
     return false;
 }
 
-static bool find_index_constant(ta_compiler *c, ta_span name, ta_span at, ta_term *out)
+static bool find_index_constant(ta_compiler *c, ta_text_span name, ta_text_span at, ta_term *out)
 {
     const ta_index *index = c->text->index;
     for (int i = 0; index && i < index->constant_count; i++) {
@@ -198,9 +200,9 @@ static bool find_index_constant(ta_compiler *c, ta_span name, ta_span at, ta_ter
     return false;
 }
 
-static bool find_index(ta_compiler *c, ta_span name, ta_span at, ta_term *out)
+static bool find_index(ta_compiler *c, ta_text_span name, ta_text_span at, ta_term *out)
 {
-    const ta_span prefix = prefix_of(name);
+    const ta_text_span prefix = prefix_of(name);
     const ta_index *index = ta_index_find(prefix.end);
     if (index)
         *out = ta_parse_text(c,
@@ -214,7 +216,7 @@ static bool find_index(ta_compiler *c, ta_span name, ta_span at, ta_term *out)
 }
 
 /* Of the first role, since that of an index on reflectance is always `nir`. */
-static void review_role(ta_compiler *c, ta_span word, const ta_term *role)
+static void review_role(ta_compiler *c, ta_text_span word, const ta_term *role)
 {
     const ta_index *index = c->text->index;
     const ta_band_info *band = ta_band_of(c, role->node);
@@ -234,7 +236,7 @@ static const struct {
 
 static bool find_built_in(ta_compiler *c, const ta_token *name, ta_term *out)
 {
-    ta_span word = name->word;
+    ta_text_span word = name->word;
     ta_strip_numpy(&word);
     for (size_t i = 0; i < TA_COUNT_OF(constants) && !matches(word, "E", false); i++)
         if (ta_span_is(word, constants[i].name)) {
@@ -252,7 +254,7 @@ static bool find_built_in(ta_compiler *c, const ta_token *name, ta_term *out)
     return true;
 }
 
-static ta_term refuse_unknown(ta_compiler *c, ta_span name, ta_span at)
+static ta_term refuse_unknown(ta_compiler *c, ta_text_span name, ta_text_span at)
 {
     ta_guess guess = {.misspelt = name};
     char known[300] = "";
@@ -285,7 +287,7 @@ static ta_term refuse_unknown(ta_compiler *c, ta_span name, ta_span at)
 
 ta_term ta_resolve(ta_compiler *c, const ta_token *name)
 {
-    const ta_span at = name->span, prefix = c->text->prefix, word = name->word;
+    const ta_text_span at = name->span, prefix = c->text->prefix, word = name->word;
     const size_t prefix_length = (size_t)(prefix.end - prefix.start),
                  length = prefix_length + (size_t)(word.end - word.start);
     if (length > MAX_NAME)
@@ -295,7 +297,7 @@ ta_term ta_resolve(ta_compiler *c, const ta_token *name)
         return (ta_term){0};
     ta_format(text, length + 1, "%.*s%.*s", (int)prefix_length, prefix.start ? prefix.start : "",
               (int)(length - prefix_length), word.start);
-    const ta_span full = {text, text + length};
+    const ta_text_span full = {text, text + length};
     const bool in_index = c->text->index;
     ta_term term;
     if (find_index_constant(c, word, at, &term))

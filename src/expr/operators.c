@@ -99,7 +99,7 @@ static ta_term skipping_logic(ta_compiler *c, int op, int x, int y)
                      .boolean = true};
 }
 
-ta_term ta_apply_operator(ta_compiler *c, const ta_operator *with, ta_span at, const ta_term *a,
+ta_term ta_apply_operator(ta_compiler *c, const ta_operator *with, ta_text_span at, const ta_term *a,
                           const ta_term *b)
 {
     if (with->level == TA_LEVEL_COMPARE && (a->form == TA_FORM_BITWISE || b->form == TA_FORM_BITWISE))

@@ -23,7 +23,7 @@ const char *ta_keep_text(ta_compiler *c, const char *format, ...)
     return text ? text : "";
 }
 
-static ta_term refuse_comma(ta_compiler *c, ta_span at)
+static ta_term refuse_comma(ta_compiler *c, ta_text_span at)
 {
     return ta_refuse(
         c, at,
@@ -87,8 +87,8 @@ static void expect(ta_compiler *c, const char *symbol)
 /* Gives the term its text, from `start` to here. */
 static ta_term finish(ta_compiler *c, ta_term term, const char *start)
 {
-    term.span = (ta_span){start, TA_MAX_OF(start, c->text->last_end)};
-    term.name = (ta_span){0};
+    term.span = (ta_text_span){start, TA_MAX_OF(start, c->text->last_end)};
+    term.name = (ta_text_span){0};
     ta_node *node = &c->graph->nodes[term.node];
     if (!node->label.start && node->argument_count > 0)
         node->label = term.span;
@@ -130,7 +130,7 @@ static ta_term parse_named(ta_compiler *c)
     ta_term term = parse_expression(c);
     term.name = first.word;
     if (c->graph->nodes[term.node].argument_count > 0)
-        c->graph->nodes[term.node].label = (ta_span){first.span.start, term.span.end};
+        c->graph->nodes[term.node].label = (ta_text_span){first.span.start, term.span.end};
     return term;
 }
 
@@ -257,7 +257,7 @@ static bool may_be_bits(const ta_compiler *c, const ta_term *term)
 static ta_term parse_power(ta_compiler *c)
 {
     const ta_term base = parse_postfix(c);
-    const ta_span symbol = c->text->token.span;
+    const ta_text_span symbol = c->text->token.span;
     const bool caret = take(c, "^");
     if (!caret && !take(c, "**"))
         return base;
@@ -275,7 +275,7 @@ static ta_term parse_power(ta_compiler *c)
 
 static ta_term parse_signed(ta_compiler *c)
 {
-    const ta_span sign = c->text->token.span;
+    const ta_text_span sign = c->text->token.span;
     const int op = take(c, "-")   ? TA_NEGATE
                    : take(c, "~") ? TA_BIT_NOT
                    : take(c, "!") ? TA_NOT
@@ -298,7 +298,7 @@ static ta_term parse_negated(ta_compiler *c)
     return parse_operators(c, TA_LEVEL_NOT);
 }
 
-static ta_term parse_not(ta_compiler *c, ta_span word)
+static ta_term parse_not(ta_compiler *c, ta_text_span word)
 {
     const ta_term operand = parse_inner(c, parse_negated);
     if (*word.end == '(' && operand.form != TA_FORM_BRACKETED)
@@ -310,10 +310,10 @@ static ta_term parse_not(ta_compiler *c, ta_span word)
 
 static ta_term parse_operators(ta_compiler *c, int lowest)
 {
-    const ta_span first = c->text->token.span;
+    const ta_text_span first = c->text->token.span;
     ta_term left = lowest <= TA_LEVEL_NOT && take(c, "not") ? parse_not(c, first) : parse_signed(c);
     for (const ta_operator *next; (next = ta_find_operator(&c->text->token)) && next->level >= lowest;) {
-        const ta_span symbol = c->text->token.span;
+        const ta_text_span symbol = c->text->token.span;
         ta_advance(c);
         const ta_term right = parse_operators(c, next->level + 1);
         left = finish(c, ta_apply_operator(c, next, symbol, &left, &right), first.start);
@@ -357,7 +357,7 @@ static ta_term parse_steps(ta_compiler *c)
     }
 }
 
-ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_span at)
+ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_text_span at)
 {
     for (const ta_text *outer = c->text; outer && !text.index; outer = outer->outer)
         if (outer->name && outer->name == text.name)
@@ -370,7 +370,7 @@ ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_span at)
         text.text = ta_keep_text(c, "%s", text.text); /* labels point into it */
     ta_text *outer = c->text;
     text.outer = outer;
-    text.token.span = (ta_span){text.text, text.text};
+    text.token.span = (ta_text_span){text.text, text.text};
     c->text = &text;
     ta_advance(c);
     const ta_term term = outer ? parse_inner(c, parse_steps) : parse_steps(c);

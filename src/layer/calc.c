@@ -396,7 +396,7 @@ static int namesake_of(const ta_expr *expr, int band)
     if (result->is.op != TA_SELECT)
         return expr->results[band];
     const int *arguments = ta_arguments_of(&expr->graph, expr->results[band]);
-    const ta_span label = expr->graph.nodes[arguments[1]].label;
+    const ta_text_span label = expr->graph.nodes[arguments[1]].label;
     const size_t length = strlen(expr->names[band]);
     const bool is_namesake = label.start && (size_t)(label.end - label.start) == length &&
                              memcmp(label.start, expr->names[band], length) == 0;
