@@ -9,7 +9,7 @@
 enum { STRETCHES = 9, SHORTEST_STRETCH = 48, ENOUGH_READS = 50000, MOST_READS = 20 * ENOUGH_READS };
 
 /* Beside a sink that grows, more than two threads get one of so many parts of the limit. */
-enum { GROWING_SINK_PARTS = 6 };
+enum { GROWING_SINK_PARTS = 8 };
 
 /* A block within one stretch, from its first read to its last. */
 typedef struct {

@@ -190,14 +190,14 @@ typedef struct {
     size_t grouped_prefix; /* see ta_source */
     size_t sink_bytes;     /* what the sink holds all the while */
     bool skips_blanks;     /* `visit` takes no tile and one of NoData alike, so the latter need not be made */
+    bool sink_grows;       /* by an amount that only the run shows, so most of the limit is left to it */
     bool in_rows;          /* visit whole rows of windows, where the order would otherwise go by stripes */
     /* Optional: layers on the same grid to visit in its place, in turn at each window. The flow must own the
      * list. */
     ta_layer *const *parts;
     int part_count;
-    const ta_layer
-        *also_read;  /* optional: on the same grid; `visit` reads each of its scenes under the window */
-    bool sink_grows; /* by an amount that only the run shows, so most of the limit is left to it */
+    /* Optional: a layer on the same grid, each of whose scenes `visit` reads under the window. */
+    const ta_layer *also_read;
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */
