@@ -51,22 +51,21 @@ size_t ta_trace_pieces(const ta_layer *layer, ta_window window, size_t spare_byt
     return ta_size_add(most, ta_size_mul((size_t)p.cols * (size_t)p.rows, p.cell_bytes));
 }
 
+/* Each tile takes the place of the last piece's. If those all went first, malloc would hand their pages back
+ * to the system, and fault them in again. */
 static ta_status read_piece(const ta_layer *input, ta_place piece, ta_tile **tiles, ta_piece_fn *fn,
                             void *user, ta_error *err)
 {
-    ta_status status = TA_OK;
-    for (int scene = ta_next_scene_under(input, piece.window, 0);
-         scene < input->scene_count && status == TA_OK;
-         scene = ta_next_scene_under(input, piece.window, scene + 1))
-        status = ta_layer_read(input, &(ta_place){piece.task, piece.window, scene}, &tiles[scene], err);
-    if (status == TA_OK)
-        status = fn(tiles, &piece, user, err);
+    int next = ta_next_scene_under(input, piece.window, 0);
     for (int scene = 0; scene < input->scene_count; scene++) {
-        if (tiles[scene])
-            ta_tile_release(tiles[scene]);
+        ta_tile_release(tiles[scene]);
         tiles[scene] = NULL;
+        if (scene != next)
+            continue;
+        TA_TRY(ta_layer_read(input, &(ta_place){piece.task, piece.window, scene}, &tiles[scene], err));
+        next = ta_next_scene_under(input, piece.window, scene + 1);
     }
-    return status;
+    return fn(tiles, &piece, user, err);
 }
 
 ta_status ta_read_in_pieces(const ta_layer *layer, const ta_place *place, size_t spare_bytes, ta_piece_fn *fn,
@@ -81,6 +80,8 @@ ta_status ta_read_in_pieces(const ta_layer *layer, const ta_place *place, size_t
         for (int col = 0; col < window.cols && status == TA_OK; col += p.cols)
             status = read_piece(input, (ta_place){place->task, piece_at(window, p, col, row), 0}, tiles, fn,
                                 user, err);
+    for (int scene = 0; tiles && scene < input->scene_count; scene++)
+        ta_tile_release(tiles[scene]);
     free(tiles);
     return status;
 }
