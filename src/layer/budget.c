@@ -99,7 +99,8 @@ typedef enum { WITHIN_STOP, BETWEEN_STOPS, STREAMED } waiting;
 static size_t peak_of(const stretch *s, waiting kind, int threads, change *changes)
 {
     size_t count = 0;
-    for (const lifetime *life = s->blocks; life < s->blocks + s->count; life++) {
+    for (size_t i = 0; i < s->count; i++) {
+        const lifetime *life = &s->blocks[i];
         const bool is_local = life->first_stop == life->last_stop && !life->streamed;
         if (kind == WITHIN_STOP ? !is_local || life->first_read == life->last_read
                                 : is_local || (kind == STREAMED && !life->streamed))
