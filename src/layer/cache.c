@@ -10,7 +10,7 @@ typedef struct ta_expectation {
     struct ta_expectation *earlier_of_window, *next_of_block;
     const ta_expected *by;
     ta_cached *entry;
-    int reads;
+    int reads, top, bottom;
 } expectation;
 
 /* It lives while it is pinned, is expected or has a tile. It waits while it has a tile and is not pinned. */
@@ -20,7 +20,7 @@ struct ta_cached {
     expectation *expected, *last_expected; /* in the order of the windows */
     ta_tile *tile;
     size_t bytes;
-    int pins;
+    int top, pins;
     bool decoding, streamed;
 };
 
@@ -148,11 +148,14 @@ static void settle(ta_cached *entry, const ta_expected *by, int reads)
 }
 
 /* A window is traced in one go, so if it expects the block already, it was the last to. */
-static ta_status add_read(ta_block_cache *cache, ta_expected *by, ta_cached *entry, dropped *later,
-                          ta_error *err)
+static ta_status add_read(ta_block_cache *cache, ta_expected *by, ta_cached *entry,
+                          const ta_traced_block *block, dropped *later, ta_error *err)
 {
-    if (entry->last_expected && entry->last_expected->by == by) {
-        entry->last_expected->reads++;
+    expectation *last = entry->last_expected;
+    if (last && last->by == by) {
+        last->reads++;
+        last->top = TA_MIN_OF(last->top, block->top);
+        last->bottom = TA_MAX_OF(last->bottom, block->bottom);
         return TA_OK;
     }
     expectation *added = ta_alloc(1, sizeof *added, err);
@@ -160,20 +163,20 @@ static ta_status add_read(ta_block_cache *cache, ta_expected *by, ta_cached *ent
         drop_if_unwanted(cache, entry, later);
         return TA_ERR_MEMORY;
     }
-    *added = (expectation){by->latest, NULL, by, entry, 1};
-    *(entry->last_expected ? &entry->last_expected->next_of_block : &entry->expected) = added;
+    *added = (expectation){by->latest, NULL, by, entry, 1, block->top, block->bottom};
+    *(last ? &last->next_of_block : &entry->expected) = added;
     by->latest = entry->last_expected = added;
     return TA_OK;
 }
 
-ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, ta_block_key key, ta_error *err)
+ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, const ta_traced_block *block, ta_error *err)
 {
     dropped later = {.count = 0};
     ta_cached *entry;
     pthread_mutex_lock(&cache->lock);
-    ta_status status = find_or_add(cache, key, &entry, err);
+    ta_status status = find_or_add(cache, block->key, &entry, err);
     if (status == TA_OK)
-        status = add_read(cache, by, entry, &later, err);
+        status = add_read(cache, by, entry, block, &later, err);
     trim_and_unlock(cache, &later);
     return status;
 }
@@ -216,14 +219,48 @@ ta_status ta_cache_pin(ta_block_cache *cache, ta_block_key key, bool streamed, t
     return status;
 }
 
+/* Without the memory for a copy, it stays whole. */
+static void keep_expected_rows(ta_block_cache *cache, ta_cached *entry, dropped *later)
+{
+    enum { LEAST_GAIN = 8, SMALLEST_BYTES = 64 << 10 };
+    if (!entry->expected || entry->streamed || entry->bytes < SMALLEST_BYTES)
+        return;
+    const ta_tile *whole = entry->tile;
+    int top = entry->expected->top, bottom = entry->expected->bottom;
+    for (const expectation *e = entry->expected; e && bottom - top <= whole->rows / LEAST_GAIN;
+         e = e->next_of_block) {
+        top = TA_MIN_OF(top, e->top);
+        bottom = TA_MAX_OF(bottom, e->bottom);
+    }
+    ta_tile *part;
+    if (bottom - top > whole->rows / LEAST_GAIN || top < entry->top || bottom > entry->top + whole->rows ||
+        ta_tile_alloc(whole->cols, bottom - top, &whole->bands[0].memory, 1, &part, NULL) != TA_OK)
+        return;
+    ta_band_paste(&part->bands[0].memory, 0, 0, &whole->bands[0].memory,
+                  (ta_window){0, top - entry->top, part->cols, part->rows});
+    later->tiles[later->count++] = entry->tile;
+    const size_t freed = ta_tile_bytes(whole) - ta_tile_bytes(part);
+    cache->bytes -= freed;
+    entry->bytes -= freed;
+    entry->tile = part;
+    entry->top = top;
+}
+
+int ta_cached_top(const ta_cached *entry)
+{
+    return entry->top;
+}
+
 void ta_cache_unpin(ta_block_cache *cache, ta_cached *entry, const ta_expected *read_by)
 {
     dropped later = {.count = 0};
     pthread_mutex_lock(&cache->lock);
     if (read_by)
         settle(entry, read_by, 1);
-    if (--entry->pins == 0 && entry->tile)
+    if (--entry->pins == 0 && entry->tile) {
+        keep_expected_rows(cache, entry, &later);
         start_waiting(cache, entry);
+    }
     drop_if_unwanted(cache, entry, &later);
     trim_and_unlock(cache, &later);
 }
@@ -249,6 +286,7 @@ void ta_cache_fill(ta_block_cache *cache, ta_cached *entry, ta_tile *tile)
     pthread_mutex_lock(&cache->lock);
     entry->decoding = false;
     entry->tile = tile;
+    entry->top = 0;
     entry->bytes = tile ? ta_tile_bytes(tile) + TA_BLOCK_OVERHEAD : 0;
     cache->bytes += entry->bytes;
     cache->totals.decoded++;

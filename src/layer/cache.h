@@ -47,7 +47,8 @@ void ta_cache_destroy(ta_block_cache *cache);
 /* The bytes that may wait. */
 void ta_cache_set_limit(ta_block_cache *cache, size_t bytes);
 
-ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, ta_block_key key, ta_error *err);
+ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, const ta_traced_block *block,
+                          ta_error *err);
 /* Gives up whatever it still expects. */
 void ta_cache_forget(ta_block_cache *cache, ta_expected *by);
 /* Whether the block would wait in the cache if it were decoded now. */
@@ -69,6 +70,11 @@ typedef enum { TA_CACHE_LOOK, TA_CACHE_CLAIM, TA_CACHE_CLAIM_OR_WAIT } ta_cache_
 
 ta_block_state ta_cache_get(ta_block_cache *cache, ta_cached *entry, ta_cache_intent intent,
                             const ta_tile **tile);
+/*
+ * Which row of a ready block its tile starts with. A block of which only a few rows are still expected, as
+ * the margin of the windows below, keeps just those.
+ */
+int ta_cached_top(const ta_cached *entry);
 /* Takes `tile` over. NULL says that decoding failed, and leaves the block missing. */
 void ta_cache_fill(ta_block_cache *cache, ta_cached *entry, ta_tile *tile);
 

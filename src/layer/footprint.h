@@ -23,7 +23,8 @@ typedef struct {
 
 typedef struct {
     ta_block_key key;
-    size_t bytes; /* once decoded */
+    size_t bytes;    /* once decoded */
+    int top, bottom; /* the rows of it that are read, from its first; `bottom` is past the last */
     /* If blocks of this plane can only be decoded in order: the bytes of their decoder, and the file's name.
      */
     size_t stream_bytes;

@@ -59,7 +59,7 @@ static void expect_block(ta_tracer *tracer, const ta_traced_block *block)
 {
     announcer *a = (announcer *)tracer;
     if (a->status == TA_OK)
-        a->status = ta_cache_expect(a->cache, a->expected, block->key, a->err);
+        a->status = ta_cache_expect(a->cache, a->expected, block, a->err);
 }
 
 static ta_status trace_stop(traversal_state *state, uint64_t stop, ta_error *err)

@@ -72,7 +72,11 @@ size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer)
     for (int i = 0; tracer->block && i < plane_count(pick); i++)
         for (int row = blocks.row; row < blocks.row + blocks.rows; row++)
             for (int col = blocks.col; col < blocks.col + blocks.cols; col++) {
-                traced.key = ta_key_of_block(image, (ta_block_id){plane_at(pick, i), col, row});
+                const ta_block_id block = {plane_at(pick, i), col, row};
+                const ta_window cells = ta_block_window(image, block);
+                traced.key = ta_key_of_block(image, block);
+                traced.top = TA_MAX_OF(window.row - cells.row, 0);
+                traced.bottom = TA_MIN_OF(window.row + window.rows - cells.row, cells.rows);
                 tracer->block(tracer, &traced);
             }
     const size_t decoder = image->streamed ? 0 : image->decoder_bytes;
@@ -100,8 +104,8 @@ typedef struct {
     pinned_block pinned[MOST_PINNED]; /* not yet in the result, as other workers were decoding them */
 } request;
 
-/* Passes the cells under the window from a block to the result. */
-static void deliver(const request *request, ta_block_id block, const ta_tile *tile)
+/* Passes the cells under the window from a block, whose tile starts at its row `top`, to the result. */
+static void deliver(const request *request, ta_block_id block, const ta_tile *tile, int top)
 {
     const ta_pick *pick = request->pick;
     const ta_image *image = pick->image;
@@ -110,7 +114,7 @@ static void deliver(const request *request, ta_block_id block, const ta_tile *ti
     for (int i = first; i < (image->planar ? first + 1 : pick->count); i++) {
         ta_band_memory from = tile->bands[0].memory;
         const int sample = (part.col - cells.col) * image->block_bands + pick->bands[i] - block.plane;
-        from.cells = ta_cell_at(&from, sample, part.row - cells.row);
+        from.cells = ta_cell_at(&from, sample, part.row - cells.row - top);
         from.cell_stride *= image->block_bands;
         if (request->is_view) {
             ta_view_set_band(request->result, i, tile, 0);
@@ -120,6 +124,25 @@ static void deliver(const request *request, ta_block_id block, const ta_tile *ti
                           part.row - request->window.row, &from, (ta_window){0, 0, part.cols, part.rows});
         }
     }
+}
+
+/* A read that no footprint foretold may want rows that the cache has let go. */
+static ta_status deliver_ready(const request *request, pinned_block pinned, const ta_tile *tile,
+                               ta_error *err)
+{
+    const ta_image *image = request->pick->image;
+    const ta_window cells = ta_block_window(image, pinned.block),
+                    part = ta_window_intersect(cells, request->window);
+    const int top = ta_cached_top(pinned.entry);
+    if (part.row - cells.row >= top && part.row + part.rows - cells.row <= top + tile->rows) {
+        deliver(request, pinned.block, tile, top);
+        return TA_OK;
+    }
+    ta_tile *whole;
+    TA_TRY(ta_decode_block(request->task, image, pinned.block, &whole, err));
+    deliver(request, pinned.block, whole, 0);
+    ta_tile_release(whole);
+    return TA_OK;
 }
 
 /* Delivers the pinned blocks, decoding those that nobody has claimed. Unless told to wait, it skips the busy.
@@ -142,7 +165,7 @@ static ta_status drain(request *request, ta_cache_intent intent, ta_error *err)
             TA_TRY(status);
             tile = decoded;
         }
-        deliver(request, pinned.block, tile);
+        TA_TRY(deliver_ready(request, pinned, tile, err));
         ta_cache_unpin(request->cache, pinned.entry, ta_reading_of(request->task)->expected);
         request->pinned[i] = request->pinned[--request->pinned_count];
     }

@@ -52,6 +52,34 @@ static void focal_windows_decode_each_block_once(void)
     }
 }
 
+static void waiting_blocks_dont_follow_the_width(void)
+{
+    enum { ROWS = 2100, BLOCK = 512 * 512 };
+    static const int widths[] = {10000, 50000};
+    for (int i = 0; i < COUNT_OF(widths); i++) {
+        ta_flow *flow = new_flow(2, 0);
+        ta_geotiff_write(pattern_layer(flow, widths[i], ROWS), "in.tif", NULL);
+        assert_run_fails(flow, TA_OK, "");
+        flow = new_flow(2, 0);
+        ta_geotiff_write(ta_layer_focal(ta_raster_open(flow, "in.tif", NULL), TA_FOCAL_MAX, NULL,
+                                        ta_cell_type_of(TA_UINT8), NULL),
+                         "out.tif", NULL);
+        assert_ok(ta_flow_run(flow, &err));
+        /* A row of blocks across one stripe, and those round the windows in hand. Seams are decoded twice. */
+        assert_in_range(ta_flow_reader(flow)->cache.totals.peak_bytes, 1,
+                        (TA_WIDEST_STRIPE / 512 + 10) * BLOCK);
+        const int across = (widths[i] + 511) / 512, seams = widths[i] / TA_WIDEST_STRIPE;
+        assert_in_range(decoded_blocks(flow), across * 5, (across + 2 * seams) * 5);
+        ta_tile *column = stitch(
+            ta_layer_crop(ta_raster_open(flow, "out.tif", NULL), (ta_window){widths[i] / 5, 0, 1, ROWS - 1}));
+        for (int row = 1; row < ROWS - 1; row++)
+            assert_true(stored_at(column, 0, 0, row) ==
+                        fmax(fmax(pattern_at(row - 1), pattern_at(row)), pattern_at(row + 1)));
+        ta_tile_release(column);
+        ta_flow_free(flow);
+    }
+}
+
 static void a_window_decodes_the_blocks_under_it(void)
 {
     ta_flow *flow = new_flow(2, 0);
@@ -282,6 +310,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         file_test(each_block_is_decoded_once),
         file_test(focal_windows_decode_each_block_once),
+        file_test(waiting_blocks_dont_follow_the_width),
         file_test(a_window_decodes_the_blocks_under_it),
         file_test(one_huge_strip_is_read_in_slices),
         file_test(small_windows_of_many_scenes_keep_to_the_limit),
