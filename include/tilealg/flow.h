@@ -42,6 +42,11 @@ typedef struct ta_flow_options {
     void *user;
     int partitions; /* that a shuffle makes; default 64. The order of its results depends on it */
     bool cluster;   /* run on the cluster if tilealg-spark started this process; for one flow in a process */
+    /**
+     * Told, once each, why a result may be wrong and what to do about it. It is called while building or on
+     * the thread that runs the flow. Without it `notice` gets the text, after "warning: ".
+     */
+    ta_notice_fn *warning;
 } ta_flow_options;
 
 TA_CHECKED ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err);
@@ -52,7 +57,7 @@ typedef struct ta_scope_options {
     size_t size;
     /** As in ta_flow_options. A scope never calls those of its flow. */
     void (*progress)(uint64_t done, uint64_t total, void *user);
-    ta_notice_fn *notice;
+    ta_notice_fn *notice, *warning;
     void *user;
 } ta_scope_options;
 

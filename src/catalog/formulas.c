@@ -38,7 +38,7 @@ static bool serves(ta_compiled_formula known, const ta_inputs *inputs)
 
 static void warn(const char *text, void *flow)
 {
-    ta_flow_notice(flow, "warning: %s", text);
+    ta_flow_warn(flow, "%s", text);
 }
 
 static void release_expr(void *expr)

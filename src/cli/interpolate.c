@@ -333,11 +333,10 @@ static void warn_if_far(kit_job *job, const cli_survey *samples, ta_bounds wante
     const double gap = fmax(fmax(wanted.x_min - box.x_max, box.x_min - wanted.x_max),
                             fmax(wanted.y_min - box.y_max, box.y_min - wanted.y_max));
     if (gap > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
-        kit_notice(
-            job,
-            "warning: all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
-            "the axes swapped, or in another CRS?",
-            name, box.x_min, box.y_min, box.x_max, box.y_max);
+        kit_warn(job,
+                 "all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
+                 "the axes swapped, or in another CRS?",
+                 name, box.x_min, box.y_min, box.x_max, box.y_max);
 }
 
 static void check_own_grid(kit_job *job, const request *call)

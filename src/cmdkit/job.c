@@ -19,7 +19,8 @@ static const kit_option options[] = {
     [THREADS] = {"threads", "N", .help = "Threads to use. Default: the cores that the process may use."},
     [MEMORY] = {"memory", "SIZE",
                 .help = "The memory limit, such as 256M or 4G. Default: half of what the process may use."},
-    [QUIET] = {"quiet", NULL, "Print no notices, progress or summary.", .letter = 'q'},
+    [QUIET] = {"quiet", NULL, "Print no notices, progress or summary. Warnings are still printed.",
+               .letter = 'q'},
     {0},
 };
 const kit_group kit_run_options = {"Running", options};
@@ -137,23 +138,34 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+static bool is_news(kit_job *job, const char *text)
+{
+    char *const *first = tsearch(text, &job->notices, compare_texts);
+    return !first || *first == text;
+}
+
 void kit_warn(kit_job *job, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
-    fprintf(stderr, "%s: warning: %s\n", job->program->name, kit_printable(job, text));
+    if (is_news(job, text))
+        fprintf(stderr, "%s: warning: %s\n", job->program->name, kit_printable(job, text));
 }
 
 void kit_notice(kit_job *job, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
-    char *const *first = tsearch(text, &job->notices, compare_texts);
-    if (!job->quiet && (!first || *first == text))
+    if (!job->quiet && is_news(job, text))
         fprintf(stderr, "%s: %s\n", job->program->name, kit_printable(job, text));
 }
 
 static void pass_notice(const char *text, void *job)
 {
     kit_notice(job, "%s", text);
+}
+
+static void pass_warning(const char *text, void *job)
+{
+    kit_warn(job, "%s", text);
 }
 
 /* Running */
@@ -187,7 +199,7 @@ bool kit_start(kit_job *job)
     const ta_flow_options *wanted =
         TA_OPTIONS(ta_flow_options, .threads = kit_integer(job, &options[THREADS], 1, TA_MAX_THREADS, 0),
                    .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress,
-                   .notice = pass_notice, .user = job, .cluster = true);
+                   .notice = pass_notice, .warning = pass_warning, .user = job, .cluster = true);
     ta_error err;
     return kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err);
 }
@@ -256,7 +268,7 @@ void kit_summarise(kit_job *job, const char *path, const char *contents, const t
                    "%s of the valid cells would have read as NoData, and moved to the nearest other value",
                    kit_count_text(job, counts->moved));
     if (counts->valid == 0)
-        kit_notice(job, "warning: no cell is valid");
+        kit_warn(job, "no cell is valid");
 }
 
 /* Ending */

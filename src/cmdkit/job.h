@@ -64,7 +64,7 @@ void kit_hint(kit_job *job, ta_status status, const char *hint);
 /* A line on standard error, unless the job is quiet or has said the same before. */
 void kit_notice(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
-/* One that even a quiet job gives, because the result lacks something that was asked for. */
+/* One that even a quiet job gives, because the result may be wrong. It names the fix. */
 void kit_warn(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
 /* Makes the flow that the run options ask for. No other place in a command makes one. */

@@ -73,6 +73,7 @@ ta_status ta_flow_new_scope(const ta_flow *flow, const ta_scope_options *options
     scope->options.cluster = false;
     scope->options.progress = own.progress;
     scope->options.notice = own.notice;
+    scope->options.warning = own.warning;
     scope->options.user = own.user;
     *out = scope;
     return TA_OK;
@@ -176,6 +177,47 @@ void ta_flow_notice(const ta_flow *flow, const char *format, ...)
     ta_vformat(text, sizeof text, format, args);
     va_end(args);
     flow->options.notice(text, flow->options.user);
+}
+
+typedef struct given_warning {
+    struct given_warning *earlier;
+    char text[];
+} given_warning;
+
+/* A flow remembers its latest few, which is enough where each of many scenes gives the same. */
+static bool is_new_warning(ta_flow *flow, const char *text)
+{
+    enum { REMEMBERED = 64 };
+    static const char key;
+    given_warning **latest = (given_warning **)ta_flow_slot(flow, &key);
+    const given_warning *given = latest ? *latest : NULL;
+    for (int i = 0; given && i < REMEMBERED; i++, given = given->earlier)
+        if (strcmp(given->text, text) == 0)
+            return false;
+    given_warning *added = latest ? ta_flow_alloc(flow, 1, sizeof *added + strlen(text) + 1) : NULL;
+    if (!added)
+        return false;
+    memcpy(added->text, text, strlen(text));
+    added->earlier = *latest;
+    *latest = added;
+    return true;
+}
+
+void ta_flow_warn(ta_flow *flow, const char *format, ...)
+{
+    if (!ta_flow_ok(flow) || !(flow->options.warning || flow->options.notice))
+        return;
+    char text[sizeof flow->first_error.message];
+    va_list args;
+    va_start(args, format);
+    ta_vformat(text, sizeof text, format, args);
+    va_end(args);
+    if (!is_new_warning(flow, text))
+        return;
+    if (flow->options.warning)
+        flow->options.warning(text, flow->options.user);
+    else
+        ta_flow_notice(flow, "warning: %s", text);
 }
 
 void *ta_flow_alloc(ta_flow *flow, size_t count, size_t size)

@@ -15,6 +15,8 @@ void *ta_flow_fail(ta_flow *flow, ta_status status, const char *format, ...)
 
 /* Tells the flow's `notice` function, if it has one. */
 void ta_flow_notice(const ta_flow *flow, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* For "this result may be wrong": say why, and name the fix. Not for workers. A repeat is dropped. */
+void ta_flow_warn(ta_flow *flow, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* These fail the flow and return NULL or false when out of memory. */
 

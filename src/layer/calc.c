@@ -313,7 +313,7 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
 
 static void pass_warning_on(const char *text, void *flow)
 {
-    ta_flow_notice(flow, "%s", text);
+    ta_flow_warn(flow, "%s", text);
 }
 
 ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_layer *const *layers, int count,

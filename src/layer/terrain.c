@@ -194,11 +194,10 @@ static ta_status measure(terrain_state *state, const ta_layer *heights, ta_error
         ta_flow_notice(heights->flow,
                        "%s has no CRS, so its cells are taken to be in the unit of its heights", origin);
     if (strcmp(ta_crs_name(heights->grid.crs), "EPSG:3857") == 0)
-        ta_flow_notice(
-            heights->flow,
-            "warning: %s is in Web Mercator, which stretches distances and so flattens slopes: for "
-            "true ones reproject it to EPSG:4326",
-            origin);
+        ta_flow_warn(heights->flow,
+                     "%s is in Web Mercator, which stretches distances and so flattens slopes: for "
+                     "true ones reproject it to EPSG:4326",
+                     origin);
     state->height_unit *= metres;
     return TA_OK;
 }

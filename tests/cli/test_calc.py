@@ -181,8 +181,10 @@ class Calc(Case):
     def test_notices(self):
         self.compute("calc A/0 A=a.tif B=stack.tif")
         self.has(self.said, "B is not used", "no cell is valid")
-        done = self.call("calc A/0 A=a.tif B=stack.tif -q -o quiet.tif")
+        done = self.call("calc A/2 A=a.tif B=stack.tif -q -o quiet.tif")
         self.assertEqual(done.stdout + done.stderr, "")
+        done = self.call("calc A/0 A=a.tif B=stack.tif -q -o warned.tif")
+        self.assertRegex(done.stdout + done.stderr, r"\Atilealg: warning: no cell is valid.*\n\Z")
 
     def test_wrong_calls(self):
         for words, text in {

@@ -401,6 +401,28 @@ static void notices_reach_the_caller_until_building_fails(void)
     ta_flow_free(flow);
 }
 
+static void keep_warning(const char *text, void *kept)
+{
+    keep_notice("!", kept);
+    keep_notice(text, kept);
+}
+
+static void a_warning_is_given_once_and_is_told_from_a_notice(void)
+{
+    for (int apart = 0; apart < 2; apart++) {
+        char kept[64] = "";
+        ta_flow *flow;
+        assert_ok(ta_flow_new(TA_OPTIONS(ta_flow_options, .notice = keep_notice,
+                                         .warning = apart ? keep_warning : NULL, .user = kept),
+                              &flow, &err));
+        ta_flow_warn(flow, "a");
+        ta_flow_notice(flow, "b");
+        ta_flow_warn(flow, "a");
+        assert_string_equal(kept, apart ? "!ab" : "warning: ab");
+        ta_flow_free(flow);
+    }
+}
+
 static void options_have_defaults_and_limits(void)
 {
     ta_flow *flow;
@@ -428,6 +450,7 @@ int main(void)
         plain_test(refused_threads_only_slow_the_run),
         plain_test(a_source_begins_and_ends_once_in_a_run),
         plain_test(notices_reach_the_caller_until_building_fails),
+        plain_test(a_warning_is_given_once_and_is_told_from_a_notice),
         plain_test(options_have_defaults_and_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
