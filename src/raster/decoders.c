@@ -63,7 +63,7 @@ static void destroy(ta_decoders *base)
     while (all->streams)
         remove_stream(&all->streams);
     pthread_mutex_destroy(&all->lock);
-    ta_inputs_rest(all->flow);
+    ta_close_idle_inputs(all->flow);
     free(all);
 }
 

@@ -45,7 +45,7 @@ ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options
     return TA_OK;
 }
 
-void ta_inputs_rest(const ta_flow *flow)
+void ta_close_idle_inputs(const ta_flow *flow)
 {
     ta_error ignored; /* without a pool, nothing is open */
     ta_descriptor_pool *pool = ta_flow_shared(flow, &pool_kind, &ignored);

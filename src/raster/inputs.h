@@ -13,6 +13,6 @@ ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options
                         ta_error *err);
 
 /* Closes the descriptors that no input is using. Any thread may call it. */
-void ta_inputs_rest(const ta_flow *flow);
+void ta_close_idle_inputs(const ta_flow *flow);
 
 #endif

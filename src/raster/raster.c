@@ -99,7 +99,7 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
     const ta_status status = describe(&opening, formats, &described, err);
     ta_header_buffer_release(&buffer);
     if (path)
-        ta_inputs_rest(flow);
+        ta_close_idle_inputs(flow);
     TA_TRY(status);
 
     *raster = (ta_raster){.name = input->name, .bands = described.bands, .info = described.info};
