@@ -18,6 +18,7 @@ target_sources(tilealg_objects PRIVATE
   layer.c
   mapping.c
   meet.c
+  overlaps.c
   picture_bands.c
   pieces.c
   projection.c

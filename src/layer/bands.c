@@ -37,9 +37,20 @@ ta_layer *ta_select_in_input(ta_layer *layer, const int *bands, int count)
     return ta_layer_as_part_of(step, layer, bands, count);
 }
 
-static double bytes_read(const ta_layer *layer)
+/* What one cell of a layer takes, over all its scenes. */
+typedef struct {
+    double bytes_read;
+    double once_only; /* bands from steps that count their cells, or that can only compute all of theirs */
+} work;
+
+static void add_work(const ta_layer *layer, work *sum)
 {
-    return (double)(layer->input_count ? layer->source_bytes : ta_layer_cell_bytes(layer));
+    if (layer->input_count == 0)
+        sum->bytes_read += (double)ta_layer_cell_bytes(layer) * layer->scene_count;
+    else if (layer->counts || (!layer->ops->select_bands && layer->band_count > 1))
+        sum->once_only += layer->band_count;
+    for (int i = 0; i < layer->input_count; i++)
+        add_work(layer->inputs[i], sum);
 }
 
 ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count)
@@ -49,17 +60,20 @@ ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count)
     int *bands = ta_flow_alloc(layer->flow, (size_t)size, sizeof *bands);
     if (!groups || !bands)
         return NULL;
-    /* That leaves room for a mask that all share, but never for reading everything twice. */
-    double allowance = 1.5 * bytes_read(layer);
-    for (int group = 0; group < wanted && allowance >= 0; group++) {
+    work whole = {0}, parts = {0};
+    add_work(layer, &whole);
+    bool repeats = false;
+    for (int group = 0; group < wanted && !repeats; group++) {
         const int length = TA_MIN_OF(size, layer->band_count - group * size);
         for (int i = 0; i < length; i++)
             bands[i] = group * size + i;
         if (!(groups[group] = ta_layer_select_bands(layer, bands, length)))
             return NULL;
-        allowance -= bytes_read(groups[group]);
+        add_work(groups[group], &parts);
+        /* That leaves room for a mask that all share, but never for reading everything twice. */
+        repeats = parts.bytes_read > 1.5 * whole.bytes_read || parts.once_only > whole.once_only;
     }
-    *count = allowance >= 0 ? wanted : 1;
+    *count = repeats ? 1 : wanted;
     if (*count == 1)
         groups[0] = layer;
     return groups;

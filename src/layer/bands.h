@@ -21,7 +21,7 @@ ta_select_bands_fn ta_select_after_reading;
 
 /*
  * Splits a layer into runs of `size` bands, in a list that the flow owns. If they would repeat much of each
- * other's reading, the layer is the only group.
+ * other's reading, or a step that counts its cells or cannot select bands, the layer is the only group.
  */
 ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count);
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "expr/expr.h"
 #include "layer/buffer.h"
+#include "layer/coarsen.h"
 #include "layer/meet.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
@@ -145,6 +146,25 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
 
 static ta_layer *select_results(ta_layer *layer, const int *bands, int count);
 
+/* Whether its results would change with the size of the grid's cells. */
+static bool sees_grid(const ta_expr *expr)
+{
+    for (int n = 0; n < expr->graph.node_count; n++) {
+        const int op = expr->graph.nodes[n].is.op;
+        if (expr->uses[n] > 0 &&
+            (op == TA_OP_COL || op == TA_OP_ROW || op == TA_OP_GRID || op == TA_OP_FOCAL))
+            return true;
+    }
+    return false;
+}
+
+static const ta_calculation *calculation_of(const ta_layer *layer);
+
+static ta_layer *coarsen_formula(ta_layer *layer, ta_coarsening wanted)
+{
+    return sees_grid(calculation_of(layer)->expr) ? layer : ta_coarsen_cellwise(layer, wanted);
+}
+
 static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
 {
     const ta_expr *expr = calc->expr;
@@ -154,7 +174,8 @@ static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
         fills_gaps,  expr->focal_bytes, ((size_t)expr->focal_count + 1) * sizeof(double)};
     ta_layer *step = expr->reach ? ta_layer_new_buffered(stack, &buffering)
                                  : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps);
-    return ta_layer_selecting_by(step, select_results);
+    step = ta_layer_selecting_by(ta_layer_storing(step, calc->output), select_results);
+    return ta_layer_coarsening_by(step, coarsen_formula);
 }
 
 /* NULL unless the layer is a formula's. */

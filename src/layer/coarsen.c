@@ -43,6 +43,21 @@ static double cells_of(const ta_layer *layer)
     return (double)layer->grid.cols * layer->grid.rows;
 }
 
+static int scaled_edge(int edge, int from, int to)
+{
+    return (int)lround((double)edge * to / from);
+}
+
+/* The cells of `grid` whose centres are in the layer's extent. */
+static ta_window extent_on(const ta_layer *layer, const ta_grid *grid)
+{
+    const ta_window own = layer->extent;
+    const int cols = layer->grid.cols, rows = layer->grid.rows;
+    const int left = scaled_edge(own.col, cols, grid->cols), top = scaled_edge(own.row, rows, grid->rows);
+    return (ta_window){left, top, scaled_edge(own.col + own.cols, cols, grid->cols) - left,
+                       scaled_edge(own.row + own.rows, rows, grid->rows) - top};
+}
+
 /* The same step on other inputs. */
 static ta_layer *copy_step(const ta_layer *layer, ta_layer *const *inputs)
 {
@@ -52,6 +67,9 @@ static ta_layer *copy_step(const ta_layer *layer, ta_layer *const *inputs)
         copy->bands = layer->bands;
         copy->band_count = layer->band_count;
         copy->scene_count = layer->scene_count;
+        copy->extent = extent_on(layer, &copy->grid);
+        copy->has_gaps = layer->has_gaps;
+        copy->counts = layer->counts;
     }
     return copy;
 }
@@ -61,7 +79,9 @@ ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted)
     ta_layer **inputs = ta_flow_alloc(layer->flow, (size_t)layer->input_count, sizeof(ta_layer *));
     const ta_layer *finest = NULL;
     for (int i = 0; inputs && i < layer->input_count; i++) {
-        ta_layer *input = ta_layer_input(layer, i);
+        ta_layer *input = inputs[i] = ta_layer_input(layer, i);
+        if (input && ta_window_is_empty(input->extent))
+            continue; /* it is never read, so it needs no overviews */
         if (!(inputs[i] = ta_layer_coarsened(input, wanted)))
             return NULL;
         if (inputs[i] == input)
@@ -80,7 +100,17 @@ ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted)
         if (!has_same_types(inputs[i], layer->inputs[i]))
             return layer;
     }
-    return finest ? copy_step(layer, inputs) : NULL;
+    return finest ? copy_step(layer, inputs) : inputs ? layer : NULL;
+}
+
+ta_layer *ta_layer_coarsening_by(ta_layer *step, ta_coarsen_fn *coarsen)
+{
+    ta_layer_ops *ops = step ? ta_flow_copy(step->flow, step->ops, 1, sizeof *ops) : NULL;
+    if (!ops)
+        return NULL;
+    ops->coarsened = coarsen;
+    step->ops = ops;
+    return step;
 }
 
 static int shrunk(int cells, double by)

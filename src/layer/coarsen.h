@@ -24,6 +24,11 @@ ta_layer *ta_layer_coarsened(ta_layer *layer, ta_coarsening wanted);
 /* The same for a layer that is about to be resampled. No overview has the lowest or highest cells. */
 ta_layer *ta_coarsen_for_method(ta_layer *layer, ta_resampling method, ta_coarsening wanted);
 
+typedef ta_layer *ta_coarsen_fn(ta_layer *layer, ta_coarsening wanted);
+
+/* Gives a new map, whose operations it shares with others, its own `coarsened`. Accepts NULL. */
+ta_layer *ta_layer_coarsening_by(ta_layer *step, ta_coarsen_fn *coarsen);
+
 /* The `coarsened` of a step that works cell by cell on its inputs' grid, and whose state holds no grid. */
 ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted);
 

@@ -7,7 +7,9 @@
 #include "algebra/tally.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "layer/bands.h"
 #include "layer/calc.h"
+#include "layer/coarsen.h"
 #include "layer/islands.h"
 #include "layer/pieces.h"
 
@@ -408,6 +410,50 @@ static result_band plan_result(composite *c, ta_reducer reducer, int band, int s
     return r;
 }
 
+static bool clear_places(ta_flow *flow, composite *c, int band_count)
+{
+    c->places = ta_flow_alloc(flow, (size_t)band_count, sizeof *c->places);
+    for (int i = 0; c->places && i < band_count * TA_TALLY_END; i++)
+        c->places[i / TA_TALLY_END][i % TA_TALLY_END] = NONE;
+    return c->places != NULL;
+}
+
+static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
+{
+    ta_flow *flow = layer->flow;
+    const composite *whole = layer->state;
+    /* A score counts only where some other band has a value, so it needs them all. */
+    if (whole->has_score)
+        return ta_select_after_reading(layer, bands, count);
+    ta_output *output = ta_flow_copy(flow, whole->output, 1, sizeof *output);
+    composite part = {output, whole->min_count, ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
+                      .ranks = whole->ranks, .dates = whole->dates};
+    int *needed = ta_flow_alloc(flow, (size_t)count, sizeof *needed), needed_count = 0;
+    if (!output || !part.results || !needed || !clear_places(flow, &part, count))
+        return NULL;
+    output->band_count = count;
+    for (int i = 0; i < count; i++) {
+        const result_band *r = &whole->results[bands[i]];
+        int band = 0;
+        while (band < needed_count && needed[band] != r->band)
+            band++;
+        needed[band] = r->band;
+        needed_count += band == needed_count;
+        part.results[i] = plan_result(&part, r->reducer, band, NONE);
+    }
+    ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), needed, needed_count);
+    ta_layer *step = ta_layer_new_reduction(input, layer->ops, &part, sizeof part);
+    return ta_layer_as_part_of(ta_layer_storing(step, output), layer, bands, count);
+}
+
+static ta_layer *coarsen_composite(ta_layer *layer, ta_coarsening wanted)
+{
+    const composite *c = layer->state;
+    for (int band = 0; band < layer->band_count; band++)
+        wanted.classes |= c->results[band].reducer.reduction == TA_REDUCE_MODE;
+    return ta_coarsen_cellwise(layer, wanted);
+}
+
 /* Returns whether all scenes have dates. */
 static bool rank_scenes(const ta_layer *input, composite *c)
 {
@@ -492,8 +538,12 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                              const ta_composite_options *options, ta_cell_type type,
                              const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {
-        .read = read_composite, .trace = trace_composite, .skip_blank = skip_blank, .hides_gaps = true};
+    static const ta_layer_ops ops = {.read = read_composite,
+                                     .trace = trace_composite,
+                                     .skip_blank = skip_blank,
+                                     .hides_gaps = true,
+                                     .select_bands = select_results,
+                                     .coarsened = coarsen_composite};
     ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
     ta_composite_options wanted;
     ta_error err;
@@ -507,14 +557,11 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
     *c = (composite){ta_output_new(flow, reduced->band_count, type, storing),
                      TA_MAX_OF(wanted.min_count, 1),
                      ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
-                     ta_flow_alloc(flow, (size_t)layer->band_count, sizeof *c->places),
                      .has_score = has_score,
                      .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
                      .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int))};
-    if (!ta_flow_ok(flow))
+    if (!ta_flow_ok(flow) || !clear_places(flow, c, layer->band_count))
         return NULL;
-    for (int i = 0; i < layer->band_count * TA_TALLY_END; i++)
-        c->places[i / TA_TALLY_END][i % TA_TALLY_END] = NONE;
     const bool dated = rank_scenes(layer, c);
     const int last = layer->band_count - 1;
     for (int i = 0, k = 0; i < count; i++) {
@@ -527,5 +574,5 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
     }
     reduced->extent = ta_grid_window(&reduced->grid);
     reduced->has_gaps = false;
-    return ta_flow_ok(flow) ? reduced : NULL;
+    return ta_flow_ok(flow) ? ta_layer_storing(reduced, c->output) : NULL;
 }

@@ -1,6 +1,7 @@
 /* Layers whose tiles come from functions: sources, maps and reductions. */
 #include "base/memory.h"
 #include "layer/bands.h"
+#include "layer/coarsen.h"
 #include "layer/layer.h"
 
 static ta_status callback_result(const ta_place *place, ta_status status, ta_error *err)
@@ -140,6 +141,13 @@ ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const
     return ta_flow_copy(flow, &output, 1, sizeof output);
 }
 
+ta_layer *ta_layer_storing(ta_layer *step, const ta_output *output)
+{
+    if (step)
+        step->counts = output->options.counts != NULL;
+    return step;
+}
+
 ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err)
 {
     ta_tile *nodata;
@@ -163,7 +171,8 @@ static ta_layer *select_converted(ta_layer *layer, const int *bands, int count);
 static ta_layer *new_conversion(ta_layer *input, ta_output *output)
 {
     const bool fills_gaps = output->options.has_fill && !output->type.has_marker;
-    return ta_layer_selecting_by(ta_layer_new_map(input, convert_tile, output, fills_gaps), select_converted);
+    ta_layer *step = ta_layer_storing(ta_layer_new_map(input, convert_tile, output, fills_gaps), output);
+    return ta_layer_coarsening_by(ta_layer_selecting_by(step, select_converted), ta_coarsen_cellwise);
 }
 
 static ta_layer *select_converted(ta_layer *layer, const int *bands, int count)

@@ -32,7 +32,8 @@ static ta_layer *new_focal_step(ta_layer *input, focal_state *state)
 {
     const ta_buffering buffering = {state->near.reach, focal_tile, state, ta_output_fills_gaps(state->output),
                                     .task_bytes = ta_focal_scratch_bytes(&state->near)};
-    return ta_layer_selecting_by(ta_layer_new_buffered(input, &buffering), select_focal);
+    return ta_layer_selecting_by(ta_layer_storing(ta_layer_new_buffered(input, &buffering), state->output),
+                                 select_focal);
 }
 
 /* The copy shares the neighbourhood, which the first state frees. */

@@ -5,6 +5,7 @@
 #include "layer/bands.h"
 #include "layer/coarsen.h"
 #include "layer/layer.h"
+#include "layer/overlaps.h"
 
 static bool on_one_grid(const ta_layer *layer)
 {
@@ -119,12 +120,15 @@ static ta_layer *select_stacked(ta_layer *layer, const int *bands, int count)
 
 static ta_layer *new_stack(ta_layer *const *layers, int count, int required)
 {
-    static const ta_layer_ops ops[] = {
-        {.read = read_stack,
-         .shares_tiles = true,
-         .select_bands = select_stacked,
-         .coarsened = ta_coarsen_cellwise},
-        {.read = read_stack, .shares_tiles = true, .sees_gaps = true, .select_bands = select_stacked}};
+    static const ta_layer_ops ops[] = {{.read = read_stack,
+                                        .shares_tiles = true,
+                                        .select_bands = select_stacked,
+                                        .coarsened = ta_coarsen_cellwise},
+                                       {.read = read_stack,
+                                        .shares_tiles = true,
+                                        .sees_gaps = true,
+                                        .select_bands = select_stacked,
+                                        .coarsened = ta_coarsen_cellwise}};
     ta_layer *stack = ta_layer_new_step(layers, count, &ops[required > 0], &required, sizeof required);
     if (!stack || !on_one_grid(stack))
         return NULL;
@@ -163,7 +167,12 @@ ta_layer *ta_layer_join(ta_layer *left, ta_layer *right, ta_join_kind kind)
     return joined;
 }
 
-/* Unions. The state lists the first scene of each input. */
+/* Unions */
+
+typedef struct {
+    const uint64_t *starts; /* the first scene of each input */
+    const ta_overlaps *overlaps;
+} union_state;
 
 static ta_status read_union(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
 {
@@ -178,23 +187,17 @@ static size_t trace_union(const ta_layer *layer, ta_footprint footprint, ta_trac
     return ta_layer_trace(input, footprint, tracer);
 }
 
-static bool meets(const ta_window *a, const ta_window *b)
-{
-    return a->col < b->col + b->cols && b->col < a->col + a->cols && a->row < b->row + b->rows &&
-           b->row < a->row + a->rows && !ta_window_is_empty(*a) && !ta_window_is_empty(*b);
-}
-
 int ta_next_scene_under(const ta_layer *layer, ta_window window, int scene)
 {
-    if (scene >= layer->scene_count || !meets(&layer->extent, &window))
+    if (scene >= layer->scene_count || ta_window_is_empty(ta_window_intersect(layer->extent, window)))
         return layer->scene_count;
     if (layer->ops->read != read_union)
         return scene;
-    const uint64_t *starts = layer->state;
-    for (int i = ta_find_part(starts, layer->input_count, (uint64_t)scene); i < layer->input_count; i++) {
+    const union_state *state = layer->state;
+    const uint64_t *starts = state->starts;
+    for (int i = ta_find_part(starts, layer->input_count, (uint64_t)scene);
+         (i = ta_next_overlap(state->overlaps, window, i)) < layer->input_count; i++) {
         const ta_layer *input = layer->inputs[i];
-        if (!meets(&input->extent, &window))
-            continue;
         const int found = ta_next_scene_under(input, window, TA_MAX_OF(scene - (int)starts[i], 0));
         if (found < input->scene_count)
             return (int)starts[i] + found;
@@ -205,7 +208,7 @@ int ta_next_scene_under(const ta_layer *layer, ta_window window, int scene)
 ta_layer *ta_layer_holding_scene(const ta_layer *layer, int *scene)
 {
     while (layer->ops->read == read_union) {
-        const uint64_t *starts = layer->state;
+        const uint64_t *starts = ((const union_state *)layer->state)->starts;
         const int which = ta_find_part(starts, layer->input_count, (uint64_t)*scene);
         *scene -= (int)starts[which];
         layer = layer->inputs[which];
@@ -276,19 +279,47 @@ static bool label_union(ta_layer *all)
     return ta_flow_ok(all->flow);
 }
 
+/* Gives a new union its state. */
+static ta_layer *index_union(ta_layer *all, const uint64_t *starts)
+{
+    const union_state state = {starts, all ? ta_overlaps_new(all) : NULL};
+    return state.overlaps && (all->state = ta_flow_copy(all->flow, &state, 1, sizeof state)) ? all : NULL;
+}
+
+static ta_layer *select_in_scenes(ta_layer *layer, const int *bands, int count)
+{
+    ta_layer **inputs = ta_flow_alloc(layer->flow, (size_t)layer->input_count, sizeof(ta_layer *));
+    for (int i = 0; inputs && i < layer->input_count; i++)
+        inputs[i] = ta_layer_select_bands(ta_layer_input(layer, i), bands, count);
+    ta_layer *part =
+        ta_layer_new_step(inputs, layer->input_count, layer->ops, layer->state, sizeof(union_state));
+    return ta_layer_as_part_of(part, layer, bands, count);
+}
+
+static ta_layer *coarsen_union(ta_layer *layer, ta_coarsening wanted)
+{
+    ta_layer *coarse = ta_coarsen_cellwise(layer, wanted);
+    return coarse == layer ? layer : index_union(coarse, ((const union_state *)layer->state)->starts);
+}
+
 ta_layer *ta_layer_union(ta_layer *const *layers, int count)
 {
-    static const ta_layer_ops ops = {
-        .read = read_union, .trace = trace_union, .inputs_take_turns = true, .shares_tiles = true};
-    ta_layer *all = ta_layer_new_step(layers, count, &ops, NULL, (size_t)count * sizeof(uint64_t));
-    if (!all || !on_one_grid(all))
+    static const ta_layer_ops ops = {.read = read_union,
+                                     .trace = trace_union,
+                                     .inputs_take_turns = true,
+                                     .shares_tiles = true,
+                                     .select_bands = select_in_scenes,
+                                     .coarsened = coarsen_union};
+    ta_layer *all = ta_layer_new_step(layers, count, &ops, NULL, 1);
+    uint64_t *starts = all ? ta_flow_alloc(all->flow, (size_t)count, sizeof *starts) : NULL;
+    if (!starts || !on_one_grid(all))
         return NULL;
     all->scene_count = 0;
     for (int i = 0; i < count; i++) {
         if (!have_same_bands(layers[0], layers[i]) || !have_same_order(layers[0], layers[i]))
             return NULL;
-        ((uint64_t *)all->state)[i] = (uint64_t)all->scene_count;
+        starts[i] = (uint64_t)all->scene_count;
         all->scene_count += layers[i]->scene_count; /* no more than its paths, which are limited */
     }
-    return label_union(all) ? all : NULL;
+    return label_union(all) ? index_union(all, starts) : NULL;
 }

@@ -72,6 +72,7 @@ struct ta_layer {
     ta_window extent;          /* the cells outside it have no tiles */
     bool has_gaps;             /* keys were filtered out, here or upstream on the same cells */
     bool has_wide_blocks;      /* a source stores strips that are wider than a stripe */
+    bool counts;               /* each read of this step adds to a caller's ta_counts */
     const ta_layer_plan *plan; /* of its latest sink, or NULL */
 };
 
@@ -124,6 +125,8 @@ typedef struct {
 } ta_output;
 
 ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options);
+/* Notes that a new step, which may be NULL, stores so. */
+ta_layer *ta_layer_storing(ta_layer *step, const ta_output *output);
 /* A tile of NoData or the fill value, counted like any other result. */
 ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err);
 /* The label of a band whose values are copied to `output`. */

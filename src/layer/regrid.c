@@ -72,7 +72,7 @@ ta_layer *ta_layer_with_markers(ta_layer *layer)
                                              ? band->type.storage
                                              : wider[ta_storage_size(band->type.storage)]);
         }
-    return ta_layer_selecting_by(*widened, select_widened);
+    return ta_layer_coarsening_by(ta_layer_selecting_by(*widened, select_widened), ta_coarsen_cellwise);
 }
 
 /* A shift by whole cells */

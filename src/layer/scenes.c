@@ -3,7 +3,9 @@
 
 #include "base/memory.h"
 #include "expr/expr.h"
+#include "layer/bands.h"
 #include "layer/calc.h"
+#include "layer/coarsen.h"
 #include "layer/meet.h"
 
 ta_date ta_layer_date(const ta_layer *layer, int scene)
@@ -44,7 +46,11 @@ static size_t trace_scene(const ta_layer *layer, ta_footprint footprint, ta_trac
 /* A scene of a union is one of its inputs, so the others cost nothing. */
 static ta_layer *one_scene(ta_layer *layer, int scene)
 {
-    static const ta_layer_ops ops = {.read = read_scene, .trace = trace_scene, .shares_tiles = true};
+    static const ta_layer_ops ops = {.read = read_scene,
+                                     .trace = trace_scene,
+                                     .shares_tiles = true,
+                                     .select_bands = ta_select_in_input,
+                                     .coarsened = ta_coarsen_cellwise};
     layer = ta_layer_borrow(layer->flow, ta_layer_holding_scene(layer, &scene));
     if (!layer)
         return NULL;

@@ -139,12 +139,8 @@ static ta_window window_of_cells(const ta_layer *layer, ta_window window)
 
 static ta_layer *coarsen_cells(ta_layer *layer, ta_coarsening wanted)
 {
-    if (layer->extent.cols < layer->grid.cols || layer->extent.rows < layer->grid.rows)
-        return layer;
-    if (ta_grid_equal(&layer->grid, &layer->inputs[0]->grid)) {
-        ta_layer *input = ta_layer_input(layer, 0), *coarse = ta_layer_coarsened(input, wanted);
-        return coarse == input ? layer : coarse;
-    }
+    if (ta_grid_equal(&layer->grid, &layer->inputs[0]->grid))
+        return ta_coarsen_cellwise(layer, wanted);
     return ta_coarsen_view(layer, ta_layer_input(layer, 0), 1, 1, TA_RESAMPLE_NEAREST, wanted);
 }
 

@@ -224,5 +224,5 @@ ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain
     *result->bands =
         ta_band_converted(&(ta_band_info){.name = ta_terrain_op_name(op), .unit = unit}, state->output);
     result->bands->meaning = op == TA_TERRAIN_ASPECT ? TA_MEANS_ANGLES : TA_MEANS_AMOUNTS;
-    return result;
+    return ta_layer_storing(result, state->output);
 }

@@ -1,11 +1,36 @@
 /* Bands that are selected through steps are those of the whole result. */
 #include "support/tiles.h"
 
-enum { CONVERT, FOCAL, FORMULA, FOCAL_FORMULA, LIST, STACK, JOIN, SHIFT, RESAMPLE, CROP, ALL_IN_TURN, STEPS };
+enum {
+    CONVERT,
+    FOCAL,
+    FORMULA,
+    FOCAL_FORMULA,
+    LIST,
+    STACK,
+    JOIN,
+    SHIFT,
+    RESAMPLE,
+    CROP,
+    COMPOSITE,
+    BEST,
+    ALL_IN_TURN,
+    STEPS
+};
 
 static ta_layer *formula(const char *text, ta_layer *layer)
 {
     return ta_layer_formula(text, (const char *[]){"A"}, &layer, 1, ta_cell_type_of(TA_FLOAT32));
+}
+
+static ta_layer *composite(ta_layer *layer, ta_reduction first, ta_reduction second)
+{
+    ta_layer *scenes[] = {formula("A", layer), formula("A / 2 + col()", layer),
+                          formula("A > 9 ? row() : nodata", layer)};
+    scenes[1] = ta_layer_filter_keys(scenes[1], (ta_key_bounds){{1, 0}, {1, 0}});
+    return ta_layer_composite(ta_layer_union(scenes, 3), (ta_reducer[]){{first, 0}, {second, 0}}, 2,
+                              TA_OPTIONS(ta_composite_options, .min_count = 2), ta_cell_type_of(TA_FLOAT32),
+                              NULL);
 }
 
 static ta_layer *step(ta_layer *layer, int which)
@@ -36,6 +61,11 @@ static ta_layer *step(ta_layer *layer, int which)
         return ta_layer_regrid(layer, &finer, TA_RESAMPLE_BILINEAR);
     case CROP:
         return ta_layer_crop(layer, (ta_window){3, 2, 20, 15});
+    case COMPOSITE:
+        return ta_layer_select_bands(composite(layer, TA_REDUCE_MEAN, TA_REDUCE_MEDIAN), (int[]){0, 6, 2, 5},
+                                     4);
+    case BEST:
+        return composite(layer, TA_REDUCE_BEST, TA_REDUCE_COUNT);
     default:
         for (int i = CONVERT; i < ALL_IN_TURN; i++)
             layer = step(layer, i);
@@ -95,6 +125,26 @@ static void a_selection_has_the_cells_of_the_whole(void)
     ta_tile_release(raster);
 }
 
+static void a_composite_gives_each_band_alone(void)
+{
+    ta_tile *raster = random_tile(2, 33, 21, "int16 uint16 int8", false), *whole, *parts[6], *wanted;
+    ta_flow *flow;
+    assert_ok(ta_flow_new(NULL, &flow, &err));
+    ta_layer *layer = composite(ta_layer_with_tile_size(ta_layer_from_tile(flow, raster, NULL), 16),
+                                TA_REDUCE_STDDEV, TA_REDUCE_MEDIAN);
+    ta_layer_stitch(layer, &whole);
+    for (int band = 0; band < 6; band++)
+        ta_layer_stitch(ta_layer_select_bands(layer, (int[]){band, 5 - band}, 2), &parts[band]);
+    assert_ok(ta_flow_run(flow, &err));
+    for (int band = 0; band < 6; band++) {
+        assert_ok(ta_tile_select_bands(whole, (int[]){band, 5 - band}, 2, &wanted, &err));
+        check_and_release(parts[band], wanted);
+    }
+    ta_flow_free(flow);
+    ta_tile_release(whole);
+    ta_tile_release(raster);
+}
+
 static void any_allocation_may_fail(void)
 {
     ta_tile *raster = random_tile(1, 3, 2, "int16 uint8raw uint16 uint8raw", false);
@@ -109,6 +159,7 @@ static void any_allocation_may_fail(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {plain_test(a_selection_has_the_cells_of_the_whole),
+                                       plain_test(a_composite_gives_each_band_alone),
                                        plain_test(any_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

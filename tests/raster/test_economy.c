@@ -274,6 +274,38 @@ static ta_status read_remote(uint64_t offset, void *buffer, size_t count, void *
     return TA_OK;
 }
 
+static void band_groups_count_a_shared_step_once(void)
+{
+    enum { SIDE = 40, BANDS = 48 };
+    gdal_make("cube.tif", SIDE, SIDE, BANDS, GDT_Int16, "INTERLEAVE=BAND");
+    ta_flow *flow = new_flow(2, 0);
+    ta_counts counts = {0};
+    const ta_cell_type type = ta_cell_type_of(TA_FLOAT32);
+    ta_layer *cube = ta_raster_open(flow, "cube.tif", NULL);
+    ta_layer *shared = ta_layer_convert(ta_layer_select_band(cube, 0), type,
+                                        TA_OPTIONS(ta_kernel_options, .counts = &counts));
+    ta_geotiff_write(
+        ta_layer_formula("A - B", (const char *[]){"A", "B"}, (ta_layer *[]){cube, shared}, 2, type),
+        "out.tif", NULL);
+    assert_run_fails(flow, TA_OK, "");
+    assert_int_equal(counts.valid + counts.nodata, SIDE * SIDE);
+}
+
+static void a_composite_of_many_bands_goes_in_groups(void)
+{
+    enum { SIDE = 256, BANDS = 128 };
+    gdal_make("cube.tif", SIDE, SIDE, BANDS, GDT_Byte, "INTERLEAVE=BAND TILED=YES");
+    ta_flow *flow = new_flow(2, 32 * MIB); /* a quarter of what the sums and counts of all bands take */
+    ta_counts counts = {0};
+    ta_layer *scenes[] = {ta_raster_open(flow, "cube.tif", NULL), ta_raster_open(flow, "cube.tif", NULL)};
+    ta_geotiff_write(ta_layer_composite(ta_layer_union(scenes, 2), &(ta_reducer){TA_REDUCE_MEAN, 0}, 1, NULL,
+                                        ta_cell_type_of(TA_FLOAT32),
+                                        TA_OPTIONS(ta_kernel_options, .counts = &counts)),
+                     "out.tif", NULL);
+    assert_run_fails(flow, TA_OK, "");
+    assert_int_equal(counts.valid + counts.nodata, SIDE * SIDE * BANDS);
+}
+
 static void memory_and_functions_serve_as_files(void)
 {
     for (int i = 0; i < 2; i++) {
@@ -317,6 +349,8 @@ int main(void)
         file_test(thousands_of_inputs_share_a_few_descriptors),
         file_test(descriptors_may_run_short_after_the_headers_are_read),
         file_test(a_cog_is_written_in_bounded_memory),
+        file_test(band_groups_count_a_shared_step_once),
+        file_test(a_composite_of_many_bands_goes_in_groups),
         file_test(memory_and_functions_serve_as_files),
     };
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);

@@ -81,6 +81,49 @@ static void the_request_passes_through_steps_and_scopes(void)
     ta_flow_free(flow);
 }
 
+static ta_layer *formula(const char *text, ta_layer *layer)
+{
+    return ta_layer_formula(text, (const char *[]){"A"}, &layer, 1, ta_cell_type_of(TA_FLOAT32));
+}
+
+/* A mosaic of the whole, of a part, and of a part that lies outside. `side` is the layer's. */
+static ta_layer *mosaic(ta_layer *layer, int side)
+{
+    ta_layer *scenes[] = {formula("A[1] - A[2] / 3", layer), formula("A[2] * 2", layer),
+                          formula("A[1]", layer)};
+    scenes[1] = ta_layer_regrid(ta_layer_crop(scenes[1], (ta_window){side / 4, 0, side / 2, side / 4}),
+                                ta_layer_grid(layer), TA_RESAMPLE_NEAREST);
+    scenes[2] = ta_layer_filter_keys(scenes[2], (ta_key_bounds){{9, 9}, {9, 9}});
+    ta_layer *median = ta_layer_composite(ta_layer_union(scenes, 3), &(ta_reducer){TA_REDUCE_MEDIAN, 0}, 1,
+                                          NULL, ta_cell_type_of(TA_FLOAT64), NULL);
+    return ta_layer_convert(median, ta_cell_type_of(TA_INT32), NULL);
+}
+
+static ta_tile *from_overviews(ta_layer *layer, const ta_layer *like)
+{
+    return stitch(ta_layer_regrid_with(layer, ta_layer_grid(like),
+                                       TA_OPTIONS(ta_grid_options, .from_overviews = true)));
+}
+
+static void the_request_passes_through_formulas_and_composites(void)
+{
+    make_pyramid();
+    ta_flow *flow = new_flow(2, 0), *scope;
+    ta_layer *file = ta_raster_open(flow, "in.tif", NULL), *whole = mosaic(file, 512);
+    assert_ok(ta_flow_new_scope(flow, NULL, &scope, &err));
+    ta_layer *small = ta_raster_open(scope, "in.tif", TA_OPTIONS(ta_raster_options, .overview = 2));
+    check_and_release(from_overviews(ta_layer_borrow(scope, whole), small), stitch(mosaic(small, 128)));
+
+    static const char *const by_cells[] = {"A + col()", "focal_mean(A, 2)"};
+    for (int i = 0; i < COUNT_OF(by_cells); i++) {
+        ta_layer *layer = formula(by_cells[i], ta_layer_borrow(scope, file));
+        check_and_release(from_overviews(layer, small),
+                          stitch(ta_layer_regrid(layer, ta_layer_grid(small), TA_RESAMPLE_NEAREST)));
+    }
+    ta_flow_free(scope);
+    ta_flow_free(flow);
+}
+
 static ta_status draw_a_corner(void *user, ta_error *err)
 {
     (void)user;
@@ -88,7 +131,7 @@ static ta_status draw_a_corner(void *user, ta_error *err)
     ta_status status = ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &flow, err);
     if (status != TA_OK)
         return status;
-    ta_layer *band = ta_layer_select_band(ta_raster_open(flow, "in.tif", NULL), 0);
+    ta_layer *band = mosaic(ta_raster_open(flow, "in.tif", NULL), 512);
     ta_layer_render(
         ta_layer_crop(ta_layer_stack((ta_layer *[]){band, band, band}, 3), (ta_window){3, 5, 99, 99}),
         TA_OPTIONS(ta_render_options, .max_side = 9, .from_overviews = true));
@@ -109,6 +152,7 @@ int main(void)
         file_test(a_small_picture_reads_little_of_a_full_size_cog),
         file_test(c_reads_overviews_only_when_asked),
         file_test(the_request_passes_through_steps_and_scopes),
+        file_test(the_request_passes_through_formulas_and_composites),
         file_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, start_gdal, stop_gdal);
