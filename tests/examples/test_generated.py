@@ -1,7 +1,8 @@
 """The examples on scenes from make_scene, and on what GDAL makes of those."""
+import subprocess
 import unittest
 
-from reference import ExampleTest, gdal, ndvi, np, values
+from reference import PROGRAMS, ExampleTest, gdal, ndvi, np, values
 
 SIZE = 700  # more than one tile, and not a whole number of them
 
@@ -64,6 +65,19 @@ class Generated(ExampleTest):
         red, nir = (np.array([values(path) for path in band]) for band in zip(*self.pairs))
         wanted = np.ma.median(np.ma.masked_invalid((nir - red) / (nir + red)), 0).filled(np.nan)
         np.testing.assert_allclose(values(self.out), wanted, atol=1e-7)
+
+    def test_service_answers_after_bad_requests(self):
+        bad = {"0 0 8 nir +": "error: ", "0 0 8 swir": "swir", f"{SIZE - 1} 0 2 nir": "window", "0 0 -1 nir": "window"}
+        lines = [line for request in bad for line in (request, "90 100 550 ndvi")]
+        answers = subprocess.run([PROGRAMS / "service", self.red, self.nir], input="\n".join(lines), text=True,
+                                 stdout=subprocess.PIPE, check=True).stdout.splitlines()
+        errors = "\n".join(answers).split("error: ")[1:]
+        self.assertEqual(len(errors), len(bad))
+        wanted = np.nanmean(ndvi(self.red, self.nir)[100:650, 90:640], dtype=np.float64)
+        for text, word in zip(errors, bad.values()):
+            self.assertIn(word, "error: " + text)
+            self.assertAlmostEqual(float(text.splitlines()[-1]), wanted, 5)
+        self.assertIn("absent.tif", self.call("service", self.red, self.folder / "absent.tif", status=1))
 
     def test_missing_file(self):
         self.check_refused(self.red, self.folder / "absent.tif", "absent.tif", "No such file")
