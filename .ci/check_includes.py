@@ -37,7 +37,7 @@ PUBLIC = {
     "tile": "cell_type kernel tile",
     "algebra": "arity combine focal formula local resampling statistics",
     "expr": "expr",
-    "flow": "cluster dataflow flow",
+    "flow": "cluster dataflow flow outputs",
     "layer": "calc composite date grid layer reader regrid render terrain zonal",
     "raster": "raster",
     "crs": "crs",

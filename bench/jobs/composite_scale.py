@@ -12,7 +12,8 @@ def run(bench: Bench) -> Report:
     def composite(name: str, reducer: str, scenes: int, across: int = 1, down: int = 1, side: int = side,
                   spread: int = 0) -> Runner:
         inputs = (f"A={path}" for path in bench.scenes.different("nir", side, scenes, across, down, spread))
-        return replace(tilealg(bench, "composite", "A", *inputs, "--reduce", reducer), name=name, compared=False)
+        options = ["--reduce", reducer, *(["--sparse"] if spread else [])]
+        return replace(tilealg(bench, "composite", "A", *inputs, *options), name=name, compared=False)
 
     results = bench.race(composite("mean of 12", "mean", 12), composite("mean of 120", "mean", 120),
                          composite("median of 12", "median", 12),

@@ -86,12 +86,13 @@ typedef struct ta_geotiff_write_options {
     bool keep_existing; /* fail if `path` exists, now or when the file is complete; default: replace it */
     int metadata_count;
     const ta_metadata_item *metadata; /* UTF-8 text, which GDAL shows as the dataset's metadata */
+    bool sparse; /* leave out tiles that are all NoData: GDAL reads such a file, but not every program does */
 } ta_geotiff_write_options;
 
 /**
  * Has the next ta_flow_run() write a layer of one scene, in 512-cell tiles, with its place, NoData,
  * scaling and band names. Bands of different types are stored as their union, and bool as uint8.
- * The file appears under its name only when complete, and has the same bytes at any thread count.
+ * The file appears under its name only when the run has succeeded (see outputs.h), and has the same bytes at any thread count.
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
 

@@ -18,6 +18,7 @@
 #include <tilealg/kernel.h>
 #include <tilealg/layer.h>
 #include <tilealg/local.h>
+#include <tilealg/outputs.h>
 #include <tilealg/reader.h>
 #include <tilealg/regrid.h>
 #include <tilealg/render.h>

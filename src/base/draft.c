@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 enum { MOST_LINKS = 40, MOST_NAMES_TRIED = 10000, WRITEBACK_BYTES = 1 << 23 };
@@ -117,8 +118,8 @@ static ta_status take_hidden_name(ta_draft *draft, ta_error *err)
 {
     int code = EEXIST;
     for (int i = 0; i < MOST_NAMES_TRIED && code == EEXIST; i++) {
-        ta_format(draft->temporary, PATH_MAX, "%.*s.tilealg-%ld-%ld-%d.tmp", directory_length(draft->target),
-                  draft->target, (long)getpid(), (long)gettid(), i);
+        ta_format(draft->temporary, PATH_MAX, "%.*s.tilealg-%ld-%08x-%d.tmp", directory_length(draft->target),
+                  draft->target, (long)gettid(), (unsigned)ta_hash_text(0, draft->target), i);
         if (draft->fd >= 0
                 ? link_unnamed(draft, draft->temporary) == 0
                 : (draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
@@ -221,10 +222,9 @@ static void sync_directory(const char *path)
 ta_status ta_draft_publish(ta_draft *draft, ta_error *err)
 {
     const int code = name_if_free(draft);
-    draft->replaced = code == EEXIST;
-    if (code != 0 && !draft->replaced)
+    if (code != 0 && code != EEXIST)
         return ta_fail_errno(err, code, "cannot give the file its name");
-    if (draft->replaced) {
+    if (code == EEXIST) {
         if (draft->keep_existing)
             return refuse_existing(err);
         TA_TRY(ta_draft_check(draft->target, false, err));
@@ -246,4 +246,59 @@ ta_status ta_draft_commit(ta_draft *draft, ta_error *err)
         status = ta_draft_publish(draft, err);
     ta_draft_close(draft);
     return status;
+}
+
+/* Files that wait to be published together */
+
+/* Moves a file to a hidden name of the draft's. */
+static ta_status move_in(ta_draft *draft, const char *from, bool stay, ta_error *err)
+{
+    TA_TRY(take_hidden_name(draft, err));
+    close(draft->fd);
+    draft->fd = -1;
+    if (stay && unlink(draft->temporary) == 0 && link(from, draft->temporary) == 0)
+        return TA_OK;
+    return rename(from, draft->temporary) == 0 ? TA_OK : ta_fail_errno(err, errno, "cannot move it");
+}
+
+ta_status ta_draft_adopt(ta_draft *draft, const char *path, const char *temporary, int fd, bool keep_existing,
+                         ta_error *err)
+{
+    *draft = (ta_draft){{.write = write_at, .object = draft}, .fd = -1, .keep_existing = keep_existing};
+    TA_TRY(ta_draft_check(path, keep_existing, err));
+    TA_TRY(follow_links(path, draft->target, err));
+    if (temporary)
+        return move_in(draft, temporary, false, err);
+    draft->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return draft->fd >= 0 ? TA_OK : ta_fail_errno(err, errno, "cannot keep it open");
+}
+
+ta_status ta_draft_rest(ta_draft *draft, ta_error *err)
+{
+    if (!draft->temporary[0])
+        TA_TRY(take_hidden_name(draft, err));
+    close(draft->fd);
+    draft->fd = -1;
+    return TA_OK;
+}
+
+ta_status ta_draft_set_aside(ta_draft *draft, const char *path, bool stay, ta_error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return TA_OK;
+    *draft = (ta_draft){{.write = write_at, .object = draft}, .fd = -1};
+    ta_format(draft->target, PATH_MAX, "%s", path);
+    const ta_status moved = move_in(draft, path, stay, err);
+    if (moved != TA_OK)
+        ta_draft_close(draft);
+    return moved;
+}
+
+void ta_draft_put_back(ta_draft *draft)
+{
+    /* If both names lead to one file, rename() leaves both, and closing drops the hidden one. */
+    if (rename(draft->temporary, draft->target) != 0)
+        draft->temporary[0] = '\0';
+    ta_draft_close(draft);
 }

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 ta_status ta_medium_read(const ta_medium *medium, uint64_t offset, void *buffer, size_t count, ta_error *err)
@@ -32,4 +34,29 @@ ta_status ta_read_descriptor(int fd, uint64_t offset, void *buffer, size_t count
         done += got < 0 ? 0 : (size_t)got;
     }
     return TA_OK;
+}
+
+uint64_t ta_file_stamp(const struct stat *file)
+{
+    const uint64_t facts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_size,
+                              (uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec,
+                              (uint64_t)file->st_ctim.tv_sec, (uint64_t)file->st_ctim.tv_nsec};
+    return ta_hash(0, facts, sizeof facts);
+}
+
+static ta_status fail_changed(ta_error *err)
+{
+    return TA_FAIL(err, TA_ERR_IO, "the file has changed since it was opened");
+}
+
+ta_status ta_check_stamp(int fd, uint64_t stamp, ta_error *err)
+{
+    struct stat now;
+    return fstat(fd, &now) == 0 && ta_file_stamp(&now) == stamp ? TA_OK : fail_changed(err);
+}
+
+ta_status ta_check_path_stamp(const char *path, uint64_t stamp, ta_error *err)
+{
+    struct stat now;
+    return stat(path, &now) == 0 && ta_file_stamp(&now) == stamp ? TA_OK : fail_changed(err);
 }

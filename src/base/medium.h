@@ -33,4 +33,14 @@ ta_status ta_medium_write(ta_medium *medium, uint64_t offset, const void *buffer
 /* pread() of exactly `count` bytes. */
 ta_status ta_read_descriptor(int fd, uint64_t offset, void *buffer, size_t count, ta_error *err);
 
+struct stat;
+/*
+ * Differs once a file has been written to, replaced or unlinked, even if its size and time were put back. It
+ * means nothing on another machine.
+ */
+uint64_t ta_file_stamp(const struct stat *file);
+/* Both fail unless the file still has that stamp. Check after reading, since a write changes it first. */
+ta_status ta_check_stamp(int fd, uint64_t stamp, ta_error *err);
+ta_status ta_check_path_stamp(const char *path, uint64_t stamp, ta_error *err);
+
 #endif

@@ -27,7 +27,7 @@ static const char *overview_method_at(int position)
     return methods[position];
 }
 
-enum { TYPE, NODATA, FILL, PACK, COMPRESS, COG, OVERVIEWS, DRY_RUN };
+enum { TYPE, NODATA, FILL, PACK, COMPRESS, COG, OVERVIEWS, SPARSE, DRY_RUN };
 static const kit_option options[] = {
     [TYPE] = {"type", "T",
               "How cells are stored, which never affects the arithmetic; by default float32. Byte is uint8.",
@@ -40,11 +40,12 @@ static const kit_option options[] = {
               .recorded = true, .elsewhere = "scale"},
     [COMPRESS] = {"compress", "CODEC[:LEVEL]",
                   "By default deflate at a fast level. Deflate has levels to 12, and zstd to 22.",
-                  .choices = codec_at, .elsewhere = "co"},
-    [COG] = {"cog", NULL, "Write a cloud-optimised GeoTIFF, with overviews.", .elsewhere = "format"},
+                  .recorded = true, .choices = codec_at, .elsewhere = "co"},
+    [COG] = {"cog", NULL, "Write a cloud-optimised GeoTIFF, with overviews.", .recorded = true, .elsewhere = "format"},
     [OVERVIEWS] = {"overviews", "METHOD",
                    "How --cog shrinks; by default mode for classes, and otherwise average.", .recorded = true,
                    .choices = overview_method_at},
+    [SPARSE] = {"sparse", NULL, "Leave out tiles that are all NoData. GDAL reads such a file, but not every program does.", .recorded = true},
     [DRY_RUN] = {"dry-run", NULL, "Show the grid, types, NoData, scaling and memory, and write nothing.",
                  .letter = 'n'},
     {0},
@@ -88,7 +89,7 @@ static ta_kernel_options read_storing(kit_job *job, ta_storage storage)
 static ta_geotiff_write_options read_format(kit_job *job)
 {
     ta_geotiff_write_options format = {
-        sizeof format, .cog = kit_given(job, &options[COG]),
+        sizeof format, .cog = kit_given(job, &options[COG]), .sparse = kit_given(job, &options[SPARSE]),
         .overview_method =
             (ta_overview_method)(TA_OVERVIEW_AVERAGE + kit_choice(job, &options[OVERVIEWS], -1))};
     if (format.overview_method && !format.cog)

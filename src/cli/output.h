@@ -8,7 +8,7 @@
 #include "cli/inputs.h"
 #include "cmdkit/file.h"
 
-/* --type, --nodata, --fill, --pack, --compress, --cog, --overviews and --dry-run. They follow
+/* --type, --nodata, --fill, --pack, --compress, --cog, --overviews, --sparse and --dry-run. They follow
  * kit_file_options. */
 extern const kit_group cli_output_options;
 

@@ -200,7 +200,7 @@ static void run(kit_job *job)
     if (!file.path)
         cli_write_zonal_table(stdout, &table);
     else if (kit_write_file(job, file, cli_write_zonal_table, &table))
-        kit_notice(job, "wrote %s: %s rows", file.path, kit_count_text(job, table.table->count));
+        kit_report(job, "wrote %s: %s rows", file.path, kit_count_text(job, table.table->count));
 }
 
 static const kit_group own_options = {"Table", options};

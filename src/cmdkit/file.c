@@ -63,7 +63,7 @@ static ta_status fill_draft(ta_draft *draft, kit_write_fn *fill, const void *use
     const int code = errno ? errno : EIO;
     if (fclose(stream) != 0 || !filled)
         return ta_fail_errno(err, filled ? errno : code, "writing failed");
-    return ta_draft_sync(draft, err);
+    return TA_OK;
 }
 
 bool kit_write_file(kit_job *job, kit_file file, kit_write_fn *fill, const void *user)
@@ -76,7 +76,7 @@ bool kit_write_file(kit_job *job, kit_file file, kit_write_fn *fill, const void 
         accept_writing(job, file, ta_draft_open(&draft, file.path, TA_DRAFT_UNNAMED, !file.overwrite, &err),
                        &err) &&
         accept_writing(job, file, fill_draft(&draft, fill, user, &err), &err) && kit_go_on(job) &&
-        accept_writing(job, file, ta_draft_publish(&draft, &err), &err);
+        kit_accept(job, ta_flow_add_output(job->flow, TA_DRAFT_AS_OUTPUT(&draft, file.path), &err), &err);
     ta_draft_close(&draft);
     return written;
 }

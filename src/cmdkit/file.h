@@ -1,4 +1,4 @@
-/* The file that a command makes. It appears under its name only when it is complete. */
+/* The file that a command makes. It appears under its name only when the whole job has succeeded. */
 #ifndef KIT_FILE_H
 #define KIT_FILE_H
 

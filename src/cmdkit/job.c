@@ -158,6 +158,13 @@ void kit_notice(kit_job *job, const char *format, ...)
         fprintf(stderr, "%s: %s\n", job->program->name, kit_printable(job, text));
 }
 
+void kit_report(kit_job *job, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    job->reports = kit_with_room(job, (void *)job->reports, job->report_count, sizeof(const char *));
+    job->reports[job->report_count++] = text;
+}
+
 static void pass_notice(const char *text, void *job)
 {
     kit_notice(job, "%s", text);
@@ -201,7 +208,9 @@ bool kit_start(kit_job *job)
                    .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress,
                    .notice = pass_notice, .warning = pass_warning, .user = job, .cluster = true);
     ta_error err;
-    return kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err);
+    if (kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err))
+        ta_flow_hold_outputs(job->flow);
+    return kit_ok(job);
 }
 
 static ta_flow *_Atomic flow_to_cancel;
@@ -256,10 +265,10 @@ bool kit_run(kit_job *job)
 
 void kit_summarise(kit_job *job, const char *path, const char *contents, const ta_counts *counts)
 {
-    kit_notice(job, "wrote %s in %.2f s: %s", path, seconds_now() - job->started, contents);
+    kit_report(job, "wrote %s in %.2f s: %s", path, seconds_now() - job->started, contents);
     if (!counts)
         return;
-    kit_notice(job, "cells: %s valid, %s NoData (%s undefined), %s clipped%s",
+    kit_report(job, "cells: %s valid, %s NoData (%s undefined), %s clipped%s",
                kit_count_text(job, counts->valid), kit_count_text(job, counts->nodata),
                kit_count_text(job, counts->undefined), kit_count_text(job, counts->clipped),
                counts->clipped ? " to the type's range" : "");
@@ -293,12 +302,23 @@ void kit_free(kit_job *job)
     }
 }
 
+static void publish(kit_job *job)
+{
+    ta_error err;
+    if (!job->flow || !kit_begin_run(job))
+        return;
+    if (kit_accept(job, ta_flow_publish_outputs(job->flow, &err), &err))
+        for (int i = 0; i < job->report_count; i++)
+            kit_notice(job, "%s", job->reports[i]);
+}
+
 int kit_finish(kit_job *job)
 {
     if (fflush(stdout) != 0)
         kit_fail(job, "cannot write to standard output: %s", strerror(errno));
     else if (ferror(stdout))
         kit_fail(job, "cannot write to standard output");
+    publish(job);
     const bool ok = kit_ok(job);
     const int stopped_by = ok ? 0 : caught_signal;
     if (stopped_by)

@@ -7,6 +7,7 @@
 
 #include <tilealg/cluster.h>
 #include <tilealg/kernel.h>
+#include <tilealg/outputs.h>
 
 #include "cmdkit/program.h"
 
@@ -32,6 +33,8 @@ struct kit_job {
     /* The rest is cmdkit's own. */
     struct kit_block *blocks;
     void *notices;
+    const char **reports; /* that wait for the files to appear */
+    int report_count;
     bool quiet, shows_progress;
     int percent_shown; /* from 1; 0 while there is no bar */
     double started;
@@ -64,10 +67,13 @@ void kit_hint(kit_job *job, ta_status status, const char *hint);
 /* A line on standard error, unless the job is quiet or has said the same before. */
 void kit_notice(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
+/* A notice about files that were written. It waits until they have appeared, at the end of the job. */
+void kit_report(kit_job *job, const char *format, ...) KIT_PRINTF(2);
+
 /* One that even a quiet job gives, because the result may be wrong. It names the fix. */
 void kit_warn(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
-/* Makes the flow that the run options ask for. No other place in a command makes one. */
+/* Makes the flow that the run options ask for, and holds its outputs. No other place in a command makes one. */
 bool kit_start(kit_job *job);
 /* Runs the flow, with a progress bar. From here on SIGINT, SIGTERM and SIGHUP cancel the job. */
 bool kit_run(kit_job *job);
@@ -79,7 +85,7 @@ bool kit_go_on(kit_job *job);
 /* The closing summary of a raster that was written. */
 void kit_summarise(kit_job *job, const char *path, const char *contents, const ta_counts *counts);
 
-/* Reports any failure, standard output's too, frees the job, and returns the exit status. */
+/* Publishes all outputs, or reports any failure, standard output's too. Frees the job, and gives the exit status. */
 int kit_finish(kit_job *job);
 /* Only frees it. */
 void kit_free(kit_job *job);

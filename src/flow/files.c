@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/block.h"
+#include "flow/outputs.h"
 
 enum { CHUNK = 1 << 20, LARGEST_PART = 32 << 20, USUAL_PARTS = 32 };
 
@@ -257,6 +258,7 @@ typedef struct {
     ta_channel channel;
     ta_block pending; /* text waits in its body too */
     ta_draft draft;
+    ta_flow *flow;
 } file_sink;
 
 static ta_status name_output(const file_sink *out, ta_status status, ta_error *err)
@@ -307,7 +309,7 @@ static ta_status publish_draft(void *user, ta_error *err)
 {
     file_sink *out = user;
     TA_TRY(flush(out, true, err));
-    TA_TRY(name_output(out, ta_draft_commit(&out->draft, err), err));
+    TA_TRY(ta_flow_add_output(out->flow, TA_DRAFT_AS_OUTPUT(&out->draft, out->path), err));
     discard_draft(out);
     return TA_OK;
 }
@@ -322,7 +324,7 @@ static void write_file(ta_collection *input, const char *path, bool as_text)
         return;
     }
     const file_sink out = {ta_flow_copy_text(flow, path), as_text, input->type, ta_channel_new(flow, false),
-                           .pending.header.fingerprint = fingerprint_of(input->type)};
+                           .pending.header.fingerprint = fingerprint_of(input->type), .flow = flow};
     if (ta_flow_accept(flow, ta_check_encodable(input->type, &err), &err))
         ta_write(input,
                  TA_OPTIONS(ta_sink, .open = open_draft, .write = write_record, .commit = publish_draft,

@@ -1,6 +1,8 @@
 /* Sinks, and running them. */
 #include "base/memory.h"
 #include "flow/link.h"
+#include "flow/outputs.h"
+#include "flow/watch.h"
 
 void ta_write(ta_collection *input, const ta_sink *sink, void *user)
 {
@@ -53,6 +55,8 @@ static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *p
     if (status == TA_OK)
         status = ta_plan_run(plan, pending, writer, err);
     if (status == TA_OK)
+        status = ta_watch_check(flow, err);
+    if (status == TA_OK)
         status = ta_flow_cancelled(flow) ? ta_fail_cancelled(err)
                                          : call_if_given(pending->sink.commit, pending->user, err);
     if (status != TA_OK && pending->sink.discard)
@@ -75,9 +79,12 @@ ta_status ta_flow_run(ta_flow *flow, ta_error *err)
     if (!pending)
         status = ta_fail(&failure, TA_ERR_ARGUMENT,
                          "the flow has no sink to run: none was added, or its input was NULL");
+    const size_t mark = ta_outputs_begin_run(flow);
+    ta_watch_begin_run(flow);
     for (; pending && status == TA_OK; pending = pending->next)
         status = run_sink(flow, &plan, pending, &failure);
     ta_plan_free(&plan);
+    status = ta_outputs_end_run(flow, mark, status, &failure);
     if (flow->link && status != TA_OK)
         ta_link_fail(flow->link, status, failure.message);
     atomic_store(&flow->running, false);

@@ -47,7 +47,7 @@ static ta_status copy_tile(ta_writer *writer, uint32_t index, ta_span span, unsi
     return ta_draft_append(&writer->output, buffer + size - 4, 4, err);
 }
 
-static ta_status copy_tiles(ta_writer *writer, unsigned char *buffer, ta_error *err)
+static ta_status copy_tiles(ta_writer *writer, ta_span blank, unsigned char *buffer, ta_error *err)
 {
     for (int level = writer->level_count - 1; level >= 0; level--) {
         if (!TIFFSetDirectory(writer->tiff->handle, (tdir_t)level))
@@ -56,8 +56,9 @@ static ta_status copy_tiles(ta_writer *writer, unsigned char *buffer, ta_error *
         const uint32_t planes = (uint32_t)writer->planes, count = (uint32_t)ta_level_tiles(writer, level);
         for (uint32_t i = 0; i < count; i++) {
             const uint32_t index = i % planes * (count / planes) + i / planes;
-            if (writer->levels[level].tiles[index].size > 0)
-                TA_TRY(copy_tile(writer, index, writer->levels[level].tiles[index], buffer, err));
+            const ta_span own = writer->levels[level].tiles[index], span = own.size > 0 ? own : blank;
+            if (span.size > 0)
+                TA_TRY(copy_tile(writer, index, span, buffer, err));
         }
         if (!TIFFFlush(writer->tiff->handle))
             return ta_tiff_failure(writer->tiff, err);
@@ -65,12 +66,14 @@ static ta_status copy_tiles(ta_writer *writer, unsigned char *buffer, ta_error *
     return TA_OK;
 }
 
-ta_status ta_cog_finish(ta_writer *writer, ta_error *err)
+ta_status ta_cog_finish(ta_writer *writer, ta_bytes blank, ta_error *err)
 {
+    const ta_span blank_span = {writer->spool.medium.size, blank.size};
+    TA_TRY(ta_draft_append(&writer->spool, blank.data, blank.size, err));
     ta_draft_close(&writer->pieces);
     TA_TRY(write_directories(writer, err));
     unsigned char *buffer = ta_alloc(ta_encoded_bound(&writer->encoding), 1, err);
-    const ta_status status = buffer ? copy_tiles(writer, buffer, err) : TA_ERR_MEMORY;
+    const ta_status status = buffer ? copy_tiles(writer, blank_span, buffer, err) : TA_ERR_MEMORY;
     free(buffer);
     return status;
 }

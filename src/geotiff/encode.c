@@ -258,7 +258,7 @@ ta_status ta_encode(ta_encoder **slot, const ta_encoding *encoding, const ta_ban
         *slot = encoder;
     }
     *out = (ta_bytes){encoder->compressed, 0};
-    if (ta_encoding_omits_nodata(encoding) && is_blank(encoder, encoding, bands, window))
+    if (bands && ta_encoding_omits_nodata(encoding) && is_blank(encoder, encoding, bands, window))
         return TA_OK;
     predict(encoder, encoding, bands, window);
     if (encoder->fast_deflate)
@@ -275,4 +275,14 @@ ta_status ta_encode(ta_encoder **slot, const ta_encoding *encoding, const ta_ban
         *out = (ta_bytes){encoder->predicted, encoder->size};
     /* With room for the worst case, nothing else can go wrong. */
     return out->size ? TA_OK : TA_FAIL(err, TA_ERR_MEMORY, "out of memory in the compressor");
+}
+
+ta_status ta_encode_blank(ta_encoder **slot, const ta_encoding *encoding, ta_bytes *out, ta_error *err)
+{
+    /* A file may hold it many times, and the fast deflate would make it several times as large. */
+    enum { TIGHT_DEFLATE_LEVEL = 6 };
+    ta_encoding tight = *encoding;
+    if (tight.codec == TA_CODEC_DEFLATE)
+        tight.level = TIGHT_DEFLATE_LEVEL;
+    return ta_encode(slot, &tight, NULL, (ta_window){0}, out, err);
 }

@@ -28,7 +28,7 @@ size_t ta_encoder_bytes(const ta_encoding *encoding);
 /* About the most that the stored tiles over so many cells take, given that their padding compresses well. */
 size_t ta_encoded_area_bytes(const ta_encoding *encoding, int cols, int rows);
 
-/* Whether readers take a tile that the file leaves out for NoData. */
+/* Whether tiles of NoData alone are not encoded. GDAL takes one that a file leaves out for NoData. */
 bool ta_encoding_omits_nodata(const ta_encoding *encoding);
 
 typedef struct ta_encoder ta_encoder;
@@ -39,6 +39,8 @@ typedef struct ta_encoder ta_encoder;
  */
 ta_status ta_encode(ta_encoder **slot, const ta_encoding *encoding, const ta_band *bands, ta_window window,
                     ta_bytes *out, ta_error *err);
+/* The same for a tile that is all NoData. `*slot` must be NULL, and then serves for nothing else. */
+ta_status ta_encode_blank(ta_encoder **slot, const ta_encoding *encoding, ta_bytes *out, ta_error *err);
 /* Accepts NULL. */
 void ta_encoder_free(ta_encoder *encoder);
 

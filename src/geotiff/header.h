@@ -60,10 +60,8 @@ ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err);
 bool ta_find_mask_file(const char *path, char *found);
 bool ta_find_overview_file(const char *path, char *found);
 
-/*
- * Removes what would describe a new file at `path` wrongly. A world file goes only if an older file was
- * `replaced`, since it may belong to an image of the same stem.
- */
-ta_status ta_remove_sidecars(const char *path, bool replaced, ta_error *err);
+/* For a.tif: a.tfw, a.tifw and a.wld, each in lower and then upper case. `name` holds PATH_MAX bytes. */
+enum { TA_WORLD_FILE_NAMES = 6 };
+bool ta_world_file_name(const char *path, int index, char *name);
 
 #endif

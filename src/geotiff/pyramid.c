@@ -111,7 +111,7 @@ static ta_status hand_over(const maker *who, tile_id id, bool is_piece, ta_bytes
                      : ta_pyramid_store(who->writer, key, value, err);
 }
 
-/* NULL `bands` are all NoData, in a file that leaves such tiles out. */
+/* NULL `bands` are all NoData, where the encoding omits such tiles. */
 static ta_status make_tile(const maker *who, tile_id id, const ta_band *bands, ta_window window,
                            bool *is_blank, ta_error *err)
 {
@@ -122,7 +122,7 @@ static ta_status make_tile(const maker *who, tile_id id, const ta_band *bands, t
     return *is_blank ? TA_OK : hand_over(who, id, false, stored, err);
 }
 
-/* Makes a tile, and its piece, which the caller frees. That stays empty for a tile that is left out. */
+/* Makes a tile, and its piece, which the caller frees. That stays empty for a tile that is omitted. */
 static ta_status make_tile_and_piece(const maker *who, tile_id id, const ta_band *bands, ta_window window,
                                      patch *piece, ta_error *err)
 {

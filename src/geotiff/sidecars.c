@@ -1,5 +1,4 @@
 /* The files that GDAL keeps beside a raster. An .aux.xml file outranks the tags, and they a world file. */
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -161,16 +160,13 @@ ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta
 
 /* Files */
 
-enum { WORLD_FILE_NAMES = 6 };
-
 static bool with_suffix(const char *path, const char *suffix, char *name)
 {
     ta_format(name, PATH_MAX, "%s%s", path, suffix);
     return strlen(name) == strlen(path) + strlen(suffix);
 }
 
-/* For a.tif: a.tfw, a.tifw and a.wld, each in lower and then upper case. */
-static bool world_file_name(const char *path, int index, char *name)
+bool ta_world_file_name(const char *path, int index, char *name)
 {
     const char *base = strrchr(path, '/') ? strrchr(path, '/') : path, *dot = strrchr(base, '.');
     const size_t stem = dot ? (size_t)(dot - path) : strlen(path), extension = dot ? strlen(dot + 1) : 0;
@@ -225,8 +221,8 @@ ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err)
         TA_TRY(apply_file(header, name, false, err));
     if (header->grid.control_points != from_tags)
         return TA_OK;
-    for (int i = 0; i < WORLD_FILE_NAMES && !ta_grid_has_transform(&header->grid); i++)
-        if (world_file_name(path, i, name) && exists(name))
+    for (int i = 0; i < TA_WORLD_FILE_NAMES && !ta_grid_has_transform(&header->grid); i++)
+        if (ta_world_file_name(path, i, name) && exists(name))
             TA_TRY(apply_file(header, name, true, err));
     return TA_OK;
 }
@@ -241,26 +237,4 @@ bool ta_find_overview_file(const char *path, char *found)
 {
     return (with_suffix(path, ".ovr", found) && exists(found)) ||
            (with_suffix(path, ".OVR", found) && exists(found));
-}
-
-static ta_status remove_file(const char *path, ta_error *err)
-{
-    if (exists(path) && unlink(path) != 0 && errno != ENOENT)
-        return ta_fail_errno(err, errno, "the file is written, but its stale sidecar %s cannot be removed",
-                             path);
-    return TA_OK;
-}
-
-ta_status ta_remove_sidecars(const char *path, bool replaced, ta_error *err)
-{
-    static const char *const suffixes[] = {".aux.xml", ".msk",     ".MSK",        ".ovr",
-                                           ".OVR",     ".msk.ovr", ".ovr.aux.xml"};
-    char name[PATH_MAX];
-    for (size_t i = 0; i < TA_COUNT_OF(suffixes); i++)
-        if (with_suffix(path, suffixes[i], name))
-            TA_TRY(remove_file(name, err));
-    for (int i = 0; replaced && i < WORLD_FILE_NAMES; i++)
-        if (world_file_name(path, i, name) && strcmp(name, path) != 0)
-            TA_TRY(remove_file(name, err));
-    return TA_OK;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "flow/outputs.h"
 #include "geotiff/header.h"
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
@@ -114,28 +115,57 @@ static void release(void *user)
     ta_draft_close(&writer->output);
 }
 
+static bool is_stored(const ta_writer *writer, int level, uint32_t index)
+{
+    return writer->options.cog ? writer->levels[level].tiles[index].size > 0
+                               : TIFFGetStrileByteCount(writer->tiff->handle, index) > 0;
+}
+
+/* What stands for each tile that made no record. It is empty if the file needs none. */
+static ta_status encode_blank(ta_writer *writer, ta_bytes *out, ta_error *err)
+{
+    *out = (ta_bytes){0};
+    free_encoders(writer);
+    for (int level = 0; level < writer->level_count && !writer->options.sparse; level++)
+        for (uint32_t index = 0; index < ta_level_tiles(writer, level); index++)
+            if (!is_stored(writer, level, index))
+                return ta_encode_blank(&writer->encoders[0], &writer->encoding, out, err);
+    return TA_OK;
+}
+
+/* Each tile gets its own copy, since an editor would write through bytes that tiles share. */
+static ta_status finish_plain(ta_writer *writer, ta_bytes blank, ta_error *err)
+{
+    TIFF *handle = writer->tiff->handle;
+    for (uint32_t index = 0; blank.size > 0 && index < ta_level_tiles(writer, 0); index++) {
+        if (ta_flow_cancelled(writer->layer->flow))
+            return ta_fail_cancelled(err);
+        if (!is_stored(writer, 0, index) &&
+            TIFFWriteRawTile(handle, index, (void *)blank.data, (tmsize_t)blank.size) < 0)
+            return ta_tiff_failure(writer->tiff, err);
+    }
+    return TIFFWriteDirectory(handle) ? TA_OK : ta_tiff_failure(writer->tiff, err);
+}
+
 static ta_status finish_file(ta_writer *writer, ta_error *err)
 {
-    if (writer->options.cog)
-        TA_TRY(ta_cog_finish(writer, err));
-    else if (!TIFFWriteDirectory(writer->tiff->handle))
-        return ta_tiff_failure(writer->tiff, err);
+    ta_bytes blank;
+    TA_TRY(encode_blank(writer, &blank, err));
+    TA_TRY(writer->options.cog ? ta_cog_finish(writer, blank, err) : finish_plain(writer, blank, err));
     TA_TRY(ta_tiff_check_medium(writer->tiff, err));
     ta_pyramid_close(writer);
-    TA_TRY(ta_draft_sync(&writer->output, err));
-    if (ta_flow_cancelled(writer->layer->flow))
-        return ta_fail_cancelled(err);
-    ta_draft *output = &writer->output;
-    TA_TRY(ta_draft_publish(output, err));
-    TA_TRY(ta_remove_sidecars(output->target, output->replaced, err));
-    const bool is_link = strcmp(writer->path, output->target) != 0;
-    return is_link ? ta_remove_sidecars(writer->path, output->replaced, err) : TA_OK;
+    TA_TRY(ta_remove_stale_sidecars(writer->layer, writer->output.target, err));
+    const bool is_link = strcmp(writer->path, writer->output.target) != 0;
+    return is_link ? ta_remove_stale_sidecars(writer->layer, writer->path, err) : TA_OK;
 }
 
 static ta_status commit(void *user, ta_error *err)
 {
-    const ta_status status = name_file(user, finish_file(user, err), err);
-    release(user);
+    ta_writer *writer = user;
+    ta_status status = name_file(writer, finish_file(writer, err), err);
+    if (status == TA_OK)
+        status = ta_flow_add_output(writer->layer->flow, TA_DRAFT_AS_OUTPUT(&writer->output, writer->path), err);
+    release(writer);
     return status;
 }
 

@@ -2,7 +2,7 @@
  * What the parts of the writer share. Workers turn tiles into records; the sink stores them.
  *
  * A plain file takes each tile as it comes. A COG has its smallest overview first, so its tiles wait in a
- * scratch file.
+ * scratch file. Tiles of NoData alone make no record: the sink compresses one, and stores it for each.
  */
 #ifndef TA_GEOTIFF_WRITER_H
 #define TA_GEOTIFF_WRITER_H
@@ -80,8 +80,13 @@ size_t ta_pyramid_sink_bytes(const ta_writer *writer);
 
 /* cog.c */
 
-/* Writes the whole file from `spool`. */
-ta_status ta_cog_finish(ta_writer *writer, ta_error *err);
+/* Writes the whole file from `spool`, with `blank` for each tile that is not there, unless that is empty. */
+ta_status ta_cog_finish(ta_writer *writer, ta_bytes blank, ta_error *err);
+
+/* stale.c */
+
+/* Has the sidecars of the file at `path` go when `layer` takes its place. Call it before adding the output. */
+ta_status ta_remove_stale_sidecars(const ta_layer *layer, const char *path, ta_error *err);
 
 /* directory.c */
 

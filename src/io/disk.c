@@ -13,7 +13,7 @@
 typedef struct {
     ta_input input;
     ta_descriptor_pool *pool;
-    char path[]; /* absolute, since the program may change its directory */
+    char path[];
 } disk_file;
 
 static void close_descriptor(ta_descriptor *slot)
@@ -61,16 +61,7 @@ static ta_identity identity_of(const struct stat *file)
 {
     return (ta_identity){(uint64_t)file->st_size,
                          {(uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec},
-                         {file->st_dev, file->st_ino}};
-}
-
-static bool has_identity(int fd, const ta_identity *expected)
-{
-    struct stat now;
-    if (fstat(fd, &now) != 0)
-        return false;
-    const ta_identity found = identity_of(&now);
-    return ta_same_identity(&found, expected);
+                         {file->st_dev, file->st_ino}, ta_file_stamp(file)};
 }
 
 /* The file's own descriptor, or else the one that has been idle longest, or NULL. */
@@ -100,10 +91,6 @@ static ta_status borrow(const disk_file *file, ta_descriptor **out, ta_error *er
         const int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         const int code = errno;
         if (fd >= 0) {
-            if (!has_identity(fd, &file->input.identity)) {
-                close(fd);
-                return TA_FAIL(err, TA_ERR_IO, "the file has changed since its header was read");
-            }
             *slot = (ta_descriptor){.file = &file->input, .fd = fd};
             continue;
         }
@@ -126,7 +113,7 @@ static ta_status borrow(const disk_file *file, ta_descriptor **out, ta_error *er
 
 static ta_status read_disk(uint64_t offset, void *buffer, size_t count, void *object, ta_error *err)
 {
-    const disk_file *file = object;
+    disk_file *file = object;
     ta_descriptor_pool *pool = file->pool;
     ta_descriptor *slot;
     pthread_mutex_lock(&pool->lock);
@@ -136,6 +123,9 @@ static ta_status read_disk(uint64_t offset, void *buffer, size_t count, void *ob
         return status;
 
     status = ta_read_descriptor(slot->fd, offset, buffer, count, err);
+    if (ta_check_stamp(slot->fd, file->input.identity.stamp, err) != TA_OK)
+        status = TA_ERR_IO;
+    atomic_store_explicit(&file->input.was_read, true, memory_order_relaxed);
 
     pthread_mutex_lock(&pool->lock);
     slot->users--;
@@ -180,7 +170,7 @@ ta_status ta_input_from_path(ta_descriptor_pool *pool, const char *path, ta_iden
         return TA_ERR_MEMORY;
     file->input.release = release_descriptor;
     file->pool = pool;
-    memcpy(file->path, absolute, path_size);
+    file->input.path = memcpy(file->path, absolute, path_size);
     *out = &file->input;
     return TA_OK;
 }

@@ -32,7 +32,7 @@ void ta_descriptor_pool_destroy(ta_descriptor_pool *pool);
 /* Fails unless `path` is a regular file. */
 ta_status ta_identify_file(const char *path, ta_identity *out, ta_error *err);
 
-/* Its reads fail if they open a file that no longer has this identity. */
+/* Its reads fail once the file no longer has this identity. */
 ta_status ta_input_from_path(ta_descriptor_pool *pool, const char *path, ta_identity identity, ta_input **out,
                              ta_error *err);
 

@@ -124,10 +124,12 @@ static void close_file(ta_fits_output *fits)
     fits->file = NULL;
 }
 
-ta_status ta_fits_commit(ta_fits_output *fits, ta_error *err)
+ta_status ta_fits_commit(ta_fits_output *fits, ta_flow *flow, ta_error *err)
 {
     close_file(fits);
     TA_TRY(ta_fits_check(fits, err));
+    if (flow)
+        return ta_flow_add_output(flow, TA_DRAFT_AS_OUTPUT(&fits->draft, fits->path), err);
     return name_output(fits, ta_draft_commit(&fits->draft, err), err);
 }
 

@@ -4,6 +4,8 @@
 
 #include <fitsio.h>
 
+#include <tilealg/outputs.h>
+
 #include "base/draft.h"
 
 /* TA_OK for a cfitsio `status` of 0. Otherwise `as`, with "<path>: <cfitsio's words>". */
@@ -24,8 +26,8 @@ typedef struct {
 ta_status ta_fits_create(ta_fits_output *fits, const char *path, bool keep_existing, ta_error *err);
 /* Reports a failure of any call so far. */
 ta_status ta_fits_check(const ta_fits_output *fits, ta_error *err);
-/* Does that too, and then gives the file its name. */
-ta_status ta_fits_commit(ta_fits_output *fits, ta_error *err);
+/* Does that too, and then gives the file its name: with the other outputs of `flow`, unless that is NULL. */
+ta_status ta_fits_commit(ta_fits_output *fits, ta_flow *flow, ta_error *err);
 /* Removes what was not committed. It may be called at any time, and again. */
 void ta_fits_discard(ta_fits_output *fits);
 

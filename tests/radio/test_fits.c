@@ -43,7 +43,7 @@ static void names_and_text_are_taken_literally(void)
     ta_fits_output fits;
     begin(&fits, path, false, LONG_TEXT "'\nEND \xc3\xa9 5% & ");
     assert_int_not_equal(access(path, F_OK), 0);
-    assert_ok(ta_fits_commit(&fits, &err));
+    assert_ok(ta_fits_commit(&fits, NULL, &err));
     assert_no_drafts();
     assert_object(path, LONG_TEXT "%27%0AEND %C3%A9 5%25 %26%20");
     assert_int_equal(unlink(path), 0);
@@ -54,13 +54,13 @@ static void a_failure_keeps_the_earlier_file(void)
     ta_fits_output first, second;
     begin(&first, "a.fits", true, "first");
     begin(&second, "a.fits", true, "second");
-    assert_ok(ta_fits_commit(&first, &err));
-    assert_fails(ta_fits_commit(&second, &err), TA_ERR_IO, "exists");
+    assert_ok(ta_fits_commit(&first, NULL, &err));
+    assert_fails(ta_fits_commit(&second, NULL, &err), TA_ERR_IO, "exists");
     assert_fails(ta_fits_create(&second, "a.fits", true, &err), TA_ERR_IO, "exists");
     assert_fails(ta_fits_create(&second, "none/a.fits", false, &err), TA_ERR_IO, "none/a.fits");
     begin(&second, "a.fits", false, "third");
     second.status = WRITE_ERROR;
-    assert_fails(ta_fits_commit(&second, &err), TA_ERR_IO, "a.fits");
+    assert_fails(ta_fits_commit(&second, NULL, &err), TA_ERR_IO, "a.fits");
     ta_fits_discard(&second);
     assert_no_drafts();
     assert_object("a.fits", "first");
@@ -82,7 +82,7 @@ static void a_table_with_a_damaged_count_is_refused(void)
         begin(&fits, "a.fits", false, "first");
         fits_create_tbl(fits.file, BINARY_TBL, 1, 1, (char *[]){"A"}, (char *[]){"1J"}, NULL, "T",
                         &fits.status);
-        assert_ok(ta_fits_commit(&fits, &err));
+        assert_ok(ta_fits_commit(&fits, NULL, &err));
         assert_object("a.fits", "first");
         const int fd = open("a.fits", O_WRONLY);
         assert_int_equal(pwrite(fd, damage[i].value, 20, 2880 + 80 * damage[i].card + 10), 20);

@@ -311,22 +311,22 @@ static void report(kit_job *job, const ta_sky_image *image, const target *planne
                              range.most, range.col + 1, range.row + 1),
                   NULL);
     if (others)
-        kit_notice(job, "also wrote %s", others);
-    kit_notice(job, "visibilities at %.6g MHz: %s used, %s flagged, %s not finite; %s",
+        kit_report(job, "also wrote %s", others);
+    kit_report(job, "visibilities at %.6g MHz: %s used, %s flagged, %s not finite; %s",
                image->frequency / 1e6, kit_count_text(job, image->used), kit_count_text(job, image->flagged),
                kit_count_text(job, image->not_finite), kit_plural(job, image->planes, "w plane"));
     if (image->longest_baseline * image->scale > 0.5)
         kit_notice(job, "these pixels are too coarse for the longest baselines, which need %s or less",
                    angle_text(job, 0.5 / image->longest_baseline));
     if (image->pixels[TA_IMAGE_BEAM])
-        kit_notice(job, "beam: %s x %s at %.1f degrees", angle_text(job, image->beam_major),
+        kit_report(job, "beam: %s x %s at %.1f degrees", angle_text(job, image->beam_major),
                    angle_text(job, image->beam_minor), image->beam_angle * 180 / M_PI);
     if (!image->clean_end)
         return;
     static const char *const ends[] = {"reached the threshold", "reached the limit of iterations",
                                        "could not lower the residual any more"};
     const summary left = summarise(image, TA_IMAGE_RESIDUAL);
-    kit_notice(job, "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g Jy/beam",
+    kit_report(job, "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g Jy/beam",
                ends[image->clean_end - 1], kit_plural(job, image->iterations, "iteration"),
                kit_plural(job, image->major_cycles, "major cycle"), summarise(image, TA_IMAGE_MODEL).sum,
                fmax(left.most, -left.least), left.rms);
@@ -337,7 +337,7 @@ static void write_files(kit_job *job, const ta_sky_image *image, const target *p
     ta_error err;
     const ta_sky_write_options *options =
         TA_OPTIONS(ta_sky_write_options, .keep_existing = !kit_output_file(job).overwrite,
-                   .command = kit_recorded_call(job));
+                   .command = kit_recorded_call(job), .flow = job->flow);
     for (unsigned kind = 0; kind <= TA_IMAGE_RESTORED && kit_go_on(job); kind++)
         if (planned->files[kind].path)
             kit_accept(job, ta_sky_image_write(image, kind, planned->files[kind].path, options, &err), &err);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/medium.h"
 #include "base/text.h"
 
 enum { LONGEST_SPAN = 4096 };
@@ -27,6 +28,8 @@ static ta_status open_reader(ta_observation *observation, int file, ta_error *er
     struct stat status;
     if (stat(path, &status) != 0)
         return ta_fail_errno(err, errno, "cannot open it");
+    if (S_ISREG(status.st_mode) && !observation->stamps[file])
+        observation->stamps[file] = ta_file_stamp(&status);
     const char *column = observation->options.column;
     if (S_ISREG(status.st_mode) && column && strcmp(column, "DATA") != 0)
         return TA_FAIL(err, TA_ERR_MISMATCH, "it is no Measurement Set, and so has no column %s", column);
@@ -198,7 +201,8 @@ static ta_status add_files(ta_observation *observation, const char *const *paths
     TA_TRY(TA_READ_SIZED(ta_observation_options, &observation->options, options, err));
     if (observation->options.column)
         observation->options.column = keep_text(observation, observation->options.column, err);
-    if (!(observation->paths = TA_ARENA_NEW(&observation->arena, const char *, count, err)))
+    if (!(observation->paths = TA_ARENA_NEW(&observation->arena, const char *, count, err)) ||
+ !(observation->stamps = TA_ARENA_NEW(&observation->arena, uint64_t, count, err)))
         return TA_ERR_MEMORY;
     for (int file = 0; file < count; file++) {
         TA_REQUIRE(paths[file], err);
@@ -347,6 +351,9 @@ ta_status ta_observation_read(ta_observation *observation, const ta_chunk *chunk
     if (request.samples) {
         pthread_mutex_lock(&observation->lock);
         status = read_chunk(observation, chunk, &request, rows, ids, err);
+        const uint64_t stamp = observation->stamps[chunk->file];
+        if (stamp && ta_check_path_stamp(observation->paths[chunk->file], stamp, err) != TA_OK)
+            status = TA_ERR_IO;
         pthread_mutex_unlock(&observation->lock);
     }
     if (status == TA_OK)

@@ -24,6 +24,7 @@ struct ta_observation {
     ta_arena arena;
     ta_observation_options options;
     const char **paths;
+    uint64_t *stamps; /* of the files when first opened; 0 for a folder, which casacore itself writes to */
     ta_sky_field *fields;
     ta_spectral_window *windows;
     ta_chunk *chunks; /* by number of channels, and then as in the files */

@@ -73,7 +73,7 @@ ta_status ta_sky_image_write(const ta_sky_image *image, ta_image_kind kind, cons
         ta_leave_c_locale(previous);
         fits_write_img_dbl(fits.file, 1, 1, (LONGLONG)image->nx * image->ny, (double *)image->pixels[kind],
                            &fits.status);
-        status = ta_fits_commit(&fits, err);
+        status = ta_fits_commit(&fits, options.flow, err);
     }
     ta_fits_discard(&fits);
     return status;

@@ -7,6 +7,7 @@
 
 typedef struct {
     ta_vlbi_job job; /* first, as the tasks' `user` */
+    ta_flow *flow;
     const char *path;
     ta_fits_output fits;
     LONGLONG rows;
@@ -65,7 +66,7 @@ static ta_status commit_table(void *user, ta_error *err)
     if (self->rows == 0)
         return TA_FAIL(err, TA_ERR_MISMATCH, "no station has a good frame in the time that they overlap");
     ta_write_models(&self->fits, &self->job);
-    return ta_fits_commit(&self->fits, err);
+    return ta_fits_commit(&self->fits, self->flow, err);
 }
 
 static ta_status run(ta_flow *flow, correlator *self, ta_error *err)
@@ -108,7 +109,7 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     TA_REQUIRE(flow, err);
     TA_REQUIRE(stations, err);
     TA_REQUIRE(path, err);
-    correlator self = {.path = path};
+    correlator self = {.flow = flow, .path = path};
     TA_TRY(TA_READ_SIZED(ta_correlation_options, &self.job.options, options, err));
     ta_status status = ta_plan_job(&self.job, stations, count, err);
     if (status == TA_OK)

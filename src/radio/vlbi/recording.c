@@ -10,6 +10,7 @@
 
 #include <tilealg/cluster.h>
 
+#include "base/medium.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -331,6 +332,7 @@ static ta_status load(ta_flow *flow, ta_recording *recording, const ta_recording
     if (!S_ISREG(status.st_mode))
         return TA_FAIL(err, TA_ERR_IO, "cannot read %s: it is not a regular file", recording->path);
     const uint64_t size = recording->file_bytes = (uint64_t)status.st_size;
+    recording->stamp = ta_file_stamp(&status);
     ta_flow_depend(flow, (ta_bytes){&size, sizeof size});
     TA_TRY(detect(recording, err));
     TA_TRY(settle_layout(recording, options, err));

@@ -16,7 +16,7 @@ struct ta_recording {
     ta_recording_info info;
     ta_framing framing;
     int fd;
-    uint64_t file_bytes;
+    uint64_t file_bytes, stamp;
     size_t payload_bytes;
     int64_t frame_rate;   /* for each thread; if unknown, 0 until the headers are read, then a stand-in */
     int64_t first_number; /* of the first frame, within info.start.second */

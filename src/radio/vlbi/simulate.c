@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include <tilealg/outputs.h>
 #include <tilealg/radio/simulate.h>
 
 #include "base/draft.h"
@@ -32,6 +33,7 @@ typedef struct {
     int64_t frame_rate, frames, task_frames, first_second;
     fftwf_plan forward, backward;
     float quantiles[QUANTILES];
+    ta_flow *flow;
     const char *path;
     ta_draft output;
 } simulation;
@@ -235,7 +237,7 @@ static ta_status write_frames(const ta_record *record, void *user, ta_error *err
 static ta_status commit_file(void *user, ta_error *err)
 {
     simulation *self = user;
-    return name_output(self, ta_draft_commit(&self->output, err), err);
+    return ta_flow_add_output(self->flow, TA_DRAFT_AS_OUTPUT(&self->output, self->path), err);
 }
 
 static ta_status check_options(ta_simulation_options *options, ta_error *err)
@@ -304,7 +306,7 @@ ta_status ta_recording_simulate(ta_flow *flow, const ta_simulation_options *opti
 {
     TA_REQUIRE(flow, err);
     TA_REQUIRE(path, err);
-    simulation self = {.path = path};
+    simulation self = {.flow = flow, .path = path};
     TA_TRY(TA_READ_SIZED(ta_simulation_options, &self.options, options, err));
     const ta_status status = run(flow, &self, err);
     ta_draft_close(&self.output);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/medium.h"
 #include "base/memory.h"
 #include "radio/vlbi/recording.h"
 
@@ -18,7 +19,7 @@ ta_status ta_read_bytes(const ta_recording *recording, uint64_t offset, void *by
             return ta_fail_errno(err, errno, "cannot read %s", recording->path);
         done += got < 0 ? 0 : (size_t)got;
     }
-    return TA_OK;
+    return ta_add_context(err, ta_check_stamp(recording->fd, recording->stamp, err), "cannot read %s", recording->path);
 }
 
 typedef struct {
