@@ -15,7 +15,7 @@
 
 enum { CHUNK = 1 << 20, LARGEST_PART = 32 << 20, USUAL_PARTS = 32 };
 
-static ta_status open_input(const char *path, int *fd, uint64_t *size, ta_error *err)
+static ta_status open_input(const char *path, int *fd, uint64_t *size, uint64_t *stamp, ta_error *err)
 {
     struct stat status;
     if ((*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 || fstat(*fd, &status) != 0) {
@@ -23,14 +23,15 @@ static ta_status open_input(const char *path, int *fd, uint64_t *size, ta_error 
         return TA_ERR_IO;
     }
     *size = (uint64_t)status.st_size;
+    *stamp = ta_file_stamp(&status);
     return S_ISREG(status.st_mode) ? TA_OK : TA_FAIL(err, TA_ERR_IO, "it is not a regular file");
 }
 
-static ta_status reopen_input(const char *path, int *fd, uint64_t size, ta_error *err)
+static ta_status reopen_input(const char *path, int *fd, uint64_t stamp, ta_error *err)
 {
-    uint64_t now;
-    TA_TRY(open_input(path, fd, &now, err));
-    return now == size ? TA_OK : TA_FAIL(err, TA_ERR_IO, "it has changed since the job began");
+    if ((*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return ta_fail_errno(err, errno, "opening failed");
+    return ta_check_stamp(*fd, stamp, err);
 }
 
 /* Names the file in a failure, unless that came from a later step. */
@@ -47,7 +48,7 @@ static ta_status close_input(const char *path, int fd, const ta_task *task, ta_s
 
 typedef struct {
     const char **paths;
-    uint64_t *sizes, *first_parts, part_size;
+    uint64_t *sizes, *stamps, *first_parts, part_size;
     int count;
 } text_files;
 
@@ -127,9 +128,11 @@ static ta_status read_text(ta_task *task, uint64_t partition, void *user, ta_err
     const int file = ta_find_part(files->first_parts, files->count, partition);
     const uint64_t first = (partition - files->first_parts[file]) * files->part_size;
     line_reader in = {.end = files->sizes[file]};
-    ta_status status = reopen_input(files->paths[file], &in.fd, in.end, err);
+    ta_status status = reopen_input(files->paths[file], &in.fd, files->stamps[file], err);
     if (status == TA_OK)
         status = emit_lines(task, &in, first, TA_MIN_OF(first + files->part_size, in.end), err);
+    if (status == TA_OK)
+        status = ta_check_stamp(in.fd, files->stamps[file], err);
     free(in.buffer);
     return close_input(files->paths[file], in.fd, task, status, err);
 }
@@ -140,14 +143,14 @@ ta_collection *ta_read_text(ta_flow *flow, const char *const *paths, int count)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_read_text needs at least one path");
     text_files files = {ta_flow_alloc(flow, (size_t)count, sizeof(const char *)),
                         ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)),
-                        ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), .count = count};
+                        ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), .count = count};
     uint64_t total = 0, parts = 0;
     for (int i = 0; i < count && ta_flow_ok(flow); i++) {
         if (!(files.paths[i] = ta_flow_copy_text(flow, paths[i])))
             return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_read_text: path %d is NULL", i);
         int fd;
         ta_error err;
-        const ta_status status = open_input(paths[i], &fd, &files.sizes[i], &err);
+        const ta_status status = open_input(paths[i], &fd, &files.sizes[i], &files.stamps[i], &err);
         ta_flow_accept(flow, close_input(paths[i], fd, NULL, status, &err), &err);
         total += files.sizes[i];
     }
@@ -173,7 +176,7 @@ typedef struct {
     const char *path;
     ta_channel channel;
     const ta_value_type *type;
-    uint64_t size, *offsets;
+    uint64_t size, stamp, *offsets;
     size_t count, capacity;
 } record_file;
 
@@ -185,7 +188,7 @@ static uint64_t fingerprint_of(const ta_value_type *type)
 static ta_status find_blocks(record_file *file, ta_channel *in, ta_error *err)
 {
     TA_TRY(ta_check_encodable(file->type, err));
-    TA_TRY(open_input(file->path, &in->fd, &file->size, err));
+    TA_TRY(open_input(file->path, &in->fd, &file->size, &file->stamp, err));
     uint64_t offset = 0;
     for (ta_block_header header = {0}; !header.last; offset += sizeof header + header.size) {
         lseek(in->fd, (off_t)offset, SEEK_SET);
@@ -209,11 +212,13 @@ static ta_status read_block(ta_task *task, uint64_t partition, void *user, ta_er
     ta_channel in = file->channel;
     ta_block block = {0};
     ta_batch records = {.flow = file->flow, .type = file->type};
-    ta_status status = reopen_input(file->path, &in.fd, file->size, err);
+    ta_status status = reopen_input(file->path, &in.fd, file->stamp, err);
     if (status == TA_OK) {
         lseek(in.fd, (off_t)file->offsets[partition], SEEK_SET);
         status = ta_block_read(&in, &block, err);
     }
+    if (status == TA_OK)
+        status = ta_check_stamp(in.fd, file->stamp, err);
     if (status == TA_OK)
         status = ta_block_decode(&block, &records, err);
     free(block.body);

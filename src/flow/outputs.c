@@ -84,10 +84,12 @@ static void undo(change *step)
 ta_status ta_flow_publish_outputs(ta_flow *flow, ta_error *err)
 {
     TA_REQUIRE(flow, err);
-    ta_status status = ta_flow_cancelled(flow) ? ta_fail_cancelled(err) : ta_flow_check(flow, err);
+    ta_status status = ta_flow_check(flow, err);
     waiting_list *list = list_if_any(flow);
     if (!list)
         return status;
+    if (list->count > 0 && ta_flow_cancelled(flow))
+        status = ta_fail_cancelled(err);
     size_t tried = 0;
     for (; status == TA_OK && tried < list->count; tried++)
         status = apply(list->changes[tried], tried + 1 < list->count, err);
