@@ -120,7 +120,8 @@ static void bigtiff_comes_unasked_and_nodata_is_cheap(void)
 {
     for (int side = 30000; side <= 40000; side += 10000) {
         ta_flow *flow = new_flow(2, 0);
-        ta_geotiff_write(nearly_empty_layer(flow, side, side), "out.tif", NULL);
+        ta_geotiff_write(nearly_empty_layer(flow, side, side), "out.tif",
+                         TA_OPTIONS(ta_geotiff_write_options, .sparse = true));
         assert_ok(ta_flow_run(flow, &err));
         ta_geotiff_info info = {.size = sizeof info};
         assert_ok(ta_geotiff_get_info(ta_geotiff_read(flow, "out.tif", NULL), &info, &err));
