@@ -200,7 +200,8 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
                           all.task,
                           limit,
                           all.streams,
-                          is_tight};
+                          is_tight,
+                          ta_size_add(sink, ta_size_add(each, all.between_stops))};
     if (is_tight) {
         budget->plan.memory = sink + threads * all.task + ta_cache_share(budget, 0);
         budget->plan.decodes = (double)all.reads / (double)all.blocks;

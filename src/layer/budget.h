@@ -10,6 +10,7 @@ typedef struct {
     size_t shared_bytes; /* for all threads and the cache together */
     size_t stream_bytes; /* the least that the cache can do with */
     bool is_tight;       /* blocks will be decoded again, for lack of room */
+    size_t ample_bytes;  /* the limit at which they would not be */
 } ta_budget;
 
 /* From the footprints of a sample of the route. Fails with TA_ERR_LIMIT if even one thread would pass the

@@ -1,6 +1,8 @@
 /* From a layer to the executor: a partition for each stop of a route, with the cache told what is to come. */
 #include "base/memory.h"
+#include "base/text.h"
 #include "layer/budget.h"
+#include "layer/coarsen.h"
 #include "layer/reader.h"
 
 /* A stop that has been traced. */
@@ -147,6 +149,17 @@ static void end_run(void *user)
         ta_reader_rest(state->reader);
 }
 
+static void tell_of_decoding(ta_flow *flow, const ta_budget *budget)
+{
+    enum { MANY_DECODES = 4 };
+    static const char topic = 0;
+    if (budget->plan.decodes >= MANY_DECODES && ta_is_first_mention(flow, &topic))
+        ta_flow_notice(flow,
+                       "each input block is decoded up to %.0f times, for lack of memory: a limit above %s "
+                       "would be faster",
+                       budget->plan.decodes, ta_bytes_text(budget->ample_bytes).text);
+}
+
 ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
@@ -160,6 +173,7 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     ta_error err;
     if (!ta_flow_accept(flow, ta_plan_budget(&state->route, &state->budget, &err), &err))
         return NULL;
+    tell_of_decoding(flow, &state->budget);
     const ta_layer_plan *plan = layer->plan = &state->budget.plan;
     ta_collection *stops = ta_read(
         flow,

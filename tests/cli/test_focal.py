@@ -39,6 +39,13 @@ def holed(seed, shape=(40, 600)):
 
 
 class Focal(Case):
+    def test_a_notice_says_when_memory_makes_it_decode_again(self):
+        gdal.GetDriverByName("GTiff").Create("wide.tif", 13000, 600, 1, gdal.GDT_Float32, ["COMPRESS=LZW"]).FlushCache()
+        words = "focal max wide.tif -o out.tif --overwrite"
+        said = self.call(f"{words} --memory 20M").stderr
+        enough = float(said.split("a limit above ")[1].split(" MiB")[0])
+        self.assertNotIn("decoded", self.call(f"{words} --memory {int(enough) + 1}M").stderr)
+
     def test_every_operation(self):
         cells = holed(1)
         write("in.tif", np.nan_to_num(cells, nan=-1), "int16", nodata=-1, scaling=(0.5, 1))
