@@ -50,7 +50,8 @@ static bool prepare_fused(fused_state *fused, const ta_kernel_options *options)
     const ta_band_memory *result = fused->result;
     const bool nodata_is_nan =
         result->type.has_marker ? isnan(ta_marker_as_double(result->type)) : !options->has_fill;
-    if (loop_for(result, ta_is_scaled(result->scaling)) != TA_LOOP_FLOAT32 || !nodata_is_nan)
+    if (loop_for(result, ta_is_scaled(result->scaling)) != TA_LOOP_FLOAT32 || !nodata_is_nan ||
+        fused->count < 1)
         return false;
     bool any_scaled = false;
     for (int k = 0; k < fused->count; k++) {

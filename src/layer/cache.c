@@ -24,9 +24,11 @@ struct ta_cached {
     bool decoding, streamed;
 };
 
+enum { MOST_DROPPED = 16 };
+
 /* Tiles to release once the lock is let go, since giving memory back can be slow. */
 typedef struct {
-    ta_tile *tiles[16];
+    ta_tile *tiles[MOST_DROPPED];
     size_t count;
 } dropped;
 
@@ -81,7 +83,7 @@ static void drop_tile(ta_block_cache *cache, ta_cached *entry, dropped *later)
     if (entry->tile) {
         stop_waiting(cache, entry);
         cache->bytes -= entry->bytes;
-        if (later->count < TA_COUNT_OF(later->tiles))
+        if (later->count < MOST_DROPPED)
             later->tiles[later->count++] = entry->tile;
         else
             ta_tile_release(entry->tile);

@@ -40,10 +40,10 @@ static void free_decoder(decoder *d)
 static ta_status decode_with(decoder *d, const ta_image *image, ta_block_id block, ta_tile **out,
                              ta_error *err)
 {
-    if (d->driver != image->driver)
+    if (d->driver && d->driver != image->driver)
         free_decoder(d);
     d->driver = image->driver;
-    return d->driver->decode(&d->state, image, block, out, err);
+    return image->driver->decode(&d->state, image, block, out, err);
 }
 
 static void remove_stream(stream **link)
