@@ -23,6 +23,7 @@ typedef struct ta_asset {
     ta_rescaling rescaling; /* it has the last word, after the tags and ta_input_options */
     const char *nodata;     /* in place of the file's: a number, "nan" or "none" */
     bool quality;           /* flags or classes, which are never scaled or interpolated */
+    const ta_crs *crs;      /* in place of the file's; the cells are not moved */
 } ta_asset;
 
 /** A user's correction to one input. With no name it is for those that have none of their own. */
@@ -31,6 +32,8 @@ typedef struct ta_input_override {
     const char
         *nodata; /* as in ta_asset, or NULL. With no name it spares quality bands of folders and assets */
     ta_scaling scaling; /* a scale of 0 changes nothing. With no name it spares quality bands */
+    /** As in ta_asset, or NULL. With no name it is only for inputs that lack one. A nameless asset's source serves as its name. */
+    const ta_crs *crs;
 } ta_input_override;
 
 typedef struct ta_input_options {

@@ -25,6 +25,8 @@ typedef struct ta_raster_options {
     /** Fills all of `buffer`, from a range within `length`. Called on several threads at once. */
     ta_status (*read)(uint64_t offset, void *buffer, size_t count, void *user, ta_error *err);
     void *user;
+
+    const ta_crs *crs; /* in place of the file's; the cells are not moved */
 } ta_raster_options;
 
 /**

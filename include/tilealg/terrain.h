@@ -22,14 +22,14 @@ typedef struct ta_terrain_options {
     bool has_azimuth, has_altitude;
     double azimuth;  /* of the sun, in degrees clockwise from north; default 315 */
     double altitude; /* in degrees above the horizon; default 45 */
+    bool on_map;     /* take a projected grid's distances and north as they are, as gdaldem does */
 } ta_terrain_options;
 
 /**
  * By Horn's method, from a layer of one band. As in `gdaldem -compute_edges`, heights are extrapolated past
  * the grid's edge, a NoData neighbour counts as the centre, and a NoData centre stays NoData.
  *
- * On a longitude-latitude grid each row has its own cell size, and heights are in metres. Elsewhere they are
- * in the unit of the CRS. A band whose `unit` names metres or feet overrides both.
+ * Cells have their size on the ground, and north is true north, unless the grid is projected and everywhere within 1% and 5 degrees of that. Heights are in the band's `unit`, or else in that of the vertical CRS, or else in that of the CRS that they had before any reprojection: metres for longitudes and latitudes.
  */
 TA_API ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain_options *options,
                                   ta_cell_type type, const ta_kernel_options *storing);

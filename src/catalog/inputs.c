@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/source.h"
+#include "layer/place.h"
+#include "layer/unit.h"
 
 /* Either may be NULL. */
 static bool same_text(const char *a, const char *b)
@@ -144,6 +146,8 @@ static ta_input_override override_for(const ta_inputs *inputs, const char *name)
             merged.nodata = given->nodata;
         if (same_text(given->name, name) && given->scaling.scale != 0)
             merged.scaling = given->scaling;
+        if (same_text(given->name, name) && given->crs)
+            merged.crs = given->crs;
     }
     return merged;
 }
@@ -155,10 +159,20 @@ void ta_inputs_check_overrides(const ta_inputs *inputs)
         if (given->name && find_input(inputs, given->name) < 0)
             ta_flow_fail(inputs->flow, TA_ERR_ARGUMENT,
                          "there is no input named \"%s\", for which %s is given", given->name,
-                         given->nodata ? "NoData" : "a scale");
+                         given->nodata ? "NoData" : given->crs ? "a CRS" : "a scale");
     }
 }
 
+/* The CRS to put in place of `own`, or NULL. */
+static const ta_crs *overriding_crs(const ta_inputs *inputs, const char *name, const ta_crs *own)
+{
+    const ta_crs *named = override_for(inputs, name).crs;
+    return named || own ? named : override_for(inputs, NULL).crs;
+}
+
+#define ZERO_CELSIUS 273.15
+
+/* A scale or offset that plainly converts the values changes their unit, or removes it. */
 static ta_layer *rescaled(ta_layer *layer, ta_rescaling given)
 {
     if (!given.has_scale && !given.has_offset)
@@ -167,6 +181,9 @@ static ta_layer *rescaled(ta_layer *layer, ta_rescaling given)
         ta_band_info info = *ta_layer_band(layer, band);
         if (info.quality)
             continue;
+        const char *converted = given.has_scale ? ta_unit_converted(info.unit, given.scale / info.scaling.scale) : NULL;
+        if (converted || (given.has_offset && fabs(fabs(given.offset - info.scaling.offset) - ZERO_CELSIUS) < 1))
+            info.unit = converted;
         info.scaling = (ta_scaling){given.has_scale ? given.scale : info.scaling.scale,
                                     given.has_offset ? given.offset : info.scaling.offset};
         layer = ta_layer_with_band(layer, band, &info);
@@ -188,18 +205,18 @@ static ta_layer *with_overridden_scaling(const ta_inputs *inputs, ta_layer *laye
 
 /* Files */
 
-static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *nodata)
+static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *nodata, const ta_crs *crs)
 {
     for (int i = 0; i < inputs->count; i++) {
         const ta_opened_input *other = &inputs->items[i];
-        if (same_text(other->input.path, path) && same_text(other->nodata, nodata))
+        if (same_text(other->input.path, path) && same_text(other->nodata, nodata) && other->crs == crs)
             return other->input.file;
     }
     if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
         return ta_flow_fail(inputs->flow, TA_ERR_IO,
                             "cannot read %s: only local files are read, so fetch or unpack it first", path);
     return ta_raster_open(inputs->flow, path,
-                          TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw));
+                          TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs));
 }
 
 static ta_layer *as_quality(ta_layer *layer)
@@ -226,14 +243,18 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
         nodata = override_for(inputs, NULL).nodata;
     if (!nodata)
         nodata = asset.nodata;
-    ta_layer *file = open_file(inputs, path, nodata);
+    ta_layer *file = open_file(inputs, path, nodata, asset.crs);
+    const ta_crs *crs =
+        file ? overriding_crs(inputs, asset.name ? asset.name : asset.source, file->grid.crs) : NULL;
+    if (crs)
+        file = open_file(inputs, path, nodata, crs);
     const int first = band ? ta_layer_find_band(file, band) : 0;
     ta_layer *layer = band ? ta_layer_select_band(file, first) : file;
     if (asset.quality)
         layer = as_quality(layer);
     layer = rescaled(with_overridden_scaling(inputs, layer, asset.name), asset.rescaling);
     return ta_inputs_put(inputs,
-                         (ta_opened_input){{asset.name, asset.source, layer, file, path, first}, nodata});
+                         (ta_opened_input){{asset.name, asset.source, layer, file, path, first}, nodata, crs ? crs : asset.crs});
 }
 
 /* Folders */
@@ -252,6 +273,9 @@ static ta_layer *with_overrides(const ta_inputs *inputs, ta_layer *layer, const 
                             name, name);
     if (nodata && ta_cell_type_with_marker_text(info.type.storage, nodata, &info.type, &err) != TA_OK)
         return ta_flow_fail(inputs->flow, TA_ERR_ARGUMENT, "the NoData given for %s: %s", name, err.message);
+    const ta_crs *crs = overriding_crs(inputs, name, layer->grid.crs);
+    if (crs)
+        layer = ta_layer_with_crs(layer, crs);
     if (inputs->options.raw)
         info.scaling = (ta_scaling){1, 0};
     return with_overridden_scaling(inputs, ta_layer_with_band(layer, 0, &info), name);

@@ -9,6 +9,7 @@
 typedef struct {
     ta_named_input input;
     const char *nodata; /* what its file was opened with */
+    const ta_crs *crs;  /* likewise */
 } ta_opened_input;
 
 struct ta_inputs {

@@ -4,6 +4,7 @@
 
 #include <tilealg/geotiff.h>
 
+#include "cli/inputs.h"
 #include "cmdkit/options.h"
 
 static const char *extent_at(int position)
@@ -75,7 +76,7 @@ ta_grid_options cli_wanted_grid(kit_job *job)
     if (like && (crs || sides || wanted.extent))
         kit_wrong(job, "--like gives the whole grid, so it goes with no --crs, --resolution or --extent");
     if (like)
-        wanted.like = ta_layer_grid(ta_raster_open(job->flow, like, NULL));
+        wanted.like = ta_layer_grid(cli_read_as_it_is(job, like));
     if (crs)
         wanted.crs = cli_parse_crs(job, crs);
     return wanted;

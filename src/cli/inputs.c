@@ -4,10 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/grid.h"
+#include "cli/operation.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { RAW, NODATA, SCALE };
+enum { RAW, NODATA, SCALE, CRS };
 static const kit_option options[] = {
     [RAW] = {"raw", NULL, "Read stored values, and ignore the inputs' scale and offset.", .recorded = true},
     [NODATA] = {"input-nodata", "[NAME=]V",
@@ -16,6 +18,10 @@ static const kit_option options[] = {
     [SCALE] = {"input-scale", "[NAME=]SCALE[,OFFSET]",
                "Read one input, or all but quality bands, as stored * SCALE + OFFSET, whatever the tags say.",
                .repeats = true, .recorded = true},
+    [CRS] = {"input-crs", "[NAME=]CRS",
+             "The CRS of the files that lack one or, with a name, of that input whatever it says. An input "
+             "with no name goes by its FILE.",
+             .repeats = true, .recorded = true, .elsewhere = "s_srs"},
     {0},
 };
 const kit_group cli_input_options = {"Inputs", options};
@@ -49,6 +55,28 @@ const kit_option *cli_scene_option(void)
     return &scene_options[SCENE];
 }
 
+/* NULL if the first equals sign is that of a PROJ string, or is inside WKT or JSON. */
+static const char *take_crs_name(kit_job *job, const char **value)
+{
+    const char *start = *value + strspn(*value, " ");
+    const bool is_crs = *start == '+' || strncmp(start, "proj=", 5) == 0 || start[strcspn(start, "=[{")] != '=';
+    return is_crs ? NULL : kit_take_until(job, value, '=');
+}
+
+const ta_crs *cli_input_crs(kit_job *job, const char *name)
+{
+    const char *value, *found = NULL;
+    for (int position = 0; (value = kit_next(job, &options[CRS], &position));) {
+        const char *given = take_crs_name(job, &value);
+        if (given && name ? strcmp(given, name) != 0 : given != name)
+            continue;
+        if (found)
+            kit_wrong(job, "--input-crs is given twice%s%s", name ? " for " : "", name ? name : "");
+        found = value;
+    }
+    return found ? cli_parse_crs(job, found) : NULL;
+}
+
 ta_input_options cli_wanted_inputs(kit_job *job)
 {
     ta_input_override *overrides = kit_alloc(job, (size_t)job->argument_count, sizeof *overrides);
@@ -64,6 +92,10 @@ ta_input_options cli_wanted_inputs(kit_job *job)
         if (kit_read_numbers(job, &options[SCALE], value, 1, 2, numbers) && numbers[0] == 0)
             kit_wrong(job, "--input-scale: a scale cannot be 0");
         overrides[count++] = (ta_input_override){name, .scaling = {numbers[0], numbers[1]}};
+    }
+    for (int position = 0; (value = kit_next(job, &options[CRS], &position));) {
+        const char *name = take_crs_name(job, &value);
+        overrides[count++] = (ta_input_override){name, .crs = cli_input_crs(job, name)};
     }
     return (ta_input_options){sizeof(ta_input_options), .raw = kit_given(job, &options[RAW]),
                               .overrides = overrides, .override_count = count};
@@ -118,7 +150,10 @@ ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const
 
 ta_layer *cli_read_as_it_is(kit_job *job, const char *source)
 {
-    return cli_add_file(job, &(cli_inputs){.set = ta_inputs_new(job->flow, NULL)}, NULL, source);
+    const ta_input_override lacking = {.crs = cli_input_crs(job, NULL)};
+    ta_inputs *set =
+        ta_inputs_new(job->flow, TA_OPTIONS(ta_input_options, .overrides = &lacking, .override_count = 1));
+    return cli_add_file(job, &(cli_inputs){.set = set}, NULL, source);
 }
 
 /* Scenes */
@@ -163,6 +198,32 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
 
 /* A call's inputs */
 
+static const char *name_or_source(const ta_named_input *input)
+{
+    return input->name ? input->name : input->source;
+}
+
+static bool check_crs_names(kit_job *job, const ta_inputs *inputs)
+{
+    const char *value;
+    for (int position = 0; (value = kit_next(job, &options[CRS], &position)) && kit_ok(job);) {
+        const char *name = take_crs_name(job, &value);
+        const ta_crs *crs = cli_input_crs(job, name);
+        bool applies = !name && (cli_has_option(job, "zones") || cli_has_option(job, "like"));
+        const ta_named_input *input;
+        for (int i = 0; !applies && (input = ta_inputs_at(inputs, i)); i++)
+            applies = name ? strcmp(name, name_or_source(input)) == 0
+                           : ta_crs_equal(ta_layer_grid(input->layer)->crs, crs);
+        if (!applies && name)
+            kit_wrong(job, "--input-crs: there is no input named \"%s\"", name);
+        else if (!applies && (input = ta_inputs_at(inputs, 0)))
+            kit_warn(job, "--input-crs is for files that lack a CRS, and %s keeps its own, %s: to replace that, "
+                          "write --input-crs %s=CRS",
+                     name_or_source(input), ta_crs_name(ta_layer_grid(input->layer)->crs), name_or_source(input));
+    }
+    return kit_ok(job);
+}
+
 bool cli_check_inputs(kit_job *job, const ta_inputs *inputs)
 {
     const int count = ta_inputs_count(inputs);
@@ -170,7 +231,7 @@ bool cli_check_inputs(kit_job *job, const ta_inputs *inputs)
     for (int i = 0; i < count; i++)
         names[i] = ta_inputs_at(inputs, i)->name;
     return kit_check_names(job, &options[NODATA], names, count, "input") &&
-           kit_check_names(job, &options[SCALE], names, count, "input");
+           kit_check_names(job, &options[SCALE], names, count, "input") && check_crs_names(job, inputs);
 }
 
 bool cli_check_named(kit_job *job, const char *word)

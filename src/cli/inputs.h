@@ -7,7 +7,7 @@
 
 #include "cmdkit/job.h"
 
-/* --raw, --input-nodata and --input-scale. */
+/* --raw, --input-nodata, --input-scale and --input-crs. */
 extern const kit_group cli_input_options;
 /* --scene, --sensor and --offset. */
 extern const kit_group cli_scene_options;
@@ -16,6 +16,8 @@ const kit_option *cli_scene_option(void);
 /* What those options say. `prefix` is a scene's, or NULL. */
 ta_input_options cli_wanted_inputs(kit_job *job);
 ta_scene_options cli_wanted_scene(kit_job *job, const char *prefix);
+/* What --input-crs gives for exactly this name or, with NULL, for any file that lacks a CRS. May be NULL. */
+const ta_crs *cli_input_crs(kit_job *job, const char *name);
 
 /* Its name is NULL for a plain FILE[:BAND]. */
 typedef ta_named_input cli_input;
@@ -29,7 +31,7 @@ typedef struct {
 
 /* Opens FILE[:BAND]. It takes the place of a scene's band of that name. NULL on failure. */
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source);
-/* Opens FILE[:BAND] as none of the inputs, so that the input options don't apply. NULL on failure. */
+/* Opens FILE[:BAND] as none of the inputs, so that only a plain --input-crs applies. NULL on failure. */
 ta_layer *cli_read_as_it_is(kit_job *job, const char *source);
 /* After the last input: refuses input options that name none of them. */
 bool cli_check_inputs(kit_job *job, const ta_inputs *inputs);

@@ -150,12 +150,14 @@ static ta_layer *read_zones(kit_job *job)
 static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
 {
     for (int i = 0; i < table->column_count; i++) {
-        if (table->columns[i].measure == CLI_AREA && !grid->crs)
-            kit_notice(job, "there is no CRS, so areas take the grid's unit for a metre");
-        if (table->columns[i].measure == CLI_AREA && strcmp(ta_crs_name(grid->crs), "EPSG:3857") == 0)
-            kit_notice(
-                job,
-                "areas are those on the map, which Web Mercator inflates: for true ones add --crs EPSG:4326");
+        if (table->columns[i].measure != CLI_AREA)
+            continue;
+        if (grid->control_point_count > 0)
+            kit_warn(job, "the raster is placed only by control points, so its areas are not known: apply them first, with gdalwarp");
+        else if (!ta_grid_has_transform(grid))
+            kit_warn(job, "the raster has no transform, so areas take each cell for a square metre: give it a world file or, if it has RPCs, apply them with gdalwarp");
+        else if (!grid->crs)
+            kit_warn(job, "there is no CRS, so areas take the grid's unit for a metre: add --input-crs");
     }
 }
 

@@ -7,8 +7,8 @@
 #include "crs/record.h"
 #include "flow/flow.h"
 
-static const ta_crs_ops ops = {ta_crs_compare, ta_crs_get_geometry, ta_transformer_new, ta_transformer_run,
-                               ta_transformer_free};
+static const ta_crs_ops ops = {ta_crs_compare, ta_crs_known_geometry, ta_transformer_new, ta_transformer_run,
+ ta_transformer_free, ta_crs_get_traits, ta_crs_get_base, ta_crs_rate_shift};
 
 static const char latest_record_key;
 
@@ -25,7 +25,7 @@ bool ta_same_wkt(const char *a, const char *b)
 static bool identical(const ta_crs_definition *a, const ta_crs_definition *b)
 {
     return a->code == b->code && a->vertical_code == b->vertical_code && a->geographic == b->geographic &&
-           a->unit_code == b->unit_code && a->format == b->format && ta_same_wkt(a->wkt, b->wkt) &&
+           a->unit_code == b->unit_code && a->height_unit_code == b->height_unit_code && a->format == b->format && ta_same_wkt(a->wkt, b->wkt) &&
            (!a->format || a->format->identical(a->encoding, b->encoding));
 }
 
@@ -71,6 +71,8 @@ static void free_texts(void *object)
 {
     ta_crs_record *record = object;
     free(record->texts);
+    free(record->geometry);
+    free(record->traits);
 }
 
 ta_status ta_crs_define(ta_flow *flow, const ta_crs_definition *definition, const char *title,

@@ -106,9 +106,12 @@ static ta_status from_text(ta_flow *flow, const char *text, const ta_crs **out, 
     PJ_CONTEXT *context;
     ta_status status = ta_proj_context_new(&context, err);
     if (status == TA_OK) {
+        ta_proj_reason reason = {""};
+        ta_proj_listen(context, &reason);
         PJ *object = proj_create(context, whole);
+        ta_proj_listen(context, NULL);
         status = object && proj_is_crs(object) ? from_object(flow, context, object, out, err)
-                                               : TA_FAIL(err, TA_ERR_FORMAT, "PROJ doesn't know it as a CRS");
+                                               : ta_proj_fail(context, &reason, TA_ERR_FORMAT, "PROJ doesn't know it as a CRS", err);
         proj_destroy(object);
         proj_context_destroy(context);
     }

@@ -6,19 +6,47 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "crs/record.h"
 
-static void log_nothing(void *user, int level, const char *message)
+static void keep_first_error(void *user, int level, const char *message)
 {
-    (void)user;
-    (void)level;
-    (void)message;
+    ta_proj_reason *reason = user;
+    const char *after_function = strncmp(message, "proj_", 5) == 0 ? strstr(message, ": ") : NULL;
+    if (reason && !reason->text[0] && level == PJ_LOG_ERROR)
+        ta_format(reason->text, sizeof reason->text, "%s", after_function ? after_function + 2 : message);
+}
+
+void ta_proj_listen(PJ_CONTEXT *context, ta_proj_reason *reason)
+{
+    proj_log_func(context, reason, keep_first_error);
+}
+
+ta_status ta_proj_require_database(PJ_CONTEXT *context, ta_error *err)
+{
+    ta_proj_reason reason = {""};
+    ta_proj_listen(context, &reason);
+    const bool usable = proj_context_get_database_path(context) != NULL;
+    ta_proj_listen(context, NULL);
+    return usable ? TA_OK
+                  : TA_FAIL(err, TA_ERR_IO,
+                            "PROJ cannot use its database (%s): set PROJ_DATA to the folder that holds its "
+                            "proj.db, or unset it",
+                            reason.text);
+}
+
+ta_status ta_proj_fail(PJ_CONTEXT *context, const ta_proj_reason *reason, ta_status status, const char *what,
+                       ta_error *err)
+{
+    TA_TRY(ta_proj_require_database(context, err));
+    return TA_FAIL(err, status, "%s%s%s", what, reason->text[0] ? ": " : "", reason->text);
 }
 
 ta_status ta_proj_context_new(PJ_CONTEXT **out, ta_error *err)
 {
     if (!(*out = proj_context_create()))
         return TA_FAIL(err, TA_ERR_MEMORY, "out of memory in PROJ");
-    proj_log_func(*out, NULL, log_nothing);
+    ta_proj_listen(*out, NULL);
+    proj_log_level(*out, PJ_LOG_ERROR);
     proj_context_set_enable_network(*out, false);
     proj_context_use_proj4_init_rules(*out, true);
     return TA_OK;
@@ -36,7 +64,7 @@ bool ta_proj_equivalent(PJ_CONTEXT *context, const PJ *a, const PJ *b)
     return equivalent;
 }
 
-static bool is_made_up(const char *name)
+bool ta_proj_name_is_made_up(const char *name)
 {
     static const char *const words[] = {"unknown", "specified", "unnamed"}; /* as in "Not specified" */
     char lower[256];
@@ -49,19 +77,34 @@ static bool is_made_up(const char *name)
     return false;
 }
 
-/* The CRS from its parameters alone, or NULL if its datum has a name that says more. */
+bool ta_proj_datum_is_nameless(PJ_CONTEXT *context, const PJ *crs)
+{
+    PJ *datum = proj_crs_get_horizontal_datum(context, crs);
+    const char *name = datum ? proj_get_name(datum) : NULL;
+    const bool made_up = name && ta_proj_name_is_made_up(name);
+    proj_destroy(datum);
+    return made_up;
+}
+
+/* The CRS from its parameters alone, with WGS 84 as its ellipsoid. NULL if its datum's name says more. */
 static PJ *nameless(PJ_CONTEXT *context, const PJ *object)
 {
-    PJ *datum = proj_crs_get_horizontal_datum(context, object);
-    const char *name = datum ? proj_get_name(datum) : NULL;
-    const bool known = !name || !is_made_up(name);
-    proj_destroy(datum);
-    const char *parameters = known ? NULL : proj_as_proj_string(context, object, PJ_PROJ_5, NULL);
-    return parameters ? proj_create(context, parameters) : NULL;
+    static const char datum[] = "+datum=WGS84";
+    const bool has_name = !ta_proj_datum_is_nameless(context, object);
+    const char *parameters = proj_as_proj_string(context, object, PJ_PROJ_5, NULL);
+    const char *wgs84 = parameters ? strstr(parameters, datum) : NULL;
+    if (!wgs84)
+        return parameters && !has_name ? proj_create(context, parameters) : NULL;
+    char text[1024];
+    ta_format(text, sizeof text, "%.*s+ellps=WGS84%s", (int)(wgs84 - parameters), parameters,
+              wgs84 + strlen(datum));
+    return proj_create(context, text);
 }
 
 bool ta_proj_alike_and_nameless(PJ_CONTEXT *context, const PJ *a, const PJ *b)
 {
+    if (!ta_proj_datum_is_nameless(context, a) && !ta_proj_datum_is_nameless(context, b))
+        return false;
     PJ *first = nameless(context, a), *second = nameless(context, b);
     const bool alike = ta_proj_equivalent(context, first, second);
     proj_destroy(first);
@@ -158,15 +201,23 @@ static void overrule_unit(const ta_crs_definition *definition, PJ_CONTEXT *conte
                                                       NULL, NULL));
 }
 
-static ta_status fail_senseless(const ta_crs *crs, ta_error *err)
+static ta_status fail_senseless(const ta_crs *crs, PJ_CONTEXT *context, const ta_proj_reason *reason,
+                                ta_error *err)
 {
-    return TA_FAIL(err, TA_ERR_UNSUPPORTED, "PROJ cannot make sense of %s", crs->name);
+    char what[192];
+    ta_format(what, sizeof what, "PROJ cannot make sense of %s", crs->name);
+    return ta_proj_fail(context, reason, TA_ERR_UNSUPPORTED, what, err);
 }
 
 ta_status ta_crs_to_proj_as_defined(const ta_crs *crs, PJ_CONTEXT *context, PJ **out, ta_error *err)
 {
     const ta_crs_definition *definition = ta_crs_definition_of(crs);
     ta_crs_parameters parameters;
+    ta_proj_reason reason = {""};
+    *out = NULL;
+    if (definition->code && !ta_is_common_code(definition->code))
+        TA_TRY(ta_proj_require_database(context, err));
+    ta_proj_listen(context, &reason);
     *out = ta_proj_from_epsg(context, definition->code, PJ_CATEGORY_CRS);
     if (*out && definition->unit_code)
         overrule_unit(definition, context, out);
@@ -176,7 +227,8 @@ ta_status ta_crs_to_proj_as_defined(const ta_crs *crs, PJ_CONTEXT *context, PJ *
         *out = from_parameters(context, &parameters);
     if (*out && !proj_is_crs(*out))
         replace(out, NULL);
-    return *out ? TA_OK : fail_senseless(crs, err);
+    ta_proj_listen(context, NULL);
+    return *out ? TA_OK : fail_senseless(crs, context, &reason, err);
 }
 
 ta_status ta_crs_to_proj(const ta_crs *crs, PJ_CONTEXT *context, PJ **out, ta_error *err)
@@ -188,5 +240,5 @@ ta_status ta_crs_to_proj(const ta_crs *crs, PJ_CONTEXT *context, PJ **out, ta_er
         replace(out, proj_crs_demote_to_2D(context, NULL, *out));
     if (*out)
         replace(out, proj_normalize_for_visualization(context, *out));
-    return *out ? TA_OK : fail_senseless(crs, err);
+    return *out ? TA_OK : fail_senseless(crs, context, &(ta_proj_reason){""}, err);
 }

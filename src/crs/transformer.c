@@ -57,12 +57,16 @@ static ta_status find_operation(ta_transformer *transformer, const ta_crs *from,
 {
     PJ *source = NULL, *target = NULL;
     TA_TRY(ta_proj_context_new(&transformer->context, err));
+    TA_TRY(ta_proj_require_database(transformer->context, err));
     ta_status status = ta_crs_to_proj(from, transformer->context, &source, err);
     if (status == TA_OK)
         status = ta_crs_to_proj(to, transformer->context, &target, err);
+    ta_proj_reason reason = {""};
+    ta_proj_listen(transformer->context, &reason);
     if (status == TA_OK && !(transformer->operation = proj_create_crs_to_crs_from_pj(
                                  transformer->context, source, target, NULL, NULL)))
-        status = TA_FAIL(err, TA_ERR_UNSUPPORTED, "PROJ knows no way from one to the other");
+        status = ta_proj_fail(transformer->context, &reason, TA_ERR_UNSUPPORTED, "PROJ knows no way from one to the other", err);
+    ta_proj_listen(transformer->context, NULL);
     proj_destroy(source);
     proj_destroy(target);
     return status;

@@ -224,6 +224,7 @@ ta_status ta_crs_from_geokeys(ta_flow *flow, const ta_geokeys *keys, const ta_cr
         .vertical_code = ta_geokey_as_code(ta_geokey_number(keys, VerticalCSTypeGeoKey)),
         .geographic = ta_geokey_number(keys, GTModelTypeGeoKey) == ModelTypeGeographic,
         .unit_code = unit == KvUserDefined ? TA_UNIT_WITHOUT_CODE : unit,
+        .height_unit_code = ta_geokey_number(keys, VerticalUnitsGeoKey),
         .wkt = wkt};
     /* Otherwise it is the CRS that parsing gives, and the flow keeps one for both. */
     if (!implies_keys(&definition, keys)) {

@@ -53,7 +53,7 @@ ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *len
 
 ta_status ta_read_world_file(ta_header *header, const char *text, ta_error *err);
 ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta_error *err);
-/* Applies both kinds, if they are beside the TIFF at `path`. */
+/* Applies both kinds, and a .prj file, if they are beside the TIFF at `path`. */
 ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err);
 
 /* These find the .msk and the .ovr file of a TIFF. `found` has room for PATH_MAX bytes. */

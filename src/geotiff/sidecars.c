@@ -1,4 +1,4 @@
-/* The files that GDAL keeps beside a raster. An .aux.xml file outranks the tags, and they a world file. */
+/* The files that GDAL keeps beside a raster. An .aux.xml file outranks the tags, and they a world or .prj file. */
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include "flow/flow.h"
 #include "geotiff/header.h"
 #include "geotiff/limits.h"
+#include "layer/coarsen.h"
 #include "raster/inputs.h"
 
 /* Contents */
@@ -201,6 +202,38 @@ ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *len
     return ta_medium_read(&input->medium, 0, *text, *length, err);
 }
 
+/* ArcGIS's older kind is not WKT, and the cells can be read without it. */
+static ta_status apply_prj_file(ta_header *header, const char *path, ta_error *err)
+{
+    static const char mention;
+    char *text = NULL;
+    size_t length;
+    ta_status status = ta_load_text(header->flow, path, &text, &length, err);
+    if (status == TA_OK && text)
+        status = read_crs(header, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), err);
+    free(text);
+    if (status == TA_ERR_MEMORY || status == TA_ERR_CANCELLED)
+        return status;
+    if (status != TA_OK)
+        ta_flow_notice(header->flow, "%s is ignored: %s", path, err->message);
+    else if (header->grid.crs && ta_is_first_mention(header->flow, &mention))
+        ta_flow_notice(header->flow, "%s takes its CRS from %s", header->name, path);
+    return TA_OK;
+}
+
+/* For a.tif: a.prj or a.tif.prj, in either case. */
+static bool find_prj_file(const char *path, char *name)
+{
+    const char *dot = strrchr(path, '.');
+    const int whole = (int)strlen(path), stem = dot && !strchr(dot, '/') ? (int)(dot - path) : whole;
+    for (int i = 0; i < 4 && whole + 5 <= PATH_MAX; i++) {
+        ta_format(name, PATH_MAX, "%.*s.%s", i < 2 ? stem : whole, path, i % 2 ? "PRJ" : "prj");
+        if (exists(name))
+            return true;
+    }
+    return false;
+}
+
 static ta_status apply_file(ta_header *header, const char *path, bool is_world_file, ta_error *err)
 {
     char *text = NULL;
@@ -224,6 +257,8 @@ ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err)
     for (int i = 0; i < TA_WORLD_FILE_NAMES && !ta_grid_has_transform(&header->grid); i++)
         if (ta_world_file_name(path, i, name) && exists(name))
             TA_TRY(apply_file(header, name, true, err));
+    if (!header->grid.crs && ta_grid_has_transform(&header->grid) && find_prj_file(path, name))
+        return apply_prj_file(header, name, err);
     return TA_OK;
 }
 

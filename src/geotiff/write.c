@@ -6,6 +6,7 @@
 #include "geotiff/header.h"
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
+#include "layer/unit_checks.h"
 #include "layer/bands.h"
 
 /* On the workers */
@@ -221,6 +222,8 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     if ((unsigned)options->overview_method > TA_OVERVIEW_NEAREST)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "there is no overview method %d", (int)options->overview_method);
     TA_TRY(ta_geotiff_check_crs(layer->grid.crs, err));
+    for (int band = 0; band < layer->band_count; band++)
+        ta_check_height_unit(layer, layer->bands[band].unit);
     TA_TRY(plan_levels(writer, err));
     TA_TRY(keep_metadata(writer, err));
     TA_KEPT(writer->encoders =

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "interpolate/estimator.h"
+#include "layer/place.h"
 #include "layer/crs.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
@@ -45,6 +46,8 @@ const ta_points *ta_points_transform(ta_flow *flow, const ta_points *points, con
         if (!x || !y ||
             !ta_flow_accept(flow, from->ops->new_transformer(from, crs, &transformer, &err), &err))
             return NULL;
+        if (moved.count > 0)
+            ta_check_datum_shift(flow, from, crs, (ta_point){x[0], y[0]}, 2);
         from->ops->transform(transformer, x, y, (size_t)moved.count);
         from->ops->free_transformer(transformer);
         moved.x = x;
@@ -157,7 +160,8 @@ const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *in
 {
     static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    points = flow && ta_layer_require_one_scene(layer, "sample")
+    points = flow && ta_layer_require_one_scene(layer, "sample") &&
+ (!layer->grid.control_point_count || ta_layer_require_transform(layer, "sampling"))
                  ? ta_points_transform(flow, points, layer->grid.crs)
                  : NULL;
     probe *probes = points ? ta_flow_alloc(flow, (size_t)points->count, sizeof *probes) : NULL;

@@ -8,6 +8,7 @@ target_sources(tilealg_objects PRIVATE
   composite.c
   compute.c
   date.c
+  distortion.c
   focal.c
   footprint.c
   from_tiles.c
@@ -21,6 +22,7 @@ target_sources(tilealg_objects PRIVATE
   overlaps.c
   picture_bands.c
   pieces.c
+  place.c
   projection.c
   read.c
   reader.c
@@ -33,6 +35,8 @@ target_sources(tilealg_objects PRIVATE
   terrain.c
   tiles.c
   traverse.c
+  unit.c
+  unit_checks.c
   zonal.c
   zonal_rows.c
   zonal_tile.c

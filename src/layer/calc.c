@@ -10,6 +10,7 @@
 #include "layer/buffer.h"
 #include "layer/coarsen.h"
 #include "layer/meet.h"
+#include "layer/unit_checks.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
 
@@ -316,7 +317,10 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    return label_results(new_formula_step(stack, calc), calc);
+    ta_layer *result = label_results(new_formula_step(stack, calc), calc);
+    if (result)
+        ta_follow_units(result, calc);
+    return result;
 }
 
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,

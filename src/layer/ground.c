@@ -5,6 +5,8 @@
 ta_status ta_ground_of(const ta_grid *grid, ta_ground *out, ta_error *err)
 {
     *out = (ta_ground){.crs.unit = 1, .transform = {0, 1, 0, 0, 0, -1}};
+    if (grid->control_point_count > 0 && !ta_grid_has_transform(grid))
+        out->crs.unit = NAN;
     if (!ta_grid_has_transform(grid))
         return TA_OK;
     memcpy(out->transform, grid->transform, sizeof out->transform);

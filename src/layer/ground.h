@@ -4,10 +4,14 @@
 
 #include "layer/crs.h"
 #include "layer/grid.h"
+#include "layer/projection.h"
 
 typedef struct {
-    ta_crs_geometry crs; /* with no CRS, a plane whose unit counts as a metre */
+    ta_crs_geometry crs; /* with no CRS, a plane whose unit counts as a metre; with control points, is NaN */
     double transform[6]; /* with none, cells of 1 with north up */
+    /* Only where the map is too far from the ground to stand for it: see distortion.h. */
+    ta_projection *to_latitudes;
+    int lattice_step; /* in cells */
 } ta_ground;
 
 ta_status ta_ground_of(const ta_grid *grid, ta_ground *out, ta_error *err);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "layer/unit_checks.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
 #include "layer/layer.h"
@@ -267,6 +268,8 @@ static bool label_union(ta_layer *all)
             ta_band_info *label = &all->bands[band];
             const ta_band_info *other = &input->bands[band];
             label->quality |= other->quality;
+            if (label->unit && !ta_check_scene_units(all->inputs[0], input, band))
+                label->unit = NULL;
             if (label->palette_size != other->palette_size ||
                 (other->palette_size > 0 &&
                  memcmp(label->palette, other->palette,

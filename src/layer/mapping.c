@@ -71,8 +71,9 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
     const bool placed = ta_grid_has_transform(from) && ta_grid_has_transform(to);
     if (placed ? !from->crs != !to->crs : !ta_grid_equal(from, to))
         return ta_flow_fail(
-            flow, TA_ERR_MISMATCH, "%s cannot be moved between these grids, since one has no %s: %s, and %s",
-            origin, placed ? "CRS" : "transform", ta_grid_describe(from).text, ta_grid_describe(to).text);
+            flow, TA_ERR_MISMATCH, "%s cannot be moved between these grids, since one has no %s: %s, and %s%s",
+            origin, placed ? "CRS" : "transform", ta_grid_describe(from).text, ta_grid_describe(to).text,
+            placed ? ". Give the missing one (--input-crs)" : "");
     mapping->middle = ta_grid_to_world(to, (ta_point){to->cols / 2.0, to->rows / 2.0}).x;
     mapping->half_width = (fabs(to->transform[1]) * to->cols + fabs(to->transform[2]) * to->rows) / 2;
     if (!from->crs || !to->crs || ta_crs_equal(from->crs, to->crs)) {

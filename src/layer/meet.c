@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "layer/mapping.h"
+#include "layer/place.h"
 
 static bool has_bounds(const ta_grid_options *options)
 {
@@ -203,6 +204,9 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
                             : suggest_resolution(layers, count, crs);
     ta_grid base =
         finest ? finest->grid : north_up(crs, size, options->y_resolution > 0 ? options->y_resolution : size);
+    /* The CRSs count as equal whatever their vertical parts. */
+    if (ta_traits_of(options->crs).height_unit[0])
+        base.crs = options->crs;
     ta_error err;
     if (options->like && !ta_flow_accept(flow, TA_READ_SIZED(ta_grid, &base, options->like, &err), &err))
         return NULL;
@@ -227,6 +231,9 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err) ||
         !ta_flow_accept(flow, check_options(&options, &err), &err))
         return NULL;
+    for (int i = 0; options.crs && i < count; i++)
+        if (!ta_layer_can_be_reprojected(layers[i]))
+            return NULL;
     *resampling = options.resampling;
     const bool is_union =
         options.extent == TA_EXTENT_DEFAULT ? scenes != NULL : options.extent == TA_EXTENT_UNION;

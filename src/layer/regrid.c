@@ -6,6 +6,7 @@
 #include "layer/coarsen.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
+#include "layer/place.h"
 
 /* A window whose cells come from more source cells than this is read in parts. */
 enum { MOST_SOURCE_CELLS = 3 << 19 };
@@ -358,6 +359,8 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
     if (flow && (!grid || !ta_resampling_name(resampling)))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_regrid needs a grid and a known method");
     const ta_layer *target = flow ? ta_layer_new_source(flow, NULL, NULL, grid) : NULL;
+    if (target)
+        ta_check_datums(layer, target->grid.crs);
     if (!target || (!is_overview && ta_grid_equal(&layer->grid, &target->grid)))
         return target ? layer : NULL;
     regrid_state state = {.method = resampling == TA_RESAMPLE_DEFAULT ? TA_RESAMPLE_NEAREST : resampling};

@@ -7,6 +7,7 @@
 #include "layer/calc.h"
 #include "layer/coarsen.h"
 #include "layer/meet.h"
+#include "layer/unit_checks.h"
 
 ta_date ta_layer_date(const ta_layer *layer, int scene)
 {
@@ -287,6 +288,7 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
         if (!ta_flow_ok(flow) ||
             !(calcs[i] = i ? ta_calculation_new(scenes[i].expr, scenes[i].layers) : first))
             return ta_flow_fail(flow, TA_ERR_ARGUMENT, "scene %d needs a formula and its layers", i);
+    ta_check_formula_scenes(calcs, count);
     ta_grid_options wanted;
     ta_error err;
     if (!ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &wanted, grid, &err), &err))

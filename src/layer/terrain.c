@@ -1,17 +1,17 @@
 /* Slope, aspect and hillshade, by Horn's gradient. */
 #include <tilealg/terrain.h>
 
-#include <string.h>
-
-#include "base/text.h"
 #include "layer/buffer.h"
-#include "layer/ground.h"
+#include "layer/distortion.h"
+#include "layer/place.h"
+#include "layer/unit.h"
+#include "layer/unit_checks.h"
 
 enum { STRIP_ROWS = 16 };
 
 typedef struct {
     ta_terrain_op op;
-    bool percent;
+    bool percent, on_map;
     double sun_east, sun_north, sun_up;
     double height_unit; /* in metres, with the z factor */
     ta_ground ground;
@@ -24,8 +24,10 @@ typedef struct {
     ta_point east, north;
 } gradient_map;
 
-/* `heights` is the top left neighbour of the run's first cell. Returns how many results are undefined. */
-typedef size_t terrain_fn(const terrain_state *state, const gradient_map *map, const double *heights,
+/*
+ * `heights` is the top left neighbour of the run's first cell. With `shapes`, `map` gives the rise to the next column and row. Returns how many results are undefined.
+ */
+typedef size_t terrain_fn(const terrain_state *state, const gradient_map *map, const ta_cell_shape *shapes, const double *heights,
                           size_t pitch, size_t length, double *results);
 
 static inline double or_centre(double height, double centre)
@@ -62,6 +64,8 @@ const char *ta_terrain_op_name(ta_terrain_op op)
 
 static gradient_map map_of_row(const terrain_state *state, int row)
 {
+    if (state->ground.to_latitudes)
+        return (gradient_map){{state->height_unit / 8, 0}, {0, state->height_unit / 8}};
     const double *t = state->ground.transform;
     const ta_point unit = ta_ground_unit(&state->ground, row);
     const double rise = state->height_unit / (8 * (t[1] * t[5] - t[2] * t[4]));
@@ -93,7 +97,7 @@ static void extend_edges(const ta_grid *grid, ta_window window, int row, double 
 }
 
 static ta_status fill_tile(const terrain_state *state, const ta_tile *tile, ta_window window,
-                           ta_kernel *kernel, double *heights, ta_error *err)
+                           ta_kernel *kernel, double *heights, ta_shape_rows *ground, ta_error *err)
 {
     const ta_window inside = ta_window_within(window, ta_window_buffered(window, 1, state->grid));
     const ta_loader loader = ta_loader_for(&tile->bands[0].memory, kernel->options.raw);
@@ -109,14 +113,25 @@ static ta_status fill_tile(const terrain_state *state, const ta_tile *tile, ta_w
         double *three_rows = heights + (size_t)(row % STRIP_ROWS) * pitch, results[TA_RUN];
         extend_edges(state->grid, window, window.row + row, three_rows);
         const gradient_map map = map_of_row(state, window.row + row);
+        const ta_cell_shape *shapes = ground ? ta_shapes_of_row(ground, row) : NULL;
         for (int col = 0; col < window.cols; col += TA_RUN) {
             const size_t length = ta_run_length(col, window.cols);
-            kernel->counts.undefined += terrain_run(state, &map, three_rows + col, pitch, length, results);
+            kernel->counts.undefined += terrain_run(state, &map, shapes ? shapes + col : NULL, three_rows + col, pitch, length, results);
             TA_TRY(ta_store(&storer, col, row, length, results, err));
         }
     }
     ta_counts_add(&kernel->counts, &storer.counts);
     return TA_OK;
+}
+
+static size_t strip_cells(int cols)
+{
+    return (STRIP_ROWS + 2) * ((size_t)cols + 2);
+}
+
+static size_t scratch_bytes(const terrain_state *state, int cols)
+{
+    return strip_cells(cols) * sizeof(double) + (state->ground.to_latitudes ? ta_shape_rows_bytes(cols) : 0);
 }
 
 static ta_status terrain_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
@@ -129,25 +144,13 @@ static ta_status terrain_tile(const ta_tile *tile, const ta_place *place, void *
     ta_kernel kernel;
     TA_TRY(ta_kernel_begin(&kernel, &(ta_tile){.cols = window.cols, .rows = window.rows}, 1,
                            state->output->type, &state->output->options, out, err));
-    double *heights = ta_alloc((STRIP_ROWS + 2) * ((size_t)window.cols + 2), sizeof *heights, err);
-    const ta_status status = heights ? fill_tile(state, tile, window, &kernel, heights, err) : TA_ERR_MEMORY;
+    double *heights = ta_alloc(scratch_bytes(state, window.cols), 1, err);
+    ta_shape_rows ground = {0};
+    if (heights && state->ground.to_latitudes)
+        ground = ta_shape_rows_in(&state->ground, window, heights + strip_cells(window.cols));
+    const ta_status status = heights ? fill_tile(state, tile, window, &kernel, heights, ground.cells ? &ground : NULL, err) : TA_ERR_MEMORY;
     free(heights);
     return ta_kernel_end(&kernel, status, out);
-}
-
-/* 0 for a unit that is not known. */
-static double metres_in(const char *unit)
-{
-    static const struct {
-        const char *name;
-        double metres;
-    } known[] = {{"m", 1},         {"metre", 1},     {"metres", 1},
-                 {"meter", 1},     {"meters", 1},    {"ft", 0.3048},
-                 {"foot", 0.3048}, {"feet", 0.3048}, {"US survey foot", 1200.0 / 3937}};
-    for (size_t i = 0; i < TA_COUNT_OF(known); i++)
-        if (ta_same_word(unit, known[i].name))
-            return known[i].metres;
-    return 0;
 }
 
 static ta_status read_options(terrain_state *state, const ta_terrain_options *options, ta_error *err)
@@ -169,6 +172,7 @@ static ta_status read_options(terrain_state *state, const ta_terrain_options *op
     if (!isfinite(given.z_factor))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the z factor must be finite");
     state->percent = given.percent;
+    state->on_map = given.on_map;
     state->height_unit = given.z_factor == 0 ? 1 : given.z_factor;
     state->sun_east = sin(azimuth * (M_PI / 180)) * cos(altitude * (M_PI / 180));
     state->sun_north = cos(azimuth * (M_PI / 180)) * cos(altitude * (M_PI / 180));
@@ -176,30 +180,60 @@ static ta_status read_options(terrain_state *state, const ta_terrain_options *op
     return TA_OK;
 }
 
-static ta_status measure(terrain_state *state, const ta_layer *heights, ta_error *err)
+/* Takes `height_unit` from the z factor alone to metres. */
+static void find_height_unit(terrain_state *state, const ta_layer *heights)
 {
     const char *origin = ta_layer_origin(heights), *unit = heights->bands->unit;
-    if (heights->band_count != 1)
-        return TA_FAIL(err, TA_ERR_MISMATCH, "%s has %d bands, and terrain needs the one that holds heights",
-                       origin, heights->band_count);
-    TA_TRY(ta_ground_of(&heights->grid, &state->ground, err));
-    if (!ta_ground_has_even_rows(&state->ground))
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "%s is a rotated longitude-latitude grid: reproject it",
-                       origin);
-    const double assumed = state->ground.crs.geographic ? 1 : state->ground.crs.unit;
-    const double metres = heights->grid.crs && metres_in(unit) > 0 ? metres_in(unit) : assumed;
-    if (fabs(metres / assumed - 1) > 1e-4)
-        ta_flow_notice(heights->flow, "%s: its heights are in %s, and are converted", origin, unit);
-    if (!heights->grid.crs)
-        ta_flow_notice(heights->flow,
-                       "%s has no CRS, so its cells are taken to be in the unit of its heights", origin);
-    if (strcmp(ta_crs_name(heights->grid.crs), "EPSG:3857") == 0)
+    if (!heights->grid.crs || !ta_grid_has_transform(&heights->grid)) {
         ta_flow_warn(heights->flow,
-                     "%s is in Web Mercator, which stretches distances and so flattens slopes: for "
-                     "true ones reproject it to EPSG:4326",
+                     ta_grid_has_transform(&heights->grid)
+                         ? "%s has no CRS, so its cells are taken to be in the unit of its heights: give it one "
+                           "(--input-crs)"
+                         : "%s has no transform, so its cells are taken to be 1 wide, in the unit of its heights: "
+                           "give it a world file or, if it has RPCs, apply them with gdalwarp",
                      origin);
+        return;
+    }
+    const double metres = ta_height_metres(heights, 0);
+    const double conversion = metres / (state->ground.crs.geographic ? 1 : state->ground.crs.unit);
+    const bool converts = fabs(conversion - 1) > 1e-4;
+    const char *name = ta_unit_metres(unit) > 0 ? unit : ta_height_unit_of(metres);
+    name = name ? name : "the unit of its CRS";
+    if (converts && fabs(state->height_unit / conversion - 1) < 0.01)
+        ta_flow_warn(heights->flow,
+                     "%s: its heights are in %s, and are converted, so the z factor converts them twice: leave it out",
+                     origin, name);
+    else if (converts)
+        ta_flow_notice(heights->flow, "%s: its heights are in %s, and are converted", origin, name);
+    if (ta_unit_is_stated(unit) && ta_unit_metres(unit) == 0 && state->height_unit == 1)
+        ta_flow_warn(heights->flow,
+                     "%s is in \"%.40s\", which is no length known here, and is taken to be in %s: if it is not, "
+                     "give a z factor",
+                     origin, unit, name);
     state->height_unit *= metres;
-    return TA_OK;
+}
+
+static bool measure(terrain_state *state, const ta_layer *heights)
+{
+    ta_flow *flow = heights->flow;
+    const char *origin = ta_layer_origin(heights);
+    ta_error err;
+    if (heights->band_count != 1)
+        return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s has %d bands, and terrain needs the one that holds heights",
+                            origin, heights->band_count);
+    if ((heights->grid.control_point_count > 0 && !ta_layer_require_transform(heights, "terrain")) ||
+        !ta_flow_accept(flow, ta_ground_of(&heights->grid, &state->ground, &err), &err))
+        return false;
+    if (!ta_ground_has_even_rows(&state->ground))
+        return ta_flow_fail(flow, TA_ERR_UNSUPPORTED, "%s is a rotated longitude-latitude grid: reproject it", origin);
+    find_height_unit(state, heights);
+    const ta_ground_need need = state->op == TA_TERRAIN_SLOPE ? TA_TRUE_LENGTHS : TA_TRUE_BEARINGS;
+    if (!state->on_map && !ta_find_distortion(heights, need, &state->ground))
+        return false;
+    if (state->ground.to_latitudes)
+        ta_flow_notice(flow, "%s distorts the ground there, so each cell has its true size%s",
+                       ta_crs_name(heights->grid.crs), need == TA_TRUE_BEARINGS ? " and true north" : "");
+    return true;
 }
 
 ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain_options *options,
@@ -211,10 +245,10 @@ ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain
              : NULL;
     ta_error err;
     if (!state || !ta_flow_accept(flow, read_options(state, options, &err), &err) ||
-        !ta_flow_accept(flow, measure(state, heights, &err), &err) ||
+        !measure(state, heights) ||
         !(state->output = ta_output_new(flow, 1, type, storing)))
         return NULL;
-    const size_t strip_bytes = (STRIP_ROWS + 2) * ((size_t)heights->tile_size + 2) * sizeof(double);
+    const size_t strip_bytes = scratch_bytes(state, heights->tile_size);
     ta_layer *result = ta_layer_new_buffered(heights, &(ta_buffering){1, terrain_tile, state,
                                                                       ta_output_fills_gaps(state->output),
                                                                       .task_bytes = strip_bytes});

@@ -1,7 +1,7 @@
 /* The loop of terrain.c; compiled for each CPU path. */
 
 TA_TARGET static size_t TA_PATH(terrain_run)(const terrain_state *state, const gradient_map *map,
-                                             const double *restrict heights, size_t pitch, size_t length,
+                                             const ta_cell_shape *shapes, const double *restrict heights, size_t pitch, size_t length,
                                              double *restrict results)
 {
     const double *top = heights + 1, *middle = top + pitch, *bottom = middle + pitch;
@@ -21,6 +21,16 @@ TA_TARGET static size_t TA_PATH(terrain_run)(const terrain_state *state, const g
         undefined += !finite & (centre == centre);
         east[i] = finite ? to_east : TA_NODATA;
         north[i] = finite ? to_north : TA_NODATA;
+    }
+    for (size_t i = 0; shapes && i < length; i++) {
+        const ta_cell_shape shape = shapes[i];
+        const double along = east[i] / shape.across, aside = (north[i] - shape.down.x * along) / shape.down.y;
+        const double size = sqrt(shape.north.x * shape.north.x + shape.north.y * shape.north.y);
+        /* At a pole any direction will do. */
+        const double north_x = size > 0 ? shape.north.x / size : 0, north_y = size > 0 ? shape.north.y / size : 1;
+        undefined += (along != along) & (east[i] == east[i]);
+        east[i] = along * north_y - aside * north_x;
+        north[i] = along * north_x + aside * north_y;
     }
     if (state->op == TA_TERRAIN_HILLSHADE) {
         const double sun_east = state->sun_east, sun_north = state->sun_north, sun_up = state->sun_up;

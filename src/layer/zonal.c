@@ -51,6 +51,11 @@ static void free_builder(void *user)
     ta_row_set_free(&builder->set);
 }
 
+static bool areas_vary(const table_builder *builder)
+{
+    return builder->ground.crs.geographic || builder->ground.to_latitudes;
+}
+
 /* What the limit leaves for the table, beside the tiles in work and the shares that wait for the sink. */
 static size_t room_for_table(const table_builder *builder)
 {
@@ -208,7 +213,7 @@ static ta_status end_pass(void *user, ta_error *err)
     ta_hash_table_free(&builder->set.positions);
     qsort(rows, count, sizeof *rows, builder->unsigned_zones ? compare_unsigned_rows : compare_rows);
     for (ta_zonal_row *row = rows; row < rows + count; row++) {
-        if (!builder->ground.crs.geographic)
+        if (!areas_vary(builder))
             row->area = (double)row->statistics.valid * ta_ground_area(&builder->ground, 0);
         if (builder->band_totals)
             builder->band_totals[row->band] =
@@ -234,7 +239,7 @@ static void add_pass(table_builder *builder, ta_layer *values, ta_layer *zones, 
                                   first_scene,
                                   builder->options.by_class,
                                   builder->options.percent_count > 0,
-                                  builder->ground.crs.geographic ? &builder->ground : NULL};
+                                  areas_vary(builder) ? &builder->ground : NULL};
     ta_zonal_survey *survey = values ? ta_flow_copy(builder->flow, &wish, 1, sizeof wish) : NULL;
     if (!survey)
         return;
@@ -298,7 +303,8 @@ const ta_zonal_table *ta_layer_zonal(ta_layer *values, ta_layer *zones, const ta
     if (!builder ||
         !ta_flow_accept(flow, TA_READ_SIZED(ta_zonal_options, &builder->options, options, &err), &err) ||
         !ta_flow_accept(flow, check_call(values, zones, &builder->options, &err), &err) ||
-        !ta_flow_accept(flow, ta_ground_of(&values->grid, &builder->ground, &err), &err))
+        !ta_flow_accept(flow, ta_ground_of(&values->grid, &builder->ground, &err), &err) ||
+        !ta_find_distortion(values, TA_TRUE_AREAS, &builder->ground))
         return NULL;
     if (builder->options.percent_count == 0)
         add_pass(builder, values, zones, 0);

@@ -4,7 +4,7 @@
 
 #include <tilealg/zonal.h>
 
-#include "layer/ground.h"
+#include "layer/distortion.h"
 #include "layer/layer.h"
 #include "layer/zonal_rows.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     const ta_layer *values, *zones; /* the zones may be NULL */
     int first_scene;                /* what rows call the first scene of `values` */
     bool by_class, keeps_values;
-    const ta_ground *ground; /* NULL unless the area of a cell varies by row */
+    const ta_ground *ground; /* NULL unless the area of a cell varies */
 } ta_zonal_survey;
 
 /*

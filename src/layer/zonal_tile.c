@@ -18,6 +18,7 @@ typedef struct {
     ta_zone_cells found;
     double *line;      /* of one row */
     double *row_areas; /* of a cell in each row */
+    double *cell_areas; /* in place of those, where they vary along a row */
     zone_room *rooms;
     double *gathered;
     ta_ranked *ranked; /* room for the largest zone's values twice */
@@ -89,6 +90,18 @@ static ta_status add_share(tile_job *job, const ta_share *share, ta_error *err)
 
 /* Summarising a band */
 
+/* Of the cells that are valid in `line`, which number `valid`. */
+static double area_of(const tile_job *job, int row, int col, int length, size_t valid)
+{
+    if (!job->cell_areas)
+        return (double)valid * job->row_areas[row];
+    const double *areas = job->cell_areas + (size_t)row * (size_t)job->place.window.cols;
+    double sum = 0;
+    for (int i = col; i < col + length; i++)
+        sum += isnan(job->line[i]) ? 0 : areas[i];
+    return sum;
+}
+
 static void gather(tile_job *job, const ta_band_memory *band)
 {
     const ta_loader loader = ta_loader_for(band, false);
@@ -108,7 +121,7 @@ static void gather(tile_job *job, const ta_band_memory *band)
         }
         job->rooms[cells->zone].next += valid;
         if (job->survey->ground)
-            job->found.zones.rows[cells->zone].area += (double)valid * job->row_areas[cells->row];
+            job->found.zones.rows[cells->zone].area += area_of(job, cells->row, cells->col, cells->length, valid);
     }
 }
 
@@ -166,7 +179,7 @@ static ta_status count_classes(tile_job *job, const ta_band_memory *band, ta_row
                 classes, &(ta_zonal_row){job->found.zones.rows[cells->zone].zone, .class_value = value + 0.0},
                 &at, err));
             classes->rows[at].statistics.valid += (uint64_t)(next - col);
-            classes->rows[at].area += (next - col) * job->row_areas[cells->row];
+            classes->rows[at].area += area_of(job, cells->row, col, next - col, (size_t)(next - col));
         }
         if (classes->count >= TA_ZONES_AT_ONCE)
             TA_TRY(add_classes(job, classes, err));
@@ -212,6 +225,22 @@ static ta_status survey_all_scenes(tile_job *job, ta_error *err)
     return TA_OK;
 }
 
+/* A cell that is not on the globe has no area. */
+static void measure_cells(tile_job *job, ta_arena *arena, ta_error *err)
+{
+    const ta_window window = job->place.window;
+    double *areas = job->cell_areas = TA_ARENA_NEW(arena, double, (size_t)window.cols * (size_t)window.rows, err);
+    double *memory = TA_ARENA_NEW(arena, double, ta_shape_rows_bytes(window.cols) / sizeof(double), err);
+    if (!areas || !memory)
+        return;
+    ta_shape_rows rows = ta_shape_rows_in(job->survey->ground, window, memory);
+    for (int row = 0; row < window.rows; row++) {
+        const ta_cell_shape *shapes = ta_shapes_of_row(&rows, row);
+        for (int col = 0; col < window.cols; col++)
+            *areas++ = isnan(shapes[col].across) ? 0 : ta_shape_area(&shapes[col]);
+    }
+}
+
 ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
     (void)part;
@@ -227,6 +256,8 @@ ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, v
     job.head.has_values = survey->keeps_values;
     for (int row = 0; !arena.failed && survey->ground && row < place->window.rows; row++)
         job.row_areas[row] = ta_ground_area(survey->ground, place->window.row + row);
+    if (survey->ground && survey->ground->to_latitudes)
+        measure_cells(&job, &arena, err);
     const ta_status status = arena.failed    ? TA_ERR_MEMORY
                              : survey->zones ? survey_all_scenes(&job, err)
                                              : survey_scene(&job, tile, err);
@@ -240,6 +271,7 @@ ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, v
 size_t ta_zonal_task_bytes(const ta_zonal_survey *survey, size_t cells)
 {
     const size_t kept = 2 + (size_t)survey->values->scene_count * (size_t)survey->values->band_count;
-    return ta_size_mul(cells, sizeof(double) + (survey->zones ? sizeof(ta_stretch) : 0) +
+    const size_t doubles = survey->ground && survey->ground->to_latitudes ? 2 : 1;
+    return ta_size_mul(cells, doubles * sizeof(double) + (survey->zones ? sizeof(ta_stretch) : 0) +
                                   (survey->keeps_values ? kept * sizeof(ta_ranked) : 0));
 }

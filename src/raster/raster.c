@@ -7,6 +7,8 @@
 #include "io/disk.h"
 #include "io/header_buffer.h"
 #include "layer/grid.h"
+#include "layer/place.h"
+#include "layer/unit.h"
 #include "raster/validity.h"
 
 /* From a description to a raster */
@@ -87,6 +89,19 @@ static ta_status describe(const ta_opening *opening, const ta_formats *formats, 
     return TA_ERR_FORMAT;
 }
 
+/* As in GDAL. On the band, the unit outlasts the CRS. Several bands of bytes are a picture, not heights. */
+static ta_status take_height_unit(ta_flow *flow, ta_description *described, ta_error *err)
+{
+    const ta_image *image = described->level.image;
+    if (!described->grid.crs || (image->bands > 1 && ta_storage_size(image->storage) == 1))
+        return TA_OK;
+    const ta_crs_traits traits = ta_traits_of(described->grid.crs);
+    for (ta_band_info *band = described->bands; band < described->bands + image->bands; band++)
+        if (traits.height_unit[0] && !ta_unit_is_stated(band->unit))
+            TA_KEPT(band->unit = ta_flow_copy_text(flow, traits.height_unit), err);
+    return TA_OK;
+}
+
 /* `path` is NULL for an input that has none. */
 static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
                              const ta_raster_options *options, const ta_formats *formats, ta_raster *raster,
@@ -102,6 +117,9 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
         ta_close_idle_inputs(flow);
     TA_TRY(status);
 
+    if (options->crs)
+        described.grid.crs = options->crs;
+    TA_TRY(take_height_unit(flow, &described, err));
     *raster = (ta_raster){.name = input->name, .bands = described.bands, .info = described.info};
     raster->info.size = sizeof raster->info;
     TA_TRY(set_level(flow, raster, &described.grid, described.level, err));
@@ -118,6 +136,7 @@ typedef struct known_file {
     const struct known_file *next;
     const ta_input *input;
     const char *nodata;
+    const ta_crs *crs;
     int image, overview;
     ta_raster raster;
 } known_file;
@@ -130,7 +149,7 @@ static size_t bucket_of(const ta_identity *identity)
 static bool has_options(const known_file *known, const ta_raster_options *options)
 {
     const char *a = known->nodata, *b = options->nodata;
-    return known->image == options->image && known->overview == options->overview &&
+    return known->image == options->image && known->overview == options->overview && known->crs == options->crs &&
            (a && b ? strcmp(a, b) == 0 : a == b);
 }
 
@@ -177,7 +196,7 @@ static ta_status load_path(ta_flow *flow, const char *path, const ta_raster_opti
     TA_TRY(ta_open_path(flow, path, &input, err));
     known_file *known = ta_flow_alloc(flow, 1, sizeof *known);
     TA_KEPT(known, err);
-    *known = (known_file){.input = input, .image = options->image, .overview = options->overview};
+    *known = (known_file){.input = input, .crs = options->crs, .image = options->image, .overview = options->overview};
     if (options->nodata)
         TA_KEPT(known->nodata = ta_flow_copy_text(flow, options->nodata), err);
     TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));

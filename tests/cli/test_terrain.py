@@ -57,11 +57,6 @@ class Terrain(Case):
         file = gdal.Open("out.tif")
         self.assertGreater(abs(file.GetRasterBand(1).GetOverview(0).ReadAsArray() - 180).min(), 170)
 
-    def test_web_mercator_gets_a_warning(self):
-        write("dem.tif", [1, 2], epsg=3857)
-        self.compute("terrain slope dem.tif")
-        self.has(self.said, "flattens slopes")
-
     def test_heights_in_feet(self):
         write("dem.tif", [[0, 10, 20]] * 3)
         file = gdal.Open("dem.tif", gdal.GA_Update)
