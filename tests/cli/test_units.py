@@ -269,7 +269,7 @@ class Place(Units):
         for words in "calc B-A A=old.tif B=new.tif", "calc A-B A=new.tif B=old.tif":
             self.same(self.clean(words), [2, 3])
             self.has(self.said, "unknown datum", "EPSG:32613")
-        self.same(self.clean("composite A A=???.tif --reduce max"), [3, 5])
+        self.same(self.clean("composite A A=[on][le]?.tif --reduce max"), [3, 5])
         for other in "EPSG:32614", "EPSG:26713":
             make("new.tif", [3, 5], other)
             self.refused("calc B-A A=old.tif B=new.tif -o x.tif", 1, "line up")
