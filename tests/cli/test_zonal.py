@@ -91,7 +91,7 @@ class Zonal(Case):
             rows = self.table(f"globe.tif {words} --area-unit km2")
             np.testing.assert_allclose([float(row["area_km2"]) for row in rows],
                                        [510065621.724 / 2] * 2, 1e-11)
-        write("feet.tif", [1], cell=3937, epsg=2263)
+        write("feet.tif", [1], cell=3937, at=(1e6, 2e5), epsg=2263)
         self.assertAlmostEqual(float(self.table("feet.tif")[0]["area"]), 1200 ** 2, 6)
 
     def test_text_stays_text(self):
