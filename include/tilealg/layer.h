@@ -35,6 +35,8 @@ TA_API const ta_grid *ta_layer_grid(const ta_layer *layer);
 TA_API int ta_layer_band_count(const ta_layer *layer);
 /** NULL if there is no such band. */
 TA_API const ta_band_info *ta_layer_band(const ta_layer *layer, int band);
+/** NULL if it has none. They follow a crop, and are lost by resampling. */
+TA_API const ta_rpc *ta_layer_rpc(const ta_layer *layer);
 TA_API int ta_layer_scene_count(const ta_layer *layer);
 /** Cells along a tile's side: 512, or more to suit a file's blocks. Layers that meet take the largest. */
 TA_API int ta_layer_tile_size(const ta_layer *layer);
@@ -90,6 +92,9 @@ TA_API ta_layer *ta_layer_select_band(ta_layer *layer, int band);
 
 /** Relabels one band: its marker, scaling, name and so on. The storage must stay the same. */
 TA_API ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info);
+
+/** The same cells with these RPCs, or with none for NULL. */
+TA_API ta_layer *ta_layer_with_rpc(ta_layer *layer, const ta_rpc *rpc);
 
 /** The same cells under keys of another size. */
 TA_API ta_layer *ta_layer_with_tile_size(ta_layer *layer, int tile_size);

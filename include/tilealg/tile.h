@@ -15,6 +15,7 @@
 #define TILEALG_TILE_H
 
 #include <tilealg/cell_type.h>
+#include <tilealg/labels.h>
 
 TA_BEGIN_DECLS
 
@@ -60,6 +61,11 @@ typedef struct ta_band_info {
     int palette_size;
     const ta_color *palette; /* the colour of each stored value from 0 */
     ta_band_meaning meaning;
+    const ta_band_item *items;
+    const char *const *categories;        /* the name of each stored value from 0; "" for none */
+    const ta_attribute_table *attributes; /* may be NULL */
+    int item_count, category_count;
+    ta_color_role color_role;
 } ta_band_info;
 
 /** A new tile, with every cell NoData (0 in a raw integer type). */

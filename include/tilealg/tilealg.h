@@ -16,6 +16,7 @@
 #include <tilealg/grid.h>
 #include <tilealg/interpolate.h>
 #include <tilealg/kernel.h>
+#include <tilealg/labels.h>
 #include <tilealg/layer.h>
 #include <tilealg/local.h>
 #include <tilealg/outputs.h>

@@ -116,6 +116,24 @@ static const char *name_result(ta_compiler *c, const ta_term *item, int node, in
                    : ta_keep_text(c, "%.*s_%d", length, name.start, band + 1);
 }
 
+static ta_expr_origin origin_of(ta_compiler *c, const ta_term *item, bool alone)
+{
+    const ta_graph *graph = c->graph;
+    if (!graph->nodes[item->node].each)
+        return (ta_expr_origin){0};
+    int *inputs = keep(c, c->input_count, sizeof *inputs), count = 0;
+    int *uses = inputs ? ta_alloc_zeroed((size_t)graph->node_count, sizeof *uses, graph->err) : NULL;
+    if (!uses)
+        return ta_graph_accept(c->graph, TA_ERR_MEMORY), (ta_expr_origin){0};
+    uses[item->node] = 1;
+    ta_graph_count_uses(graph, uses, false);
+    for (int n = 0; n <= item->node && count < c->input_count; n++)
+        if (uses[n] && graph->nodes[n].each && graph->nodes[n].is.op == TA_OP_BAND)
+            inputs[count++] = graph->nodes[n].is.input;
+    free(uses);
+    return (ta_expr_origin){0, count, inputs, alone && !item->name.start};
+}
+
 static void list_results(ta_compiler *c, const ta_term *items, int count, bool alone, const ta_term *mask)
 {
     ta_expr *expr = c->expr;
@@ -131,13 +149,17 @@ static void list_results(ta_compiler *c, const ta_term *items, int count, bool a
                                           "the result has more than the limit of %d bands", TA_MAX_BANDS));
     expr->results = keep(c, (int)total, sizeof *expr->results);
     expr->names = keep(c, (int)total, sizeof *expr->names);
+    expr->origins = keep(c, (int)total, sizeof *expr->origins);
     for (int i = 0; nodes && i < count && ta_compiling(c); i++) {
+        ta_expr_origin origin = origin_of(c, &items[i], alone);
         const int each = c->graph->nodes[nodes[i]].each;
         expr->results[expr->result_count] = nodes[i];
         if (each)
             ta_graph_expand(c->graph, nodes[i], expr->results + expr->result_count);
-        for (int band = each ? 0 : -1; band < each; band++)
+        for (int band = each ? 0 : -1; band < each; band++, origin.band++) {
+            expr->origins[expr->result_count] = origin;
             expr->names[expr->result_count++] = name_result(c, &items[i], nodes[i], band, alone);
+        }
     }
 }
 

@@ -20,6 +20,13 @@ typedef struct {
     ta_neighbourhood near;
 } ta_expr_window;
 
+/* Of a result that a formula gives band by band: which band, and of which inputs. Otherwise it has none. */
+typedef struct {
+    int band, input_count;
+    const int *inputs;
+    bool is_alone; /* the formula has no other item, and gives this one no name */
+} ta_expr_origin;
+
 typedef struct ta_program ta_program;
 
 struct ta_expr {
@@ -32,6 +39,7 @@ struct ta_expr {
     int definition_count;
     int *results; /* a node for each band */
     const char **names;
+    ta_expr_origin *origins;
     int result_count;
     int *uses;               /* of each node; 0 if no result needs it */
     bool blank_gives_nodata; /* every result is NoData where every input is */

@@ -4,6 +4,7 @@ target_sources(tilealg_objects PRIVATE
   buffer.c
   cache.c
   calc.c
+  calc_labels.c
   coarsen.c
   composite.c
   compute.c
@@ -16,6 +17,7 @@ target_sources(tilealg_objects PRIVATE
   ground.c
   islands.c
   join.c
+  labels.c
   layer.c
   mapping.c
   meet.c

@@ -272,24 +272,6 @@ static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
         }
 }
 
-static ta_layer *label_results(ta_layer *layer, const ta_calculation *calc)
-{
-    const ta_expr *expr = calc->expr;
-    if (!layer || !ta_layer_alloc_bands(layer, expr->result_count))
-        return NULL;
-    for (int band = 0; band < expr->result_count; band++) {
-        const int copied = ta_expr_copied_band(expr, expr->results[band]);
-        const ta_operation *is = &expr->graph.nodes[TA_MAX_OF(copied, 0)].is;
-        ta_output output = *calc->output;
-        output.options.raw |= is->raw;
-        layer->bands[band] = ta_band_converted(
-            copied < 0 ? &(ta_band_info){0} : &layer->inputs[0]->bands[calc->places[is->input][is->band]],
-            &output);
-        layer->bands[band].name = expr->names[band];
-    }
-    return layer;
-}
-
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell)
 {
@@ -317,7 +299,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    ta_layer *result = label_results(new_formula_step(stack, calc), calc);
+    ta_layer *result = ta_label_results(new_formula_step(stack, calc), calc);
     if (result)
         ta_follow_units(result, calc);
     return result;

@@ -29,6 +29,9 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
 
+/* Gives the formula's step its bands. Accepts NULL. In calc_labels.c. */
+ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc);
+
 /* The notice that values are scaled as they load, if they are. `remark` ends it. */
 void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark);
 

@@ -11,6 +11,7 @@
 #include "layer/calc.h"
 #include "layer/coarsen.h"
 #include "layer/islands.h"
+#include "layer/labels.h"
 #include "layer/pieces.h"
 
 enum { NONE = -1 };
@@ -476,7 +477,8 @@ static bool holds_whole_numbers(ta_cell_type type, int least, int most)
             (ta_storage_holds(type.storage, least) && ta_storage_holds(type.storage, most)));
 }
 
-static bool label_result(ta_layer *layer, int k, bool by_band, bool dated)
+/* With `alone`, each band of the input gives one result. */
+static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool dated)
 {
     const composite *c = layer->state;
     const result_band *r = &c->results[k];
@@ -486,7 +488,14 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool dated)
     const bool is_date = reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX;
     const bool blends = (reduction >= TA_REDUCE_MEAN && reduction <= TA_REDUCE_STDDEV) ||
                         reduction == TA_REDUCE_MEDIAN || reduction == TA_REDUCE_PERCENTILE;
-    ta_band_info info = ta_band_converted(blends ? &(ta_band_info){.unit = from->unit} : from, c->output);
+    ta_band_info blended = {.unit = from->unit};
+    ta_inherit_labels(layer->flow, &blended, from);
+    ta_band_info info = ta_band_converted(blends ? &blended : from, c->output);
+    ta_forget_counts(layer->flow, &info);
+    if (!(alone || reduction == TA_REDUCE_BEST) || reduction == TA_REDUCE_SUM || reduction == TA_REDUCE_STDDEV)
+        info.color_role = TA_COLOR_UNDEFINED;
+    else
+        info.color_role = from->color_role;
     if (is_date || reduction == TA_REDUCE_COUNT) {
         info = (ta_band_info){sizeof info, info.type,
                               .unit = !is_date ? NULL
@@ -507,7 +516,9 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool dated)
     else
         ta_format(name, sizeof name, "%.200s%s%s", by_band ? of : "", by_band ? "_" : "",
                   ta_reducer_name(r->reducer).text);
-    info.name = name;
+    const bool is_mosaic = alone && (reduction == TA_REDUCE_FIRST || reduction == TA_REDUCE_LAST);
+    info.name = is_mosaic && !layer->is_computed ? from->name : name;
+    layer->bands[k] = info;
     return ta_layer_set_band(layer, k, &info);
 }
 
@@ -544,6 +555,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                                      .hides_gaps = true,
                                      .select_bands = select_results,
                                      .coarsened = coarsen_composite};
+    layer = ta_layer_with_clear_as_nodata(layer);
     ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
     ta_composite_options wanted;
     ta_error err;
@@ -568,7 +580,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
         const bool is_best = reducers[i].reduction == TA_REDUCE_BEST;
         for (int band = has_score && !is_best ? last : 0; band <= last - is_best; band++, k++) {
             c->results[k] = plan_result(c, reducers[i], band, last);
-            if (!label_result(reduced, k, last > 0 && !has_score, dated))
+            if (!label_result(reduced, k, last > 0 && !has_score, count == 1, dated))
                 return NULL;
         }
     }

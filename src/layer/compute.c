@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/labels.h"
 #include "layer/layer.h"
 
 static ta_status callback_result(const ta_place *place, ta_status status, ta_error *err)
@@ -127,7 +128,7 @@ ta_layer *ta_layer_map(ta_layer *layer, ta_layer_map_fn *fn, void *user, ta_cell
 
 ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options)
 {
-    ta_output output = {band_count, .type = type};
+    ta_output output = {band_count, .type = type, .flow = flow};
     ta_error err;
     if (!ta_flow_accept(flow, TA_READ_SIZED(ta_kernel_options, &output.options, options, &err), &err) ||
         !ta_flow_accept(flow, ta_cell_type_check(type, &err), &err) ||
@@ -203,14 +204,19 @@ ta_band_info ta_band_converted(const ta_band_info *band, const ta_output *output
 {
     const bool packed = ta_is_scaled(output->options.pack);
     const bool same_codes = !packed && (output->options.raw || !ta_is_scaled(band->scaling));
-    return (ta_band_info){.size = sizeof *band,
-                          .type = output->type,
-                          .scaling = ta_scaling_resolve(output->options.pack),
-                          .name = band->name,
-                          .unit = output->options.raw && ta_is_scaled(band->scaling) ? NULL : band->unit,
-                          .quality = band->quality && !packed,
-                          .palette_size = same_codes ? band->palette_size : 0,
-                          .palette = same_codes ? band->palette : NULL};
+    ta_band_info converted = *band;
+    converted.size = sizeof converted;
+    converted.type = output->type;
+    converted.scaling = ta_scaling_resolve(output->options.pack);
+    converted.unit = output->options.raw && ta_is_scaled(band->scaling) ? NULL : band->unit;
+    converted.quality = band->quality && !packed;
+    converted.file_storage = 0;
+    if (!same_codes)
+        ta_forget_classes(output->flow, &converted);
+    if (!same_codes || !ta_cell_type_equal(band->type, output->type))
+        ta_forget_storage(output->flow, &converted);
+    converted.meaning = ta_band_names_classes(&converted) ? TA_MEANS_CLASSES : TA_MEANS_AMOUNTS;
+    return converted;
 }
 
 /* Reductions */

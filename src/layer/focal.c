@@ -3,6 +3,7 @@
 
 #include "layer/bands.h"
 #include "layer/buffer.h"
+#include "layer/labels.h"
 
 typedef struct {
     ta_neighbourhood near;
@@ -67,8 +68,10 @@ ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options
     const bool keeps_classes = op == TA_FOCAL_MIN || op == TA_FOCAL_MAX || op == TA_FOCAL_MODE;
     for (int band = 0; band < layer->band_count; band++) {
         const ta_band_info *from = &layer->bands[band];
-        const ta_band_info measured = {.scaling = from->scaling, .name = from->name, .unit = from->unit};
+        ta_band_info measured = {.scaling = from->scaling, .name = from->name, .unit = from->unit};
+        ta_inherit_labels(flow, &measured, from);
         result->bands[band] = ta_band_converted(keeps_classes ? from : &measured, state->output);
+        ta_forget_counts(flow, &result->bands[band]);
         const bool has_classes = from->palette_size > 0 || from->meaning == TA_MEANS_CLASSES;
         if (op == TA_FOCAL_MODE || (keeps_classes && has_classes))
             result->bands[band].meaning = TA_MEANS_CLASSES;

@@ -5,6 +5,7 @@
 #include "layer/unit_checks.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/labels.h"
 #include "layer/layer.h"
 #include "layer/overlaps.h"
 
@@ -270,13 +271,11 @@ static bool label_union(ta_layer *all)
             label->quality |= other->quality;
             if (label->unit && !ta_check_scene_units(all->inputs[0], input, band))
                 label->unit = NULL;
-            if (label->palette_size != other->palette_size ||
-                (other->palette_size > 0 &&
-                 memcmp(label->palette, other->palette,
-                        (size_t)other->palette_size * sizeof *other->palette) != 0)) {
-                label->palette_size = 0;
-                label->palette = NULL;
-            }
+            const bool had_names = ta_band_names_classes(label);
+            ta_keep_common_labels(all->flow, label, other);
+            if (had_names && !ta_band_names_classes(label))
+                ta_flow_notice(all->flow, "the names of the classes are dropped: %s and %s differ in them",
+                               ta_layer_origin(all), ta_layer_origin(input));
         }
     }
     return ta_flow_ok(all->flow);

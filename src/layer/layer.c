@@ -1,8 +1,11 @@
 /* Making layers, and their metadata. */
 #include "layer/layer.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "layer/grid.h"
+#include "layer/labels.h"
 
 enum { MAX_PALETTE = 1 << 16 };
 
@@ -96,6 +99,15 @@ ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *stat
     return layer && ta_layer_set_grid(layer, grid) ? layer : NULL;
 }
 
+/* Inputs are on one grid, so the RPCs of any hold for all, unless they differ. */
+static void merge_rpc(ta_layer *step, const ta_layer *input)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): copies of one model have the same bits */
+    const bool differ = step->rpc && input->rpc && memcmp(step->rpc, input->rpc, sizeof *step->rpc) != 0;
+    step->lost_rpc |= differ || input->lost_rpc;
+    step->rpc = step->lost_rpc ? NULL : step->rpc ? step->rpc : input->rpc;
+}
+
 ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_ops *ops, const void *state,
                             size_t state_size)
 {
@@ -112,6 +124,8 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
             inputs[i]->input_count ? inputs[i]->source_bytes : ta_layer_cell_bytes(inputs[i]);
         step.source_bytes = ops->inputs_take_turns ? TA_MAX_OF(step.source_bytes, bytes)
                                                    : ta_size_add(step.source_bytes, bytes);
+        merge_rpc(&step, inputs[i]);
+        step.is_computed |= inputs[i]->is_computed;
         step.has_gaps |= inputs[i]->has_gaps;
         step.has_wide_blocks |= inputs[i]->has_wide_blocks;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
@@ -192,8 +206,12 @@ bool ta_layer_set_band(ta_layer *layer, int band, const ta_band_info *info)
 {
     ta_flow *flow = layer->flow;
     ta_band_info *copy = &layer->bands[band];
+    const ta_band_info owned = *copy;
     ta_error err;
-    if (!ta_flow_accept(flow, ta_add_context(&err, read_band_info(copy, info, &err), "band %d", band), &err))
+    ta_status status = read_band_info(copy, info, &err);
+    if (status == TA_OK)
+        status = ta_own_labels(flow, copy, &owned, &err);
+    if (!ta_flow_accept(flow, ta_add_context(&err, status, "band %d", band), &err))
         return false;
     copy->name = ta_flow_copy_text(flow, copy->name);
     copy->unit = ta_flow_copy_text(flow, copy->unit);
@@ -215,7 +233,7 @@ bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int cou
 {
     bool ok = ta_layer_alloc_bands(layer, count);
     for (int band = 0; ok && band < count; band++) {
-        ta_band_info sized = bands[band];
+        ta_band_info sized = layer->bands[band] = bands[band];
         sized.size = sizeof sized;
         ok = ta_layer_set_band(layer, band, &sized);
     }

@@ -73,6 +73,9 @@ struct ta_layer {
     bool has_gaps;             /* keys were filtered out, here or upstream on the same cells */
     bool has_wide_blocks;      /* a source stores strips that are wider than a stripe */
     bool counts;               /* each read of this step adds to a caller's ta_counts */
+    bool is_computed;          /* a formula made some band, which is then no band of a source */
+    bool lost_rpc;             /* a source has RPCs that don't hold here */
+    const ta_rpc *rpc;         /* or NULL */
     const ta_layer_plan *plan; /* of its latest sink, or NULL */
 };
 
@@ -106,7 +109,7 @@ bool ta_layer_set_grid(ta_layer *layer, const ta_grid *grid);
 bool ta_flow_read_grid(ta_flow *flow, const ta_grid *grid, ta_grid *copy);
 /* Gives it `count` zeroed bands, for the builder to fill in. */
 bool ta_layer_alloc_bands(ta_layer *layer, int count);
-/* Checks and copies one of those. */
+/* Checks and copies one of those. Items, categories and a table that it already has are shared. */
 bool ta_layer_set_band(ta_layer *layer, int band, const ta_band_info *info);
 /* Checks and copies `bands`, with their text and palettes. */
 bool ta_layer_set_bands(ta_layer *layer, const ta_band_info *const *bands, int count);
@@ -122,6 +125,7 @@ typedef struct {
     int band_count;
     ta_cell_type type;
     ta_kernel_options options;
+    ta_flow *flow;
 } ta_output;
 
 ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options);

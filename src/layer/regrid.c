@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/labels.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
 #include "layer/place.h"
@@ -394,7 +395,11 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
         if (ta_blends(method_for(band, state.method))) {
             band->type = ta_cell_type_of(TA_FLOAT64);
             band->file_storage = 0;
+            ta_forget_classes(flow, band);
         }
+    moved->lost_rpc |= moved->rpc && !shifts;
+    moved->rpc = shifts ? moved->rpc : NULL;
+    ta_shift_labels(moved, shifts ? (int)state.mapping.affine[0] : 0, shifts ? (int)state.mapping.affine[3] : 0);
     return moved;
 }
 

@@ -3,6 +3,7 @@
 #include "layer/bands.h"
 #include "layer/coarsen.h"
 #include "layer/grid.h"
+#include "layer/labels.h"
 #include "layer/layer.h"
 
 /* Bands. The state lists the input band behind each, whose label is then this layer's. */
@@ -180,6 +181,8 @@ ta_layer *ta_layer_crop(ta_layer *layer, ta_window window)
         own_copy->col -= window.col;
         own_copy->row -= window.row;
     }
+    if (!ta_grid_equal(&grid, &layer->grid))
+        ta_shift_labels(cropped, window.col, window.row);
     const ta_window extent = layer->extent;
     cropped->extent =
         ta_window_intersect(cropped->extent, (ta_window){extent.col - window.col, extent.row - window.row,
@@ -203,5 +206,6 @@ ta_layer *ta_layer_filter_keys(ta_layer *layer, ta_key_bounds bounds)
                             key_edge(bounds.max.row + INT64_C(1), size, rows) - row};
     filtered->extent = ta_window_intersect(layer->extent, kept);
     filtered->has_gaps = true;
+    ta_shift_labels(filtered, 0, 0);
     return filtered;
 }

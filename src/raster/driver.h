@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     ta_resolution level;
     ta_grid grid;        /* of the full image, even if `level` is an overview */
-    ta_band_info *bands; /* without their types */
+    const ta_rpc *rpc;   /* of the full image, or NULL */
+    ta_band_info *bands; /* without their types, and with no statistics among their items */
     const char **nodata; /* of each band, as spelled, or NULL */
     bool last_is_alpha;
     ta_raster_info info; /* but for the validity and the shape of blocks */

@@ -169,10 +169,11 @@ static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *ban
     if (!layer || !ta_layer_alloc_bands(layer, count))
         return NULL;
     layer->origin = file->name;
+    layer->rpc = file->rpc;
     layer->has_wide_blocks = file->image->chunk_cols > TA_WIDEST_STRIPE;
     layer->tile_size = fitting_tile_size(file->image);
     for (int i = 0; i < count; i++) {
-        ta_band_info info = file->bands[bands[i]];
+        ta_band_info info = layer->bands[i] = file->bands[bands[i]];
         info.scaling = raw ? (ta_scaling){1, 0} : info.scaling;
         state->masked |= ta_raster_masks_band(file, bands[i]);
         if (!ta_layer_set_band(layer, i, &info))

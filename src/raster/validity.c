@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "flow/flow.h"
+#include "layer/labels.h"
 #include "raster/nodata.h"
 
 /* GDAL ignores the item unless it has a value for each band. */
@@ -84,6 +85,7 @@ ta_status ta_set_validity(ta_flow *flow, const ta_description *described, const 
         ta_band_info *info = &raster->bands[band];
         info->size = sizeof *info;
         info->type = types[band];
+        info->meaning = ta_band_names_classes(info) ? TA_MEANS_CLASSES : info->meaning;
         info->quality = info->palette && !ta_is_scaled(info->scaling);
         if (ta_raster_masks_band(raster, band) && !info->type.has_marker) {
             info->type = ta_cell_type_of(next_wider(image->storage));
