@@ -91,8 +91,10 @@ typedef struct ta_geotiff_write_options {
 
 /**
  * Has the next ta_flow_run() write a layer of one scene, in 512-cell tiles, with its place, NoData,
- * scaling and band names. Bands of different types are stored as their union, and bool as uint8.
- * The file appears under its name only when the run has succeeded (see outputs.h), and has the same bytes at any thread count.
+ * scaling, RPCs and labels; those that TIFF has no tags for go in PATH.aux.xml. Floats have no palette.
+ * Bands of different types are stored as their union, and bool as uint8.
+ * The file appears under its name only when the run has succeeded (see outputs.h), and has the same bytes at
+ * any thread count.
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
 

@@ -35,11 +35,7 @@ typedef struct ta_band_item {
     const char *domain; /* a group of items, such as "IMAGERY"; usually NULL */
 } ta_band_item;
 
-typedef enum ta_column_type {
-    TA_COLUMN_INTEGER = 0,
-    TA_COLUMN_REAL = 1,
-    TA_COLUMN_TEXT = 2
-} ta_column_type;
+typedef enum ta_column_type { TA_COLUMN_INTEGER = 0, TA_COLUMN_REAL = 1, TA_COLUMN_TEXT = 2 } ta_column_type;
 
 /** What a column says of a row's cells. The numbers are those of GDAL, whose others, to 17, are kept too. */
 typedef enum ta_column_usage {

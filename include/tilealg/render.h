@@ -48,8 +48,8 @@ typedef struct ta_render_options {
 
 /**
  * The bands to draw where none were chosen. They are those named red, green and blue (or, in a composite, so
- * with its first reducer); failing that the first three, unless they have names that are more than numbers;
- * and otherwise the first. Returns how many: 3, 1, or 0 if an argument is NULL.
+ * with its first reducer), or with those roles; failing that the first three, unless they have names that are
+ * more than numbers; and otherwise the first. Returns how many: 3, 1, or 0 if an argument is NULL.
  */
 TA_API int ta_layer_picture_bands(const ta_layer *layer, int bands[3]);
 

@@ -58,6 +58,7 @@ void cli_calculate(kit_job *job, const char *formula)
     const ta_expr *expr = cli_compile(job, formula, &inputs);
     if (!expr || (!explains && !cli_check_output(job, &output)))
         return;
+    cli_leave_nodata_to_alpha(job, &output, &inputs, formula);
     ta_layer *layer = ta_layer_calc(expr, cli_layers(job, &inputs), &grid, output.type, &output.storing);
     if (explains)
         explain(job, layer);

@@ -119,6 +119,9 @@ static void run(kit_job *job)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
     const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid);
+    const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
+    if (how.count == 1 && (how.items->reduction == TA_REDUCE_FIRST || how.items->reduction == TA_REDUCE_LAST))
+        cli_leave_nodata_to_alpha(job, &output, &inputs, job->operands[0]);
     if (period) {
         const ta_periods *periods = ta_series_composite_per(series, period, how.items, how.count, &limits,
                                                             output.type, &output.storing);
@@ -128,7 +131,6 @@ static void run(kit_job *job)
     }
     ta_layer *composite =
         ta_series_composite(series, how.items, how.count, &limits, output.type, &output.storing);
-    const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (composite)
         write_scenes(job, &output, composite, &inputs);
 }

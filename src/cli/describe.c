@@ -10,6 +10,14 @@ const char *cli_storage_name(const ta_band_info *band)
     return ta_storage_name(band->file_storage ? band->file_storage : band->type.storage);
 }
 
+static int named_categories(const ta_band_info *band)
+{
+    int count = 0;
+    for (int i = 0; i < band->category_count; i++)
+        count += *band->categories[i] != '\0';
+    return count;
+}
+
 const char *cli_band_text(kit_job *job, const ta_band_info *band)
 {
     const char *text =
@@ -22,6 +30,11 @@ const char *cli_band_text(kit_job *job, const ta_band_info *band)
         text = kit_format(job, "%s, in %s", text, band->unit);
     if (band->palette_size)
         text = kit_format(job, "%s, a palette of %s", text, kit_plural(job, band->palette_size, "colour"));
+    if (band->category_count)
+        text = kit_join(job, text, ", ", kit_plural(job, named_categories(band), "category name"));
+    if (band->attributes)
+        text = kit_format(job, "%s, an attribute table of %s", text,
+                          kit_plural(job, band->attributes->row_count, "row"));
     return band->quality ? kit_join(job, text, ", ", "quality") : text;
 }
 
@@ -34,6 +47,8 @@ void cli_print_field(kit_job *job, const char *label, const char *text)
 
 void cli_print_band(kit_job *job, int number, const ta_band_info *band)
 {
-    cli_print_field(job, kit_format(job, "Band %d", number),
-                    kit_join(job, band->name, ": ", cli_band_text(job, band)));
+    const char *text = kit_join(job, band->name, ": ", cli_band_text(job, band));
+    if (band->color_role > TA_COLOR_GRAY)
+        text = kit_format(job, "%s, shown as %s", text, ta_color_role_name(band->color_role));
+    cli_print_field(job, kit_format(job, "Band %d", number), text);
 }

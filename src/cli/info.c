@@ -59,6 +59,50 @@ static const char *layout_text(kit_job *job, const ta_raster_info *file)
                                  : text;
 }
 
+static const char *item_key(kit_job *job, const ta_band_item *item)
+{
+    return kit_join(job, item->domain, ":", item->name);
+}
+
+/* The names of the columns for row -1. */
+static const char *row_text(kit_job *job, const ta_attribute_table *table, int row)
+{
+    const char **cells = kit_alloc(job, (size_t)table->column_count, sizeof *cells);
+    for (int i = 0; i < table->column_count; i++)
+        cells[i] = row < 0 ? table->columns[i].name : table->columns[i].values[row];
+    return kit_join_all(job, cells, table->column_count, " | ");
+}
+
+static void print_labels(kit_job *job, const ta_band_info *band)
+{
+    enum { MOST_LINES = 32 };
+    for (int i = 0; i < band->item_count; i++)
+        cli_print_field(job, i ? "" : "  Items",
+                        kit_join(job, item_key(job, &band->items[i]), "=", band->items[i].value));
+    for (int value = 0, lines = 0; value < band->category_count && lines <= MOST_LINES; value++) {
+        if (!*band->categories[value])
+            continue;
+        cli_print_field(job, lines ? "" : "  Classes",
+                        lines < MOST_LINES ? kit_format(job, "%d: %s", value, band->categories[value])
+                                           : "... --json has all");
+        lines++;
+    }
+    for (int row = -1; band->attributes && row < band->attributes->row_count && row <= MOST_LINES; row++)
+        cli_print_field(job, row < 0 ? "  Table" : "",
+                        row < MOST_LINES ? row_text(job, band->attributes, row) : "... --json has all");
+}
+
+static void print_statistics(kit_job *job, const ta_statistics *of)
+{
+    cli_print_field(job, "",
+                    kit_format(job, "%s valid, %s NoData", kit_count_text(job, of->valid),
+                               kit_count_text(job, of->nodata)));
+    if (of->valid)
+        cli_print_field(job, "",
+                        kit_format(job, "min %.10g, max %.10g, mean %.7g, stddev %.7g", of->min, of->max,
+                                   of->mean, of->stddev));
+}
+
 static void print_text(kit_job *job, const report *about)
 {
     const ta_grid *grid = about->grid;
@@ -72,18 +116,13 @@ static void print_text(kit_job *job, const report *about)
                                    bounds.y_max));
     if (grid->control_point_count)
         cli_print_field(job, "Placed by", kit_plural(job, grid->control_point_count, "control point"));
+    if (ta_layer_rpc(about->input->layer))
+        cli_print_field(job, "Sensor", "modelled by RPCs");
     for (int band = 0; band < ta_layer_band_count(about->input->layer); band++) {
         cli_print_band(job, about->input->first_band + band + 1, ta_layer_band(about->input->layer, band));
-        if (!about->statistics)
-            continue;
-        const ta_statistics *of = &about->statistics[band];
-        cli_print_field(job, "",
-                        kit_format(job, "%s valid, %s NoData", kit_count_text(job, of->valid),
-                                   kit_count_text(job, of->nodata)));
-        if (of->valid)
-            cli_print_field(job, "",
-                            kit_format(job, "min %.10g, max %.10g, mean %.7g, stddev %.7g", of->min, of->max,
-                                       of->mean, of->stddev));
+        if (about->statistics)
+            print_statistics(job, &about->statistics[band]);
+        print_labels(job, ta_layer_band(about->input->layer, band));
     }
     for (int i = 0; i < about->file.metadata_count; i++)
         cli_print_field(job, i ? "" : "Metadata",
@@ -122,15 +161,46 @@ static json_t *statistics_json(kit_job *job, const ta_statistics *of)
     return object;
 }
 
+static json_t *column_json(kit_job *job, const ta_attribute_column *column, int rows)
+{
+    json_t *values = json_array();
+    for (int row = 0; row < rows; row++) {
+        const char *text = column->values[row];
+        json_array_append_new(values, column->type == TA_COLUMN_TEXT ? kit_json_text(job, text)
+                                      : *text ? kit_json_number(job, strtod(text, NULL))
+                                              : json_null());
+    }
+    return json_pack("{so so}", "name", kit_json_text(job, column->name), "values", values);
+}
+
+static json_t *with_labels(kit_job *job, json_t *object, const ta_band_info *band)
+{
+    const ta_attribute_table *table = band->attributes;
+    json_t *items = json_object(), *categories = json_array(), *columns = json_array();
+    for (int i = 0; i < band->item_count; i++)
+        json_object_set_new(items, kit_utf8(job, item_key(job, &band->items[i])),
+                            kit_json_text(job, band->items[i].value));
+    for (int i = 0; i < band->category_count; i++)
+        json_array_append_new(categories, kit_json_text(job, band->categories[i]));
+    for (int i = 0; table && i < table->column_count; i++)
+        json_array_append_new(columns, column_json(job, &table->columns[i], table->row_count));
+    json_object_update_new(object,
+                           json_pack("{ss so so so}", "color_role", ta_color_role_name(band->color_role),
+                                     "items", items, "categories", categories, "attributes", columns));
+    return object;
+}
+
 static json_t *band_json(kit_job *job, const report *about, int index)
 {
     const ta_band_info *band = ta_layer_band(about->input->layer, index);
-    return json_pack("{si so ss so so so so si so*}", "band", about->input->first_band + index + 1, "name",
-                     kit_json_text(job, band->name), "type", cli_storage_name(band), "nodata",
-                     nodata_json(job, band), "scale", kit_json_number(job, band->scaling.scale), "offset",
-                     kit_json_number(job, band->scaling.offset), "unit", kit_json_text(job, band->unit),
-                     "palette_size", band->palette_size, "stats",
-                     about->statistics ? statistics_json(job, &about->statistics[index]) : NULL);
+    json_t *object =
+        json_pack("{si so ss so so so so si so*}", "band", about->input->first_band + index + 1, "name",
+                  kit_json_text(job, band->name), "type", cli_storage_name(band), "nodata",
+                  nodata_json(job, band), "scale", kit_json_number(job, band->scaling.scale), "offset",
+                  kit_json_number(job, band->scaling.offset), "unit", kit_json_text(job, band->unit),
+                  "palette_size", band->palette_size, "stats",
+                  about->statistics ? statistics_json(job, &about->statistics[index]) : NULL);
+    return with_labels(job, object, band);
 }
 
 static json_t *layout_json(const ta_raster_info *file)
@@ -154,15 +224,15 @@ static void print_json(kit_job *job, const report *about)
         json_object_set_new(metadata, kit_utf8(job, about->file.metadata[i].name),
                             kit_json_text(job, about->file.metadata[i].value));
     kit_print_json(
-        job, json_pack("{so si si so so? so? sb si ss so so so}", "file",
-                       kit_json_text(job, about->input->path), "cols", grid->cols, "rows", grid->rows, "crs",
-                       kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL), "transform",
-                       placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
-                       placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4)
-                              : NULL,
-                       "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count,
-                       "validity", validities[about->file.validity], "layout", layout_json(&about->file),
-                       "bands", bands, "metadata", metadata));
+        job, json_pack(
+                 "{so si si so so? so? sb si sb ss so so so}", "file", kit_json_text(job, about->input->path),
+                 "cols", grid->cols, "rows", grid->rows, "crs",
+                 kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL), "transform",
+                 placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
+                 placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4) : NULL,
+                 "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count, "rpc",
+                 ta_layer_rpc(about->input->layer) != NULL, "validity", validities[about->file.validity],
+                 "layout", layout_json(&about->file), "bands", bands, "metadata", metadata));
 }
 
 static void run(kit_job *job)

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "cli/describe.h"
@@ -41,11 +42,14 @@ static const kit_option options[] = {
     [COMPRESS] = {"compress", "CODEC[:LEVEL]",
                   "By default deflate at a fast level. Deflate has levels to 12, and zstd to 22.",
                   .recorded = true, .choices = codec_at, .elsewhere = "co"},
-    [COG] = {"cog", NULL, "Write a cloud-optimised GeoTIFF, with overviews.", .recorded = true, .elsewhere = "format"},
+    [COG] = {"cog", NULL, "Write a cloud-optimised GeoTIFF, with overviews.", .recorded = true,
+             .elsewhere = "format"},
     [OVERVIEWS] = {"overviews", "METHOD",
                    "How --cog shrinks; by default mode for classes, and otherwise average.", .recorded = true,
                    .choices = overview_method_at},
-    [SPARSE] = {"sparse", NULL, "Leave out tiles that are all NoData. GDAL reads such a file, but not every program does.", .recorded = true},
+    [SPARSE] = {"sparse", NULL,
+                "Leave out tiles that are all NoData. GDAL reads such a file, but not every program does.",
+                .recorded = true},
     [DRY_RUN] = {"dry-run", NULL, "Show the grid, types, NoData, scaling and memory, and write nothing.",
                  .letter = 'n'},
     {0},
@@ -116,6 +120,43 @@ cli_output cli_wanted_output(kit_job *job, ta_storage storage)
     return output;
 }
 
+void cli_leave_nodata_to_alpha(kit_job *job, cli_output *output, const cli_inputs *inputs,
+                               const char *formula)
+{
+    const ta_storage storage = output->type.storage;
+    bool applies = (storage == TA_UINT8 || storage == TA_UINT16) && !kit_given(job, &options[NODATA]) &&
+                   !kit_given(job, &options[FILL]) && !kit_given(job, &options[PACK]);
+    int pictures = 0;
+    for (const cli_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        ta_raster_info file = {.size = sizeof file};
+        /* A scene's inputs have its date or number before their names. */
+        const char *space = strrchr(input->name, ' ');
+        if (!input->layer || strcmp(space ? space + 1 : input->name, formula) != 0)
+            continue;
+        applies &= ta_layer_band_count(input->layer) > 1 &&
+                   ta_raster_get_info(input->file, &file, NULL) == TA_OK &&
+                   file.validity == TA_VALIDITY_ALPHA;
+        pictures++;
+    }
+    if (applies && pictures) {
+        output->type = ta_cell_type_raw(storage);
+        output->storing.has_fill = true;
+    }
+}
+
+/* As the file will have it. */
+static const ta_band_info *written_band(kit_job *job, const ta_layer *layer, int index)
+{
+    ta_band_info *band = kit_alloc(job, 1, sizeof *band);
+    *band = *ta_layer_band(layer, index);
+    if (band->type.storage == TA_FLOAT32 || band->type.storage == TA_FLOAT64)
+        band->palette_size = 0;
+    if (band->type.storage == TA_BOOL)
+        band->type = ta_cell_type_raw(TA_UINT8);
+    band->quality = false;
+    return band;
+}
+
 bool cli_check_output(kit_job *job, const cli_output *output)
 {
     return output->dry_run && !output->file.path ? kit_ok(job) : kit_check_file(job, output->file, ".tif");
@@ -170,7 +211,7 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
                                output->format.cog ? ", cloud-optimised" : ""));
     cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
     for (int band = 0; band < ta_layer_band_count(layer); band++)
-        cli_print_band(job, band + 1, ta_layer_band(layer, band));
+        cli_print_band(job, band + 1, written_band(job, layer, band));
     cli_print_field(
         job, "Work",
         kit_format(job, "%s tile%s on %s; each input block is decoded %s", kit_count_text(job, plan.tiles),
@@ -204,7 +245,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     kit_summarise(job, output->file.path,
                   kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
                              kit_plural(job, ta_layer_band_count(layer), "band"),
-                             cli_band_text(job, ta_layer_band(layer, 0))),
+                             cli_band_text(job, written_band(job, layer, 0))),
                   output->storing.counts);
     return true;
 }

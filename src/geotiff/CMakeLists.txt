@@ -2,3 +2,4 @@ target_sources(tilealg_objects PRIVATE cog.c container.c decode.c directory.c en
                                        metadata.c place.c predictor.c pyramid.c read.c samples.c sidecars.c tiff.c write.c xml.c)
 target_sources(tilealg_objects PRIVATE geokeys.c geokeys_crs.c geokeys_parameters.c)
 target_sources(tilealg_objects PRIVATE stale.c)
+target_sources(tilealg_objects PRIVATE aux_labels.c rpc.c vat.c)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 #include "geotiff/writer.h"
 
 bool ta_needs_bigtiff(const ta_writer *writer)
@@ -13,14 +13,6 @@ bool ta_needs_bigtiff(const ta_writer *writer)
         bytes +=
             (double)ta_level_tiles(writer, level) * (double)(ta_encoded_bound(&writer->encoding) + PER_TILE);
     return bytes > UINT32_MAX;
-}
-
-/* TIFF has palettes only for one band of unsigned cells. */
-static bool has_palette(const ta_writer *writer)
-{
-    const ta_storage storage = writer->encoding.type.storage;
-    return writer->layer->band_count == 1 && writer->layer->bands[0].palette_size > 0 &&
-           (storage == TA_UINT8 || storage == TA_UINT16);
 }
 
 static ta_status set_palette(ta_writer *writer, ta_error *err)
@@ -42,16 +34,30 @@ static ta_status set_palette(ta_writer *writer, ta_error *err)
     return done ? TA_OK : ta_tiff_failure(writer->tiff, err);
 }
 
+/* As GDAL does, we take three bands of bytes for a picture, unless their roles tell them apart. */
+static bool is_rgb(const ta_writer *writer)
+{
+    const ta_band_info *bands = writer->layer->bands;
+    const int count = writer->layer->band_count;
+    return ta_starts_with_rgb(bands, count) ||
+           (count == 3 && writer->encoding.type.storage == TA_UINT8 && bands->color_role <= TA_COLOR_GRAY &&
+            bands[1].color_role == bands->color_role && bands[2].color_role == bands->color_role);
+}
+
 static ta_status set_colors(ta_writer *writer, ta_error *err)
 {
-    if (has_palette(writer))
+    const ta_layer *layer = writer->layer;
+    if (layer->bands->palette_size > 0 &&
+        ta_tag_holds_palette(layer->band_count, writer->encoding.type.storage))
         return set_palette(writer, err);
-    /* As GDAL does, we take three bands of bytes for a picture. */
-    const bool rgb = writer->layer->band_count == 3 && writer->encoding.type.storage == TA_UINT8;
-    const int extra_count = rgb ? 0 : writer->layer->band_count - 1;
+    const bool rgb = is_rgb(writer);
+    const int first_extra = rgb ? 3 : 1, extra_count = layer->band_count - first_extra;
     uint16_t *extras = ta_alloc_zeroed((size_t)extra_count, sizeof *extras, err);
     if (!extras)
         return TA_ERR_MEMORY;
+    for (int i = 0; i < extra_count; i++)
+        if (layer->bands[first_extra + i].color_role == TA_COLOR_ALPHA)
+            extras[i] = EXTRASAMPLE_UNASSALPHA;
     TIFF *handle = writer->tiff->handle;
     const bool done =
         TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK) &&
@@ -105,6 +111,7 @@ ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err)
     if (level == 0) {
         TA_TRY(set_text(writer, TA_TAG_METADATA, writer->metadata, err));
         TA_TRY(ta_write_place(writer->tiff, &writer->layer->grid, err));
+        TA_TRY(ta_write_rpc_tag(writer->tiff, writer->layer->rpc, err));
     } else {
         TA_TRY(set_overview_method(writer, err));
     }

@@ -6,7 +6,7 @@
 #include "flow/flow.h"
 #include "geotiff/container.h"
 #include "geotiff/decode.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 
 /* Past this many, overviews are read only by their number. Halving the largest grid gives fewer. */
 enum { MOST_OVERVIEWS = 32 };
@@ -174,7 +174,10 @@ static ta_status read_header(tiff_file *file, const ta_image *image, ta_error *e
     TA_TRY(ta_tiff_go_to(file->own.tiff, full->offset, err));
     TA_TRY(ta_read_place(header, file->own.tiff, err));
     TA_TRY(ta_read_metadata(header, file->own.tiff, err));
-    return file->path ? ta_read_sidecars(header, file->path, err) : TA_OK;
+    if (!file->path)
+        return TA_OK;
+    TA_TRY(ta_read_sidecars(header, file->path, err));
+    return ta_read_label_files(header, file->path, err);
 }
 
 static ta_status describe_layout(const tiff_file *file, const ta_tiff_image *image, ta_raster_info *info,
@@ -236,6 +239,7 @@ static ta_status describe_file(tiff_file *file, ta_description *out, ta_error *e
     const ta_header *header = &file->header;
     set_sparse_type(header, out->level.image);
     out->grid = header->grid;
+    out->rpc = header->rpc;
     out->bands = header->bands;
     out->nodata = header->nodata;
     out->last_is_alpha = header->last_is_alpha;

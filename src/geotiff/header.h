@@ -12,6 +12,7 @@ typedef struct {
     ta_flow *flow;
     const char *name; /* of the file */
     ta_grid grid;
+    const ta_rpc *rpc; /* or NULL */
     int band_count;
     ta_band_info *bands; /* not yet with their types */
     const char **nodata; /* of each band, as spelled, or NULL */
@@ -39,7 +40,7 @@ ta_status ta_format_metadata(const ta_band_info *bands, int band_count, const ta
 
 /* Makes room for `count` more items. */
 ta_status ta_reserve_items(ta_header *header, size_t count, ta_error *err);
-/* Sets a band's "scale", "offset", "description" or "unittype". Ignores other roles, and NULL. */
+/* Sets a band's "scale", "offset", "description", "unittype" or "colorinterp". Ignores others, and NULL. */
 ta_status ta_set_band_role(ta_header *header, int band, const char *role, const char *value, ta_error *err);
 
 /* Sets `*method` if the handle's directory says how overviews were made. */

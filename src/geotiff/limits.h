@@ -8,6 +8,7 @@ enum {
     TA_MAX_DIRECTORIES = 1 << 16, /* images, overviews and masks in a file */
     TA_MAX_TEXT_BYTES = 1 << 24,  /* a metadata tag, or a sidecar of text */
     TA_MAX_TAG_BYTES = 1 << 28,
+    TA_MAX_BAND_ITEMS = 1024,
     TA_MAX_XML_DEPTH = 64,
     TA_MAX_XML_ELEMENTS = 1 << 20
 };

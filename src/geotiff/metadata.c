@@ -1,10 +1,11 @@
-/* GDAL's tags for NoData and metadata, and TIFF's for palettes and alpha. */
+/* GDAL's tags for NoData and metadata, and TIFF's for palettes and colours. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/flow.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
+#include "geotiff/limits.h"
 #include "tile/cell_type.h"
 
 #define SPACE " \t\r\n"
@@ -34,8 +35,61 @@ ta_status ta_set_band_role(ta_header *header, int band, const char *role, const 
         TA_KEPT(info->name = ta_flow_copy_text(header->flow, value), err);
     if (value && ta_same_word(role, "unittype"))
         TA_KEPT(info->unit = ta_flow_copy_text(header->flow, value), err);
-    if (value && band == header->band_count - 1 && ta_same_word(role, "colorinterp"))
-        header->last_is_alpha = ta_same_word(value, "alpha");
+    if (!value || !ta_same_word(role, "colorinterp"))
+        return TA_OK;
+    info->color_role = TA_COLOR_BLACK;
+    while (info->color_role && !ta_same_word(ta_color_role_name(info->color_role), value))
+        info->color_role--;
+    if (band == header->band_count - 1)
+        header->last_is_alpha = info->color_role == TA_COLOR_ALPHA;
+    return TA_OK;
+}
+
+/* GDAL's drivers, rasterio and rio-cogeo each have a name of their own for it. */
+static bool names_overview_method(const char *name)
+{
+    return ta_same_word(name, "RESAMPLING") || ta_same_word(name, "OVERVIEW_RESAMPLING") ||
+           ta_same_word(name, "OVR_RESAMPLING_ALG");
+}
+
+static bool describes_only_its_file(ta_band_item item)
+{
+    return strncmp(item.name, "STATISTICS_", strlen("STATISTICS_")) == 0 ||
+           names_overview_method(item.name) || ta_same_word(item.domain, "IMAGE_STRUCTURE");
+}
+
+static bool same_key(ta_band_item a, ta_band_item b)
+{
+    return ta_same_word(a.name, b.name) && (b.domain ? ta_same_word(a.domain, b.domain) : !a.domain);
+}
+
+ta_status ta_add_band_item(ta_header *header, int band, ta_band_item item, ta_error *err)
+{
+    ta_flow *flow = header->flow;
+    ta_band_info *info = &header->bands[band];
+    if (!item.name || !*item.name || !item.value || describes_only_its_file(item) ||
+        info->item_count == TA_MAX_BAND_ITEMS)
+        return TA_OK;
+    item.domain = item.domain && *item.domain ? item.domain : NULL;
+    const int count = info->item_count;
+    int at = 0;
+    while (at < count && !same_key(info->items[at], item))
+        at++;
+    ta_band_item *items = (ta_band_item *)info->items;
+    /* The list is full at each power of two. */
+    if (at == count && (count & (count - 1)) == 0) {
+        TA_KEPT(items = ta_flow_alloc(flow, count ? 2 * (size_t)count : 1, sizeof *items), err);
+        for (int i = 0; i < count; i++)
+            items[i] = info->items[i];
+        info->items = items;
+    }
+    TA_KEPT(items[at].name = ta_flow_copy_text(flow, item.name), err);
+    TA_KEPT(items[at].value = ta_flow_copy_text(flow, item.value), err);
+    items[at].domain = ta_flow_copy_text(flow, item.domain);
+    info->item_count += at == count;
+    if (info->item_count == TA_MAX_BAND_ITEMS)
+        ta_flow_notice(flow, "only %d items are read of band %d of %s", TA_MAX_BAND_ITEMS, band + 1,
+                       header->name);
     return TA_OK;
 }
 
@@ -44,15 +98,18 @@ static ta_status read_item(ta_header *header, const ta_xml *item, ta_error *err)
     const char *name = ta_xml_attribute(item, "name"), *sample = ta_xml_attribute(item, "sample");
     const char *domain = ta_xml_attribute(item, "domain");
     char *value = item->content.text;
-    if (!name || !value || (domain && *domain))
+    if (!name || !value || (domain && *domain && !sample))
         return TA_OK;
     value += strspn(value, SPACE);
     ta_xml_unescape(value);
     if (sample) {
         const long band = strtol(sample, NULL, 10);
-        const bool exists = band >= 0 && band < header->band_count;
-        return exists ? ta_set_band_role(header, (int)band, ta_xml_attribute(item, "role"), value, err)
-                      : TA_OK;
+        const char *role = ta_xml_attribute(item, "role");
+        if (band < 0 || band >= header->band_count)
+            return TA_OK;
+        return role && *role && !(domain && *domain)
+                   ? ta_set_band_role(header, (int)band, role, value, err)
+                   : ta_add_band_item(header, (int)band, (ta_band_item){name, value, domain}, err);
     }
     ta_metadata_item *kept = &header->items[header->item_count++];
     TA_KEPT(kept->name = ta_flow_copy_text(header->flow, name), err);
@@ -93,16 +150,11 @@ static ta_status read_metadata_tag(ta_header *header, ta_tiff *tiff, ta_error *e
     return ta_add_context(err, status, "GDAL's metadata tag");
 }
 
-/* GDAL's drivers, rasterio and rio-cogeo each have a name of their own for it. */
 static const char *find_overview_method(const ta_xml *root)
 {
-    static const char *const names[] = {"RESAMPLING", "OVERVIEW_RESAMPLING", "OVR_RESAMPLING_ALG"};
-    for (const ta_xml *item = ta_xml_child(root, "Item"); item; item = ta_xml_next(item)) {
-        const char *name = ta_xml_attribute(item, "name");
-        for (size_t i = 0; name && i < TA_COUNT_OF(names); i++)
-            if (ta_same_word(name, names[i]))
-                return ta_xml_text(item);
-    }
+    for (const ta_xml *item = ta_xml_child(root, "Item"); item; item = ta_xml_next(item))
+        if (names_overview_method(ta_xml_attribute(item, "name")))
+            return ta_xml_text(item);
     return NULL;
 }
 
@@ -144,6 +196,29 @@ static ta_status read_palette(ta_header *header, TIFF *handle, ta_error *err)
     return TA_OK;
 }
 
+/* `last_is_alpha` is already set where the decoder turns other colours into RGBA. */
+static void read_color_roles(ta_header *header, TIFF *handle)
+{
+    ta_band_info *bands = header->bands;
+    const int count = header->band_count;
+    uint16_t photometric = PHOTOMETRIC_MINISBLACK, extra_count = 0, *extras = NULL;
+    TIFFGetField(handle, TIFFTAG_PHOTOMETRIC, &photometric);
+    if (header->last_is_alpha || photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR)
+        for (int band = 0; band < TA_MIN_OF(count, 3 + header->last_is_alpha); band++)
+            bands[band].color_role = (ta_color_role)(TA_COLOR_RED + band);
+    else if (photometric == PHOTOMETRIC_SEPARATED && count >= 4)
+        for (int band = 0; band < 4; band++)
+            bands[band].color_role = (ta_color_role)(TA_COLOR_CYAN + band);
+    else if (photometric == PHOTOMETRIC_MINISBLACK)
+        bands->color_role = TA_COLOR_GRAY;
+    TIFFGetField(handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+    for (int i = TA_MAX_OF(extra_count - count, 0); i < extra_count; i++) {
+        header->last_is_alpha = extras[i] == EXTRASAMPLE_ASSOCALPHA || extras[i] == EXTRASAMPLE_UNASSALPHA;
+        if (header->last_is_alpha)
+            bands[count - extra_count + i].color_role = TA_COLOR_ALPHA;
+    }
+}
+
 ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err)
 {
     ta_tag nodata;
@@ -156,10 +231,8 @@ ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err)
     for (int band = 0; band < header->band_count; band++)
         header->nodata[band] = header->tag_nodata;
 
-    uint16_t extra_count = 0, *extras = NULL;
-    if (TIFFGetField(tiff->handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras) && extra_count > 0)
-        header->last_is_alpha = extras[extra_count - 1] == EXTRASAMPLE_ASSOCALPHA ||
-                                extras[extra_count - 1] == EXTRASAMPLE_UNASSALPHA;
+    read_color_roles(header, tiff->handle);
+    TA_TRY(ta_read_rpc_tag(header, tiff, err));
     TA_TRY(read_palette(header, tiff->handle, err));
     return read_metadata_tag(header, tiff, err);
 }
@@ -171,21 +244,47 @@ static ta_status append(ta_text *out, const char *text, ta_error *err)
     return ta_text_append(out, text, strlen(text), err);
 }
 
+/* `band` is -1 for the dataset. */
+static ta_status append_any_item(ta_text *out, ta_band_item item, int band, const char *role, ta_error *err)
+{
+    if (!item.value || !*item.value)
+        return TA_OK;
+    char attributes[64] = "";
+    if (band >= 0)
+        ta_format(attributes, sizeof attributes, "\" sample=\"%d%s%s", band, role ? "\" role=\"" : "",
+                  role ? role : "");
+    TA_TRY(append(out, out->length ? "  <Item name=\"" : "<GDALMetadata>\n  <Item name=\"", err));
+    TA_TRY(ta_xml_escape(out, item.name, 1, err));
+    TA_TRY(append(out, attributes, err));
+    if (item.domain) {
+        TA_TRY(append(out, "\" domain=\"", err));
+        TA_TRY(ta_xml_escape(out, item.domain, 1, err));
+    }
+    TA_TRY(append(out, "\">", err));
+    TA_TRY(ta_xml_escape(out, item.value, 2, err));
+    return append(out, "</Item>\n", err);
+}
+
 static ta_status append_item(ta_text *out, const char *name, int band, const char *role, const char *value,
                              ta_error *err)
 {
-    if (!value || !*value)
-        return TA_OK;
-    char attributes[64] = "";
-    if (role)
-        ta_format(attributes, sizeof attributes, " sample=\"%d\" role=\"%s\"", band, role);
-    TA_TRY(append(out, out->length ? "  <Item name=\"" : "<GDALMetadata>\n  <Item name=\"", err));
-    TA_TRY(ta_xml_escape(out, name, 1, err));
-    TA_TRY(append(out, "\"", err));
-    TA_TRY(append(out, attributes, err));
-    TA_TRY(append(out, ">", err));
-    TA_TRY(ta_xml_escape(out, value, 2, err));
-    return append(out, "</Item>\n", err);
+    return append_any_item(out, (ta_band_item){name, value, NULL}, band, role, err);
+}
+
+bool ta_starts_with_rgb(const ta_band_info *bands, int band_count)
+{
+    return band_count >= 3 && bands[0].color_role == TA_COLOR_RED && bands[1].color_role == TA_COLOR_GREEN &&
+           bands[2].color_role == TA_COLOR_BLUE;
+}
+
+/* NULL where TIFF's own tags say enough. A grey first band makes the file grey. */
+static const char *role_to_state(const ta_band_info *bands, int band_count, int band)
+{
+    const ta_color_role role = bands[band].color_role;
+    const bool is_implied =
+        role == TA_COLOR_UNDEFINED || (band < 3 && ta_starts_with_rgb(bands, band_count)) ||
+        (role == TA_COLOR_ALPHA && band > 0) || (role == TA_COLOR_GRAY && bands->color_role == TA_COLOR_GRAY);
+    return is_implied ? NULL : ta_color_role_name(role);
 }
 
 static ta_status check_item(ta_metadata_item item, int index, ta_error *err)
@@ -210,7 +309,7 @@ ta_status ta_format_metadata(const ta_band_info *bands, int band_count, const ta
 {
     for (int i = 0; i < item_count; i++) {
         TA_TRY(check_item(items[i], i, err));
-        TA_TRY(append_item(out, items[i].name, 0, NULL, items[i].value, err));
+        TA_TRY(append_item(out, items[i].name, -1, NULL, items[i].value, err));
     }
     for (int band = 0; band < band_count; band++) {
         const ta_scaling scaling = ta_scaling_resolve(bands[band].scaling);
@@ -220,13 +319,13 @@ ta_status ta_format_metadata(const ta_band_info *bands, int band_count, const ta
         }
         TA_TRY(append_item(out, "UNITTYPE", band, "unittype", bands[band].unit, err));
         TA_TRY(append_item(out, "DESCRIPTION", band, "description", bands[band].name, err));
+        TA_TRY(append_item(out, "COLORINTERP", band, "colorinterp", role_to_state(bands, band_count, band),
+                           err));
+        for (int i = 0; i < bands[band].item_count; i++)
+            TA_TRY(append_any_item(out, bands[band].items[i], band, NULL, err));
     }
     if (out->length == 0)
         return TA_OK;
     TA_TRY(append(out, "</GDALMetadata>", err));
-    /* What we write, we must be able to read. */
-    ta_xml *root;
-    const ta_status status = ta_xml_parse(out->text, out->length, &root, err);
-    ta_xml_free(root);
-    return status;
+    return ta_xml_check(out, err);
 }

@@ -1,4 +1,5 @@
-/* The files that GDAL keeps beside a raster. An .aux.xml file outranks the tags, and they a world or .prj file. */
+/* The files that GDAL keeps beside a raster. An .aux.xml file outranks the tags, and they a world or .prj
+ * file. */
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/flow.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 #include "geotiff/limits.h"
 #include "layer/coarsen.h"
 #include "raster/inputs.h"
@@ -72,6 +73,8 @@ static ta_status read_control_points(ta_header *header, const ta_xml *list, ta_e
 static ta_status read_items(ta_header *header, const ta_xml *list, ta_error *err)
 {
     const char *domain = ta_xml_attribute(list, "domain");
+    if (ta_same_word(domain, "RPC"))
+        return ta_read_rpc_items(header, list, err);
     if (domain && *domain)
         return TA_OK;
     for (const ta_xml *item = ta_xml_child(list, "MDI"); item; item = ta_xml_next(item)) {
@@ -111,6 +114,7 @@ static ta_status read_band(ta_header *header, const ta_xml *element, ta_error *e
     const int band = (int)from_one - 1;
     for (size_t i = 0; i < TA_COUNT_OF(roles); i++)
         TA_TRY(ta_set_band_role(header, band, roles[i], ta_xml_text(ta_xml_child(element, roles[i])), err));
+    TA_TRY(ta_read_aux_labels(header, band, element, err));
     return read_nodata(header, band, ta_xml_child(element, "NoDataValue"), err);
 }
 
@@ -260,6 +264,43 @@ ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err)
     if (!header->grid.crs && ta_grid_has_transform(&header->grid) && find_prj_file(path, name))
         return apply_prj_file(header, name, err);
     return TA_OK;
+}
+
+bool ta_find_rpc_file(const char *path, char *found)
+{
+    static const char *const endings[] = {".RPB", ".rpb", "_RPC.TXT", "_rpc.txt", "_RPC.txt"};
+    const char *dot = strrchr(path, '.');
+    const size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path);
+    for (size_t i = 0; i < TA_COUNT_OF(endings) && stem + strlen(endings[i]) < PATH_MAX; i++) {
+        ta_format(found, PATH_MAX, "%.*s%s", (int)stem, path, endings[i]);
+        if (exists(found))
+            return true;
+    }
+    return false;
+}
+
+/* These don't bear on the cells, so a fault in one is no reason to refuse the raster. */
+static ta_status apply_label_file(ta_header *header, const char *path, bool is_table, ta_error *err)
+{
+    char *text = NULL;
+    size_t length = 0;
+    ta_status status = ta_load_text(header->flow, path, &text, &length, err);
+    if (status == TA_OK && text)
+        status = is_table ? ta_read_vat(header, text, length, err) : ta_read_rpc_text(header, text, err);
+    free(text);
+    if (status == TA_OK || status == TA_ERR_MEMORY || status == TA_ERR_CANCELLED)
+        return status;
+    ta_flow_notice(header->flow, "%s is ignored: %s", path, err->message);
+    return TA_OK;
+}
+
+ta_status ta_read_label_files(ta_header *header, const char *path, ta_error *err)
+{
+    char name[PATH_MAX];
+    if (!header->bands->attributes && header->band_count == 1 && with_suffix(path, ".vat.dbf", name) &&
+        exists(name))
+        TA_TRY(apply_label_file(header, name, true, err));
+    return ta_find_rpc_file(path, name) ? apply_label_file(header, name, false, err) : TA_OK;
 }
 
 bool ta_find_mask_file(const char *path, char *found)

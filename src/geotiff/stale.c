@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "flow/outputs.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
 
@@ -17,7 +17,8 @@
 static ta_status remove_named_sidecars(ta_flow *flow, const char *path, ta_error *err)
 {
     static const char *const suffixes[] = {".aux.xml", ".msk",     ".MSK",         ".ovr",
-                                           ".OVR",     ".msk.ovr", ".ovr.aux.xml", ".msk.aux.xml"};
+                                           ".OVR",     ".msk.ovr", ".ovr.aux.xml", ".msk.aux.xml",
+                                           ".vat.dbf", ".vat.cpg"};
     char name[PATH_MAX + sizeof ".ovr.aux.xml"];
     for (size_t i = 0; i < TA_COUNT_OF(suffixes); i++) {
         ta_format(name, sizeof name, "%s%s", path, suffixes[i]);
@@ -92,8 +93,8 @@ static bool is_shared(const char *path, const char *sidecar)
         return true;
     bool shared = false;
     for (const struct dirent *entry; !shared && (entry = readdir(listing));)
-        shared = strncmp(entry->d_name, stem, (size_t)(ending - stem)) == 0 && strcmp(entry->d_name, own) != 0 &&
-                 could_own(entry->d_name + (ending - stem), ending);
+        shared = strncmp(entry->d_name, stem, (size_t)(ending - stem)) == 0 &&
+                 strcmp(entry->d_name, own) != 0 && could_own(entry->d_name + (ending - stem), ending);
     closedir(listing);
     return shared;
 }
@@ -125,6 +126,10 @@ ta_status ta_remove_stale_sidecars(const ta_layer *layer, const char *path, ta_e
     for (int i = 0; i < TA_WORLD_FILE_NAMES; i++)
         if (ta_world_file_name(path, i, name))
             TA_TRY(settle(layer, path, name, err));
+    if (ta_find_rpc_file(path, name))
+        ta_flow_warn(layer->flow,
+                     "readers will take the RPCs in %s for those of %s: if that is wrong, move that file",
+                     name, path);
     const char *dot = strrchr(path, '.');
     const int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path));
     for (int upper = 0; upper < 2; upper++) {

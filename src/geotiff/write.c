@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "flow/outputs.h"
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 #include "geotiff/limits.h"
 #include "geotiff/writer.h"
-#include "layer/unit_checks.h"
 #include "layer/bands.h"
+#include "layer/unit_checks.h"
 
 /* On the workers */
 
@@ -160,12 +161,31 @@ static ta_status finish_file(ta_writer *writer, ta_error *err)
     return is_link ? ta_remove_stale_sidecars(writer->layer, writer->path, err) : TA_OK;
 }
 
+/* GDAL looks beside the name that it opens, so that is where it goes even if the name is a link. */
+static ta_status add_aux_file(const ta_writer *writer, ta_error *err)
+{
+    char path[PATH_MAX + sizeof ".aux.xml"];
+    ta_format(path, sizeof path, "%s.aux.xml", writer->path);
+    ta_draft draft = {0};
+    ta_status status = ta_draft_open(&draft, path, TA_DRAFT_UNNAMED, false, err);
+    if (status == TA_OK)
+        status = ta_draft_append(&draft, writer->aux_xml, strlen(writer->aux_xml), err);
+    status = ta_add_context(err, status, "cannot write %s", path);
+    if (status == TA_OK)
+        status = ta_flow_add_output(writer->layer->flow, TA_DRAFT_AS_OUTPUT(&draft, path), err);
+    ta_draft_close(&draft);
+    return status;
+}
+
 static ta_status commit(void *user, ta_error *err)
 {
     ta_writer *writer = user;
     ta_status status = name_file(writer, finish_file(writer, err), err);
     if (status == TA_OK)
-        status = ta_flow_add_output(writer->layer->flow, TA_DRAFT_AS_OUTPUT(&writer->output, writer->path), err);
+        status =
+            ta_flow_add_output(writer->layer->flow, TA_DRAFT_AS_OUTPUT(&writer->output, writer->path), err);
+    if (status == TA_OK && writer->aux_xml)
+        status = add_aux_file(writer, err);
     release(writer);
     return status;
 }
@@ -210,6 +230,29 @@ static ta_status keep_metadata(ta_writer *writer, ta_error *err)
     return status;
 }
 
+static ta_status keep_labels(ta_writer *writer, ta_error *err)
+{
+    const ta_layer *layer = writer->layer;
+    const ta_storage stored = writer->encoding.type.storage;
+    if (layer->bands->palette_size && ta_is_float(stored))
+        ta_flow_notice(layer->flow, "%s has no palette, since that needs an integer type such as uint8",
+                       writer->path);
+    if (layer->lost_rpc && ta_grid_has_transform(&layer->grid))
+        ta_flow_notice(layer->flow, "%s has no RPCs: those of its inputs don't hold for its cells",
+                       writer->path);
+    else if (layer->lost_rpc)
+        ta_flow_warn(layer->flow,
+                     "%s has no RPCs, and so no position: its inputs differ in theirs, or are resampled. "
+                     "Orthorectify them first, as with gdalwarp -rpc",
+                     writer->path);
+    ta_text text = {0};
+    ta_status status = ta_format_aux_xml(layer->bands, layer->band_count, stored, &text, err);
+    if (status == TA_OK && text.text && !(writer->aux_xml = ta_flow_copy_text(layer->flow, text.text)))
+        status = TA_FAIL(err, TA_ERR_MEMORY, "out of memory");
+    free(text.text);
+    return status;
+}
+
 static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, ta_error *err)
 {
     const ta_layer *layer = writer->layer;
@@ -226,6 +269,7 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
         ta_check_height_unit(layer, layer->bands[band].unit);
     TA_TRY(plan_levels(writer, err));
     TA_TRY(keep_metadata(writer, err));
+    TA_TRY(keep_labels(writer, err));
     TA_KEPT(writer->encoders =
                 ta_flow_alloc(layer->flow, (size_t)ta_flow_threads(layer->flow), sizeof(ta_encoder *)),
             err);

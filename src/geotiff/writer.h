@@ -32,6 +32,7 @@ typedef struct {
     const char *path;
     ta_geotiff_write_options options; /* without the metadata */
     const char *metadata;             /* the tag's text, or NULL */
+    const char *aux_xml;              /* that sidecar's, or NULL */
     ta_encoding encoding;
     int planes;
     ta_layer **groups; /* of bands, which are computed in turn; only the last may be shorter */
@@ -85,7 +86,8 @@ ta_status ta_cog_finish(ta_writer *writer, ta_bytes blank, ta_error *err);
 
 /* stale.c */
 
-/* Has the sidecars of the file at `path` go when `layer` takes its place. Call it before adding the output. */
+/* Has the sidecars of the file at `path` go when `layer` takes its place. Call it before adding the output.
+ */
 ta_status ta_remove_stale_sidecars(const ta_layer *layer, const char *path, ta_error *err);
 
 /* directory.c */

@@ -121,6 +121,14 @@ ta_status ta_xml_parse(const char *text, size_t length, ta_xml **out, ta_error *
     return status == TA_ERR_FORMAT ? parse(text, length, "ISO-8859-1", out, err) : status;
 }
 
+ta_status ta_xml_check(const ta_text *text, ta_error *err)
+{
+    ta_xml *root;
+    const ta_status status = ta_xml_parse(text->text, text->length, &root, err);
+    ta_xml_free(root);
+    return status;
+}
+
 void ta_xml_free(ta_xml *element)
 {
     while (element) {

@@ -20,6 +20,8 @@ typedef struct ta_xml {
 
 /* Reads UTF-8, or failing that Latin-1. Free `*out`, which is NULL on failure. */
 ta_status ta_xml_parse(const char *text, size_t length, ta_xml **out, ta_error *err);
+/* Fails unless text that we are to write could be read back. */
+ta_status ta_xml_check(const ta_text *text, ta_error *err);
 void ta_xml_free(ta_xml *element);
 
 /* As in GDAL, names match in any letter case. These accept NULL, and give NULL for what is not there. */

@@ -280,6 +280,8 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     const bool reads = expr->inputs[calc->inputs[0]].used;
     if (!grid || !(calc->output = ta_output_new(flow, expr->result_count, type, options)))
         return NULL;
+    if (calc->output->options.has_fill && calc->output->options.fill == 0)
+        ta_look_through_alpha(calc);
     for (int i = 0; i < calc->count; i++) {
         ta_layer *given = calc->layers[i], *moved = ta_layer_regrid_with(given, grid, regridding);
         if (moved && moved != given && tell && reads)

@@ -32,6 +32,9 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
 /* Gives the formula's step its bands. Accepts NULL. In calc_labels.c. */
 ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc);
 
+/* Makes an alpha band that is only passed on NoData where the colours are, so that they move as one. */
+void ta_look_through_alpha(ta_calculation *calc);
+
 /* The notice that values are scaled as they load, if they are. `remark` ends it. */
 void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark);
 

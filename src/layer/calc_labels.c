@@ -130,3 +130,13 @@ ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc)
     free(subjects);
     return ta_flow_ok(flow) ? layer : NULL;
 }
+
+void ta_look_through_alpha(ta_calculation *calc)
+{
+    const ta_expr *expr = calc->expr;
+    const int node = ta_expr_copied_band(expr, expr->results[expr->result_count - 1]);
+    for (int i = 0; node >= 0 && expr->uses[node] == 1 && i < calc->count; i++)
+        if (calc->inputs[i] == expr->graph.nodes[node].is.input &&
+            expr->graph.nodes[node].is.band == expr->inputs[calc->inputs[i]].band_count - 1)
+            calc->layers[i] = ta_layer_with_clear_as_nodata(calc->layers[i]);
+}

@@ -492,7 +492,8 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool 
     ta_inherit_labels(layer->flow, &blended, from);
     ta_band_info info = ta_band_converted(blends ? &blended : from, c->output);
     ta_forget_counts(layer->flow, &info);
-    if (!(alone || reduction == TA_REDUCE_BEST) || reduction == TA_REDUCE_SUM || reduction == TA_REDUCE_STDDEV)
+    if (!(alone || reduction == TA_REDUCE_BEST) || reduction == TA_REDUCE_SUM ||
+        reduction == TA_REDUCE_STDDEV)
         info.color_role = TA_COLOR_UNDEFINED;
     else
         info.color_role = from->color_role;

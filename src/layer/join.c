@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "layer/unit_checks.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
 #include "layer/labels.h"
 #include "layer/layer.h"
 #include "layer/overlaps.h"
+#include "layer/unit_checks.h"
 
 static bool on_one_grid(const ta_layer *layer)
 {

@@ -54,7 +54,8 @@ static ta_status own_table(ta_flow *flow, ta_band_info *band, ta_error *err)
         ta_flow_copy(flow, table->columns, (size_t)table->column_count, sizeof *columns);
     table->columns = columns;
     for (ta_attribute_column *column = columns; columns && column < columns + table->column_count; column++) {
-        if (!column->name || (unsigned)column->type > TA_COLUMN_TEXT || (unsigned)column->usage > TA_LAST_USAGE)
+        if (!column->name || (unsigned)column->type > TA_COLUMN_TEXT ||
+            (unsigned)column->usage > TA_LAST_USAGE)
             return TA_FAIL(err, TA_ERR_ARGUMENT, "column %d needs a name, and a known type and usage",
                            (int)(column - columns));
         column->name = ta_flow_copy_text(flow, column->name);
@@ -118,8 +119,9 @@ static bool is_listed(const ta_band_item *item, const void *names)
 
 void ta_forget_storage(ta_flow *flow, ta_band_info *band)
 {
-    static const char *const names[] = {"_FillValue", "missing_value", "_Unsigned", "scale_factor", "add_offset",
-                                        "valid_range", "valid_min",    "valid_max", NULL};
+    static const char *const names[] = {"_FillValue",   "missing_value", "_Unsigned",
+                                        "scale_factor", "add_offset",    "valid_range",
+                                        "valid_min",    "valid_max",     NULL};
     drop_items(flow, band, is_listed, names);
 }
 

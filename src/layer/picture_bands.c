@@ -1,4 +1,4 @@
-/* Which bands make a picture. Their names decide, since a stored file keeps nothing else about them. */
+/* Which bands make a picture. Their names decide, and then their roles. */
 #include <string.h>
 
 #include <tilealg/render.h>
@@ -33,6 +33,17 @@ static bool find_colors(const ta_layer *layer, const char *ending, int bands[3])
     return bands[0] >= 0 && bands[1] >= 0 && bands[2] >= 0;
 }
 
+static bool find_roles(const ta_layer *layer, int bands[3])
+{
+    bands[0] = bands[1] = bands[2] = -1;
+    for (int band = ta_layer_band_count(layer) - 1; band >= 0; band--) {
+        const ta_color_role role = ta_layer_band(layer, band)->color_role;
+        if (role >= TA_COLOR_RED && role <= TA_COLOR_BLUE)
+            bands[role - TA_COLOR_RED] = band;
+    }
+    return bands[0] >= 0 && bands[1] >= 0 && bands[2] >= 0;
+}
+
 /* Whether two names are alike but for _1 and _2, as A_1_median and A_2_median are. */
 static bool are_numbered(const char *first, const char *second)
 {
@@ -49,7 +60,8 @@ int ta_layer_picture_bands(const ta_layer *layer, int bands[3])
     if (!layer || !bands)
         return 0;
     const char *first = name_of(layer, 0), *ending = strchr(first, '_');
-    if (find_colors(layer, "", bands) || (ending && find_colors(layer, ending, bands)))
+    if (find_colors(layer, "", bands) || (ending && find_colors(layer, ending, bands)) ||
+        find_roles(layer, bands))
         return 3;
     for (int i = 0; i < 3; i++)
         bands[i] = i;

@@ -399,7 +399,8 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
         }
     moved->lost_rpc |= moved->rpc && !shifts;
     moved->rpc = shifts ? moved->rpc : NULL;
-    ta_shift_labels(moved, shifts ? (int)state.mapping.affine[0] : 0, shifts ? (int)state.mapping.affine[3] : 0);
+    ta_shift_labels(moved, shifts ? (int)state.mapping.affine[0] : 0,
+                    shifts ? (int)state.mapping.affine[3] : 0);
     return moved;
 }
 

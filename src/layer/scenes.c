@@ -6,7 +6,6 @@
 #include "layer/bands.h"
 #include "layer/calc.h"
 #include "layer/coarsen.h"
-#include "layer/labels.h"
 #include "layer/meet.h"
 #include "layer/unit_checks.h"
 
@@ -276,17 +275,6 @@ static size_t table_bytes_of_each(ta_flow *flow, const ta_scene_formula *scenes,
     return (size_t)TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / distinct);
 }
 
-/* An alpha band that is passed on must be NoData where the colours are, or they would come from two scenes. */
-static void look_through_alpha(ta_calculation *calc)
-{
-    const ta_expr *expr = calc->expr;
-    const int node = ta_expr_copied_band(expr, expr->results[expr->result_count - 1]);
-    for (int i = 0; node >= 0 && i < calc->count; i++)
-        if (calc->inputs[i] == expr->graph.nodes[node].is.input &&
-            expr->graph.nodes[node].is.band == expr->inputs[calc->inputs[i]].band_count - 1)
-            calc->layers[i] = ta_layer_with_clear_as_nodata(calc->layers[i]);
-}
-
 static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
                              ta_cell_type type, bool may_copy)
 {
@@ -302,7 +290,7 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
             return ta_flow_fail(flow, TA_ERR_ARGUMENT, "scene %d needs a formula and its layers", i);
     ta_check_formula_scenes(calcs, count);
     for (int i = 0; i < count; i++)
-        look_through_alpha(calcs[i]);
+        ta_look_through_alpha(calcs[i]);
     ta_grid_options wanted;
     ta_error err;
     if (!ta_flow_ok(flow) || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &wanted, grid, &err), &err))

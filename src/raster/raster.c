@@ -38,6 +38,8 @@ static ta_status set_level(ta_flow *flow, ta_raster *raster, const ta_grid *full
     raster->image = level.image;
     raster->mask = level.mask;
     raster->grid = *full;
+    if (level.image->cols != full->cols || level.image->rows != full->rows)
+        raster->rpc = NULL;
     raster->info.block_cols = level.image->chunk_cols;
     raster->info.block_rows = level.image->chunk_rows;
     raster->info.planar = level.image->planar;
@@ -120,7 +122,8 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
     if (options->crs)
         described.grid.crs = options->crs;
     TA_TRY(take_height_unit(flow, &described, err));
-    *raster = (ta_raster){.name = input->name, .bands = described.bands, .info = described.info};
+    *raster = (ta_raster){
+        .name = input->name, .rpc = described.rpc, .bands = described.bands, .info = described.info};
     raster->info.size = sizeof raster->info;
     TA_TRY(set_level(flow, raster, &described.grid, described.level, err));
     TA_TRY(ta_set_validity(flow, &described, options->nodata, raster, err));
@@ -149,8 +152,8 @@ static size_t bucket_of(const ta_identity *identity)
 static bool has_options(const known_file *known, const ta_raster_options *options)
 {
     const char *a = known->nodata, *b = options->nodata;
-    return known->image == options->image && known->overview == options->overview && known->crs == options->crs &&
-           (a && b ? strcmp(a, b) == 0 : a == b);
+    return known->image == options->image && known->overview == options->overview &&
+           known->crs == options->crs && (a && b ? strcmp(a, b) == 0 : a == b);
 }
 
 static bool accepts(const ta_formats *formats, const ta_driver *wanted)
@@ -196,7 +199,8 @@ static ta_status load_path(ta_flow *flow, const char *path, const ta_raster_opti
     TA_TRY(ta_open_path(flow, path, &input, err));
     known_file *known = ta_flow_alloc(flow, 1, sizeof *known);
     TA_KEPT(known, err);
-    *known = (known_file){.input = input, .crs = options->crs, .image = options->image, .overview = options->overview};
+    *known = (known_file){
+        .input = input, .crs = options->crs, .image = options->image, .overview = options->overview};
     if (options->nodata)
         TA_KEPT(known->nodata = ta_flow_copy_text(flow, options->nodata), err);
     TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));

@@ -17,7 +17,7 @@ typedef struct ta_raster {
     ta_image *image;
     ta_image *mask; /* under TA_VALIDITY_MASK */
     ta_grid grid;
-    const ta_rpc *rpc; /* or NULL */
+    const ta_rpc *rpc;              /* or NULL */
     ta_band_info *bands;            /* with the types that a layer has, widened where masked */
     const ta_cell_type *all_marked; /* each band's value, under TA_VALIDITY_NODATA_VALUES */
     ta_raster_info info;

@@ -1,9 +1,10 @@
-/* Any text is applied or refused with a message: as an .aux.xml file, a world file and a NoData tag. */
+/* Any text is applied or refused with a message: as an .aux.xml file, a world file, RPCs, a dBase table and a
+ * NoData tag. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "geotiff/header.h"
+#include "geotiff/labels.h"
 
 static void check(ta_status status, const ta_error *err)
 {
@@ -22,6 +23,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(text, data, size);
     check(ta_read_aux_xml(&header, text, size, &err), &err);
     check(ta_read_world_file(&header, text, &err), &err);
+    check(ta_read_rpc_text(&header, text, &err), &err);
+    check(ta_read_vat(&header, text, size, &err), &err);
+    ta_text written = {0};
+    check(ta_format_aux_xml(header.bands, 2, TA_INT16, &written, &err), &err);
+    free(written.text);
     for (int i = 0; i < 6; i++)
         if (!isfinite(header.grid.transform[i]))
             abort();
