@@ -117,11 +117,14 @@ TA_API ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type);
  */
 TA_API ta_layer *ta_series_by_day(const ta_series *series);
 
-/** ta_layer_composite() of the results, which reach it in the cheapest type that gives the same cells. */
+/**
+ * ta_layer_composite() of the results, which reach it in the cheapest type that gives the same cells. It
+ * warns if an acquisition would count twice.
+ */
 TA_API ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducers, int count,
                                      const ta_composite_options *options, ta_cell_type type,
                                      const ta_kernel_options *storing);
-/** The same for each period that has scenes, all on one grid. */
+/** The same for each period that has scenes, all on one grid. Each is dated by its first day. */
 TA_API const ta_periods *ta_series_composite_per(const ta_series *series, ta_period period,
                                                  const ta_reducer *reducers, int count,
                                                  const ta_composite_options *options, ta_cell_type type,

@@ -19,9 +19,11 @@ TA_API ta_date ta_date_from_days(int days);
 TA_API ta_name ta_date_text(ta_date date);
 
 /**
- * The first date in a file's name, written as 20191201, 2019-12-01, 2019_12_01 or 2019335 (the day of the
- * year), from 1970 to 2099. Failing that, the same in its folders' names from the nearest up, or as folders
- * such as 2019/12/1. No date if there is none.
+ * The date in a file's name, from 1970 to 2099. Of several, the first of the surest form counts: 2019-12-01,
+ * 2019_12_01 or a product's stamp such as 20191201T101031; then 20191201; then 2019335 (the day of the year).
+ * Failing that, the same in its folders' names from the nearest up, or as folders such as 2019/12/1. A file
+ * named for a month or a year, as p_2019-12.tif and p_2019.tif are, has its first day. No date if there is
+ * none.
  */
 TA_API ta_date ta_date_in_path(const char *path);
 

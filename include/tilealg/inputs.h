@@ -43,6 +43,9 @@ typedef struct ta_input_options {
     int override_count;
 } ta_input_options;
 
+/** The metadata item that dates a file, as "2019-12-01". */
+#define TA_DATE_ITEM "TILEALG_DATE"
+
 /** One that is open. The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_named_input {
     const char *name, *source;
@@ -51,6 +54,7 @@ typedef struct ta_named_input {
     ta_layer *file;
     const char *path;
     int first_band;
+    ta_date date; /* its scene's, or from its file's name or TA_DATE_ITEM; or zero */
 } ta_named_input;
 
 typedef struct ta_inputs ta_inputs;
@@ -63,7 +67,7 @@ TA_API ta_inputs *ta_inputs_new(ta_flow *flow, const ta_input_options *options);
  * same name. Bands of one file share their decoded blocks. A formula needs all to have names.
  */
 TA_API int ta_inputs_add(ta_inputs *inputs, const ta_asset *asset);
-/** Adds the bands and definitions that ta_scene_read() finds. */
+/** Adds what ta_scene_read() finds. Its warnings come on compiling, for the bands that the formula reads. */
 TA_API const ta_scene *ta_inputs_add_folder(ta_inputs *inputs, const char *folder,
                                             const ta_scene_options *options);
 /** A name for a formula, in place of any earlier definition of it. */

@@ -39,8 +39,8 @@ typedef struct ta_scene {
 } ta_scene;
 
 /**
- * Finds the band files and reads their headers, and a few cells of float bands. Fails if one is unreadable.
- * What it has to assume goes to the flow's `notice` function.
+ * Finds the band files, and reads their headers and a sample of cells. Fails if a header is unreadable. It
+ * warns where the sensor or the scaling is a guess, or the cells contradict it.
  */
 TA_API const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_options *options);
 

@@ -1,2 +1,3 @@
 target_sources(tilealg_objects PRIVATE formulas.c globs.c inputs.c list.c scene.c scene_files.c series.c
-  series_layers.c source.c)
+  series_layers.c source.c blanking.c doubts.c products.c sample.c scene_names.c sentinel2.c
+  series_repeats.c)

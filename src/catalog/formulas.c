@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "catalog/doubts.h"
 #include "layer/calc.h"
 
 /* In all that the compiler looks at, for names and for warnings. */
@@ -73,7 +74,12 @@ const ta_expr *ta_inputs_compile(const ta_inputs *inputs, const char *formula, c
     const ta_formulas texts = {.text = formula, .mask = mask};
     const ta_expr *expr = NULL;
     ta_error err;
-    return inputs && ta_flow_accept(inputs->flow, compile(&texts, inputs, &expr, &err), &err) ? expr : NULL;
+    if (!inputs || !ta_flow_accept(inputs->flow, compile(&texts, inputs, &expr, &err), &err))
+        return NULL;
+    ta_doubts doubts = {0};
+    ta_gather_doubts(&doubts, inputs, expr);
+    ta_warn_of_doubts(inputs->flow, &doubts);
+    return ta_flow_ok(inputs->flow) ? expr : NULL;
 }
 
 ta_status ta_formula_for(ta_formulas *formulas, const ta_inputs *inputs, const ta_expr **out, ta_error *err)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/list.h"
+#include "layer/date.h"
 
 /* The files of one name, or with no name the scenes' folders. */
 typedef struct {
@@ -77,19 +78,36 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
 
 /* Checking the pairs */
 
-/* False if a column lacks the scene, or their dates differ. `*common` is zero if none has one. */
-static bool find_common_date(const column *columns, int count, int scene, ta_date *common)
+static bool differ(ta_named_date a, ta_named_date b)
 {
-    *common = (ta_date){0};
-    for (const column *files = columns; files < columns + count; files++) {
-        if (scene >= files->count)
+    return a.date.year && b.date.year && a.period == b.period &&
+           ta_date_to_days(a.date) != ta_date_to_days(b.date);
+}
+
+static bool spans_dates(const column *files)
+{
+    return differ(ta_find_date(files->sources[0]), ta_find_date(files->sources[files->count - 1]));
+}
+
+/*
+ * False if a column lacks the scene, or their days differ. `*common` is the first of the most exact dates, or
+ * zero. Months and years may differ by design, as where one year is compared with the last.
+ */
+static bool find_common_date(const column *columns, int count, int scene, ta_date *common, int *odd_column)
+{
+    ta_named_date best = {0};
+    for (int k = 0; k < count; k++) {
+        if (scene >= columns[k].count)
             return false;
-        const ta_date date = ta_date_in_path(files->sources[scene]);
-        if (date.year && common->year && ta_date_to_days(date) != ta_date_to_days(*common))
+        const ta_named_date found = ta_find_date(columns[k].sources[scene]);
+        if (differ(found, best) && found.period == TA_PERIOD_DAY)
             return false;
-        if (date.year)
-            *common = date;
+        if (differ(found, best) && spans_dates(&columns[k]))
+            *odd_column = k;
+        if (found.date.year && (!best.date.year || found.period < best.period))
+            best = found;
     }
+    *common = best.date;
     return true;
 }
 
@@ -197,14 +215,23 @@ static void add_source_as_asset(ta_scene_list *list, int scene, const char *name
 static void pair_up(ta_scene_list *list, column *columns, int count)
 {
     int most = 0;
+    bool warned = false;
     for (int k = 0; k < count; k++)
         most = TA_MAX_OF(most, columns[k].count);
     for (int i = 0; i < most && ta_flow_ok(list->flow); i++) {
         ta_scene_entry entry = {sizeof entry, .date_is_guess = true};
-        if (!find_common_date(columns, count, i, &entry.date)) {
+        int odd = -1;
+        if (!find_common_date(columns, count, i, &entry.date, &odd)) {
             refuse_pairs(list->flow, columns, count, i, most);
             return;
         }
+        if (odd >= 0 && !warned)
+            ta_flow_warn(
+                list->flow,
+                "%s is paired with files of another month or year, such as %s. Narrow the globs or, if "
+                "that is meant, list the scenes in a table",
+                columns[odd].sources[i], columns[0].sources[i]);
+        warned |= odd >= 0;
         entry.folder = columns[0].name ? NULL : columns[0].sources[i];
         const int scene = ta_scene_list_add(list, &entry);
         for (int k = entry.folder ? 1 : 0; k < count; k++)

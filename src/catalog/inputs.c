@@ -230,6 +230,13 @@ static ta_layer *as_quality(ta_layer *layer)
     return layer;
 }
 
+/* The name comes first, since it is what a user can see and change. */
+static ta_date date_of_file(const ta_layer *file, const char *path)
+{
+    const ta_date named = ta_date_in_path(strrchr(path, '/') ? strrchr(path, '/') : path);
+    return named.year ? named : ta_date_in_path(ta_file_item(file, TA_DATE_ITEM));
+}
+
 int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
 {
     ta_asset asset;
@@ -253,13 +260,15 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     if (asset.quality)
         layer = as_quality(layer);
     layer = rescaled(with_overridden_scaling(inputs, layer, asset.name), asset.rescaling);
-    return ta_inputs_put(inputs,
-                         (ta_opened_input){{asset.name, asset.source, layer, file, path, first}, nodata, crs ? crs : asset.crs});
+    return ta_inputs_put(inputs, (ta_opened_input){{asset.name, asset.source, layer, file, path, first,
+                                                    date_of_file(file, path)},
+                                                   .nodata = nodata, .crs = crs ? crs : asset.crs});
 }
 
 /* Folders */
 
-static ta_layer *with_overrides(const ta_inputs *inputs, ta_layer *layer, const char *name)
+static ta_layer *with_overrides(const ta_inputs *inputs, ta_layer *layer, const ta_scene_band *band,
+                                const char *name)
 {
     ta_band_info info = *ta_layer_band(layer, 0);
     const char *nodata = override_for(inputs, name).nodata;
@@ -273,34 +282,47 @@ static ta_layer *with_overrides(const ta_inputs *inputs, ta_layer *layer, const 
                             name, name);
     if (nodata && ta_cell_type_with_marker_text(info.type.storage, nodata, &info.type, &err) != TA_OK)
         return ta_flow_fail(inputs->flow, TA_ERR_ARGUMENT, "the NoData given for %s: %s", name, err.message);
+    layer = nodata ? band->with_saturated : layer;
     const ta_crs *crs = overriding_crs(inputs, name, layer->grid.crs);
     if (crs)
         layer = ta_layer_with_crs(layer, crs);
     if (inputs->options.raw)
         info.scaling = (ta_scaling){1, 0};
-    return with_overridden_scaling(inputs, ta_layer_with_band(layer, 0, &info), name);
+    return with_overridden_scaling(inputs,
+                                   ta_layer_with_band(layer, 0, &info), name);
 }
 
-const ta_scene *ta_inputs_add_folder(ta_inputs *inputs, const char *folder, const ta_scene_options *options)
+const ta_scene *ta_inputs_add_scene(ta_inputs *inputs, const ta_scene *scene)
 {
-    const ta_scene *scene = inputs ? ta_scene_read(inputs->flow, folder, options) : NULL;
     if (!scene)
         return NULL;
     for (int i = 0; i < scene->input_count; i++) {
         const char *name = scene->inputs[i].name;
-        ta_layer *layer = with_overrides(inputs, scene->layers[i], name);
-        ta_inputs_put(inputs, (ta_opened_input){.input = {name, scene->paths[i], .layer = layer}});
+        const ta_scene_band *band = ta_scene_band_at(scene, i);
+        ta_layer *layer = with_overrides(inputs, scene->layers[i], band, name);
+        const bool is_rescaled = inputs->options.raw || override_for(inputs, name).scaling.scale != 0 ||
+                                 override_for(inputs, NULL).scaling.scale != 0;
+        ta_inputs_put(inputs, (ta_opened_input){{name, scene->paths[i], layer, .date = scene->date},
+                                                .band = band,
+                                                .is_rescaled = is_rescaled});
     }
     for (int i = 0; i < scene->definition_count; i++)
         ta_inputs_define(inputs, scene->definitions[i].name, scene->definitions[i].formula);
     return ta_flow_ok(inputs->flow) ? scene : NULL;
 }
 
+const ta_scene *ta_inputs_add_folder(ta_inputs *inputs, const char *folder, const ta_scene_options *options)
+{
+    return inputs ? ta_inputs_add_scene(inputs, ta_scene_open_folder(inputs->flow, folder, options)) : NULL;
+}
+
 void ta_inputs_rescale_folders(ta_inputs *inputs, ta_rescaling rescaling)
 {
     for (int i = 0; i < inputs->count; i++) {
         ta_named_input *input = &inputs->items[i].input;
-        if (!input->file && !same_text(input->name, "thermal"))
-            input->layer = rescaled(input->layer, rescaling);
+        if (input->file || same_text(input->name, "thermal"))
+            continue;
+        input->layer = rescaled(input->layer, rescaling);
+        inputs->items[i].is_rescaled |= rescaling.has_scale && rescaling.has_offset;
     }
 }

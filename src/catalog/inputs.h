@@ -4,12 +4,14 @@
 
 #include <tilealg/inputs.h>
 
-#include "flow/flow.h"
+#include "catalog/scene.h"
 
 typedef struct {
     ta_named_input input;
-    const char *nodata; /* what its file was opened with */
-    const ta_crs *crs;  /* likewise */
+    const char *nodata;        /* what its file was opened with */
+    const ta_crs *crs;         /* likewise */
+    const ta_scene_band *band; /* NULL unless it is a preset's */
+    bool is_rescaled;          /* by the user, in place of the preset */
 } ta_opened_input;
 
 struct ta_inputs {
@@ -24,6 +26,8 @@ struct ta_inputs {
 ta_inputs *ta_inputs_new_like(ta_flow *flow, const ta_inputs *other);
 /* ta_inputs_add() for one that is open. */
 int ta_inputs_put(ta_inputs *inputs, ta_opened_input opened);
+/* Adds the bands and definitions of a scene from ta_scene_open(), which may be NULL. */
+const ta_scene *ta_inputs_add_scene(ta_inputs *inputs, const ta_scene *scene);
 /* Applies to the bands of the folders so far, but for thermal ones, which have a scale of their own. */
 void ta_inputs_rescale_folders(ta_inputs *inputs, ta_rescaling rescaling);
 /* Fails the flow if an override names none of the inputs. */

@@ -1,24 +1,45 @@
-/* A scene's files as labelled layers: what their numbers mean, and the names that formulas know them by. */
-#include <tilealg/raster.h>
-#include <tilealg/scene.h>
+#include "catalog/scene.h"
 
 #include <string.h>
 
+#include <tilealg/raster.h>
+
 #include "base/memory.h"
 #include "base/text.h"
+#include "catalog/blanking.h"
+#include "catalog/sample.h"
 #include "catalog/scene_files.h"
-#include "geotiff/header.h"
+#include "catalog/source.h"
+#include "layer/layer.h"
+
+typedef struct {
+    ta_scene scene;
+    ta_expr_input inputs[TA_MAX_SCENE_BANDS];
+    ta_layer *layers[TA_MAX_SCENE_BANDS];
+    const ta_band_info *infos[TA_MAX_SCENE_BANDS];
+    const char *paths[TA_MAX_SCENE_BANDS];
+    ta_scene_band bands[TA_MAX_SCENE_BANDS];
+    ta_expr_definition definitions[TA_MAX_SCENE_BANDS + 2];
+} owned_scene;
+
+typedef struct {
+    ta_layer *layer;
+    bool is_numbers; /* and not floats that are scaled already */
+    bool is_tagged;
+    ta_offset_choice offset;
+    const char *doubt;
+} open_band;
 
 typedef struct {
     ta_flow *flow;
+    const ta_scene_parts *parts;
+    const char *title;
     ta_scene_options options;
-    ta_scene_files files;
-    /* From Sentinel-2's metadata, or NaN. The offsets are in reflectance, by ESA's band id. */
-    double scale, offsets[TA_MAX_SCENE_BANDS];
+    open_band bands[TA_MAX_SCENE_BANDS];
     unsigned told; /* a bit for each notice, since one band stands for all */
 } scene_reader;
 
-enum { TOLD_FLOAT = 1, TOLD_FLOAT_NUMBERS = 2, TOLD_ASSUMED = 4, TOLD_DISAGREEMENT = 8 };
+enum { TOLD_FLOAT = 1, TOLD_FLOAT_NUMBERS = 2, TOLD_SCALING = 4 };
 
 static bool first_time(scene_reader *reader, unsigned notice)
 {
@@ -27,126 +48,56 @@ static bool first_time(scene_reader *reader, unsigned notice)
     return first;
 }
 
-/* Sentinel-2's metadata */
-
-/* The first element of that name at any depth. */
-static const ta_xml *descendant(const ta_xml *parent, const char *name)
+__attribute__((format(printf, 2, 3))) static const char *sentence(ta_flow *flow, const char *format, ...)
 {
-    const ta_xml *found = ta_xml_child(parent, name);
-    for (const ta_xml *child = parent->first_child; child && !found; child = child->next)
-        found = descendant(child, name);
-    return found;
+    ta_error text;
+    va_list args;
+    va_start(args, format);
+    ta_vformat(text.message, sizeof text.message, format, args);
+    va_end(args);
+    return ta_flow_copy_text(flow, text.message);
 }
 
-/* Leaves `*out` alone if there is no such element. */
-static ta_status read_value(const ta_xml *element, double *out, ta_error *err)
+static ta_storage stored_as(const ta_band_info *info)
 {
-    const char *text = ta_xml_text(element) ? ta_xml_text(element) : "";
-    if (element && (ta_read_number(text, element->names, out, NULL) != TA_OK || !isfinite(*out)))
-        return TA_FAIL(err, TA_ERR_FORMAT, "its %s, \"%.60s\", is not a number", element->names, text);
-    return TA_OK;
+    return info->file_storage ? info->file_storage : info->type.storage;
 }
 
-static ta_status read_date(scene_reader *reader, const char *time, ta_error *err)
+/* A marker of the file's own has replaced the fill. */
+static void mark_fill(ta_band_info *info, double fill)
 {
-    ta_scene_files *files = &reader->files;
-    const ta_date date = ta_date_in_path(time);
-    if (date.year && files->dated_file && ta_date_to_days(date) != ta_date_to_days(files->date))
-        return TA_FAIL(err, TA_ERR_MISMATCH, "it is of %s, but %s is of %s", ta_date_text(date).text,
-                       files->dated_file, ta_date_text(files->date).text);
-    files->date = date.year ? date : files->date;
-    return TA_OK;
-}
-
-static ta_status read_product(scene_reader *reader, const ta_xml *root, ta_error *err)
-{
-    double quantification = 10000, baseline = NAN;
-    if (strstr(root->names, "Level-1C"))
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it is of Sentinel-2 L1C, and the preset is for L2A");
-    TA_TRY(read_value(descendant(root, "BOA_QUANTIFICATION_VALUE"), &quantification, err));
-    TA_TRY(read_value(descendant(root, "PROCESSING_BASELINE"), &baseline, err));
-    if (quantification < 1)
-        return TA_FAIL(err, TA_ERR_FORMAT, "its BOA_QUANTIFICATION_VALUE is below 1");
-    reader->scale = 1 / quantification;
-    const ta_xml *offset = descendant(root, "BOA_ADD_OFFSET");
-    for (int id = 0; id < TA_MAX_SCENE_BANDS && !offset && baseline < 4; id++)
-        reader->offsets[id] = 0;
-    for (; offset; offset = ta_xml_next(offset)) {
-        const char *text = ta_xml_attribute(offset, "band_id");
-        double id = -1, value = 0;
-        if (!text || !ta_parse_double(text, &id) || !(id >= 0 && id <= 12))
-            return TA_FAIL(err, TA_ERR_FORMAT, "a BOA_ADD_OFFSET has no band_id from 0 to 12");
-        TA_TRY(read_value(offset, &value, err));
-        reader->offsets[(int)id] = value / quantification;
-    }
-    return read_date(reader, ta_xml_text(descendant(root, "PRODUCT_START_TIME")), err);
-}
-
-static ta_status read_metadata(scene_reader *reader, ta_error *err)
-{
-    char *text = NULL;
-    size_t length = 0;
-    ta_xml *root = NULL;
-    ta_status status = ta_load_text(reader->flow, reader->files.metadata, &text, &length, err);
-    if (status == TA_OK)
-        status = ta_xml_parse(text, length, &root, err);
-    if (status == TA_OK)
-        status = read_product(reader, root, err);
-    ta_xml_free(root);
-    free(text);
-    return ta_add_context(err, status, "%s", reader->files.metadata);
-}
-
-/* Float bands */
-
-typedef struct {
-    double fill, largest;
-} cell_sizes;
-
-static void note_size(double value, ta_position at, void *user)
-{
-    (void)at;
-    cell_sizes *sizes = user;
-    if (value != sizes->fill && isfinite(value))
-        sizes->largest = fmax(sizes->largest, fabs(value));
-}
-
-/* The size of the largest cell in the first of a few rows that has data. It runs in a scope. */
-static ta_status sample_cells(const scene_reader *reader, const ta_layer *band, cell_sizes *sizes,
-                              ta_error *err)
-{
-    static const int sixteenths[] = {8, 4, 12, 2, 14, 6, 10, 1, 15};
-    ta_flow *flow;
-    TA_TRY(ta_flow_new_scope(reader->flow, NULL, &flow, err));
-    ta_layer *layer = ta_layer_borrow(flow, band);
-    const ta_grid *grid = ta_layer_grid(layer);
-    ta_status status = ta_flow_check(flow, err);
-    for (size_t i = 0; i < TA_COUNT_OF(sixteenths) && status == TA_OK && sizes->largest == 0; i++) {
-        ta_tile *cells = NULL;
-        const int row = (int)((int64_t)grid->rows * sixteenths[i] / 16);
-        ta_layer_stitch(ta_layer_crop(layer, (ta_window){0, row, grid->cols, 1}), &cells);
-        if ((status = ta_flow_run(flow, err)) == TA_OK)
-            status = ta_foreach_double(cells, note_size, sizes, NULL, err);
-        ta_tile_release(cells);
-    }
-    ta_flow_free(flow);
-    return status;
-}
-
-/* Exports hold floats of both kinds, and no header tells them apart. Their sizes differ a thousandfold. */
-static ta_status holds_numbers(scene_reader *reader, const ta_layer *band, const char *path,
-                               ta_band_kind kind, bool *out, ta_error *err)
-{
-    cell_sizes sizes = {reader->files.product->encodings[kind].fill, 0};
-    TA_TRY(sample_cells(reader, band, &sizes, err));
-    *out = sizes.largest > (kind == TA_BAND_THERMAL ? 400 : 20);
-    if (first_time(reader, *out ? TOLD_FLOAT_NUMBERS : TOLD_FLOAT))
-        ta_flow_notice(reader->flow, "float bands such as %s, with cells up to %.4g, are taken as %s", path,
-                       sizes.largest, *out ? "the product's digital numbers, and scaled" : "scaled already");
-    return TA_OK;
+    ta_cell_type filled;
+    const bool marked =
+        info->type.has_marker && !(ta_is_float(info->type.storage) && isnan(info->type.marker.f));
+    if (!marked && ta_cell_type_with_marker(info->type.storage, fill, &filled, NULL) == TA_OK)
+        info->type = filled;
 }
 
 /* Scaling */
+
+/* Exports hold floats of both kinds, and no header tells them apart. Their sizes differ a thousandfold. */
+static bool holds_numbers(scene_reader *reader, open_band *band, ta_band_kind kind)
+{
+    if (reader->parts->reads_no_cells) {
+        band->doubt =
+            "its bands are floats with no scale, and are taken as scaled already. If they hold digital "
+            "numbers, give --input-scale";
+        return false;
+    }
+    ta_band_info info = *ta_layer_band(band->layer, 0);
+    mark_fill(&info, reader->parts->product->encodings[kind].fill);
+    const ta_layer *filled = ta_layer_with_band(ta_layer_select_band(band->layer, 0), 0, &info);
+    ta_cell_sample sample;
+    ta_error err;
+    if (!filled || !ta_flow_accept(reader->flow, ta_sample_cells(filled, false, &sample, &err), &err))
+        return false;
+    const bool is_numbers = sample.largest > (kind == TA_BAND_THERMAL ? 400 : 20);
+    if (first_time(reader, is_numbers ? TOLD_FLOAT_NUMBERS : TOLD_FLOAT))
+        ta_flow_notice(reader->flow, "%s: float bands with cells up to %.4g are taken as %s",
+                       reader->parts->label, sample.largest,
+                       is_numbers ? "the product's digital numbers, and scaled" : "scaled already");
+    return is_numbers;
+}
 
 /* Tags may have been through float32. */
 static bool differ(double a, double b)
@@ -154,124 +105,221 @@ static bool differ(double a, double b)
     return fabs(a - b) > 1e-6 * fmax(fabs(a), fabs(b));
 }
 
-static double choose_offset(scene_reader *reader, int band, double from_tags)
+static double choose_offset(scene_reader *reader, int band, const ta_layer *file, double from_tags)
 {
-    /* ESA's ids count B10, which L2A lacks. */
-    const int id = band + (band >= 10);
-    const char *path = reader->files.paths[band];
-    const struct {
-        double offset;
-        const char *name;
-    } sources[] = {{reader->options.has_offset ? reader->options.offset : NAN, "the offset option"},
-                   {from_tags, path},
-                   {reader->offsets[id], reader->files.metadata}};
-    for (size_t i = 0; i < TA_COUNT_OF(sources); i++) {
-        if (isnan(sources[i].offset))
-            continue;
-        for (size_t k = i + 1; k < TA_COUNT_OF(sources); k++)
-            if (differ(sources[i].offset, sources[k].offset) && first_time(reader, TOLD_DISAGREEMENT))
-                ta_flow_notice(reader->flow, "using the offset %.6g from %s, though %s says %.6g",
-                               sources[i].offset, sources[i].name, sources[k].name, sources[k].offset);
-        return sources[i].offset;
-    }
-    if (first_time(reader, TOLD_ASSUMED))
-        ta_flow_notice(
-            reader->flow,
-            "assuming an offset of 0 for %s, as neither its tags nor an MTD_MSIL2A.xml give one. From "
-            "processing baseline 04.00 it is -0.1, unless the provider has removed it: set the offset "
-            "option to -0.1 or 0",
-            path);
-    return 0;
+    open_band *opened = &reader->bands[band];
+    ta_offset_evidence evidence = reader->parts->offset;
+    /* GDAL carries it over from ESA's product. */
+    const char *item = ta_file_item(file, "PROCESSING_BASELINE");
+    double baseline;
+    if (!evidence.baseline.source && item && ta_parse_double(item, &baseline))
+        evidence.baseline = ta_offset_of_baseline(baseline, "a file's metadata");
+    const ta_offset_claim given = {reader->options.has_offset ? "the offset option" : NULL,
+                                   reader->options.offset},
+                          tags = {opened->is_tagged ? "a file's tag" : NULL, from_tags};
+    opened->offset = ta_choose_offset(&evidence, band, given, tags, reader->parts->date);
+    return opened->offset.chosen.source ? opened->offset.chosen.offset : 0;
 }
 
 static double largest_number(ta_storage storage)
 {
-    return ta_storage_size(storage) == 1 ? 255 : storage == TA_INT16 ? 32767 : INFINITY;
+    return ta_storage_size(storage) == 1 ? 255
+           : storage == TA_INT16         ? 32767
+           : storage == TA_UINT16        ? 65535
+                                         : INFINITY;
 }
 
-/* Puts the scaling in `info`. `*is_numbers` is false for floats that are scaled already. */
-static ta_status choose_scaling(scene_reader *reader, int band, const ta_layer *layer, ta_band_info *info,
-                                bool *is_numbers, ta_error *err)
+/* For a band of the product's numbers. */
+static ta_scaling choose_scaling(scene_reader *reader, int band, const ta_layer *file)
 {
-    const ta_product *product = reader->files.product;
-    const char *path = reader->files.paths[band];
-    const ta_band_kind kind = product->bands[band].kind;
-    const ta_product_encoding *encoding = &product->encodings[kind];
-    const ta_scaling tags = info->scaling;
-    const bool tagged = tags.scale != 1 || tags.offset != 0;
-    const ta_storage storage = info->file_storage ? info->file_storage : info->type.storage;
-    if (!tagged && (storage == TA_FLOAT32 || storage == TA_FLOAT64))
-        TA_TRY(holds_numbers(reader, layer, path, kind, is_numbers, err));
-    if (!*is_numbers) {
-        info->scaling.offset = encoding->shift;
-        return TA_OK;
-    }
-    ta_scaling *scaling = &info->scaling;
+    const ta_scene_parts *parts = reader->parts;
+    const ta_band_kind kind = parts->product->bands[band].kind;
+    const ta_product_encoding *encoding = &parts->product->encodings[kind];
+    const ta_scaling tags = file->bands[0].scaling;
+    const ta_storage storage = stored_as(&file->bands[0]);
+    const bool tagged = reader->bands[band].is_tagged;
+    if (parts->fills_range && !tagged && (storage == TA_UINT8 || storage == TA_UINT16))
+        return (ta_scaling){1 / largest_number(storage), 0};
+    ta_scaling scaling = tags;
     if (tags.scale == 1)
-        scaling->scale = isnan(reader->scale) ? encoding->scale : reader->scale;
-    if (product->offset_varies)
-        scaling->offset = choose_offset(reader, band, tagged ? tags.offset : NAN);
+        scaling.scale = parts->offset.scale != 0 ? parts->offset.scale : encoding->scale;
+    if (parts->product->offset_varies)
+        scaling.offset = choose_offset(reader, band, file, tags.offset);
     else if (!tagged)
-        scaling->offset = encoding->offset;
-    if (kind == TA_BAND_REFLECTANCE &&
-        (scaling->scale > 0.1 || scaling->scale < 0 || fabs(scaling->offset) > 1))
-        return TA_FAIL(err, TA_ERR_FORMAT, "%s has scale %.6g and offset %.6g, which give no reflectance",
-                       path, tags.scale, scaling->offset);
+        scaling.offset = encoding->offset;
+    if (kind == TA_BAND_REFLECTANCE && (scaling.scale > 0.1 || scaling.scale < 0 || fabs(scaling.offset) > 1))
+        ta_flow_fail(reader->flow, TA_ERR_FORMAT,
+                     "%s has scale %.6g and offset %.6g, which give no reflectance", parts->sources[band],
+                     tags.scale, scaling.offset);
     if (!tagged &&
-        largest_number(storage) * scaling->scale + scaling->offset < (kind == TA_BAND_THERMAL ? 300 : 1))
-        return TA_FAIL(err, TA_ERR_MISMATCH, "%s is %s, which cannot hold the numbers of %s", path,
-                       ta_storage_name(storage), reader->files.title);
-    if (!product->offset_varies &&
-        (differ(scaling->scale, encoding->scale) || differ(scaling->offset, encoding->offset)) &&
-        first_time(reader, TOLD_DISAGREEMENT))
-        ta_flow_notice(reader->flow, "using scale %.6g and offset %.6g from %s, though %s has %.6g and %.6g",
-                       scaling->scale, scaling->offset, path, reader->files.title, encoding->scale,
-                       encoding->offset);
-    scaling->offset += encoding->shift;
-    return TA_OK;
+        largest_number(storage) * scaling.scale + scaling.offset < (kind == TA_BAND_THERMAL ? 300 : 1))
+        ta_flow_fail(reader->flow, TA_ERR_MISMATCH, "%s is %s, which cannot hold the numbers of %s",
+                     parts->sources[band], ta_storage_name(storage), reader->title);
+    if (!parts->product->offset_varies &&
+        (differ(scaling.scale, encoding->scale) || differ(scaling.offset, encoding->offset)) &&
+        first_time(reader, TOLD_SCALING))
+        ta_flow_notice(
+            reader->flow,
+            "%s: using scale %.6g and offset %.6g from its files' tags, though %s has %.6g and %.6g",
+            parts->label, scaling.scale, scaling.offset, reader->title, encoding->scale, encoding->offset);
+    return scaling;
 }
 
-static ta_layer *read_band(scene_reader *reader, int band)
+static void read_band(scene_reader *reader, int band)
 {
-    const ta_product_band *known = &reader->files.product->bands[band];
-    const char *path = reader->files.paths[band];
-    ta_layer *layer = ta_raster_open(reader->flow, path, NULL);
-    if (!layer)
-        return NULL;
-    if (ta_layer_band_count(layer) != 1)
-        return ta_flow_fail(reader->flow, TA_ERR_MISMATCH, "%s has %d bands, but its name says that it is %s",
-                            path, ta_layer_band_count(layer), known->code);
-    ta_band_info info = *ta_layer_band(layer, 0);
+    const ta_scene_parts *parts = reader->parts;
+    const ta_product_band *known = &parts->product->bands[band];
+    const ta_product_encoding *encoding = &parts->product->encodings[known->kind];
+    open_band *opened = &reader->bands[band];
+    ta_layer *file = opened->layer = ta_raster_open(reader->flow, parts->sources[band], NULL);
+    if (!file)
+        return;
+    const bool has_mask = parts->fills_range && file->band_count == 2;
+    if (file->band_count != 1 && !has_mask) {
+        ta_flow_fail(reader->flow, TA_ERR_MISMATCH, "%s has %d bands, but its name says that it is %s",
+                     parts->sources[band], file->band_count, known->code);
+        return;
+    }
+    ta_band_info info = file->bands[0];
     info.size = sizeof info;
     info.name = known->role ? known->role : known->code;
     info.unit = known->kind == TA_BAND_THERMAL ? "K" : NULL;
     info.quality = known->kind == TA_BAND_QUALITY;
-    bool is_numbers = true;
-    ta_error err;
-    if (!info.quality &&
-        !ta_flow_accept(reader->flow, choose_scaling(reader, band, layer, &info, &is_numbers, &err), &err))
+    opened->is_tagged = ta_is_scaled(info.scaling);
+    opened->is_numbers = info.quality || opened->is_tagged || !ta_is_float(stored_as(&info)) ||
+                         holds_numbers(reader, opened, known->kind);
+    if (opened->is_numbers && !info.quality)
+        info.scaling = choose_scaling(reader, band, file);
+    info.scaling.offset += encoding->shift;
+    /* In reflectance, 0 is data. */
+    if (opened->is_numbers || encoding->fill != 0)
+        mark_fill(&info, encoding->fill);
+    opened->layer = ta_layer_with_band(file, 0, &info);
+    if (has_mask)
+        opened->layer = ta_layer_blank_where(opened->layer, 0);
+}
+
+/* Checking the choice against the cells */
+
+/* The shares of a sample that count. With its offset, Sentinel-2 has few cells below 0, and not far below. */
+static const double SOME = 0.001, MANY = 0.05, MOST = 0.5;
+
+/* Why the band's scaling may be wrong, or NULL. `sample` may be empty. */
+static const char *doubt_of(const scene_reader *reader, const ta_offset_choice *offset, ta_cell_sample sample)
+{
+    ta_flow *flow = reader->flow;
+    const ta_offset_claim chosen = offset->chosen, opposed = offset->opposed;
+    if (chosen.offset < 0 && sample.negative > MANY * sample.count)
+        return sentence(flow,
+                        "the offset %.6g makes many cells negative, so the provider has probably removed it "
+                        "already. If so, give --offset 0",
+                        chosen.offset);
+    if (sample.negative > MOST * sample.count || sample.too_bright > MOST * sample.count)
+        return sentence(flow,
+                        "read as %s, most cells are too %s to be reflectance. Give the right --sensor, or "
+                        "--input-scale",
+                        reader->title, sample.negative > sample.too_bright ? "low" : "high");
+    if (chosen.offset != 0 && opposed.source && !offset->is_given)
+        return sentence(flow, "using the offset %.6g from %s, though %s says %.6g. Choose with --offset",
+                        chosen.offset, chosen.source, opposed.source, opposed.offset);
+    if (!offset->may_be_left_in_cells || sample.dark > SOME * sample.count)
         return NULL;
-    /* A marker of the file's own has replaced the fill. In reflectance, 0 is data. */
-    const double fill = reader->files.product->encodings[known->kind].fill;
-    ta_cell_type filled;
-    const bool is_float = info.type.storage == TA_FLOAT32 || info.type.storage == TA_FLOAT64;
-    const bool marked = info.type.has_marker && !(is_float && isnan(info.type.marker.f));
-    if (!marked && (is_numbers || fill != 0) &&
-        ta_cell_type_with_marker(info.type.storage, fill, &filled, NULL) == TA_OK)
-        info.type = filled;
-    return ta_layer_with_band(layer, 0, &info);
+    if (chosen.source)
+        return sentence(
+            flow,
+            "using the offset 0, as %s says, but the cells don't show that ESA's -0.1 was removed. "
+            "Give --offset -0.1 or 0",
+            chosen.source);
+    return "assuming an offset of 0, as no tag, name or MTD_MSIL2A.xml gives one, and the cells don't tell. "
+           "From "
+           "processing baseline 04.00 it is -0.1, unless the provider has removed it: give --offset -0.1 or "
+           "0";
+}
+
+/* A band that cannot be read fails only the jobs that use it. */
+static ta_cell_sample sample_of(const scene_reader *reader, const ta_layer *band, bool thorough)
+{
+    ta_cell_sample sample = {0};
+    ta_error err;
+    const ta_status status = reader->parts->reads_no_cells || !ta_flow_ok(reader->flow)
+                                 ? TA_OK
+                                 : ta_sample_cells(band, thorough, &sample, &err);
+    if (status == TA_ERR_MEMORY || status == TA_ERR_CANCELLED)
+        ta_flow_accept(reader->flow, status, &err);
+    return sample;
+}
+
+static bool is_reflectance_in_numbers(const scene_reader *reader, int band)
+{
+    return band >= 0 && reader->bands[band].layer && reader->bands[band].is_numbers &&
+           reader->parts->product->bands[band].kind == TA_BAND_REFLECTANCE;
+}
+
+/* A dark band tells most, and stands for all: that of `role` if it is there. -1 if there is none. */
+static int band_to_check(const scene_reader *reader, const char *role)
+{
+    const int wanted = ta_product_find_band(reader->parts->product, role);
+    if (is_reflectance_in_numbers(reader, wanted))
+        return wanted;
+    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
+        if (is_reflectance_in_numbers(reader, band))
+            return band;
+    return -1;
+}
+
+/* Plants are darkest in red, and deserts in blue. */
+static ta_cell_sample darkest_sample(const scene_reader *reader)
+{
+    const int red = band_to_check(reader, "red"), blue = band_to_check(reader, "blue");
+    const ta_cell_sample a = sample_of(reader, reader->bands[red].layer, true),
+                         b = blue == red ? a : sample_of(reader, reader->bands[blue].layer, true);
+    return b.dark * a.count > a.dark * b.count ? b : a;
+}
+
+static void tell_of_offset(const scene_reader *reader, const ta_offset_choice *offset)
+{
+    const ta_offset_claim chosen = offset->chosen, opposed = offset->opposed;
+    if (opposed.source)
+        ta_flow_notice(reader->flow, "%s: using the offset %.6g from %s, though %s says %.6g",
+                       reader->parts->label, chosen.offset, chosen.source, opposed.source, opposed.offset);
+    else if (offset->may_be_left_in_cells && chosen.source)
+        ta_flow_notice(reader->flow, "%s: using the offset 0, since %s shows a provider that removes ESA's",
+                       reader->parts->label, chosen.source);
+    else if (offset->may_be_left_in_cells)
+        ta_flow_notice(reader->flow,
+                       "%s: assuming an offset of 0, as its darkest cells suggest; --offset sets it",
+                       reader->parts->label);
+}
+
+static void check_reflectance(scene_reader *reader)
+{
+    const int checked = band_to_check(reader, "red");
+    if (checked < 0)
+        return;
+    const open_band *red = &reader->bands[checked];
+    ta_cell_sample sample = sample_of(reader, red->layer, false);
+    /* One window may be all cloud, or all shadow. */
+    if (doubt_of(reader, &red->offset, sample))
+        sample = darkest_sample(reader);
+    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
+        if (is_reflectance_in_numbers(reader, band))
+            reader->bands[band].doubt = doubt_of(reader, &reader->bands[band].offset, sample);
+    if (!red->doubt)
+        tell_of_offset(reader, &red->offset);
+}
+
+/* An export that stretches its bands may stretch the classes too. */
+static void check_classes(scene_reader *reader)
+{
+    enum { LAST_CLASS = 11 };
+    const int band = ta_product_find_band(reader->parts->product, "SCL");
+    if (band >= 0 && reader->parts->fills_range && reader->bands[band].layer &&
+        sample_of(reader, reader->bands[band].layer, false).largest > LAST_CLASS)
+        reader->bands[band].doubt =
+            "its SCL doesn't hold the classes 0 to 11, so `clear` is wrong. Export it as 32-bit floats";
 }
 
 /* The scene */
-
-typedef struct {
-    ta_scene scene;
-    ta_expr_input inputs[TA_MAX_SCENE_BANDS];
-    ta_layer *layers[TA_MAX_SCENE_BANDS];
-    const ta_band_info *bands[TA_MAX_SCENE_BANDS];
-    const char *paths[TA_MAX_SCENE_BANDS];
-    ta_expr_definition definitions[TA_MAX_SCENE_BANDS + 2];
-} owned_scene;
 
 static const char *prefixed(const scene_reader *reader, const char *name)
 {
@@ -291,17 +339,42 @@ static void define(const scene_reader *reader, owned_scene *owned, const char *n
         (ta_expr_definition){prefixed(reader, name), formula};
 }
 
+/* Of the sensors with Sentinel-2's codes, only it has unsigned bands. */
+static const char *sensor_doubt_of(const scene_reader *reader, const open_band *band)
+{
+    const ta_sensor_guess guess = reader->parts->guess;
+    if (guess == TA_NOT_GUESSED || band->is_tagged ||
+        (guess == TA_GUESSED_FROM_CODES ? stored_as(&band->layer->bands[0]) != TA_INT16 : !band->is_numbers))
+        return NULL;
+    return sentence(reader->flow, "read as %s, but the names would suit other sensors too. Give --sensor",
+                    reader->title);
+}
+
+static ta_layer *without_saturated(const scene_reader *reader, int band)
+{
+    const ta_product *product = reader->parts->product;
+    const ta_product_encoding *encoding = &product->encodings[product->bands[band].kind];
+    ta_layer *layer = reader->bands[band].layer;
+    const ta_band_info *info = &layer->bands[0];
+    return encoding->saturated == 0 || differ(info->scaling.scale, encoding->scale)
+               ? layer
+               : ta_layer_blank_where(layer, encoding->saturated);
+}
+
 static void add_band(scene_reader *reader, owned_scene *owned, int band)
 {
-    const ta_product *product = reader->files.product;
+    const ta_product *product = reader->parts->product;
     const ta_product_band *known = &product->bands[band];
+    const open_band *opened = &reader->bands[band];
     const int at = owned->scene.input_count++;
-    owned->layers[at] = read_band(reader, band);
-    owned->bands[at] = ta_layer_band(owned->layers[at], 0);
-    owned->paths[at] = reader->files.paths[band];
+    owned->layers[at] = without_saturated(reader, band);
+    owned->infos[at] = ta_layer_band(owned->layers[at], 0);
+    owned->paths[at] = reader->parts->sources[band];
+    owned->bands[at] =
+        (ta_scene_band){reader->parts->label, opened->layer, sensor_doubt_of(reader, opened), opened->doubt};
     owned->inputs[at] =
-        (ta_expr_input){prefixed(reader, known->role ? known->role : known->code), 1, &owned->bands[at]};
-    if (known->role)
+        (ta_expr_input){prefixed(reader, known->role ? known->role : known->code), 1, &owned->infos[at]};
+    if (known->role && (!reader->parts->codes_unknown || known->kind == TA_BAND_QUALITY))
         define(reader, owned, known->code, known->role);
     if (known->role && product->nir_is_narrow && strcmp(known->role, "nir") == 0)
         define(reader, owned, "nir08", "nir");
@@ -309,34 +382,72 @@ static void add_band(scene_reader *reader, owned_scene *owned, int band)
         define(reader, owned, "clear", product->clear);
 }
 
-const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_options *options)
+static bool read_options(ta_flow *flow, const ta_scene_options *given, ta_scene_options *options)
 {
-    scene_reader reader = {.flow = flow, .scale = NAN};
-    for (int id = 0; id < TA_MAX_SCENE_BANDS; id++)
-        reader.offsets[id] = NAN;
     ta_error err;
     if (!ta_flow_ok(flow) ||
-        !ta_flow_accept(flow, TA_READ_SIZED(ta_scene_options, &reader.options, options, &err), &err))
+        !ta_flow_accept(flow, TA_READ_SIZED(ta_scene_options, options, given, &err), &err))
+        return false;
+    if (options->has_offset && !(fabs(options->offset) <= 1))
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "the offset is in reflectance, such as -0.1 or 0, not %s",
+                     ta_double_text(options->offset).text);
+    return ta_flow_ok(flow);
+}
+
+const ta_scene *ta_scene_open(ta_flow *flow, const ta_scene_parts *parts, const ta_scene_options *options)
+{
+    scene_reader reader = {flow, parts, .title = parts->title ? parts->title : parts->product->title};
+    if (!read_options(flow, options, &reader.options))
+        return NULL;
+    if (reader.options.has_offset && (!parts->product->offset_varies || parts->fills_range))
+        ta_flow_notice(flow, "the offset option is for Sentinel-2's own numbers, and leaves %s as it is",
+                       parts->label);
+    for (int band = 0; band < TA_MAX_SCENE_BANDS && ta_flow_ok(flow); band++)
+        if (parts->sources[band])
+            read_band(&reader, band);
+    check_reflectance(&reader);
+    check_classes(&reader);
+    owned_scene *owned = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *owned) : NULL;
+    if (!owned)
+        return NULL;
+    owned->scene = (ta_scene){parts->product->sensor,
+                              reader.title,
+                              parts->date,
+                              .inputs = owned->inputs,
+                              .layers = owned->layers,
+                              .paths = owned->paths,
+                              .definitions = owned->definitions};
+    for (int band = 0; band < TA_MAX_SCENE_BANDS && ta_flow_ok(flow); band++)
+        if (reader.bands[band].layer)
+            add_band(&reader, owned, band);
+    return ta_flow_ok(flow) ? &owned->scene : NULL;
+}
+
+const ta_scene_band *ta_scene_band_at(const ta_scene *scene, int position)
+{
+    return &((const owned_scene *)scene)->bands[position];
+}
+
+const ta_scene *ta_scene_open_folder(ta_flow *flow, const char *folder, const ta_scene_options *options)
+{
+    ta_scene_options whole;
+    ta_scene_parts parts;
+    if (!read_options(flow, options, &whole))
         return NULL;
     if (!folder)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_scene_read: `folder` is NULL");
-    if (reader.options.has_offset && !(fabs(reader.options.offset) <= 1))
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the offset is in reflectance, such as -0.1 or 0, not %s",
-                            ta_double_text(reader.options.offset).text);
-    if (!ta_find_scene_files(flow, folder, reader.options.sensor, &reader.files) ||
-        (reader.files.metadata && !ta_flow_accept(flow, read_metadata(&reader, &err), &err)))
-        return NULL;
-    if (reader.options.has_offset && !reader.files.product->offset_varies)
-        ta_flow_notice(flow, "the offset option is for Sentinel-2, and leaves %s as it is", folder);
-    owned_scene *owned = ta_flow_alloc(flow, 1, sizeof *owned);
-    if (!owned)
-        return NULL;
-    owned->scene =
-        (ta_scene){reader.files.product->sensor,     reader.files.title,      reader.files.date,
-                   .inputs = owned->inputs,          .layers = owned->layers, .paths = owned->paths,
-                   .definitions = owned->definitions};
-    for (int band = 0; band < TA_MAX_SCENE_BANDS && ta_flow_ok(flow); band++)
-        if (reader.files.paths[band])
-            add_band(&reader, owned, band);
-    return ta_flow_ok(flow) ? &owned->scene : NULL;
+    return ta_find_scene_files(flow, folder, &whole, &parts) ? ta_scene_open(flow, &parts, options) : NULL;
+}
+
+const ta_scene *ta_scene_read(ta_flow *flow, const char *folder, const ta_scene_options *options)
+{
+    const ta_scene *scene = ta_scene_open_folder(flow, folder, options);
+    for (int i = 0; scene && i < scene->input_count; i++) {
+        const ta_scene_band *band = ta_scene_band_at(scene, i);
+        if (band->sensor_doubt)
+            ta_flow_warn(flow, "%s: %s", band->scene, band->sensor_doubt);
+        if (band->scaling_doubt)
+            ta_flow_warn(flow, "%s: %s", band->scene, band->scaling_doubt);
+    }
+    return ta_flow_ok(flow) ? scene : NULL;
 }

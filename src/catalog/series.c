@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "catalog/doubts.h"
 #include "catalog/formulas.h"
 #include "catalog/list.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     ta_scene_options folders;
     ta_inputs *shared;
     ta_formulas formulas;
+    ta_doubts doubts;
     ta_series *series;
     int skipped;
 } compilation;
@@ -44,6 +46,8 @@ static ta_inputs *open_rasters(const compilation *c, ta_flow *flow, const ta_lis
     *date = inputs && scene->entry.folder ? add_folder(c, inputs, &scene->entry) : scene->entry.date;
     for (int k = 0; k < scene->asset_count; k++)
         ta_inputs_add(inputs, &scene->assets[k]);
+    for (int k = 0; inputs && k < inputs->count && !date->year; k++)
+        *date = inputs->items[k].input.date;
     return ta_flow_ok(flow) ? inputs : NULL;
 }
 
@@ -157,6 +161,7 @@ static void take_scene(compilation *c, int listed)
         return;
     for (int k = 0; k < inputs->count; k++)
         layers[k] = inputs->items[k].input.layer;
+    ta_gather_doubts(&c->doubts, inputs, expr);
     c->series->scenes[c->series->count++] = (ta_opened_scene){
         {listed, date, inputs, expr}, scene->entry.has_time ? scene->entry.time : -1, layers};
 }
@@ -247,6 +252,7 @@ const ta_series *ta_scene_list_compile(const ta_scene_list *list, const char *fo
             flow, TA_ERR_MISMATCH,
             "none of the %d scene%s is left: %d cannot be read, and %d are outside the dates asked for",
             list->count, list->count == 1 ? "" : "s", c.skipped, list->count - c.skipped);
+    ta_warn_of_doubts(flow, &c.doubts);
     put_in_order(series, c.options.keep_order);
     return ta_flow_ok(flow) ? series : NULL;
 }

@@ -20,4 +20,7 @@ struct ta_series {
 /* By date and time, as for qsort. */
 int ta_compare_moments(const ta_opened_scene *a, const ta_opened_scene *b);
 
+/* In series_repeats.c. For reducers to which it matters that a value counts twice. */
+void ta_warn_of_repeats(const ta_series *series);
+
 #endif

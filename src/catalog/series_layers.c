@@ -69,8 +69,22 @@ ta_layer *ta_series_by_day(const ta_series *series)
 
 /* Composites */
 
+static bool minds_repeats(const ta_reducer *reducers, int count, const ta_composite_options *options)
+{
+    ta_composite_options whole;
+    bool minds = TA_READ_SIZED(ta_composite_options, &whole, options, NULL) == TA_OK && whole.min_count > 1;
+    for (int i = 0; reducers && i < count; i++) {
+        const ta_reduction how = reducers[i].reduction;
+        minds |= how != TA_REDUCE_MIN && how != TA_REDUCE_MAX && how != TA_REDUCE_FIRST &&
+                 how != TA_REDUCE_LAST && how != TA_REDUCE_DATE_OF_MIN && how != TA_REDUCE_DATE_OF_MAX &&
+                 how != TA_REDUCE_BEST;
+    }
+    return minds;
+}
+
 static ta_layer *scenes_to_reduce(const ta_series *series, const ta_reducer *reducers, int count,
-                                  ta_cell_type type, const ta_kernel_options *storing)
+                                  const ta_composite_options *options, ta_cell_type type,
+                                  const ta_kernel_options *storing)
 {
     const ta_scene_formula *formulas = formulas_of(series);
     ta_kernel_options stored;
@@ -78,6 +92,8 @@ static ta_layer *scenes_to_reduce(const ta_series *series, const ta_reducer *red
     if (!formulas ||
         !ta_flow_accept(series->flow, TA_READ_SIZED(ta_kernel_options, &stored, storing, &err), &err))
         return NULL;
+    if (minds_repeats(reducers, count, options))
+        ta_warn_of_repeats(series);
     const ta_cell_type computed = ta_composite_input_type(reducers, count, type, &stored);
     /* A composite that reads stored values would miss the scaling of a band that kept its own type. */
     return stored.raw ? ta_layer_calc_scenes(formulas, series->count, &series->grid, computed)
@@ -88,8 +104,8 @@ ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducer
                               const ta_composite_options *options, ta_cell_type type,
                               const ta_kernel_options *storing)
 {
-    return ta_layer_composite(scenes_to_reduce(series, reducers, count, type, storing), reducers, count,
-                              options, type, storing);
+    return ta_layer_composite(scenes_to_reduce(series, reducers, count, options, type, storing), reducers,
+                              count, options, type, storing);
 }
 
 const ta_periods *ta_series_composite_per(const ta_series *series, ta_period period,
@@ -98,13 +114,14 @@ const ta_periods *ta_series_composite_per(const ta_series *series, ta_period per
                                           const ta_kernel_options *storing)
 {
     const ta_periods *groups =
-        ta_layer_group_by_period(scenes_to_reduce(series, reducers, count, type, storing), period);
+        ta_layer_group_by_period(scenes_to_reduce(series, reducers, count, options, type, storing), period);
     ta_layer **layers =
         groups ? ta_flow_alloc(series->flow, (size_t)groups->count, sizeof(ta_layer *)) : NULL;
     if (!layers)
         return NULL;
     for (int i = 0; i < groups->count; i++)
-        layers[i] = ta_layer_composite(groups->layers[i], reducers, count, options, type, storing);
+        if ((layers[i] = ta_layer_composite(groups->layers[i], reducers, count, options, type, storing)))
+            layers[i]->dates = &groups->starts[i];
     const ta_periods composites = {groups->count, groups->starts, layers};
     return ta_flow_ok(series->flow) ? ta_flow_copy(series->flow, &composites, 1, sizeof composites) : NULL;
 }

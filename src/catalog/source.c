@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <tilealg/inputs.h>
+#include <tilealg/raster.h>
 
 #include "base/text.h"
 #include "layer/layer.h"
@@ -35,6 +36,15 @@ bool ta_source_exists(const char *source)
     ta_format(path, sizeof path, "%s", source);
     ta_cut_band(path);
     return access(path, F_OK) == 0;
+}
+
+const char *ta_file_item(const ta_layer *file, const char *name)
+{
+    ta_raster_info info = {.size = sizeof info};
+    for (int i = ta_raster_get_info(file, &info, NULL) == TA_OK ? info.metadata_count - 1 : -1; i >= 0; i--)
+        if (ta_same_word(info.metadata[i].name, name))
+            return info.metadata[i].value;
+    return NULL;
 }
 
 static void refuse_band(const ta_layer *layer, const char *text)

@@ -2,7 +2,12 @@
 #ifndef TA_CATALOG_SOURCE_H
 #define TA_CATALOG_SOURCE_H
 
+#include <tilealg/layer.h>
+
 /* Cuts ":BAND" off and returns it, or NULL if there is none, or it is part of a file's name. */
 const char *ta_cut_band(char *source);
+
+/* The value of one of a file's metadata items. NULL if it has none, or the layer is not a whole file. */
+const char *ta_file_item(const ta_layer *file, const char *name);
 
 #endif

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <tilealg/composite.h>
+
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cmdkit/options.h"
@@ -165,7 +167,11 @@ static const ta_scene *add_scene(kit_job *job, cli_inputs *inputs, const char *p
         return NULL;
     const bool follows_another = inputs->count > 0;
     const ta_scene *scene = ta_inputs_add_folder(set_of(job, inputs), folder, &wanted);
-    if (follows_another && !prefix)
+    if (!is_folder(folder) && strpbrk(folder, "*?[{"))
+        kit_hint(job, TA_ERR_ARGUMENT,
+                 "For many scenes, use `tilealg composite`: with --reduce first --per day, it writes a file "
+                 "for each date.");
+    else if (follows_another && !prefix)
         kit_hint(job, TA_ERR_ARGUMENT, "Give each scene a prefix: --scene before=DIR --scene after=DIR");
     copy_new_items(job, inputs);
     return scene;
@@ -275,6 +281,20 @@ cli_inputs cli_plain_inputs(kit_job *job, int first, int most)
         cli_add_file(job, &inputs, NULL, job->operands[i]);
     cli_check_inputs(job, inputs.set);
     return inputs;
+}
+
+ta_date cli_date_of_result(const ta_layer *result, const cli_inputs *inputs)
+{
+    ta_date common = ta_layer_date(result, 0);
+    if (common.year)
+        return common;
+    for (int i = 0; i < inputs->count; i++) {
+        const ta_date date = inputs->items[i].layer ? inputs->items[i].date : (ta_date){0};
+        if (date.year && common.year && ta_date_to_days(date) != ta_date_to_days(common))
+            return (ta_date){0};
+        common = date.year ? date : common;
+    }
+    return common;
 }
 
 ta_layer **cli_layers(kit_job *job, const cli_inputs *inputs)

@@ -171,10 +171,10 @@ static const char *input_text(kit_job *job, const cli_input *input)
 }
 
 /* Nothing here may differ between two runs of one call, on any machine or thread count. */
-static void record(kit_job *job, const cli_inputs *inputs, const char *formula,
+static void record(kit_job *job, const cli_inputs *inputs, const char *formula, ta_date date,
                    ta_geotiff_write_options *format)
 {
-    ta_metadata_item *items = kit_alloc(job, 3, sizeof *items);
+    ta_metadata_item *items = kit_alloc(job, 4, sizeof *items);
     const char **lines = kit_alloc(job, (size_t)inputs->count, sizeof(const char *));
     int used = 0, count = 0;
     for (int i = 0; i < inputs->count; i++)
@@ -185,6 +185,8 @@ static void record(kit_job *job, const cli_inputs *inputs, const char *formula,
         items[count++] = (ta_metadata_item){"TILEALG_FORMULA", formula};
     if (used)
         items[count++] = (ta_metadata_item){"TILEALG_INPUTS", kit_join_all(job, lines, used, "\n")};
+    if (date.year)
+        items[count++] = (ta_metadata_item){TA_DATE_ITEM, kit_format(job, "%s", ta_date_text(date).text)};
     for (int i = 0; i < count; i++)
         items[i].value = kit_printable(job, items[i].value);
     format->metadata = items;
@@ -231,7 +233,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     if (!kit_ok(job))
         return false;
     ta_geotiff_write_options format = output->format;
-    record(job, inputs, formula, &format);
+    record(job, inputs, formula, cli_date_of_result(layer, inputs), &format);
     /* This only builds, so a dry run meets the writer's refusals too. */
     if (output->file.path)
         ta_geotiff_write(layer, output->file.path, &format);

@@ -25,11 +25,18 @@ static const kit_option options[] = {
 };
 const kit_group cli_series_options = {NULL, options};
 
+static bool names_a_day(const char *text)
+{
+    const size_t digits = strspn(text, "0123456789");
+    return digits > 4 || (digits == 4 && text[4] && strchr(text + 5, text[4]));
+}
+
 static ta_date read_limit(kit_job *job, const kit_option *option)
 {
     const char *text = kit_value(job, option);
     const ta_date date = ta_date_in_path(text);
-    if (text && (!date.year || strlen(text) > sizeof "2019-12-31" - 1))
+    /* A month would be read as its first day. */
+    if (text && (!date.year || strlen(text) > sizeof "2019-12-31" - 1 || !names_a_day(text)))
         kit_wrong(job, "--%s takes a date from 1970 on, such as 2019-12-31, not \"%s\"", option->name, text);
     return date;
 }
@@ -142,6 +149,7 @@ cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date firs
             if (cli_is_unused(scene->expr, scene->inputs, k))
                 continue;
             cli_input input = *ta_inputs_at(scene->inputs, k);
+            input.date = date;
             input.name = date.year ? kit_format(job, "%s %s", ta_date_text(date).text, input.name)
                                    : kit_format(job, "%d %s", i + 1, input.name);
             all.items = kit_with_room(job, all.items, all.count, sizeof input);

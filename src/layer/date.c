@@ -1,4 +1,4 @@
-#include <tilealg/date.h>
+#include "layer/date.h"
 
 #include <string.h>
 #include <time.h>
@@ -48,37 +48,121 @@ static int number_at(const char *text, int digits)
     return number;
 }
 
-/* `text` starts a run of digits. One of 12 or 14 is a date with its time. */
-static ta_date date_at(const char *text)
+/* How surely digits are a date. Ids, tiles and versions are numbers too. */
+typedef enum { NONE, YEAR, LOOSE_MONTH, MONTH, DAY_OF_YEAR, LOOSE_DAY, EIGHT_DIGITS, FULL } date_form;
+
+typedef struct {
+    ta_date date;
+    date_form form;
+} candidate;
+
+static bool is_one_of(char letter, const char *letters)
+{
+    return letter && strchr(letters, letter);
+}
+
+static bool is_letter(char letter)
+{
+    return ta_lower(letter) >= 'a' && ta_lower(letter) <= 'z';
+}
+
+/* As in products' ids, where a time or the date of processing follows. */
+static bool is_stamp(const char *after)
+{
+    return is_one_of(*after, "Tt_-") && (digits_at(after + 1) == 6 || digits_at(after + 1) == 8);
+}
+
+/* MODIS writes A2019335, and NASA's subsets doy2019335. */
+static bool is_called_a_day(const char *name, const char *text)
+{
+    return text > name &&
+           (ta_lower(text[-1]) == 'y' || (text[-1] == 'A' && text - 1 > name && !is_letter(text[-2])));
+}
+
+/* The last word before an extension, and not the second of two numbers, as a tile's row is. */
+static bool is_lone_year(const char *name, const char *text)
+{
+    const bool starts_word =
+        text == name || (is_one_of(text[-1], "-_. ") && text - 1 > name && !digits_at(text - 2));
+    return starts_word && text[4] == '.' && is_letter(text[5]);
+}
+
+static candidate separated_date_at(const char *text, int year)
+{
+    const char separator = text[4], *month = text + 5, *after = month + digits_at(month);
+    const int month_digits = digits_at(month), day_digits = *after ? digits_at(after + 1) : 0;
+    if (month_digits > 2)
+        return (candidate){0};
+    const bool is_metres =
+        day_digits > 0 && after[1 + day_digits] == 'm' && !is_letter(after[2 + day_digits]);
+    const bool day_follows = is_one_of(*after, "-_./") && day_digits >= 1 && day_digits <= 2 && !is_metres;
+    if (day_follows && *after == separator)
+        return (candidate){{year, number_at(month, month_digits), number_at(after + 1, day_digits)},
+                           month_digits + day_digits == 4 ? FULL : LOOSE_DAY};
+    if (month_digits < 2 || day_follows)
+        return (candidate){0};
+    return (candidate){{year, number_at(month, 2), 1}, separator == '_' ? LOOSE_MONTH : MONTH};
+}
+
+/* `text` starts a run of digits in `name`. One of 12 or 14 is a date with its time. */
+static candidate date_at(const char *name, const char *text)
 {
     const int digits = digits_at(text), year = digits >= 4 ? number_at(text, 4) : 0;
     if (year < 1970 || year > 2099)
-        return (ta_date){0};
-    ta_date date = {0};
-    if (digits == 8 || digits == 12 || digits == 14) {
-        date = (ta_date){year, number_at(text + 4, 2), number_at(text + 6, 2)};
-    } else if (digits == 7) {
-        date = ta_date_from_days(ta_date_to_days((ta_date){year, 1, 1}) + number_at(text + 4, 3) - 1);
-    } else if (digits == 4 && text[4] && strchr("-_./", text[4])) {
-        const char *month = text + 5, *day = month + digits_at(month) + 1;
-        if (day - month <= 3 && day[-1] == text[4] && digits_at(day) <= 2)
-            date = (ta_date){year, number_at(month, digits_at(month)), number_at(day, digits_at(day))};
+        return (candidate){0};
+    candidate found = {0};
+    if (digits == 8 || digits == 12 || digits == 14)
+        found = (candidate){{year, number_at(text + 4, 2), number_at(text + 6, 2)},
+                            is_stamp(text + digits) ? FULL : EIGHT_DIGITS};
+    else if (digits == 7)
+        found = (candidate){
+            ta_date_from_days(ta_date_to_days((ta_date){year, 1, 1}) + number_at(text + 4, 3) - 1),
+            text[7] == 'T' || is_called_a_day(name, text) ? FULL : DAY_OF_YEAR};
+    else if (digits == 4 && is_lone_year(name, text))
+        found = (candidate){{year, 1, 1}, YEAR};
+    else if (digits == 4 && is_one_of(text[4], "-_./"))
+        found = separated_date_at(text, year);
+    return found.date.year == year && ta_date_is_valid(found.date) ? found : (candidate){0};
+}
+
+static candidate surest_date(const char *name, const char *end)
+{
+    candidate best = {0};
+    for (const char *at = name; at < end; at += 1 + digits_at(at)) {
+        const candidate found = date_at(name, at);
+        best = found.form > best.form ? found : best;
     }
-    return date.year == year && ta_date_is_valid(date) ? date : (ta_date){0};
+    return best;
+}
+
+/* Of the nearest that has one. A folder of a month holds many days, so it dates none of them. */
+static ta_date day_in_folders(const char *path, const char *end)
+{
+    for (const char *start = end; end > path; end = start) {
+        for (start--; start > path && start[-1] != '/';)
+            start--;
+        const candidate found = surest_date(start, end);
+        if (found.form >= DAY_OF_YEAR)
+            return found.date;
+    }
+    return (ta_date){0};
+}
+
+ta_named_date ta_find_date(const char *path)
+{
+    path = path ? path : "";
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const candidate own = surest_date(name, name + strlen(name));
+    if (own.form >= DAY_OF_YEAR)
+        return (ta_named_date){own.date, TA_PERIOD_DAY};
+    const ta_date day = day_in_folders(path, name);
+    const bool contradicted = own.form == MONTH && (day.year != own.date.year || day.month != own.date.month);
+    if (own.form == NONE || (day.year && !contradicted))
+        return (ta_named_date){day, TA_PERIOD_DAY};
+    return (ta_named_date){own.date, own.form == YEAR ? TA_PERIOD_YEAR : TA_PERIOD_MONTH};
 }
 
 ta_date ta_date_in_path(const char *path)
 {
-    for (size_t end = path ? strlen(path) : 0; end > 0;) {
-        size_t start = end - 1;
-        while (start > 0 && path[start - 1] != '/')
-            start--;
-        for (size_t at = start; at < end; at += 1 + (size_t)digits_at(path + at)) {
-            const ta_date date = date_at(path + at);
-            if (date.year)
-                return date;
-        }
-        end = start;
-    }
-    return (ta_date){0};
+    return ta_find_date(path).date;
 }

@@ -27,12 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (file >= 0)
             close(file);
     }
-    ta_scene_files files;
+    ta_scene_parts files;
     ta_error err = {0};
-    const bool found = ta_find_scene_files(flow, folder, NULL, &files);
+    const bool found = ta_find_scene_files(flow, folder, &(ta_scene_options){0}, &files);
     bool has_band = false;
     for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
-        has_band |= files.paths[band] != NULL;
+        has_band |= files.sources[band] != NULL;
     if (found ? !has_band || (files.date.year && !ta_date_is_valid(files.date))
               : !ta_flow_check(flow, &err) || !err.message[0])
         abort();

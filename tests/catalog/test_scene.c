@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "catalog/scene.h"
 #include "support/files.h"
 
 #define L8 "LC08_L2SP_008059_20191201_20200825_02_T1"
@@ -106,13 +107,15 @@ static void finds_bands_in_providers_layouts(void)
         {"S2A_29RKH_20200219_0_L2A", "", "B04.tif B08.tif SCL.tif B8A.tif TCI.tif AOT.tif", NULL, "Sentinel-2 L2A", "2020-02-19", 1, 1.1},
         {"named", "", "red.tif nir.tif scl.tif nir08.tif swir16.tif visual.tif", NULL, "Sentinel-2 L2A", "none", 1, 1.1},
         {"flat", "T32TQM_20220612T101031_", "B04_10m.tif B08_10m.tif SCL_20m.tif B04_20m.tif SCL_60m.tif", NULL, "Sentinel-2 L2A", "2022-06-12", 1, 1.1},
-        {"browser", "2023-07-04-00_00_2023-07-04-23_59_Sentinel-2_L2A_", "B04_(Raw).tiff B08_(Raw).tiff SCL_(Raw).tiff", NULL, "Sentinel-2 L2A", "2023-07-04", 1, 1.1},
+        {"browser", "2023-07-04-00_00_2023-07-04-23_59_Sentinel-2_L2A_", "B04_(Raw).tiff B08_(Raw).tiff SCL_(Raw).tiff", NULL, "Sentinel-2 L2A", "2023-07-04", 10000 / 65535., 11000 / 65535.},
         {"tiles", "", "R10m/B04.tif R10m/B08.tif R20m/SCL.tif R20m/B04.tif R60m/B04.tif", NULL, "Sentinel-2 L2A", "none", 1, 1.1},
         {"l8", L8 "_", "SR_B4.TIF SR_B5.TIF QA_PIXEL.TIF QA_RADSAT.TIF SR_QA_AEROSOL.TIF ST_QA.TIF", NULL, "Landsat 8 Collection 2 Level 2", "2019-12-01", 0.075, 0.1025},
         {"l7", "LE07_L2SP_008059_20010228_20200825_02_T1_", "SR_B3.TIF SR_B4.TIF QA_PIXEL.TIF SR_B5.TIF", NULL, "Landsat 7 Collection 2 Level 2", "2001-02-28", 0.075, 0.1025},
         {"ard", "LT05_CU_003008_19950704_20210423_02_", "SR_B3.TIF SR_B4.TIF QA_PIXEL.TIF", NULL, "Landsat 5 Collection 2 Level 2", "1995-07-04", 0.075, 0.1025},
         {"LC09_L2SP_008059_20220101_20220102_02_T1", "", "sr_b4.tif sr_b5.tif qa_pixel.tif", NULL, "Landsat 9 Collection 2 Level 2", "2022-01-01", 0.075, 0.1025},
         {"renamed", "", "sr_b3.tif sr_b4.tif qa_pixel.tif", "Landsat5", "Landsat 4-7 Collection 2 Level 2", "none", 0.075, 0.1025},
+        {"roles", "", "red.tif nir08.tif qa_pixel.tif qa.tif lwir11.tif", NULL, "Landsat 8-9 Collection 2 Level 2", "none", 0.075, 0.1025},
+        {"hls_roles", "", "red.tif nir.tif Fmask.tif", NULL, "HLS", "none", 1, 1.1},
         {"l30", "HLS.L30.T10SEG.2020060T184510.v2.0.", "B04.tif B05.tif Fmask.tif SZA.tif", NULL, "HLS L30", "2020-02-29", 1, 1.1},
         {"s30", "HLS.S30.T10SEG.2021060T185259.v2.0.", "B04.tif B8A.tif Fmask.tif B05.tif B08.tif", NULL, "HLS S30", "2021-03-01", 1, 1.1},
         {"subset", "HLSL30.020_", "B04_doy2020366_aid0001.tif B05_doy2020366_aid0001.tif Fmask_doy2020366_aid0001.tif", NULL, "HLS L30", "2020-12-31", 1, 1.1}};
@@ -173,7 +176,7 @@ static void sentinel2_offset_never_follows_the_date(void)
     static const char path[] = "s/T32TQM_20240612T101031_B04_10m.tif";
     save_band(path, TILE_ROW("uint16raw", 1500, 0));
     assert_cell(band(READ("s"), "red"), 0, 0.15);
-    assert_notice("assuming an offset of 0");
+    assert_notice("warning: s: assuming an offset of 0");
     const ta_scene *scene = READ("s", .has_offset = true, .offset = -0.1);
     assert_cell(band(scene, "red"), 0, 0.05);
     assert_cell(band(scene, "red"), 1, NAN);
@@ -184,7 +187,7 @@ static void sentinel2_offset_never_follows_the_date(void)
     assert_notice("");
     save_band(path, scaled(TILE_ROW("uint16", 1500), 1e-4, -0.1));
     assert_cell(band(READ("s"), "red"), 0, 0.05);
-    assert_notice("though s/MTD_MSIL2A.xml says 0");
+    assert_notice("though s/MTD_MSIL2A.xml says 0. Choose with --offset");
     assert_cell(band(READ("s", .has_offset = true), "red"), 0, 0.15);
     assert_notice("from the offset option");
 }
@@ -285,6 +288,34 @@ static void clear_follows_the_quality_band(void)
         assert_row(stitch(clear_cells_of(READ(cases[i][0]), cases[i][1])), "float64", 1, 1, NAN, NAN, NAN);
 }
 
+static const ta_scene *open_parts(const ta_scene_parts *parts)
+{
+    ta_flow_free(flow);
+    assert_ok(ta_flow_new(NULL, &flow, &err));
+    return ta_scene_open(flow, parts, NULL);
+}
+
+static void parts_need_no_folder_and_no_cells(void)
+{
+    save_band("a.tif", TILE_ROW("uint16raw", 400, 65535));
+    ta_scene_parts parts = {"item", &ta_products[TA_SENTINEL2],
+                            .offset.baseline = ta_offset_of_baseline(5, "it")};
+    parts.sources[ta_product_find_band(parts.product, "Red")] = "a.tif";
+    assert_int_equal(ta_product_find_band(parts.product, "swir16"),
+                     ta_product_find_band(parts.product, "B11"));
+    assert_int_equal(ta_product_find_band(&ta_products[TA_LANDSAT_OLI], "qa"), -1);
+    assert_non_null(strstr(ta_scene_band_at(open_parts(&parts), 0)->scaling_doubt, "--offset 0"));
+    parts.reads_no_cells = true;
+    const ta_scene *scene = open_parts(&parts);
+    assert_null(ta_scene_band_at(scene, 0)->scaling_doubt);
+    assert_cell(band(scene, "red"), 0, -0.06);
+    assert_cell(band(scene, "red"), 1, NAN);
+    parts.offset.provider = (ta_offset_claim){"its flag", 0};
+    scene = open_parts(&parts);
+    assert_null(ta_scene_band_at(scene, 0)->scaling_doubt);
+    assert_cell(band(scene, "red"), 0, 0.04);
+}
+
 static void reads_real_scenes(void)
 {
     const char *data = getenv("TILEALG_TEST_DATA");
@@ -302,7 +333,7 @@ static void reads_real_scenes(void)
     assert_true(ta_layer_band(band(READ("data/scenes/sentinel2-10m-belgium"), "swir1"), 0)->type.marker.u ==
                 65535);
     assert_date(READ("data/scenes/landsat-storm-lake"), "2020-08-29"); /* only Landsat 8 and 9 have SR_B6 */
-    assert_notice("assuming the sensor landsat");
+    assert_notice("");
     static const char *const refused[] = {
         "data/scenes/landsat8-elkton", "data/scenes/landsat8-overlap-newyork",
         "data/scenes/cbers4-timeseries", "data/scenes/sentinel2-tiny-barbellino"};
@@ -321,6 +352,7 @@ int main(void)
                                        file_test(temperatures_are_kelvin_and_fill_is_nodata),
                                        file_test(float_exports_are_scaled_once),
                                        file_test(clear_follows_the_quality_band),
+                                       file_test(parts_need_no_folder_and_no_cells),
                                        file_test(reads_real_scenes)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ta_flow_free(flow);

@@ -78,6 +78,7 @@ def sentinel2(folder, seed, size=40, offset=-0.1, at=(X, Y)):
     for code in "B02", "B03", "B04", "B08", "B8A", "B12", "B11":
         coarse = code in ("B8A", "B11", "B12")
         numbers = random.integers(1100, 3000 if code < "B08" else 6000, (size >> coarse,) * 2)
+        numbers -= 900 * (code == "B02" and not offset)  # without the offset, a real scene has such dark cells
         numbers[random.random(numbers.shape) < 0.03] = 0
         write(f"{folder}/{code}.tif", numbers, "uint16", scaling=offset and (1e-4, offset), cell=10 << coarse, at=at)
         values = np.where(numbers, numbers * 1e-4 + offset, ND)
