@@ -52,8 +52,10 @@ EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target at
 LIBRARIES: dict[str, set[str]] = {
     r"x?tiff.*|geo(tiff|_|keys|values).*|libdeflate\.h|isa-l.*|zstd.*": {"geotiff"},
     r"proj.*": {"crs"},
-    r"expat.*": {"geotiff", "catalog"},
-    r"png\.h|jansson\.h|csv\.h": {"cmdkit"},
+    r"expat.*": {"geotiff", "catalog", "io"},
+    r"curl/.*": {"io"},
+    r"jansson\.h": {"cmdkit", "io", "catalog"},
+    r"png\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*|cmocka\.h": set(),
 }

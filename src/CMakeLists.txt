@@ -1,4 +1,5 @@
 set(TA_HAS_GEOTIFF ${TILEALG_GEOTIFF})
+set(TA_HAS_NETWORK ${TILEALG_NETWORK})
 configure_file(cmake/config.h.in ${PROJECT_BINARY_DIR}/include/tilealg/config.h)
 set(public_headers ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 
@@ -28,6 +29,10 @@ if(TILEALG_GEOTIFF)
   foreach(folder io crs raster geotiff open catalog)
     add_subdirectory(${folder})
   endforeach()
+endif()
+if(TILEALG_NETWORK)
+  target_link_libraries(tilealg_internals INTERFACE tilealg::network_dependencies)
+  list(APPEND dependencies tilealg::network_dependencies)
 endif()
 
 add_library(tilealg SHARED $<TARGET_OBJECTS:tilealg_objects>)

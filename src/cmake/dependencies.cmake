@@ -34,6 +34,11 @@ set(TILEALG_GEO_LIBRARIES
   libzstd-dev    zstd.h       zstd
   libexpat1-dev  expat.h      expat)
 
+# Debian's libcurl.so is the flavour whose -dev package is installed. PROJ loads the GnuTLS one already.
+set(TILEALG_NETWORK_LIBRARIES
+  libcurl4-gnutls-dev curl/curl.h curl
+  libjansson-dev      jansson.h   jansson)
+
 # The libraries for threads hold the lock on FFTW's planner.
 set(TILEALG_RADIO_LIBRARIES
   libfftw3-dev   fftw3.h  fftw3_threads
