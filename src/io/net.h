@@ -64,7 +64,10 @@ ta_status ta_request_wait(ta_request *request, ta_cancel cancel, ta_error *err);
  */
 ta_status ta_request_wait_any(ta_request *const *requests, size_t count, ta_cancel cancel, size_t *index,
                               ta_error *err);
-/* Gives it up if it is not done, without waiting for the server. Its buffer is then free. Accepts NULL. */
+/*
+ * Gives it up if it is not done, without waiting for the server. Its buffer is then free. Accepts NULL.
+ * Give up many from the last to the first, or each makes room for the next to start.
+ */
 void ta_request_free(ta_request *request);
 
 /* ---- A URL as an input ---- */
