@@ -271,9 +271,9 @@ static bool label_union(ta_layer *all)
             label->quality |= other->quality;
             if (label->unit && !ta_check_scene_units(all->inputs[0], input, band))
                 label->unit = NULL;
-            const bool had_names = ta_band_names_classes(label);
+            const bool had_categories = label->category_count, had_names = ta_band_names_classes(label);
             ta_keep_common_labels(all->flow, label, other);
-            if (had_names && !ta_band_names_classes(label))
+            if ((had_categories && !label->category_count) || (had_names && !ta_band_names_classes(label)))
                 ta_flow_notice(all->flow, "the names of the classes are dropped: %s and %s differ in them",
                                ta_layer_origin(all), ta_layer_origin(input));
         }

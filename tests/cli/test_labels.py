@@ -153,11 +153,19 @@ class Classes(Case):
             self.compute(job)
             self.assertFalse(os.path.exists("out.tif.aux.xml"), job)
 
+    def test_names_never_go_with_blended_values(self):
+        class_map("c.tif")
+        for method in "average", "bilinear", "cubic":
+            cells = self.compute(f"calc A A=c.tif --resolution 20 --resample {method}")
+            are_classes = bool(np.isin(cells, [1, 2, 4]).all())
+            self.assertEqual(("categories" in band(), bool(table())), (are_classes, are_classes), method)
+
     def test_scenes_that_disagree(self):
         class_map("c1.tif")
         class_map("c2.tif", names=NAMES[::-1])
         self.compute("composite A A='c?.tif' --reduce first")
         self.assertNotIn("categories", band())
+        self.has(self.said, "the names of the classes are dropped")
 
     def test_no_sidecar_without_its_file(self):
         class_map("c.tif")

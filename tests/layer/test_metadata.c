@@ -279,11 +279,49 @@ static void plans_respect_the_memory_limit(void)
     }
 }
 
+static void labels_are_copied_and_last_while_they_hold(void **state)
+{
+    (void)state;
+    ta_flow *flow;
+    assert_int_equal(ta_flow_new(NULL, &flow, NULL), TA_OK);
+    char text[] = "water";
+    const char *const names[] = {NULL, text}, *const counts[] = {"7", "8"};
+    const ta_attribute_column columns[] = {{"Count", TA_COLUMN_INTEGER, TA_USAGE_CELL_COUNT, counts},
+                                           {"Class", TA_COLUMN_TEXT, TA_USAGE_NAME, names}};
+    ta_band_info given = {sizeof given, type_named("uint8"), .color_role = TA_COLOR_BLUE,
+                          .items = &(ta_band_item){"of", text, ""}, .item_count = 1, .categories = names,
+                          .category_count = 2, .attributes = TA_OPTIONS(ta_attribute_table, .column_count = 2, .row_count = 2, .columns = columns)};
+    ta_layer *layer = ta_layer_source(flow, &placed, (const ta_band_info *[]){&given}, 1, no_tile, NULL);
+    layer = ta_layer_with_rpc(layer, &(ta_rpc){.row_offset = 50, .col_offset = 60});
+    text[0] = '\0';
+
+    ta_layer *part = ta_layer_crop(layer, (ta_window){5, 10, 20, 20});
+    const ta_band_info *band = ta_layer_band(part, 0);
+    assert_string_equal(ta_color_role_name(band->color_role), "Blue");
+    assert_string_equal(band->items->value, "water");
+    assert_string_equal(band->categories[0], "");
+    assert_string_equal(band->categories[1], "water");
+    assert_int_equal(band->attributes->column_count, 1);
+    assert_string_equal(band->attributes->columns->values[1], "water");
+    assert_int_equal(ta_layer_band(layer, 0)->attributes->column_count, 2);
+    assert_true(ta_layer_rpc(part)->row_offset == 40 && ta_layer_rpc(part)->col_offset == 55);
+
+    ta_layer *doubled = ta_layer_formula("A * 2", (const char *[]){"A"}, &layer, 1, type_named("uint8"));
+    band = ta_layer_band(doubled, 0);
+    assert_true(band->item_count == 1 && band->category_count == 0 && !band->attributes);
+    assert_true(ta_layer_rpc(doubled)->row_offset == 50);
+
+    given.categories = NULL;
+    assert_null(ta_layer_with_band(layer, 0, &given));
+    assert_run_fails(flow, TA_ERR_ARGUMENT, "categories");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         plain_test(metadata_follows_every_step),
         plain_test(steps_that_compute_describe_their_results),
+        plain_test(labels_are_copied_and_last_while_they_hold),
         plain_test(a_crop_keeps_its_place_on_the_ground),
         plain_test(layers_meet_only_on_one_grid),
         plain_test(wrong_steps_are_refused_by_name),
