@@ -34,7 +34,7 @@ CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
 # The folder behind each public header. They are held to that folder's rules.
 PUBLIC = {
     "base": "config status",
-    "tile": "cell_type kernel tile",
+    "tile": "cell_type kernel labels tile",
     "algebra": "arity combine focal formula local resampling statistics",
     "expr": "expr",
     "flow": "cluster dataflow flow outputs",

@@ -73,7 +73,8 @@ static ta_band_info label_computed(ta_flow *flow, const ta_calculation *calc, in
                                              : common_labels(flow, calc, &expr->origins[result]);
     ta_band_info label = ta_band_converted(&(ta_band_info){.name = expr->names[result]}, calc->output);
     ta_inherit_labels(flow, &label, &source);
-    if (label.color_role == TA_COLOR_GRAY)
+    /* A picture that is changed as a whole is still one; a measure of one of its bands is not. */
+    if (label.color_role == TA_COLOR_GRAY || !expr->origins[result].input_count)
         label.color_role = TA_COLOR_UNDEFINED;
     return label;
 }

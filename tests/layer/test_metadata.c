@@ -288,9 +288,15 @@ static void labels_are_copied_and_last_while_they_hold(void **state)
     const char *const names[] = {NULL, text}, *const counts[] = {"7", "8"};
     const ta_attribute_column columns[] = {{"Count", TA_COLUMN_INTEGER, TA_USAGE_CELL_COUNT, counts},
                                            {"Class", TA_COLUMN_TEXT, TA_USAGE_NAME, names}};
-    ta_band_info given = {sizeof given, type_named("uint8"), .color_role = TA_COLOR_BLUE,
-                          .items = &(ta_band_item){"of", text, ""}, .item_count = 1, .categories = names,
-                          .category_count = 2, .attributes = TA_OPTIONS(ta_attribute_table, .column_count = 2, .row_count = 2, .columns = columns)};
+    ta_band_info given = {
+        sizeof given,
+        type_named("uint8"),
+        .color_role = TA_COLOR_BLUE,
+        .items = &(ta_band_item){"of", text, ""},
+        .item_count = 1,
+        .categories = names,
+        .category_count = 2,
+        .attributes = TA_OPTIONS(ta_attribute_table, .column_count = 2, .row_count = 2, .columns = columns)};
     ta_layer *layer = ta_layer_source(flow, &placed, (const ta_band_info *[]){&given}, 1, no_tile, NULL);
     layer = ta_layer_with_rpc(layer, &(ta_rpc){.row_offset = 50, .col_offset = 60});
     text[0] = '\0';
