@@ -102,7 +102,7 @@ ta_layer *ta_layer_new_source(ta_flow *flow, const ta_layer_ops *ops, void *stat
 /* Inputs are on one grid, so the RPCs of any hold for all, unless they differ. */
 static void merge_rpc(ta_layer *step, const ta_layer *input)
 {
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): copies of one model have the same bits */
+    /* NOLINTNEXTLINE(*-memory-comparison,cert-exp42-c,cert-flp37-c): copies have the same bits */
     const bool differ = step->rpc && input->rpc && memcmp(step->rpc, input->rpc, sizeof *step->rpc) != 0;
     step->lost_rpc |= differ || input->lost_rpc;
     step->rpc = step->lost_rpc ? NULL : step->rpc ? step->rpc : input->rpc;
