@@ -92,7 +92,8 @@ typedef struct ta_estimator ta_estimator;
 /**
  * Copies the samples, and chooses k or fits the variogram. Whatever the method, a sample is dropped if its
  * value, a coordinate or a covariate is not finite. At least two must remain. Estimates are made in the
- * samples' CRS; if that is geographic, longitudes shrink by the cosine of the samples' middle latitude.
+ * samples' CRS. If that is geographic, longitudes wrap, and shrink by the cosine of the samples' middle
+ * latitude; but where samples span over 90 degrees of longitude, distances are chords of a sphere.
  */
 TA_API const ta_estimator *ta_estimator_fit(ta_flow *flow, const ta_points *samples, const double *values,
                                             const ta_estimator_options *options);

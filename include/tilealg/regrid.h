@@ -33,7 +33,7 @@ typedef struct ta_grid_options {
     double x_resolution, y_resolution; /* in the CRS's units; a y of 0 means the same as x */
     /**
      * In the new grid's CRS; all zero for none. With a resolution the grid starts at their top left corner.
-     * Without one they grow outwards to whole cells.
+     * Without one they grow outwards to whole cells. Longitudes may run from 170 to 190, or to -170.
      */
     ta_bounds bounds;
     ta_extent extent;

@@ -36,7 +36,7 @@ typedef struct {
     int col, row;
 } cell;
 
-static const cell no_cell = {-1, -1};
+static const cell no_cell = {-1, -1}; /* told by its row, since columns may run on round the globe */
 
 static inline const double *value_at(const view *v, int col, int row)
 {
@@ -133,7 +133,7 @@ static inline double weigh_all(const view *v, double x, double y, const int radi
 static inline double interpolate(const ta_resampler *with, const view *v, double x, double y)
 {
     const cell centre = nearest(v->window, x, y);
-    if (centre.col < 0 || isnan(*value_at(v, centre.col, centre.row)))
+    if (centre.row < 0 || isnan(*value_at(v, centre.col, centre.row)))
         return TA_NODATA;
     if (with->shrink_x > 1 || with->shrink_y > 1)
         return weigh_valid(v, x, y, radius_of(with->method), with->shrink_x, with->shrink_y);
@@ -151,26 +151,76 @@ typedef struct {
 
 /* A cell turned by 45 degrees has no width between those corners, so it gets at least half that between the
  * others. */
-static inline void widen(double *low, double *high, double other, double most)
+static inline void widen(double *low, double *high, double second, double third)
 {
-    const double lack = other < most ? other / 2 - (*high - *low) : 0;
-    *low -= lack > 0 ? lack / 2 : 0;
-    *high += lack > 0 ? lack / 2 : 0;
+    const double lack = fabs(second - third) / 2 - (*high - *low);
+    if (lack > 0) {
+        *low = fmax(*low - lack / 2, fmin(*low, fmin(second, third)));
+        *high = fmin(*high + lack / 2, fmax(*high, fmax(second, third)));
+    }
+}
+
+/* These take the corners in the order of cells. */
+
+static inline area between_corners(const double *x, const double *y)
+{
+    area a = {TA_MIN_OF(x[0], x[3]), TA_MIN_OF(y[0], y[3]), TA_MAX_OF(x[0], x[3]),
+              .bottom = TA_MAX_OF(y[0], y[3])};
+    widen(&a.left, &a.right, x[1], x[2]);
+    widen(&a.top, &a.bottom, y[1], y[2]);
+    return a;
+}
+
+/* False if a corner is NaN. */
+static inline bool is_in_one_piece(const ta_resampler *with, const double *x)
+{
+    return (fabs(x[1] - x[0]) < with->tear) & (fabs(x[2] - x[0]) < with->tear) &
+           (fabs(x[3] - x[0]) < with->tear);
+}
+
+/* A cell across the antimeridian, at a pole, or on the edge of either map. */
+static area torn_area(const ta_resampler *with, double *x, const double *y)
+{
+    area a = {INFINITY, INFINITY, -INFINITY, .bottom = -INFINITY};
+    double first = NAN;
+    int count = 0;
+    bool has_pole = false;
+    for (int i = 0; i < 4; i++) {
+        /* A corner on a pole has every longitude. */
+        const bool on_pole = fabs(y[i] - with->pole_rows[0]) < 1e-6 || fabs(y[i] - with->pole_rows[1]) < 1e-6;
+        first = isnan(first) && !on_pole ? x[i] : first;
+        if (isfinite(with->turn) && !isnan(first))
+            x[i] += with->turn * rint((first - x[i]) / with->turn);
+        else if (fabs(x[i] - first) >= with->tear)
+            continue;
+        a = (area){on_pole ? a.left : fmin(a.left, x[i]), fmin(a.top, y[i]),
+                   on_pole ? a.right : fmax(a.right, x[i]), .bottom = fmax(a.bottom, y[i])};
+        count += !isnan(x[i]);
+        has_pole |= on_pole;
+    }
+    if (a.right - a.left > with->turn / 2 - 1e-6 && count == 4) {
+        const double pole =
+            with->pole_rows[fabs(a.top - with->pole_rows[1]) < fabs(a.top - with->pole_rows[0])];
+        return (area){0, fmin(a.top, pole), with->turn, .bottom = fmax(a.bottom, pole)};
+    }
+    if (!has_pole && is_in_one_piece(with, x))
+        a = between_corners(x, y);
+    const double shift = isfinite(with->turn) && a.left < with->reach.col &&
+                                 a.right + with->turn <= with->reach.col + with->reach.cols
+                             ? with->turn
+                             : 0;
+    return (area){a.left + shift, a.top, a.right + shift, .bottom = a.bottom};
 }
 
 static area area_of(const ta_resampler *with, const view *v, const ta_patch *patch, int col, int row)
 {
-    const double x0 = patch->x[row][col], x1 = patch->x[row + 1][col + 1], y0 = patch->y[row][col],
-                 y1 = patch->y[row + 1][col + 1];
-    if (isnan(x0 + x1))
+    double x[] = {patch->x[row][col], patch->x[row][col + 1], patch->x[row + 1][col],
+                  patch->x[row + 1][col + 1]};
+    const double y[] = {patch->y[row][col], patch->y[row][col + 1], patch->y[row + 1][col],
+                        patch->y[row + 1][col + 1]};
+    area a = is_in_one_piece(with, x) ? between_corners(x, y) : torn_area(with, x, y);
+    if (!(a.left <= a.right))
         return (area){0};
-    area a = {TA_MIN_OF(x0, x1), TA_MIN_OF(y0, y1), TA_MAX_OF(x0, x1), .bottom = TA_MAX_OF(y0, y1)};
-    /* A cell across the antimeridian has its corners at both ends of the source. It takes the western part.
-     */
-    if (a.right - a.left > with->turn / 2)
-        a = (area){a.right, a.top, a.left + with->turn, .bottom = a.bottom};
-    widen(&a.left, &a.right, fabs(patch->x[row][col + 1] - patch->x[row + 1][col]), with->turn / 2);
-    widen(&a.top, &a.bottom, fabs(patch->y[row][col + 1] - patch->y[row + 1][col]), INFINITY);
     const double left = floor(a.left + NUDGE), top = floor(a.top + NUDGE);
     clip_range(left, fmax(ceil(a.right - NUDGE), left + 1), v->window.col, v->window.cols, &a.cells.col,
                &a.cells.cols);
@@ -269,7 +319,7 @@ static inline void copy_cells(const ta_resampler *with, const cell *cells, int c
     const ta_window held = with->source_window;
     for (int i = 0; i < count; i++, to += size)
         memcpy(to,
-               cells[i].col < 0 ? (void *)&nodata
+               cells[i].row < 0 ? (void *)&nodata
                                 : ta_cell_at(&source, cells[i].col - held.col, cells[i].row - held.row),
                size);
 }

@@ -32,6 +32,8 @@ typedef struct {
     ta_resampling method;
     double shrink_x, shrink_y; /* source cells in a result cell, or 1 if about that or fewer */
     double turn;               /* source columns round the globe, or infinity */
+    double tear;         /* corners that are further apart may lie across the map's edge, or round a pole */
+    double pole_rows[2]; /* or NaN */
     const ta_band_memory *source;
     ta_window source_window; /* the part of the raster that `source` holds: all that the patch can reach */
     ta_window reach;         /* the part that the patch can reach */

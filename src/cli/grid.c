@@ -56,6 +56,12 @@ const ta_crs *cli_parse_crs(kit_job *job, const char *text)
     return crs;
 }
 
+/* As 170 to -170 does. The library checks that the CRS has longitudes. */
+static bool crosses_antimeridian(double west, double east)
+{
+    return west - east >= 180 && west <= 360 && east >= -180;
+}
+
 ta_grid_options cli_wanted_grid(kit_job *job)
 {
     ta_grid_options wanted = {
@@ -66,7 +72,8 @@ ta_grid_options cli_wanted_grid(kit_job *job)
     const int sides = kit_numbers(job, &options[RESOLUTION], 1, 2, cell);
     if (sides && !(cell[0] > 0 && cell[sides - 1] > 0))
         kit_wrong(job, "--resolution must be above 0");
-    if (kit_numbers(job, &options[BOUNDS], 4, 4, edges) && !(edges[0] < edges[2] && edges[1] < edges[3]))
+    if (kit_numbers(job, &options[BOUNDS], 4, 4, edges) &&
+        !((edges[0] < edges[2] || crosses_antimeridian(edges[0], edges[2])) && edges[1] < edges[3]))
         kit_wrong(job, "--bounds takes XMIN,YMIN,XMAX,YMAX, with each minimum below its maximum");
     wanted.x_resolution = cell[0];
     wanted.y_resolution = cell[1];

@@ -330,9 +330,7 @@ static void compare_methods(kit_job *job, request *call)
 static void warn_if_far(kit_job *job, const cli_survey *samples, ta_bounds wanted, const char *name)
 {
     const ta_bounds box = cli_survey_bounds(samples);
-    const double gap = fmax(fmax(wanted.x_min - box.x_max, box.x_min - wanted.x_max),
-                            fmax(wanted.y_min - box.y_max, box.y_min - wanted.y_max));
-    if (gap > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
+    if (cli_gap_between(box, wanted) > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
         kit_warn(job,
                  "all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
                  "the axes swapped, or in another CRS?",

@@ -94,6 +94,16 @@ static ta_bounds bounds_of(const double *x, const double *y, int count)
     return box;
 }
 
+double cli_gap_between(ta_bounds a, ta_bounds b)
+{
+    const double across = fmax(a.x_min - b.x_max, b.x_min - a.x_max),
+                 down = fmax(a.y_min - b.y_max, b.y_min - a.y_max);
+    const ta_bounds both = {fmin(a.x_min, b.x_min), fmin(a.y_min, b.y_min), fmax(a.x_max, b.x_max),
+                            fmax(a.y_max, b.y_max)};
+    const bool may_wrap = both.x_min >= -361 && both.x_max <= 361 && both.y_min >= -91 && both.y_max <= 91;
+    return fmax(may_wrap ? fmin(across, 360 - (both.x_max - both.x_min)) : across, down);
+}
+
 static bool may_be_degrees(const ta_points *points)
 {
     const ta_bounds box = bounds_of(points->x, points->y, points->count);
@@ -139,7 +149,7 @@ static bool meet_grid(kit_job *job, const ta_points *given, const ta_grid *grid)
     const double x[] = {t[0], t[0] + across * t[1], t[0] + down * t[2], t[0] + across * t[1] + down * t[2]};
     const double y[] = {t[3], t[3] + across * t[4], t[3] + down * t[5], t[3] + across * t[4] + down * t[5]};
     const ta_bounds a = bounds_of(points->x, points->y, points->count), b = bounds_of(x, y, 4);
-    return a.x_min <= b.x_max && b.x_min <= a.x_max && a.y_min <= b.y_max && b.y_min <= a.y_max;
+    return cli_gap_between(a, b) <= 0;
 }
 
 static bool refuse_outside(kit_job *job, const kit_table *table, const int columns[2],

@@ -42,6 +42,8 @@ bool cli_read_survey(kit_job *job, const char *path, const char *value, const cl
 
 /* Of its points, in the map's CRS. */
 ta_bounds cli_survey_bounds(const cli_survey *survey);
+/* At most 0 if they meet. Where both may be in degrees, it is the shorter way round the globe. */
+double cli_gap_between(ta_bounds a, ta_bounds b);
 
 /* Each row's number, id and place, then `columns`. To standard output if the file has no path. */
 bool cli_write_survey(kit_job *job, kit_file file, const cli_survey *survey, const char *const *headings,

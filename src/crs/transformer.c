@@ -1,9 +1,53 @@
 /* What layers ask of a CRS beyond equality, answered by PROJ. */
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "crs/proj_objects.h"
 #include "crs/record.h"
+
+/* The commonest projection is told by its name, since trying one takes milliseconds. */
+static bool may_be_cylindrical(PJ_CONTEXT *context, const PJ *crs)
+{
+    PJ *conversion =
+        proj_get_type(crs) == PJ_TYPE_PROJECTED_CRS ? proj_crs_get_coordoperation(context, crs) : NULL;
+    const char *method = NULL;
+    const bool may = conversion &&
+                     proj_coordoperation_get_method_info(context, conversion, &method, NULL, NULL) &&
+                     method && !strstr(method, "Transverse");
+    proj_destroy(conversion);
+    return may;
+}
+
+/* A map is cylindrical if its meridians are upright and evenly spaced, and its parallels level. */
+static double cylinder_turn(PJ_CONTEXT *context, const PJ *crs)
+{
+    PJ *base = may_be_cylindrical(context, crs) ? proj_crs_get_geodetic_crs(context, crs) : NULL;
+    PJ *angles = base ? proj_normalize_for_visualization(context, base) : NULL;
+    PJ *axes = angles ? proj_crs_get_coordinate_system(context, angles) : NULL;
+    PJ *project = axes ? proj_create_crs_to_crs_from_pj(context, angles, crs, NULL, NULL) : NULL;
+    double unit = 0, turn = 0;
+    if (project && proj_cs_get_axis_info(context, axes, 0, NULL, NULL, NULL, &unit, NULL, NULL, NULL)) {
+        PJ_XY at[3], north[3];
+        for (int i = 0; i < 3; i++) {
+            const double longitude = (0.1 + (i - 1) * 2 * M_PI / 3) / unit;
+            at[i] = proj_trans(project, PJ_FWD, proj_coord(longitude, 0, 0, HUGE_VAL)).xy;
+            north[i] = proj_trans(project, PJ_FWD, proj_coord(longitude, 1 / unit, 0, HUGE_VAL)).xy;
+        }
+        /* The map's edge lies within at most one of these thirds. */
+        turn = 3 * fmin(fabs(at[1].x - at[0].x), fabs(at[2].x - at[1].x));
+        for (int i = 0; i < 3; i++)
+            if (!(fabs(north[i].x - at[i].x) + fabs(north[i].y - north[0].y) +
+                      fabs(remainder(at[i].x - at[0].x, turn / 3)) <
+                  1e-9 * turn))
+                turn = 0;
+    }
+    proj_destroy(project);
+    proj_destroy(axes);
+    proj_destroy(angles);
+    proj_destroy(base);
+    return turn;
+}
 
 static ta_status measure(PJ_CONTEXT *context, const PJ *object, ta_crs_geometry *out, ta_error *err)
 {
@@ -18,6 +62,7 @@ static ta_status measure(PJ_CONTEXT *context, const PJ *object, ta_crs_geometry 
     if (ellipsoid)
         proj_ellipsoid_get_parameters(context, ellipsoid, &out->semi_major, NULL, NULL, &inverse_flattening);
     out->flattening = inverse_flattening != 0 ? 1 / inverse_flattening : 0;
+    out->turn = out->geographic ? rint(2e9 * M_PI / out->unit) / 1e9 : own ? cylinder_turn(context, own) : 0;
     proj_destroy(ellipsoid);
     proj_destroy(axes);
     proj_destroy(own);
@@ -65,7 +110,8 @@ static ta_status find_operation(ta_transformer *transformer, const ta_crs *from,
     ta_proj_listen(transformer->context, &reason);
     if (status == TA_OK && !(transformer->operation = proj_create_crs_to_crs_from_pj(
                                  transformer->context, source, target, NULL, NULL)))
-        status = ta_proj_fail(transformer->context, &reason, TA_ERR_UNSUPPORTED, "PROJ knows no way from one to the other", err);
+        status = ta_proj_fail(transformer->context, &reason, TA_ERR_UNSUPPORTED,
+                              "PROJ knows no way from one to the other", err);
     ta_proj_listen(transformer->context, NULL);
     proj_destroy(source);
     proj_destroy(target);

@@ -76,6 +76,7 @@ typedef struct {
     /* Optional: the storage that a band had before it was widened to gain a marker, or 0. */
     ta_storage (*file_storage)(const void *user, const ta_operation *band);
     size_t table_bytes; /* the most that the formula may keep in tables, for these types */
+    bool passes_ends;   /* the bands hold the whole reach to left and right, even past the edges of a globe */
 } ta_expr_place;
 
 enum { TA_TABLE_BYTES = 2 << 20 }; /* four tables of doubles for 16-bit bands */

@@ -150,8 +150,10 @@ typedef struct {
 static ta_window out_to(const evaluation *e, int margin)
 {
     const ta_expr_grid *grid = e->place->grid;
-    return ta_window_intersect(ta_window_grow(e->place->window, margin),
-                               (ta_window){0, 0, grid->cols, grid->rows});
+    const ta_window grown = ta_window_grow(e->place->window, margin);
+    return ta_window_intersect(grown, e->place->passes_ends
+                                          ? (ta_window){grown.col, 0, grown.cols, grid->rows}
+                                          : (ta_window){0, 0, grid->cols, grid->rows});
 }
 
 static const ta_band_memory *view_of(const void *user, const ta_operation *is)
@@ -185,7 +187,7 @@ static ta_status run_out_to(evaluation *e, int margin, const int *nodes, int cou
                                  e->place->grid,
                                  e->window,
                                  e->place->file_storage ? storage_of : NULL,
-                                 e->place->table_bytes};
+                                 .table_bytes = e->place->table_bytes};
     return ta_program_run(e->expr, nodes, count, &place, type, options, out, err);
 }
 

@@ -39,14 +39,15 @@ ta_status ta_workspace_init(ta_workspace *work, const ta_estimator *estimator, i
             work->system = ta_system_new(count, arena, err);
             work->system.sites =
                 (ta_sites){0, TA_ARENA_NEW(arena, double, count, err),
-                           TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err)};
+                           TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
+                           estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
             work->system_rows = TA_ARENA_NEW(arena, int, count, err);
         }
     }
     return arena->failed ? TA_ERR_MEMORY : TA_OK;
 }
 
-static double inverse_distance(const ta_workspace *work, double x, double y, int excluded)
+static double inverse_distance(const ta_workspace *work, const double place[3], int excluded)
 {
     const ta_estimator *estimator = work->estimator;
     const ta_sites *sites = &estimator->sites;
@@ -57,7 +58,7 @@ static double inverse_distance(const ta_workspace *work, double x, double y, int
         const int row = rows ? rows[i] : i;
         if (estimator->groups[row] == excluded)
             continue;
-        const double dx = sites->x[row] - x, dy = sites->y[row] - y, square = dx * dx + dy * dy;
+        const double square = ta_squared_distance(sites, (size_t)row, place);
         const double weight = power == 2 ? 1 / square : pow(square, -power / 2);
         if (weight > 1e200) {
             sum_here += sites->values[row];
@@ -71,20 +72,20 @@ static double inverse_distance(const ta_workspace *work, double x, double y, int
 }
 
 /* A regression needs its target in the workspace. */
-static double estimate(ta_workspace *work, double x, double y, int excluded, double *variance)
+static double estimate(ta_workspace *work, const double place[3], int excluded, double *variance)
 {
     const ta_estimator *estimator = work->estimator;
     const ta_estimator_method method = estimator->options.method;
-    const double place[] = {x, y}, *target = work->target;
+    const double *target = work->target;
     if (ta_searches(estimator, work->k))
         ta_search_run(&work->search, ta_regresses(method) && method != TA_METHOD_GWR ? target : place,
                       excluded);
     if (method == TA_METHOD_MEAN)
         return estimator->sum / (double)estimator->sites.count;
     if (method == TA_METHOD_IDW)
-        return inverse_distance(work, x, y, excluded);
+        return inverse_distance(work, place, excluded);
     if (method == TA_METHOD_KRIGING)
-        return ta_krige(work, x, y, variance);
+        return ta_krige(work, place, variance);
     return estimator->loops->regress(&(ta_regression){
         &estimator->metric, estimator->features, estimator->sites.values, estimator->sites.count, target,
         (size_t)work->search.count, work->search.rows, work->search.distances, work->scratch});
@@ -95,7 +96,9 @@ double ta_estimate_held_out(ta_workspace *work, int site)
     const ta_estimator *estimator = work->estimator;
     for (int j = 0; j < estimator->metric.columns; j++)
         work->target[j] = estimator->features[(size_t)j * estimator->sites.count + (size_t)site];
-    return estimate(work, estimator->sites.x[site], estimator->sites.y[site], estimator->groups[site], NULL);
+    double place[3];
+    ta_site_place(&estimator->sites, (size_t)site, place);
+    return estimate(work, place, estimator->groups[site], NULL);
 }
 
 void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const double *const *covariates,
@@ -103,20 +106,19 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
 {
     const ta_estimator *estimator = work->estimator;
     const ta_estimator_options *options = &estimator->options;
-    double east[TA_RUN], *estimates = results[0];
-    for (size_t i = 0; i < length; i++)
-        east[i] = x[i] * estimator->x_scale;
+    double axes[3][TA_RUN], *estimates = results[0];
+    ta_space_place(&estimator->space, x, y, length, axes[0], axes[1], axes[2]);
     const bool in_bulk = options->method == TA_METHOD_IDW && options->power == 2 && work->k == TA_ALL_SAMPLES;
     if (in_bulk)
-        estimator->loops->inverse_squares(&estimator->sites, east, y, length, estimates);
+        estimator->loops->inverse_squares(&estimator->sites, axes[0], axes[1], axes[2], length, estimates);
     for (size_t i = 0; i < length; i++) {
         for (int j = 0; work->target && j < estimator->metric.columns; j++) {
             const int source = estimator->sources[j], past = source - estimator->covariate_count;
-            work->target[j] = past < 0 ? covariates[source][i] : past == 0 ? east[i] : y[i];
+            work->target[j] = past < 0 ? covariates[source][i] : axes[past][i];
         }
         if (!in_bulk || !isfinite(estimates[i]))
-            estimates[i] =
-                estimate(work, east[i], y[i], TA_NO_GROUP, options->variance ? &results[1][i] : NULL);
+            estimates[i] = estimate(work, (double[]){axes[0][i], axes[1][i], axes[2][i]}, TA_NO_GROUP,
+                                    options->variance ? &results[1][i] : NULL);
         if (options->log)
             estimates[i] = exp(estimates[i]);
     }

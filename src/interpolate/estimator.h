@@ -15,6 +15,16 @@ typedef struct {
     double ones_norm, mean;
 } ta_system;
 
+/*
+ * Samples in a geographic CRS that span over a quarter of a turn lie on a globe, where distances are chords
+ * in the CRS's unit. Those of a smaller region lie on a plane, with their longitudes shrunk.
+ */
+typedef struct {
+    double turn, middle; /* of longitudes; 0 in other CRSs */
+    double x_scale;
+    bool is_globe;
+} ta_space;
+
 struct ta_estimator {
     ta_flow *flow;
     ta_arena arena;
@@ -23,7 +33,7 @@ struct ta_estimator {
     ta_estimator_info info;
     const ta_crs *crs;
     ta_bounds bounds;
-    double x_scale; /* the x of sites has been multiplied by it */
+    ta_space space; /* of the sites */
     int covariate_count;
 
     /* The samples as they were given, and the site that each became; -1 if it was dropped. */
@@ -37,7 +47,7 @@ struct ta_estimator {
      * in that group or -1. */
     int *groups, *next_in_group;
 
-    /* For regressions. A source is a covariate, or past those x and then y. */
+    /* For regressions. A source is a covariate, or past those x, y and on a globe z. */
     ta_metric metric;
     int *sources;
     double *features; /* column by column */
@@ -82,6 +92,16 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
 /* A site's estimate from those outside its group, on the sites' own scale. Not for kriging with all sites. */
 double ta_estimate_held_out(ta_workspace *work, int site);
 
+/* space.c */
+
+/* Also brings the sites' longitudes and the bounds together. */
+ta_status ta_choose_space(ta_estimator *estimator, ta_error *err);
+/* Moves the sites from their CRS into the space. */
+ta_status ta_place_sites(ta_estimator *estimator, ta_error *err);
+/* Likewise for points, in place if need be. `to_z` may be NULL on a plane. */
+void ta_space_place(const ta_space *space, const double *x, const double *y, size_t count, double *to_x,
+                    double *to_y, double *to_z);
+
 /* points.c */
 
 /* Checks and copies a caller's struct. False after failing the flow. */
@@ -110,7 +130,7 @@ ta_status ta_kriging_prepare(ta_estimator *estimator, ta_error *err);
 /* With no arrays for the sites. Check the arena afterwards. */
 ta_system ta_system_new(size_t count, ta_arena *arena, ta_error *err);
 /* From the search's neighbours, or from all sites. `*variance`, unless NULL, is set by ta_kriging_flush(). */
-double ta_krige(ta_workspace *work, double x, double y, double *variance);
+double ta_krige(ta_workspace *work, const double place[3], double *variance);
 void ta_kriging_flush(ta_workspace *work);
 /* With all sites: puts the held-out estimates of the groups that start at the sites `first` to `end`. */
 ta_status ta_kriging_hold_out(const ta_estimator *estimator, int first, int end, ta_task *task,

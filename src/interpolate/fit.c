@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "interpolate/estimator.h"
-#include "layer/crs.h"
 
 enum { MOST_FOR_ALL = 3000, NEAREST = 64 }; /* kriging's defaults */
 
@@ -81,7 +80,7 @@ static ta_status keep_samples(ta_estimator *estimator, const ta_points *samples,
     const int given = estimator->given_count = samples->count;
     ta_sites *sites = &estimator->sites;
     *sites = (ta_sites){0, TA_ARENA_NEW(arena, double, given, err), TA_ARENA_NEW(arena, double, given, err),
-                        TA_ARENA_NEW(arena, double, given, err)};
+                        .values = TA_ARENA_NEW(arena, double, given, err)};
     estimator->observed = TA_ARENA_NEW(arena, double, given, err);
     estimator->site_of = TA_ARENA_NEW(arena, int, given, err);
     estimator->groups = TA_ARENA_NEW(arena, int, given, err);
@@ -188,35 +187,15 @@ static ta_status group_for_validation(ta_estimator *estimator, ta_error *err)
     return TA_OK;
 }
 
-static ta_status shrink_longitudes(ta_estimator *estimator, ta_error *err)
-{
-    ta_crs_geometry geometry = {0};
-    if (estimator->crs)
-        TA_TRY(estimator->crs->ops->get_geometry(estimator->crs, &geometry, err));
-    const double low = estimator->bounds.y_min * geometry.unit,
-                 high = estimator->bounds.y_max * geometry.unit;
-    if (geometry.geographic && fmax(-low, high) > M_PI_2 + 1e-9)
-        return TA_FAIL(
-            err, TA_ERR_MISMATCH,
-            "the samples' y goes from %.12g to %.12g, which is no latitude in %s: are x and y swapped, "
-            "or in another CRS?",
-            estimator->bounds.y_min, estimator->bounds.y_max, estimator->crs->name);
-    estimator->x_scale = geometry.geographic ? cos((low + high) / 2) : 1;
-    for (size_t i = 0; i < estimator->sites.count; i++)
-        estimator->sites.x[i] *= estimator->x_scale;
-    return TA_OK;
-}
-
 /* Puts a source's value at each site into `out`. */
 static void copy_source(const ta_estimator *estimator, const ta_points *samples, int source, double *out)
 {
     const int past = source - estimator->covariate_count;
+    const double *axes[] = {estimator->sites.x, estimator->sites.y, estimator->sites.z};
     for (int i = 0; i < estimator->given_count; i++) {
         const int site = estimator->site_of[i];
         if (site >= 0)
-            out[site] = past < 0    ? samples->covariates[source][i]
-                        : past == 0 ? estimator->sites.x[site]
-                                    : estimator->sites.y[site];
+            out[site] = past < 0 ? samples->covariates[source][i] : axes[past][site];
     }
 }
 
@@ -237,7 +216,8 @@ static double deviation(const double *values, size_t count)
 static ta_status scale_covariates(ta_estimator *estimator, const ta_points *samples, ta_error *err)
 {
     const int given = estimator->covariate_count;
-    const int all = given + (estimator->options.method == TA_METHOD_LASWR_XY ? 2 : 0);
+    const int all =
+        given + (estimator->options.method == TA_METHOD_LASWR_XY ? 2 + estimator->space.is_globe : 0);
     const size_t count = estimator->sites.count;
     const bool *is_class = estimator->options.is_class;
     double *scales = TA_ARENA_NEW(&estimator->arena, double, all, err);
@@ -249,7 +229,10 @@ static ta_status scale_covariates(ta_estimator *estimator, const ta_points *samp
         if (source < given && is_class[source])
             continue;
         copy_source(estimator, samples, source, features);
-        scales[used] = deviation(features, count);
+        /* A globe's x and y share a scale, or results would depend on where longitudes start. */
+        scales[used] = estimator->space.is_globe && (source == given || source == given + 1)
+                           ? hypot(deviation(estimator->sites.x, count), deviation(estimator->sites.y, count))
+                           : deviation(features, count);
         if (scales[used] > 0)
             sources[used++] = source;
     }
@@ -269,17 +252,20 @@ static ta_status scale_covariates(ta_estimator *estimator, const ta_points *samp
 
 static ta_status index_sites(ta_estimator *estimator, ta_error *err)
 {
-    static const double unscaled[] = {1, 1};
+    static const double unscaled[] = {1, 1, 1};
     const ta_sites *sites = &estimator->sites;
     ta_metric metric = estimator->metric;
     double *places = NULL;
     if (estimator->options.method != TA_METHOD_LASWR && estimator->options.method != TA_METHOD_LASWR_XY) {
-        metric = (ta_metric){2, 2, unscaled};
-        if (!(places = ta_alloc(sites->count, 2 * sizeof *places, err)))
+        const int axes = 2 + estimator->space.is_globe;
+        metric = (ta_metric){axes, axes, unscaled};
+        if (!(places = ta_alloc(sites->count, (size_t)axes * sizeof *places, err)))
             return TA_ERR_MEMORY;
         for (size_t i = 0; i < sites->count; i++) {
             places[i] = sites->x[i];
             places[sites->count + i] = sites->y[i];
+            if (sites->z)
+                places[2 * sites->count + i] = sites->z[i];
         }
     }
     const ta_status status =
@@ -311,10 +297,11 @@ static ta_status prepare(ta_estimator *estimator, const ta_points *samples, cons
 
     const bool kriges = options->method == TA_METHOD_KRIGING;
     TA_TRY(keep_samples(estimator, samples, values, err));
+    TA_TRY(ta_choose_space(estimator, err));
     if (kriges)
         TA_TRY(merge_twins(estimator, err));
     TA_TRY(group_for_validation(estimator, err));
-    TA_TRY(shrink_longitudes(estimator, err));
+    TA_TRY(ta_place_sites(estimator, err));
     estimator->info.method = options->method;
     estimator->info.k = settle_k(options, estimator->sites.count);
     if (ta_regresses(options->method))

@@ -41,8 +41,9 @@ static void solve_system(const ta_estimator *estimator, ta_system *system, ta_la
     const size_t count = system->sites.count;
     for (ta_sites above = system->sites; above.count > 0; above.count--) {
         const size_t row = above.count - 1;
-        loops->correlate(estimator->correlation, &above, above.x[row], above.y[row],
-                         system->factor + ta_triangle(row));
+        double place[3];
+        ta_site_place(&above, row, place);
+        loops->correlate(estimator->correlation, &above, place, system->factor + ta_triangle(row));
         system->ones[row] = 1;
         system->weights[row] = above.values[row];
     }
@@ -119,19 +120,21 @@ static void take_neighbours(ta_workspace *work)
         const int row = work->system_rows[i] = work->search.rows[i];
         sites->x[i] = all->x[row];
         sites->y[i] = all->y[row];
+        if (all->z)
+            sites->z[i] = all->z[row];
         sites->values[i] = all->values[row];
     }
     solve_system(work->estimator, &work->system, work->panel);
 }
 
-double ta_krige(ta_workspace *work, double x, double y, double *variance)
+double ta_krige(ta_workspace *work, const double place[3], double *variance)
 {
     const ta_estimator *estimator = work->estimator;
     const ta_system *system = &work->system;
     if (work->system_rows)
         take_neighbours(work);
     const size_t count = system->sites.count;
-    estimator->loops->correlate(estimator->correlation, &system->sites, x, y, work->scratch);
+    estimator->loops->correlate(estimator->correlation, &system->sites, place, work->scratch);
     if (variance) {
         if (work->waiting_count == 0)
             memset(work->panel, 0, count * sizeof *work->panel);

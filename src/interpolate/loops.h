@@ -31,7 +31,22 @@ typedef struct {
 typedef struct {
     size_t count;
     double *x, *y, *values;
+    double *z; /* NULL on a plane */
 } ta_sites;
+
+static inline void ta_site_place(const ta_sites *sites, size_t site, double place[3])
+{
+    place[0] = sites->x[site];
+    place[1] = sites->y[site];
+    place[2] = sites->z ? sites->z[site] : 0;
+}
+
+static inline double ta_squared_distance(const ta_sites *sites, size_t site, const double place[3])
+{
+    const double dx = sites->x[site] - place[0], dy = sites->y[site] - place[1],
+                 dz = sites->z ? sites->z[site] - place[2] : 0;
+    return sites->z ? dx * dx + dy * dy + dz * dz : dx * dx + dy * dy;
+}
 
 /* Of two values at a distance: `share` of a variogram's shape, and 1 at distance 0. */
 typedef struct {
@@ -68,9 +83,9 @@ typedef struct {
     int (*count_within)(const double *distances, int count, double radius);
     double (*regress)(const ta_regression *fit);
     /* With power 2, at up to TA_RUN points. A point on a sample gets NaN. */
-    void (*inverse_squares)(const ta_sites *sites, const double *x, const double *y, size_t length,
-                            double *out);
-    void (*correlate)(ta_correlation model, const ta_sites *sites, double x, double y, double *out);
+    void (*inverse_squares)(const ta_sites *sites, const double *x, const double *y, const double *z,
+                            size_t length, double *out);
+    void (*correlate)(ta_correlation model, const ta_sites *sites, const double place[3], double *out);
     double (*dot)(const double *a, const double *b, size_t count);
     /* A factor is the packed L of L L', with the reciprocal of its diagonal. This makes one in place. */
     void (*factorise)(double *matrix, size_t count, ta_lanes *panel);

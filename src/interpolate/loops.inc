@@ -161,18 +161,22 @@ TA_TARGET static double TA_PATH(regress)(const ta_regression *fit)
 }
 
 TA_TARGET ALWAYS_INLINE void TA_PATH(weigh_all)(const ta_sites *sites, const double *restrict x,
-                                                const double *restrict y, bool level, size_t length,
+                                                const double *restrict y, const double *restrict z,
+                                                bool on_globe, bool level, size_t length,
                                                 double *restrict out)
 {
     double sums[TA_RUN] = {0}, weights[TA_RUN] = {0};
     const double *sx = sites->x, *sy = sites->y, *v = sites->values;
+    const double *sz = sites->z;
     size_t s = 0;
     /* Four fractions over one denominator: a division costs as much as all the rest. */
     for (; s + 4 <= sites->count; s += 4)
         for (size_t i = 0; i < length; i++) {
             double h[4];
             for (size_t n = 0; n < 4; n++)
-                h[n] = squared(x[i] - sx[s + n]) + squared(y[level ? 0 : i] - sy[s + n]);
+                h[n] = on_globe ? squared(x[i] - sx[s + n]) + squared(y[i] - sy[s + n]) +
+                                      squared(z[level ? 0 : i] - sz[s + n])
+                                : squared(x[i] - sx[s + n]) + squared(y[level ? 0 : i] - sy[s + n]);
             const double first = h[0] * h[1], second = h[2] * h[3], inverse = 1 / (first * second);
             const double of_first = second * inverse, of_second = first * inverse;
             weights[i] += (h[0] + h[1]) * of_first + (h[2] + h[3]) * of_second;
@@ -181,7 +185,8 @@ TA_TARGET ALWAYS_INLINE void TA_PATH(weigh_all)(const ta_sites *sites, const dou
         }
     for (; s < sites->count; s++)
         for (size_t i = 0; i < length; i++) {
-            const double weight = 1 / (squared(x[i] - sx[s]) + squared(y[i] - sy[s]));
+            const double weight =
+                1 / (squared(x[i] - sx[s]) + squared(y[i] - sy[s]) + (on_globe ? squared(z[i] - sz[s]) : 0));
             weights[i] += weight;
             sums[i] += weight * v[s];
         }
@@ -190,35 +195,49 @@ TA_TARGET ALWAYS_INLINE void TA_PATH(weigh_all)(const ta_sites *sites, const dou
 }
 
 TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const double *x, const double *y,
-                                               size_t length, double *out)
+                                               const double *z, size_t length, double *out)
 {
     /* Along a row of a grid, half of each distance stays the same. */
     bool level = length > 0;
     for (size_t i = 1; i < length; i++)
-        level &= y[i] == y[0];
-    if (level)
-        TA_PATH(weigh_all)(sites, x, y, true, length, out);
+        level &= sites->z ? z[i] == z[0] : y[i] == y[0];
+    if (sites->z && level)
+        TA_PATH(weigh_all)(sites, x, y, z, true, true, length, out);
+    else if (sites->z)
+        TA_PATH(weigh_all)(sites, x, y, z, true, false, length, out);
+    else if (level)
+        TA_PATH(weigh_all)(sites, x, y, z, false, true, length, out);
     else
-        TA_PATH(weigh_all)(sites, x, y, false, length, out);
+        TA_PATH(weigh_all)(sites, x, y, z, false, false, length, out);
 }
 
-TA_TARGET static void TA_PATH(correlate)(ta_correlation model, const ta_sites *sites, double x, double y,
-                                         double *restrict out)
+TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlation model, ta_sites sites,
+                                                   const double place[3], double *restrict out)
 {
-    const double *sx = sites->x, *sy = sites->y;
-    const size_t count = sites->count;
+    const double at[] = {place[0], place[1], place[2]};
+    const size_t count = sites.count;
     if (model.spherical) {
         for (size_t i = 0; i < count; i++) {
-            const double h = sqrt(squared(sx[i] - x) + squared(sy[i] - y));
+            const double h = sqrt(ta_squared_distance(&sites, i, at));
             const double far = h * model.inverse_range, r = far < 1 ? far : 1;
             out[i] = h == 0 ? 1 : model.share * (1 - r * (1.5 - 0.5 * r * r));
         }
         return;
     }
     for (size_t i = 0; i < count; i++)
-        out[i] = sqrt(squared(sx[i] - x) + squared(sy[i] - y));
+        out[i] = sqrt(ta_squared_distance(&sites, i, at));
     for (size_t i = 0; i < count; i++)
         out[i] = out[i] == 0 ? 1 : model.share * decay(out[i] * model.inverse_range);
+}
+
+TA_TARGET static void TA_PATH(correlate)(ta_correlation model, const ta_sites *sites, const double place[3],
+                                         double *out)
+{
+    /* Each call compiles to loops of its own, with no test inside. */
+    if (sites->z)
+        TA_PATH(correlate_in)(model, *sites, place, out);
+    else
+        TA_PATH(correlate_in)(model, (ta_sites){sites->count, sites->x, .y = sites->y}, place, out);
 }
 
 /* From `rows` rows of the panel, takes the rows `from` to `to` times their entries in the factor. */

@@ -2,10 +2,8 @@
 #include <math.h>
 
 #include "interpolate/estimator.h"
+#include "layer/circle.h"
 #include "layer/place.h"
-#include "layer/crs.h"
-#include "layer/grid.h"
-#include "layer/layer.h"
 
 bool ta_read_points(ta_flow *flow, const ta_points *given, ta_points *points)
 {
@@ -156,12 +154,28 @@ static ta_status probe_tile(const ta_tile *tile, const ta_place *place, int part
     return TA_OK;
 }
 
+/* A point on an edge is in the cell after it, whatever the rounding; but one on a pole is in the last row. */
+static ta_point cell_under(const ta_layer *layer, ta_point point)
+{
+    const ta_grid *grid = &layer->grid;
+    const ta_point middle = ta_grid_middle(grid);
+    const double width = ta_grid_width(grid);
+    const ta_crs_geometry crs = ta_geometry_if_wide(grid->crs, middle.y, fabs(point.x - middle.x) + width);
+    point.x = ta_turned_towards(point.x, middle.x, width / 2, crs.turn);
+    const ta_point cell = ta_grid_to_cell(grid, point);
+    const double col = floor(cell.x + 1e-9), row = floor(cell.y + 1e-9),
+                 period = rint(ta_grid_columns_in(grid, crs.turn));
+    const bool on_pole = crs.geographic && fabs(point.y) == crs.turn / 4;
+    return (ta_point){col == grid->cols && col >= period ? col - period : col,
+                      on_pole && row == grid->rows ? row - 1 : row};
+}
+
 const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside)
 {
     static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
     ta_flow *flow = ta_layers_flow(&layer, 1);
     points = flow && ta_layer_require_one_scene(layer, "sample") &&
- (!layer->grid.control_point_count || ta_layer_require_transform(layer, "sampling"))
+                     (!layer->grid.control_point_count || ta_layer_require_transform(layer, "sampling"))
                  ? ta_points_transform(flow, points, layer->grid.crs)
                  : NULL;
     probe *probes = points ? ta_flow_alloc(flow, (size_t)points->count, sizeof *probes) : NULL;
@@ -169,9 +183,8 @@ const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *in
         return NULL;
     size_t count = 0;
     for (int i = 0; i < points->count; i++) {
-        const ta_point cell = ta_grid_to_cell(&layer->grid, (ta_point){points->x[i], points->y[i]});
-        /* A point on an edge is in the cell after it, whatever the rounding. */
-        const double col = floor(cell.x + 1e-9), row = floor(cell.y + 1e-9);
+        const ta_point cell = cell_under(layer, (ta_point){points->x[i], points->y[i]});
+        const double col = cell.x, row = cell.y;
         const bool within = col >= 0 && col < layer->grid.cols && row >= 0 && row < layer->grid.rows;
         if (within)
             probes[count++] = (probe){key_at(layer, (int)col, (int)row), (int)col, (int)row, i};

@@ -22,19 +22,38 @@ static size_t pick_sites(size_t count, int *picked)
     return wanted;
 }
 
+/* On a globe it takes the place of the bounds' diagonal, which depends on where longitudes start. */
+static double widest_chord(const ta_sites *sites, const int *picked, size_t count)
+{
+    double widest = 0, place[3];
+    size_t end = 0;
+    for (int pass = 0; pass < 2; pass++) { /* the site furthest from the first is about at one end */
+        ta_site_place(sites, (size_t)picked[end], place);
+        for (size_t i = 0; i < count; i++) {
+            const double square = ta_squared_distance(sites, (size_t)picked[i], place);
+            end = square > widest ? i : end;
+            widest = TA_MAX_OF(widest, square);
+        }
+    }
+    return sqrt(widest);
+}
+
 /* Returns the number of lags that have pairs, which it moves to the front. */
 static int measure_lags(const ta_sites *sites, const int *picked, size_t count, double cutoff, ta_lag *lags)
 {
-    for (size_t a = 1; a < count; a++)
+    for (size_t a = 1; a < count; a++) {
+        double place[3];
+        ta_site_place(sites, (size_t)picked[a], place);
         for (size_t b = 0; b < a; b++) {
             const int i = picked[a], j = picked[b];
-            const double dx = sites->x[i] - sites->x[j], dy = sites->y[i] - sites->y[j];
-            const double h = sqrt(dx * dx + dy * dy), gap = sites->values[i] - sites->values[j];
+            const double h = sqrt(ta_squared_distance(sites, (size_t)j, place)),
+                         gap = sites->values[i] - sites->values[j];
             if (h > 1e-9 * cutoff && h < cutoff) { /* closer pairs would take all the weight */
                 ta_lag *lag = &lags[TA_MIN_OF((int)(h / cutoff * LAGS), LAGS - 1)];
                 *lag = (ta_lag){lag->pairs + 1, lag->distance + h, lag->semivariance + gap * gap};
             }
         }
+    }
     int filled = 0;
     for (int i = 0; i < LAGS; i++) {
         const double pairs = (double)lags[i].pairs;
@@ -64,7 +83,7 @@ static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, dou
     for (int i = 0; i < count; i++)
         distances[i] = lags[i].distance;
     estimator->loops->correlate((ta_correlation){model == TA_VARIOGRAM_SPHERICAL, 1, 1 / range},
-                                &(ta_sites){(size_t)count, distances, zeros, NULL}, 0, 0, shape);
+                                &(ta_sites){(size_t)count, distances, .y = zeros}, zeros, shape);
     double w = 0, f = 0, ff = 0, g = 0, fg = 0;
     for (int i = 0; i < count; i++) {
         shape[i] = 1 - shape[i];
@@ -116,12 +135,13 @@ ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
     int *picked = TA_ARENA_NEW(&estimator->arena, int, TA_MIN_OF(estimator->sites.count, MOST_SITES), err);
     if (!picked)
         return TA_ERR_MEMORY;
+    const size_t count = pick_sites(estimator->sites.count, picked);
     const ta_bounds box = estimator->bounds;
-    const double width = (box.x_max - box.x_min) * estimator->x_scale, height = box.y_max - box.y_min;
-    const double cutoff = sqrt(width * width + height * height) / 3;
+    const double width = (box.x_max - box.x_min) * estimator->space.x_scale, height = box.y_max - box.y_min;
+    const double cutoff = estimator->space.is_globe ? widest_chord(&estimator->sites, picked, count) / 3
+                                                    : sqrt(width * width + height * height) / 3;
     info->lags = lags;
-    info->lag_count =
-        measure_lags(&estimator->sites, picked, pick_sites(estimator->sites.count, picked), cutoff, lags);
+    info->lag_count = measure_lags(&estimator->sites, picked, count, cutoff, lags);
     if (info->lag_count < 3)
         return TA_FAIL(
             err, TA_ERR_MISMATCH,

@@ -5,11 +5,13 @@ target_sources(tilealg_objects PRIVATE
   cache.c
   calc.c
   calc_labels.c
+  circle.c
   coarsen.c
   composite.c
   compute.c
   date.c
   distortion.c
+  extent.c
   focal.c
   footprint.c
   from_tiles.c
@@ -22,6 +24,7 @@ target_sources(tilealg_objects PRIVATE
   mapping.c
   meet.c
   overlaps.c
+  outline.c
   picture_bands.c
   pieces.c
   place.c

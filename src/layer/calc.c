@@ -125,6 +125,11 @@ static ta_storage storage_in_file(const void *user, const ta_operation *band)
     return calc->bands[calc->places[band->input][band->band]].file_storage;
 }
 
+static bool is_unclipped(const ta_tile *tile, ta_window window, const ta_expr *expr)
+{
+    return tile && tile->cols == window.cols + 2 * expr->reach;
+}
+
 static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
                                 ta_error *err)
 {
@@ -139,8 +144,9 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,
-                                 window,        storage_in_file,           calc->table_bytes};
+    const ta_expr_place where = {
+        band_in_stack,     &(bound_tile){calc, tile},       &calc->grid, window, storage_in_file,
+        calc->table_bytes, is_unclipped(tile, window, expr)};
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -172,7 +178,7 @@ static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
     const bool fills_gaps = !expr->blank_gives_nodata || ta_output_fills_gaps(calc->output);
     const ta_buffering buffering = {
         expr->reach, calculate_tile,    calc,
-        fills_gaps,  expr->focal_bytes, ((size_t)expr->focal_count + 1) * sizeof(double)};
+        fills_gaps,  expr->focal_bytes, .cell_bytes = ((size_t)expr->focal_count + 1) * sizeof(double)};
     ta_layer *step = expr->reach ? ta_layer_new_buffered(stack, &buffering)
                                  : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps);
     step = ta_layer_selecting_by(ta_layer_storing(step, calc->output), select_results);
@@ -362,8 +368,13 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int p
     (void)part;
     const explanation *asked = user;
     const ta_calculation *calc = asked->calc;
-    const ta_expr_place where = {band_in_stack, &(bound_tile){calc, tile}, &calc->grid,
-                                 asked->cell,   storage_in_file,           calc->table_bytes};
+    const ta_expr_place where = {band_in_stack,
+                                 &(bound_tile){calc, tile},
+                                 &calc->grid,
+                                 asked->cell,
+                                 storage_in_file,
+                                 calc->table_bytes,
+                                 is_unclipped(tile, asked->cell, calc->expr)};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));
@@ -465,8 +476,12 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
     if (!ta_flow_accept(flow, ta_check_window(wish.cell, layer->grid.cols, layer->grid.rows, &err), &err))
         return;
     const int reach = calc->expr->reach;
-    ta_layer *cell =
-        ta_layer_crop(ta_layer_input(layer, 0), ta_window_buffered(wish.cell, reach, &layer->grid));
+    const ta_ring ring = reach ? ta_ring_of(&layer->grid) : (ta_ring){0};
+    const ta_window near = ta_window_intersect(ta_window_grow(wish.cell, reach),
+                                               ta_ring_extent(ring, ta_grid_window(&layer->grid)));
+    const ta_grid near_grid = ta_grid_of_window(&layer->grid, near);
+    ta_layer *cell = ring.period ? ta_layer_regrid(ta_layer_input(layer, 0), &near_grid, TA_RESAMPLE_NEAREST)
+                                 : ta_layer_crop(ta_layer_input(layer, 0), near);
     if (!cell)
         return;
     list_nodes(asked, cell);

@@ -10,6 +10,7 @@ typedef struct {
     double unit;       /* of x and y: in radians if geographic, and otherwise in metres */
     double semi_major; /* in metres; 0 for a local CRS, which has no ellipsoid */
     double flattening; /* 0 for a sphere */
+    double turn;       /* of x round the globe, if geographic or cylindrical; otherwise 0 */
 } ta_crs_geometry;
 
 /* What a CRS says beside its geometry. Texts are empty where it doesn't say. */

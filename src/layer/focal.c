@@ -21,7 +21,7 @@ static ta_status focal_tile(const ta_tile *tile, const ta_place *place, void *us
                             ta_error *err)
 {
     const focal_state *state = user;
-    const ta_window held = ta_window_buffered(place->window, state->near.reach, state->grid);
+    const ta_window held = ta_window_held(tile, place->window, state->near.reach, state->grid);
     return tile ? ta_focal_window(tile, ta_window_within(place->window, held), &state->near,
                                   state->output->type, &state->output->options, out, err)
                 : ta_output_nodata(state->output, place->window, out, err);

@@ -7,8 +7,6 @@
 /* The error, in cells, that interpolation may have at the five places where a square is checked. */
 #define TOLERANCE 1e-3
 
-enum { STEPS = 20, SAMPLES = (STEPS + 1) * (STEPS + 1) };
-
 /* Takes the noise out of one axis, if over `cells` it keeps to whole multiples. */
 static bool snap_axis(double *offset, double *step, double skew, int cells, int other_cells)
 {
@@ -39,54 +37,118 @@ static void compose(ta_mapping *mapping)
         mapping->affine[i] = mapping->lined_up ? snapped[i] : exact[i];
 }
 
-/* Whether, in one CRS, part of `from` meets `to` only a turn of the globe away: 0 to 360 beside -180 to 180.
- */
-static bool must_wrap(ta_flow *flow, const ta_mapping *mapping)
+/* In one CRS: the turn, if part of `from` meets `to` only that far away, as 0 to 360 does -180 to 180. */
+static double turn_between(const ta_mapping *mapping)
 {
-    static const char key;
     const ta_grid *from = &mapping->from;
-    const double *t = from->transform;
-    const double away = fabs(ta_grid_to_world(from, (ta_point){from->cols / 2.0, from->rows / 2.0}).x -
-                             mapping->middle),
-                 half_width = (fabs(t[1]) * from->cols + fabs(t[2]) * from->rows) / 2,
-                 noise = TA_GRID_TOLERANCE * fabs(t[1]);
-    if (!from->crs || fabs(t[3]) > 180 || mapping->half_width == 0 ||
-        away + half_width < mapping->half_width + noise ||
-        fabs(away - 360) > half_width + mapping->half_width - noise)
-        return false;
-    /* Asking takes milliseconds, and a flow's scenes mostly share their CRS. */
-    const void **in_degrees = (const void **)ta_flow_slot(flow, &key);
-    ta_crs_geometry geometry;
-    if (in_degrees && *in_degrees != from->crs &&
-        from->crs->ops->get_geometry(from->crs, &geometry, &(ta_error){0}) == TA_OK && geometry.geographic &&
-        fabs(geometry.unit * 180 / M_PI - 1) < 1e-9)
-        *in_degrees = from->crs;
-    return in_degrees && *in_degrees == from->crs;
+    const ta_point middle = ta_grid_middle(from);
+    const double away = fabs(middle.x - mapping->middle), half_width = ta_grid_width(from) / 2,
+                 noise = TA_GRID_TOLERANCE * fabs(from->transform[1]),
+                 both = half_width + mapping->half_width;
+    if (mapping->half_width == 0 || away + half_width < mapping->half_width + noise)
+        return 0;
+    const double turn = ta_geometry_if_wide(from->crs, middle.y, away + both).turn;
+    return turn > 0 && fabs(away - turn * fmax(1, rint(away / turn))) < both - noise ? turn : 0;
+}
+
+/*
+ * PROJ gives an image to some points that are off the map, such as the corners of a sinusoidal one, or behind
+ * the globe. Those come back somewhere else, by far more than any shift of datum.
+ */
+static bool strays(ta_projection *back, ta_point point, ta_point image)
+{
+    const ta_crs_geometry crs = ta_projection_target(back);
+    ta_project(back, &image.x, &image.y, 1);
+    const double across = ta_turned_towards(image.x, point.x, 0, crs.turn) - point.x;
+    return hypot(across * (crs.geographic ? cos(point.y * crs.unit) : 1), image.y - point.y) * crs.unit >
+           1e-3 * (crs.geographic ? 1 : crs.semi_major);
+}
+
+static bool has_strays(const ta_mapping *mapping, ta_projection *back)
+{
+    enum { STEPS = 5 };
+    for (int down = 0; down <= STEPS; down++)
+        for (int across = 0; across <= STEPS; across++) {
+            const ta_point point =
+                ta_grid_to_world(&mapping->from, (ta_point){(double)mapping->from.cols * across / STEPS,
+                                                            (double)mapping->from.rows * down / STEPS});
+            ta_point image = point;
+            ta_project(mapping->projection, &image.x, &image.y, 1);
+            if (strays(back, point, image))
+                return true;
+        }
+    return false;
 }
 
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin)
 {
-    *mapping = (ta_mapping){*from, .to = *to};
+    *mapping = (ta_mapping){*from,
+                            .to = *to,
+                            .is_large = from->cols >= TA_PATCH && from->rows >= TA_PATCH,
+                            .widest = INFINITY,
+                            .poles = {{NAN, NAN}, {NAN, NAN}},
+                            .pole_rows = {NAN, NAN}};
     const bool placed = ta_grid_has_transform(from) && ta_grid_has_transform(to);
     if (placed ? !from->crs != !to->crs : !ta_grid_equal(from, to))
-        return ta_flow_fail(
-            flow, TA_ERR_MISMATCH, "%s cannot be moved between these grids, since one has no %s: %s, and %s%s",
-            origin, placed ? "CRS" : "transform", ta_grid_describe(from).text, ta_grid_describe(to).text,
-            placed ? ". Give the missing one (--input-crs)" : "");
-    mapping->middle = ta_grid_to_world(to, (ta_point){to->cols / 2.0, to->rows / 2.0}).x;
-    mapping->half_width = (fabs(to->transform[1]) * to->cols + fabs(to->transform[2]) * to->rows) / 2;
+        return ta_flow_fail(flow, TA_ERR_MISMATCH,
+                            "%s cannot be moved between these grids, since one has no %s: %s, and %s%s",
+                            origin, placed ? "CRS" : "transform", ta_grid_describe(from).text,
+                            ta_grid_describe(to).text, placed ? ". Give the missing one (--input-crs)" : "");
+    mapping->middle = ta_grid_middle(to).x;
+    mapping->half_width = ta_grid_width(to) / 2;
     if (!from->crs || !to->crs || ta_crs_equal(from->crs, to->crs)) {
         compose(mapping);
-        mapping->turn = placed && must_wrap(flow, mapping) ? 360 : 0;
+        mapping->turn = placed ? turn_between(mapping) : 0;
         return true;
     }
-    if (!(mapping->projection = ta_projection_between(flow, from->crs, to->crs, origin)))
+    mapping->projection = ta_projection_between(flow, from->crs, to->crs, origin);
+    ta_projection *back =
+        mapping->projection ? ta_projection_between(flow, to->crs, from->crs, origin) : NULL;
+    if (!back)
         return false;
-    const ta_crs_geometry target = ta_projection_target(mapping->projection);
-    if (target.geographic)
-        mapping->turn = 2 * M_PI / target.unit;
+    mapping->turn = ta_projection_target(mapping->projection).turn;
+    mapping->check = ta_projection_target(back).semi_major > 0 && has_strays(mapping, back) ? back : NULL;
     return true;
+}
+
+static void find_poles(ta_mapping *mapping, const ta_mapping *back, double turn)
+{
+    for (int i = 0; i < 2; i++) {
+        const ta_point pole = {mapping->middle, (i ? -turn : turn) / 4};
+        mapping->pole_rows[i] = ta_grid_to_cell(&mapping->to, pole).y;
+        if (!mapping->projection)
+            continue;
+        ta_point image = pole;
+        ta_project(back->projection, &image.x, &image.y, 1);
+        mapping->poles[i] = ta_grid_to_cell(&mapping->from, image);
+    }
+}
+
+void ta_mapping_join_ends(ta_mapping *mapping, const ta_mapping *back)
+{
+    const ta_grid *to = &mapping->to;
+    const ta_crs_geometry crs = mapping->projection
+                                    ? ta_projection_target(mapping->projection)
+                                    : ta_geometry_if_wide(to->crs, ta_grid_middle(to).y, ta_grid_width(to));
+    const double columns = ta_grid_columns_in(to, crs.turn), period = rint(columns);
+    if (crs.geographic && isfinite(columns))
+        find_poles(mapping, back, crs.turn);
+    if (period >= 1 && period < 2.0 * to->cols && to->cols <= 1 << 26 &&
+        (mapping->turn > 0 || to->cols >= period))
+        mapping->ring = (ta_ring){(int)period, (int)period};
+    if (mapping->ring.period && !mapping->projection &&
+        (mapping->turn == 0 || fabs(columns - period) < 0.02)) {
+        /* The ring does all the wrapping, so the quick ways of one CRS still serve. */
+        const double left = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from)).left;
+        mapping->affine[0] -=
+            left < -TA_GRID_TOLERANCE || left > to->cols ? period * floor(left / period) : 0;
+        mapping->ring.cols = to->cols;
+        mapping->turn = 0;
+    }
+    if (mapping->turn > 0)
+        mapping->widest =
+            ta_mapping_turn(mapping) / 2 / ta_mapping_stretch(mapping, ta_grid_window(&mapping->from)).x;
 }
 
 bool ta_mapping_is_affine(const ta_mapping *mapping)
@@ -94,7 +156,15 @@ bool ta_mapping_is_affine(const ta_mapping *mapping)
     return !mapping->projection && mapping->turn == 0;
 }
 
-static void map_exactly(const ta_mapping *mapping, double *x, double *y, size_t count)
+static void project_checked(const ta_mapping *mapping, double *x, double *y)
+{
+    const ta_point point = {*x, *y};
+    ta_project(mapping->projection, x, y, 1);
+    if (strays(mapping->check, point, (ta_point){*x, *y}))
+        *x = *y = NAN;
+}
+
+void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t count)
 {
     const double *t = ta_mapping_is_affine(mapping) ? mapping->affine : mapping->from.transform;
     for (size_t i = 0; i < count; i++) {
@@ -104,27 +174,18 @@ static void map_exactly(const ta_mapping *mapping, double *x, double *y, size_t 
     }
     if (ta_mapping_is_affine(mapping))
         return;
-    if (mapping->projection)
+    for (size_t i = 0; mapping->check && i < count; i++)
+        project_checked(mapping, &x[i], &y[i]);
+    if (mapping->projection && !mapping->check)
         ta_project(mapping->projection, x, y, count);
     for (size_t i = 0; i < count; i++) {
         /* A grid may run from 0 to 360 degrees, or across the antimeridian. */
-        const double away = mapping->middle - x[i],
-                     turns = mapping->turn > 0 && fabs(away) > mapping->half_width
-                                 ? rint(away / mapping->turn)
-                                 : 0;
-        const ta_point cell = ta_grid_to_cell(&mapping->to, (ta_point){x[i] + turns * mapping->turn, y[i]});
+        const double turned = ta_turned_towards(x[i], mapping->middle, mapping->half_width, mapping->turn);
+        const ta_point cell = ta_grid_to_cell(&mapping->to, (ta_point){turned, y[i]});
         const bool failed = !isfinite(cell.x + cell.y);
         x[i] = failed ? NAN : cell.x;
         y[i] = failed ? NAN : cell.y;
     }
-}
-
-static const ta_box empty_box = {INFINITY, INFINITY, -INFINITY, -INFINITY, false};
-
-static void extend(ta_box *box, double x, double y)
-{
-    *box = (ta_box){fmin(box->left, x), fmin(box->top, y), fmax(box->right, x), fmax(box->bottom, y),
-                    box->has_failures || isnan(x)};
 }
 
 ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window limits)
@@ -138,84 +199,6 @@ ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window l
                : (ta_window){0};
 }
 
-static ta_point sample_of(ta_window window, int i)
-{
-    const int across = i % (STEPS + 1), down = i / (STEPS + 1);
-    return (ta_point){window.col + (double)window.cols * across / STEPS,
-                      window.row + (double)window.rows * down / STEPS};
-}
-
-static void map_samples(const ta_mapping *mapping, ta_window window, double *x, double *y)
-{
-    for (int i = 0; i < SAMPLES; i++) {
-        x[i] = sample_of(window, i).x;
-        y[i] = sample_of(window, i).y;
-    }
-    map_exactly(mapping, x, y, SAMPLES);
-}
-
-/* Between two positions whose images are far apart lies the map's edge. This closes in on it from both sides.
- */
-static void extend_to_seam(const ta_mapping *mapping, ta_point a, ta_point b, double a_x, double b_x,
-                           ta_box *box)
-{
-    enum { HALVINGS = 40 };
-    for (int i = 0; i < HALVINGS; i++) {
-        const ta_point half = {(a.x + b.x) / 2, (a.y + b.y) / 2};
-        ta_point image = half;
-        map_exactly(mapping, &image.x, &image.y, 1);
-        extend(box, image.x, image.y);
-        *(fabs(image.x - a_x) < fabs(image.x - b_x) ? &a : &b) = half;
-    }
-}
-
-ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window)
-{
-    double x[SAMPLES], y[SAMPLES];
-    map_samples(mapping, window, x, y);
-    ta_box box = empty_box;
-    for (int i = 0; i < SAMPLES; i++)
-        extend(&box, x[i], y[i]);
-    const double far = (box.right - box.left) / 2;
-    for (int i = 0; i < SAMPLES; i++) {
-        const int neighbours[] = {i % (STEPS + 1) < STEPS ? i + 1 : i,
-                                  i + STEPS + 1 < SAMPLES ? i + STEPS + 1 : i};
-        for (const int *k = neighbours; k < neighbours + 2; k++)
-            if (fabs(x[i] - x[*k]) > far)
-                extend_to_seam(mapping, sample_of(window, i), sample_of(window, *k), x[i], x[*k], &box);
-    }
-    return box;
-}
-
-ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back, ta_window target)
-{
-    const ta_window whole = ta_grid_window(&mapping->from);
-    if (ta_window_is_empty(target))
-        return target;
-    const ta_box image = ta_mapping_footprint(back, target);
-    if (ta_mapping_is_affine(mapping) && ta_mapping_is_affine(back))
-        return ta_box_cells(image, -1e-6, -1e-6, whole);
-    if (image.has_failures)
-        return whole;
-    /* Edges bulge between samples; and a small grid may fall between those of a large one, so look both ways.
-     */
-    double x[SAMPLES], y[SAMPLES];
-    map_samples(mapping, whole, x, y);
-    ta_box inside = empty_box;
-    for (int i = 0; i < SAMPLES; i++)
-        if (x[i] >= target.col && x[i] <= target.col + target.cols && y[i] >= target.row &&
-            y[i] <= target.row + target.rows)
-            extend(&inside, sample_of(whole, i).x, sample_of(whole, i).y);
-    const double bulge = 1 + fmax(image.right - image.left, image.bottom - image.top) / 100;
-    const ta_window seen = ta_box_cells(image, bulge, bulge, whole),
-                    found = ta_box_cells(inside, 0.5, 0.5, whole);
-    const ta_window both = ta_window_cover(seen, found);
-    if (both.cols == seen.cols && both.rows == seen.rows)
-        return seen;
-    return ta_window_cover(
-        seen, ta_box_cells(inside, (double)whole.cols / STEPS, (double)whole.rows / STEPS, whole));
-}
-
 double ta_mapping_turn(const ta_mapping *mapping)
 {
     return mapping->turn > 0 ? mapping->turn / hypot(mapping->to.transform[1], mapping->to.transform[4])
@@ -225,7 +208,7 @@ double ta_mapping_turn(const ta_mapping *mapping)
 static ta_point stretch_at(const ta_mapping *mapping, double col, double row)
 {
     double x[] = {col, col + 1, col}, y[] = {row, row, row + 1};
-    map_exactly(mapping, x, y, 3);
+    ta_mapping_exactly(mapping, x, y, 3);
     const double period = ta_mapping_turn(mapping);
     return (ta_point){hypot(remainder(x[1] - x[0], period), remainder(x[2] - x[0], period)),
                       hypot(y[1] - y[0], y[2] - y[0])};
@@ -262,6 +245,8 @@ typedef struct {
     double offset;    /* of a position within its cell */
     ta_box box;
     ta_patch *patch;
+    double period;   /* of a ring whose positions wrap, or 0 */
+    ta_box opposite; /* as `box`, with the ring cut half a turn away */
 } walk;
 
 /* `v` has a square's 3 x 3 samples. */
@@ -280,15 +265,30 @@ static bool is_flat(const double *v)
     return flat;
 }
 
+static void take_box(walk *w, ta_box box)
+{
+    w->box.has_failures |= box.has_failures;
+    if (box.left > box.right)
+        return;
+    const double shift = w->period ? w->period * floor(box.left / w->period) : 0,
+                 other = box.left - shift < w->period / 2 ? shift - w->period : shift;
+    ta_box_extend(&w->box, box.left - shift, box.top);
+    ta_box_extend(&w->box, box.right - shift, box.bottom);
+    ta_box_extend(&w->opposite, box.left - other, box.top);
+    ta_box_extend(&w->opposite, box.right - other, box.bottom);
+}
+
 static void fill_square(walk *w, ta_window square, ta_window part, const double *x, const double *y)
 {
     const double step = 1.0 / square.cols;
     const int col = part.col - square.col, row = part.row - square.row;
+    ta_box box = TA_EMPTY_BOX;
     for (int corner = 0; corner < 4; corner++) {
         const double across = (col + (corner & 1 ? part.cols - 1 : 0)) * step,
                      down = (row + (corner & 2 ? part.rows - 1 : 0)) * step;
-        extend(&w->box, between(x, across, down), between(y, across, down));
+        ta_box_extend(&box, between(x, across, down), between(y, across, down));
     }
+    take_box(w, box);
     for (int j = 0; w->patch && j < part.rows; j++) {
         double *restrict to_x = &w->patch->x[part.row - w->wanted.row + j][part.col - w->wanted.col];
         double *restrict to_y = &w->patch->y[part.row - w->wanted.row + j][part.col - w->wanted.col];
@@ -297,6 +297,29 @@ static void fill_square(walk *w, ta_window square, ta_window part, const double 
             to_y[i] = between(y, (col + i) * step, (row + j) * step);
         }
     }
+}
+
+static bool are_all_lost(const double *x)
+{
+    bool lost = true;
+    for (int i = 0; i < 9; i++)
+        lost &= isnan(x[i]) != 0;
+    return lost;
+}
+
+/* Whether a square whose samples have no image is well clear of the map. */
+static bool is_off_the_map(const walk *w, ta_window square)
+{
+    if (!w->mapping->is_large || square.cols > 16)
+        return false;
+    double x[9], y[9];
+    for (int down = 0; down < 3; down++)
+        for (int across = 0; across < 3; across++) {
+            x[3 * down + across] = square.col + square.cols * (across - 0.5);
+            y[3 * down + across] = square.row + square.rows * (down - 0.5);
+        }
+    ta_mapping_exactly(w->mapping, x, y, 9);
+    return are_all_lost(x);
 }
 
 static void walk_square(walk *w, int col, int row, int side)
@@ -310,25 +333,89 @@ static void walk_square(walk *w, int col, int row, int side)
             x[3 * down + across] = col + w->offset + side * across / 2.0;
             y[3 * down + across] = row + w->offset + side * down / 2.0;
         }
-    map_exactly(w->mapping, x, y, side == 1 ? 1 : 9);
+    ta_mapping_exactly(w->mapping, x, y, side == 1 ? 1 : 9);
     for (int i = 1; side == 1 && i < 9; i++) {
         x[i] = x[0];
         y[i] = y[0];
     }
-    if (side == 1 || (is_flat(x) && is_flat(y)))
+    for (int i = 1; i < 9; i++)
+        x[i] = ta_turned_towards(x[i], x[0], w->period / 2, w->period);
+    if (side == 1 || (side <= w->mapping->widest && is_flat(x) && is_flat(y)) ||
+        (are_all_lost(x) && is_off_the_map(w, square)))
         fill_square(w, square, part, x, y);
     else
         for (int quarter = 0; quarter < 4; quarter++)
             walk_square(w, col + quarter % 2 * side / 2, row + quarter / 2 * side / 2, side / 2);
 }
 
+/* A range that is any wider may go right round a pole. */
+#define WIDEST_ARC 0.45
+
+/*
+ * Brings the positions on a ring within one range. They are rounded so that whole turns add exactly, and
+ * results don't depend on which turn a window chose.
+ */
+static void settle_on_ring(walk *w, bool has_pole)
+{
+    const double period = w->period;
+    ta_box *box = &w->box;
+    if (w->opposite.right - w->opposite.left < box->right - box->left - 1) {
+        const double shift = period * floor(w->opposite.left / period);
+        box->left = w->opposite.left - shift;
+        box->right = w->opposite.right - shift;
+    }
+    double middle = (box->left + box->right) / 2;
+    if (has_pole || box->right - box->left > WIDEST_ARC * period) {
+        /* Any cell or narrower range is in one piece within a turn and a half. */
+        box->left = 0;
+        box->right = 1.5 * period;
+        middle = period / 2;
+    }
+    const double to_fraction = 0x1.8p28, to_whole = 0x1.8p52, inverse = 1 / period;
+    for (int row = 0; w->patch && row < w->wanted.rows; row++)
+        for (int col = 0; col < w->wanted.cols; col++) {
+            const double x = (w->patch->x[row][col] + to_fraction) - to_fraction;
+            w->patch->x[row][col] = x - period * (((x - middle) * inverse + to_whole) - to_whole);
+        }
+}
+
+/* A centre on the pole is in the last row, and not past it. */
+static void keep_within_pole(walk *w, double pole_row)
+{
+    const double rows = w->mapping->to.rows;
+    if (!w->patch || !(fabs(pole_row - rows) < TA_GRID_TOLERANCE) || w->box.bottom < rows - 1)
+        return;
+    for (int row = 0; row < w->wanted.rows; row++)
+        for (double *y = w->patch->y[row]; y < w->patch->y[row] + w->wanted.cols; y++)
+            *y = *y > rows - 1e-6 && *y < rows + TA_GRID_TOLERANCE ? rows - 1e-6 : *y;
+}
+
+static bool touches(ta_window window, ta_point point)
+{
+    return fabs(point.x - window.col - window.cols / 2.0) <= window.cols / 2.0 + TA_GRID_TOLERANCE &&
+           fabs(point.y - window.row - window.rows / 2.0) <= window.rows / 2.0 + TA_GRID_TOLERANCE;
+}
+
 ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corners, ta_patch *patch)
 {
     const ta_window wanted = {window.col, window.row, window.cols + corners, window.rows + corners};
-    walk w = {mapping, wanted, corners ? 0 : 0.5, empty_box, patch};
+    walk w = {mapping,      wanted, corners ? 0 : 0.5,
+              TA_EMPTY_BOX, patch,  mapping->turn > 0 ? mapping->ring.period : 0,
+              TA_EMPTY_BOX};
     for (int row = wanted.row - wanted.row % TA_PATCH; row < wanted.row + wanted.rows; row += TA_PATCH)
         for (int col = wanted.col - wanted.col % TA_PATCH; col < wanted.col + wanted.cols; col += TA_PATCH)
             walk_square(&w, col, row, TA_PATCH);
+    bool has_pole = false;
+    for (int i = 0; i < 2; i++)
+        if (!corners) {
+            keep_within_pole(&w, mapping->pole_rows[i]);
+        } else if (touches(window, mapping->poles[i])) {
+            w.box = (ta_box){-INFINITY, fmin(w.box.top, mapping->pole_rows[i]), INFINITY,
+                             .bottom = fmax(w.box.bottom, mapping->pole_rows[i])};
+            has_pole = true;
+        }
+    if (w.period && w.box.left <= w.box.right)
+        settle_on_ring(&w, has_pole);
     return w.box;
 }
 
@@ -340,17 +427,19 @@ bool ta_mapping_bound(const ta_mapping *mapping, ta_window window, ta_box *box)
             x[3 * down + across] = window.col + window.cols * (across / 2.0);
             y[3 * down + across] = window.row + window.rows * (down / 2.0);
         }
-    map_exactly(mapping, x, y, 9);
-    *box = empty_box;
+    ta_mapping_exactly(mapping, x, y, 9);
+    *box = TA_EMPTY_BOX;
     for (int down = 0; down < 3; down++)
         for (int across = 0; across < 3; across++) {
             const int i = 3 * down + across;
-            extend(box, x[i], y[i]);
+            ta_box_extend(box, x[i], y[i]);
             bend = fmax(bend, hypot(between(x, across / 2.0, down / 2.0) - x[i],
                                     between(y, across / 2.0, down / 2.0) - y[i]));
         }
     const double size = fmax(box->right - box->left, box->bottom - box->top), margin = bend + 2 * TOLERANCE;
     *box = (ta_box){box->left - margin, box->top - margin, box->right + margin, box->bottom + margin,
-                    box->has_failures};
-    return !box->has_failures && bend <= size / 50;
+                    .has_failures = box->has_failures};
+    return !box->has_failures && bend <= size / 50 && window.cols <= mapping->widest &&
+           box->right - box->left < WIDEST_ARC * ta_mapping_turn(mapping) &&
+           !touches(window, mapping->poles[0]) && !touches(window, mapping->poles[1]);
 }

@@ -3,8 +3,7 @@
 #define TA_LAYER_MAPPING_H
 
 #include "algebra/resample.h"
-#include "layer/grid.h"
-#include "layer/layer.h"
+#include "layer/circle.h"
 #include "layer/projection.h"
 
 typedef struct {
@@ -14,29 +13,62 @@ typedef struct {
     double turn, middle;       /* where longitudes wrap: a full turn, and that of the middle of `to` */
     double half_width;         /* of `to`; longitudes within it stay as they are */
     bool lined_up; /* one grid's cells are whole multiples of the other's, and have their edges on those */
+    /* Where some positions of `from` are off its map and yet have an image: the way back, which tells them.
+     */
+    ta_projection *check;
+    bool is_large; /* enough for its map not to fall between a few samples */
+
+    /* From ta_mapping_join_ends(). */
+    ta_ring ring;        /* of `to` */
+    double widest;       /* the cells of `from` in half a turn, over which samples could miss a whole one */
+    ta_point poles[2];   /* on `from`, or NaN */
+    double pole_rows[2]; /* on `to`, or NaN */
 } ta_mapping;
 
 /* In cells. Empty if `left` is above `right`. */
 typedef struct {
     double left, top, right, bottom;
     bool has_failures; /* some positions have no image */
+    bool is_curved;    /* the image is nothing like a rectangle: a disc, say, or a cap round a pole */
 } ta_box;
+
+#define TA_EMPTY_BOX ((ta_box){INFINITY, INFINITY, -INFINITY, .bottom = -INFINITY})
+
+static inline void ta_box_extend(ta_box *box, double x, double y)
+{
+    *box = (ta_box){fmin(box->left, x),
+                    fmin(box->top, y),
+                    fmax(box->right, x),
+                    fmax(box->bottom, y),
+                    box->has_failures || isnan(x),
+                    box->is_curved};
+}
 
 /* False after failing the flow. `origin` names, for messages, the raster that is to be moved. */
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin);
 
+/*
+ * Readies a mapping for resampling. If `to` goes most of the way round the globe it becomes a ring: positions
+ * then run on past its ends, and have no seam.
+ */
+void ta_mapping_join_ends(ta_mapping *mapping, const ta_mapping *back);
+
 bool ta_mapping_is_affine(const ta_mapping *mapping);
 /* The columns of `to` round the globe, where positions wrap; otherwise infinity. */
 double ta_mapping_turn(const ta_mapping *mapping);
 
-/* The rest suit any thread. These three are exact at the positions that they sample. */
+/* The rest suit any thread. These four are exact at the positions that they sample. */
 
-/* The image of a window's edges and of a lattice within it. */
+/* In place. A position with no image gets NaN. */
+void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t count);
+/* The box round a window's image. Where longitudes wrap it is in one piece, so it may pass the ends of `to`.
+ */
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);
 /* The cells of `from` that may meet `target` on `to`, given `back` from `to`. It errs on the large side. */
 ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back, ta_window target);
-/* The cells of `to` along each of its axes for one of `from`, as is typical of `window`. */
+/* The cells of `to` along each of its axes for one of `from`, as is typical of `window`; 1 if it has no
+ * image. */
 ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window);
 
 /*

@@ -2,13 +2,22 @@
 #include "layer/meet.h"
 
 #include "base/memory.h"
-#include "layer/mapping.h"
+#include "layer/extent.h"
 #include "layer/place.h"
 
 static bool has_bounds(const ta_grid_options *options)
 {
     const ta_bounds b = options->bounds;
     return b.x_min != 0 || b.y_min != 0 || b.x_max != 0 || b.y_max != 0;
+}
+
+/* As in GeoJSON, 170 to -170 is the way across the antimeridian. */
+static void unwrap_bounds(const ta_layer *first, ta_grid_options *options)
+{
+    ta_bounds *b = &options->bounds;
+    const ta_crs *crs = options->like ? options->like->crs : options->crs ? options->crs : first->grid.crs;
+    const double turn = ta_geometry_if_wide(crs, b->y_min, b->x_min - b->x_max).turn;
+    b->x_max += b->x_min - b->x_max >= turn / 2 ? turn : 0;
 }
 
 static ta_status check_options(const ta_grid_options *options, ta_error *err)
@@ -56,79 +65,60 @@ static ta_grid north_up(const ta_crs *crs, double x_resolution, double y_resolut
     return (ta_grid){sizeof(ta_grid), .transform = {0, x_resolution, 0, 0, 0, -y_resolution}, .crs = crs};
 }
 
-/* As gdalwarp: square cells, as many along the footprint's diagonal as the layer has along its own. */
+static bool repeats_grid(ta_layer *const *layers, int i)
+{
+    return i > 0 && ta_grid_equal(&layers[i]->grid, &layers[i - 1]->grid);
+}
+
+/* In another CRS, a grid that goes round the globe has the same outline wherever it starts. */
+static bool map_outline(ta_mapping *mapping, const ta_layer *layer, const ta_grid *to)
+{
+    const ta_grid from = ta_crs_equal(layer->grid.crs, to->crs) ? layer->grid : ta_grid_centred(&layer->grid);
+    return ta_mapping_init(mapping, layer->flow, &from, to, ta_layer_origin(layer));
+}
+
+/* The side of a square as large as a cell's image: the least among the whole grid and its quarters. */
+static double typical_cell(const ta_mapping *mapping)
+{
+    const ta_window whole = ta_grid_window(&mapping->from);
+    const int cols = (whole.cols + 1) / 2, rows = (whole.rows + 1) / 2;
+    double least = INFINITY;
+    for (int part = 0; part <= 4; part++) {
+        const ta_window quarter = {part & 1 ? whole.cols - cols : 0, part & 2 ? whole.rows - rows : 0, cols,
+                                   rows};
+        const ta_point stretch = ta_mapping_stretch(mapping, part < 4 ? quarter : whole);
+        const bool has_image = stretch.x != 1 || stretch.y != 1;
+        least = has_image ? fmin(least, sqrt(stretch.x * stretch.y)) : least;
+    }
+    return least;
+}
+
+/*
+ * As gdalwarp: square cells, as many along the footprint's diagonal as the layer has along its own. That says
+ * little of a curved footprint, whose cells are at most as large as a typical one of the layer.
+ */
 static double suggest_resolution(ta_layer *const *layers, int count, const ta_crs *crs)
 {
     const ta_grid unit = north_up(crs, 1, 1);
     double finest = INFINITY;
-    ta_mapping mapping;
-    for (int i = 0; i < count && ta_mapping_init(&mapping, layers[i]->flow, &layers[i]->grid, &unit,
-                                                 ta_layer_origin(layers[i]));
-         i++) {
+    for (int i = 0; i < count; i++) {
         const ta_grid *grid = &layers[i]->grid;
+        ta_mapping mapping;
+        if (repeats_grid(layers, i) || !map_outline(&mapping, layers[i], &unit))
+            continue;
         const ta_box box = ta_mapping_footprint(&mapping, ta_grid_window(grid));
         const ta_point stretch = ta_mapping_stretch(&mapping, ta_grid_window(grid));
         const double by_diagonal =
             hypot(box.right - box.left, box.bottom - box.top) / hypot(grid->cols, grid->rows);
-        const double in_middle = fmax(stretch.x, stretch.y);
-        finest = fmin(finest, by_diagonal < 4 * in_middle ? by_diagonal : in_middle);
+        const double in_middle = fmax(stretch.x, stretch.y), turn = mapping.turn;
+        double size = box.is_curved                 ? fmin(by_diagonal, typical_cell(&mapping))
+                      : by_diagonal < 4 * in_middle ? by_diagonal
+                                                    : in_middle;
+        if (turn > 0 && box.right - box.left > turn - size / 2)
+            size = turn / 2 / fmax(1, rint(turn / 2 / size)); /* so that cells fit the globe both ways */
+        finest = fmin(finest, size);
     }
     return finest;
-}
-
-/* The layer's box in the cells of `base`. */
-static bool find_box(const ta_layer *layer, const ta_grid *base, const ta_layer *must_line_up_with,
-                     ta_box *box)
-{
-    ta_flow *flow = layer->flow;
-    ta_mapping mapping;
-    const bool may_fit = !must_line_up_with || ta_crs_equal(layer->grid.crs, base->crs);
-    if ((may_fit || !layer->grid.crs != !base->crs) &&
-        !ta_mapping_init(&mapping, flow, &layer->grid, base, ta_layer_origin(layer)))
-        return false;
-    if (must_line_up_with && (!may_fit || !mapping.lined_up))
-        return ta_flow_fail(
-            flow, TA_ERR_MISMATCH,
-            "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
-            "method (--resample) or a grid (--like)",
-            ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
-            ta_grid_describe(&layer->grid).text);
-    *box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid));
-    return box->left < box->right ||
-           ta_flow_fail(flow, TA_ERR_MISMATCH, "%s lies where %s has no coordinates", ta_layer_origin(layer),
-                        ta_crs_name(base->crs));
-}
-
-/* The union of groups, each the intersection of its layers. A group is one layer, one scene or all. */
-static bool find_extent(ta_layer *const *layers, int count, const int *scenes, ta_extent extent,
-                        const ta_grid *base, const ta_layer *must_line_up_with, ta_box *all)
-{
-    *all = (ta_box){INFINITY, INFINITY, -INFINITY, .bottom = -INFINITY};
-    ta_box common = *all, box = *all;
-    int apart = 0;
-    for (int i = 0, first = 0; i < count; i++) {
-        if (!find_box(layers[i], base, must_line_up_with, &box))
-            return false;
-        common = i == first
-                     ? box
-                     : (ta_box){fmax(common.left, box.left), fmax(common.top, box.top),
-                                fmin(common.right, box.right), .bottom = fmin(common.bottom, box.bottom)};
-        const bool meet = i == first || (common.right - common.left > TA_GRID_TOLERANCE &&
-                                         common.bottom - common.top > TA_GRID_TOLERANCE);
-        apart = apart || meet ? apart : i;
-        if (i + 1 < count && extent != TA_EXTENT_UNION &&
-            (extent == TA_EXTENT_INTERSECTION || !scenes || scenes[i + 1] == scenes[i]))
-            continue;
-        first = i + 1;
-        if (meet)
-            *all = (ta_box){fmin(all->left, common.left), fmin(all->top, common.top),
-                            fmax(all->right, common.right), .bottom = fmax(all->bottom, common.bottom)};
-    }
-    return all->left < all->right ||
-           ta_flow_fail(layers[0]->flow, TA_ERR_MISMATCH,
-                        "the inputs don't overlap: %s has %s, and %s has %s", ta_layer_origin(layers[0]),
-                        ta_grid_describe(&layers[0]->grid).text, ta_layer_origin(layers[apart]),
-                        ta_grid_describe(&layers[apart]->grid).text);
 }
 
 static ta_box box_of_bounds(const ta_grid *grid, ta_bounds bounds)
@@ -140,6 +130,118 @@ static ta_box box_of_bounds(const ta_grid *grid, ta_bounds bounds)
         box = (ta_box){fmin(box.left, cell.x), fmin(box.top, cell.y), fmax(box.right, cell.x),
                        .bottom = fmax(box.bottom, cell.y)};
     }
+    return box;
+}
+
+/* Mercator's poles, or the far pole of a stereographic map, are infinitely far. True if it cuts the box. */
+static bool cut_endless(const ta_mapping *mapping, ta_box *box)
+{
+    const ta_crs_geometry crs = ta_projection_target(mapping->projection);
+    const double half = crs.turn > 0 ? crs.turn / 2 : M_PI * crs.semi_major / crs.unit;
+    const ta_box world = box_of_bounds(&mapping->to, (ta_bounds){-half, -half, half, half});
+    const double most = 2 * (world.right - world.left);
+    const bool across = box->right - box->left > most,
+               down = box->bottom - box->top > 2 * (world.bottom - world.top);
+    if (crs.geographic || half == 0 || !(across || down))
+        return false;
+    *box = (ta_box){across ? fmax(box->left, world.left) : box->left,
+                    down ? fmax(box->top, world.top) : box->top,
+                    across ? fmin(box->right, world.right) : box->right,
+                    down ? fmin(box->bottom, world.bottom) : box->bottom, .is_curved = true};
+    return true;
+}
+
+/* The layer's box in the cells of `base`. */
+static bool find_box(const ta_layer *layer, const ta_grid *base, const ta_layer *must_line_up_with,
+                     ta_box *box, const ta_layer **endless)
+{
+    ta_flow *flow = layer->flow;
+    ta_mapping mapping;
+    const bool may_fit = !must_line_up_with || ta_crs_equal(layer->grid.crs, base->crs);
+    if ((may_fit || !layer->grid.crs != !base->crs) && !map_outline(&mapping, layer, base))
+        return false;
+    if (must_line_up_with && (!may_fit || !mapping.lined_up))
+        return ta_flow_fail(
+            flow, TA_ERR_MISMATCH,
+            "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
+            "method (--resample) or a grid (--like)",
+            ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
+            ta_grid_describe(&layer->grid).text);
+    *box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid));
+    if (mapping.projection && cut_endless(&mapping, box))
+        *endless = layer;
+    return box->left < box->right ||
+           ta_flow_fail(flow, TA_ERR_MISMATCH, "%s lies where %s has no coordinates", ta_layer_origin(layer),
+                        ta_crs_name(base->crs));
+}
+
+/* The columns of `base` round the globe, if that can matter to these boxes; otherwise infinity. */
+static double turn_among(const ta_grid *base, ta_box *boxes, int count, bool must_be_whole)
+{
+    const ta_box all = ta_box_union(boxes, count, INFINITY);
+    const double y = ta_grid_to_world(base, (ta_point){0, (all.top + all.bottom) / 2}).y,
+                 span = count > 1 ? (all.right - all.left) * fabs(base->transform[1]) : 0;
+    const double turn = ta_grid_columns_in(base, ta_geometry_if_wide(base->crs, y, span).turn);
+    return fabs(turn - rint(turn)) < 0.02 ? rint(turn) : must_be_whole ? INFINITY : turn;
+}
+
+/* The union of groups, each the intersection of its layers. A group is one layer, one scene or all. */
+static bool find_extent(ta_layer *const *layers, int count, const int *scenes, const ta_grid_options *options,
+                        const ta_grid *base, const ta_layer *must_line_up_with, ta_box *all)
+{
+    ta_flow *flow = layers[0]->flow;
+    const ta_extent extent = options->extent;
+    const ta_layer *endless = NULL;
+    ta_box *boxes = ta_flow_alloc(flow, (size_t)count, sizeof *boxes);
+    for (int i = 0; boxes && i < count; i++)
+        if (repeats_grid(layers, i))
+            boxes[i] = boxes[i - 1];
+        else if (!find_box(layers[i], base, must_line_up_with, &boxes[i], &endless))
+            return false;
+    if (!boxes)
+        return false;
+    if (endless && !has_bounds(options))
+        ta_flow_notice(flow,
+                       "%s has no end in %s, so the grid stops half an equator from the origin: for another "
+                       "area give --bounds",
+                       ta_layer_origin(endless), ta_crs_name(base->crs));
+    const double turn = turn_among(base, boxes, count, must_line_up_with);
+    ta_box common = boxes[0];
+    int apart = 0, groups = 0;
+    for (int i = 0, first = 0; i < count; i++) {
+        common = i == first ? boxes[i] : ta_box_intersection(common, boxes[i], turn);
+        const bool meet = i == first || (common.right - common.left > TA_GRID_TOLERANCE &&
+                                         common.bottom - common.top > TA_GRID_TOLERANCE);
+        apart = apart || meet ? apart : i;
+        if (i + 1 < count && extent != TA_EXTENT_UNION &&
+            (extent == TA_EXTENT_INTERSECTION || !scenes || scenes[i + 1] == scenes[i]))
+            continue;
+        first = i + 1;
+        if (meet)
+            boxes[groups++] = common;
+    }
+    *all = ta_box_union(boxes, groups, turn);
+    return all->left < all->right ||
+           ta_flow_fail(layers[0]->flow, TA_ERR_MISMATCH,
+                        "the inputs don't overlap: %s has %s, and %s has %s", ta_layer_origin(layers[0]),
+                        ta_grid_describe(&layers[0]->grid).text, ta_layer_origin(layers[apart]),
+                        ta_grid_describe(&layers[apart]->grid).text);
+}
+
+/* Grows a box to whole cells of `base`, except past a pole or a whole turn. */
+static ta_box with_whole_cells(ta_flow *flow, const ta_grid *base, ta_box box)
+{
+    const double noise = TA_GRID_TOLERANCE;
+    ta_crs_geometry crs;
+    ta_error err;
+    if (!ta_flow_accept(flow, base->crs->ops->get_geometry(base->crs, &crs, &err), &err))
+        return box;
+    const double pole = crs.geographic ? crs.turn / 4 / fabs(base->transform[5]) : INFINITY;
+    box.right = box.left + fmin(ceil(box.right - box.left - noise), ta_grid_columns_in(base, crs.turn));
+    box.top = box.top < 0.5 - pole ? -pole : box.top;
+    const double rows = fmin(ceil(box.bottom - box.top - noise), 2 * pole);
+    box.bottom = box.bottom > pole - 0.5 ? pole : fmin(box.top + rows, pole);
+    box.top = fmin(box.top, box.bottom - rows);
     return box;
 }
 
@@ -212,12 +314,14 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
         return NULL;
     ta_box box = {0, 0, base.cols, .bottom = base.rows};
     const bool may_resample = options->crs || options->resampling != TA_RESAMPLE_DEFAULT;
-    if (!ta_flow_ok(flow) || (!options->like && !find_extent(layers, count, scenes, options->extent, &base,
+    if (!ta_flow_ok(flow) || (!options->like && !find_extent(layers, count, scenes, options, &base,
                                                              may_resample ? NULL : finest, &box)))
         return NULL;
     if (has_bounds(options) && !ta_grid_has_transform(&base))
         return ta_flow_fail(flow, TA_ERR_MISMATCH, "bounds need georeferencing, and %s has none",
                             ta_layer_origin(layers[0]));
+    if (box.is_curved && !finest)
+        box = with_whole_cells(flow, &base, box);
     return cut_grid(flow, base, has_bounds(options) ? box_of_bounds(&base, options->bounds) : box,
                     options->like || finest);
 }
@@ -228,8 +332,10 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     ta_flow *flow = ta_layers_flow(layers, count);
     ta_grid_options options;
     ta_error err;
-    if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err) ||
-        !ta_flow_accept(flow, check_options(&options, &err), &err))
+    if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err))
+        return NULL;
+    unwrap_bounds(layers[0], &options);
+    if (!ta_flow_accept(flow, check_options(&options, &err), &err))
         return NULL;
     for (int i = 0; options.crs && i < count; i++)
         if (!ta_layer_can_be_reprojected(layers[i]))

@@ -77,6 +77,12 @@ ta_layer *ta_layer_with_markers(ta_layer *layer)
     return ta_layer_coarsening_by(ta_layer_selecting_by(*widened, select_widened), ta_coarsen_cellwise);
 }
 
+/* Where the input may have cells, round the globe too. */
+static ta_window source_extent(const ta_layer *layer)
+{
+    return ta_ring_extent(((const regrid_state *)layer->state)->mapping.ring, layer->inputs[0]->extent);
+}
+
 /* A shift by whole cells */
 
 static ta_window shifted(const ta_layer *layer, ta_window window)
@@ -125,7 +131,7 @@ static ta_window find_reach(const ta_layer *layer, ta_window window, ta_patch *p
     if (state->on_lattice)
         return ta_lattice_reach(&state->lattice, window);
     const ta_box box = ta_mapping_apply(&state->mapping, window, ta_takes_areas(state->method), patch);
-    return ta_box_cells(box, state->margin_x, state->margin_y, layer->inputs[0]->extent);
+    return ta_box_cells(box, state->margin_x, state->margin_y, source_extent(layer));
 }
 
 /* Gives the halves of a window that has too many source cells to read at once. */
@@ -145,17 +151,43 @@ static ta_window in_result(const resampling *job, ta_window window)
                        window.rows};
 }
 
+/* A patch may count a ring's columns from another turn than its window does. */
+static ta_window on_turn_of(ta_window reach, ta_window held, int period)
+{
+    ta_window best = held;
+    for (int turns = -1; turns <= 1; turns += 2) {
+        const ta_window other = {held.col + turns * period, held.row, held.cols, held.rows};
+        best = ta_window_intersect(reach, other).cols > ta_window_intersect(reach, best).cols ? other : best;
+    }
+    return best;
+}
+
+/* On a map with edges that don't join, that is far more than a cell's usual width. */
+static double find_tear(const regrid_state *state)
+{
+    const ta_mapping *mapping = &state->mapping;
+    if (mapping->turn > 0 || !mapping->projection)
+        return ta_mapping_turn(mapping) / 8;
+    return fmax(8 * fmax(state->stretch.x, state->stretch.y), mapping->to.cols / 16.0);
+}
+
 static ta_status resample_patch(resampling *job, ta_window window, const ta_tile *source, ta_window held,
                                 ta_error *err)
 {
     const regrid_state *state = job->layer->state;
+    const ta_mapping *mapping = &state->mapping;
+    const ta_window reach = find_reach(job->layer, window, job->patch);
+    held = on_turn_of(reach, held, mapping->ring.period);
     ta_resampler with = {.shrink_x = state->shrink.x,
                          .shrink_y = state->shrink.y,
-                         .turn = ta_mapping_turn(&state->mapping),
+                         .turn = mapping->turn > 0 && mapping->ring.period ? mapping->ring.period
+                                                                           : ta_mapping_turn(mapping),
+                         .tear = find_tear(state),
+                         .pole_rows = {mapping->pole_rows[0], mapping->pole_rows[1]},
                          .source_window = held,
                          .scratch = &job->scratch,
                          .scratch_size = &job->scratch_size};
-    with.reach = ta_window_intersect(find_reach(job->layer, window, job->patch), held);
+    with.reach = ta_window_intersect(reach, held);
     job->patch->window = in_result(job, window);
     for (int band = 0; band < source->band_count; band++) {
         with.method = method_for(&job->layer->inputs[0]->bands[band], state->method);
@@ -195,8 +227,9 @@ static ta_status resample_window(resampling *job, ta_window window, ta_error *er
         return resample_window(job, halves[1], err);
     }
     ta_tile *source;
-    ta_status status = ta_layer_read(job->layer->inputs[0],
-                                     &(ta_place){job->place->task, reach, job->place->scene}, &source, err);
+    ta_status status =
+        ta_ring_read(((const regrid_state *)job->layer->state)->mapping.ring, job->layer->inputs[0],
+                     &(ta_place){job->place->task, reach, job->place->scene}, &source, err);
     for (int band = 0; !source && band < job->result->band_count; band++)
         ta_band_clear(&job->result->bands[band].memory, in_result(job, window));
     if (source)
@@ -210,7 +243,7 @@ static ta_window within_source(const ta_layer *layer, ta_window window)
 {
     const regrid_state *state = layer->state;
     const ta_window inside = ta_window_intersect(window, layer->extent);
-    return state->on_lattice ? ta_lattice_covered(&state->lattice, inside, layer->inputs[0]->extent) : inside;
+    return state->on_lattice ? ta_lattice_covered(&state->lattice, inside, source_extent(layer)) : inside;
 }
 
 static ta_status read_resampled(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
@@ -233,13 +266,13 @@ static size_t trace_window(const ta_layer *layer, ta_footprint footprint, ta_tra
     const ta_layer *input = layer->inputs[0];
     ta_box bound;
     const bool is_bounded = !state->on_lattice && ta_mapping_bound(&state->mapping, footprint.window, &bound);
-    ta_window reach =
-        is_bounded ? ta_box_cells(bound, state->margin_x, state->margin_y, input->extent) : (ta_window){0};
+    ta_window reach = is_bounded ? ta_box_cells(bound, state->margin_x, state->margin_y, source_extent(layer))
+                                 : (ta_window){0};
     if (!is_bounded || ta_window_cells(reach) > MOST_SOURCE_CELLS)
         reach = find_reach(layer, footprint.window, NULL);
     ta_window halves[2];
     if (!must_split(footprint.window, reach, halves))
-        return ta_layer_trace(input, (ta_footprint){reach, footprint.scene}, tracer);
+        return ta_ring_trace(state->mapping.ring, input, (ta_footprint){reach, footprint.scene}, tracer);
     const size_t first = trace_window(layer, (ta_footprint){halves[0], footprint.scene}, tracer),
                  second = trace_window(layer, (ta_footprint){halves[1], footprint.scene}, tracer);
     return TA_MAX_OF(first, second);
@@ -305,11 +338,11 @@ bool ta_regrid_resamples(const ta_layer *layer)
 static bool covers_grid(const ta_mapping *mapping, const ta_layer *input)
 {
     const ta_box box = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from));
-    const ta_window has = input->extent;
+    const ta_window has = ta_ring_extent(mapping->ring, input->extent);
     const double noise = 1e-6;
-    return ta_mapping_is_affine(mapping) && !input->has_gaps && box.left >= has.col - noise &&
-           box.top >= has.row - noise && box.right <= has.col + has.cols + noise &&
-           box.bottom <= has.row + has.rows + noise;
+    return ta_mapping_is_affine(mapping) && !input->has_gaps && input->extent.cols >= mapping->ring.period &&
+           box.left >= has.col - noise && box.top >= has.row - noise &&
+           box.right <= has.col + has.cols + noise && box.bottom <= has.row + has.rows + noise;
 }
 
 static void choose_reach(regrid_state *state, ta_window extent)
@@ -349,6 +382,10 @@ static void find_lattice(regrid_state *state, const ta_layer *input)
     state->on_lattice = ta_mapping_is_affine(&state->mapping) && state->mapping.lined_up &&
                         find_axis(affine[0], affine[1], &state->lattice.across) &&
                         find_axis(affine[3], affine[5], &state->lattice.down);
+    /* A lattice would put a centre that is on the pole past the last row. */
+    const double last_edge = (input->grid.rows - affine[3]) / affine[5];
+    state->on_lattice &=
+        isnan(state->mapping.pole_rows[0]) || fabs(last_edge - floor(last_edge) - 0.5) > 1e-9;
     for (int band = 0; band < input->band_count; band++)
         state->on_lattice &= takes_nearest(&input->bands[band], state);
 }
@@ -366,12 +403,17 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
         return target ? layer : NULL;
     regrid_state state = {.method = resampling == TA_RESAMPLE_DEFAULT ? TA_RESAMPLE_NEAREST : resampling};
     ta_mapping onto;
-    if (!ta_mapping_init(&onto, flow, &layer->grid, &target->grid, ta_layer_origin(layer)) ||
+    const bool may_centre =
+        layer->extent.cols == layer->grid.cols && !ta_crs_equal(layer->grid.crs, target->grid.crs);
+    const ta_grid outline = may_centre ? ta_grid_centred(&layer->grid) : layer->grid;
+    if (!ta_mapping_init(&onto, flow, &outline, &target->grid, ta_layer_origin(layer)) ||
         !ta_mapping_init(&state.mapping, flow, &target->grid, &layer->grid, ta_layer_origin(layer)))
         return NULL;
     const ta_window extent = ta_mapping_preimage(&state.mapping, &onto, layer->extent);
     const bool shifts = !is_overview && ta_mapping_is_affine(&state.mapping) && state.mapping.lined_up &&
                         state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
+    if (!shifts)
+        ta_mapping_join_ends(&state.mapping, &onto);
     choose_reach(&state, extent);
     find_lattice(&state, layer);
     if (shifts)

@@ -25,10 +25,11 @@ typedef struct {
 } gradient_map;
 
 /*
- * `heights` is the top left neighbour of the run's first cell. With `shapes`, `map` gives the rise to the next column and row. Returns how many results are undefined.
+ * `heights` is the top left neighbour of the run's first cell. With `shapes`, `map` gives the rise to the
+ * next column and row. Returns how many results are undefined.
  */
-typedef size_t terrain_fn(const terrain_state *state, const gradient_map *map, const ta_cell_shape *shapes, const double *heights,
-                          size_t pitch, size_t length, double *results);
+typedef size_t terrain_fn(const terrain_state *state, const gradient_map *map, const ta_cell_shape *shapes,
+                          const double *heights, size_t pitch, size_t length, double *results);
 
 static inline double or_centre(double height, double centre)
 {
@@ -77,9 +78,9 @@ static gradient_map map_of_row(const terrain_state *state, int row)
  * Fills what lies past the grid's edge in the three rows round `row`, as gdaldem does: it extrapolates,
  * except that in the first and last rows it repeats the outer columns.
  */
-static void extend_edges(const ta_grid *grid, ta_window window, int row, double *heights)
+static void extend_edges(const ta_grid *grid, const ta_tile *tile, ta_window inside, int row, double *heights)
 {
-    const ptrdiff_t pitch = window.cols + 2;
+    const ptrdiff_t pitch = inside.cols + 2;
     const bool first = row == 0, last = row == grid->rows - 1;
     for (double *line = heights; line < heights + 3 * pitch; line += pitch) {
         double *end = line + pitch - 1;
@@ -89,8 +90,8 @@ static void extend_edges(const ta_grid *grid, ta_window window, int row, double 
                      right = first || last    ? end[-1]
                              : grid->cols > 1 ? 2 * end[-1] - end[-2]
                                               : TA_NODATA;
-        *line = window.col == 0 ? left : *line;
-        *end = window.col + window.cols == grid->cols ? right : *end;
+        *line = inside.col == 0 ? left : *line;
+        *end = inside.col + inside.cols == tile->cols ? right : *end;
     }
     for (ptrdiff_t i = 0; first != last && i < pitch; i++)
         heights[i + (first ? 0 : 2 * pitch)] = 2 * heights[i + pitch] - heights[i + (first ? 2 * pitch : 0)];
@@ -99,7 +100,7 @@ static void extend_edges(const ta_grid *grid, ta_window window, int row, double 
 static ta_status fill_tile(const terrain_state *state, const ta_tile *tile, ta_window window,
                            ta_kernel *kernel, double *heights, ta_shape_rows *ground, ta_error *err)
 {
-    const ta_window inside = ta_window_within(window, ta_window_buffered(window, 1, state->grid));
+    const ta_window inside = ta_window_within(window, ta_window_held(tile, window, 1, state->grid));
     const ta_loader loader = ta_loader_for(&tile->bands[0].memory, kernel->options.raw);
     const size_t pitch = (size_t)window.cols + 2;
     terrain_fn *terrain_run = *TA_SELECT_PATH(loop);
@@ -111,12 +112,13 @@ static ta_status fill_tile(const terrain_state *state, const ta_tile *tile, ta_w
         if (row % STRIP_ROWS == 0)
             ta_load_padded(tile, &loader, ta_window_grow(strip, 1), heights);
         double *three_rows = heights + (size_t)(row % STRIP_ROWS) * pitch, results[TA_RUN];
-        extend_edges(state->grid, window, window.row + row, three_rows);
+        extend_edges(state->grid, tile, inside, window.row + row, three_rows);
         const gradient_map map = map_of_row(state, window.row + row);
         const ta_cell_shape *shapes = ground ? ta_shapes_of_row(ground, row) : NULL;
         for (int col = 0; col < window.cols; col += TA_RUN) {
             const size_t length = ta_run_length(col, window.cols);
-            kernel->counts.undefined += terrain_run(state, &map, shapes ? shapes + col : NULL, three_rows + col, pitch, length, results);
+            kernel->counts.undefined += terrain_run(state, &map, shapes ? shapes + col : NULL,
+                                                    three_rows + col, pitch, length, results);
             TA_TRY(ta_store(&storer, col, row, length, results, err));
         }
     }
@@ -148,7 +150,9 @@ static ta_status terrain_tile(const ta_tile *tile, const ta_place *place, void *
     ta_shape_rows ground = {0};
     if (heights && state->ground.to_latitudes)
         ground = ta_shape_rows_in(&state->ground, window, heights + strip_cells(window.cols));
-    const ta_status status = heights ? fill_tile(state, tile, window, &kernel, heights, ground.cells ? &ground : NULL, err) : TA_ERR_MEMORY;
+    const ta_status status =
+        heights ? fill_tile(state, tile, window, &kernel, heights, ground.cells ? &ground : NULL, err)
+                : TA_ERR_MEMORY;
     free(heights);
     return ta_kernel_end(&kernel, status, out);
 }
@@ -185,13 +189,14 @@ static void find_height_unit(terrain_state *state, const ta_layer *heights)
 {
     const char *origin = ta_layer_origin(heights), *unit = heights->bands->unit;
     if (!heights->grid.crs || !ta_grid_has_transform(&heights->grid)) {
-        ta_flow_warn(heights->flow,
-                     ta_grid_has_transform(&heights->grid)
-                         ? "%s has no CRS, so its cells are taken to be in the unit of its heights: give it one "
-                           "(--input-crs)"
-                         : "%s has no transform, so its cells are taken to be 1 wide, in the unit of its heights: "
-                           "give it a world file or, if it has RPCs, apply them with gdalwarp",
-                     origin);
+        ta_flow_warn(
+            heights->flow,
+            ta_grid_has_transform(&heights->grid)
+                ? "%s has no CRS, so its cells are taken to be in the unit of its heights: give it one "
+                  "(--input-crs)"
+                : "%s has no transform, so its cells are taken to be 1 wide, in the unit of its heights: "
+                  "give it a world file or, if it has RPCs, apply them with gdalwarp",
+            origin);
         return;
     }
     const double metres = ta_height_metres(heights, 0);
@@ -200,16 +205,18 @@ static void find_height_unit(terrain_state *state, const ta_layer *heights)
     const char *name = ta_unit_metres(unit) > 0 ? unit : ta_height_unit_of(metres);
     name = name ? name : "the unit of its CRS";
     if (converts && fabs(state->height_unit / conversion - 1) < 0.01)
-        ta_flow_warn(heights->flow,
-                     "%s: its heights are in %s, and are converted, so the z factor converts them twice: leave it out",
-                     origin, name);
+        ta_flow_warn(
+            heights->flow,
+            "%s: its heights are in %s, and are converted, so the z factor converts them twice: leave it out",
+            origin, name);
     else if (converts)
         ta_flow_notice(heights->flow, "%s: its heights are in %s, and are converted", origin, name);
     if (ta_unit_is_stated(unit) && ta_unit_metres(unit) == 0 && state->height_unit == 1)
-        ta_flow_warn(heights->flow,
-                     "%s is in \"%.40s\", which is no length known here, and is taken to be in %s: if it is not, "
-                     "give a z factor",
-                     origin, unit, name);
+        ta_flow_warn(
+            heights->flow,
+            "%s is in \"%.40s\", which is no length known here, and is taken to be in %s: if it is not, "
+            "give a z factor",
+            origin, unit, name);
     state->height_unit *= metres;
 }
 
@@ -219,13 +226,15 @@ static bool measure(terrain_state *state, const ta_layer *heights)
     const char *origin = ta_layer_origin(heights);
     ta_error err;
     if (heights->band_count != 1)
-        return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s has %d bands, and terrain needs the one that holds heights",
-                            origin, heights->band_count);
+        return ta_flow_fail(flow, TA_ERR_MISMATCH,
+                            "%s has %d bands, and terrain needs the one that holds heights", origin,
+                            heights->band_count);
     if ((heights->grid.control_point_count > 0 && !ta_layer_require_transform(heights, "terrain")) ||
         !ta_flow_accept(flow, ta_ground_of(&heights->grid, &state->ground, &err), &err))
         return false;
     if (!ta_ground_has_even_rows(&state->ground))
-        return ta_flow_fail(flow, TA_ERR_UNSUPPORTED, "%s is a rotated longitude-latitude grid: reproject it", origin);
+        return ta_flow_fail(flow, TA_ERR_UNSUPPORTED, "%s is a rotated longitude-latitude grid: reproject it",
+                            origin);
     find_height_unit(state, heights);
     const ta_ground_need need = state->op == TA_TERRAIN_SLOPE ? TA_TRUE_LENGTHS : TA_TRUE_BEARINGS;
     if (!state->on_map && !ta_find_distortion(heights, need, &state->ground))
@@ -245,8 +254,7 @@ ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain
              : NULL;
     ta_error err;
     if (!state || !ta_flow_accept(flow, read_options(state, options, &err), &err) ||
-        !measure(state, heights) ||
-        !(state->output = ta_output_new(flow, 1, type, storing)))
+        !measure(state, heights) || !(state->output = ta_output_new(flow, 1, type, storing)))
         return NULL;
     const size_t strip_bytes = scratch_bytes(state, heights->tile_size);
     ta_layer *result = ta_layer_new_buffered(heights, &(ta_buffering){1, terrain_tile, state,

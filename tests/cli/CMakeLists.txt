@@ -3,3 +3,4 @@ foreach(name calc composite field_faults files index info interpolate manual rea
 endforeach()
 tilealg_python_test(sensors $<TARGET_FILE:tilealg_command>)
 tilealg_fuzz(weights SOURCES ${PROJECT_SOURCE_DIR}/src/cli/weights.c LIBRARIES tilealg_cmdkit)
+tilealg_python_test(globe $<TARGET_FILE:tilealg_command>)
