@@ -25,7 +25,7 @@ TA_API ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, con
 
 /**
  * The same in one call, with the default options: `formula` over `layers`, which it calls by `names`. A
- * mistake in the text fails the flow, and warnings go to its `notice` function.
+ * mistake in the text fails the flow, and warnings go to its `warning` function.
  */
 TA_API ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_layer *const *layers,
                                   int count, ta_cell_type type);

@@ -42,9 +42,10 @@ typedef struct ta_expr_options {
     const ta_expr_definition *definitions;
     int definition_count;
     const char *mask;     /* a formula: every result is NoData where it is 0 or NoData */
-    ta_notice_fn *notice; /* told, while compiling, of what is valid but is likely a mistake */
+    ta_notice_fn *notice; /* gets the warnings, where there is no `warning` */
     void *user;
-    const char *score; /* a formula of one band, which comes after the others, as for TA_REDUCE_BEST */
+    const char *score;     /* a formula of one band, which comes after the others, as for TA_REDUCE_BEST */
+    ta_notice_fn *warning; /* told, while compiling, of what is valid but is likely a mistake */
 } ta_expr_options;
 
 /**

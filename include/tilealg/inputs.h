@@ -32,7 +32,8 @@ typedef struct ta_input_override {
     const char
         *nodata; /* as in ta_asset, or NULL. With no name it spares quality bands of folders and assets */
     ta_scaling scaling; /* a scale of 0 changes nothing. With no name it spares quality bands */
-    /** As in ta_asset, or NULL. With no name it is only for inputs that lack one. A nameless asset's source serves as its name. */
+    /** As in ta_asset, or NULL. With no name it is only for inputs that lack one. A nameless asset's source
+     * serves as its name. */
     const ta_crs *crs;
 } ta_input_override;
 
@@ -75,7 +76,7 @@ TA_API void ta_inputs_define(ta_inputs *inputs, const char *name, const char *fo
 
 /**
  * `formula` over the inputs in their order, as for ta_layer_calc(), with their definitions. `mask` may be
- * NULL. A mistake in the text is TA_ERR_ARGUMENT, and warnings go to the flow's `notice` function.
+ * NULL. A mistake in the text is TA_ERR_ARGUMENT, and warnings go to the flow's `warning` function.
  */
 TA_API const ta_expr *ta_inputs_compile(const ta_inputs *inputs, const char *formula, const char *mask);
 

@@ -78,7 +78,10 @@ static void warn_of_own_output(kit_job *job, const char *path, const cli_inputs 
     for (int i = 0; path && i < inputs->count && stat(path, &output) == 0; i++)
         if (inputs->items[i].layer && inputs->items[i].path && stat(inputs->items[i].path, &input) == 0 &&
             input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            kit_warn(job, "%s is the output, and also counts as one of the scenes", inputs->items[i].path);
+            kit_warn(job,
+                     "%s is the output, and also counts as one of the scenes: give it a name that the globs "
+                     "don't match",
+                     inputs->items[i].path);
 }
 
 static void write_scenes(kit_job *job, const cli_output *output, ta_layer *composite,

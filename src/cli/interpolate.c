@@ -333,7 +333,7 @@ static void warn_if_far(kit_job *job, const cli_survey *samples, ta_bounds wante
     if (cli_gap_between(box, wanted) > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
         kit_warn(job,
                  "all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
-                 "the axes swapped, or in another CRS?",
+                 "the axes swapped, or in another CRS? --samples-crs names theirs",
                  name, box.x_min, box.y_min, box.x_max, box.y_max);
 }
 

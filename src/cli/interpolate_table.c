@@ -131,7 +131,8 @@ static const ta_crs *choose_crs(kit_job *job, const cli_covariates *covariates, 
                  survey->table->path, samples->table->path);
     const bool grid_has_no_crs = covariates->grid && !covariates->grid->crs;
     if (text && grid_has_no_crs)
-        kit_warn(job, "the rasters have no CRS, so they are taken to be in that of --samples-crs");
+        kit_warn(job, "the rasters have no CRS, so they are taken to be in that of --samples-crs: if they "
+                      "are not, give the samples in the rasters' coordinates");
     if (!text && !grid_has_no_crs && survey->in_degrees && kit_ok(job)) {
         text = "EPSG:4326";
         kit_notice(job, "%s: the coordinates are taken to be in %s%s", survey->table->path, text,

@@ -152,8 +152,9 @@ static ta_rescaling read_scaling(const layout *l, int row, const int *columns)
                                 kit_cell_number(l->job, l->table, row, columns[1])};
     for (int k = 0; k < 2; k++)
         if (columns[k] >= 0 && isnan(k ? scaling.offset : scaling.scale) && kit_ok(l->job))
-            kit_warn(l->job, "%s, row %d: %s is empty, so the files' own tags hold", l->table->path,
-                     l->table->rows[row].number, l->table->header.cells[columns[k]]);
+            kit_warn(l->job,
+                     "%s, row %d: %s is empty, so the files' own tags hold: fill it in if they are wrong",
+                     l->table->path, l->table->rows[row].number, l->table->header.cells[columns[k]]);
     if (scaling.scale == 0)
         kit_refuse_cell(l->job, l->table, row, columns[0], "cannot be a scale");
     if (scaling.offset == -1000 && scaling.scale != 1)

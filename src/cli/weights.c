@@ -1,10 +1,12 @@
 #include "cli/weights.h"
 
+#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "cmdkit/table.h"
 #include "cmdkit/text.h"
 
 enum { MOST_WEIGHTS = TA_MAX_KERNEL_SIDE * TA_MAX_KERNEL_SIDE, MOST_BYTES = 64 * MOST_WEIGHTS };
@@ -45,7 +47,6 @@ static int indent_after(const char *text)
 
 void cli_parse_weights(kit_job *job, const char *text, ta_focal_options *options)
 {
-    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     const int indent = indent_after(text), brackets = count_of(text, strspn(text, between), "[");
     text += strspn(text, between);
     const char *next_line = text + strcspn(text, "\r\n");
@@ -88,20 +89,73 @@ void cli_parse_weights(kit_job *job, const char *text, ta_focal_options *options
     options->kernel_rows = rows;
 }
 
+/* Files */
+
+/* Comments, as numpy's savetxt() writes them, and Excel's line that names the separator. */
+static char *without_remarks(kit_job *job, const char *text)
+{
+    char *kept = kit_alloc(job, strlen(text) + 1, 1), *end = kept;
+    if (strncmp(text, "sep=", strlen("sep=")) == 0)
+        text += strcspn(text, "\r\n");
+    while (*text) {
+        /* A spreadsheet's #N/A is no comment. */
+        if (*text == '#' && !isupper((unsigned char)text[1]))
+            text += strcspn(text, "\r\n");
+        else
+            *end++ = *text++;
+    }
+    return kept;
+}
+
+/* Whether semicolons or tabs part all the cells of a line, with any comma a decimal mark. */
+static bool is_spreadsheet_row(const char *line)
+{
+    const size_t length = strcspn(line, "\r\n");
+    int cells = 0;
+    for (const char *cell = line; cell < line + length; cell++) {
+        cell += strspn(cell, " ");
+        const size_t size = strcspn(cell, ";\t\r\n "), whole = strcspn(cell, ",;\t\r\n ");
+        /* 1,250 could have a thousands mark, and 0,250 could not. */
+        const bool could_be_thousands = size == whole + 4 && whole > 0 && strtol(cell, NULL, 10) != 0;
+        if (whole < size && (count_of(cell, size, ",.") > 1 || whole == 0 || could_be_thousands ||
+                             !isdigit((unsigned char)cell[whole + 1])))
+            return false;
+        cells += size > 0;
+        cell += size + strspn(cell + size, " ");
+        if (!strchr(";\t\r\n", *cell))
+            return false;
+    }
+    return cells != 1;
+}
+
+/* Spreadsheets part cells by semicolons where the comma is the decimal mark, so these end no rows. */
+static void respell_spreadsheet(char *text)
+{
+    if (strpbrk(text, "[]"))
+        return;
+    for (const char *line = text; *line; line += strcspn(line, "\r\n"), line += strspn(line, "\r\n"))
+        if (!is_spreadsheet_row(line))
+            return;
+    for (char *at = text; *at; at++)
+        *at = (char)(*at == ',' ? '.' : *at == ';' ? ',' : *at);
+}
+
+void cli_parse_weights_file(kit_job *job, const char *text, ta_focal_options *options)
+{
+    char *plain = without_remarks(job, text);
+    respell_spreadsheet(plain);
+    cli_parse_weights(job, plain, options);
+}
+
 void cli_read_weights(kit_job *job, const char *given, ta_focal_options *options)
 {
-    FILE *file = fopen(given, "rb");
-    if (!file && *given && !strpbrk(given, between) && given[strspn(given, "0123456789.-")]) {
+    if (access(given, F_OK) == 0) {
+        const char *text = kit_read_text(job, given, MOST_BYTES);
+        if (text)
+            cli_parse_weights_file(job, text, options);
+    } else if (*given && !strpbrk(given, between) && given[strspn(given, "0123456789.-")]) {
         kit_fail(job, "cannot read the kernel %s: %s", given, strerror(errno));
-    } else if (!file) {
-        cli_parse_weights(job, given, options);
     } else {
-        char *text = kit_alloc(job, MOST_BYTES + 1, 1);
-        const size_t size = fread(text, 1, MOST_BYTES, file);
-        if (ferror(file) || size == MOST_BYTES || strlen(text) != size)
-            kit_fail(job, "cannot read the kernel %s as plain text of less than %s", given,
-                     kit_bytes_text(job, MOST_BYTES));
-        fclose(file);
-        cli_parse_weights(job, text, options);
+        cli_parse_weights(job, given, options);
     }
 }

@@ -153,9 +153,11 @@ static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_g
         if (table->columns[i].measure != CLI_AREA)
             continue;
         if (grid->control_point_count > 0)
-            kit_warn(job, "the raster is placed only by control points, so its areas are not known: apply them first, with gdalwarp");
+            kit_warn(job, "the raster is placed only by control points, so its areas are not known: apply "
+                          "them first, with gdalwarp");
         else if (!ta_grid_has_transform(grid))
-            kit_warn(job, "the raster has no transform, so areas take each cell for a square metre: give it a world file or, if it has RPCs, apply them with gdalwarp");
+            kit_warn(job, "the raster has no transform, so areas take each cell for a square metre: give it "
+                          "a world file or, if it has RPCs, apply them with gdalwarp");
         else if (!grid->crs)
             kit_warn(job, "there is no CRS, so areas take the grid's unit for a metre: add --input-crs");
     }
@@ -198,7 +200,8 @@ static void run(kit_job *job)
     if (!kit_run(job))
         return;
     if (table.table->count == 0)
-        kit_notice(job, "the table is empty: no cell has both a zone and a value");
+        kit_warn(job, "the table is empty: no cell has both a zone and a value. Check that the two overlap, "
+                      "and the NoData of each");
     if (!file.path)
         cli_write_zonal_table(stdout, &table);
     else if (kit_write_file(job, file, cli_write_zonal_table, &table))

@@ -73,7 +73,11 @@ void kit_report(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 /* One that even a quiet job gives, because the result may be wrong. It names the fix. */
 void kit_warn(kit_job *job, const char *format, ...) KIT_PRINTF(2);
 
-/* Makes the flow that the run options ask for, and holds its outputs. No other place in a command makes one. */
+/* The two as callbacks of the library, whose `user` is the job. */
+ta_notice_fn kit_pass_notice, kit_pass_warning;
+
+/* Makes the flow that the run options ask for, and holds its outputs. No other place in a command makes one.
+ */
 bool kit_start(kit_job *job);
 /* Runs the flow, with a progress bar. From here on SIGINT, SIGTERM and SIGHUP cancel the job. */
 bool kit_run(kit_job *job);
@@ -85,7 +89,8 @@ bool kit_go_on(kit_job *job);
 /* The closing summary of a raster that was written. */
 void kit_summarise(kit_job *job, const char *path, const char *contents, const ta_counts *counts);
 
-/* Publishes all outputs, or reports any failure, standard output's too. Frees the job, and gives the exit status. */
+/* Publishes all outputs, or reports any failure, standard output's too. Frees the job, and gives the exit
+ * status. */
 int kit_finish(kit_job *job);
 /* Only frees it. */
 void kit_free(kit_job *job);

@@ -8,19 +8,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "cmdkit/text.h"
 
 typedef struct {
     char *bytes;
     size_t size;
 } text;
 
-static text read_bytes(kit_job *job, const char *path)
+/* A pipe has no size to go by. */
+static text read_bytes(kit_job *job, const char *path, size_t limit)
 {
     text all = {0};
+    struct stat status;
+    const bool too_large =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size > limit;
     FILE *file = fopen(path, "rb"), *copy = file ? open_memstream(&all.bytes, &all.size) : NULL;
     char block[1 << 16];
     for (size_t size, total = 0;
-         copy && total <= KIT_MAX_TABLE_BYTES && (size = fread(block, 1, sizeof block, file)); total += size)
+         copy && !too_large && total <= limit && (size = fread(block, 1, sizeof block, file)); total += size)
         fwrite(block, 1, size, copy);
     if (!copy || ferror(file) || ferror(copy))
         kit_fail(job, "cannot read %s: %s", path, strerror(errno));
@@ -29,8 +37,8 @@ static text read_bytes(kit_job *job, const char *path)
     if (file)
         fclose(file);
     kit_own(job, all.bytes, free);
-    if (all.size > KIT_MAX_TABLE_BYTES)
-        kit_fail(job, "%s is larger than the limit of %d MiB for a table", path, KIT_MAX_TABLE_BYTES >> 20);
+    if (too_large || all.size > limit)
+        kit_fail(job, "%s is larger than the limit of %s", path, kit_bytes_text(job, limit));
     return all;
 }
 
@@ -38,7 +46,7 @@ static text read_bytes(kit_job *job, const char *path)
 static text to_utf8(kit_job *job, text given, const char *encoding)
 {
     size_t room = 3 * given.size;
-    char *start = kit_alloc(job, room, 1), *end = start;
+    char *start = kit_alloc(job, room + 1, 1), *end = start;
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
         return (text){0};
@@ -66,6 +74,27 @@ static text decode(kit_job *job, const char *path, text given)
     /* Excel's plain CSV, in western Europe and the Americas. */
     const text western = to_utf8(job, given, "WINDOWS-1252");
     return western.bytes ? western : given;
+}
+
+const char *kit_read_text(kit_job *job, const char *path, size_t limit)
+{
+    const text raw = read_bytes(job, path, limit), all = kit_ok(job) ? decode(job, path, raw) : raw;
+    if (kit_ok(job) && all.bytes && memchr(all.bytes, '\0', all.size))
+        kit_fail(job, "%s is not text: save it as CSV in UTF-8", path);
+    return kit_ok(job) ? all.bytes : NULL;
+}
+
+/* The format of text that would otherwise be refused for its quotes or its headings, or NULL. */
+static const char *other_format(const char *start)
+{
+    static const char spaces[] = " \t\r\n";
+    start += strspn(start, spaces);
+    const char *next = *start ? start + 1 + strspn(start + 1, spaces) : start;
+    if (*next && ((*start == '{' && strchr("\"}", *next)) || (*start == '[' && strchr("{[\"]", *next))))
+        return "JSON";
+    if (strncasecmp(start, "<html", 5) == 0 || strncasecmp(start, "<!doctype html", 14) == 0)
+        return "a web page";
+    return strncmp(start, "<?xml", 5) == 0 ? "XML" : NULL;
 }
 
 /* The rows that one separator gives. With no `rows` they are only counted. */
@@ -217,11 +246,14 @@ static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, 
 
 const kit_table *kit_read_table(kit_job *job, const char *path, const char *const *expected)
 {
-    const text all = decode(job, path, read_bytes(job, path));
-    if (!kit_ok(job) || !all.bytes)
+    const char *contents = kit_read_text(job, path, KIT_MAX_TABLE_BYTES);
+    if (!contents)
         return NULL;
-    if (memchr(all.bytes, '\0', all.size))
-        return kit_fail(job, "%s is not text: save the table as CSV in UTF-8", path), NULL;
+    if (other_format(contents))
+        return kit_fail(job, "%s is %s, not a table: give CSV with a row of headings", path,
+                        other_format(contents)),
+               NULL;
+    const text all = {(char *)contents, strlen(contents)};
     const parse counted = count_rows(all);
     if (counted.malformed)
         return kit_fail(job, "%s, row %d: a quote is never closed", path, counted.number + 1), NULL;

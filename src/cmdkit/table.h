@@ -33,6 +33,9 @@ typedef struct {
  */
 const kit_table *kit_read_table(kit_job *job, const char *path, const char *const *expected);
 
+/* A whole file as UTF-8, from the same encodings as a table. The job owns it. NULL on failure. */
+const char *kit_read_text(kit_job *job, const char *path, size_t limit);
+
 /* Equal but for letter case, and spaces or dashes in place of underscores. */
 bool kit_same_heading(const char *a, const char *b);
 /* -1 if there is none. An exact name wins, and two that match alike fail the job. */

@@ -285,6 +285,7 @@ ta_status ta_expr_compile(const char *formula, const ta_expr_input *inputs, int 
     TA_REQUIRE(formula, err);
     ta_compiler c = {.inputs = inputs, .input_count = input_count};
     TA_TRY(TA_READ_SIZED(ta_expr_options, &c.options, options, err));
+    c.options.notice = c.options.warning ? c.options.warning : c.options.notice;
     TA_TRY(check_inputs(inputs, input_count, &c.options, err));
     if (!(c.expr = ta_alloc_zeroed(1, sizeof *c.expr, err)))
         return TA_ERR_MEMORY;

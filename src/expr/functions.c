@@ -249,6 +249,12 @@ static values gather(const call *f)
              f->c->graph->nodes[last->node].is.op == TA_OP_CONSTANT)
         ta_refuse(f->c, last->span,
                   "numpy takes this for an axis\nWrite `axis=0` for all bands, or drop `np.` for a value.");
+    else if (f->count == 1 && !is_list(items) && f->c->graph->nodes[ARGUMENT(0)].each == 0)
+        ta_refuse(
+            f->c, f->at,
+            "`%.*s` works cell by cell, and needs several values: it is no statistic of a whole raster\n"
+            "Take that number from `tilealg info --stats`, and write it in the formula.",
+            TA_SPAN_TEXT(f->name));
     else if (f->count == 1 && !is_list(items))
         ta_refuse(f->c, f->at,
                   "`%.*s` works cell by cell, and needs several values\nAdd `axis=0` for all the bands of an "

@@ -216,8 +216,12 @@ static ta_term parse_band(ta_compiler *c, const ta_term *input)
     ta_term number = {0};
     if (which.kind == TA_TOKEN_QUOTED)
         ta_advance(c);
-    else
+    else if (!at(c, ":"))
         number = parse_inner(c, parse_expression);
+    if (at(c, ":"))
+        return ta_refuse(
+            c, c->text->token.span,
+            "slices are not supported: `[]` picks one band\nList several as `[A[1], A[2], A[3]]`.");
     if (at(c, ","))
         return ta_refuse(c, c->text->token.span,
                          "GRASS's neighbours, `A[row, column]`, are not supported\nWrite `A[1]` for a band.");

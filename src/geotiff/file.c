@@ -104,8 +104,10 @@ static ta_status open_mask_file(tiff_file *file, const char *name, ta_error *err
     TA_TRY(ta_tiff_go_to(masks->tiff, masks->first_directory, err));
     TA_TRY(ta_tiff_get(masks->tiff, TA_TAG_METADATA, TIFF_ASCII, &metadata, err));
     if (metadata.count == 0 || !memmem(metadata.values, metadata.count, flags, strlen(flags))) {
-        ta_flow_notice(masks->flow, "%s is ignored, as in GDAL: its metadata doesn't say that it is a mask",
-                       name);
+        ta_flow_warn(masks->flow,
+                     "%s is ignored, as in GDAL: its metadata doesn't say that it is a mask. To apply it, "
+                     "name it as an input, and use it as the formula's mask",
+                     name);
         ta_container_close(masks);
     }
     return TA_OK;

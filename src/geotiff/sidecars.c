@@ -127,7 +127,10 @@ static ta_status read_arcgis_place(ta_header *header, const ta_xml *root, ta_err
     if (!ta_xml_child(place, "SourceGCPs"))
         return read_crs(header, ta_xml_text(ta_xml_child(ta_xml_child(place, "SpatialReference"), "WKT")),
                         err);
-    ta_flow_notice(header->flow, "the control points that ArcGIS keeps beside %s are not read", header->name);
+    ta_flow_warn(
+        header->flow,
+        "the control points that ArcGIS keeps beside %s are not read: rectify it first, as with gdalwarp",
+        header->name);
     return TA_OK;
 }
 

@@ -154,8 +154,8 @@ ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
                                       fit_model(estimator, TA_VARIOGRAM_EXPONENTIAL, cutoff)))
                           .variogram;
     if (info->variogram.partial_sill == 0)
-        ta_flow_notice(estimator->flow,
-                       "the variogram is flat: near samples are no more alike than far ones, so "
-                       "kriging gives their mean");
+        ta_flow_warn(estimator->flow,
+                     "the variogram is flat: near samples are no more alike than far ones, so "
+                     "kriging gives their mean. Give a variogram, or choose a method that uses covariates");
     return TA_OK;
 }

@@ -1,4 +1,4 @@
-foreach(name geokeys guest layouts samples sidecars write)
+foreach(name geokeys guest layouts samples sidecars outputs write)
   tilealg_test(${name} GDAL LIBRARIES ${oracle})
 endforeach()
 tilealg_test(failures GDAL LIBRARIES ${oracle} -Wl,--wrap=pwrite64,--wrap=fsync)

@@ -276,4 +276,13 @@ class Others(Case):
         np.testing.assert_array_equal(names["cross"], fits.getdata("vis.fits")["SPECTRUM"][1::3])
 
 
+class SeveralFiles(Case):
+    def test_a_full_disk_leaves_no_recording(self):
+        call = "simulate A=a.vdif B=b.vdif --sky-frequency 8.4e9 --duration 0.02 --bits A=1 --bits B=8"
+        self.call(call, 1, through=["prlimit", "--fsize=100000"])
+        self.assertEqual(("b.vdif" in self.said, "wrote" in self.said, os.listdir()), (True, False, []))
+        self.call(call)
+        self.assertEqual(sorted(os.listdir()), ["a.vdif", "b.vdif"])
+
+
 main()

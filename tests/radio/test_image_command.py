@@ -27,6 +27,13 @@ class Dirty(Case):
         np.testing.assert_allclose([east, north], [-90 * ARCMIN, 50 * ARCMIN], rtol=1e-9)
         self.close(self.image(f"a.uvfits {GRID} --accuracy 1e-12"), sky.direct_sum(24, 21, 10), 1e-12)
 
+    def test_a_later_failure_leaves_no_image(self):
+        Sky().write("a.uvfits")
+        Sky(seed=2).write("c.uvfits", CRVAL6=10)
+        os.symlink("x-field1.fits", "x-field2.fits")  # the name is free until the first image takes it
+        self.call(f"a.uvfits c.uvfits {GRID} --beam --quick-look -o x.fits", 1)
+        self.assertEqual(sorted(os.listdir()), ["a.uvfits", "c.uvfits", "x-field2.fits"])
+
     def test_uniform_and_briggs_weights(self):
         sky = Sky().write("a.uvfits")
         weights = sky.stokes_i()[1]

@@ -25,6 +25,7 @@ typedef struct ta_observation_options {
     const char *column; /* of a Measurement Set. Default: CORRECTED_DATA if it has that, or else DATA */
     ta_notice_fn *notice;
     void *user;
+    ta_notice_fn *warning; /* as in ta_flow_options */
 } ta_observation_options;
 
 /** Reads the files' headers, and finds which rows hold what. Copies its arguments. */

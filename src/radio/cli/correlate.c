@@ -183,8 +183,10 @@ static void compare_layouts(kit_job *job, const ta_station *first, int first_cou
                  kit_plural(job, first_count, "sub-band"), other->name, count);
     else if (!first->bands && !other->bands && a->threads == b->threads && a->threads > 1 &&
              memcmp(a->thread_ids, b->thread_ids, (size_t)a->threads * sizeof(int)) != 0)
-        kit_notice(job, "%s and %s number their threads differently; they are paired in ascending order",
-                   first->name, other->name);
+        kit_warn(job,
+                 "%s and %s number their threads differently; they are paired in ascending order, unless you "
+                 "give --bands NAME=N,...",
+                 first->name, other->name);
 }
 
 static void report(kit_job *job, const char *path, radio_stations stations,

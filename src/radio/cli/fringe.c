@@ -112,11 +112,11 @@ static void run(kit_job *job)
     kit_hint(job, TA_ERR_LIMIT, "--interval sets their length, and --memory the limit.");
     fflush(stdout);
     if (kit_ok(job) && found.detections < found.rows)
-        kit_notice(job,
-                   "no detection in %s of %s rows, the first being %s: below an SNR of %g, delay and rate "
-                   "are those of noise",
-                   kit_count_text(job, found.rows - found.detections), kit_count_text(job, found.rows),
-                   title_of(job, &found.undetected), wanted.min_snr);
+        kit_warn(job,
+                 "no detection in %s of %s rows, the first being %s: below an SNR of %g, delay and rate "
+                 "are those of noise. Check the delays given to the correlator, or try a longer --interval",
+                 kit_count_text(job, found.rows - found.detections), kit_count_text(job, found.rows),
+                 title_of(job, &found.undetected), wanted.min_snr);
     if (kit_ok(job) && picture.path)
         draw(job, picture, spectra, &wanted, &found);
     ta_spectra_close(spectra);

@@ -151,11 +151,6 @@ static ta_imaging_options read_options(kit_job *job)
     return wanted;
 }
 
-static void pass_notice(const char *text, void *job)
-{
-    kit_notice(job, "%s", text);
-}
-
 static void close_observation(void *observation)
 {
     ta_observation_close(observation);
@@ -165,10 +160,10 @@ static ta_observation *open_files(kit_job *job)
 {
     ta_observation *observation = NULL;
     ta_error err;
-    const ta_observation_options *options =
-        TA_OPTIONS(ta_observation_options, .ignore_flags = kit_given(job, &data_options[IGNORE_FLAGS]),
-                   .one_hand = kit_given(job, &data_options[ONE_HAND]),
-                   .column = kit_value(job, &data_options[COLUMN]), .notice = pass_notice, .user = job);
+    const ta_observation_options *options = TA_OPTIONS(
+        ta_observation_options, .ignore_flags = kit_given(job, &data_options[IGNORE_FLAGS]),
+        .one_hand = kit_given(job, &data_options[ONE_HAND]), .column = kit_value(job, &data_options[COLUMN]),
+        .notice = kit_pass_notice, .warning = kit_pass_warning, .user = job);
     if (kit_accept(job, ta_observation_open(job->operands, job->operand_count, options, &observation, &err),
                    &err))
         kit_own(job, observation, close_observation);
@@ -316,8 +311,9 @@ static void report(kit_job *job, const ta_sky_image *image, const target *planne
                image->frequency / 1e6, kit_count_text(job, image->used), kit_count_text(job, image->flagged),
                kit_count_text(job, image->not_finite), kit_plural(job, image->planes, "w plane"));
     if (image->longest_baseline * image->scale > 0.5)
-        kit_notice(job, "these pixels are too coarse for the longest baselines, which need %s or less",
-                   angle_text(job, 0.5 / image->longest_baseline));
+        kit_warn(job,
+                 "these pixels are too coarse for the longest baselines, which need a --scale of %s or less",
+                 angle_text(job, 0.5 / image->longest_baseline));
     if (image->pixels[TA_IMAGE_BEAM])
         kit_report(job, "beam: %s x %s at %.1f degrees", angle_text(job, image->beam_major),
                    angle_text(job, image->beam_minor), image->beam_angle * 180 / M_PI);
@@ -372,7 +368,8 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
         if (status == TA_OK)
             status = ta_sky_image_make(job->flow, observation, options, &image, &err);
         if (status == TA_ERR_NODATA && (made > 0 || i + 1 < count))
-            kit_notice(job, "left out %s: %s", targets[i].files[targets[i].main_kind].path, err.message);
+            kit_warn(job, "left out %s: %s. --field and --windows choose what to image",
+                     targets[i].files[targets[i].main_kind].path, err.message);
         else if (kit_end_run(job, status, &err) && image && !ta_flow_is_worker(job->flow))
             write_files(job, image, &targets[i]);
         made += status == TA_OK;

@@ -141,11 +141,11 @@ const ta_sub_band *radio_read_bands(kit_job *job, int *count)
         *frequency += i * step;
         bands[i].lower_sideband = is_lower_sideband(job, sides[side_count > 1 ? i : 0]);
         if (kit_ok(job) && i == 0 && *frequency > 0 && *frequency < 1e6)
-            kit_warn(job, "--sky-frequency is in Hz, and this is below 1 MHz");
+            kit_warn(job, "--sky-frequency is in Hz, and this is below 1 MHz: for 8.4 GHz write 8.4e9");
     }
     if (kit_ok(job) && *count > side_count && frequency_count == 1 && !has_step)
-        kit_notice(job, "all %d sub-bands are taken to be at %s Hz; a list or --band-step tells them apart",
-                   *count, frequency_list);
+        kit_warn(job, "all %d sub-bands are taken to be at %s Hz; a list or --band-step tells them apart",
+                 *count, frequency_list);
     return bands;
 }
 

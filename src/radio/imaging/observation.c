@@ -145,6 +145,16 @@ static ta_status add_chunks(ta_observation *observation, ta_chunk chunk, int set
     return TA_OK;
 }
 
+static void tell(const ta_observation *observation, int file, ta_notice_fn *listener, const char *prefix,
+                 const char *what)
+{
+    char text[1024];
+    if (!listener || !what)
+        return;
+    ta_format(text, sizeof text, "%s%s: %s", prefix, observation->paths[file], what);
+    listener(text, observation->options.user);
+}
+
 static ta_status add_file(ta_observation *observation, int file, ta_error *err)
 {
     TA_TRY(open_reader(observation, file, err));
@@ -172,11 +182,10 @@ static ta_status add_file(ta_observation *observation, int file, ta_error *err)
             TA_TRY(add_chunks(observation, chunk, ids[start][1], places, err));
         }
     }
-    if (reader->remark && observation->options.notice) {
-        char text[1024];
-        ta_format(text, sizeof text, "%s: %s", observation->paths[file], reader->remark);
-        observation->options.notice(text, observation->options.user);
-    }
+    const ta_observation_options *options = &observation->options;
+    tell(observation, file, options->notice, "", reader->remark);
+    tell(observation, file, options->warning ? options->warning : options->notice,
+         options->warning ? "" : "warning: ", reader->warning);
     return TA_OK;
 }
 
@@ -202,7 +211,7 @@ static ta_status add_files(ta_observation *observation, const char *const *paths
     if (observation->options.column)
         observation->options.column = keep_text(observation, observation->options.column, err);
     if (!(observation->paths = TA_ARENA_NEW(&observation->arena, const char *, count, err)) ||
- !(observation->stamps = TA_ARENA_NEW(&observation->arena, uint64_t, count, err)))
+        !(observation->stamps = TA_ARENA_NEW(&observation->arena, uint64_t, count, err)))
         return TA_ERR_MEMORY;
     for (int file = 0; file < count; file++) {
         TA_REQUIRE(paths[file], err);

@@ -45,7 +45,7 @@ struct ta_reader {
     ta_file_field *fields;
     ta_file_band *bands;
     int field_count, band_count;
-    const char *remark; /* for the user, or NULL */
+    const char *remark, *warning; /* for the user, or NULL */
     /* The field and setup of each row from `first` on. */
     ta_status (*identify)(ta_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err);
     ta_status (*read)(ta_reader *reader, const ta_row_request *request, ta_error *err);

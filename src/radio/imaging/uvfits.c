@@ -362,8 +362,8 @@ ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err)
     TA_TRY(read_fields(reader, fits, err));
     TA_TRY(read_bands(reader, fits, status.st_size, err));
     if (open_table(fits, "AIPS FG") > 0 || open_table(fits, "AIPS CL") > 0 || open_table(fits, "AIPS SN") > 0)
-        reader->remark = "warning: its AIPS tables of flags or calibration (FG, CL, SN) are not applied; "
-                         "SPLIT applies them";
+        reader->warning = "its AIPS tables of flags or calibration (FG, CL, SN) are not applied; "
+                          "SPLIT applies them";
     fits_movabs_hdu(fits->file, 1, NULL, &fits->status);
     return check(fits, "its header", err);
 }

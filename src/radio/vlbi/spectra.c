@@ -197,6 +197,8 @@ ta_status ta_read_spectrum(ta_spectra *spectra, ta_series series, int64_t step, 
     const ta_status status = spectra->table ? read_row(spectra, series, step, out, values, err)
                                             : read_cor_record(spectra, step, out, values, err);
     pthread_mutex_unlock(&spectra->lock);
+    if (values && ta_check_stamp(fileno(spectra->cor), spectra->stamp, err) != TA_OK)
+        return ta_add_context(err, TA_ERR_IO, "cannot read %s", spectra->path);
     if (status != TA_OK || !values)
         return status;
     double size = 0;
@@ -217,6 +219,7 @@ static ta_status load(ta_spectra *spectra, ta_error *err)
     spectra->cor = fopen(spectra->path, "rbe");
     if (!spectra->cor || fstat(fileno(spectra->cor), &status) != 0)
         return ta_fail_errno(err, errno, "cannot open %s", spectra->path);
+    spectra->stamp = ta_file_stamp(&status);
     uint8_t header[COR_HEADER];
     const bool has_header = fread(header, sizeof header, 1, spectra->cor) == 1;
     if (has_header && ta_word_at(header, 0) == COR_MAGIC)

@@ -14,6 +14,7 @@ struct ta_spectra {
     pthread_mutex_t lock; /* for reading */
     fitsfile *table;      /* this, or the next */
     FILE *cor;
+    uint64_t stamp; /* of the file when it was opened */
     int columns[8];
     int channels, station_count, band_count;
     int64_t steps;
