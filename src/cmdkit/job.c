@@ -284,7 +284,7 @@ void kit_summarise(kit_job *job, const char *path, const char *contents, const t
                  path, kit_count_text(job, counts->moved));
     if (counts->valid == 0)
         kit_warn(job,
-                 "%s: no cell is valid: check the inputs' NoData, any --mask, and that the grid covers them",
+                 "no cell is valid in %s: check the inputs' NoData, any --mask, and that the grid covers them",
                  path);
 }
 

@@ -32,14 +32,14 @@ class Messages(Case):
     def test_a_huge_table_is_not_read(self) -> None:
         with open("huge.csv", "wb") as file:
             file.truncate(513 << 20)
-        for call in "composite A --reduce mean --scenes", "interpolate --value v --resolution 1":
+        for call in "composite A --reduce mean --scenes", "interpolate --value v --method idw --resolution 1":
             self.refused(f"{call} huge.csv -o out.tif", 1, "limit of 512 MiB")
         self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 400 << 10)
 
     def test_warnings_name_the_fix(self) -> None:
         for words, fix in ("A --type uint8 --nodata 0", "--type"), ("A --nodata 2", "--nodata"), ("A/0", "--mask"):
             self.compute(f"calc {words} A=a.tif -q")
-            self.has(self.said, "warning: out.tif", fix)
+            self.has(self.said, "warning: ", "out.tif", fix)
         self.compute("calc A*2 A=a.tif --cog")
         self.assertNotIn("warning", self.said)
 

@@ -116,7 +116,7 @@ class AllOrNone(Case):
     def test_a_map_and_its_residuals(self) -> None:
         rows = np.random.default_rng(1).integers(0, 20, (900, 3)) + np.arange(900)[:, None] / 900
         np.savetxt("s.csv", rows, delimiter=",", header="x,y,v", comments="")
-        call = "interpolate s.csv --value v --method idw --resolution 5 --cross-validate --residuals r.csv -o m.tif"
+        call = "interpolate s.csv --value v --method idw --resolution 5 --validate --residuals r.csv -o m.tif"
         said = self.call(call, 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30000, 30000))).stderr
         self.assertEqual(("r.csv" in said, list(folder())), (True, ["s.csv"]))
         self.call(call)

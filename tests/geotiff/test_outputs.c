@@ -1,5 +1,6 @@
 /* Several files appear together, or the directory stays as it was. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <tilealg/tilealg.h>
