@@ -283,9 +283,10 @@ void kit_summarise(kit_job *job, const char *path, const char *contents, const t
                  "choose another --nodata, or a wider --type",
                  path, kit_count_text(job, counts->moved));
     if (counts->valid == 0)
-        kit_warn(job,
-                 "no cell is valid in %s: check the inputs' NoData, any --mask, and that the grid covers them",
-                 path);
+        kit_warn(
+            job,
+            "no cell is valid in %s: check the inputs' NoData, any --mask, and that the grid covers them",
+            path);
 }
 
 /* Ending */

@@ -27,8 +27,10 @@ ta_status ta_check_band(int band, int band_count, ta_error *err)
 ta_status ta_check_window(ta_window window, int cols, int rows, ta_error *err)
 {
     if (ta_window_is_empty(window))
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the window of %d x %d cells at column %d, row %d is empty: it has none of the %d x %d cells",
-                       window.cols, window.rows, window.col, window.row, cols, rows);
+        return TA_FAIL(
+            err, TA_ERR_ARGUMENT,
+            "the window of %d x %d cells at column %d, row %d is empty: it has none of the %d x %d cells",
+            window.cols, window.rows, window.col, window.row, cols, rows);
     const bool overlaps =
         window.col < cols && window.row < rows && window.col > -window.cols && window.row > -window.rows;
     if (window.col < 0 || window.row < 0 || window.col > cols - window.cols ||
