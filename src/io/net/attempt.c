@@ -132,17 +132,26 @@ static ta_status set_method(ta_request *request, ta_error *err)
 }
 
 /*
- * libcurl reads the trusted certificates anew for each connection. The system's folder holds the same as its
- * file, and takes four times as long, so it is left out.
+ * libcurl reads the trusted certificates anew for each connection. Debian's reads a whole folder, which takes
+ * four times as long as the one file in it that holds them all.
  */
+static const char *system_ca_file(ta_attempt *attempt)
+{
+    const char *file = NULL, *folder = NULL;
+    curl_easy_getinfo(attempt->curl, CURLINFO_CAINFO, &file);
+    curl_easy_getinfo(attempt->curl, CURLINFO_CAPATH, &folder);
+    if (!file && folder)
+        file = ta_string(&attempt->memory, "%s/ca-certificates.crt", folder);
+    return file && access(file, R_OK) == 0 ? file : NULL;
+}
+
 static ta_status set_trust(ta_attempt *attempt, const ta_net_settings *settings, ta_error *err)
 {
-    const char *system_file = NULL;
-    curl_easy_getinfo(attempt->curl, CURLINFO_CAINFO, &system_file);
-    attempt->ca_file = attempt->bucket && settings->aws.ca_file ? settings->aws.ca_file : settings->ca_file;
+    const char *given = attempt->bucket && settings->aws.ca_file ? settings->aws.ca_file : settings->ca_file;
+    attempt->ca_file = given ? given : system_ca_file(attempt);
     if (attempt->ca_file)
         SET(CAINFO, attempt->ca_file);
-    if (settings->ca_folder || attempt->ca_file || (system_file && access(system_file, R_OK) == 0))
+    if (attempt->ca_file || settings->ca_folder)
         SET(CAPATH, settings->ca_folder);
     return TA_OK;
 }
