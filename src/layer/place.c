@@ -39,6 +39,15 @@ bool ta_layer_can_be_reprojected(const ta_layer *layer)
                                             ta_layer_origin(layer)));
 }
 
+void ta_check_coordinates(const ta_layer *layer)
+{
+    if (!ta_grid_has_transform(&layer->grid) && layer->grid.control_point_count > 0)
+        ta_flow_warn(layer->flow,
+                     "%s is placed only by control points or RPCs, so the formula's coordinates and cell sizes count "
+                     "cells: apply them first, with gdalwarp",
+                     ta_layer_origin(layer));
+}
+
 /* Datums on the ellipsoids of GPS are a metre or two apart, and a sphere's latitudes are by custom theirs. */
 static bool is_geocentric(ta_crs_geometry crs)
 {

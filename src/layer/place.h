@@ -19,6 +19,8 @@ ta_layer *ta_layer_with_crs(ta_layer *layer, const ta_crs *crs);
 bool ta_layer_require_transform(const ta_layer *layer, const char *purpose);
 /* The same, and it needs a CRS too. */
 bool ta_layer_can_be_reprojected(const ta_layer *layer);
+/* For a formula that reads coordinates: warns if the layer has a place, but no transform to give them. */
+void ta_check_coordinates(const ta_layer *layer);
 
 /* Tells of what is assumed about datums, horizontal and vertical, when the layer's cells go to `crs`. */
 void ta_check_datums(const ta_layer *layer, const ta_crs *crs);

@@ -166,6 +166,8 @@ static measure measure_node(unit_walk *walk, int n)
 {
     const ta_graph *graph = &walk->calc->expr->graph;
     const ta_node *node = &graph->nodes[n];
+    if (node->is.op == TA_OP_GRID && node->is.number < TA_GRID_COLS)
+        ta_check_coordinates(walk->calc->layers[0]);
     if (node->argument_count == 0)
         return node->is.op == TA_OP_BAND ? measure_band(walk->calc, &node->is) : (measure){0};
     const int *arguments = ta_arguments_of(graph, n), last = node->argument_count - 1;

@@ -214,6 +214,7 @@ class Place(Units):
                       "terrain slope a.tif -o out.tif", "calc A A=a.tif --resolution 60 -o out.tif"):
             self.refused(words, 1, "control points")
         self.clean("calc A*2 A=a.tif")
+        self.warned("calc A+x() A=a.tif", "gdalwarp")
 
     def test_no_transform_or_no_crs(self):
         make("a.tif", RAMP, None, at=None)

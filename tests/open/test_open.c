@@ -135,10 +135,27 @@ static void scopes_on_many_threads_reuse_what_their_flow_has_open(void)
     ta_flow_free(flow);
 }
 
+static void a_crs_can_be_given(void)
+{
+    gdal_make("in.tif", 40, 30, 1, GDT_Int16, "");
+    ta_flow *flow = new_flow(1, 0);
+    const ta_crs *own = ta_layer_grid(ta_raster_open(flow, "in.tif", NULL))->crs, *given;
+    assert_ok(ta_crs_parse(flow, "EPSG:26915+6360", &given, &err));
+    const ta_layer *layer = ta_raster_open(flow, "in.tif", TA_OPTIONS(ta_raster_options, .crs = given));
+    assert_ptr_equal(ta_layer_grid(layer)->crs, given);
+    assert_string_equal(ta_layer_band(layer, 0)->unit, "US survey foot");
+    assert_ptr_equal(ta_layer_grid(ta_raster_open(flow, "in.tif", NULL))->crs, own);
+    ta_inputs *inputs = ta_inputs_new(flow, NULL);
+    assert_int_equal(ta_inputs_add(inputs, TA_OPTIONS(ta_asset, .source = "in.tif", .crs = given)), 0);
+    assert_ptr_equal(ta_layer_grid(ta_inputs_at(inputs, 0)->layer)->crs, given);
+    ta_flow_free(flow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         file_test(the_bytes_tell_the_format),
+        file_test(a_crs_can_be_given),
         file_test(other_formats_are_named),
         plain_test(names_are_told_from_other_words),
         file_test(a_cog_opens_in_one_or_two_reads),
