@@ -29,7 +29,9 @@ typedef struct ta_terrain_options {
  * By Horn's method, from a layer of one band. As in `gdaldem -compute_edges`, heights are extrapolated past
  * the grid's edge, a NoData neighbour counts as the centre, and a NoData centre stays NoData.
  *
- * Cells have their size on the ground, and north is true north, unless the grid is projected and everywhere within 1% and 5 degrees of that. Heights are in the band's `unit`, or else in that of the vertical CRS, or else in that of the CRS that they had before any reprojection: metres for longitudes and latitudes.
+ * Cells have their size on the ground, and north is true north, unless the grid is projected and everywhere
+ * within 1% and 5 degrees of that. Heights are in the band's `unit`, or else in that of the vertical CRS, or
+ * else in that of the CRS that they had before any reprojection: metres for longitudes and latitudes.
  */
 TA_API ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain_options *options,
                                   ta_cell_type type, const ta_kernel_options *storing);

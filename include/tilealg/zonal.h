@@ -30,7 +30,9 @@ typedef struct ta_zonal_row {
     double class_value;       /* with `by_class`; otherwise 0 */
     ta_statistics statistics; /* in the double view */
     /**
-     * Of the valid cells, in square metres: on the ellipsoid, or on the map where that is everywhere within 1% of it. NaN for control points and for a rotated longitude-latitude grid. With no CRS it is in the grid's own unit.
+     * Of the valid cells, in square metres: on the ellipsoid, or on the map where that is everywhere within
+     * 1% of it. NaN for control points and for a rotated longitude-latitude grid. With no CRS it is in the
+     * grid's own unit.
      */
     double area;
     const double *percentiles; /* one for each of `percents`; NaN where no cell is valid */

@@ -61,7 +61,8 @@ const kit_option *cli_scene_option(void)
 static const char *take_crs_name(kit_job *job, const char **value)
 {
     const char *start = *value + strspn(*value, " ");
-    const bool is_crs = *start == '+' || strncmp(start, "proj=", 5) == 0 || start[strcspn(start, "=[{")] != '=';
+    const bool is_crs =
+        *start == '+' || strncmp(start, "proj=", 5) == 0 || start[strcspn(start, "=[{")] != '=';
     return is_crs ? NULL : kit_take_until(job, value, '=');
 }
 
@@ -223,9 +224,11 @@ static bool check_crs_names(kit_job *job, const ta_inputs *inputs)
         if (!applies && name)
             kit_wrong(job, "--input-crs: there is no input named \"%s\"", name);
         else if (!applies && (input = ta_inputs_at(inputs, 0)))
-            kit_warn(job, "--input-crs is for files that lack a CRS, and %s keeps its own, %s: to replace that, "
-                          "write --input-crs %s=CRS",
-                     name_or_source(input), ta_crs_name(ta_layer_grid(input->layer)->crs), name_or_source(input));
+            kit_warn(job,
+                     "--input-crs is for files that lack a CRS, and %s keeps its own, %s: to replace that, "
+                     "write --input-crs %s=CRS",
+                     name_or_source(input), ta_crs_name(ta_layer_grid(input->layer)->crs),
+                     name_or_source(input));
     }
     return kit_ok(job);
 }

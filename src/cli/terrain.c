@@ -20,13 +20,15 @@ static const kit_option options[] = {
                  .elsewhere = "az"},
     [ALTITUDE] = {"altitude", "DEGREES", "Of the sun, above the horizon; by default 45.", .recorded = true,
                   .elsewhere = "alt"},
-    [ON_MAP] = {"on-map", NULL, "Take a projected grid's distances and north as they are, as gdaldem does.", .recorded = true},
+    [ON_MAP] = {"on-map", NULL, "Take a projected grid's distances and north as they are, as gdaldem does.",
+                .recorded = true},
     {0},
 };
 
 static ta_terrain_options wanted_terrain(kit_job *job)
 {
-    ta_terrain_options wanted = {sizeof wanted, .percent = kit_given(job, &options[PERCENT]), .on_map = kit_given(job, &options[ON_MAP])};
+    ta_terrain_options wanted = {sizeof wanted, .percent = kit_given(job, &options[PERCENT]),
+                                 .on_map = kit_given(job, &options[ON_MAP])};
     if (kit_numbers(job, &options[Z_FACTOR], 1, 1, &wanted.z_factor) && wanted.z_factor == 0)
         kit_wrong(job, "--z-factor cannot be 0");
     wanted.has_azimuth = kit_numbers(job, &options[AZIMUTH], 1, 1, &wanted.azimuth);
@@ -77,7 +79,9 @@ const kit_command cli_terrain = {
     "Uses Horn's method, with the units and values of gdaldem -compute_edges. Slope is in degrees. Aspect is "
     "the downhill bearing, clockwise from north, and NoData where flat. Hillshade is a byte from 1 to 255, "
     "with 0 for NoData.\n"
-    "Where the CRS distorts the ground, cells have their true size and true north. Heights are in the unit of the band, or else of the vertical CRS, or else of the file's CRS: metres for longitudes and latitudes. For another grid, "
+    "Where the CRS distorts the ground, cells have their true size and true north. Heights are in the unit "
+    "of the band, or else of the vertical CRS, or else of the file's CRS: metres for longitudes and "
+    "latitudes. For another grid, "
     "heights are resampled bilinearly by default.",
     groups,
     examples,

@@ -7,8 +7,9 @@
 #include "crs/record.h"
 #include "flow/flow.h"
 
-static const ta_crs_ops ops = {ta_crs_compare, ta_crs_known_geometry, ta_transformer_new, ta_transformer_run,
- ta_transformer_free, ta_crs_get_traits, ta_crs_get_base, ta_crs_rate_shift};
+static const ta_crs_ops ops = {ta_crs_compare,     ta_crs_known_geometry, ta_transformer_new,
+                               ta_transformer_run, ta_transformer_free,   ta_crs_get_traits,
+                               ta_crs_get_base,    ta_crs_rate_shift};
 
 static const char latest_record_key;
 
@@ -25,7 +26,8 @@ bool ta_same_wkt(const char *a, const char *b)
 static bool identical(const ta_crs_definition *a, const ta_crs_definition *b)
 {
     return a->code == b->code && a->vertical_code == b->vertical_code && a->geographic == b->geographic &&
-           a->unit_code == b->unit_code && a->height_unit_code == b->height_unit_code && a->format == b->format && ta_same_wkt(a->wkt, b->wkt) &&
+           a->unit_code == b->unit_code && a->height_unit_code == b->height_unit_code &&
+           a->format == b->format && ta_same_wkt(a->wkt, b->wkt) &&
            (!a->format || a->format->identical(a->encoding, b->encoding));
 }
 

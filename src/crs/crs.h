@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     int code, vertical_code; /* EPSG's */
     bool geographic;         /* whether `code` is that of a geographic CRS */
-    int unit_code; /* a linear unit that overrules that of `code`: EPSG's, or TA_UNIT_WITHOUT_CODE */
+    int unit_code;        /* a linear unit that overrules that of `code`: EPSG's, or TA_UNIT_WITHOUT_CODE */
     int height_unit_code; /* EPSG's, of a unit that overrules that of the vertical CRS */
     const char *wkt;
     const ta_crs_format *format;

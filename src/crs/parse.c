@@ -110,8 +110,9 @@ static ta_status from_text(ta_flow *flow, const char *text, const ta_crs **out, 
         ta_proj_listen(context, &reason);
         PJ *object = proj_create(context, whole);
         ta_proj_listen(context, NULL);
-        status = object && proj_is_crs(object) ? from_object(flow, context, object, out, err)
-                                               : ta_proj_fail(context, &reason, TA_ERR_FORMAT, "PROJ doesn't know it as a CRS", err);
+        status = object && proj_is_crs(object)
+                     ? from_object(flow, context, object, out, err)
+                     : ta_proj_fail(context, &reason, TA_ERR_FORMAT, "PROJ doesn't know it as a CRS", err);
         proj_destroy(object);
         proj_context_destroy(context);
     }

@@ -38,7 +38,8 @@ bool ta_proj_equivalent(PJ_CONTEXT *context, const PJ *a, const PJ *b);
 /* Writers make up various names for a datum that has none. */
 bool ta_proj_name_is_made_up(const char *name);
 bool ta_proj_datum_is_nameless(PJ_CONTEXT *context, const PJ *crs);
-/* Whether both have the same parameters, and nameless datums. One on WGS 84's ellipsoid also matches WGS 84. */
+/* Whether both have the same parameters, and nameless datums. One on WGS 84's ellipsoid also matches WGS 84.
+ */
 bool ta_proj_alike_and_nameless(PJ_CONTEXT *context, const PJ *a, const PJ *b);
 
 #endif

@@ -1,4 +1,5 @@
-/* How well PROJ can shift between two datums. Left alone, it silently takes the best way that it has files for. */
+/* How well PROJ can shift between two datums. Left alone, it silently takes the best way that it has files
+ * for. */
 #include <math.h>
 
 #include "base/error.h"
@@ -42,7 +43,8 @@ static const char *missing_grid(PJ_CONTEXT *context, const PJ *way)
     for (int i = 0; i < proj_coordoperation_get_grid_used_count(context, way); i++) {
         const char *name;
         int is_here;
-        if (proj_coordoperation_get_grid_used(context, way, i, &name, NULL, NULL, NULL, NULL, NULL, &is_here) &&
+        if (proj_coordoperation_get_grid_used(context, way, i, &name, NULL, NULL, NULL, NULL, NULL,
+                                              &is_here) &&
             !is_here)
             return name;
     }

@@ -79,7 +79,8 @@ ta_crs_traits ta_crs_get_traits(const ta_crs *crs)
     const size_t unit = (size_t)(definition->height_unit_code - TA_EPSG_METRE);
     if (unit < TA_COUNT_OF(units))
         ta_format(traits.height_unit, sizeof traits.height_unit, "%s", units[unit]);
-    if (ta_is_utm_code(definition->code) && (!definition->unit_code || definition->unit_code == TA_EPSG_METRE))
+    if (ta_is_utm_code(definition->code) &&
+        (!definition->unit_code || definition->unit_code == TA_EPSG_METRE))
         traits.utm_hemisphere = definition->code < 32700 ? 1 : -1;
     keep(&record->traits, &traits, sizeof traits);
     return traits;
@@ -93,7 +94,8 @@ ta_status ta_crs_get_base(const ta_crs *crs, ta_flow *flow, const ta_crs **out, 
     ta_status status = ta_crs_to_proj(crs, context, &object, err);
     PJ *base = object ? proj_crs_get_geodetic_crs(context, object) : NULL;
     const ta_crs_definition definition = {
-        .wkt = base ? proj_as_wkt(context, base, PJ_WKT2_2019, (const char *[]){"MULTILINE=NO", NULL}) : NULL};
+        .wkt =
+            base ? proj_as_wkt(context, base, PJ_WKT2_2019, (const char *[]){"MULTILINE=NO", NULL}) : NULL};
     if (status == TA_OK)
         status = definition.wkt ? ta_crs_define(flow, &definition, definition.wkt, out, err)
                                 : TA_FAIL(err, TA_ERR_UNSUPPORTED, "%s has no latitudes", crs->name);

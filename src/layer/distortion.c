@@ -28,7 +28,8 @@ static vector slope_between(vector from, vector to, double distance)
 static vector position_of(ta_crs_geometry globe, double longitude, double latitude)
 {
     const double e2 = globe.flattening * (2 - globe.flattening), sine = sin(latitude * globe.unit);
-    const double normal = globe.semi_major / sqrt(1 - e2 * sine * sine), radius = normal * cos(latitude * globe.unit);
+    const double normal = globe.semi_major / sqrt(1 - e2 * sine * sine),
+                 radius = normal * cos(latitude * globe.unit);
     return (vector){radius * cos(longitude * globe.unit), radius * sin(longitude * globe.unit),
                     normal * (1 - e2) * sine};
 }
@@ -73,8 +74,8 @@ static ta_cell_shape shape_at(const ta_ground *ground, double col, double row)
     ta_project(ground->to_latitudes, x, y, 4);
     for (int i = 0; i < 4; i++)
         at[i] = position_of(ta_projection_target(ground->to_latitudes), x[i], y[i]);
-    return shape_of_steps(slope_between(at[0], at[1], 2 * reach), slope_between(at[2], at[3], 2 * reach), at[0],
-                          (vector){0, 0, 1});
+    return shape_of_steps(slope_between(at[0], at[1], 2 * reach), slope_between(at[2], at[3], 2 * reach),
+                          at[0], (vector){0, 0, 1});
 }
 
 /* Whether it matters */
@@ -98,7 +99,8 @@ static bool is_within_utm_zone(const ta_grid *grid)
     for (int corner = 0; hemisphere && corner < 4; corner++) {
         const ta_point at =
             ta_grid_to_world(grid, (ta_point){corner & 1 ? grid->cols : 0, corner & 2 ? grid->rows : 0});
-        const double away = fabs(at.x - meridian), latitude = fabs(at.y - (hemisphere < 0 ? 1e7 : 0)) / radius;
+        const double away = fabs(at.x - meridian),
+                     latitude = fabs(at.y - (hemisphere < 0 ? 1e7 : 0)) / radius;
         if (away > farthest || latitude >= M_PI_2 || away / radius * tan(latitude) > NORTH_TOLERANCE)
             return false;
     }
@@ -164,7 +166,8 @@ static ta_cell_shape blend(const ta_cell_shape *a, const ta_cell_shape *b, doubl
 static bool are_close(const ta_cell_shape *a, const ta_cell_shape *b)
 {
     return fabs(b->across / a->across - 1) + fabs(b->down.y / a->down.y - 1) +
-               fabs((b->down.x - a->down.x) / a->down.y) < 0.05;
+               fabs((b->down.x - a->down.x) / a->down.y) <
+           0.05;
 }
 
 /* The cells of a row that are in one square of the lattice. Near the globe's edge each is measured. */
@@ -181,9 +184,10 @@ static void fill_square(ta_shape_rows *rows, int node, int row)
                         right = blend(above + 1, below + 1, row % step * per_cell);
     const int end = TA_MIN_OF(start + step, rows->window.col + rows->window.cols);
     for (int col = TA_MAX_OF(start, rows->window.col); col < end; col++)
-        rows->cells[col - rows->window.col] = is_smooth || is_off_globe ? blend(&left, &right, (col - start) * per_cell)
-                                              : step == 1               ? *above
-                                                                        : shape_at(rows->ground, col, row);
+        rows->cells[col - rows->window.col] = is_smooth || is_off_globe
+                                                  ? blend(&left, &right, (col - start) * per_cell)
+                                              : step == 1 ? *above
+                                                          : shape_at(rows->ground, col, row);
 }
 
 const ta_cell_shape *ta_shapes_of_row(ta_shape_rows *rows, int row)

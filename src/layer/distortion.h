@@ -6,8 +6,8 @@
 #include "layer/layer.h"
 
 /*
- * In metres, on a plane that touches the ground, whose x axis runs along the grid's row and whose y axis is to
- * the left of that. All NaN for a cell that is not on the globe.
+ * In metres, on a plane that touches the ground, whose x axis runs along the grid's row and whose y axis is
+ * to the left of that. All NaN for a cell that is not on the globe.
  */
 typedef struct {
     double across;  /* the step to the next column, which is along x */
@@ -29,7 +29,8 @@ typedef enum { TA_TRUE_AREAS, TA_TRUE_LENGTHS, TA_TRUE_BEARINGS } ta_ground_need
  */
 bool ta_find_distortion(const ta_layer *layer, ta_ground_need need, ta_ground *ground);
 
-/* Gives the shapes under a window, row by row, where `to_latitudes` is set. They don't depend on the window. */
+/* Gives the shapes under a window, row by row, where `to_latitudes` is set. They don't depend on the window.
+ */
 typedef struct {
     const ta_ground *ground;
     ta_window window;

@@ -25,10 +25,11 @@ bool ta_layer_require_transform(const ta_layer *layer, const char *purpose)
 {
     if (ta_grid_has_transform(&layer->grid))
         return true;
-    return ta_flow_fail(layer->flow, TA_ERR_MISMATCH,
-                        "%s needs a transform, and %s has none: it is %s. Control points and RPCs are not used "
-                        "to place cells: apply them first, with gdalwarp",
-                        purpose, ta_layer_origin(layer), ta_grid_describe(&layer->grid).text);
+    return ta_flow_fail(
+        layer->flow, TA_ERR_MISMATCH,
+        "%s needs a transform, and %s has none: it is %s. Control points and RPCs are not used "
+        "to place cells: apply them first, with gdalwarp",
+        purpose, ta_layer_origin(layer), ta_grid_describe(&layer->grid).text);
 }
 
 bool ta_layer_can_be_reprojected(const ta_layer *layer)
@@ -42,10 +43,11 @@ bool ta_layer_can_be_reprojected(const ta_layer *layer)
 void ta_check_coordinates(const ta_layer *layer)
 {
     if (!ta_grid_has_transform(&layer->grid) && layer->grid.control_point_count > 0)
-        ta_flow_warn(layer->flow,
-                     "%s is placed only by control points or RPCs, so the formula's coordinates and cell sizes count "
-                     "cells: apply them first, with gdalwarp",
-                     ta_layer_origin(layer));
+        ta_flow_warn(
+            layer->flow,
+            "%s is placed only by control points or RPCs, so the formula's coordinates and cell sizes count "
+            "cells: apply them first, with gdalwarp",
+            ta_layer_origin(layer));
 }
 
 /* Datums on the ellipsoids of GPS are a metre or two apart, and a sphere's latitudes are by custom theirs. */
@@ -120,10 +122,12 @@ void ta_check_datums(const ta_layer *layer, const ta_crs *crs)
         check_horizontal_datums(layer, crs);
     else if (from.datum_is_nameless != to.datum_is_nameless && ta_is_first_mention(layer->flow, &nameless))
         ta_flow_notice(layer->flow, "%s has an unknown datum on the WGS 84 ellipsoid, and is taken for %s",
-                       (from.datum_is_nameless ? own : crs)->name, (from.datum_is_nameless ? crs : own)->name);
+                       (from.datum_is_nameless ? own : crs)->name,
+                       (from.datum_is_nameless ? crs : own)->name);
     if (from.height_datum[0] && to.height_datum[0] && strcmp(from.height_datum, to.height_datum) != 0)
-        ta_flow_warn(layer->flow,
-                     "heights above %s are not shifted to %s, the result's vertical datum: add the difference "
-                     "in a formula, or shift them first with gdalwarp",
-                     from.height_datum, to.height_datum);
+        ta_flow_warn(
+            layer->flow,
+            "heights above %s are not shifted to %s, the result's vertical datum: add the difference "
+            "in a formula, or shift them first with gdalwarp",
+            from.height_datum, to.height_datum);
 }

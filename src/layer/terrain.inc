@@ -1,8 +1,8 @@
 /* The loop of terrain.c; compiled for each CPU path. */
 
 TA_TARGET static size_t TA_PATH(terrain_run)(const terrain_state *state, const gradient_map *map,
-                                             const ta_cell_shape *shapes, const double *restrict heights, size_t pitch, size_t length,
-                                             double *restrict results)
+                                             const ta_cell_shape *shapes, const double *restrict heights,
+                                             size_t pitch, size_t length, double *restrict results)
 {
     const double *top = heights + 1, *middle = top + pitch, *bottom = middle + pitch;
     const gradient_map to = *map;
@@ -27,7 +27,8 @@ TA_TARGET static size_t TA_PATH(terrain_run)(const terrain_state *state, const g
         const double along = east[i] / shape.across, aside = (north[i] - shape.down.x * along) / shape.down.y;
         const double size = sqrt(shape.north.x * shape.north.x + shape.north.y * shape.north.y);
         /* At a pole any direction will do. */
-        const double north_x = size > 0 ? shape.north.x / size : 0, north_y = size > 0 ? shape.north.y / size : 1;
+        const double north_x = size > 0 ? shape.north.x / size : 0,
+                     north_y = size > 0 ? shape.north.y / size : 1;
         undefined += (along != along) & (east[i] == east[i]);
         east[i] = along * north_y - aside * north_x;
         north[i] = along * north_x + aside * north_y;

@@ -100,7 +100,9 @@ static uint64_t hash_word(const char *text, size_t length)
     char word[LONGEST_WORD];
     spell(text, length, word);
     const known_unit *known = find_unit(text, length);
-    return ta_hash_text(1, !known ? word : known->metres == SURVEY_FOOT ? known_units[1].spellings : known->spellings);
+    return ta_hash_text(1, !known                         ? word
+                           : known->metres == SURVEY_FOOT ? known_units[1].spellings
+                                                          : known->spellings);
 }
 
 /* The sum of each factor's hash times its power, so that their order and notation don't matter. */

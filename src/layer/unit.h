@@ -12,7 +12,8 @@ bool ta_same_unit(const char *a, const char *b);
 double ta_unit_metres(const char *unit);
 /* "metre", "foot" or "US survey foot" for a length within a thousandth of one; otherwise NULL. */
 const char *ta_height_unit_of(double metres);
-/* The unit of values that were multiplied by `factor`, if that turns a length into metres or feet; or NULL. */
+/* The unit of values that were multiplied by `factor`, if that turns a length into metres or feet; or NULL.
+ */
 const char *ta_unit_converted(const char *unit, double factor);
 
 #endif

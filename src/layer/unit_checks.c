@@ -124,8 +124,9 @@ static measure measure_band(const ta_calculation *calc, const ta_operation *is)
         place -= calc->layers[k]->band_count;
     const ta_band_info *band = &calc->layers[k]->bands[place];
     const bool is_stored = (is->raw || calc->output->options.raw) && ta_is_scaled(band->scaling);
-    return band->quality || is_stored ? (measure){0}
-                                      : (measure){calc->layers[k], place, calc->expr->inputs[is->input].name, 1};
+    return band->quality || is_stored
+               ? (measure){0}
+               : (measure){calc->layers[k], place, calc->expr->inputs[is->input].name, 1};
 }
 
 /* Of two values that must be in one unit. */
@@ -133,7 +134,8 @@ static measure meet(unit_walk *walk, measure a, measure b)
 {
     if (!a.layer || !b.layer)
         return a.layer ? a : b;
-    const char *first = unit_beside(a.layer, a.band, unit_of(b)), *second = unit_beside(b.layer, b.band, unit_of(a));
+    const char *first = unit_beside(a.layer, a.band, unit_of(b)),
+               *second = unit_beside(b.layer, b.band, unit_of(a));
     if (!first || !second || ta_same_unit(first, second))
         return ta_unit_is_stated(unit_of(a)) ? a : b;
     const double p = ta_unit_metres(first), q = ta_unit_metres(second);
@@ -142,9 +144,10 @@ static measure meet(unit_walk *walk, measure a, measure b)
     /* Where the factor between the units is not known, any is taken for it, or for a weight. */
     const bool are_stated = ta_unit_is_stated(unit_of(a)) && ta_unit_is_stated(unit_of(b));
     if (!walk->warned && (a.factor == b.factor || (p > 0 && q > 0 && are_stated))) {
-        ta_flow_warn(a.layer->flow,
-                     "the formula mixes units: %s is in %s%s, and %s in %s%s. Convert one of them in the formula",
-                     a.name, first, unit_source(a.layer, a.band), b.name, second, unit_source(b.layer, b.band));
+        ta_flow_warn(
+            a.layer->flow,
+            "the formula mixes units: %s is in %s%s, and %s in %s%s. Convert one of them in the formula",
+            a.name, first, unit_source(a.layer, a.band), b.name, second, unit_source(b.layer, b.band));
         walk->warned = true;
     }
     return (measure){0};
@@ -159,7 +162,8 @@ static measure scaled(measure value, double factor)
 static bool keeps_unit(const ta_expr *expr, const ta_operation *focal)
 {
     const ta_focal_op op = expr->windows[(int)focal->number].near.op;
-    return op == TA_FOCAL_MEAN || op == TA_FOCAL_GAUSSIAN || op == TA_FOCAL_MEDIAN || op == TA_FOCAL_MIN || op == TA_FOCAL_MAX;
+    return op == TA_FOCAL_MEAN || op == TA_FOCAL_GAUSSIAN || op == TA_FOCAL_MEDIAN || op == TA_FOCAL_MIN ||
+           op == TA_FOCAL_MAX;
 }
 
 static measure measure_node(unit_walk *walk, int n)
@@ -177,7 +181,9 @@ static measure measure_node(unit_walk *walk, int n)
     const measure b = walk->measures[arguments[last]];
     switch (node->is.op) {
     case TA_MULTIPLY:
-        return right_is_number ? scaled(a, right->number) : left_is_number ? scaled(b, left->number) : (measure){0};
+        return right_is_number  ? scaled(a, right->number)
+               : left_is_number ? scaled(b, left->number)
+                                : (measure){0};
     case TA_DIVIDE:
         return right_is_number ? scaled(a, 1 / right->number) : (measure){0};
     case TA_ADD:
@@ -237,7 +243,8 @@ void ta_follow_units(ta_layer *result, const ta_calculation *calc)
 {
     const ta_expr *expr = calc->expr;
     ta_error err;
-    unit_walk walk = {calc, .measures = ta_alloc_zeroed((size_t)expr->graph.node_count, sizeof(measure), &err)};
+    unit_walk walk = {calc,
+                      .measures = ta_alloc_zeroed((size_t)expr->graph.node_count, sizeof(measure), &err)};
     if (!walk.measures) {
         ta_flow_accept(result->flow, TA_ERR_MEMORY, &err);
         return;

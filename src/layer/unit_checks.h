@@ -18,7 +18,8 @@ bool ta_check_scene_units(const ta_layer *a, const ta_layer *b, int band);
 /* The same for the bands that each scene's formula reads. */
 void ta_check_formula_scenes(ta_calculation *const *calcs, int count);
 
-/* Warns where the formula adds, compares or chooses between different units, and labels results that are lengths. */
+/* Warns where the formula adds, compares or chooses between different units, and labels results that are
+ * lengths. */
 void ta_follow_units(ta_layer *result, const ta_calculation *calc);
 
 #endif

@@ -16,8 +16,8 @@ typedef struct {
     ta_place place;
     const ta_tile *ids;
     ta_zone_cells found;
-    double *line;      /* of one row */
-    double *row_areas; /* of a cell in each row */
+    double *line;       /* of one row */
+    double *row_areas;  /* of a cell in each row */
     double *cell_areas; /* in place of those, where they vary along a row */
     zone_room *rooms;
     double *gathered;
@@ -121,7 +121,8 @@ static void gather(tile_job *job, const ta_band_memory *band)
         }
         job->rooms[cells->zone].next += valid;
         if (job->survey->ground)
-            job->found.zones.rows[cells->zone].area += area_of(job, cells->row, cells->col, cells->length, valid);
+            job->found.zones.rows[cells->zone].area +=
+                area_of(job, cells->row, cells->col, cells->length, valid);
     }
 }
 
@@ -229,7 +230,8 @@ static ta_status survey_all_scenes(tile_job *job, ta_error *err)
 static void measure_cells(tile_job *job, ta_arena *arena, ta_error *err)
 {
     const ta_window window = job->place.window;
-    double *areas = job->cell_areas = TA_ARENA_NEW(arena, double, (size_t)window.cols * (size_t)window.rows, err);
+    double *areas = job->cell_areas =
+        TA_ARENA_NEW(arena, double, (size_t)window.cols *(size_t)window.rows, err);
     double *memory = TA_ARENA_NEW(arena, double, ta_shape_rows_bytes(window.cols) / sizeof(double), err);
     if (!areas || !memory)
         return;
