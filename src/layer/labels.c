@@ -137,7 +137,8 @@ void ta_forget_classes(ta_flow *flow, ta_band_info *band)
 
 void ta_inherit_labels(ta_flow *flow, ta_band_info *band, const ta_band_info *source)
 {
-    static const char *const names[] = {"units", "unit", "GRIB_UNIT", "actual_range", "standard_name", NULL};
+    static const char *const names[] = {
+        "units", "unit", "GRIB_UNIT", "actual_range", "standard_name", "TILEALG_HEIGHT_UNIT", NULL};
     /* Arithmetic on alpha would hide other cells than those that are NoData. */
     band->color_role = source->color_role == TA_COLOR_ALPHA ? TA_COLOR_UNDEFINED : source->color_role;
     band->items = source->items;

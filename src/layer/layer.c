@@ -104,6 +104,11 @@ static void merge_rpc(ta_layer *step, const ta_layer *input)
 {
     /* NOLINTNEXTLINE(*-memory-comparison,cert-exp42-c,cert-flp37-c): copies have the same bits */
     const bool differ = step->rpc && input->rpc && memcmp(step->rpc, input->rpc, sizeof *step->rpc) != 0;
+    if (differ && !ta_grid_has_transform(&step->grid))
+        ta_flow_warn(step->flow,
+                     "%s and %s are placed only by RPCs, which differ, and yet meet cell by cell: apply "
+                     "those first, with gdalwarp",
+                     ta_layer_origin(step), ta_layer_origin(input));
     step->lost_rpc |= differ || input->lost_rpc;
     step->rpc = step->lost_rpc ? NULL : step->rpc ? step->rpc : input->rpc;
 }

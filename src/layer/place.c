@@ -42,7 +42,7 @@ bool ta_layer_can_be_reprojected(const ta_layer *layer)
 
 void ta_check_coordinates(const ta_layer *layer)
 {
-    if (!ta_grid_has_transform(&layer->grid) && layer->grid.control_point_count > 0)
+    if (ta_layer_needs_warping(layer))
         ta_flow_warn(
             layer->flow,
             "%s is placed only by control points or RPCs, so the formula's coordinates and cell sizes count "

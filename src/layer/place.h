@@ -15,6 +15,12 @@ static inline ta_crs_traits ta_traits_of(const ta_crs *crs)
 /* The same cells and transform, said to be in `crs`. */
 ta_layer *ta_layer_with_crs(ta_layer *layer, const ta_crs *crs);
 
+/* Whether it has a place, but only by control points or RPCs. */
+static inline bool ta_layer_needs_warping(const ta_layer *layer)
+{
+    return !ta_grid_has_transform(&layer->grid) && (layer->grid.control_point_count > 0 || layer->rpc);
+}
+
 /* Fails the flow, and returns false, if the layer has no transform. `purpose` is as "terrain". */
 bool ta_layer_require_transform(const ta_layer *layer, const char *purpose);
 /* The same, and it needs a CRS too. */

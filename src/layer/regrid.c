@@ -8,6 +8,7 @@
 #include "layer/mapping.h"
 #include "layer/meet.h"
 #include "layer/place.h"
+#include "layer/unit_checks.h"
 
 /* A window whose cells come from more source cells than this is read in parts. */
 enum { MOST_SOURCE_CELLS = 3 << 19 };
@@ -439,6 +440,8 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
             band->file_storage = 0;
             ta_forget_classes(flow, band);
         }
+    if (onto.projection)
+        ta_remember_crs_unit(moved);
     moved->lost_rpc |= moved->rpc && !shifts;
     moved->rpc = shifts ? moved->rpc : NULL;
     ta_shift_labels(moved, shifts ? (int)state.mapping.affine[0] : 0,

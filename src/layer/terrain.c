@@ -195,7 +195,7 @@ static void find_height_unit(terrain_state *state, const ta_layer *heights)
                 ? "%s has no CRS, so its cells are taken to be in the unit of its heights: give it one "
                   "(--input-crs)"
                 : "%s has no transform, so its cells are taken to be 1 wide, in the unit of its heights: "
-                  "give it a world file or, if it has RPCs, apply them with gdalwarp",
+                  "give it a world file",
             origin);
         return;
     }
@@ -229,7 +229,7 @@ static bool measure(terrain_state *state, const ta_layer *heights)
         return ta_flow_fail(flow, TA_ERR_MISMATCH,
                             "%s has %d bands, and terrain needs the one that holds heights", origin,
                             heights->band_count);
-    if ((heights->grid.control_point_count > 0 && !ta_layer_require_transform(heights, "terrain")) ||
+    if ((ta_layer_needs_warping(heights) && !ta_layer_require_transform(heights, "terrain")) ||
         !ta_flow_accept(flow, ta_ground_of(&heights->grid, &state->ground, &err), &err))
         return false;
     if (!ta_ground_has_even_rows(&state->ground))

@@ -9,20 +9,54 @@
 
 /* Heights */
 
-double ta_height_metres(const ta_layer *layer, int band)
+static const char unit_item[] = "TILEALG_HEIGHT_UNIT";
+
+static double remembered_metres(const ta_band_info *band)
 {
-    const double stated = ta_unit_metres(layer->bands[band].unit);
-    if (stated > 0)
-        return stated;
-    const ta_layer *source = layer;
-    while (source->input_count > 0 && source->inputs[0]->grid.crs)
-        source = source->inputs[0];
-    const ta_crs *crs = source->grid.crs;
+    for (int i = 0; i < band->item_count; i++)
+        if (strcmp(band->items[i].name, unit_item) == 0)
+            return ta_unit_metres(band->items[i].value);
+    return 0;
+}
+
+static double metres_by_crs(const ta_crs *crs)
+{
     const double vertical = ta_unit_metres(ta_traits_of(crs).height_unit);
     ta_crs_geometry geometry;
     if (vertical > 0 || !crs || crs->ops->get_geometry(crs, &geometry, &(ta_error){0}) != TA_OK)
         return vertical;
     return geometry.geographic ? 1 : geometry.unit;
+}
+
+double ta_height_metres(const ta_layer *layer, int band)
+{
+    const double stated = ta_unit_metres(layer->bands[band].unit),
+                 remembered = remembered_metres(&layer->bands[band]);
+    if (stated > 0 || remembered > 0)
+        return stated > 0 ? stated : remembered;
+    while (layer->input_count > 0 && layer->inputs[0]->grid.crs)
+        layer = layer->inputs[0];
+    return metres_by_crs(layer->grid.crs);
+}
+
+void ta_remember_crs_unit(ta_layer *step)
+{
+    const double before = metres_by_crs(step->inputs[0]->grid.crs);
+    const char *unit = ta_height_unit_of(before);
+    if (!unit || fabs(before / metres_by_crs(step->grid.crs) - 1) < 1e-3)
+        return;
+    for (ta_band_info *band = step->bands; band < step->bands + step->band_count; band++) {
+        if (ta_unit_is_stated(band->unit) || band->quality || band->color_role > TA_COLOR_GRAY ||
+            remembered_metres(band) > 0)
+            continue;
+        ta_band_item *items = ta_flow_alloc(step->flow, (size_t)band->item_count + 1, sizeof *items);
+        if (!items)
+            return;
+        for (int i = 0; i < band->item_count; i++)
+            items[i] = band->items[i];
+        items[band->item_count++] = (ta_band_item){unit_item, .value = unit};
+        band->items = items;
+    }
 }
 
 void ta_check_height_unit(const ta_layer *layer, const char *unit)

@@ -10,6 +10,13 @@
  */
 double ta_height_metres(const ta_layer *layer, int band);
 
+/*
+ * For a step that reprojects to a CRS of another unit, and has its own bands. Those with no unit may or may
+ * not be heights, so they get only an item, from which ta_height_metres() knows their unit even in a later
+ * job.
+ */
+void ta_remember_crs_unit(ta_layer *step);
+
 /* Warns if `unit` is a length, and not that of the grid's vertical CRS. */
 void ta_check_height_unit(const ta_layer *layer, const char *unit);
 

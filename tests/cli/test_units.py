@@ -80,6 +80,9 @@ class Heights(Units):
         make("metres.tif", RAMP, "EPSG:32618", at=(590000, 4510000))
         for words in "feet.tif", "feet.tif --crs EPSG:32618", "metres.tif --crs EPSG:2263":
             self.assertAlmostEqual(self.percent(words), 100, 0)
+            self.clean(f"calc A A={words} --resample bilinear")
+            os.replace("out.tif", "moved.tif")
+            self.assertAlmostEqual(self.percent("moved.tif"), 100, 0)
 
     def test_feet_are_still_called_feet(self):
         make("dem.tif", np.full((9, 9), 100), "EPSG:26915+6360")
@@ -216,10 +219,23 @@ class Place(Units):
         self.clean("calc A*2 A=a.tif")
         self.warned("calc A+x() A=a.tif", "gdalwarp")
 
+    def test_rpcs(self):
+        for offset, path in enumerate(("a.tif", "b.tif")):
+            model = {f"{axis}_{part}": str(10 + offset) for axis in ("LINE", "SAMP", "LAT", "LONG", "HEIGHT")
+                     for part in ("OFF", "SCALE")}
+            model |= {f"{axis}_{part}_COEFF": "1 " * 20 for axis in ("LINE", "SAMP") for part in ("NUM", "DEN")}
+            make(path, RAMP, None, at=None).SetMetadata(model, "RPC")
+        for words in "terrain slope a.tif", "calc A A=a.tif --crs EPSG:4326":
+            self.refused(f"{words} -o out.tif", 1, "RPCs")
+        for words in "calc A-B A=a.tif B=b.tif", "composite A A=?.tif --reduce mean", "calc A+y() A=a.tif":
+            self.warned(words, "only by", "RPCs")
+        self.area("a.tif -q")
+        self.has(self.said, "warning: ", "RPCs")
+
     def test_no_transform_or_no_crs(self):
         make("a.tif", RAMP, None, at=None)
         make("b.tif", RAMP, None)
-        for path, fix in ("a.tif", "RPCs"), ("b.tif", "--input-crs"):
+        for path, fix in ("a.tif", "world file"), ("b.tif", "--input-crs"):
             self.warned(f"terrain slope {path}", fix)
             self.area(f"{path} -q")
             self.has(self.said, "warning: ", fix)
@@ -294,7 +310,8 @@ class Proj(Units):
     def test_no_known_shift(self):
         make("a.tif", RAMP, "+proj=utm +zone=31 +ellps=intl")
         self.warned("calc A A=a.tif --crs EPSG:32631", "+towgs84")
-        self.clean("calc A A=a.tif --crs EPSG:32631 --input-crs 'A=+proj=utm +zone=31 +ellps=intl +towgs84=-87,-98,-121'")
+        self.clean("calc A A=a.tif --crs EPSG:32631 "
+                   "--input-crs 'A=+proj=utm +zone=31 +ellps=intl +towgs84=-87,-98,-121'")
         for crs in MODIS, "EPSG:26915", OLD_HLS:
             make("a.tif", RAMP, crs)
             self.clean("calc A A=a.tif --crs EPSG:4326")
