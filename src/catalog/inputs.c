@@ -159,7 +159,9 @@ void ta_inputs_check_overrides(const ta_inputs *inputs)
         if (given->name && find_input(inputs, given->name) < 0)
             ta_flow_fail(inputs->flow, TA_ERR_ARGUMENT,
                          "there is no input named \"%s\", for which %s is given", given->name,
-                         given->nodata ? "NoData" : given->crs ? "a CRS" : "a scale");
+                         given->nodata ? "NoData"
+                         : given->crs  ? "a CRS"
+                                       : "a scale");
     }
 }
 
@@ -181,8 +183,10 @@ static ta_layer *rescaled(ta_layer *layer, ta_rescaling given)
         ta_band_info info = *ta_layer_band(layer, band);
         if (info.quality)
             continue;
-        const char *converted = given.has_scale ? ta_unit_converted(info.unit, given.scale / info.scaling.scale) : NULL;
-        if (converted || (given.has_offset && fabs(fabs(given.offset - info.scaling.offset) - ZERO_CELSIUS) < 1))
+        const char *converted =
+            given.has_scale ? ta_unit_converted(info.unit, given.scale / info.scaling.scale) : NULL;
+        if (converted ||
+            (given.has_offset && fabs(fabs(given.offset - info.scaling.offset) - ZERO_CELSIUS) < 1))
             info.unit = converted;
         info.scaling = (ta_scaling){given.has_scale ? given.scale : info.scaling.scale,
                                     given.has_offset ? given.offset : info.scaling.offset};
@@ -215,8 +219,9 @@ static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char
     if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
         return ta_flow_fail(inputs->flow, TA_ERR_IO,
                             "cannot read %s: only local files are read, so fetch or unpack it first", path);
-    return ta_raster_open(inputs->flow, path,
-                          TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs));
+    return ta_raster_open(
+        inputs->flow, path,
+        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs));
 }
 
 static ta_layer *as_quality(ta_layer *layer)
@@ -262,7 +267,8 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     layer = rescaled(with_overridden_scaling(inputs, layer, asset.name), asset.rescaling);
     return ta_inputs_put(inputs, (ta_opened_input){{asset.name, asset.source, layer, file, path, first,
                                                     date_of_file(file, path)},
-                                                   .nodata = nodata, .crs = crs ? crs : asset.crs});
+                                                   .nodata = nodata,
+                                                   .crs = crs ? crs : asset.crs});
 }
 
 /* Folders */
@@ -288,8 +294,7 @@ static ta_layer *with_overrides(const ta_inputs *inputs, ta_layer *layer, const 
         layer = ta_layer_with_crs(layer, crs);
     if (inputs->options.raw)
         info.scaling = (ta_scaling){1, 0};
-    return with_overridden_scaling(inputs,
-                                   ta_layer_with_band(layer, 0, &info), name);
+    return with_overridden_scaling(inputs, ta_layer_with_band(layer, 0, &info), name);
 }
 
 const ta_scene *ta_inputs_add_scene(ta_inputs *inputs, const ta_scene *scene)
