@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "algebra/coverage.h"
 #include "algebra/stack.h"
 #include "base/memory.h"
 
@@ -10,8 +11,8 @@
 
 const char *ta_resampling_name(ta_resampling resampling)
 {
-    static const char *const names[] = {"nearest", "nearest", "bilinear", "cubic",
-                                        "average", "mode",    "min",      "max"};
+    static const char *const names[] = {"nearest", "nearest", "bilinear", "cubic", "average",
+                                        "mode",    "min",     "max",      "sum"};
     return (size_t)resampling < TA_COUNT_OF(names) ? names[resampling] : NULL;
 }
 
@@ -299,13 +300,91 @@ static double mode(const view *v, area a)
     return v->spare[best];
 }
 
+/* Sums take a cell's true outline, since boxes overlap each other where a grid is turned. */
+
+static void add_corner(ta_outline *outline, double x, double y)
+{
+    outline->x[outline->count] = x;
+    outline->y[outline->count++] = y;
+}
+
+static bool is_pole(const ta_resampler *with, double y)
+{
+    return fabs(y - with->pole_rows[0]) < 1e-6 || fabs(y - with->pole_rows[1]) < 1e-6;
+}
+
+/* Without jumps at the antimeridian, and closed along a pole that it touches or goes round. */
+static ta_outline unwrapped(const ta_resampler *with, const ta_outline *torn)
+{
+    int first = 0;
+    while (first < torn->count - 1 && is_pole(with, torn->y[first]))
+        first++;
+    ta_outline whole = {0};
+    double x = torn->x[first], pole = NAN;
+    for (int step = 0; step <= torn->count; step++) {
+        const int i = (first + step) % torn->count;
+        if (is_pole(with, torn->y[i])) {
+            pole = torn->y[i];
+            continue;
+        }
+        const double before = x;
+        x = torn->x[i] + with->turn * rint((before - torn->x[i]) / with->turn);
+        if (!isnan(pole)) {
+            add_corner(&whole, before, pole);
+            add_corner(&whole, x, pole);
+        }
+        pole = NAN;
+        add_corner(&whole, x, torn->y[i]);
+    }
+    if (fabs(x - torn->x[first]) > with->turn / 2) {
+        pole = with->pole_rows[fabs(torn->y[0] - with->pole_rows[1]) < fabs(torn->y[0] - with->pole_rows[0])];
+        add_corner(&whole, x, pole);
+        add_corner(&whole, torn->x[first], pole);
+    }
+    return whole;
+}
+
+/* Takes each part of the outline from the one turn of the globe at which the view starts. */
+static ta_covered sum_round_globe(const ta_resampler *with, const view *v, ta_outline outline)
+{
+    ta_window turn = v->window;
+    turn.cols = (int)fmin(turn.cols, ceil(with->turn - NUDGE));
+    const double start = floor((turn.col - outline.x[0]) / with->turn) - 1;
+    ta_covered all = {0, 0};
+    for (int shift = 0; shift < 5; shift++) {
+        for (int i = 0; i < outline.count; i++)
+            outline.x[i] += with->turn * (shift ? 1 : start);
+        const ta_covered part = ta_sum_covered(&outline, v->values, v->window.cols, turn);
+        all = (ta_covered){all.sum + part.sum, all.cells + part.cells};
+    }
+    return all;
+}
+
+static double sum(const ta_resampler *with, const view *v, const ta_patch *patch, int col, int row)
+{
+    ta_outline outline = {0};
+    for (int corner = 0; corner < 4; corner++) {
+        const int across = col + (corner == 1 || corner == 2), down = row + corner / 2;
+        add_corner(&outline, patch->x[down][across], patch->y[down][across]);
+    }
+    ta_covered covered = {0, 0};
+    if (is_in_one_piece(with, outline.x))
+        covered = ta_sum_covered(&outline, v->values, v->window.cols, v->window);
+    else if (isfinite(with->turn))
+        covered = sum_round_globe(with, v, unwrapped(with, &outline));
+    /* Each cell has the band's offset, and the result is read with it once. */
+    const ta_scaling scaling = with->source->scaling;
+    return covered.cells > 0 ? covered.sum + (covered.cells - 1) * scaling.offset / scaling.scale : TA_NODATA;
+}
+
 /* Rows of a patch */
 
 static void blend_row(const ta_resampler *with, const view *v, const ta_patch *patch, int row)
 {
     double *results = (double *)ta_cell_at(with->result, patch->window.col, patch->window.row + row);
     for (int col = 0; col < patch->window.cols; col++)
-        results[col] = with->method == TA_RESAMPLE_AVERAGE
+        results[col] = with->method == TA_RESAMPLE_SUM ? sum(with, v, patch, col, row)
+                       : with->method == TA_RESAMPLE_AVERAGE
                            ? average(v, area_of(with, v, patch, col, row))
                            : interpolate(with, v, patch->x[row][col], patch->y[row][col]);
 }

@@ -25,7 +25,7 @@ static inline bool ta_takes_areas(ta_resampling method)
 /* The others pick one source cell, and copy it exactly. */
 static inline bool ta_blends(ta_resampling method)
 {
-    return method >= TA_RESAMPLE_BILINEAR && method <= TA_RESAMPLE_AVERAGE;
+    return (method >= TA_RESAMPLE_BILINEAR && method <= TA_RESAMPLE_AVERAGE) || method == TA_RESAMPLE_SUM;
 }
 
 typedef struct {

@@ -58,10 +58,6 @@ static void run(kit_job *job)
     const char **names = kit_split_list(job, job->operands[0], &count);
     for (int i = 0; i < count; i++)
         names[i] = read_index(job, names[i]);
-    const cli_output output = cli_wanted_output(job, TA_FLOAT32);
-    if (kit_ok(job) && output.type.storage < TA_FLOAT32 && output.storing.pack.scale == 0)
-        kit_warn(job, "%s rounds an index to whole numbers; --type int16 --pack 0.0001 keeps four decimals",
-                 ta_storage_name(output.type.storage));
     cli_calculate(job,
                   count == 1 ? names[0] : kit_format(job, "[%s]", kit_join_all(job, names, count, ", ")));
 }

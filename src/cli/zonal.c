@@ -84,6 +84,43 @@ static void label_bands(kit_job *job, cli_zonal_table *table, const ta_layer *va
     }
 }
 
+static bool has_same_cell_size(const ta_grid *a, const ta_grid *b)
+{
+    const double *p = a->transform, *q = b->transform, area = fabs(p[1] * p[5] - p[2] * p[4]);
+    return ta_crs_equal(a->crs, b->crs) && fabs(area - fabs(q[1] * q[5] - q[2] * q[4])) <= 1e-6 * area;
+}
+
+/* Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. */
+static bool changes_cells(const ta_series *series, const ta_grid *grid, bool any)
+{
+    for (int i = 0; i < ta_series_count(series); i++) {
+        const ta_series_scene *scene = ta_series_at(series, i);
+        int used = 0, changed = 0;
+        for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
+            const ta_layer *layer = ta_inputs_at(scene->inputs, k)->layer;
+            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality)
+                continue;
+            used++;
+            changed += !has_same_cell_size(ta_layer_grid(layer), grid);
+        }
+        if (changed > 0 && (any || changed == used))
+            return true;
+    }
+    return false;
+}
+
+/* `series` is NULL for a plain file. */
+static void warn_of_sums(kit_job *job, const cli_zonal_table *table, const ta_series *series,
+                         const ta_layer *values, const ta_grid *grid)
+{
+    for (int i = 0; i < table->column_count; i++)
+        if (table->columns[i].measure == CLI_SUM &&
+            (series ? changes_cells(series, grid, kit_given(job, &options[STATS]))
+                    : !has_same_cell_size(ta_layer_grid(values), grid)))
+            kit_warn(job, "the sums are over resampled cells, and are not the input's totals: for counts add "
+                          "--resample sum, or else leave sum out of --stats");
+}
+
 static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit_group *const *groups)
 {
     for (; *groups; groups++)
@@ -98,9 +135,8 @@ static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit
     return inputs.items->layer;
 }
 
-static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_grid_options *grid)
+static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_series *series)
 {
-    const ta_series *series = cli_read_series(job, NULL, grid);
     bool dated = true;
     for (int i = 0; i < ta_series_count(series); i++)
         dated &= ta_series_at(series, i)->date.year != 0;
@@ -182,8 +218,9 @@ static void run(kit_job *job)
     const bool has_formula = job->operand_count > 1 || cli_has_option(job, "scene") ||
                              cli_has_option(job, "scenes") ||
                              (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
+    const ta_series *series = has_formula ? cli_read_series(job, NULL, &grid_options) : NULL;
     ta_layer *values =
-        has_formula ? read_scenes(job, &table, &grid_options) : read_plain_file(job, &table, formula_groups);
+        has_formula ? read_scenes(job, &table, series) : read_plain_file(job, &table, formula_groups);
     ta_layer *zones = read_zones(job);
     if (!kit_ok(job))
         return;
@@ -197,6 +234,8 @@ static void run(kit_job *job)
     if (!kit_ok(job) || !grid)
         return;
     tell_of_areas(job, &table, grid);
+    if (grid_options.resampling != TA_RESAMPLE_SUM)
+        warn_of_sums(job, &table, series, values, grid);
     if (!kit_run(job))
         return;
     if (table.table->count == 0)

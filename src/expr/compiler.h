@@ -72,6 +72,18 @@ static inline bool ta_compiling(const ta_compiler *c)
     return c->graph->status == TA_OK;
 }
 
+/* expr.c */
+
+/* A formula with no nodes, but with the tables, windows and names of `other`, which must outlive it. */
+ta_status ta_expr_new_like(const ta_expr *other, ta_expr **out, ta_error *err);
+/* Works out all that follows from the graph and its results. */
+void ta_complete_expr(ta_compiler *c);
+
+/* meaning.c */
+
+/* Marks the nodes that give classes or are only matched, and warns of a scaled band that is read as flags. */
+void ta_find_meanings(ta_compiler *c);
+
 /* lexer.c */
 
 ta_text_span ta_span_of(const char *text);

@@ -241,6 +241,14 @@ static ta_term parse_option(ta_compiler *c, const char *text, const char *name)
     return text ? ta_parse_text(c, source, (ta_text_span){0}) : (ta_term){0};
 }
 
+void ta_complete_expr(ta_compiler *c)
+{
+    pair_bands(c);
+    analyse(c);
+    ta_find_meanings(c);
+    ta_measure_windows(c);
+}
+
 static void compile(ta_compiler *c, const char *formula)
 {
     ta_expr *expr = c->expr;
@@ -272,10 +280,34 @@ static void compile(ta_compiler *c, const char *formula)
     items[count] = score;
     list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
     review_band_order(c);
-    pair_bands(c);
-    analyse(c);
     keep_definitions_used(c);
-    ta_measure_windows(c);
+    expr->has_mask = c->options.mask != NULL;
+    ta_complete_expr(c);
+}
+
+ta_status ta_expr_new_like(const ta_expr *other, ta_expr **out, ta_error *err)
+{
+    ta_expr *expr = *out = ta_alloc_zeroed(1, sizeof *expr, err);
+    if (!expr)
+        return TA_ERR_MEMORY;
+    expr->references = 1;
+    expr->input_count = other->input_count;
+    expr->names = other->names;
+    expr->origins = other->origins;
+    ta_graph *graph = &expr->graph;
+    ta_graph_init(graph, err);
+    graph->derived = true;
+    graph->number_count = other->graph.number_count;
+    expr->window_count = other->window_count;
+    TA_TRY(ta_reserve(&graph->numbers, &graph->number_capacity, (size_t)graph->number_count + 1,
+                      sizeof(double), err));
+    TA_TRY(ta_reserve(&expr->windows, &expr->window_capacity, (size_t)expr->window_count + 1,
+                      sizeof *expr->windows, err));
+    for (int i = 0; i < graph->number_count; i++)
+        graph->numbers[i] = other->graph.numbers[i];
+    for (int i = 0; i < expr->window_count; i++)
+        expr->windows[i] = other->windows[i];
+    return graph->status;
 }
 
 ta_status ta_expr_compile(const char *formula, const ta_expr_input *inputs, int input_count,

@@ -43,6 +43,7 @@ struct ta_expr {
     int result_count;
     int *uses;               /* of each node; 0 if no result needs it */
     bool blank_gives_nodata; /* every result is NoData where every input is */
+    bool has_mask;           /* the option, which is the outermost choice of every result */
     ta_arena arena;
 
     ta_expr_window *windows;

@@ -51,6 +51,8 @@ typedef struct {
     int first_argument, argument_count;
     int each;           /* the band count of the TA_EACH_BAND inputs that it depends on, or 0 */
     bool quality;       /* a band that is used with bit operators */
+    bool gives_classes; /* or truths or flags, whose mean says nothing */
+    bool only_matched;  /* it is compared with codes, and never used as an amount */
     int twin;           /* of a compiled formula's band: the same band, raw if this is not */
     ta_text_span label; /* the first text that gave it, if any */
 } ta_node;

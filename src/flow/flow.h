@@ -28,6 +28,9 @@ char *ta_flow_copy_text(ta_flow *flow, const char *text);
 /* Has ta_flow_free() call `destroy`, latest first. On failure it is called at once. */
 bool ta_flow_own(ta_flow *flow, void *object, void (*destroy)(void *object));
 
+/* Has ta_flow_run() call `review` on its own thread, whenever it has succeeded. The latest goes first. */
+bool ta_flow_after_runs(ta_flow *flow, void (*review)(ta_flow *flow, void *user), void *user);
+
 /* A slot, NULL at first, where a module keeps state for the whole flow. `key` is any address of its own. */
 void **ta_flow_slot(ta_flow *flow, const void *key);
 /* What such a slot holds, or NULL. It changes nothing, so scopes may ask it of the flows round them. */

@@ -64,6 +64,24 @@ static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *p
     return status;
 }
 
+typedef struct reviewer {
+    const struct reviewer *earlier;
+    void (*review)(ta_flow *flow, void *user);
+    void *user;
+} reviewer;
+
+static const char reviewers_key;
+
+bool ta_flow_after_runs(ta_flow *flow, void (*review)(ta_flow *flow, void *user), void *user)
+{
+    void **latest = ta_flow_slot(flow, &reviewers_key);
+    reviewer *added =
+        latest ? ta_flow_copy(flow, &(reviewer){*latest, review, user}, 1, sizeof *added) : NULL;
+    if (added)
+        *latest = added;
+    return added != NULL;
+}
+
 ta_status ta_flow_run(ta_flow *flow, ta_error *err)
 {
     TA_TRY(ta_flow_check(flow, err));
@@ -87,6 +105,8 @@ ta_status ta_flow_run(ta_flow *flow, ta_error *err)
     status = ta_outputs_end_run(flow, mark, status, &failure);
     if (flow->link && status != TA_OK)
         ta_link_fail(flow->link, status, failure.message);
+    for (const reviewer *r = ta_flow_peek_slot(flow, &reviewers_key); r && status == TA_OK; r = r->earlier)
+        r->review(flow, r->user);
     atomic_store(&flow->running, false);
     return status == TA_OK ? TA_OK : ta_fail(err, status, "%s", failure.message);
 }

@@ -170,7 +170,8 @@ static ta_status read_header(tiff_file *file, const ta_image *image, ta_error *e
                           .name = file->opening->input->name,
                           .grid = {.size = sizeof(ta_grid), .cols = (int)full->cols, .rows = (int)full->rows},
                           .band_count = image->bands,
-                          .last_is_alpha = ta_as_tiff_image(image)->decoding == TA_DECODE_COLORS};
+                          .last_is_alpha =
+                              ta_as_tiff_image(image)->decoding == TA_DECODE_COLORS && image->bands == 4};
     TA_KEPT(header->bands = ta_flow_alloc(flow, (size_t)image->bands, sizeof *header->bands), err);
     TA_KEPT(header->nodata = ta_flow_alloc(flow, (size_t)image->bands, sizeof *header->nodata), err);
     TA_TRY(ta_tiff_go_to(file->own.tiff, full->offset, err));

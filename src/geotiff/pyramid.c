@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "geotiff/halve.h"
 #include "geotiff/writer.h"
+#include "layer/coarsen.h"
 
 /* The one place that chooses. */
 static ta_overview_method method_for(const ta_writer *writer, int band)
@@ -15,7 +16,7 @@ static ta_overview_method method_for(const ta_writer *writer, int band)
     /* The mean of bearings either side of north is south. */
     if (info->meaning == TA_MEANS_ANGLES)
         return TA_OVERVIEW_NEAREST;
-    const bool classes = info->meaning == TA_MEANS_CLASSES || info->quality ||
+    const bool classes = info->meaning == TA_MEANS_CLASSES || info->quality || ta_band_has_dates(info) ||
                          info->type.storage == TA_BOOL ||
                          (info->palette_size > 0 && !ta_is_scaled(info->scaling));
     return classes ? TA_OVERVIEW_MODE : TA_OVERVIEW_AVERAGE;

@@ -6,6 +6,7 @@
 #include "layer/grid.h"
 #include "layer/layer.h"
 #include "layer/meet.h"
+#include "layer/rounding.h"
 
 typedef struct {
     const ta_estimator *estimator;
@@ -16,6 +17,7 @@ typedef struct {
     ta_workspace work;
     const ta_grid *grid;
     const ta_task *task;
+    const ta_output *output;
 } map_task;
 
 /* The operands are the covariates, then the column and the row. */
@@ -32,6 +34,8 @@ static ta_status estimate_cells(void *state, const ta_run *run, ta_error *err)
         y[i] = centre.y;
     }
     ta_estimate_run(&task->work, x, y, run->values, run->length, run->results);
+    for (int band = 0; run->length > 0 && band < task->output->band_count; band++)
+        ta_show_run(task->output, band, (int)cell[1][0], run->results[band], run->length);
     return TA_OK;
 }
 
@@ -49,7 +53,7 @@ static ta_status estimate_tile(const ta_layer *layer, const ta_place *place, con
     ta_kernel kernel;
     TA_TRY(ta_kernel_begin(&kernel, &(ta_tile){.cols = place->window.cols, .rows = place->window.rows},
                            layer->band_count, map->output->type, &map->output->options, out, err));
-    map_task task = {.grid = &layer->grid, .task = place->task};
+    map_task task = {.grid = &layer->grid, .task = place->task, .output = map->output};
     const ta_job job = {operands, count + 2, 0, layer->band_count, estimate_cells, &task, .if_set = true};
     ta_status status = ta_workspace_init(&task.work, map->estimator, map->estimator->info.k, err);
     if (status == TA_OK)
@@ -165,5 +169,5 @@ ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *c
     for (int band = 0; band < bands; band++)
         layer->bands[band] =
             ta_band_converted(&(ta_band_info){.name = band ? "variance" : "estimate"}, state.output);
-    return layer;
+    return ta_watch_rounding(layer, state.output, 0);
 }

@@ -12,6 +12,7 @@ target_sources(tilealg_objects PRIVATE
   date.c
   distortion.c
   extent.c
+  fills.c
   focal.c
   footprint.c
   from_tiles.c
@@ -22,6 +23,7 @@ target_sources(tilealg_objects PRIVATE
   labels.c
   layer.c
   mapping.c
+  masking.c
   meet.c
   overlaps.c
   outline.c
@@ -34,6 +36,7 @@ target_sources(tilealg_objects PRIVATE
   reducer.c
   regrid.c
   render.c
+  rounding.c
   route.c
   scenes.c
   select.c

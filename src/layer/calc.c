@@ -9,7 +9,9 @@
 #include "expr/expr.h"
 #include "layer/buffer.h"
 #include "layer/coarsen.h"
+#include "layer/fills.h"
 #include "layer/meet.h"
+#include "layer/rounding.h"
 #include "layer/unit_checks.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
@@ -56,6 +58,20 @@ static bool is_used_band(const ta_expr *expr, int node)
     return expr->uses[node] > 0 && expr->graph.nodes[node].is.op == TA_OP_BAND;
 }
 
+/* A formula such as `A == -9999 ? nodata : A` knows of its input's fill value. */
+static void expect_fills(const ta_expr *expr, ta_layer *const *layers)
+{
+    const ta_node *nodes = expr->graph.nodes;
+    for (int n = 0; n < expr->graph.node_count; n++) {
+        const int op = nodes[n].is.op;
+        for (int k = 0; expr->uses[n] > 0 && op >= TA_EQUAL && op <= TA_GREATER_EQUAL && k < 2; k++) {
+            const int *pair = ta_arguments_of(&expr->graph, n);
+            if (is_used_band(expr, pair[k]) && nodes[pair[!k]].is.op == TA_OP_CONSTANT)
+                ta_expect_fill(layers[nodes[pair[k]].is.input], nodes[pair[!k]].is.number);
+        }
+    }
+}
+
 ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 {
     ta_flow *flow = NULL;
@@ -72,7 +88,8 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
                            ta_flow_alloc(flow, count, sizeof(int)),
                            .places = ta_flow_alloc(flow, count, sizeof(int *)),
                            .table_bytes = TA_TABLE_BYTES,
-                           .results = expr->results};
+                           .results = expr->results,
+                           .given = layers};
     ta_error err;
     for (int input = 0; input < expr->input_count && ta_flow_ok(flow); input++)
         if (expr->inputs[input].used &&
@@ -90,6 +107,8 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
             calc.layers[calc.count++] =
                 uses_any ? select_used(layers[input], calc.places[input], &next) : layers[input];
         }
+    if (ta_flow_ok(flow))
+        expect_fills(expr, layers);
     return ta_flow_ok(flow) ? ta_flow_copy(flow, &calc, 1, sizeof calc) : NULL;
 }
 
@@ -130,6 +149,32 @@ static bool is_unclipped(const ta_tile *tile, ta_window window, const ta_expr *e
     return tile && tile->cols == window.cols + 2 * expr->reach;
 }
 
+/* Computes one row of the window again, unrounded. */
+static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, ta_window window, int row,
+                          ta_error *err)
+{
+    const int reach = calc->expr->reach, top = TA_MAX_OF(row - reach, 0),
+              end = TA_MIN_OF(row + reach + 1, calc->grid.rows);
+    ta_tile *part, *exact;
+    TA_TRY(ta_tile_crop(tile, (ta_window){0, top - TA_MAX_OF(window.row - reach, 0), tile->cols, end - top},
+                        &part, err));
+    const ta_expr_place where = {band_in_stack,
+                                 &(bound_tile){calc, part},
+                                 &calc->grid,
+                                 {window.col, row, window.cols, 1},
+                                 storage_in_file,
+                                 0,
+                                 is_unclipped(tile, window, calc->expr)};
+    const ta_status status = ta_expr_evaluate(
+        calc->expr, calc->results, calc->output->band_count, &where, ta_cell_type_of(TA_FLOAT64),
+        TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &exact, err);
+    ta_tile_release(part);
+    TA_TRY(status);
+    ta_show_row(calc->output, row, exact, 0);
+    ta_tile_release(exact);
+    return TA_OK;
+}
+
 static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
                                 ta_error *err)
 {
@@ -144,6 +189,9 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
             ta_counts_add(output->options.counts, &blank);
         return TA_OK;
     }
+    for (int row = window.row; tile && (row = ta_next_shown_row(output, row)) < window.row + window.rows;
+         row++)
+        TA_TRY(show_row(calc, tile, window, row, err));
     const ta_expr_place where = {
         band_in_stack,     &(bound_tile){calc, tile},       &calc->grid, window, storage_in_file,
         calc->table_bytes, is_unclipped(tile, window, expr)};
@@ -224,13 +272,12 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
     ta_flow *flow = layer->flow;
     const ta_calculation *whole = calculation_of(layer);
     ta_calculation *part = ta_flow_copy(flow, whole, 1, sizeof *part);
-    ta_output *output = ta_flow_copy(flow, whole->output, 1, sizeof *output);
+    ta_output *output = ta_output_select(flow, whole->output, bands, count);
     int *results = ta_flow_alloc(flow, (size_t)count, sizeof *results);
     if (!part || !output || !results)
         return NULL;
     for (int i = 0; i < count; i++)
         results[i] = whole->results[bands[i]];
-    output->band_count = count;
     part->output = output;
     part->results = results;
     /* The formula keeps the tables of every selection, so they share the allowance. */
@@ -278,13 +325,29 @@ static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
         }
 }
 
+static ta_layer *with_meanings(ta_layer *layer, const ta_calculation *calc)
+{
+    const ta_expr *expr = calc->expr;
+    for (int band = 0; layer && band < layer->band_count; band++) {
+        const int copied = ta_expr_copied_band(expr, expr->results[band]);
+        const ta_operation *is = &expr->graph.nodes[TA_MAX_OF(copied, 0)].is;
+        if (copied >= 0)
+            layer->bands[band].meaning = calc->bands[calc->places[is->input][is->band]].meaning;
+        if (expr->graph.nodes[expr->results[band]].gives_classes)
+            layer->bands[band].meaning = TA_MEANS_CLASSES;
+    }
+    return layer;
+}
+
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell)
 {
+    if (!grid || !ta_prepare_resampling(calc, grid, regridding))
+        return NULL;
     const ta_expr *expr = calc->expr;
     ta_flow *flow = calc->layers[0]->flow;
     const bool reads = expr->inputs[calc->inputs[0]].used;
-    if (!grid || !(calc->output = ta_output_new(flow, expr->result_count, type, options)))
+    if (!(calc->output = ta_output_new(flow, expr->result_count, type, options)))
         return NULL;
     if (calc->output->options.has_fill && calc->output->options.fill == 0)
         ta_look_through_alpha(calc);
@@ -310,7 +373,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     ta_layer *result = ta_label_results(new_formula_step(stack, calc), calc);
     if (result)
         ta_follow_units(result, calc);
-    return result;
+    return with_meanings(result, calc);
 }
 
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
@@ -319,11 +382,9 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
     ta_calculation *calc = ta_calculation_new(expr, layers);
     const ta_grid *common = calc ? ta_layers_grid(calc->layers, calc->count, grid) : NULL;
     ta_layer *result = common ? ta_calculation_layer(calc, common, grid, type, storing, true) : NULL;
-    /* One band of plain bytes is nearly always classes or a mask, whose average means nothing. */
-    if (result && result->band_count == 1 && ta_storage_size(type.storage) == 1 &&
-        calc->output->options.pack.scale == 0)
+    if (result && result->band_count == 1 && ta_stores_plain_bytes(calc->output))
         result->bands->meaning = TA_MEANS_CLASSES;
-    return result;
+    return result ? ta_watch_rounding(result, calc->output, expr->reach) : NULL;
 }
 
 static void pass_warning_on(const char *text, void *flow)

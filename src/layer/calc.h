@@ -21,6 +21,7 @@ typedef struct {
     const int *results; /* the node of each band of `output` */
     int *kept;          /* once bands are selected: the places that its input still has, ascending */
     int kept_count;
+    ta_layer *const *given; /* for each of the formula's inputs; valid until its layer is made */
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */
@@ -28,6 +29,18 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 /* With `tell`, scaling and regridding go to the flow's `notice` function. */
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
+
+/*
+ * Its first step, in masking.c. Where cells are about to be mixed, it changes `calc` to one whose
+ * inputs are masked already. False after failing the flow.
+ */
+bool ta_prepare_resampling(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *options);
+
+/* One band that is stored so is nearly always classes or a mask, whose average means nothing. */
+static inline bool ta_stores_plain_bytes(const ta_output *output)
+{
+    return ta_storage_size(output->type.storage) == 1 && output->options.pack.scale == 0;
+}
 
 /* Gives the formula's step its bands. Accepts NULL. In calc_labels.c. */
 ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc);

@@ -140,5 +140,7 @@ ta_layer *ta_coarsen_view(ta_layer *layer, ta_layer *input, double across, doubl
 ta_layer *ta_coarsen_for_method(ta_layer *layer, ta_resampling method, ta_coarsening wanted)
 {
     wanted.classes |= method == TA_RESAMPLE_MODE;
-    return method == TA_RESAMPLE_MIN || method == TA_RESAMPLE_MAX ? layer : ta_layer_coarsened(layer, wanted);
+    return method == TA_RESAMPLE_MIN || method == TA_RESAMPLE_MAX || method == TA_RESAMPLE_SUM
+               ? layer
+               : ta_layer_coarsened(layer, wanted);
 }

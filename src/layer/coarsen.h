@@ -5,6 +5,8 @@
 #ifndef TA_LAYER_COARSEN_H
 #define TA_LAYER_COARSEN_H
 
+#include <string.h>
+
 #include <tilealg/resampling.h>
 
 #include "layer/layer.h"
@@ -21,7 +23,7 @@ struct ta_coarsening {
  */
 ta_layer *ta_layer_coarsened(ta_layer *layer, ta_coarsening wanted);
 
-/* The same for a layer that is about to be resampled. No overview has the lowest or highest cells. */
+/* The same for a layer that is about to be resampled. No overview has the extremes or the total. */
 ta_layer *ta_coarsen_for_method(ta_layer *layer, ta_resampling method, ta_coarsening wanted);
 
 typedef ta_layer *ta_coarsen_fn(ta_layer *layer, ta_coarsening wanted);
@@ -36,9 +38,16 @@ ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted);
 ta_layer *ta_coarsen_view(ta_layer *layer, ta_layer *input, double across, double down, ta_resampling method,
                           ta_coarsening wanted);
 
+/* As a composite gives them. Their unit says so, in a file too. */
+static inline bool ta_band_has_dates(const ta_band_info *band)
+{
+    return band->unit && (strstr(band->unit, " since ") || strcmp(band->unit, "scene number") == 0);
+}
+
 static inline bool ta_band_has_classes(const ta_band_info *band)
 {
-    return band->quality || band->palette_size > 0 || band->meaning == TA_MEANS_CLASSES;
+    return band->quality || band->palette_size > 0 || band->meaning == TA_MEANS_CLASSES ||
+           ta_band_has_dates(band);
 }
 
 /* True only the first time that a flow is asked about `topic`, which is any static address. */

@@ -13,6 +13,7 @@
 #include "layer/islands.h"
 #include "layer/labels.h"
 #include "layer/pieces.h"
+#include "layer/rounding.h"
 
 enum { NONE = -1 };
 
@@ -207,6 +208,7 @@ static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int 
             read_tally(c, r, kept, length, values);
         for (size_t i = 0; r->count_tally != NONE && i < length; i++)
             values[i] = kept[r->count_tally][i] < r->min_count ? TA_NODATA : values[i];
+        ta_show_run(c->output, k, w->piece.row + row, values, length);
         TA_TRY(ta_store(&w->storers[k], w->piece.col - w->window.col + col,
                         w->piece.row - w->window.row + row, length, values, err));
     }
@@ -426,13 +428,12 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
     /* A score counts only where some other band has a value, so it needs them all. */
     if (whole->has_score)
         return ta_select_after_reading(layer, bands, count);
-    ta_output *output = ta_flow_copy(flow, whole->output, 1, sizeof *output);
+    ta_output *output = ta_output_select(flow, whole->output, bands, count);
     composite part = {output, whole->min_count, ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
                       .ranks = whole->ranks, .dates = whole->dates};
     int *needed = ta_flow_alloc(flow, (size_t)count, sizeof *needed), needed_count = 0;
     if (!output || !part.results || !needed || !clear_places(flow, &part, count))
         return NULL;
-    output->band_count = count;
     for (int i = 0; i < count; i++) {
         const result_band *r = &whole->results[bands[i]];
         int band = 0;
@@ -477,6 +478,27 @@ static bool holds_whole_numbers(ta_cell_type type, int least, int most)
             (ta_storage_holds(type.storage, least) && ta_storage_holds(type.storage, most)));
 }
 
+static ta_band_meaning meaning_of(const ta_layer *layer, const result_band *r)
+{
+    const composite *c = layer->state;
+    const ta_layer *input = layer->inputs[0];
+    switch (r->reducer.reduction) {
+    case TA_REDUCE_MEAN:
+    case TA_REDUCE_SUM:
+    case TA_REDUCE_STDDEV:
+    case TA_REDUCE_COUNT:
+        return TA_MEANS_AMOUNTS;
+    case TA_REDUCE_DATE_OF_MIN:
+    case TA_REDUCE_DATE_OF_MAX:
+    case TA_REDUCE_MODE:
+        return TA_MEANS_CLASSES;
+    default:
+        return input->band_count - c->has_score == 1 && ta_stores_plain_bytes(c->output)
+                   ? TA_MEANS_CLASSES
+                   : input->bands[r->band].meaning;
+    }
+}
+
 /* With `alone`, each band of the input gives one result. */
 static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool dated)
 {
@@ -509,6 +531,12 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool 
                 "%s runs from %d to %d, which %s cannot hold beside its NoData: choose a wider type",
                 ta_reducer_name(r->reducer).text, least, most, ta_storage_name(info.type.storage));
     }
+    info.meaning = meaning_of(layer, r);
+    if (blends && reduction != TA_REDUCE_SUM &&
+        (from->quality || from->palette_size > 0 || ta_band_names_classes(from)))
+        ta_flow_warn(layer->flow,
+                     "%s blends the classes of %s into others: for the commonest, reduce by mode",
+                     ta_reducer_name(r->reducer).text, ta_layer_origin(layer));
     char band[200], name[256];
     ta_format(band, sizeof band, "band%d", r->band + 1);
     const char *of = from->name && *from->name ? from->name : band;
@@ -587,5 +615,5 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
     }
     reduced->extent = ta_grid_window(&reduced->grid);
     reduced->has_gaps = false;
-    return ta_flow_ok(flow) ? ta_layer_storing(reduced, c->output) : NULL;
+    return ta_flow_ok(flow) ? ta_watch_rounding(ta_layer_storing(reduced, c->output), c->output, 0) : NULL;
 }

@@ -4,6 +4,7 @@
 #include "layer/coarsen.h"
 #include "layer/labels.h"
 #include "layer/layer.h"
+#include "layer/rounding.h"
 
 static ta_status callback_result(const ta_place *place, ta_status status, ta_error *err)
 {
@@ -149,6 +150,16 @@ ta_layer *ta_layer_storing(ta_layer *step, const ta_output *output)
     return step;
 }
 
+ta_output *ta_output_select(ta_flow *flow, const ta_output *whole, const int *bands, int count)
+{
+    ta_output part = *whole;
+    part.band_count = count;
+    part.rounding = whole->rounding ? ta_flow_alloc(flow, (size_t)count, sizeof(void *)) : NULL;
+    for (int i = 0; part.rounding && i < count; i++)
+        part.rounding[i] = whole->rounding[bands[i]];
+    return ta_flow_copy(flow, &part, 1, sizeof part);
+}
+
 ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err)
 {
     ta_tile *nodata;
@@ -163,6 +174,9 @@ static ta_status convert_tile(const ta_tile *tile, const ta_place *place, void *
                               ta_error *err)
 {
     const ta_output *output = user;
+    const int top = place->window.row;
+    for (int row = top; tile && (row = ta_next_shown_row(output, row)) < top + tile->rows; row++)
+        ta_show_row(output, row, tile, row - top);
     return tile ? ta_convert(tile, output->type, &output->options, out, err)
                 : ta_output_nodata(output, place->window, out, err);
 }
@@ -178,10 +192,9 @@ static ta_layer *new_conversion(ta_layer *input, ta_output *output)
 
 static ta_layer *select_converted(ta_layer *layer, const int *bands, int count)
 {
-    ta_output *output = ta_flow_copy(layer->flow, ta_layer_map_user(layer, convert_tile), 1, sizeof *output);
+    ta_output *output = ta_output_select(layer->flow, ta_layer_map_user(layer, convert_tile), bands, count);
     if (!output)
         return NULL;
-    output->band_count = count;
     ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), bands, count);
     return ta_layer_as_part_of(new_conversion(input, output), layer, bands, count);
 }
@@ -197,7 +210,7 @@ ta_layer *ta_layer_convert(ta_layer *layer, ta_cell_type type, const ta_kernel_o
         converted->bands[band] = ta_band_converted(&layer->bands[band], output);
         converted->bands[band].meaning = layer->bands[band].meaning;
     }
-    return converted;
+    return ta_watch_rounding(converted, output, 0);
 }
 
 ta_band_info ta_band_converted(const ta_band_info *band, const ta_output *output)

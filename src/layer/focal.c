@@ -3,7 +3,9 @@
 
 #include "layer/bands.h"
 #include "layer/buffer.h"
+#include "layer/coarsen.h"
 #include "layer/labels.h"
+#include "layer/rounding.h"
 
 typedef struct {
     ta_neighbourhood near;
@@ -22,6 +24,17 @@ static ta_status focal_tile(const ta_tile *tile, const ta_place *place, void *us
 {
     const focal_state *state = user;
     const ta_window held = ta_window_held(tile, place->window, state->near.reach, state->grid);
+    const ta_window window = place->window;
+    for (int row = window.row;
+         tile && (row = ta_next_shown_row(state->output, row)) < window.row + window.rows; row++) {
+        ta_tile *exact;
+        TA_TRY(ta_focal_window(tile, ta_window_within((ta_window){window.col, row, window.cols, 1}, held),
+                               &state->near, ta_cell_type_of(TA_FLOAT64),
+                               TA_OPTIONS(ta_kernel_options, .raw = state->output->options.raw), &exact,
+                               err));
+        ta_show_row(state->output, row, exact, 0);
+        ta_tile_release(exact);
+    }
     return tile ? ta_focal_window(tile, ta_window_within(place->window, held), &state->near,
                                   state->output->type, &state->output->options, out, err)
                 : ta_output_nodata(state->output, place->window, out, err);
@@ -42,10 +55,9 @@ static ta_layer *select_focal(ta_layer *layer, const int *bands, int count)
 {
     focal_state *state =
         ta_flow_copy(layer->flow, ta_layer_buffered_user(layer, focal_tile), 1, sizeof *state);
-    ta_output *output = state ? ta_flow_copy(layer->flow, state->output, 1, sizeof *output) : NULL;
+    ta_output *output = state ? ta_output_select(layer->flow, state->output, bands, count) : NULL;
     if (!output)
         return NULL;
-    output->band_count = count;
     state->output = output;
     ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), bands, count);
     return ta_layer_as_part_of(new_focal_step(input, state), layer, bands, count);
@@ -72,9 +84,9 @@ ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options
         ta_inherit_labels(flow, &measured, from);
         result->bands[band] = ta_band_converted(keeps_classes ? from : &measured, state->output);
         ta_forget_counts(flow, &result->bands[band]);
-        const bool has_classes = from->palette_size > 0 || from->meaning == TA_MEANS_CLASSES;
+        const bool has_classes = ta_band_has_classes(from);
         if (op == TA_FOCAL_MODE || (keeps_classes && has_classes))
             result->bands[band].meaning = TA_MEANS_CLASSES;
     }
-    return result;
+    return ta_watch_rounding(result, state->output, state->near.reach);
 }

@@ -126,11 +126,14 @@ typedef struct {
     ta_cell_type type;
     ta_kernel_options options;
     ta_flow *flow;
+    struct ta_rounding **rounding; /* of each band, or NULL: see rounding.h */
 } ta_output;
 
 ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const ta_kernel_options *options);
 /* Notes that a new step, which may be NULL, stores so. */
 ta_layer *ta_layer_storing(ta_layer *step, const ta_output *output);
+/* A copy for some of its bands. */
+ta_output *ta_output_select(ta_flow *flow, const ta_output *whole, const int *bands, int count);
 /* A tile of NoData or the fill value, counted like any other result. */
 ta_status ta_output_nodata(const ta_output *output, ta_window window, ta_tile **out, ta_error *err);
 /* The label of a band whose values are copied to `output`. */

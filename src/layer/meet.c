@@ -322,6 +322,11 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
                             ta_layer_origin(layers[0]));
     if (box.is_curved && !finest)
         box = with_whole_cells(flow, &base, box);
+    /* A total needs the last part of a cell too. */
+    if (options->resampling == TA_RESAMPLE_SUM && !options->like && !finest && !box.is_curved) {
+        box.right = box.left + ceil(box.right - box.left - TA_GRID_TOLERANCE);
+        box.bottom = box.top + ceil(box.bottom - box.top - TA_GRID_TOLERANCE);
+    }
     return cut_grid(flow, base, has_bounds(options) ? box_of_bounds(&base, options->bounds) : box,
                     options->like || finest);
 }

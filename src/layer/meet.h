@@ -3,6 +3,8 @@
 
 #include <tilealg/regrid.h>
 
+#include "layer/grid.h"
+
 /*
  * ta_layers_grid(), and the method that the options ask for. `scenes`, unless it is NULL, has each layer's
  * scene, in rising order: the default extent is then the union of the scenes, each the intersection of its
@@ -19,5 +21,7 @@ ta_layer *ta_regrid_overview(ta_layer *overview, const ta_grid *grid, ta_resampl
 const char *ta_regrid_action(const ta_layer *layer);
 /* Whether that is more than a shift by whole cells. */
 bool ta_regrid_resamples(const ta_layer *layer);
+/* The cells of its input for one of its own, along each axis; zero unless it resamples. */
+ta_point ta_regrid_stretch(const ta_layer *layer);
 
 #endif

@@ -109,11 +109,11 @@ static ta_window window_shifted(const ta_layer *layer, ta_window window)
 
 static ta_resampling method_for(const ta_band_info *band, ta_resampling method)
 {
-    if (!band->quality && band->palette_size == 0)
+    if (!band->quality && band->palette_size == 0 && !ta_band_has_dates(band) && !ta_band_names_classes(band))
         return method;
     if (!ta_takes_areas(method))
         return TA_RESAMPLE_NEAREST;
-    return method == TA_RESAMPLE_AVERAGE || band->quality ? TA_RESAMPLE_MODE : method;
+    return ta_blends(method) || band->quality ? TA_RESAMPLE_MODE : method;
 }
 
 typedef struct {
@@ -336,6 +336,11 @@ bool ta_regrid_resamples(const ta_layer *layer)
     return layer->ops == &resample_ops;
 }
 
+ta_point ta_regrid_stretch(const ta_layer *layer)
+{
+    return ta_regrid_resamples(layer) ? ((const regrid_state *)layer->state)->stretch : (ta_point){0, 0};
+}
+
 static bool covers_grid(const ta_mapping *mapping, const ta_layer *input)
 {
     const ta_box box = ta_mapping_footprint(mapping, ta_grid_window(&mapping->from));
@@ -391,6 +396,18 @@ static void find_lattice(regrid_state *state, const ta_layer *input)
         state->on_lattice &= takes_nearest(&input->bands[band], state);
 }
 
+/* A cell with a corner off the map has no outline, and a grid wider than the globe takes some cells twice. */
+static void check_total(const ta_layer *layer, const ta_mapping *mapping, ta_window extent)
+{
+    const ta_box box = ta_mapping_footprint(mapping, extent);
+    const double turn = mapping->ring.period ? mapping->ring.period : ta_mapping_turn(mapping);
+    if (box.has_failures || box.right - box.left > turn + TA_GRID_TOLERANCE)
+        ta_flow_warn(layer->flow,
+                     "the grid passes the edge of its map, so the sum of %s may miss or repeat cells there: "
+                     "give --bounds within the map",
+                     ta_layer_origin(layer));
+}
+
 /* An overview is resampled even onto its own grid, so that the types are those that the full image gives. */
 static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling resampling, bool is_overview)
 {
@@ -415,6 +432,8 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
                         state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
     if (!shifts)
         ta_mapping_join_ends(&state.mapping, &onto);
+    if (!shifts && state.method == TA_RESAMPLE_SUM && !ta_window_is_empty(extent))
+        check_total(layer, &state.mapping, extent);
     choose_reach(&state, extent);
     find_lattice(&state, layer);
     if (shifts)

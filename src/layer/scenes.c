@@ -7,6 +7,7 @@
 #include "layer/calc.h"
 #include "layer/coarsen.h"
 #include "layer/meet.h"
+#include "layer/rounding.h"
 #include "layer/unit_checks.h"
 
 ta_date ta_layer_date(const ta_layer *layer, int scene)
@@ -313,7 +314,7 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
         calcs[i]->table_bytes = table_bytes;
         ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, &storing, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
-        if (!layer)
+        if (!layer || (!may_copy && !ta_watch_rounding(layer, calcs[i]->output, calcs[i]->expr->reach)))
             return NULL;
         layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;
         outside += ta_window_is_empty(layer->extent);

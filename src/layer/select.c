@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/fills.h"
 #include "layer/grid.h"
 #include "layer/labels.h"
 #include "layer/layer.h"
@@ -112,6 +113,7 @@ ta_layer *ta_layer_with_band(ta_layer *layer, int band, const ta_band_info *info
         return ta_flow_fail(layer->flow, TA_ERR_MISMATCH,
                             "band %d is %s and cannot be relabelled as %s: convert it", band,
                             ta_storage_name(was), ta_storage_name(now));
+    ta_expect_fill(layer, ta_marker_as_double(relabelled->bands[band].type));
     return relabelled;
 }
 

@@ -4,6 +4,7 @@
 #include "layer/buffer.h"
 #include "layer/distortion.h"
 #include "layer/place.h"
+#include "layer/rounding.h"
 #include "layer/unit.h"
 #include "layer/unit_checks.h"
 
@@ -119,6 +120,7 @@ static ta_status fill_tile(const terrain_state *state, const ta_tile *tile, ta_w
             const size_t length = ta_run_length(col, window.cols);
             kernel->counts.undefined += terrain_run(state, &map, shapes ? shapes + col : NULL,
                                                     three_rows + col, pitch, length, results);
+            ta_show_run(state->output, 0, window.row + row, results, length);
             TA_TRY(ta_store(&storer, col, row, length, results, err));
         }
     }
@@ -266,5 +268,5 @@ ta_layer *ta_layer_terrain(ta_layer *heights, ta_terrain_op op, const ta_terrain
     *result->bands =
         ta_band_converted(&(ta_band_info){.name = ta_terrain_op_name(op), .unit = unit}, state->output);
     result->bands->meaning = op == TA_TERRAIN_ASPECT ? TA_MEANS_ANGLES : TA_MEANS_AMOUNTS;
-    return ta_layer_storing(result, state->output);
+    return ta_watch_rounding(ta_layer_storing(result, state->output), state->output, 0);
 }

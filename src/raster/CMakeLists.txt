@@ -1,4 +1,5 @@
 target_sources(tilealg_objects PRIVATE
+  alpha.c
   blocks.c
   decoders.c
   image.c

@@ -2,15 +2,24 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "layer/fills.h"
+#include "raster/alpha.h"
 #include "raster/blocks.h"
 #include "raster/mask.h"
 #include "raster/overview.h"
 #include "raster/validity.h"
 
+/* What all the layers from one opening of a file share. */
+typedef struct {
+    bool raw;
+    ta_fill_watch *fills; /* these two may be NULL */
+    ta_alpha_watch *alpha;
+} opening;
+
 typedef struct {
     const ta_raster *file;
     const int *bands; /* the file's band for each of the layer's */
-    bool raw;
+    opening opened;
     bool masked;    /* some of the bands are */
     ta_pick *cells; /* the bands, and those that say where they are valid */
     ta_pick *mask;  /* may be NULL */
@@ -105,6 +114,11 @@ static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_ti
         status = ta_view_new(window.cols, window.rows, layer->band_count, out, err);
     if (status == TA_OK)
         status = set_bands(layer, cells, mask, flags, *out, err);
+    if (status == TA_OK)
+        ta_look_for_fills(reader->opened.fills, &layer->grid, window, *out);
+    if (status == TA_OK && reader->masked && reader->opened.alpha)
+        ta_look_at_alpha(reader->opened.alpha, &layer->grid, window,
+                         picked(reader->cells, cells, reader->file->image->bands - 1));
     free(flags);
     ta_tile_release(mask);
     ta_tile_release(cells);
@@ -162,9 +176,10 @@ static bool make_picks(ta_flow *flow, reader *reader, int count)
 }
 
 /* Keeps `bands`, which the flow owns. */
-static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *bands, int count, bool raw)
+static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *bands, int count, opening opened)
 {
-    reader *state = ta_flow_copy(flow, &(reader){.file = file, .bands = bands, .raw = raw}, 1, sizeof *state);
+    reader *state =
+        ta_flow_copy(flow, &(reader){.file = file, .bands = bands, .opened = opened}, 1, sizeof *state);
     ta_layer *layer = state ? ta_layer_new_source(flow, &reader_ops, state, &file->grid) : NULL;
     if (!layer || !ta_layer_alloc_bands(layer, count))
         return NULL;
@@ -174,7 +189,7 @@ static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *ban
     layer->tile_size = fitting_tile_size(file->image);
     for (int i = 0; i < count; i++) {
         ta_band_info info = layer->bands[i] = file->bands[bands[i]];
-        info.scaling = raw ? (ta_scaling){1, 0} : info.scaling;
+        info.scaling = opened.raw ? (ta_scaling){1, 0} : info.scaling;
         state->masked |= ta_raster_masks_band(file, bands[i]);
         if (!ta_layer_set_band(layer, i, &info))
             return NULL;
@@ -188,7 +203,7 @@ static ta_layer *select_bands(ta_layer *layer, const int *bands, int count)
     int *stored = ta_flow_alloc(layer->flow, (size_t)count, sizeof *stored);
     for (int i = 0; stored && i < count; i++)
         stored[i] = reader->bands[bands[i]];
-    return stored ? new_reader(layer->flow, reader->file, stored, count, reader->raw) : NULL;
+    return stored ? new_reader(layer->flow, reader->file, stored, count, reader->opened) : NULL;
 }
 
 static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted)
@@ -199,7 +214,7 @@ static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted)
     const ta_raster *overview = ta_choose_overview(layer->flow, reader->file, wanted);
     return overview == reader->file
                ? layer
-               : new_reader(layer->flow, overview, reader->bands, layer->band_count, reader->raw);
+               : new_reader(layer->flow, overview, reader->bands, layer->band_count, reader->opened);
 }
 
 static ta_status check_scaling(const ta_raster *file, ta_error *err)
@@ -224,7 +239,12 @@ ta_layer *ta_raster_layer(ta_flow *flow, const char *name, const ta_raster_optio
     int *bands = ta_flow_alloc(flow, (size_t)file->image->bands, sizeof *bands);
     for (int i = 0; bands && i < file->image->bands; i++)
         bands[i] = i;
-    return bands ? new_reader(flow, file, bands, file->image->bands, options->raw) : NULL;
+    opening opened = {.raw = options->raw};
+    if (!ta_denies_nodata(options->nodata)) {
+        opened.fills = ta_watch_fills(flow, file->name, file->image->storage);
+        opened.alpha = ta_watch_alpha(flow, file);
+    }
+    return bands ? new_reader(flow, file, bands, file->image->bands, opened) : NULL;
 }
 
 const ta_raster *ta_layer_raster(const ta_layer *layer)

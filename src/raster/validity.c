@@ -55,8 +55,7 @@ static ta_status choose_validity(ta_flow *flow, const ta_description *described,
                                    storage, &types[band], err));
         marked |= types[band].has_marker;
     }
-    const bool alpha = described->last_is_alpha && (raster->image->bands == 2 || raster->image->bands == 4) &&
-                       (storage == TA_UINT8 || storage == TA_UINT16);
+    const bool alpha = described->last_is_alpha && raster->image->bands > 1 && !ta_denies_nodata(override);
     raster->info.validity = raster->mask                     ? TA_VALIDITY_MASK
                             : raster->all_marked             ? TA_VALIDITY_NODATA_VALUES
                             : alpha && (override || !marked) ? TA_VALIDITY_ALPHA

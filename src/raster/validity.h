@@ -2,7 +2,14 @@
 #ifndef TA_RASTER_VALIDITY_H
 #define TA_RASTER_VALIDITY_H
 
+#include "base/text.h"
 #include "raster/driver.h"
+
+/* Whether an override says that no value marks NoData, whatever the file's tags say. */
+static inline bool ta_denies_nodata(const char *override)
+{
+    return override && ta_same_word(override, "none");
+}
 
 /* Sets the raster's validity, and the types of its image and bands. `override` is a NoData value, or NULL. */
 ta_status ta_set_validity(ta_flow *flow, const ta_description *described, const char *override,

@@ -1,4 +1,4 @@
-foreach(name calc composite field_faults files index info interpolate manual real_files real_surveys overviews render focal terrain units zonal labels)
+foreach(name calc composite field_faults files index info interpolate manual meaning real_files real_surveys overviews render focal terrain units zonal labels)
   tilealg_python_test(${name} $<TARGET_FILE:tilealg_command>)
 endforeach()
 tilealg_python_test(sensors $<TARGET_FILE:tilealg_command>)

@@ -118,7 +118,7 @@ static int compare(const char *path, ta_layer *layer, const ta_grid *grid)
 {
     GDALDatasetH source = open_padded(path);
     int failures = 0;
-    for (ta_resampling method = TA_RESAMPLE_NEAREST; ta_resampling_name(method); method++) {
+    for (ta_resampling method = TA_RESAMPLE_NEAREST; method <= TA_RESAMPLE_MAX; method++) {
         ta_layer *warped = ta_layer_regrid(layer, grid, method);
         assert_ok(ta_flow_check(ta_layer_flow(layer), &err));
         ta_tile *got = stitch(warped);
@@ -223,7 +223,7 @@ static void cells_across_the_antimeridian_take_only_their_neighbours(void)
         TA_OPTIONS(ta_grid, 360, 180, {-180, 1, 0, 90, 0, -1}, .crs = ta_crs_from_epsg(flow, 4326)));
     const ta_grid grid = {
         sizeof grid, 8, 3, {500000, 70000, 0, 300000, 0, -70000}, .crs = ta_crs_from_epsg(flow, 32660)};
-    for (ta_resampling method = TA_RESAMPLE_NEAREST; ta_resampling_name(method); method++) {
+    for (ta_resampling method = TA_RESAMPLE_NEAREST; method <= TA_RESAMPLE_MAX; method++) {
         ta_tile *got = formula_on("abs(x()) > 170 ? 7 : 5 + col() % 2 * 4", globe, &grid, method);
         for (int cell = 0; cell < grid.cols * grid.rows; cell++)
             assert_true(fabs(reference_load(got, 0, cell % grid.cols, cell / grid.cols, false) - 7) < 1e-9);
