@@ -1,5 +1,6 @@
 /* The space in which distances are measured: the map's plane, a region of longitudes, or the globe. */
 #include <math.h>
+#include <string.h>
 
 #include "interpolate/estimator.h"
 #include "layer/circle.h"
@@ -58,14 +59,17 @@ void ta_space_place(const ta_space *space, const double *x, const double *y, siz
                     double *to_y, double *to_z)
 {
     const double turn = space->turn, radius = turn / (2 * M_PI);
-    for (size_t i = 0; i < count && !space->is_globe; i++) {
-        to_x[i] = ta_turned_towards(x[i], space->middle, turn / 2, turn) * space->x_scale;
-        to_y[i] = y[i];
+    if (!space->is_globe) {
+        memmove(to_x, x, count * sizeof *x);
+        memmove(to_y, y, count * sizeof *y);
         if (to_z)
-            to_z[i] = 0;
+            memset(to_z, 0, count * sizeof *to_z);
+        for (size_t i = 0; turn > 0 && i < count; i++)
+            to_x[i] = ta_turned_towards(to_x[i], space->middle, turn / 2, turn) * space->x_scale;
+        return;
     }
     double latitude = NAN, from_axis = 0, height = 0;
-    for (size_t i = 0; i < count && space->is_globe; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (y[i] != latitude) {
             latitude = y[i];
             from_axis = fabs(latitude) == turn / 4 ? 0 : radius * cos(latitude / radius);

@@ -240,6 +240,8 @@ static ta_box with_whole_cells(ta_flow *flow, const ta_grid *base, ta_box box)
     box.right = box.left + fmin(ceil(box.right - box.left - noise), ta_grid_columns_in(base, crs.turn));
     box.top = box.top < 0.5 - pole ? -pole : box.top;
     const double rows = fmin(ceil(box.bottom - box.top - noise), 2 * pole);
+    /* A map's two ends share the excess, so that the last row's centre is still on it. */
+    box.top -= crs.geographic ? 0 : fmax(rows - (box.bottom - box.top), 0) / 2;
     box.bottom = box.bottom > pole - 0.5 ? pole : fmin(box.top + rows, pole);
     box.top = fmin(box.top, box.bottom - rows);
     return box;

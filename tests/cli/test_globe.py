@@ -99,6 +99,14 @@ class Resampling(Case):
                     if method in METHODS[:3] and crs.startswith("ESRI"):
                         np.testing.assert_array_equal(np.isnan(west), np.isnan(lon))
 
+    def test_a_sum_keeps_its_total_across_the_seam(self):
+        counts = np.random.default_rng(7).integers(0, 9, (45, 90))
+        write_both_ways(counts, 4)
+        for grid in "--resolution 10 --bounds -175,-90,185,90", "--crs EPSG:4269 --resolution 10":
+            west, east = (self.compute(f"calc A A={name}.tif {grid} --resample sum") for name in ("west", "east"))
+            self.same(west, east, 1e-4)
+            self.assertAlmostEqual(west.sum(), counts.sum(), delta=0.01)
+
     def test_interpolation_reaches_across_the_seam(self):
         write("a.tif", [[10, 0, 0, 20]] * 2, cell=90, at=(-180, 90), epsg=4326)
         got = self.compute("calc A A=a.tif --resolution 45 --resample bilinear")
@@ -145,7 +153,8 @@ class DefaultGrids(Case):
         file.SetProjection("EPSG:32701")
         del file
         for crs in 4326, 3857:
-            self.assertRegex(self.call(f"calc A A=a.tif --crs EPSG:{crs} -n").stdout, r"\b1[01]\d\d\d x 1[01]\d\d\d cells")
+            plan = self.call(f"calc A A=a.tif --crs EPSG:{crs} -n").stdout
+            self.assertRegex(plan, r"\b1[01]\d\d\d x 1[01]\d\d\d cells")
 
     def test_a_polar_cap_is_covered_at_its_own_resolution(self):
         for epsg, top, pole in (3976, 4350000, 1), (3413, 5850000, 3):
@@ -169,6 +178,11 @@ class DefaultGrids(Case):
             self.assertEqual("--bounds" in self.said, crs in ("EPSG:3857", "EPSG:3031"))
             self.assertTrue(400 < west.size < 20000, crs)
             self.same(self.compute(f"calc A A=east.tif --crs '{crs}' --resample bilinear"), west, 1e-5)
+
+    def test_a_cylindrical_world_has_no_empty_row(self):
+        write_both_ways(np.ones((90, 180)), 2)
+        for epsg in 6933, 4087:
+            self.assertTrue((self.compute(f"calc A A=east.tif --crs EPSG:{epsg}") == 1).all())
 
     def test_inputs_meet_across_the_antimeridian(self):
         write("a_20200101.tif", [[1, 2]], cell=5, at=(170, 5), epsg=4326)
