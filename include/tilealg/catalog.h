@@ -26,9 +26,15 @@ typedef struct ta_scene_entry {
     const char *folder;     /* a sensor's folder, whose bands and definitions come before the assets */
     const char *sensor;     /* as in ta_scene_options */
     ta_rescaling rescaling; /* of the folder's bands, but for the thermal one */
-    /** The list only keeps these two. */
-    const char *pass;    /* the same text in the scenes of one overflight */
-    const ta_grid *grid; /* where it is known with no file opened */
+    /**
+     * The same text in the scenes of one overflight. They are mosaicked before any reducer, the one listed
+     * first on top, so that a cell counts once.
+     */
+    const char *pass;
+    /** These two let a scene be passed over with no file opened. */
+    const ta_grid *grid; /* of the assets that have none of their own */
+    ta_bounds footprint; /* round its data, in degrees; x_min > x_max crosses 180. All zero if unknown */
+    const char *id;      /* for people */
 } ta_scene_entry;
 
 typedef struct ta_scene_number {

@@ -19,11 +19,19 @@ typedef struct ta_rescaling {
 typedef struct ta_asset {
     size_t size;
     const char *name;
-    const char *source;     /* a path, perhaps with ":BAND", which is a number from 1 or a band's name */
-    ta_rescaling rescaling; /* it has the last word, after the tags and ta_input_options */
+    const char *source;     /* a path or URL, perhaps with ":BAND", a number from 1 or a band's name */
+    ta_rescaling rescaling; /* in place of the file's tags. Unless `is_declared`, it has the last word */
     const char *nodata;     /* in place of the file's: a number, "nan" or "none" */
     bool quality;           /* flags or classes, which are never scaled or interpolated */
     const ta_crs *crs;      /* in place of the file's; the cells are not moved */
+    /**
+     * A catalog gave `rescaling`, and not the user. So ta_input_options beat it, as the offset of a series'
+     * `folders` does where the scene's sensor is "sentinel2" and the scale is 0.0001.
+     */
+    bool is_declared;
+    double saturated;    /* a second stored value that is NoData, unless the user gives one; 0 for none */
+    const char *unit;    /* of the scaled values, in place of the file's */
+    const ta_grid *grid; /* what a catalog says of the file, to plan by. Its cells go by the file's own */
 } ta_asset;
 
 /** A user's correction to one input. With no name it is for those that have none of their own. */

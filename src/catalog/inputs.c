@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
+#include "catalog/blanking.h"
+#include "catalog/list.h"
 #include "catalog/source.h"
 #include "layer/place.h"
 #include "layer/unit.h"
@@ -41,6 +43,8 @@ bool ta_copy_asset(ta_flow *flow, const ta_asset *asset, ta_asset *copy)
     copy->name = ta_flow_copy_text(flow, copy->name);
     copy->source = ta_flow_copy_text(flow, copy->source);
     copy->nodata = ta_flow_copy_text(flow, copy->nodata);
+    copy->unit = ta_flow_copy_text(flow, copy->unit);
+    copy->grid = ta_copy_grid(flow, copy->grid);
     return ta_flow_ok(flow);
 }
 
@@ -235,6 +239,16 @@ static ta_layer *as_quality(ta_layer *layer)
     return layer;
 }
 
+static ta_layer *with_unit(ta_layer *layer, const char *unit)
+{
+    for (int band = 0; band < ta_layer_band_count(layer); band++) {
+        ta_band_info info = *ta_layer_band(layer, band);
+        info.unit = unit;
+        layer = ta_layer_with_band(layer, band, &info);
+    }
+    return layer;
+}
+
 /* The name comes first, since it is what a user can see and change. */
 static ta_date date_of_file(const ta_layer *file, const char *path)
 {
@@ -264,7 +278,16 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     ta_layer *layer = band ? ta_layer_select_band(file, first) : file;
     if (asset.quality)
         layer = as_quality(layer);
-    layer = rescaled(with_overridden_scaling(inputs, layer, asset.name), asset.rescaling);
+    if (asset.saturated != 0 && nodata == asset.nodata && ta_layer_band_count(layer) == 1 &&
+        ta_holds_nodata(layer->bands[0].type))
+        layer = ta_layer_blank_where(layer, asset.saturated);
+    if (asset.is_declared && !inputs->options.raw)
+        layer = rescaled(layer, asset.rescaling);
+    if (asset.unit && !inputs->options.raw)
+        layer = with_unit(layer, asset.unit);
+    layer = with_overridden_scaling(inputs, layer, asset.name);
+    if (!asset.is_declared)
+        layer = rescaled(layer, asset.rescaling);
     return ta_inputs_put(inputs, (ta_opened_input){{asset.name, asset.source, layer, file, path, first,
                                                     date_of_file(file, path)},
                                                    .nodata = nodata,

@@ -47,6 +47,7 @@ int ta_scene_list_add(ta_scene_list *list, const ta_scene_entry *entry)
     scene.entry.folder = ta_flow_copy_text(flow, scene.entry.folder);
     scene.entry.sensor = ta_flow_copy_text(flow, scene.entry.sensor);
     scene.entry.pass = ta_flow_copy_text(flow, scene.entry.pass);
+    scene.entry.id = ta_flow_copy_text(flow, scene.entry.id);
     scene.entry.grid = ta_copy_grid(flow, scene.entry.grid);
     return ta_flow_append(flow, &list->scenes, &list->count, &scene, sizeof scene) ? list->count - 1 : -1;
 }
@@ -131,6 +132,8 @@ const ta_expr_definition *ta_scene_list_definition(const ta_scene_list *list, in
 
 const char *ta_listed_scene_label(const ta_listed_scene *scene)
 {
+    if (scene->entry.id)
+        return scene->entry.id;
     if (scene->entry.folder)
         return scene->entry.folder;
     return scene->asset_count > 0 ? scene->assets[0].source : "no files";

@@ -21,7 +21,7 @@ struct ta_scene_list {
     ta_listed_scene shared; /* TA_EVERY_SCENE */
 };
 
-/* For messages: its folder, or its first file. */
+/* For messages: its id, its folder, or its first file. */
 const char *ta_listed_scene_label(const ta_listed_scene *scene);
 
 /* A copy that the flow owns. NULL for NULL, and after failing the flow. */
