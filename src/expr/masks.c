@@ -30,6 +30,7 @@ typedef struct {
     const ta_expr *expr;
     const ta_graph *graph;
     ta_masks *out;
+    bool classes_decide;
     node_notes *notes;
     struct {
         int condition;
@@ -60,7 +61,7 @@ static void note_traits(const splitter *s)
         const bool is_logic = (op >= TA_AND && op <= TA_XOR) || op == TA_NOT;
         int traits = op == TA_EQUAL || op == TA_NOT_EQUAL ? MATCHES : 0;
         if (op == TA_OP_BAND)
-            traits = (node->gives_classes || node->only_matched ? READS_CLASSES : READS_AMOUNTS) |
+            traits = (node->quality || node->only_matched ? READS_CLASSES : READS_AMOUNTS) |
                      ((notes[n].traits | notes[node->twin].traits) & IN_VALUE ? 0 : READS_DECIDER);
         if (op == TA_OP_COL || op == TA_OP_ROW || op == TA_OP_GRID || op == TA_OP_FOCAL)
             traits = READS_PLACE;
@@ -76,8 +77,10 @@ static int8_t mask_for(splitter *s, int condition, bool holds)
     while (mask < s->out->mask_count &&
            (s->masks[mask].condition != condition || s->masks[mask].holds != holds))
         mask++;
-    if (mask == TA_MAX_MASKS)
-        return s->out->obstacle = too_many, NO_MASK;
+    if (mask == TA_MAX_MASKS) {
+        s->out->obstacle = too_many;
+        return NO_MASK;
+    }
     s->out->mask_count += mask == s->out->mask_count;
     s->masks[mask].condition = condition;
     s->masks[mask].holds = holds;
@@ -163,7 +166,8 @@ static uint64_t masks_of(const splitter *s, int n)
 static int set_of_argument(splitter *s, int n, int k, int set)
 {
     if (k == 0 && masks_of(s, n))
-        return -1;
+        return s->classes_decide && reads_only_classes(s->notes[*ta_arguments_of(s->graph, n)].traits) ? 0
+                                                                                                       : -1;
     uint64_t masks = s->sets[set] | (s->notes[n].blanked & s->active);
     if (masks_of(s, n))
         masks |= bit_if_active(s, s->notes[n].masks[k - 1]);
@@ -315,10 +319,10 @@ static ta_status split(splitter *s, ta_error *err)
     return useful ? copy_part(s, NO_MASK, useful, &s->out->rest, &s->out->inputs, err) : TA_OK;
 }
 
-ta_status ta_find_masks(const ta_expr *expr, ta_masks *out, ta_error *err)
+ta_status ta_find_masks(const ta_expr *expr, bool classes_decide, ta_masks *out, ta_error *err)
 {
     *out = (ta_masks){0};
-    splitter s = {expr, &expr->graph, out,
+    splitter s = {expr, &expr->graph, out, classes_decide,
                   .notes = ta_alloc_zeroed((size_t)expr->graph.node_count, sizeof *s.notes, err)};
     const ta_status status = s.notes ? split(&s, err) : TA_ERR_MEMORY;
     free(s.notes);

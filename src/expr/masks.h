@@ -32,8 +32,11 @@ typedef struct {
     const char *obstacle; /* why some mask stays in the formula, or NULL */
 } ta_masks;
 
-/* `expr` must outlive the result. Free that after a failure too. */
-ta_status ta_find_masks(const ta_expr *expr, ta_masks *out, ta_error *err);
+/*
+ * With `classes_decide`, a condition on classes also stays in the rest, to test those once they are
+ * resampled. `expr` must outlive the result. Free that after a failure too.
+ */
+ta_status ta_find_masks(const ta_expr *expr, bool classes_decide, ta_masks *out, ta_error *err);
 void ta_masks_free(ta_masks *masks);
 
 #endif

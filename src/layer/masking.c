@@ -35,7 +35,7 @@ static ta_status read_masked(const ta_layer *layer, const ta_place *place, ta_ti
     }
     if (tiles[0] && tiles[1])
         status = ta_view_new(place->window.cols, place->window.rows, layer->band_count, out, err);
-    for (int band = 0; *out && status == TA_OK && band < layer->band_count; band++)
+    for (int band = 0; tiles[0] && *out && status == TA_OK && band < layer->band_count; band++)
         status = hide_band(tiles[0], band, tiles[1], *out, err);
     ta_tile_release(tiles[0]);
     ta_tile_release(tiles[1]);
@@ -201,9 +201,11 @@ bool ta_prepare_resampling(ta_calculation *calc, const ta_grid *grid, const ta_g
         mixes_cells |=
             has_amounts ? stretch_onto(calc->layers[i], grid) > 0 : is_coarsened(calc->layers[i], grid);
     }
+    /* The few clear cells in a cloud are at its edges, and say little of the mean of all. */
+    const bool classes_decide = options.resampling == TA_RESAMPLE_AVERAGE;
     ta_masks *found = mixes_cells ? ta_flow_alloc(flow, 1, sizeof *found) : NULL;
     if (found && ta_flow_own(flow, found, free_masks) &&
-        ta_flow_accept(flow, ta_find_masks(calc->expr, found, &err), &err)) {
+        ta_flow_accept(flow, ta_find_masks(calc->expr, classes_decide, found, &err), &err)) {
         if (found->rest && options.from_overviews && ta_is_first_mention(flow, &topic))
             ta_flow_notice(
                 flow,

@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 
-from harness import ND, Case, X, Y, doubled, gdal, main, np, real_data, sentinel2, write
+from harness import ND, Case, X, Y, doubled, gdal, main, np, read, real_data, sentinel2, write
 
 METHODS = "bilinear", "cubic", "average", "sum", "min", "max", "mode"
 
@@ -41,6 +41,7 @@ class Masks(Meaning):
         self.cloud[:4, :4] = True
         self.a, self.b = (np.where(self.cloud, 9000, random.integers(100, 200, (24, 24))) for _ in range(2))
         self.kept = np.where(self.cloud, ND, self.a)
+        self.mean = np.where(blocks(self.cloud, 4).mean(2) > 0.5, ND, np.nanmean(blocks(self.kept, 4), 2))
         write("a.tif", self.a, "uint16")
         write("b.tif", self.b, "uint16")
         write("q.tif", np.where(self.cloud, 8, 2)[::2, ::2], "uint8", cell=20)
@@ -48,13 +49,16 @@ class Masks(Meaning):
 
     def test_real_cloud_stays_out(self):
         scene = real_data(self, "scenes/landsat8-c2-colombia")
-        clear = self.quiet(f"calc red --scene {scene} --mask clear --type float64")
+        self.quiet(f"calc red --scene {scene} --mask clear --type float64")
         os.rename("out.tif", "clear.tif")
-        for method in "average", "bilinear":
-            grid = f"--resolution 1800 --resample {method}"
-            cells = self.quiet(f"calc red --scene {scene} --mask clear {grid}")
-            self.assertLessEqual(np.nanmax(cells), np.nanmax(clear))
-            self.same(cells, self.quiet(f"calc A A=clear.tif {grid}"))
+        words = f"calc red --scene {scene} --mask clear --resolution 1800 --resample"
+        self.same(self.quiet(f"{words} bilinear"),
+                  self.quiet("calc A A=clear.tif --resolution 1800 --resample bilinear"))
+        cells = self.quiet(f"{words} average")
+        self.assertLessEqual(np.nanmax(cells), 0.117)
+        gdal.Warp("gdal.tif", "clear.tif", xRes=1800, yRes=1800, resampleAlg="average")
+        mostly_clear = self.quiet(f"calc clear --scene {scene} --resolution 1800 --resample mode") == 1
+        self.same(cells[:, :-1, :-1], np.where(mostly_clear, read("gdal.tif"), ND)[:, :-1, :-1])
 
     def test_every_method_and_grid_as_if_masked_first(self):
         grids = "--resolution 40", "--resolution 33", "--resolution 4", "--crs EPSG:4326"
@@ -62,22 +66,25 @@ class Masks(Meaning):
             with self.subTest(method=method, grid=grid):
                 cells = self.quiet(f"calc A A=a.tif Q=q.tif --mask '(Q & 8) == 0' {grid} --resample {method}")
                 os.replace("out.tif", "like.tif")
-                self.same(cells, self.quiet(f"calc A A=kept.tif --like like.tif --resample {method}"))
+                wanted = self.quiet(f"calc A A=kept.tif --like like.tif --resample {method}")
+                if method == "average":
+                    wanted[self.quiet("calc Q Q=q.tif --like like.tif --resample mode") != 2] = ND
+                self.same(cells, wanted)
 
     def test_every_way_to_write_a_mask(self):
-        mean = np.nanmean(blocks(self.kept, 4), 2)
-        for words in ("'bit(Q, 3) ? nodata : A'", "'where(Q == 2, A, nodata)'", "A --mask 'isin(Q, [2, 4])'",
-                      "A --mask 'Q < 5'", "A --mask 'A < 5000'", "'A == 9000 ? nodata : A'", "'B < 500 ? A : nodata'",
+        on_classes = ("'bit(Q, 3) ? nodata : A'", "'where(Q == 2, A, nodata)'", "A --mask 'isin(Q, [2, 4])'",
                       "'A * (Q == 2 ? 1 : nodata)'", "'m = Q == 2 ? B : nodata; A + m - B'",
-                      "'Q == 2 ? A : nodata' --mask 'B < 5000'"):
+                      "'Q == 2 ? A : nodata' --mask 'B < 5000'")
+        for words in (*on_classes, "A --mask 'Q < 5'", "A --mask 'A < 5000'", "'A == 9000 ? nodata : A'",
+                      "'B < 500 ? A : nodata'"):
             with self.subTest(words):
                 self.same(self.quiet(f"calc {words} A=a.tif B=b.tif Q=q.tif --resolution 40 --resample average"),
-                          mean, 1e-4)
+                          self.mean if words in on_classes else np.nanmean(blocks(self.kept, 4), 2), 1e-4)
 
     def test_a_band_with_and_without_its_mask(self):
-        mean = np.nanmean(blocks(self.kept, 4), 2)
-        self.same(self.quiet("calc '[Q == 2 ? A : nodata, A, Q == 2 ? A : -1]' A=a.tif Q=q.tif --resolution 40 "
-                             "--resample average"), [mean, blocks(self.a, 4).mean(2), np.nan_to_num(mean, nan=-1)], 1e-3)
+        cells = self.quiet("calc '[Q == 2 ? A : nodata, A, Q == 2 ? A : -1]' A=a.tif Q=q.tif --resolution 40 "
+                           "--resample average")
+        self.same(cells, [self.mean, blocks(self.a, 4).mean(2), np.nan_to_num(self.mean, nan=-1)], 1e-3)
 
     def test_a_threshold_in_a_formula_sees_the_resampled_value(self):
         mean = blocks(self.a, 4).mean(2)
@@ -92,13 +99,16 @@ class Masks(Meaning):
     def test_many_bands(self):
         write("six.tif", [self.a + k for k in range(6)], "uint16", scaling=(0.5, 1))
         self.same(self.quiet("calc A A=six.tif Q=q.tif --mask 'Q == 2' --resolution 40 --resample average"),
-                  [(np.nanmean(blocks(self.kept, 4), 2) + k) / 2 + 1 for k in range(6)], 1e-4)
+                  [(self.mean + k) / 2 + 1 for k in range(6)], 1e-4)
 
     def test_composites_and_zonal(self):
         means = []
         for day in 1, 2:
             truth = sentinel2(f"S2_2023010{day}", day)
-            means.append(np.nanmean(blocks(np.where(truth["clear"], truth["B04"], ND), 8), 2))
+            classes = blocks(read(f"S2_2023010{day}/SCL.tif")[0].astype(int), 4)
+            commonest = np.apply_along_axis(lambda cells: np.bincount(cells)[1:].argmax() + 1, 2, classes)
+            mean = np.nanmean(blocks(np.where(truth["clear"], truth["B04"], ND), 8), 2)
+            means.append(np.where(np.isin(commonest, [4, 5, 6]), mean, ND))
         words = "red --scene 'S2_*' --mask clear --resolution 80 --resample average"
         self.same(self.quiet(f"composite {words} --reduce max"), np.nanmax(means, 0))
         np.testing.assert_allclose([float(row["mean"]) for row in self.table(f"{words} --stats mean")],
@@ -116,7 +126,7 @@ class Masks(Meaning):
         cells = self.compute("calc A A=a.tif Q=q.tif --mask 'Q == 2' --resolution 40 --resample average "
                              "--from-overviews")
         self.has(self.said, "made without the mask")
-        self.same(cells, np.nanmean(blocks(self.kept, 4), 2), 0.6)
+        self.same(cells, self.mean, 0.6)
 
 
 class Sums(Meaning):
@@ -196,7 +206,8 @@ class Classes(Meaning):
 
     def test_a_band_that_is_matched_with_codes_is_not_blended(self):
         write("classes.tif", [[1, 3], [3, 3]], "uint8")
-        self.same(self.quiet("calc 'reclass(C, {1: 10, 3: 30})' C=classes.tif --resolution 20 --resample average"), [30])
+        cells = self.quiet("calc 'reclass(C, {1: 10, 3: 30})' C=classes.tif --resolution 20 --resample average")
+        self.same(cells, [30])
 
     def test_a_median_of_flags_is_warned_of(self):
         sentinel2("S2_20230101", 1)

@@ -251,6 +251,34 @@ static void a_turned_cell_keeps_its_area(void)
     ta_flow_free(own);
 }
 
+static void keep_warning(const char *text, void *kept)
+{
+    snprintf(kept, 200, "%s", text);
+}
+
+static void a_sum_shares_cells_out_and_rounding_them_is_warned_of(void)
+{
+    char warning[200] = "";
+    ta_flow *flow;
+    ta_tile *counts = TILE_ROW("uint8", 1, 2, 3, 1), *shares, *rounded;
+    assert_ok(
+        ta_flow_new(TA_OPTIONS(ta_flow_options, .warning = keep_warning, .user = warning), &flow, &err));
+    ta_layer *layer =
+        ta_layer_from_tile(flow, counts, TA_OPTIONS(ta_grid, 4, 1, .transform = {0, 4, 0, 0, 0, -4}));
+    ta_layer *sums =
+        ta_layer_regrid(layer, TA_OPTIONS(ta_grid, 2, 1, .transform = {0, 10, 0, 0, 0, -1}), TA_RESAMPLE_SUM);
+    ta_layer_stitch(sums, &shares);
+    assert_ok(ta_flow_run(flow, &err));
+    assert_row(shares, "float64", 4.5 / 4, 2.5 / 4);
+    assert_string_equal(warning, "");
+    ta_layer_stitch(ta_layer_convert(sums, ta_cell_type_of(TA_UINT8), NULL), &rounded);
+    assert_ok(ta_flow_run(flow, &err));
+    assert_row(rounded, "uint8ud255", 1, 1);
+    assert_non_null(strstr(warning, "--pack"));
+    ta_tile_release(counts);
+    ta_flow_free(flow);
+}
+
 static void quality_bands_are_never_interpolated(void)
 {
     ta_flow *flow = new_flow(2, 0);
@@ -301,6 +329,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {file_test(every_method_matches_gdalwarp),
                                        file_test(a_turned_cell_keeps_its_area),
+                                       plain_test(a_sum_shares_cells_out_and_rounding_them_is_warned_of),
                                        file_test(quality_bands_are_never_interpolated),
                                        file_test(mode_is_the_smallest_class_that_covers_most),
                                        plain_test(cells_across_the_antimeridian_take_only_their_neighbours),
