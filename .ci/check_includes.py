@@ -42,7 +42,7 @@ PUBLIC = {
     "raster": "raster",
     "crs": "crs",
     "geotiff": "geotiff",
-    "catalog": "catalog inputs scene",
+    "catalog": "catalog inputs scene stac",
     "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}

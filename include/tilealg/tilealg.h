@@ -37,6 +37,7 @@
 #include <tilealg/inputs.h>
 #include <tilealg/raster.h>
 #include <tilealg/scene.h>
+#include <tilealg/stac.h>
 #endif
 
 #endif
