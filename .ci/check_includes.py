@@ -40,6 +40,7 @@ PUBLIC = {
     "flow": "cluster dataflow flow outputs",
     "layer": "calc composite date grid layer reader regrid render terrain zonal",
     "raster": "raster",
+    "remote": "io",
     "crs": "crs",
     "geotiff": "geotiff",
     "catalog": "catalog inputs scene stac",

@@ -47,6 +47,8 @@ typedef struct ta_flow_options {
      * the thread that runs the flow. Without it `notice` gets the text, after "warning: ".
      */
     ta_notice_fn *warning;
+    bool network; /* let inputs be URLs: see remote.h. Scopes inherit this and the next */
+    bool plugin;  /* let the GDAL plug-in open the formats that libtilealg doesn't read itself */
 } ta_flow_options;
 
 TA_CHECKED ta_status ta_flow_new(const ta_flow_options *options, ta_flow **out, ta_error *err);

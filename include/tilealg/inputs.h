@@ -57,9 +57,9 @@ typedef struct ta_input_options {
 
 /** One that is open. The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_named_input {
-    const char *name, *source;
+    const char *name, *source; /* a URL as it is shown, with no secrets */
     ta_layer *layer;
-    /** Unless it is a folder's: the whole file, its path, and the band at which `layer` starts. */
+    /** Unless it is a folder's: the whole file, its path or whole URL, and the band at which `layer` starts. */
     ta_layer *file;
     const char *path;
     int first_band;
@@ -95,7 +95,7 @@ TA_API const ta_expr_definition *ta_inputs_definition(const ta_inputs *inputs, i
 
 /** The band, from 0, for text as in ":BAND". If there is none, -1 after failing the flow. */
 TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
-/** Whether there is a file or folder for an asset's `source`. */
+/** Whether there is a file or folder for an asset's `source`. A URL is taken on trust. */
 TA_API bool ta_source_exists(const char *source);
 
 TA_END_DECLS

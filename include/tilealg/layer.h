@@ -177,6 +177,7 @@ typedef struct ta_layer_plan {
     int threads;    /* those that the memory limit allows */
     size_t memory;  /* bytes of tiles, buffers and cached blocks at the peak */
     double decodes; /* how often each input block is decoded: 1, or more if the memory limit is tight */
+    uint64_t requests, bytes_to_fetch; /* for the blocks of remote inputs, if nothing is tried twice */
 } ta_layer_plan;
 
 /**

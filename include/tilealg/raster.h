@@ -30,8 +30,8 @@ typedef struct ta_raster_options {
 } ta_raster_options;
 
 /**
- * A layer of all the bands of a raster, whose first bytes tell its format. `name` is its path or, with
- * `bytes` or `read`, only for messages. Reads the header and sidecars now, and cells when the flow runs,
+ * A layer of all the bands of a raster, whose first bytes tell its format. `name` is its path, its URL
+ * (see remote.h) or, with `bytes` or `read`, only for messages. Reads the header and sidecars now, and cells when the flow runs,
  * which fails if the file has changed since. An unchanged file that the flow, or one round it, has opened
  * with the same name and options is not read again.
  */
@@ -77,6 +77,15 @@ typedef struct ta_raster_info {
 
 /** Set `out->size` first. Fails unless `layer` comes straight from a file. */
 TA_CHECKED ta_status ta_raster_get_info(const ta_layer *layer, ta_raster_info *out, ta_error *err);
+
+typedef struct ta_traffic {
+    uint64_t requests; /* each retry and redirect too */
+    uint64_t retries;
+    uint64_t received, sent; /* bytes of bodies */
+} ta_traffic;
+
+/** What a flow and all its scopes have asked of the network so far, in this process. Zeros for NULL. */
+TA_API ta_traffic ta_flow_traffic(const ta_flow *flow);
 
 TA_END_DECLS
 #endif

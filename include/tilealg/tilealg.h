@@ -36,6 +36,7 @@
 #include <tilealg/geotiff.h>
 #include <tilealg/inputs.h>
 #include <tilealg/raster.h>
+#include <tilealg/remote.h>
 #include <tilealg/scene.h>
 #include <tilealg/stac.h>
 #endif

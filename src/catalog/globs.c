@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/list.h"
+#include "io/url.h"
 #include "layer/date.h"
 
 /* The files of one name, or with no name the scenes' folders. */
@@ -47,6 +48,10 @@ static int compare_paths(const void *a, const void *b)
 
 static void add_matches(ta_flow *flow, column *files, const char *source)
 {
+    if (ta_is_url(source)) {
+        add_source(flow, files, source, "");
+        return;
+    }
     const char *colon = files->name ? strrchr(source, ':') : NULL;
     const char *band = colon && !strpbrk(colon, "/.*") && access(source, F_OK) != 0 ? colon : "";
     char *pattern = ta_flow_copy_text(flow, source);
@@ -78,6 +83,11 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
 
 /* Checking the pairs */
 
+static ta_named_date date_of(const char *source)
+{
+    return ta_find_date(ta_url_path(source).text);
+}
+
 static bool differ(ta_named_date a, ta_named_date b)
 {
     return a.date.year && b.date.year && a.period == b.period &&
@@ -86,7 +96,7 @@ static bool differ(ta_named_date a, ta_named_date b)
 
 static bool spans_dates(const column *files)
 {
-    return differ(ta_find_date(files->sources[0]), ta_find_date(files->sources[files->count - 1]));
+    return differ(date_of(files->sources[0]), date_of(files->sources[files->count - 1]));
 }
 
 /*
@@ -99,7 +109,7 @@ static bool find_common_date(const column *columns, int count, int scene, ta_dat
     for (int k = 0; k < count; k++) {
         if (scene >= columns[k].count)
             return false;
-        const ta_named_date found = ta_find_date(columns[k].sources[scene]);
+        const ta_named_date found = date_of(columns[k].sources[scene]);
         if (differ(found, best) && found.period == TA_PERIOD_DAY)
             return false;
         if (differ(found, best) && spans_dates(&columns[k]))

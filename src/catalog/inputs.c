@@ -11,6 +11,7 @@
 #include "catalog/blanking.h"
 #include "catalog/list.h"
 #include "catalog/source.h"
+#include "io/url.h"
 #include "layer/place.h"
 #include "layer/unit.h"
 
@@ -220,9 +221,9 @@ static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char
         if (same_text(other->input.path, path) && same_text(other->nodata, nodata) && other->crs == crs)
             return other->input.file;
     }
-    if (access(path, F_OK) != 0 && (strstr(path, "://") || strncmp(path, "/vsi", 4) == 0))
+    if (access(path, F_OK) != 0 && !ta_is_url(path) && strncmp(path, "/vsi", 4) == 0)
         return ta_flow_fail(inputs->flow, TA_ERR_IO,
-                            "cannot read %s: only local files are read, so fetch or unpack it first", path);
+                            "cannot read %s: of GDAL's virtual files only URLs are read, so unpack it first", path);
     return ta_raster_open(
         inputs->flow, path,
         TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs));
@@ -250,10 +251,23 @@ static ta_layer *with_unit(ta_layer *layer, const char *unit)
 }
 
 /* The name comes first, since it is what a user can see and change. */
-static ta_date date_of_file(const ta_layer *file, const char *path)
+static ta_date date_of_file(const ta_layer *file, const char *source)
 {
+    const ta_url_text own = ta_url_path(source);
+    const char *path = own.text;
     const ta_date named = ta_date_in_path(strrchr(path, '/') ? strrchr(path, '/') : path);
     return named.year ? named : ta_date_in_path(ta_file_item(file, TA_DATE_ITEM));
+}
+
+/* `source` starts with `path`, and any band follows. */
+static const char *shown_source(ta_flow *flow, const char *source, const char *path)
+{
+    if (!ta_is_url(path))
+        return source;
+    ta_url_text shown = ta_url_shown(path);
+    const size_t length = strlen(shown.text);
+    ta_format(shown.text + length, sizeof shown.text - length, "%s", source + strlen(path));
+    return ta_flow_copy_text(flow, shown.text);
 }
 
 int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
@@ -288,7 +302,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     layer = with_overridden_scaling(inputs, layer, asset.name);
     if (!asset.is_declared)
         layer = rescaled(layer, asset.rescaling);
-    return ta_inputs_put(inputs, (ta_opened_input){{asset.name, asset.source, layer, file, path, first,
+    return ta_inputs_put(inputs, (ta_opened_input){{asset.name, shown_source(inputs->flow, asset.source, path), layer, file, path, first,
                                                     date_of_file(file, path)},
                                                    .nodata = nodata,
                                                    .crs = crs ? crs : asset.crs});

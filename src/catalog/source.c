@@ -9,6 +9,7 @@
 #include <tilealg/raster.h>
 
 #include "base/text.h"
+#include "io/url.h"
 #include "layer/layer.h"
 
 static bool is_number(const char *text)
@@ -18,11 +19,11 @@ static bool is_number(const char *text)
 
 const char *ta_cut_band(char *source)
 {
-    char *colon = strrchr(source, ':');
+    char *colon = ta_is_url(source) ? (char *)ta_url_band(source) : strrchr(source, ':');
     if (!colon || access(source, F_OK) == 0)
         return NULL;
     *colon = '\0';
-    if (is_number(colon + 1) || access(source, F_OK) == 0)
+    if (ta_is_url(source) || is_number(colon + 1) || access(source, F_OK) == 0)
         return colon + 1;
     *colon = ':';
     return NULL;
@@ -31,6 +32,8 @@ const char *ta_cut_band(char *source)
 bool ta_source_exists(const char *source)
 {
     char path[PATH_MAX];
+    if (ta_is_url(source))
+        return true;
     if (!source || strlen(source) >= sizeof path)
         return false;
     ta_format(path, sizeof path, "%s", source);

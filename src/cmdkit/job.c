@@ -206,7 +206,8 @@ bool kit_start(kit_job *job)
     const ta_flow_options *wanted =
         TA_OPTIONS(ta_flow_options, .threads = kit_integer(job, &options[THREADS], 1, TA_MAX_THREADS, 0),
                    .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress,
-                   .notice = kit_pass_notice, .warning = kit_pass_warning, .user = job, .cluster = true);
+                   .notice = kit_pass_notice, .warning = kit_pass_warning, .user = job, .cluster = true,
+                   .network = true, .plugin = true);
     ta_error err;
     if (kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err))
         ta_flow_hold_outputs(job->flow);

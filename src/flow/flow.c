@@ -117,6 +117,16 @@ size_t ta_flow_memory(const ta_flow *flow)
     return flow ? flow->options.memory : 0;
 }
 
+bool ta_flow_allows_network(const ta_flow *flow)
+{
+    return flow->options.network;
+}
+
+bool ta_flow_allows_plugin(const ta_flow *flow)
+{
+    return flow->options.plugin;
+}
+
 void ta_flow_cancel(ta_flow *flow)
 {
     if (flow)

@@ -50,6 +50,10 @@ void *ta_flow_shared(const ta_flow *flow, const ta_shared_kind *kind, ta_error *
 /* Above 0, and never given twice among a flow and its scopes, as an address could be. */
 uint64_t ta_flow_new_id(const ta_flow *flow);
 
+/* As its options say, or those of the flow round it. */
+bool ta_flow_allows_network(const ta_flow *flow);
+bool ta_flow_allows_plugin(const ta_flow *flow);
+
 /* The flow that is no scope of another. */
 const ta_flow *ta_flow_outermost(const ta_flow *flow);
 /* Whether `inner` is `outer`, or a scope within it. */

@@ -28,7 +28,7 @@ static ta_layer *read_from(ta_flow *flow, const ta_geotiff_input *input, const t
                                        .bytes = input->bytes,
                                        .read = input->read,
                                        .user = input->user};
-    return ta_raster_layer(flow, input->name, &options, &(ta_formats){drivers, explain_refusal});
+    return ta_raster_layer(flow, input->name, &options, &(ta_formats){drivers, explain_refusal, .takes_urls = false});
 }
 
 static bool can_read(ta_flow *flow, const void *source)

@@ -79,7 +79,23 @@ ta_url_parts ta_url_split(const char *text)
 
 bool ta_is_url(const char *text)
 {
-    return split_scheme(text).kind != TA_URL_NONE;
+    return text && split_scheme(text).kind != TA_URL_NONE;
+}
+
+const char *ta_url_band(const char *url)
+{
+    const ta_url_parts parts = ta_url_split(url);
+    const char *colon = strrchr(url + parts.path, ':');
+    if (!colon || !colon[1] || strpbrk(colon, "/.?&=%"))
+        return NULL;
+    const char *word = colon;
+    while (!strchr("/?#&.", word[-1]))
+        word--;
+    /* A time of day, in a key or a signature, has two. */
+    if (word + strcspn(word, ":") != colon)
+        return NULL;
+    const bool follows_extension = word[-1] == '.' && !url[parts.query];
+    return follows_extension || !colon[1 + strspn(colon + 1, DIGITS)] ? colon : NULL;
 }
 
 const char *ta_url_in(const char *word)

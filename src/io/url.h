@@ -6,6 +6,8 @@
 #ifndef TA_IO_URL_H
 #define TA_IO_URL_H
 
+#include <tilealg/remote.h>
+
 #include "base/error.h"
 
 enum { TA_LONGEST_URL = 16384 };
@@ -32,18 +34,12 @@ typedef struct {
 
 ta_url_parts ta_url_split(const char *text);
 
-/* If so, it is no glob, and only a colon after `ta_url_split(text).path` can start a :BAND. */
-bool ta_is_url(const char *text);
+/* The colon that starts a URL's :BAND, or NULL. After a query only a number is taken for a band. */
+const char *ta_url_band(const char *url);
 
 /* Where a URL starts in a word such as "red=https://host/a.tif" or "--stac=s3://b/c.json", or NULL. */
 const char *ta_url_in(const char *word);
 
-typedef struct {
-    char text[4096]; /* what is longer is cut */
-} ta_url_text;
-
-/* Without its user part, query and fragment. A local path comes back as it is. */
-ta_url_text ta_url_shown(const char *text);
 /* "/folder/a b.tif", decoded, to read a date or an extension from. A local path comes back as it is. */
 ta_url_text ta_url_path(const char *text);
 

@@ -58,7 +58,7 @@ ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_option
         return NULL;
     if (!name)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the name of the raster to open is NULL");
-    return ta_raster_layer(flow, name, &own, &(ta_formats){drivers, explain_refusal});
+    return ta_raster_layer(flow, name, &own, &(ta_formats){drivers, explain_refusal, .takes_urls = true});
 }
 
 static bool is_extension(const char *word)

@@ -5,6 +5,7 @@ target_sources(tilealg_objects PRIVATE
   image.c
   inputs.c
   mask.c
+  network.c
   nodata.c
   overview.c
   raster.c

@@ -9,6 +9,7 @@
 #include "layer/grid.h"
 #include "layer/place.h"
 #include "layer/unit.h"
+#include "raster/network.h"
 #include "raster/validity.h"
 
 /* From a description to a raster */
@@ -187,16 +188,19 @@ static ta_status remember(ta_flow *flow, known_file *known, ta_error *err)
     return TA_OK;
 }
 
-static ta_status load_path(ta_flow *flow, const char *path, const ta_raster_options *options,
-                           const ta_formats *formats, const ta_raster **out, ta_error *err)
+/* `input` is that of a URL, or NULL for a path. */
+static ta_status load_named(ta_flow *flow, const char *name, ta_input *input, const ta_raster_options *options,
+                            const ta_formats *formats, const ta_raster **out, ta_error *err)
 {
-    ta_identity identity;
-    TA_TRY(ta_identify_file(path, &identity, err));
-    *out = find_known(flow, path, &identity, options);
+    const char *path = input ? NULL : name;
+    ta_identity identity = input ? input->identity : (ta_identity){0};
+    if (path)
+        TA_TRY(ta_identify_file(path, &identity, err));
+    *out = find_known(flow, name, &identity, options);
     if (*out && accepts(formats, (*out)->image->driver))
         return TA_OK;
-    ta_input *input;
-    TA_TRY(ta_open_path(flow, path, &input, err));
+    if (path)
+        TA_TRY(ta_open_path(flow, path, &input, err));
     known_file *known = ta_flow_alloc(flow, 1, sizeof *known);
     TA_KEPT(known, err);
     *known = (known_file){
@@ -206,6 +210,20 @@ static ta_status load_path(ta_flow *flow, const char *path, const ta_raster_opti
     TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));
     *out = &known->raster;
     return remember(flow, known, err);
+}
+
+static ta_status load_url(ta_flow *flow, const char *url, const ta_raster_options *options,
+                          const ta_formats *formats, const ta_raster **out, ta_error *err)
+{
+    if (!formats->takes_urls)
+        return TA_FAIL(err, TA_ERR_IO, "cannot read %s: this call reads only local files; ta_raster_open() takes URLs",
+                       ta_url_shown(url).text);
+    ta_input *input;
+    const ta_status status = ta_open_url(flow, url, &input, err);
+    if (status != TA_OK)
+        return TA_FAIL(err, status, "cannot read %s", err->message);
+    return ta_add_context(err, load_named(flow, input->name, input, options, formats, out, err),
+                          "cannot read %s", input->name);
 }
 
 static ta_status load_given(ta_flow *flow, const char *name, const ta_raster_options *options,
@@ -221,8 +239,10 @@ static ta_status load_given(ta_flow *flow, const char *name, const ta_raster_opt
 ta_status ta_raster_load(ta_flow *flow, const char *name, const ta_raster_options *options,
                          const ta_formats *formats, const ta_raster **out, ta_error *err)
 {
-    const ta_status status = options->bytes || options->read
-                                 ? load_given(flow, name, options, formats, out, err)
-                                 : load_path(flow, name, options, formats, out, err);
+    const bool is_given = options->bytes || options->read;
+    if (!is_given && ta_is_url(name))
+        return load_url(flow, name, options, formats, out, err);
+    const ta_status status = is_given ? load_given(flow, name, options, formats, out, err)
+                                      : load_named(flow, name, NULL, options, formats, out, err);
     return ta_add_context(err, status, "cannot read %s", name);
 }

@@ -31,6 +31,7 @@ typedef struct {
     const ta_driver *const *drivers; /* and then NULL */
     /* Fills `err` for a file that none recognises, given the same first bytes. */
     void (*explain_refusal)(const unsigned char *start, uint64_t file_size, ta_error *err);
+    bool takes_urls;
 } ta_formats;
 
 /*
