@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21...3.31)
 project(tilealg VERSION 0.1.0 DESCRIPTION "Tiled multiband raster algebra" LANGUAGES C)
 
 set(TILEALG_GEOTIFF AUTO CACHE STRING "Read and write GeoTIFF: ON, OFF, or AUTO for where its libraries are found")
-set(TILEALG_NETWORK AUTO CACHE STRING "Read URLs: ON, OFF, or AUTO for where libcurl and jansson are found")
+set(TILEALG_NETWORK AUTO CACHE STRING "Read URLs: ON, OFF, or AUTO for where libcurl is found")
 if(PROJECT_IS_TOP_LEVEL)
   set(TILEALG_COMMAND AUTO CACHE STRING "Build the tilealg command: ON, OFF, or AUTO for where its libraries are found")
   set(TILEALG_RADIO AUTO CACHE STRING "Build libtilealg-radio: ON, OFF, or AUTO for where its libraries are found")

@@ -1,3 +1,4 @@
 target_sources(tilealg_objects PRIVATE formulas.c globs.c inputs.c list.c scene.c scene_files.c series.c
   series_layers.c source.c blanking.c doubts.c products.c sample.c scene_names.c sentinel2.c
   series_repeats.c)
+target_sources(tilealg_objects PRIVATE stac.c stac_assets.c stac_item.c stac_json.c stac_products.c stac_search.c stac_walk.c)

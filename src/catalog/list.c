@@ -35,6 +35,13 @@ static ta_status read_entry(const ta_scene_entry *given, ta_scene_entry *entry, 
     return ta_check_rescaling(entry->rescaling, err);
 }
 
+void ta_scene_list_adopt(ta_scene_list *list, const ta_listed_scene *scene)
+{
+    if (list->count == TA_MAX_SCENES)
+        ta_flow_fail(list->flow, TA_ERR_LIMIT, "there are more than the limit of %d scenes", TA_MAX_SCENES);
+    ta_flow_append(list->flow, &list->scenes, &list->count, scene, sizeof *scene);
+}
+
 int ta_scene_list_add(ta_scene_list *list, const ta_scene_entry *entry)
 {
     ta_listed_scene scene = {0};
@@ -42,14 +49,13 @@ int ta_scene_list_add(ta_scene_list *list, const ta_scene_entry *entry)
     if (!list || !ta_flow_accept(list->flow, read_entry(entry, &scene.entry, &err), &err))
         return -1;
     ta_flow *flow = list->flow;
-    if (list->count == TA_MAX_SCENES)
-        ta_flow_fail(flow, TA_ERR_LIMIT, "there are more than the limit of %d scenes", TA_MAX_SCENES);
     scene.entry.folder = ta_flow_copy_text(flow, scene.entry.folder);
     scene.entry.sensor = ta_flow_copy_text(flow, scene.entry.sensor);
     scene.entry.pass = ta_flow_copy_text(flow, scene.entry.pass);
     scene.entry.id = ta_flow_copy_text(flow, scene.entry.id);
     scene.entry.grid = ta_copy_grid(flow, scene.entry.grid);
-    return ta_flow_append(flow, &list->scenes, &list->count, &scene, sizeof scene) ? list->count - 1 : -1;
+    ta_scene_list_adopt(list, &scene);
+    return ta_flow_ok(flow) ? list->count - 1 : -1;
 }
 
 static const ta_listed_scene *scene_at(const ta_scene_list *list, int scene)

@@ -24,6 +24,12 @@ struct ta_scene_list {
 /* For messages: its id, its folder, or its first file. */
 const char *ta_listed_scene_label(const ta_listed_scene *scene);
 
+/*
+ * Adds a sound scene as it is, so that scenes can share texts and grids. All that it points to is the flow's,
+ * and its arrays are its own, with the room that ta_flow_append() counts on.
+ */
+void ta_scene_list_adopt(ta_scene_list *list, const ta_listed_scene *scene);
+
 /* A copy that the flow owns. NULL for NULL, and after failing the flow. */
 const ta_grid *ta_copy_grid(ta_flow *flow, const ta_grid *grid);
 

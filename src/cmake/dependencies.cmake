@@ -32,12 +32,12 @@ set(TILEALG_GEO_LIBRARIES
   libdeflate-dev libdeflate.h deflate
   libisal-dev    isa-l.h      isal
   libzstd-dev    zstd.h       zstd
+  libjansson-dev jansson.h    jansson
   libexpat1-dev  expat.h      expat)
 
 # Debian's libcurl.so is the flavour whose -dev package is installed. PROJ loads the GnuTLS one already.
 set(TILEALG_NETWORK_LIBRARIES
-  libcurl4-gnutls-dev curl/curl.h curl
-  libjansson-dev      jansson.h   jansson)
+  libcurl4-gnutls-dev curl/curl.h curl)
 
 # The libraries for threads hold the lock on FFTW's planner.
 set(TILEALG_RADIO_LIBRARIES
