@@ -107,7 +107,7 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
     const ta_estimator *estimator = work->estimator;
     const ta_estimator_options *options = &estimator->options;
     double axes[3][TA_RUN], *estimates = results[0];
-    ta_space_place(&estimator->space, x, y, length, axes[0], axes[1], axes[2]);
+    ta_space_place(&estimator->space, x, y, length, axes[0], axes[1], axes[2], work->meridians);
     const bool in_bulk = options->method == TA_METHOD_IDW && options->power == 2 && work->k == TA_ALL_SAMPLES;
     if (in_bulk)
         estimator->loops->inverse_squares(&estimator->sites, axes[0], axes[1], axes[2], length, estimates);

@@ -25,6 +25,11 @@ typedef struct {
     bool is_globe;
 } ta_space;
 
+/* A longitude's cosine and sine, which every row of a map needs again. All zero until it is known. */
+typedef struct {
+    double x, cosine, sine;
+} ta_meridian;
+
 struct ta_estimator {
     ta_flow *flow;
     ta_arena arena;
@@ -74,6 +79,7 @@ typedef struct {
     ta_arena arena;
     ta_search search;
     double *target, *scratch;
+    ta_meridian *meridians; /* the caller may point it at TA_RUN of them, for the next run */
     /* Kriging's: the system of the last neighbours, their rows, and the targets that wait for a variance. */
     ta_system system;
     int *system_rows;
@@ -98,9 +104,9 @@ double ta_estimate_held_out(ta_workspace *work, int site);
 ta_status ta_choose_space(ta_estimator *estimator, ta_error *err);
 /* Moves the sites from their CRS into the space. */
 ta_status ta_place_sites(ta_estimator *estimator, ta_error *err);
-/* Likewise for points, in place if need be. `to_z` may be NULL on a plane. */
+/* Likewise for points, in place if need be. `to_z` may be NULL on a plane, and `known` anywhere. */
 void ta_space_place(const ta_space *space, const double *x, const double *y, size_t count, double *to_x,
-                    double *to_y, double *to_z);
+                    double *to_y, double *to_z, ta_meridian *known);
 
 /* points.c */
 

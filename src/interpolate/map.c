@@ -13,11 +13,14 @@ typedef struct {
     const ta_output *output;
 } map_state;
 
+enum { KNOWN_COLUMNS = 512 };
+
 typedef struct {
     ta_workspace work;
     const ta_grid *grid;
     const ta_task *task;
     const ta_output *output;
+    ta_meridian meridians[KNOWN_COLUMNS + TA_RUN];
 } map_task;
 
 /* The operands are the covariates, then the column and the row. */
@@ -33,6 +36,8 @@ static ta_status estimate_cells(void *state, const ta_run *run, ta_error *err)
         x[i] = centre.x;
         y[i] = centre.y;
     }
+    if (run->length > 0)
+        task->work.meridians = task->meridians + (size_t)cell[0][0] % KNOWN_COLUMNS;
     ta_estimate_run(&task->work, x, y, run->values, run->length, run->results);
     for (int band = 0; run->length > 0 && band < task->output->band_count; band++)
         ta_show_run(task->output, band, (int)cell[1][0], run->results[band], run->length);

@@ -55,8 +55,15 @@ ta_status ta_choose_space(ta_estimator *estimator, ta_error *err)
     return TA_OK;
 }
 
+/* A place has the same bits on any turn, since kriging tells it from its nearest neighbours. */
+static ta_meridian meridian_at(double x, double turn)
+{
+    const double longitude = (x - turn * floor(x / turn + 0.5)) / (turn / (2 * M_PI));
+    return (ta_meridian){x, cos(longitude), sin(longitude)};
+}
+
 void ta_space_place(const ta_space *space, const double *x, const double *y, size_t count, double *to_x,
-                    double *to_y, double *to_z)
+                    double *to_y, double *to_z, ta_meridian *known)
 {
     const double turn = space->turn, radius = turn / (2 * M_PI);
     if (!space->is_globe) {
@@ -75,10 +82,12 @@ void ta_space_place(const ta_space *space, const double *x, const double *y, siz
             from_axis = fabs(latitude) == turn / 4 ? 0 : radius * cos(latitude / radius);
             height = radius * sin(latitude / radius);
         }
-        /* A place has the same bits on any turn, since kriging tells it from its nearest neighbours. */
-        const double longitude = (x[i] - turn * floor(x[i] / turn + 0.5)) / radius;
-        to_x[i] = from_axis * cos(longitude);
-        to_y[i] = from_axis * sin(longitude);
+        const ta_meridian meridian =
+            known && known[i].x == x[i] && known[i].cosine != 0 ? known[i] : meridian_at(x[i], turn);
+        if (known)
+            known[i] = meridian;
+        to_x[i] = from_axis * meridian.cosine;
+        to_y[i] = from_axis * meridian.sine;
         to_z[i] = height;
     }
 }
@@ -88,6 +97,6 @@ ta_status ta_place_sites(ta_estimator *estimator, ta_error *err)
     ta_sites *sites = &estimator->sites;
     if (estimator->space.is_globe && !(sites->z = TA_ARENA_NEW(&estimator->arena, double, sites->count, err)))
         return TA_ERR_MEMORY;
-    ta_space_place(&estimator->space, sites->x, sites->y, sites->count, sites->x, sites->y, sites->z);
+    ta_space_place(&estimator->space, sites->x, sites->y, sites->count, sites->x, sites->y, sites->z, NULL);
     return TA_OK;
 }
