@@ -360,15 +360,54 @@ static ta_covered sum_round_globe(const ta_resampler *with, const view *v, ta_ou
     return all;
 }
 
+static ta_corner corner_of(int col, int row, int corner)
+{
+    return (ta_corner){col + (corner == 1 || corner == 2), row + (corner >= 2)};
+}
+
+/* The part of a cell that is on the map. Neighbours cut the edge that they share alike, so nothing is lost.
+ */
+static ta_outline cut_at_rim(const ta_resampler *with, const ta_outline *whole, int col, int row)
+{
+    ta_outline cut = {0};
+    for (int corner = 0; corner < 4; corner++) {
+        const int next = (corner + 1) % 4;
+        const bool leaves = !isnan(whole->x[corner]);
+        if (leaves)
+            add_corner(&cut, whole->x[corner], whole->y[corner]);
+        if (leaves == !isnan(whole->x[next]))
+            continue;
+        double x[2], y[2];
+        with->to_rim(with->user, corner_of(col, row, leaves ? corner : next),
+                     corner_of(col, row, leaves ? next : corner), x, y);
+        for (int step = 0; step < 2; step++) {
+            const int i = leaves ? step : 1 - step;
+            if (!isnan(x[i]))
+                add_corner(&cut, x[i], y[i]);
+        }
+    }
+    return cut;
+}
+
 static double sum(const ta_resampler *with, const view *v, const ta_patch *patch, int col, int row)
 {
-    ta_outline outline = {0};
+    ta_outline outline;
+    outline.count = 0;
     for (int corner = 0; corner < 4; corner++) {
-        const int across = col + (corner == 1 || corner == 2), down = row + corner / 2;
-        add_corner(&outline, patch->x[down][across], patch->y[down][across]);
+        const ta_corner at = corner_of(col, row, corner);
+        add_corner(&outline, patch->x[at.row][at.col], patch->y[at.row][at.col]);
+    }
+    bool is_whole = is_in_one_piece(with, outline.x);
+    if (isnan(outline.x[0] + outline.x[1] + outline.x[2] + outline.x[3])) {
+        outline = cut_at_rim(with, &outline, col, row);
+        if (outline.count < 3)
+            return TA_NODATA;
+        is_whole = isinf(with->turn);
+        for (int i = 1; i < outline.count; i++)
+            is_whole &= fabs(outline.x[i] - outline.x[0]) < with->tear;
     }
     ta_covered covered = {0, 0};
-    if (is_in_one_piece(with, outline.x))
+    if (is_whole)
         covered = ta_sum_covered(&outline, v->values, v->window.cols, v->window);
     else if (isfinite(with->turn))
         covered = sum_round_globe(with, v, unwrapped(with, &outline));

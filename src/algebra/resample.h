@@ -17,6 +17,10 @@ typedef struct {
     double x[TA_PATCH + 1][TA_PATCH + 1], y[TA_PATCH + 1][TA_PATCH + 1];
 } ta_patch;
 
+typedef struct {
+    int col, row; /* in a patch */
+} ta_corner;
+
 static inline bool ta_takes_areas(ta_resampling method)
 {
     return method >= TA_RESAMPLE_AVERAGE;
@@ -34,6 +38,12 @@ typedef struct {
     double turn;               /* source columns round the globe, or infinity */
     double tear;         /* corners that are further apart may lie across the map's edge, or round a pole */
     double pole_rows[2]; /* or NaN */
+    /*
+     * For sums. Between a corner of the patch that has a position and one that hasn't, it gives the positions
+     * of half way to the map's rim, and of the rim.
+     */
+    void (*to_rim)(const void *user, ta_corner on, ta_corner off, double x[2], double y[2]);
+    const void *user;
     const ta_band_memory *source;
     ta_window source_window; /* the part of the raster that `source` holds: all that the patch can reach */
     ta_window reach;         /* the part that the patch can reach */

@@ -1,10 +1,12 @@
 #include "layer/mapping.h"
 
+#include <string.h>
+
 #include "algebra/stack.h"
 #include "base/memory.h"
 #include "layer/crs.h"
 
-/* The error, in cells, that interpolation may have at the five places where a square is checked. */
+/* The error, in cells, that interpolation may have at the places where a square is checked. */
 #define TOLERANCE 1e-3
 
 /* Takes the noise out of one axis, if over `cells` it keeps to whole multiples. */
@@ -55,18 +57,19 @@ static double turn_between(const ta_mapping *mapping)
  * PROJ gives an image to some points that are off the map, such as the corners of a sinusoidal one, or behind
  * the globe. Those come back somewhere else, by far more than any shift of datum.
  */
-static bool strays(ta_projection *back, ta_point point, ta_point image)
+static bool strays(const ta_crs_geometry *crs, ta_point point, ta_point returned)
 {
-    const ta_crs_geometry crs = ta_projection_target(back);
-    ta_project(back, &image.x, &image.y, 1);
-    const double across = ta_turned_towards(image.x, point.x, 0, crs.turn) - point.x;
-    return hypot(across * (crs.geographic ? cos(point.y * crs.unit) : 1), image.y - point.y) * crs.unit >
-           1e-3 * (crs.geographic ? 1 : crs.semi_major);
+    const double across = (ta_turned_towards(returned.x, point.x, 0, crs->turn) - point.x) *
+                          (crs->geographic ? cos(point.y * crs->unit) : 1),
+                 down = returned.y - point.y,
+                 most = 1e-3 * (crs->geographic ? 1 : crs->semi_major) / crs->unit;
+    return across * across + down * down > most * most;
 }
 
 static bool has_strays(const ta_mapping *mapping, ta_projection *back)
 {
     enum { STEPS = 5 };
+    const ta_crs_geometry crs = ta_projection_target(back);
     for (int down = 0; down <= STEPS; down++)
         for (int across = 0; across <= STEPS; across++) {
             const ta_point point =
@@ -74,7 +77,8 @@ static bool has_strays(const ta_mapping *mapping, ta_projection *back)
                                                             (double)mapping->from.rows * down / STEPS});
             ta_point image = point;
             ta_project(mapping->projection, &image.x, &image.y, 1);
-            if (strays(back, point, image))
+            ta_project(back, &image.x, &image.y, 1);
+            if (strays(&crs, point, image))
                 return true;
         }
     return false;
@@ -87,6 +91,7 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
                             .to = *to,
                             .is_large = from->cols >= TA_PATCH && from->rows >= TA_PATCH,
                             .widest = INFINITY,
+                            .last_col = INFINITY,
                             .poles = {{NAN, NAN}, {NAN, NAN}},
                             .pole_rows = {NAN, NAN}};
     const bool placed = ta_grid_has_transform(from) && ta_grid_has_transform(to);
@@ -156,26 +161,45 @@ bool ta_mapping_is_affine(const ta_mapping *mapping)
     return !mapping->projection && mapping->turn == 0;
 }
 
-static void project_checked(const ta_mapping *mapping, double *x, double *y)
+void ta_mapping_keep_totals(ta_mapping *mapping)
 {
-    const ta_point point = {*x, *y};
-    ta_project(mapping->projection, x, y, 1);
-    if (strays(mapping->check, point, (ta_point){*x, *y}))
-        *x = *y = NAN;
+    const ta_grid *from = &mapping->from;
+    const double turn = ta_geometry_if_wide(from->crs, ta_grid_middle(from).y, ta_grid_width(from)).turn;
+    const double columns = ta_grid_columns_in(from, turn);
+    mapping->reaches_rim = true;
+    if ((mapping->projection || mapping->turn > 0 || mapping->ring.period) && columns < from->cols - 1e-9)
+        mapping->last_col = columns;
+}
+
+enum { BATCH = 32 };
+
+static void project_checked(const ta_mapping *mapping, double *x, double *y, size_t count)
+{
+    const ta_crs_geometry crs = ta_projection_target(mapping->check);
+    ta_point points[BATCH];
+    double back_x[BATCH], back_y[BATCH];
+    for (size_t i = 0; i < count; i++)
+        points[i] = (ta_point){x[i], y[i]};
+    ta_project(mapping->projection, x, y, count);
+    ta_project(mapping->check, memcpy(back_x, x, count * sizeof *x), memcpy(back_y, y, count * sizeof *y),
+               count);
+    for (size_t i = 0; i < count; i++)
+        if (isnan(back_x[i]) || strays(&crs, points[i], (ta_point){back_x[i], back_y[i]}))
+            x[i] = y[i] = NAN;
 }
 
 void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t count)
 {
     const double *t = ta_mapping_is_affine(mapping) ? mapping->affine : mapping->from.transform;
     for (size_t i = 0; i < count; i++) {
-        const double col = x[i], row = y[i];
+        const double col = TA_MIN_OF(x[i], mapping->last_col), row = y[i];
         x[i] = t[0] + col * t[1] + row * t[2];
         y[i] = t[3] + col * t[4] + row * t[5];
     }
     if (ta_mapping_is_affine(mapping))
         return;
-    for (size_t i = 0; mapping->check && i < count; i++)
-        project_checked(mapping, &x[i], &y[i]);
+    for (size_t i = 0; mapping->check && i < count; i += BATCH)
+        project_checked(mapping, &x[i], &y[i], TA_MIN_OF(count - i, BATCH));
     if (mapping->projection && !mapping->check)
         ta_project(mapping->projection, x, y, count);
     for (size_t i = 0; i < count; i++) {
@@ -186,6 +210,25 @@ void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t 
         x[i] = failed ? NAN : cell.x;
         y[i] = failed ? NAN : cell.y;
     }
+}
+
+void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double x[2], double y[2])
+{
+    enum { HALVINGS = 36 };
+    ta_point last = on;
+    for (int i = 0; i < HALVINGS; i++) {
+        const ta_point half = {(last.x + off.x) / 2, (last.y + off.y) / 2};
+        ta_point image = half;
+        ta_mapping_exactly(mapping, &image.x, &image.y, 1);
+        *(isnan(image.x) ? &off : &last) = half;
+    }
+    x[0] = (on.x + last.x) / 2;
+    y[0] = (on.y + last.y) / 2;
+    x[1] = last.x;
+    y[1] = last.y;
+    ta_mapping_exactly(mapping, x, y, 2);
+    for (int i = 0; i < 2; i++)
+        y[1] = fabs(y[1] - mapping->pole_rows[i]) < 1e-2 ? mapping->pole_rows[i] : y[1];
 }
 
 ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window limits)
@@ -299,6 +342,114 @@ static void fill_square(walk *w, ta_window square, ta_window part, const double 
     }
 }
 
+/* The images of a square's 5 x 5 positions, from edge to edge. */
+typedef struct {
+    double x[5][5], y[5][5];
+} samples;
+
+/* Turns five values, `step` apart, into their differences of each order. */
+static inline void take_differences(double *v, ptrdiff_t step)
+{
+    for (int order = 1; order < 5; order++)
+        for (int i = 4; i >= order; i--)
+            v[i * step] -= v[(i - 1) * step];
+}
+
+/* The quartic with those differences, by Newton's formula. */
+static inline double curve_at(const double *d, ptrdiff_t step, double t)
+{
+    return d[0] + t * (d[step] + (t - 1) * (d[2 * step] / 2 +
+                                            (t - 2) * (d[3 * step] / 6 + (t - 3) * (d[4 * step] / 24))));
+}
+
+/* Whether a cubic through the rest of each row and column would find its middle. The quartic is closer yet.
+ */
+static bool is_smooth(const double *v)
+{
+    bool smooth = true;
+    for (ptrdiff_t i = 0; i < 10; i++) {
+        const ptrdiff_t step = i < 5 ? 1 : 5;
+        const double *line = v + (i < 5 ? 5 * i : i - 5);
+        smooth &= fabs((4 * (line[step] + line[3 * step]) - line[0] - line[4 * step]) / 6 - line[2 * step]) <=
+                  TOLERANCE;
+    }
+    return smooth;
+}
+
+/* One coordinate of `part`, from its samples. A smooth map has its extremes on the border. */
+static void fill_curve(const walk *w, ta_window square, ta_window part, double *v, double (*to)[TA_PATCH + 1],
+                       double *low, double *high)
+{
+    for (ptrdiff_t i = 0; i < 5; i++)
+        take_differences(v + 5 * i, 1);
+    for (int i = 0; i < 5; i++)
+        take_differences(v + i, 5);
+    const double step = 4.0 / square.cols;
+    const int col = part.col - square.col, row = part.row - square.row;
+    for (int j = 0; j < part.rows; j++) {
+        double along[5];
+        for (int i = 0; i < 5; i++)
+            along[i] = curve_at(v + i, 5, (row + j) * step);
+        const int stride = j == 0 || j == part.rows - 1 ? 1 : TA_MAX_OF(part.cols - 1, 1);
+        for (int i = 0; i < part.cols; i += stride) {
+            const double value = curve_at(along, 1, (col + i) * step);
+            *low = TA_MIN_OF(*low, value);
+            *high = TA_MAX_OF(*high, value);
+        }
+        if (!to)
+            continue;
+        double *line = &to[part.row - w->wanted.row + j][part.col - w->wanted.col];
+        for (int i = 0; i < part.cols; i++)
+            line[i] = curve_at(along, 1, (col + i) * step);
+    }
+}
+
+static bool fill_if_smooth(walk *w, ta_window square, ta_window part, samples all)
+{
+    for (int i = 1; i < 25; i++)
+        all.x[i / 5][i % 5] = ta_turned_towards(all.x[i / 5][i % 5], all.x[0][0], w->period / 2, w->period);
+    if (square.cols > w->mapping->widest || !is_smooth((double *)all.x) || !is_smooth((double *)all.y))
+        return false;
+    ta_box box = TA_EMPTY_BOX;
+    fill_curve(w, square, part, (double *)all.x, w->patch ? w->patch->x : NULL, &box.left, &box.right);
+    fill_curve(w, square, part, (double *)all.y, w->patch ? w->patch->y : NULL, &box.top, &box.bottom);
+    take_box(w, box);
+    return true;
+}
+
+static void take_point(walk *w, double x, double y)
+{
+    take_box(w, isnan(x) ? (ta_box){1, .has_failures = true} : (ta_box){x, y, x, .bottom = y});
+}
+
+static void take_rim(walk *w, ta_point on, ta_point off)
+{
+    double x[2], y[2];
+    ta_mapping_to_rim(w->mapping, on, off, x, y);
+    for (int i = 0; i < 2; i++)
+        take_point(w, x[i], y[i]);
+}
+
+/* For a square of 4 x 4, whose samples are its very positions. */
+static void fill_exactly(walk *w, ta_window square, ta_window part, const samples *all)
+{
+    for (int row = part.row; row < part.row + part.rows; row++)
+        for (int col = part.col; col < part.col + part.cols; col++) {
+            const int i = col - square.col, j = row - square.row;
+            const bool lost = isnan(all->x[j][i]);
+            take_point(w, all->x[j][i], all->y[j][i]);
+            for (int down = 0; w->mapping->reaches_rim && down < 2; down++) {
+                const ta_point ends[] = {{col, row}, {col + !down, row + down}};
+                if (lost == !isnan(all->x[j + down][i + !down]))
+                    take_rim(w, ends[lost], ends[!lost]);
+            }
+            if (w->patch) {
+                w->patch->x[row - w->wanted.row][col - w->wanted.col] = all->x[j][i];
+                w->patch->y[row - w->wanted.row][col - w->wanted.col] = all->y[j][i];
+            }
+        }
+}
+
 static bool are_all_lost(const double *x)
 {
     bool lost = true;
@@ -322,30 +473,69 @@ static bool is_off_the_map(const walk *w, ta_window square)
     return are_all_lost(x);
 }
 
-static void walk_square(walk *w, int col, int row, int side)
+/* Adds the samples between a square's 3 x 3. */
+static void sample_between(const walk *w, ta_window square, const double *x, const double *y, samples *all)
 {
-    const ta_window square = {col, row, side, side}, part = ta_window_intersect(square, w->wanted);
+    double new_x[16], new_y[16];
+    size_t count = 0;
+    for (int down = 0; down < 5; down++)
+        for (int across = 0; across < 5; across++)
+            if (down % 2 || across % 2) {
+                new_x[count] = square.col + w->offset + square.cols * across / 4.0;
+                new_y[count++] = square.row + w->offset + square.rows * down / 4.0;
+            }
+    ta_mapping_exactly(w->mapping, new_x, new_y, count);
+    count = 0;
+    for (int down = 0; down < 5; down++)
+        for (int across = 0; across < 5; across++) {
+            const bool is_new = down % 2 || across % 2;
+            all->x[down][across] = is_new ? new_x[count] : x[down / 2 * 3 + across / 2];
+            all->y[down][across] = is_new ? new_y[count++] : y[down / 2 * 3 + across / 2];
+        }
+}
+
+/* Given its 3 x 3 samples, fills it by straight lines, or else by curves, or else in quarters. */
+static void walk_square(walk *w, ta_window square, const double *x, const double *y)
+{
+    const ta_window part = ta_window_intersect(square, w->wanted);
     if (ta_window_is_empty(part))
         return;
+    double joined[9];
+    for (int i = 0; i < 9; i++)
+        joined[i] = ta_turned_towards(x[i], x[0], w->period / 2, w->period);
+    if ((square.cols <= w->mapping->widest && is_flat(joined) && is_flat(y)) ||
+        (are_all_lost(x) && is_off_the_map(w, square))) {
+        fill_square(w, square, part, joined, y);
+        return;
+    }
+    samples all;
+    sample_between(w, square, x, y, &all);
+    if (square.cols == 4)
+        fill_exactly(w, square, part, &all);
+    if (square.cols == 4 || fill_if_smooth(w, square, part, all))
+        return;
+    for (int quarter = 0; quarter < 4; quarter++) {
+        const int across = quarter % 2, down = quarter / 2, half = square.cols / 2;
+        double own_x[9], own_y[9];
+        for (int i = 0; i < 9; i++) {
+            own_x[i] = all.x[2 * down + i / 3][2 * across + i % 3];
+            own_y[i] = all.y[2 * down + i / 3][2 * across + i % 3];
+        }
+        walk_square(w, (ta_window){square.col + across * half, square.row + down * half, half, half}, own_x,
+                    own_y);
+    }
+}
+
+static void walk_patch(walk *w, int col, int row)
+{
     double x[9], y[9];
     for (int down = 0; down < 3; down++)
         for (int across = 0; across < 3; across++) {
-            x[3 * down + across] = col + w->offset + side * across / 2.0;
-            y[3 * down + across] = row + w->offset + side * down / 2.0;
+            x[3 * down + across] = col + w->offset + TA_PATCH * across / 2.0;
+            y[3 * down + across] = row + w->offset + TA_PATCH * down / 2.0;
         }
-    ta_mapping_exactly(w->mapping, x, y, side == 1 ? 1 : 9);
-    for (int i = 1; side == 1 && i < 9; i++) {
-        x[i] = x[0];
-        y[i] = y[0];
-    }
-    for (int i = 1; i < 9; i++)
-        x[i] = ta_turned_towards(x[i], x[0], w->period / 2, w->period);
-    if (side == 1 || (side <= w->mapping->widest && is_flat(x) && is_flat(y)) ||
-        (are_all_lost(x) && is_off_the_map(w, square)))
-        fill_square(w, square, part, x, y);
-    else
-        for (int quarter = 0; quarter < 4; quarter++)
-            walk_square(w, col + quarter % 2 * side / 2, row + quarter / 2 * side / 2, side / 2);
+    ta_mapping_exactly(w->mapping, x, y, 9);
+    walk_square(w, (ta_window){col, row, TA_PATCH, TA_PATCH}, x, y);
 }
 
 /* A range that is any wider may go right round a pole. */
@@ -404,7 +594,10 @@ ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corner
               TA_EMPTY_BOX};
     for (int row = wanted.row - wanted.row % TA_PATCH; row < wanted.row + wanted.rows; row += TA_PATCH)
         for (int col = wanted.col - wanted.col % TA_PATCH; col < wanted.col + wanted.cols; col += TA_PATCH)
-            walk_square(&w, col, row, TA_PATCH);
+            walk_patch(&w, col, row);
+    /* The tip of a map may be too narrow for any corner, and a cell near it then takes the pole. */
+    if (mapping->reaches_rim && w.box.has_failures)
+        window = (ta_window){window.col - 2, window.row - 2, window.cols + 4, window.rows + 4};
     bool has_pole = false;
     for (int i = 0; i < 2; i++)
         if (!corners) {

@@ -23,6 +23,10 @@ typedef struct {
     double widest;       /* the cells of `from` in half a turn, over which samples could miss a whole one */
     ta_point poles[2];   /* on `from`, or NaN */
     double pole_rows[2]; /* on `to`, or NaN */
+
+    /* From ta_mapping_keep_totals(). */
+    bool reaches_rim; /* ranges take in where the edges of cells leave the map */
+    double last_col;  /* positions on `from` stop here, after one turn of the globe */
 } ta_mapping;
 
 /* In cells. Empty if `left` is above `right`. */
@@ -54,14 +58,21 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
  */
 void ta_mapping_join_ends(ta_mapping *mapping, const ta_mapping *back);
 
+/* After that, readies it for sums: the cells of `from` then cover each place once, right up to the map's rim.
+ */
+void ta_mapping_keep_totals(ta_mapping *mapping);
+
 bool ta_mapping_is_affine(const ta_mapping *mapping);
 /* The columns of `to` round the globe, where positions wrap; otherwise infinity. */
 double ta_mapping_turn(const ta_mapping *mapping);
 
-/* The rest suit any thread. These four are exact at the positions that they sample. */
+/* The rest suit any thread. These five are exact at the positions that they sample. */
 
 /* In place. A position with no image gets NaN. */
 void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t count);
+/* On the line from a position with an image to one without: the images of half way to the rim, and of the
+ * rim. */
+void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double x[2], double y[2]);
 /* The box round a window's image. Where longitudes wrap it is in one piece, so it may pass the ends of `to`.
  */
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);

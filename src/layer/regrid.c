@@ -172,6 +172,19 @@ static double find_tear(const regrid_state *state)
     return fmax(8 * fmax(state->stretch.x, state->stretch.y), mapping->to.cols / 16.0);
 }
 
+typedef struct {
+    const ta_mapping *mapping;
+    ta_window window;
+} placed_patch;
+
+static void patch_to_rim(const void *user, ta_corner on, ta_corner off, double x[2], double y[2])
+{
+    const placed_patch *patch = user;
+    const ta_window at = patch->window;
+    ta_mapping_to_rim(patch->mapping, (ta_point){at.col + on.col, at.row + on.row},
+                      (ta_point){at.col + off.col, at.row + off.row}, x, y);
+}
+
 static ta_status resample_patch(resampling *job, ta_window window, const ta_tile *source, ta_window held,
                                 ta_error *err)
 {
@@ -185,6 +198,8 @@ static ta_status resample_patch(resampling *job, ta_window window, const ta_tile
                                                                            : ta_mapping_turn(mapping),
                          .tear = find_tear(state),
                          .pole_rows = {mapping->pole_rows[0], mapping->pole_rows[1]},
+                         .to_rim = patch_to_rim,
+                         .user = &(placed_patch){mapping, window},
                          .source_window = held,
                          .scratch = &job->scratch,
                          .scratch_size = &job->scratch_size};
@@ -396,12 +411,13 @@ static void find_lattice(regrid_state *state, const ta_layer *input)
         state->on_lattice &= takes_nearest(&input->bands[band], state);
 }
 
-/* A cell with a corner off the map has no outline, and a grid wider than the globe takes some cells twice. */
+/* At the rim, a cell may be torn between the edges of a source's map that don't join. */
 static void check_total(const ta_layer *layer, const ta_mapping *mapping, ta_window extent)
 {
     const ta_box box = ta_mapping_footprint(mapping, extent);
     const double turn = mapping->ring.period ? mapping->ring.period : ta_mapping_turn(mapping);
-    if (box.has_failures || box.right - box.left > turn + TA_GRID_TOLERANCE)
+    if ((box.has_failures && isinf(turn)) ||
+        (isinf(mapping->last_col) && box.right - box.left > turn + TA_GRID_TOLERANCE))
         ta_flow_warn(layer->flow,
                      "the grid passes the edge of its map, so the sum of %s may miss or repeat cells there: "
                      "give --bounds within the map",
@@ -432,8 +448,10 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
                         state.mapping.affine[1] == 1 && state.mapping.affine[5] == 1;
     if (!shifts)
         ta_mapping_join_ends(&state.mapping, &onto);
-    if (!shifts && state.method == TA_RESAMPLE_SUM && !ta_window_is_empty(extent))
+    if (!shifts && state.method == TA_RESAMPLE_SUM && !ta_window_is_empty(extent)) {
+        ta_mapping_keep_totals(&state.mapping);
         check_total(layer, &state.mapping, extent);
+    }
     choose_reach(&state, extent);
     find_lattice(&state, layer);
     if (shifts)

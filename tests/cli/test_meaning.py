@@ -151,11 +151,10 @@ class Sums(Meaning):
         counts = np.random.default_rng(3).integers(1, 200, (36, 72))
         for west in -180, 0:
             write("world.tif", counts, cell=5, at=(west, 90), epsg=4326)
-            for grid in "--bounds -180,-90,180,90 --resolution 12", "--bounds -172,-90,188,90 --resolution 9":
+            for grid in ("--bounds -180,-90,180,90 --resolution 12", "--bounds -172,-90,188,90 --resolution 9",
+                         "--resolution 7", "--crs EPSG:6933", "--crs ESRI:54009", "--crs ESRI:54008"):
                 cells = self.quiet(f"calc A A=world.tif {grid} --resample sum --type float64")
-                self.assertAlmostEqual(np.nansum(cells) / counts.sum(), 1, 6)
-            for grid in "--resolution 7", "--crs EPSG:6933", "--crs ESRI:54009":
-                self.warned(f"calc A A=world.tif {grid} --resample sum", "edge of its map")
+                self.assertAlmostEqual(np.nansum(cells) / counts.sum(), 1, 6, grid)
 
     def test_a_polar_cap_keeps_its_total(self):
         counts = np.random.default_rng(3).integers(1, 200, (10, 180))
