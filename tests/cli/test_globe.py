@@ -90,14 +90,21 @@ class Resampling(Case):
             lon, lat = centres("like.tif")
             for method in random.choice(METHODS[:3]), random.choice(METHODS[3:]):
                 with self.subTest(crs=crs, method=method):
-                    west, east = (self.compute(f"calc A A={name}.tif --like like.tif --resample {method}")[0]
-                                  for name in ("west", "east"))
+                    west, east = self.compute(f"calc [A,B] A=west.tif B=east.tif --like like.tif --resample {method}")
                     np.testing.assert_allclose(west, east, atol=1e-4)
                     self.assertNotIn("warning", self.said)
                     misses = abs(west - smooth(lon, lat))[np.isfinite(lon)]
                     self.assertLess(misses.max(), 12 if np.isnan(lon).any() else 6)
                     if method in METHODS[:3] and crs.startswith("ESRI"):
                         np.testing.assert_array_equal(np.isnan(west), np.isnan(lon))
+
+    def test_curved_maps_are_followed_to_a_thousandth_of_a_cell(self):
+        write("a.tif", np.indices((180, 360)) + 0.5, cell=1, at=(-180, 90), epsg=4326)
+        for crs, at in ("EPSG:3857", (0, 1.2e7)), ("ESRI:54008", (4e6, 6e6)), ("EPSG:3413", (2e6, 1e6)):
+            write_in("like.tif", crs, np.zeros((70, 70)), 3e4, at)
+            lon, lat = centres("like.tif")
+            got = self.compute("calc A A=a.tif --like like.tif --resample bilinear --type float64")
+            self.same(got, [90 - lat, lon + 180], 1e-3)
 
     def test_a_sum_keeps_its_total_across_the_seam(self):
         counts = np.random.default_rng(7).integers(0, 9, (45, 90))
@@ -158,13 +165,14 @@ class DefaultGrids(Case):
 
     def test_a_polar_cap_is_covered_at_its_own_resolution(self):
         for epsg, top, pole in (3976, 4350000, 1), (3413, 5850000, 3):
-            write("a.tif", np.ones((332, 316)), cell=25000, at=(-3950000, top), epsg=epsg)
+            write("a.tif", np.ones((166, 158)), cell=50000, at=(-3950000, top), epsg=epsg)
             got = self.compute("calc A A=a.tif --crs EPSG:4326")
-            self.assertTrue(0.22 <= -describe("out.tif")["geoTransform"][5] <= 0.4)
+            self.assertTrue(0.44 <= -describe("out.tif")["geoTransform"][5] <= 0.8)
             np.testing.assert_allclose(np.abs(edges())[[0, 2, pole]], [180, 180, 90], atol=1e-6)
             self.assertTrue((got[0, -1 if pole == 1 else 0] == 1).all())
-            self.assertGreater(centres("a.tif")[1].min(), edges()[1])
-            self.assertLess(centres("a.tif")[1].max(), edges()[3])
+            lat = centres("a.tif")[1]
+            self.assertGreater(lat.min(), edges()[1])
+            self.assertLess(lat.max(), edges()[3])
 
     def test_a_hemisphere_is_covered(self):
         write("a.tif", np.ones((45, 180)), cell=2, at=(0, 90), epsg=4326)

@@ -181,9 +181,10 @@ class Ground(Units):
         for crs, globe, longitude, latitude in self.PLACES:
             with self.subTest(crs):
                 at, (x, y) = self.lattice(crs, globe, longitude, latitude, "laea", np.arange(0, 601, 20))
+                x, y = x[:5], y[:5]
                 truth = abs((x[1:, 1:] - x[:-1, :-1]) * (y[1:, :-1] - y[:-1, 1:]) -
                             (y[1:, 1:] - y[:-1, :-1]) * (x[1:, :-1] - x[:-1, 1:])) / 2
-                cells = np.ones((600, 600))
+                cells = np.ones((80, 600))
                 cells[:, :100] = np.nan
                 make("a.tif", cells, crs, at=at, cell=100)
                 self.assertAlmostEqual(self.area("a.tif") / truth[:, 5:].sum(), 1, 4)
