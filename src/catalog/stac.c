@@ -357,27 +357,37 @@ static ta_status read_scenes(ta_stac_reader *reader, ta_scene_list *list, const 
     return TA_OK;
 }
 
-void ta_scene_list_add_stac(ta_scene_list *list, const char *source, const ta_stac_options *options)
+ta_stac_reader *ta_stac_reader_new(ta_flow *flow)
 {
-    if (list && !source)
-        ta_flow_fail(list->flow, TA_ERR_ARGUMENT, "ta_scene_list_add_stac: `source` is NULL");
-    if (!list || !ta_flow_ok(list->flow))
-        return;
     ta_error err;
     ta_stac_reader *reader = ta_alloc_zeroed(1, sizeof *reader, &err);
-    if (!reader) {
-        ta_flow_accept(list->flow, TA_ERR_MEMORY, &err);
-        return;
-    }
-    reader->flow = list->flow;
+    if (!reader)
+        return ta_flow_fail(flow, TA_ERR_MEMORY, "%s", err.message);
+    reader->flow = flow;
     reader->chosen_collections = json_object();
     reader->other_collections = json_object();
-    if (ta_flow_accept(list->flow, read_options(reader, options, &err), &err))
-        ta_flow_accept(list->flow, read_scenes(reader, list, source, &err), &err);
+    return reader;
+}
+
+void ta_stac_reader_free(ta_stac_reader *reader)
+{
     json_decref(reader->chosen_collections);
     json_decref(reader->other_collections);
     ta_hash_table_free(&reader->kept);
     ta_hash_table_free(&reader->seen);
     free(reader->scenes);
     free(reader);
+}
+
+void ta_scene_list_add_stac(ta_scene_list *list, const char *source, const ta_stac_options *options)
+{
+    if (list && !source)
+        ta_flow_fail(list->flow, TA_ERR_ARGUMENT, "ta_scene_list_add_stac: `source` is NULL");
+    ta_stac_reader *reader = list && ta_flow_ok(list->flow) ? ta_stac_reader_new(list->flow) : NULL;
+    if (!reader)
+        return;
+    ta_error err;
+    if (ta_flow_accept(list->flow, read_options(reader, options, &err), &err))
+        ta_flow_accept(list->flow, read_scenes(reader, list, source, &err), &err);
+    ta_stac_reader_free(reader);
 }

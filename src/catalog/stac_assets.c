@@ -200,8 +200,8 @@ static ta_status read_number(const json_t *value, const char *title, bool *is_gi
                              ta_error *err)
 {
     *is_given = value != NULL;
-    *out = json_number_value(value);
-    if (!value || json_is_number(value) ||
+    *out = ta_json_is_nan(value) ? NAN : json_number_value(value);
+    if (!value || ta_json_is_nan(value) || json_is_number(value) ||
         (json_is_string(value) && ta_parse_double(json_string_value(value), out)))
         return TA_OK;
     return TA_FAIL(err, TA_ERR_FORMAT, "its %s is not a number", title);
@@ -490,6 +490,11 @@ ta_status ta_stac_read_assets(ta_stac_item *item, ta_error *err)
     raster *rasters = ta_alloc(count + 1, sizeof *rasters, err);
     const ta_status status = rasters ? add_rasters(item, rasters, err) : TA_ERR_MEMORY;
     free(rasters);
-    item->scene.listed.entry.grid = grid_of(item, NULL);
+    /* The scene's grid would stand in for that of an asset which has another. */
+    ta_listed_scene *scene = &item->scene.listed;
+    scene->entry.grid = grid_of(item, NULL);
+    for (int i = 0; i < scene->asset_count; i++)
+        if (!item->reader->assets[i].grid)
+            scene->entry.grid = NULL;
     return status;
 }

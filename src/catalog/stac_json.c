@@ -15,8 +15,27 @@ typedef struct {
     size_t offered;   /* to jansson, for that value */
     size_t before;    /* bytes of the file before the buffer */
     size_t at, end;
+    bool in_text, is_escaped, in_nan; /* at the buffer's end */
     char buffer[1 << 14];
 } stream;
+
+/* Python writes NaN, which is no JSON. It becomes an empty array of the same length. */
+static void mend_nan(stream *s)
+{
+    for (char *c = s->buffer; c < s->buffer + s->end; c++) {
+        if (s->in_text) {
+            s->in_text = *c != '"' || s->is_escaped;
+            s->is_escaped = *c == '\\' && !s->is_escaped;
+        } else if (*c == 'N') {
+            *c = s->in_nan ? ']' : '[';
+            s->in_nan = !s->in_nan;
+        } else if (*c == 'a' && s->in_nan) {
+            *c = ' ';
+        } else {
+            s->in_text = *c == '"';
+        }
+    }
+}
 
 static bool has_bytes(stream *s)
 {
@@ -24,6 +43,7 @@ static bool has_bytes(stream *s)
         s->before += s->end;
         s->at = 0;
         s->end = fread(s->buffer, 1, sizeof s->buffer, s->file);
+        mend_nan(s);
     }
     return s->at < s->end;
 }

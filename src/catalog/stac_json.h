@@ -21,6 +21,12 @@ typedef ta_status ta_stac_item_fn(const json_t *item, bool is_alone, void *user,
  */
 ta_status ta_stac_parse(FILE *file, ta_stac_item_fn *each, void *user, json_t **rest, ta_error *err);
 
+/* Whether the document has the word NaN there. */
+static inline bool ta_json_is_nan(const json_t *value)
+{
+    return json_is_array(value) && json_array_size(value) == 0;
+}
+
 /* "" unless it is text. */
 static inline const char *ta_json_text(const json_t *object, const char *key)
 {

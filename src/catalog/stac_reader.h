@@ -92,6 +92,10 @@ static inline double ta_stac_eastwards(double from, double to)
 
 /* stac.c */
 
+/* With no options. NULL after failing the flow. */
+ta_stac_reader *ta_stac_reader_new(ta_flow *flow);
+void ta_stac_reader_free(ta_stac_reader *reader);
+
 /* One copy for all that ask, in the flow's memory. NULL after failing the flow. */
 const void *ta_stac_keep(ta_stac_reader *reader, const void *bytes, size_t size);
 const char *ta_stac_keep_text(ta_stac_reader *reader, const char *text);

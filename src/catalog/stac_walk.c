@@ -92,7 +92,7 @@ ta_status ta_stac_resolve(const json_t *document, const char *location, bool is_
 static uint64_t digest_of(const stop *s)
 {
     char *path = ta_is_url(s->url) ? NULL : realpath(s->url, NULL);
-    uint64_t digest = ta_hash_text(s->is_wanted, path ? path : s->url);
+    uint64_t digest = ta_hash_text(0, path ? path : s->url);
     free(path);
     const json_t *parts[] = {s->body, s->headers};
     for (size_t i = 0; i < TA_COUNT_OF(parts); i++) {
@@ -276,7 +276,7 @@ static ta_status take_item(const json_t *json, bool is_alone, void *user, ta_err
     const walk *w = user;
     ta_stac_item item = {w->reader, json, .collection = w->at.collection, .location = w->location,
                          .is_alone = is_alone};
-    return ta_stac_read_item(&item, w->at.is_wanted, err);
+    return ta_stac_read_item(&item, w->at.is_wanted && !w->at.search, err);
 }
 
 /* Closes `file`, which may be NULL. */

@@ -1,3 +1,5 @@
 tilealg_test(list SOURCES ../support/files.c)
 tilealg_test(scene SOURCES ../support/files.c)
 tilealg_fuzz(scene)
+tilealg_test(stac SOURCES ../support/files.c)
+tilealg_fuzz(stac SEEDS stac_seeds)
