@@ -5,7 +5,7 @@
 
 #include "tile/cells.h"
 
-enum { TA_MOST_CORNERS = 20 };
+enum { TA_MOST_CORNERS = 56 };
 
 /* In cells, in either direction round. */
 typedef struct {

@@ -377,11 +377,11 @@ static ta_outline cut_at_rim(const ta_resampler *with, const ta_outline *whole, 
             add_corner(&cut, whole->x[corner], whole->y[corner]);
         if (leaves == !isnan(whole->x[next]))
             continue;
-        double x[2], y[2];
+        double x[TA_RIM_STEPS], y[TA_RIM_STEPS];
         with->to_rim(with->user, corner_of(col, row, leaves ? corner : next),
                      corner_of(col, row, leaves ? next : corner), x, y);
-        for (int step = 0; step < 2; step++) {
-            const int i = leaves ? step : 1 - step;
+        for (int step = 0; step < TA_RIM_STEPS; step++) {
+            const int i = leaves ? step : TA_RIM_STEPS - 1 - step;
             if (!isnan(x[i]))
                 add_corner(&cut, x[i], y[i]);
         }

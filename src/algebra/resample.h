@@ -6,7 +6,7 @@
 
 #include "tile/cells.h"
 
-enum { TA_PATCH = 64 };
+enum { TA_PATCH = 64, TA_RIM_STEPS = 8 };
 
 /*
  * Where a patch of result cells lies on the source raster, in its cells; NaN where nowhere. The methods that
@@ -40,9 +40,9 @@ typedef struct {
     double pole_rows[2]; /* or NaN */
     /*
      * For sums. Between a corner of the patch that has a position and one that hasn't, it gives the positions
-     * of half way to the map's rim, and of the rim.
+     * of TA_RIM_STEPS points on the way, the last on the rim.
      */
-    void (*to_rim)(const void *user, ta_corner on, ta_corner off, double x[2], double y[2]);
+    void (*to_rim)(const void *user, ta_corner on, ta_corner off, double *x, double *y);
     const void *user;
     const ta_band_memory *source;
     ta_window source_window; /* the part of the raster that `source` holds: all that the patch can reach */

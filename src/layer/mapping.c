@@ -212,7 +212,7 @@ void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t 
     }
 }
 
-void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double x[2], double y[2])
+void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double *x, double *y)
 {
     enum { HALVINGS = 36 };
     ta_point last = on;
@@ -222,13 +222,16 @@ void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, dou
         ta_mapping_exactly(mapping, &image.x, &image.y, 1);
         *(isnan(image.x) ? &off : &last) = half;
     }
-    x[0] = (on.x + last.x) / 2;
-    y[0] = (on.y + last.y) / 2;
-    x[1] = last.x;
-    y[1] = last.y;
-    ta_mapping_exactly(mapping, x, y, 2);
+    /* Near a pole, longitudes change ever faster towards the rim. */
+    const int rim = TA_RIM_STEPS - 1;
+    for (int i = 0; i <= rim; i++) {
+        const double rest = i < rim ? ldexp(1, -1 - 2 * i) : 0;
+        x[i] = last.x + (on.x - last.x) * rest;
+        y[i] = last.y + (on.y - last.y) * rest;
+    }
+    ta_mapping_exactly(mapping, x, y, TA_RIM_STEPS);
     for (int i = 0; i < 2; i++)
-        y[1] = fabs(y[1] - mapping->pole_rows[i]) < 1e-2 ? mapping->pole_rows[i] : y[1];
+        y[rim] = fabs(y[rim] - mapping->pole_rows[i]) < 1e-2 ? mapping->pole_rows[i] : y[rim];
 }
 
 ta_window ta_box_cells(ta_box box, double margin_x, double margin_y, ta_window limits)
@@ -424,9 +427,9 @@ static void take_point(walk *w, double x, double y)
 
 static void take_rim(walk *w, ta_point on, ta_point off)
 {
-    double x[2], y[2];
+    double x[TA_RIM_STEPS], y[TA_RIM_STEPS];
     ta_mapping_to_rim(w->mapping, on, off, x, y);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < TA_RIM_STEPS; i++)
         take_point(w, x[i], y[i]);
 }
 

@@ -70,9 +70,9 @@ double ta_mapping_turn(const ta_mapping *mapping);
 
 /* In place. A position with no image gets NaN. */
 void ta_mapping_exactly(const ta_mapping *mapping, double *x, double *y, size_t count);
-/* On the line from a position with an image to one without: the images of half way to the rim, and of the
- * rim. */
-void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double x[2], double y[2]);
+/* On the line from a position with an image to one without: the images of TA_RIM_STEPS points on the way, the
+ * last on the rim. */
+void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, double *x, double *y);
 /* The box round a window's image. Where longitudes wrap it is in one piece, so it may pass the ends of `to`.
  */
 ta_box ta_mapping_footprint(const ta_mapping *mapping, ta_window window);

@@ -177,7 +177,7 @@ typedef struct {
     ta_window window;
 } placed_patch;
 
-static void patch_to_rim(const void *user, ta_corner on, ta_corner off, double x[2], double y[2])
+static void patch_to_rim(const void *user, ta_corner on, ta_corner off, double *x, double *y)
 {
     const placed_patch *patch = user;
     const ta_window at = patch->window;
