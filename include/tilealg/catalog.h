@@ -67,6 +67,31 @@ typedef struct ta_glob {
  */
 TA_API void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int count);
 
+/** Text in rows and columns, however it was stored. docs/composites.md says what the columns mean. */
+typedef struct ta_scene_table {
+    size_t size;
+    /** Its path or URL, if any, from which relative paths start. One at a URL cannot name a local file. */
+    const char *name;
+    int row_count, column_count;
+    const char *const *headings;
+    /** Counts from 0. The text must last as long as the table. NULL is as "". */
+    const char *(*cell)(int row, int column, void *user);
+    void *user;
+    /* The rest is optional. */
+    /** For cells that aren't empty. By default numbers are as in C, and dates as 2019-12-31. */
+    ta_status (*read_number)(int row, int column, void *user, double *out, ta_error *err);
+    ta_status (*read_date)(int row, int column, void *user, ta_date *out, ta_error *err);
+    const int *row_numbers; /* for messages: the header's, and then each row's */
+    /**
+     * The text of all the formulas to come. Headings then take its letter case, and the columns that it names
+     * are the numbers. By default those are the columns that hold nothing else.
+     */
+    const char *formulas;
+} ta_scene_table;
+
+/** Adds a scene for each row. It borrows the table for the call. */
+TA_API void ta_scene_list_add_table(ta_scene_list *list, const ta_scene_table *table);
+
 /* Reading it. Positions count from 0, and give NULL past the end. The flow owns the results. */
 
 TA_API int ta_scene_list_count(const ta_scene_list *list);
@@ -91,6 +116,10 @@ typedef struct ta_series_options {
     /** Told of each of those during the call, whether it is skipped or fails the flow. */
     void (*unreadable)(const char *scene, const char *why, void *user);
     void *user;
+    /** Only the scenes whose numbers, `year`, `month` and `day` make this formula true: "cloud < 20". */
+    const char *where;
+    /** Like the bounds of `grid`, it passes over the scenes that are listed as outside it. It cuts nothing. */
+    const ta_grid *area;
 } ta_series_options;
 
 typedef struct ta_series ta_series;
@@ -98,6 +127,8 @@ typedef struct ta_series ta_series;
 /**
  * Opens the scenes, and compiles `formula` for them: once for all whose inputs are alike. A mistake in a
  * formula is TA_ERR_ARGUMENT. Fails if no scene is left. Later changes to the list don't affect the result.
+ * URLs are opened many at once. They and declared assets are opened only if a formula names them. Scenes with
+ * declared assets need not line up: by default they meet in the CRS that most of them have.
  */
 TA_API const ta_series *ta_scene_list_compile(const ta_scene_list *list, const char *formula,
                                               const ta_series_options *options);
@@ -105,16 +136,17 @@ TA_API const ta_series *ta_scene_list_compile(const ta_scene_list *list, const c
 /** The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_series_scene {
     int listed; /* its number in the list */
-    ta_date date;
+    ta_date date; /* in a pass, that of its earliest scene */
     const ta_inputs *inputs;
     const ta_expr *expr; /* over those, in their order */
+    int merged;          /* its scene in ta_series_layer() */
 } ta_series_scene;
 
 TA_API int ta_series_count(const ta_series *series);
 /** In the order of the layer's scenes; NULL past the end. */
 TA_API const ta_series_scene *ta_series_at(const ta_series *series, int position);
 
-/** The results as a layer of as many scenes. */
+/** The results as a layer, with a scene for each pass and for each scene that has none. */
 TA_API ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type);
 
 /**
@@ -135,6 +167,39 @@ TA_API const ta_periods *ta_series_composite_per(const ta_series *series, ta_per
                                                  const ta_reducer *reducers, int count,
                                                  const ta_composite_options *options, ta_cell_type type,
                                                  const ta_kernel_options *storing);
+
+/* Planning, for work in parts. It opens no raster. A plan never changes, so any thread may read it. */
+
+typedef struct ta_scene_plan ta_scene_plan;
+
+/**
+ * The scenes that ta_scene_list_compile() would open, in order. Fails if there are none. With no `formula` it
+ * has no grid, and cannot be compiled.
+ */
+TA_API const ta_scene_plan *ta_scene_list_plan(const ta_scene_list *list, const char *formula,
+                                               const ta_series_options *options);
+
+/** The flow owns it. It may gain fields at its end. */
+typedef struct ta_planned_scene {
+    int listed, merged; /* as in ta_series_scene */
+} ta_planned_scene;
+
+TA_API int ta_scene_plan_count(const ta_scene_plan *plan);
+TA_API const ta_planned_scene *ta_scene_plan_at(const ta_scene_plan *plan, int position);
+/** From the listed grids of the scenes' own assets. NULL, with no failure, if one that is needed has none. */
+TA_API const ta_grid *ta_scene_plan_grid(const ta_scene_plan *plan);
+/** The first position from `position` on whose scene may touch a window of that grid, or else the count. */
+TA_API int ta_scene_plan_next(const ta_scene_plan *plan, ta_window window, int position);
+/**
+ * A series of only those scenes, whose grid is that window. `flow` is the list's or a scope of it, and gets
+ * any failure, as when there are none.
+ */
+TA_API const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow, ta_window window);
+/**
+ * A row for each scene, which ta_scene_list_add_table() reads back to the same cells. Paths are absolute, and
+ * URLs lose their secrets, with a warning. The flow owns it. Only for the thread that builds.
+ */
+TA_API const ta_scene_table *ta_scene_plan_table(const ta_scene_plan *plan);
 
 TA_END_DECLS
 #endif

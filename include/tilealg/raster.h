@@ -87,5 +87,15 @@ typedef struct ta_traffic {
 /** What a flow and all its scopes have asked of the network so far, in this process. Zeros for NULL. */
 TA_API ta_traffic ta_flow_traffic(const ta_flow *flow);
 
+/** The flow owns all of it. It may gain fields at its end. */
+typedef struct ta_fetched {
+    const char *bytes; /* with a NUL after them */
+    size_t byte_count;
+    const char *url; /* after any redirects, as the base of its links. It may hold secrets */
+} ta_fetched;
+
+/** A whole document of up to 64 MiB, such as a table of scenes, as a step of building. See remote.h. */
+TA_API const ta_fetched *ta_flow_fetch(ta_flow *flow, const char *url);
+
 TA_END_DECLS
 #endif

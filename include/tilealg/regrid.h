@@ -44,7 +44,7 @@ typedef struct ta_grid_options {
      * where an overview would save most of the reading.
      */
     bool from_overviews;
-    /** That of `bounds`, if it is another. The grid then covers their whole outline. */
+    /** That of `bounds`, if it is another. The grid then covers their whole outline, in whole cells. */
     const ta_crs *bounds_crs;
 } ta_grid_options;
 

@@ -135,3 +135,13 @@ int ta_misspelling_distance(const char *typed, const char *candidate)
         same_start &= ta_lower(typed[i]) == ta_lower(candidate[i]);
     return same_start || distance <= (shorter + 1) / 3 ? distance : INT_MAX;
 }
+
+bool ta_means_missing(const char *cell)
+{
+    static const char *const words[] = {"",     "NA",   "N/A", "#N/A",   "n.a.",  "NaN",
+                                        "null", "None", "-",   "\u2013", "\u2014"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (ta_same_word(cell, words[i]))
+            return true;
+    return false;
+}

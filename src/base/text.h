@@ -29,6 +29,15 @@ static inline bool ta_same_word(const char *a, const char *b)
     return a && !*a && !*b;
 }
 
+/* A table's headings are compared by these: in any letter case, and with spaces or dashes for underscores. */
+static inline char ta_heading_letter(char letter)
+{
+    return letter == ' ' || letter == '-' ? '_' : ta_lower(letter);
+}
+
+/* Whether a table's cell is empty, NA, N/A, #N/A, NaN, null or a dash. */
+bool ta_means_missing(const char *cell);
+
 /* strtod in the C locale. */
 double ta_strtod(const char *text, char **end);
 /* False unless the whole of `text` is one number that a double can hold, or a word such as "nan" or "inf". */

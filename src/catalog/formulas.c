@@ -47,17 +47,19 @@ static void release_expr(void *expr)
     ta_expr_release(expr);
 }
 
-static ta_status compile(const ta_formulas *formulas, const ta_inputs *inputs, const ta_expr **out,
-                         ta_error *err)
+static ta_status compile(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others,
+                         int other_count, const ta_expr **out, ta_error *err)
 {
     ta_flow *flow = inputs->flow;
-    ta_expr_input *names = ta_flow_alloc(flow, (size_t)inputs->count, sizeof *names);
+    ta_expr_input *names = ta_flow_alloc(flow, (size_t)inputs->count + (size_t)other_count, sizeof *names);
+    for (int i = 0; names && i < other_count; i++)
+        names[inputs->count + i].name = others[i];
     for (int i = 0; names && i < inputs->count; i++)
         names[i] = ta_layer_as_input(inputs->items[i].input.layer, inputs->items[i].input.name);
     TA_TRY(ta_flow_check(flow, err));
     ta_expr *expr;
     const ta_status status =
-        ta_expr_compile(formulas->text, names, inputs->count,
+        ta_expr_compile(formulas->text, names, inputs->count + other_count,
                         TA_OPTIONS(ta_expr_options, .definitions = inputs->definitions,
                                    .definition_count = inputs->definition_count, .mask = formulas->mask,
                                    .notice = warn, .user = flow, .score = formulas->score),
@@ -74,7 +76,7 @@ const ta_expr *ta_inputs_compile(const ta_inputs *inputs, const char *formula, c
     const ta_formulas texts = {.text = formula, .mask = mask};
     const ta_expr *expr = NULL;
     ta_error err;
-    if (!inputs || !ta_flow_accept(inputs->flow, compile(&texts, inputs, &expr, &err), &err))
+    if (!inputs || !ta_flow_accept(inputs->flow, compile(&texts, inputs, NULL, 0, &expr, &err), &err))
         return NULL;
     ta_doubts doubts = {0};
     ta_gather_doubts(&doubts, inputs, expr);
@@ -89,7 +91,7 @@ ta_status ta_formula_for(ta_formulas *formulas, const ta_inputs *inputs, const t
             *out = formulas->recent[i].expr;
             return TA_OK;
         }
-    TA_TRY(compile(formulas, inputs, out, err));
+    TA_TRY(compile(formulas, inputs, NULL, 0, out, err));
     formulas->recent[formulas->compiled++ % TA_REMEMBERED_FORMULAS] = (ta_compiled_formula){inputs, *out};
     /* Scenes may differ in this, as Sentinel-2's do in their offset. */
     for (int i = 0; i < inputs->count; i++) {
@@ -99,4 +101,13 @@ ta_status ta_formula_for(ta_formulas *formulas, const ta_inputs *inputs, const t
                                " where a scene has them");
     }
     return TA_OK;
+}
+
+void ta_explain_mistake(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others, int count,
+                        ta_error *err)
+{
+    ta_error better;
+    if (count > 0 && inputs->count + count <= TA_MAX_EXPR_INPUTS &&
+        compile(formulas, inputs, others, count, &(const ta_expr *){NULL}, &better) == TA_ERR_ARGUMENT)
+        *err = better;
 }

@@ -32,6 +32,9 @@ static ta_status read_entry(const ta_scene_entry *given, ta_scene_entry *entry, 
     if (entry->has_time && !(entry->time >= 0 && entry->time < SECONDS_OF_LONGEST_DAY))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "%s seconds from midnight is not a time of day",
                        ta_double_text(entry->time).text);
+    const ta_bounds box = entry->footprint;
+    if (!(box.y_min <= box.y_max && isfinite(box.x_min + box.x_max + box.y_min + box.y_max)))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a scene's footprint is not in the order west, south, east, north");
     return ta_check_rescaling(entry->rescaling, err);
 }
 
@@ -136,11 +139,22 @@ const ta_expr_definition *ta_scene_list_definition(const ta_scene_list *list, in
     return of && position >= 0 && position < of->definition_count ? &of->definitions[position] : NULL;
 }
 
-const char *ta_listed_scene_label(const ta_listed_scene *scene)
+ta_url_text ta_listed_scene_label(const ta_listed_scene *scene)
 {
-    if (scene->entry.id)
-        return scene->entry.id;
-    if (scene->entry.folder)
-        return scene->entry.folder;
-    return scene->asset_count > 0 ? scene->assets[0].source : "no files";
+    return ta_url_shown(scene->entry.id          ? scene->entry.id
+                        : scene->entry.folder    ? scene->entry.folder
+                        : scene->asset_count > 0 ? scene->assets[0].source
+                                                 : "no files");
+}
+
+bool ta_listed_scene_has(const ta_listed_scene *scene, const char *name)
+{
+    bool has = false;
+    for (int k = 0; k < scene->asset_count; k++)
+        has |= strcmp(scene->assets[k].name, name) == 0;
+    for (int k = 0; k < scene->number_count; k++)
+        has |= strcmp(scene->numbers[k].name, name) == 0;
+    for (int k = 0; k < scene->definition_count; k++)
+        has |= strcmp(scene->definitions[k].name, name) == 0;
+    return has;
 }

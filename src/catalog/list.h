@@ -3,6 +3,7 @@
 #define TA_CATALOG_LIST_H
 
 #include <tilealg/catalog.h>
+#include <tilealg/remote.h>
 
 #include "flow/flow.h"
 
@@ -22,7 +23,9 @@ struct ta_scene_list {
 };
 
 /* For messages: its id, its folder, or its first file. */
-const char *ta_listed_scene_label(const ta_listed_scene *scene);
+ta_url_text ta_listed_scene_label(const ta_listed_scene *scene);
+/* Whether it has an asset, a number or a definition of exactly that name. */
+bool ta_listed_scene_has(const ta_listed_scene *scene, const char *name);
 
 /*
  * Adds a sound scene as it is, so that scenes can share texts and grids. All that it points to is the flow's,

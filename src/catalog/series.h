@@ -2,11 +2,11 @@
 #ifndef TA_CATALOG_SERIES_H
 #define TA_CATALOG_SERIES_H
 
-#include <tilealg/catalog.h>
+#include "catalog/order.h"
 
 typedef struct {
     ta_series_scene scene;
-    double time; /* of day, or -1 */
+    ta_moment moment;
     ta_layer **layers;
 } ta_opened_scene;
 
@@ -15,10 +15,8 @@ struct ta_series {
     ta_opened_scene *scenes;
     int count;
     ta_grid_options grid;
+    bool has_score;
 };
-
-/* By date and time, as for qsort. */
-int ta_compare_moments(const ta_opened_scene *a, const ta_opened_scene *b);
 
 /* In series_repeats.c. For reducers to which it matters that a value counts twice. */
 void ta_warn_of_repeats(const ta_series *series);

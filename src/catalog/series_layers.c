@@ -2,6 +2,8 @@
 #include "base/memory.h"
 #include "catalog/series.h"
 #include "layer/calc.h"
+#include "layer/labels.h"
+#include "layer/mosaic.h"
 
 static const ta_scene_formula *formulas_of(const ta_series *series)
 {
@@ -14,57 +16,88 @@ static const ta_scene_formula *formulas_of(const ta_series *series)
     return formulas;
 }
 
-ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type)
+/* The scenes at these positions as one, the first on top: where they overlap, a cell must count once. */
+static ta_layer *merged(const ta_series *series, ta_layer *scenes, const int *positions, int count)
+{
+    ta_layer **pieces = ta_flow_alloc(series->flow, (size_t)count, sizeof(ta_layer *));
+    for (int i = 0; pieces && i < count; i++)
+        pieces[count - 1 - i] = ta_layer_with_clear_as_nodata(ta_layer_holding_scene(scenes, &(int){positions[i]}));
+    return !pieces ? NULL : count == 1 ? pieces[0] : ta_layer_mosaic(ta_layer_union(pieces, count), series->has_score);
+}
+
+typedef int order_fn(const ta_opened_scene *a, const ta_opened_scene *b);
+
+typedef struct {
+    const ta_opened_scene *scenes;
+    order_fn *order;
+} sorting;
+
+static int compare_positions(const void *a, const void *b, void *user)
+{
+    const sorting *by = user;
+    const int p = *(const int *)a, q = *(const int *)b, order = by->order(&by->scenes[p], &by->scenes[q]);
+    return order ? order : p - q;
+}
+
+/* Sorts `scenes`, which are the series' own, and merges those that are equal. */
+static ta_layer *merge_equal(const ta_series *series, ta_layer *scenes, order_fn *order)
+{
+    const int count = series->count;
+    int *positions = ta_flow_alloc(series->flow, (size_t)count, sizeof *positions), group_count = 0;
+    ta_layer **groups = ta_flow_alloc(series->flow, (size_t)count, sizeof(ta_layer *));
+    if (!positions || !groups)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        positions[i] = i;
+    qsort_r(positions, (size_t)count, sizeof *positions, compare_positions, &(sorting){series->scenes, order});
+    for (int start = 0, end = 0; start < count; start = end) {
+        while (end < count && order(&series->scenes[positions[start]], &series->scenes[positions[end]]) == 0)
+            end++;
+        groups[group_count++] = merged(series, scenes, positions + start, end - start);
+    }
+    return ta_layer_union(groups, group_count);
+}
+
+static int by_pass(const ta_opened_scene *a, const ta_opened_scene *b)
+{
+    return a->scene.merged - b->scene.merged;
+}
+
+static int by_moment(const ta_opened_scene *a, const ta_opened_scene *b)
+{
+    return ta_compare_moments(&a->moment, &b->moment);
+}
+
+static int pass_count(const ta_series *series)
+{
+    return series->scenes[series->count - 1].scene.merged + 1;
+}
+
+static ta_layer *merge_passes(const ta_series *series, ta_layer *scenes)
+{
+    return scenes && pass_count(series) < series->count ? merge_equal(series, scenes, by_pass) : scenes;
+}
+
+static ta_layer *every_scene(const ta_series *series, ta_cell_type type)
 {
     const ta_scene_formula *formulas = formulas_of(series);
     return formulas ? ta_layer_calc_scenes(formulas, series->count, &series->grid, type) : NULL;
 }
 
-/* Merging a day */
-
-static int compare_positions(const void *a, const void *b, void *user)
+ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type)
 {
-    const ta_opened_scene *scenes = user, *p = &scenes[*(const int *)a], *q = &scenes[*(const int *)b];
-    const int order = ta_compare_moments(p, q);
-    return order ? order : *(const int *)a - *(const int *)b;
-}
-
-/* They are pieces of one picture, and a cell where they overlap must count once. */
-static ta_layer *merged(ta_layer *pieces)
-{
-    if (ta_layer_scene_count(pieces) <= 1)
-        return pieces;
-    ta_layer *mosaic = ta_layer_composite(pieces, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
-                                          ta_cell_type_of(TA_FLOAT64), NULL);
-    ta_layer *dated = ta_layer_with_date(mosaic, ta_layer_date(pieces, 0));
-    return dated && ta_layer_set_band_array(dated, pieces->bands, pieces->band_count) ? dated : NULL;
+    return merge_passes(series, every_scene(series, type));
 }
 
 ta_layer *ta_series_by_day(const ta_series *series)
 {
-    ta_layer *scenes = ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
-    if (!scenes || !ta_layer_require_dates(scenes))
-        return NULL;
-    const int count = series->count;
-    int *order = ta_flow_alloc(series->flow, (size_t)count, sizeof *order);
-    ta_layer **moments = ta_flow_alloc(series->flow, (size_t)count, sizeof(ta_layer *));
-    if (!order || !moments)
-        return NULL;
-    for (int i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, (size_t)count, sizeof *order, compare_positions, series->scenes);
-    int moment_count = 0;
-    for (int start = 0, end = 0; start < count; start = end) {
-        while (end < count &&
-               ta_compare_moments(&series->scenes[order[start]], &series->scenes[order[end]]) == 0)
-            end++;
-        moments[moment_count++] = merged(ta_layer_select_scenes(scenes, order + start, end - start));
-    }
-    if (moment_count < count)
+    ta_layer *scenes = every_scene(series, ta_cell_type_of(TA_FLOAT64));
+    ta_layer *days = scenes && ta_layer_require_dates(scenes) ? merge_equal(series, scenes, by_moment) : NULL;
+    if (days && days->scene_count < pass_count(series))
         ta_flow_notice(
             series->flow,
             "scenes of one date are taken together; where they overlap, the first valid cell counts");
-    return ta_layer_union(moments, moment_count);
+    return days;
 }
 
 /* Composites */
@@ -96,8 +129,7 @@ static ta_layer *scenes_to_reduce(const ta_series *series, const ta_reducer *red
         ta_warn_of_repeats(series);
     const ta_cell_type computed = ta_composite_input_type(reducers, count, type, &stored);
     /* A composite that reads stored values would miss the scaling of a band that kept its own type. */
-    return stored.raw ? ta_layer_calc_scenes(formulas, series->count, &series->grid, computed)
-                      : ta_layer_calc_or_copy_scenes(formulas, series->count, &series->grid, computed);
+    return merge_passes(series, (stored.raw ? ta_layer_calc_scenes : ta_layer_calc_or_copy_scenes)(formulas, series->count, &series->grid, computed));
 }
 
 ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducers, int count,

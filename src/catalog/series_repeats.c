@@ -45,7 +45,7 @@ static uint64_t key_of_files(const ta_opened_scene *opened)
 static uint64_t key_of_day_and_place(const ta_opened_scene *opened)
 {
     const ta_grid *grid = &first_input(opened)->input.layer->grid;
-    const double place[] = {grid->transform[0], grid->transform[3], opened->time};
+    const double place[] = {grid->transform[0], grid->transform[3], opened->moment.second};
     return ta_hash((uint64_t)ta_date_to_days(opened->scene.date), place, sizeof place);
 }
 
@@ -77,7 +77,7 @@ static void find_twins(const ta_series *series, uint64_t (*key_of)(const ta_open
     for (int i = 1; i < series->count; i++)
         for (int k = TA_MAX_OF(i - NEIGHBOURS, 0); k < i && !twins[keys[i].scene]; k++) {
             const ta_opened_scene *earlier = &series->scenes[keys[k].scene];
-            if (keys[k].key == keys[i].key && (!agree || agree(earlier, &series->scenes[keys[i].scene])))
+            if (keys[k].key == keys[i].key && earlier->scene.merged != series->scenes[keys[i].scene].scene.merged && (!agree || agree(earlier, &series->scenes[keys[i].scene])))
                 twins[keys[i].scene] = earlier;
         }
 }

@@ -6,6 +6,7 @@
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cli/output.h"
+#include "cli/scenes.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -47,6 +48,46 @@ static void explain(kit_job *job, ta_layer *layer)
         kit_notice(job, "--explain writes no file");
 }
 
+static ta_layer *mosaic_of_pass(const ta_series *series, const cli_output *output)
+{
+    ta_layer *layer =
+        ta_series_composite(series, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL, output->type, &output->storing);
+    for (int band = 0; band < ta_layer_band_count(layer); band++) {
+        ta_band_info info = *ta_layer_band(layer, band);
+        info.name = ta_expr_band_name(ta_series_at(series, 0)->expr, band);
+        layer = ta_layer_with_band(layer, band, &info);
+    }
+    return layer;
+}
+
+/* Over the one scene or pass of --stac or --scenes. */
+static void calculate_listed(kit_job *job, const char *formula, cli_output *output, const ta_grid_options *grid)
+{
+    const bool explains = kit_given(job, &options[EXPLAIN]);
+    const ta_series *series = explains || cli_check_output(job, output) ? cli_read_one_pass(job, formula, grid) : NULL;
+    if (!series)
+        return;
+    const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
+    cli_leave_nodata_to_alpha(job, output, &inputs, formula);
+    if (ta_series_count(series) > 1) {
+        if (explains)
+            kit_wrong(job, "--explain takes one scene, and the pass has %d: narrow them with --bounds or --where",
+                      ta_series_count(series));
+        else
+            cli_write(job, output, mosaic_of_pass(series, output), &inputs, formula);
+        return;
+    }
+    const ta_series_scene *scene = ta_series_at(series, 0);
+    ta_layer **layers = kit_alloc(job, (size_t)ta_inputs_count(scene->inputs), sizeof(ta_layer *));
+    for (int i = 0; i < ta_inputs_count(scene->inputs); i++)
+        layers[i] = ta_inputs_at(scene->inputs, i)->layer;
+    ta_layer *layer = ta_layer_calc(scene->expr, layers, grid, output->type, &output->storing);
+    if (explains)
+        explain(job, layer);
+    else
+        cli_write(job, output, layer, &inputs, formula);
+}
+
 void cli_calculate(kit_job *job, const char *formula)
 {
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
@@ -54,6 +95,13 @@ void cli_calculate(kit_job *job, const char *formula)
     if (!explains && !output.file.path)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
+    if (cli_lists_scenes(job)) {
+        calculate_listed(job, formula, &output, &grid);
+        return;
+    }
+    for (const kit_option *option = cli_series_options.options; option->name; option++)
+        if (kit_given(job, option))
+            kit_wrong(job, "--%s goes with --stac or --scenes; for many scenes use `tilealg composite`", option->name);
     cli_inputs inputs = cli_named_inputs(job, 1);
     const ta_expr *expr = cli_compile(job, formula, &inputs);
     if (!expr || (!explains && !cli_check_output(job, &output)))
@@ -79,7 +127,7 @@ static void run(kit_job *job)
         cli_calculate(job, formula);
 }
 
-static const kit_group *const groups[] = {&cli_input_options,   &cli_scene_options, &cli_formula_options,
+static const kit_group *const groups[] = {&cli_input_options,   &cli_scene_options, &cli_series_options, &cli_formula_options,
                                           &cli_explain_options, &kit_file_options,  &cli_output_options,
                                           &cli_grid_options,    &kit_run_options,   NULL};
 

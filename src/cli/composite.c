@@ -121,7 +121,7 @@ static void run(kit_job *job)
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
-    const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid);
+    const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid, NULL);
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (how.count == 1 && (how.items->reduction == TA_REDUCE_FIRST || how.items->reduction == TA_REDUCE_LAST))
         cli_leave_nodata_to_alpha(job, &output, &inputs, job->operands[0]);
@@ -163,7 +163,7 @@ const kit_command cli_composite = {"composite",
                                    "The files of the globs are paired in sorted order, and their dates are "
                                    "read from their names. A name may be given several times, "
                                    "and one with a single plain file serves all scenes. Here --scene takes a "
-                                   "glob too, and each folder is a scene.",
+                                   "glob too, and each folder is a scene. Scenes may also come from a table, or from STAC. Those of one pass are mosaicked first, so overlaps count once.",
                                    groups,
                                    examples,
                                    .takes_formula = true,

@@ -61,6 +61,14 @@ bool cli_is_unused(const ta_expr *expr, const ta_inputs *inputs, int position)
     return false;
 }
 
+static bool reads_quality(const ta_expr *expr, const ta_inputs *inputs)
+{
+    for (int i = 0; i < ta_inputs_count(inputs); i++)
+        if (!cli_is_unused(expr, inputs, i) && ta_layer_band(ta_inputs_at(inputs, i)->layer, 0)->quality)
+            return true;
+    return false;
+}
+
 void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
 {
     refuse_idle_settings(job, expr, inputs);
@@ -77,6 +85,10 @@ void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inpu
                 kit_join(job, mask, " && ",
                          kit_format(job, "%.*sclear", dot ? (int)(dot + 1 - input->name) : 0, input->name));
     }
+    const ta_expr_definition *definition;
+    for (int i = 0; !mask && !kit_given(job, &options[MASK]) && (definition = ta_inputs_definition(inputs, i)); i++)
+        if (strcmp(definition->name, "clear") == 0 && !ta_expr_uses_definition(expr, i) && !reads_quality(expr, inputs))
+            mask = "clear";
     if (mask)
         kit_notice(job, "clouds are not masked: for that, add --mask %s",
                    strchr(mask, ' ') ? kit_format(job, "'%s'", mask) : mask);

@@ -18,15 +18,17 @@ static const char *resampling_at(int position)
     return ta_resampling_name((ta_resampling)(TA_RESAMPLE_NEAREST + position));
 }
 
-enum { LIKE, CRS, RESOLUTION, BOUNDS, EXTENT, RESAMPLE, FROM_OVERVIEWS };
+enum { LIKE, CRS, RESOLUTION, BOUNDS, BOUNDS_CRS, EXTENT, RESAMPLE, FROM_OVERVIEWS };
 static const kit_option options[] = {
     [LIKE] = {"like", "FILE", "Use this file's grid.", .recorded = true},
     [CRS] = {"crs", "CRS", "Reproject, to EPSG:CODE, WKT or a PROJ string.", .recorded = true,
              .elsewhere = "t_srs"},
     [RESOLUTION] = {"resolution", "X[,Y]", "The size of a cell, in the units of the CRS.", .recorded = true,
                     .elsewhere = "tr"},
-    [BOUNDS] = {"bounds", "XMIN,YMIN,XMAX,YMAX", "The area to compute, in the output's CRS.",
+    [BOUNDS] = {"bounds", "XMIN,YMIN,XMAX,YMAX", "The area to compute, by default in the output's CRS.",
                 .recorded = true, .elsewhere = "projwin"},
+    [BOUNDS_CRS] = {"bounds-crs", "CRS", "The CRS of --bounds: EPSG:4326 for west, south, east and north in degrees.",
+                    .recorded = true, .elsewhere = "te_srs"},
     [EXTENT] = {"extent", "HOW", "The area of inputs that differ in it; by default their intersection.",
                 .recorded = true, .choices = extent_at},
     [RESAMPLE] = {"resample", "METHOD",
@@ -40,13 +42,20 @@ static const kit_option options[] = {
 const kit_group cli_grid_options = {"Grid (by default the finest of the inputs, which must line up)",
                                     options};
 
-const ta_crs *cli_parse_crs(kit_job *job, const char *text)
+static const ta_crs *parse_any_crs(kit_job *job, const char *text)
 {
     if (!text[strspn(text, "0123456789")])
         text = kit_format(job, "EPSG:%s", text);
     const ta_crs *crs = NULL;
     ta_error err;
-    if (!kit_ok(job) || !kit_accept_call(job, ta_crs_parse(job->flow, text, &crs, &err), &err))
+    return kit_ok(job) && kit_accept_call(job, ta_crs_parse(job->flow, text, &crs, &err), &err) ? crs : NULL;
+}
+
+const ta_crs *cli_parse_crs(kit_job *job, const char *text)
+{
+    const ta_crs *crs = parse_any_crs(job, text);
+    ta_error err;
+    if (!crs)
         return NULL;
     const ta_status status = ta_geotiff_check_crs(crs, &err);
     if (status == TA_ERR_UNSUPPORTED)
@@ -86,6 +95,11 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         wanted.like = ta_layer_grid(cli_read_as_it_is(job, like));
     if (crs)
         wanted.crs = cli_parse_crs(job, crs);
+    const char *bounds_crs = kit_value(job, &options[BOUNDS_CRS]);
+    if (bounds_crs && !kit_given(job, &options[BOUNDS]))
+        kit_wrong(job, "--bounds-crs goes with --bounds; for the output's CRS there is --crs");
+    if (bounds_crs)
+        wanted.bounds_crs = parse_any_crs(job, bounds_crs);
     return wanted;
 }
 

@@ -6,7 +6,7 @@
 
 #include "cmdkit/job.h"
 
-/* --like, --crs, --resolution, --bounds, --extent, --resample and --from-overviews. */
+/* --like, --crs, --resolution, --bounds, --bounds-crs, --extent, --resample and --from-overviews. */
 extern const kit_group cli_grid_options;
 
 ta_grid_options cli_wanted_grid(kit_job *job);

@@ -2,19 +2,31 @@
 
 #include <string.h>
 
+#include <tilealg/remote.h>
+#include <tilealg/stac.h>
+
 #include "cli/formula.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { TABLE, FROM, TO, KEEP_ORDER, SKIP };
+enum { TABLE, STAC, COLLECTION, ALTERNATE, FROM, TO, WHERE, KEEP_ORDER, SKIP };
 static const kit_option options[] = {
     [TABLE] = {"scenes", "TABLE.csv",
                "A row for each scene: a column of files for each name, or \"scene\" for folders; and perhaps "
-               "date, scale and offset.",
+               "date, scale and offset. It may be a URL, and `tilealg scenes` writes one.",
                .recorded = true},
+    [STAC] = {"stac", "FILE|URL", "Scenes from STAC items, a static catalog or a search API.", .repeats = true,
+              .recorded = true},
+    [COLLECTION] = {"collection", "NAME[,NAME...]", "Only the items of these STAC collections.", .repeats = true,
+                    .recorded = true, .elsewhere = "collections"},
+    [ALTERNATE] = {"alternate", "NAME", "Read STAC assets by their other link of this name, such as s3.",
+                   .recorded = true},
     [FROM] = {"from", "DATE", "Leave out the scenes before this date, written as 2019-12-31.",
               .recorded = true},
     [TO] = {"to", "DATE", "Leave out the scenes after this date.", .recorded = true},
+    [WHERE] = {"where", "EXPR",
+               "Keep the scenes whose numbers, or year, month and day, make this true, as in 'cloud < 20'.",
+               .recorded = true, .elsewhere = "filter"},
     [KEEP_ORDER] =
         {"keep-order", NULL,
          "Take the scenes as they are listed, not by date: for a mosaic with the best scene first.",
@@ -41,14 +53,14 @@ static ta_date read_limit(kit_job *job, const kit_option *option)
     return date;
 }
 
-static void add_globs(kit_job *job, ta_scene_list *list)
+static void add_globs(kit_job *job, ta_scene_list *list, int first)
 {
     ta_glob *globs = kit_alloc(job, (size_t)job->argument_count + (size_t)job->operand_count, sizeof *globs);
     int count = 0;
     const char *pattern;
     for (int position = 0; (pattern = kit_next(job, cli_scene_option(), &position));)
         globs[count++] = (ta_glob){NULL, pattern};
-    for (int i = 1; i < job->operand_count && cli_check_named(job, job->operands[i]); i++) {
+    for (int i = first; i < job->operand_count && cli_check_named(job, job->operands[i]); i++) {
         pattern = job->operands[i];
         const char *name = kit_take_until(job, &pattern, '=');
         globs[count++] = (ta_glob){name, pattern};
@@ -59,20 +71,106 @@ static void add_globs(kit_job *job, ta_scene_list *list)
     kit_hint(job, TA_ERR_MISMATCH, "Narrow the globs, or list the scenes in a table for --scenes.");
 }
 
-static const ta_scene_list *list_scenes(kit_job *job)
+bool cli_lists_scenes(const kit_job *job)
+{
+    return kit_given(job, &options[TABLE]) || kit_given(job, &options[STAC]);
+}
+
+static ta_bounds bounds_of(const ta_grid *grid)
+{
+    ta_bounds b = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    for (int corner = 0; corner < 4; corner++) {
+        const double *t = grid->transform, col = corner & 1 ? grid->cols : 0, row = corner & 2 ? grid->rows : 0,
+                     x = t[0] + col * t[1] + row * t[2], y = t[3] + col * t[4] + row * t[5];
+        b = (ta_bounds){fmin(b.x_min, x), fmin(b.y_min, y), fmax(b.x_max, x), fmax(b.y_max, y)};
+    }
+    return b;
+}
+
+/* Bounds in the scenes' own CRS cannot narrow a search, since only its result tells that CRS. */
+static void narrow_search(ta_stac_options *search, const ta_series_options *wanted)
+{
+    const ta_grid_options *grid = wanted->grid;
+    const ta_crs *crs = grid->bounds_crs ? grid->bounds_crs : grid->like ? grid->like->crs : grid->crs;
+    const ta_grid *area = grid->like ? grid->like : wanted->area;
+    if (crs && grid->bounds.y_min < grid->bounds.y_max) {
+        search->bounds = grid->bounds;
+        search->bounds_crs = crs;
+    } else if (area && area->crs && ta_grid_has_transform(area)) {
+        search->bounds = bounds_of(area);
+        search->bounds_crs = area->crs;
+    }
+}
+
+static void add_stac(kit_job *job, ta_scene_list *list, const ta_series_options *wanted)
+{
+    const char *names = NULL, *value;
+    for (int position = 0; (value = kit_next(job, &options[COLLECTION], &position));)
+        names = kit_join(job, names, ",", value);
+    ta_stac_options search = {sizeof search, .first = wanted->first, .last = wanted->last,
+                              .alternate = kit_value(job, &options[ALTERNATE]), .presets = wanted->folders};
+    if (names)
+        search.collections = kit_split_list(job, names, &search.collection_count);
+    narrow_search(&search, wanted);
+    for (int position = 0; (value = kit_next(job, &options[STAC], &position)) && kit_ok(job);) {
+        if (ta_is_url(value) && !search.bounds_crs && wanted->grid->bounds.y_min < wanted->grid->bounds.y_max)
+            kit_notice(job, "--bounds narrows the search only if its CRS is known: add --bounds-crs");
+        ta_scene_list_add_stac(list, value, &search);
+    }
+}
+
+/* All of the call's, for a table to tell which columns they use. */
+static const char *formulas_of_call(kit_job *job, const char *formula)
+{
+    for (const kit_argument *given = job->arguments; given < job->arguments + job->argument_count; given++)
+        if (given->option->value &&
+            (strcmp(given->option->value, "EXPR") == 0 || strcmp(given->option->value, "NAME=VALUE") == 0))
+            formula = kit_join(job, formula, " ", given->value);
+    return formula;
+}
+
+/* With no `formula` the first operand is an input too. */
+static const ta_scene_list *list_scenes(kit_job *job, const char *formula, const ta_series_options *wanted)
 {
     ta_scene_list *list = ta_scene_list_new(job->flow);
     const char *table = kit_value(job, &options[TABLE]);
+    for (int option = COLLECTION; option <= ALTERNATE; option++)
+        if (kit_given(job, &options[option]) && !kit_given(job, &options[STAC]))
+            kit_wrong(job, "--%s goes with --stac", options[option].name);
+    for (int i = formula != NULL; i < job->operand_count; i++)
+        cli_check_named(job, job->operands[i]);
     if (table)
-        cli_add_scene_table(job, list, table);
-    const int rows = ta_scene_list_count(list);
-    add_globs(job, list);
-    if (table && ta_scene_list_count(list) > rows)
-        kit_wrong(job, "--scenes lists the scenes, so it goes with no glob and no --scene; NAME=FILE adds a "
-                       "file to all of them");
+        cli_add_scene_table(job, list, table, formula ? formulas_of_call(job, formula) : NULL);
+    add_stac(job, list, wanted);
+    const int listed = ta_scene_list_count(list);
+    add_globs(job, list, formula != NULL);
+    if (cli_lists_scenes(job) && ta_scene_list_count(list) > listed)
+        kit_wrong(job,
+                  "--%s lists the scenes, so it goes with no glob and no --scene; NAME=FILE adds a file to all of them",
+                  table ? "scenes" : "stac");
     if (ta_scene_list_count(list) == 0)
-        kit_wrong_usage(job, "there are no scenes: add NAME='GLOB', --scene 'GLOB' or --scenes TABLE.csv");
-    return list;
+        kit_wrong_usage(job, "there are no scenes: add NAME='GLOB', --scene 'GLOB', --scenes TABLE.csv or --stac URL");
+    return kit_ok(job) ? list : NULL;
+}
+
+static ta_series_options wanted_scenes(kit_job *job, const ta_grid_options *grid)
+{
+    ta_scene_options *folders = kit_alloc(job, 1, sizeof *folders);
+    *folders = cli_wanted_scene(job, NULL);
+    return (ta_series_options){sizeof(ta_series_options),
+                               .first = read_limit(job, &options[FROM]),
+                               .last = read_limit(job, &options[TO]),
+                               .keep_order = kit_given(job, &options[KEEP_ORDER]),
+                               .folders = folders,
+                               .grid = grid,
+                               .skip_unreadable = kit_given(job, &options[SKIP]),
+                               .where = kit_value(job, &options[WHERE])};
+}
+
+const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid)
+{
+    const ta_series_options wanted = wanted_scenes(job, grid);
+    return ta_scene_list_plan(list_scenes(job, NULL, &wanted), NULL, &wanted);
 }
 
 typedef struct {
@@ -89,26 +187,37 @@ static void note_unreadable(const char *scene, const char *why, void *user)
         seen->stopped_the_job = true;
 }
 
-static const ta_series *compile_series(kit_job *job, const char *score, const ta_grid_options *grid)
+/* Before any is opened. */
+static void require_one_pass(kit_job *job, const ta_scene_list *list, const ta_series_options *wanted)
 {
-    const ta_scene_list *list = list_scenes(job);
+    const ta_scene_plan *plan = ta_scene_list_plan(list, NULL, wanted);
+    const ta_planned_scene *last = ta_scene_plan_at(plan, ta_scene_plan_count(plan) - 1);
+    if (!last || last->merged == 0)
+        return;
+    const ta_date from = ta_scene_list_entry(list, ta_scene_plan_at(plan, 0)->listed)->date,
+                  to = ta_scene_list_entry(list, last->listed)->date;
+    kit_wrong(job,
+              "%s takes one scene or one pass, and there are %d%s. Narrow them with --from, --to or --where, or use "
+              "`tilealg composite`: with --reduce first --per day, it writes a file for each date",
+              job->command->name, last->merged + 1,
+              from.year && to.year ? kit_format(job, ", from %s to %s", ta_date_text(from).text, ta_date_text(to).text)
+                                   : "");
+}
+
+/* `wanted` is from wanted_scenes(). */
+static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted, bool one_pass)
+{
     const ta_input_options inputs = cli_wanted_inputs(job);
-    const ta_scene_options folders = cli_wanted_scene(job, NULL);
     unreadable_scenes seen = {job, false};
-    ta_series_options wanted = {sizeof wanted,
-                                .mask = cli_wanted_mask(job),
-                                .score = score,
-                                .first = read_limit(job, &options[FROM]),
-                                .last = read_limit(job, &options[TO]),
-                                .keep_order = kit_given(job, &options[KEEP_ORDER]),
-                                .inputs = &inputs,
-                                .folders = &folders,
-                                .grid = grid,
-                                .skip_unreadable = kit_given(job, &options[SKIP]),
-                                .unreadable = note_unreadable,
-                                .user = &seen};
+    wanted.mask = cli_wanted_mask(job);
+    wanted.inputs = &inputs;
+    wanted.unreadable = note_unreadable;
+    wanted.user = &seen;
     wanted.definitions = cli_settings(job, &wanted.definition_count);
-    const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, job->operands[0], &wanted) : NULL;
+    const ta_scene_list *list = list_scenes(job, formula, &wanted);
+    if (one_pass)
+        require_one_pass(job, list, &wanted);
+    const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, formula, &wanted) : NULL;
     if (!kit_ok(job) && seen.stopped_the_job && ta_scene_list_count(list) > 1)
         kit_hint(job, job->status, "--skip-unreadable goes on without such scenes.");
     for (int i = 0; i < ta_series_count(series) && kit_ok(job); i++) {
@@ -121,14 +230,22 @@ static const ta_series *compile_series(kit_job *job, const char *score, const ta
     return kit_ok(job) ? series : NULL;
 }
 
-const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid)
+const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid)
+{
+    return compile_series(job, formula, wanted_scenes(job, grid), true);
+}
+
+const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid, const ta_grid *area)
 {
     static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
     if (job->operand_count == 0)
         kit_wrong_usage(job, advice);
     if (!kit_ok(job))
         return NULL;
-    const ta_series *series = compile_series(job, score, grid);
+    ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.score = score;
+    wanted.area = area;
+    const ta_series *series = compile_series(job, job->operands[0], wanted, false);
     /* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
     const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
     if (after_name[0] == '=' && after_name[1] != '=')

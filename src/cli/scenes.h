@@ -1,19 +1,36 @@
-/* The many scenes that a call names, by globs, folders or a table, and a formula over each. */
+/* The many scenes that a call names, by globs, folders, a table or STAC, and a formula over each. */
 #ifndef CLI_SCENES_H
 #define CLI_SCENES_H
+
+#include <stdio.h>
 
 #include <tilealg/catalog.h>
 
 #include "cli/inputs.h"
 
-/* --scenes, --from, --to, --keep-order and --skip-unreadable. They follow cli_scene_options. */
+/* --scenes, --stac, and the options that choose among scenes. They follow cli_scene_options. */
 extern const kit_group cli_series_options;
+/* Whether --scenes or --stac is given. */
+bool cli_lists_scenes(const kit_job *job);
 
-/* In scene_table.c. */
-void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path);
+/* In scene_table.c. `path` may be a URL, and `formulas` is as in ta_scene_table. */
+void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path, const char *formulas);
+typedef struct {
+    kit_job *job;
+    const ta_scene_table *table;
+} cli_scene_csv;
+/* A kit_write_fn for one of those. */
+bool cli_write_scene_table(FILE *stream, const void *csv);
 
-/* The first operand as a formula, over the scenes of the others. `score` may be NULL, as is a failure. */
-const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid);
+/* These give NULL on failure. */
+
+/* The first operand as a formula, over the scenes of the others. `score` and `area` may be NULL. */
+const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid, const ta_grid *area);
+/* `formula` over those scenes, which must be one, or one pass. */
+const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid);
+/* The scenes of all the operands, for no formula. */
+const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid);
+
 /* The inputs that are used in the scenes from `first` to before `end`, with their dates, to be recorded. Zero
  * dates set no limit. */
 cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date first, ta_date end);

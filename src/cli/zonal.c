@@ -148,9 +148,10 @@ static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_seri
     table->scene_count = ta_layer_scene_count(scenes);
     table->scene_column = dated ? "date" : table->scene_count > 1 ? "scene" : NULL;
     table->scenes = kit_alloc(job, (size_t)table->scene_count, sizeof(const char *));
-    for (int i = 0; i < table->scene_count; i++)
-        table->scenes[i] = dated ? kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text)
-                                 : ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
+    for (int i = 0; dated && i < table->scene_count; i++)
+        table->scenes[i] = kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text);
+    for (int i = ta_series_count(series) - 1; !dated && i >= 0; i--)
+        table->scenes[ta_series_at(series, i)->merged] = ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
     return scenes;
 }
 
@@ -216,12 +217,12 @@ static void run(kit_job *job)
     if (starts_with_file && job->operand_count > 1 && !strchr(job->operands[1], '='))
         kit_wrong_usage(job, "there is one FILE: give zones as --zones FILE, and many scenes as A A='GLOB'");
     const bool has_formula = job->operand_count > 1 || cli_has_option(job, "scene") ||
-                             cli_has_option(job, "scenes") ||
+                             cli_lists_scenes(job) ||
                              (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
-    const ta_series *series = has_formula ? cli_read_series(job, NULL, &grid_options) : NULL;
+    ta_layer *zones = read_zones(job);
+    const ta_series *series = has_formula ? cli_read_series(job, NULL, &grid_options, ta_layer_grid(zones)) : NULL;
     ta_layer *values =
         has_formula ? read_scenes(job, &table, series) : read_plain_file(job, &table, formula_groups);
-    ta_layer *zones = read_zones(job);
     if (!kit_ok(job))
         return;
     table.zone_storage = zones ? ta_layer_band(zones, 0)->type.storage : 0;

@@ -14,11 +14,21 @@ void kit_csv_plain(kit_csv *csv, const char *text)
     csv->in_row = true;
 }
 
+static bool looks_like_formula(const char *text)
+{
+    const char first = text[strspn(text, " \t\n")];
+    return first && strchr("=+-@", first);
+}
+
+const char *kit_csv_unguarded(const char *cell)
+{
+    return cell + (*cell == '\'' && looks_like_formula(cell + 1));
+}
+
 const char *kit_csv_cell(kit_job *job, const char *text)
 {
     const char *cell = kit_printable(job, text ? text : "");
-    const char first = cell[strspn(cell, " \t\n")];
-    if (first && strchr("=+-@", first))
+    if (looks_like_formula(cell))
         cell = kit_format(job, "'%s", cell);
     /* Some spreadsheets split at semicolons and tabs too. */
     if (!strpbrk(cell, ",;\"\t\n "))

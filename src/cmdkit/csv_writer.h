@@ -20,6 +20,8 @@ typedef struct {
  */
 void kit_csv_text(kit_csv *csv, const char *text);
 const char *kit_csv_cell(kit_job *job, const char *text);
+/* A cell that was read back, without that apostrophe. */
+const char *kit_csv_unguarded(const char *cell);
 /* With the fewest digits that read back as the same double. NaN gives an empty cell. */
 void kit_csv_number(kit_csv *csv, double value);
 /* The program's own text, such as a date or a long integer, as it is. */

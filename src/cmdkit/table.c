@@ -11,6 +11,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cmdkit/text.h"
 
 typedef struct {
@@ -76,12 +77,17 @@ static text decode(kit_job *job, const char *path, text given)
     return western.bytes ? western : given;
 }
 
-const char *kit_read_text(kit_job *job, const char *path, size_t limit)
+static const char *as_text(kit_job *job, const char *path, text raw)
 {
-    const text raw = read_bytes(job, path, limit), all = kit_ok(job) ? decode(job, path, raw) : raw;
+    const text all = kit_ok(job) ? decode(job, path, raw) : raw;
     if (kit_ok(job) && all.bytes && memchr(all.bytes, '\0', all.size))
         kit_fail(job, "%s is not text: save it as CSV in UTF-8", path);
     return kit_ok(job) ? all.bytes : NULL;
+}
+
+const char *kit_read_text(kit_job *job, const char *path, size_t limit)
+{
+    return as_text(job, path, read_bytes(job, path, limit));
 }
 
 /* The format of text that would otherwise be refused for its quotes or its headings, or NULL. */
@@ -171,14 +177,9 @@ static parse count_rows(text all)
     }
 }
 
-static char plain_letter(char letter)
-{
-    return (char)(letter == ' ' || letter == '-' ? '_' : tolower((unsigned char)letter));
-}
-
 bool kit_same_heading(const char *a, const char *b)
 {
-    for (; *a && plain_letter(*a) == plain_letter(*b); a++)
+    for (; *a && ta_heading_letter(*a) == ta_heading_letter(*b); a++)
         b++;
     return !*a && !*b;
 }
@@ -246,7 +247,14 @@ static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, 
 
 const kit_table *kit_read_table(kit_job *job, const char *path, const char *const *expected)
 {
-    const char *contents = kit_read_text(job, path, KIT_MAX_TABLE_BYTES);
+    const text raw = read_bytes(job, path, KIT_MAX_TABLE_BYTES);
+    return kit_table_from_bytes(job, path, raw.bytes, raw.size, expected);
+}
+
+const kit_table *kit_table_from_bytes(kit_job *job, const char *path, const char *bytes, size_t size,
+                                      const char *const *expected)
+{
+    const char *contents = as_text(job, path, (text){(char *)bytes, size});
     if (!contents)
         return NULL;
     if (other_format(contents))

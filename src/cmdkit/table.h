@@ -32,6 +32,9 @@ typedef struct {
  * names, up to a NULL, that help to tell the header from a title.
  */
 const kit_table *kit_read_table(kit_job *job, const char *path, const char *const *expected);
+/* The same from a file's bytes, with a NUL after them. `path` is only for messages. */
+const kit_table *kit_table_from_bytes(kit_job *job, const char *path, const char *bytes, size_t size,
+                                      const char *const *expected);
 
 /* A whole file as UTF-8, from the same encodings as a table. The job owns it. NULL on failure. */
 const char *kit_read_text(kit_job *job, const char *path, size_t limit);

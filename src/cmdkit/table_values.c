@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "cmdkit/table.h"
 
 enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2, DAY_FIRST = 4, MONTH_FIRST = 8, LONGEST = 80 };
@@ -12,12 +13,7 @@ enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2, DAY_FIRST = 4, MONTH_FIRST = 8, LON
 
 bool kit_is_missing(const char *cell)
 {
-    static const char *const words[] = {"",     "NA",   "N/A", "#N/A",   "n.a.",  "NaN",
-                                        "null", "None", "-",   "\u2013", "\u2014"};
-    for (int i = 0; i < KIT_COUNT_OF(words); i++)
-        if (strcasecmp(cell, words[i]) == 0)
-            return true;
-    return false;
+    return ta_means_missing(cell);
 }
 
 static bool skip(const char **text, const char *start)

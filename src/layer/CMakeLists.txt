@@ -50,3 +50,4 @@ target_sources(tilealg_objects PRIVATE
   zonal_tile.c
   zonal_zones.c
 )
+target_sources(tilealg_objects PRIVATE bounds.c mosaic.c)

@@ -2,33 +2,39 @@
 #include "layer/meet.h"
 
 #include "base/memory.h"
+#include "layer/bounds.h"
 #include "layer/extent.h"
 #include "layer/place.h"
 
 static bool has_bounds(const ta_grid_options *options)
 {
-    const ta_bounds b = options->bounds;
-    return b.x_min != 0 || b.y_min != 0 || b.x_max != 0 || b.y_max != 0;
+    return ta_has_bounds(options->bounds);
 }
 
-/* As in GeoJSON, 170 to -170 is the way across the antimeridian. */
-static void unwrap_bounds(const ta_layer *first, ta_grid_options *options)
+static const ta_crs *crs_of_result(const ta_layer *first, const ta_grid_options *options)
 {
-    ta_bounds *b = &options->bounds;
-    const ta_crs *crs = options->like ? options->like->crs : options->crs ? options->crs : first->grid.crs;
-    const double turn = ta_geometry_if_wide(crs, b->y_min, b->x_min - b->x_max).turn;
-    b->x_max += b->x_min - b->x_max >= turn / 2 ? turn : 0;
+    return options->like ? options->like->crs : options->crs ? options->crs : first->grid.crs;
+}
+
+/* Puts the bounds in the new grid's CRS. `bounds_crs` stays set only if they were moved. */
+static bool move_bounds(const ta_layer *first, ta_grid_options *options)
+{
+    const ta_crs *crs = crs_of_result(first, options);
+    if (!has_bounds(options) || ta_crs_equal(options->bounds_crs, crs))
+        options->bounds_crs = NULL;
+    if (!options->bounds_crs)
+        return true;
+    if (!crs)
+        return ta_flow_fail(first->flow, TA_ERR_MISMATCH,
+                            "the bounds are in %s, and %s has no CRS: give it one (--input-crs)",
+                            ta_crs_name(options->bounds_crs), options->like ? "the grid" : ta_layer_origin(first));
+    const ta_grid area = ta_grid_over(options->bounds, options->bounds_crs);
+    return ta_grid_bounds_in(first->flow, &area, crs, &options->bounds);
 }
 
 static ta_status check_options(const ta_grid_options *options, ta_error *err)
 {
-    const ta_bounds b = options->bounds;
-    if (has_bounds(options) &&
-        !(b.x_min < b.x_max && b.y_min < b.y_max && isfinite(b.x_max - b.x_min + b.y_max - b.y_min)))
-        return TA_FAIL(
-            err, TA_ERR_ARGUMENT,
-            "the bounds %.12g, %.12g, %.12g, %.12g are not in the order x min, y min, x max, y max", b.x_min,
-            b.y_min, b.x_max, b.y_max);
+    TA_TRY(ta_check_bounds(options->bounds, err));
     if (!(options->x_resolution >= 0 && options->y_resolution >= 0 &&
           isfinite(options->x_resolution + options->y_resolution)) ||
         (options->x_resolution == 0 && options->y_resolution != 0))
@@ -330,7 +336,7 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
         box.bottom = box.top + ceil(box.bottom - box.top - TA_GRID_TOLERANCE);
     }
     return cut_grid(flow, base, has_bounds(options) ? box_of_bounds(&base, options->bounds) : box,
-                    options->like || finest);
+                    options->like || finest || options->bounds_crs);
 }
 
 const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, const int *scenes,
@@ -341,8 +347,8 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     ta_error err;
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err))
         return NULL;
-    unwrap_bounds(layers[0], &options);
-    if (!ta_flow_accept(flow, check_options(&options, &err), &err))
+    options.bounds = ta_bounds_unwrapped(options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
+    if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options))
         return NULL;
     for (int i = 0; options.crs && i < count; i++)
         if (!ta_layer_can_be_reprojected(layers[i]))

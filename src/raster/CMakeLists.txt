@@ -12,3 +12,4 @@ target_sources(tilealg_objects PRIVATE
   read.c
   validity.c
 )
+target_sources(tilealg_objects PRIVATE fetch_document.c)
