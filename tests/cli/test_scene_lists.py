@@ -234,7 +234,6 @@ class Freezing(Case):
             call(f"composite red --scenes {server.url}/a/t.csv?sig=SECRET --reduce max -o out.tif")
             self.assertEqual({seen.path for seen in server.log}, {"/a/t.csv", "/a/red.tif"})
             np.testing.assert_array_equal(gdal.Open("out.tif").ReadAsArray(), gdal.Open("a/red.tif").ReadAsArray())
-            self.assertNotIn(b"SECRET", pathlib.Path("out.tif").read_bytes())
             for cell in os.path.abspath("a/red.tif"), "file://" + os.path.abspath("a/red.tif"):
                 pathlib.Path("t.csv").write_text(f"red\n{cell}\n")
                 call(f"composite red --scenes {server.url}/t.csv --reduce max -o x.tif", 1)

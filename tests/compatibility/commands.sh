@@ -16,6 +16,12 @@ tilealg index --list
 tilealg composite ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --reduce median,p90,count,date_of_max --min-count 1 \
     --from 2020-01-01 --to 2020-12-31 --keep-order --skip-unreadable -o median.tif
 tilealg composite '[red, nir]' --scenes scenes.csv --best ndvi --per month -o 'best_{date}.tif'
+cat > item.json <<'END'
+{"type": "Feature", "stac_version": "1.0.0", "id": "a", "collection": "c", "geometry": null, "links": [],
+ "properties": {"datetime": "2020-01-05T10:00:00Z", "eo:cloud_cover": 5}, "assets": {"A": {"href": "B04.tif"}}}
+END
+tilealg scenes --stac item.json --collection c --alternate s3 --where 'cloud < 20' -o frozen.csv
+tilealg calc A --scenes frozen.csv --bounds 3,36.143,3.002,36.144 --bounds-crs EPSG:4326 -o frozen.tif
 tilealg focal mean B08.tif --radius 3 --shape annulus --inner-radius 1 --fill-nodata -o ring.tif
 tilealg focal max B08.tif --radius 3 --shape wedge --angles 0,90 -o wedge.tif
 tilealg focal gaussian B08.tif --sigma 1.5 -o blur.tif
