@@ -18,6 +18,7 @@ USES: dict[str, list[str]] = {
     "crs": ["layer"],
     "raster": ["layer", "io"],
     "geotiff": ["raster", "crs"],
+    "gdal": ["raster"],
     "open": ["geotiff"],
     "catalog": ["open"],
     "interpolate": ["layer"],
@@ -58,7 +59,8 @@ LIBRARIES: dict[str, set[str]] = {
     r"jansson\.h": {"cmdkit", "io", "catalog"},
     r"png\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
-    r"gdal.*|cpl_.*|ogr_.*|cmocka\.h": set(),
+    r"gdal.*|cpl_.*|ogr_.*": {"gdal"},
+    r"cmocka\.h": set(),
 }
 
 

@@ -22,10 +22,15 @@ foreach(folder base tile algebra expr flow layer interpolate)
   add_subdirectory(${folder})
 endforeach()
 set(dependencies Threads::Threads)
+# Where the plug-in is, from the parent of a program's folder: in a prefix, and so in the build tree too.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE plugin_folder)
+string(REGEX REPLACE "^\\.\\..*" lib plugin_folder ${plugin_folder})
+string(APPEND plugin_folder /tilealg)
 if(TILEALG_GEOTIFF)
   add_library(tilealg_geo_dependencies ALIAS tilealg::geo_dependencies)
   target_link_libraries(tilealg_internals INTERFACE tilealg_geo_dependencies)
   list(APPEND dependencies tilealg::geo_dependencies)
+  list(APPEND dependencies ${CMAKE_DL_LIBS})
   foreach(folder io crs raster geotiff open catalog)
     add_subdirectory(${folder})
   endforeach()
@@ -58,6 +63,14 @@ set_target_properties(tilealg_base PROPERTIES POSITION_INDEPENDENT_CODE ON COMPI
                                               EXPORT_COMPILE_COMMANDS OFF) # one check of them is enough
 target_include_directories(tilealg_base PRIVATE ${public_headers} .)
 target_link_options(tilealg_base INTERFACE LINKER:--exclude-libs,libtilealg_base.a)
+
+if(TILEALG_GDAL)
+  add_subdirectory(gdal)
+  add_dependencies(tilealg tilealg_gdal)
+  add_dependencies(tilealg_static tilealg_gdal)
+  # By this a program that links the static library finds the plug-in, wherever the prefix has gone.
+  target_link_options(tilealg_static INTERFACE "$<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${plugin_folder}/..>")
+endif()
 
 # Programs go here, after the library. They link it by its public name, so they see its public headers alone.
 if(TILEALG_COMMAND)

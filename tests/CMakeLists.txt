@@ -1,4 +1,6 @@
-tilealg_find(gdal libgdal-dev gdal.h gdal)
+if(NOT TILEALG_GDAL)
+  tilealg_find(gdal libgdal-dev gdal_version.h gdal)
+endif()
 # Debian's packages serve its own Python, which may not be the first on the path.
 find_program(TILEALG_PYTHON python3 HINTS /usr/bin)
 
@@ -95,6 +97,9 @@ endif()
 if(TILEALG_COMMAND)
   add_subdirectory(cmdkit)
   add_subdirectory(cli)
+endif()
+if(TILEALG_GDAL)
+  add_subdirectory(gdal)
 endif()
 if(TILEALG_RADIO)
   add_subdirectory(radio)

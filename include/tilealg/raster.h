@@ -27,13 +27,15 @@ typedef struct ta_raster_options {
     void *user;
 
     const ta_crs *crs; /* in place of the file's; the cells are not moved */
+    const char *variable; /* of a netCDF, Zarr, HDF or GRIB file; not needed if it has only one */
 } ta_raster_options;
 
 /**
  * A layer of all the bands of a raster, whose first bytes tell its format. `name` is its path, its URL
  * (see remote.h) or, with `bytes` or `read`, only for messages. Reads the header and sidecars now, and cells when the flow runs,
  * which fails if the file has changed since. An unchanged file that the flow, or one round it, has opened
- * with the same name and options is not read again.
+ * with the same name and options is not read again. Formats other than TIFF, and folders such as Zarr's, need
+ * `plugin` in the flow's options.
  */
 TA_API ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_options *options);
 
@@ -59,8 +61,8 @@ typedef struct ta_metadata_item {
 /** How a raster is stored. The flow owns what the pointers lead to. */
 typedef struct ta_raster_info {
     size_t size;
-    const char *format; /* "TIFF" or "BigTIFF" */
-    const char *codec;  /* "none", "deflate", "zstd", "lzw", "jpeg" ... */
+    const char *format; /* "TIFF", "BigTIFF", "JPEG 2000", or the name of GDAL's driver */
+    const char *codec;  /* "none", "deflate", "zstd", "lzw", "jpeg" ... or "unknown" */
     int predictor;      /* 1 none, 2 integer, 3 floating point */
     int bits;           /* in a stored sample */
     int block_cols, block_rows;
@@ -73,7 +75,16 @@ typedef struct ta_raster_info {
     ta_validity validity;
     int metadata_count;
     const ta_metadata_item *metadata; /* the dataset's; of two with one name, the later holds */
+    const char *variable; /* the one that was opened, or NULL */
 } ta_raster_info;
+
+/**
+ * The items of a band that is a step of a time axis, in the terms of the CF conventions: a number, a text such as
+ * "days since 1950-01-01", and the calendar if the file names one.
+ */
+#define TA_TIME_VALUE_ITEM "TIME_VALUE"
+#define TA_TIME_UNITS_ITEM "TIME_UNITS"
+#define TA_TIME_CALENDAR_ITEM "TIME_CALENDAR"
 
 /** Set `out->size` first. Fails unless `layer` comes straight from a file. */
 TA_CHECKED ta_status ta_raster_get_info(const ta_layer *layer, ta_raster_info *out, ta_error *err);

@@ -53,6 +53,9 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
         return;
     }
     const char *colon = files->name ? strrchr(source, ':') : NULL;
+    const char *earlier = colon ? memrchr(source, ':', (size_t)(colon - source)) : NULL;
+    if (earlier && !strpbrk(earlier, "/.*"))
+        colon = earlier; /* a variable, and then its band */
     const char *band = colon && !strpbrk(colon, "/.*") && access(source, F_OK) != 0 ? colon : "";
     char *pattern = ta_flow_copy_text(flow, source);
     if (!pattern)

@@ -1,8 +1,6 @@
 /* Opening named inputs, and whose word counts on their scaling and NoData. */
 #include "catalog/inputs.h"
 
-#include <unistd.h>
-
 #include <tilealg/raster.h>
 
 #include "base/error.h"
@@ -14,6 +12,8 @@
 #include "io/url.h"
 #include "layer/place.h"
 #include "layer/unit.h"
+#include "open/open.h"
+#include "raster/raster.h"
 
 /* Either may be NULL. */
 static bool same_text(const char *a, const char *b)
@@ -214,19 +214,33 @@ static ta_layer *with_overridden_scaling(const ta_inputs *inputs, ta_layer *laye
 
 /* Files */
 
-static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *nodata, const ta_crs *crs)
+static bool same_variable(const ta_layer *file, const char *variable)
+{
+    const ta_raster *raster = ta_layer_raster(file);
+    return !raster || !raster->has_variables || same_text(raster->info.variable, variable);
+}
+
+/* The band that is meant, now that the file is open, or NULL for all. */
+static const char *band_meant(const ta_layer *file, ta_selectors given)
+{
+    const ta_raster *raster = file && given.variable ? ta_layer_raster(file) : NULL;
+    if (raster && !raster->has_variables && given.band != given.variable)
+        ta_flow_fail(file->flow, TA_ERR_ARGUMENT, "%s has no variables, and so none named \"%s\"", raster->name,
+                     given.variable);
+    return raster && raster->has_variables && given.band == given.variable ? NULL : given.band;
+}
+
+static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *variable, const char *nodata, const ta_crs *crs)
 {
     for (int i = 0; i < inputs->count; i++) {
         const ta_opened_input *other = &inputs->items[i];
-        if (same_text(other->input.path, path) && same_text(other->nodata, nodata) && other->crs == crs)
+        if (same_text(other->input.path, path) && same_text(other->nodata, nodata) && other->crs == crs &&
+            other->input.file && same_variable(other->input.file, variable))
             return other->input.file;
     }
-    if (access(path, F_OK) != 0 && !ta_is_url(path) && strncmp(path, "/vsi", 4) == 0)
-        return ta_flow_fail(inputs->flow, TA_ERR_IO,
-                            "cannot read %s: of GDAL's virtual files only URLs are read, so unpack it first", path);
-    return ta_raster_open(
+    return ta_open_with_any_variable(
         inputs->flow, path,
-        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs));
+        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs, .variable = variable));
 }
 
 static ta_layer *as_quality(ta_layer *layer)
@@ -278,16 +292,18 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
                      : NULL;
     if (!path)
         return -1;
-    const char *band = ta_cut_band(path), *nodata = override_for(inputs, asset.name).nodata;
+    const ta_selectors selectors = ta_cut_selectors(path);
+    const char *nodata = override_for(inputs, asset.name).nodata;
     if (!nodata && !asset.quality)
         nodata = override_for(inputs, NULL).nodata;
     if (!nodata)
         nodata = asset.nodata;
-    ta_layer *file = open_file(inputs, path, nodata, asset.crs);
+    ta_layer *file = open_file(inputs, path, selectors.variable, nodata, asset.crs);
     const ta_crs *crs =
         file ? overriding_crs(inputs, asset.name ? asset.name : asset.source, file->grid.crs) : NULL;
     if (crs)
-        file = open_file(inputs, path, nodata, crs);
+        file = open_file(inputs, path, selectors.variable, nodata, crs);
+    const char *band = band_meant(file, selectors);
     const int first = band ? ta_layer_find_band(file, band) : 0;
     ta_layer *layer = band ? ta_layer_select_band(file, first) : file;
     if (asset.quality)

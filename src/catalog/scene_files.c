@@ -14,6 +14,7 @@
 #include "layer/date.h"
 
 /* Folders */
+#include "open/open.h"
 
 typedef struct {
     const char *path;
@@ -65,7 +66,7 @@ static void add_file(listing *list, const char *path, const char *name, const ch
         list->landsat_text = path;
         list->landsat_key = image.key;
     }
-    if (!ta_is_raster_name(extension) && !image.is_jpeg2000 && !strstr(whole.text, "_MTD_MSIL1C_XML_"))
+    if (!ta_is_native_extension(extension) && !image.is_jpeg2000 && !strstr(whole.text, "_MTD_MSIL1C_XML_"))
         return;
     const ta_other_product *other = ta_other_product_named(image.key.text);
     if (other && !list->other_path) {

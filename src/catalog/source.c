@@ -29,6 +29,31 @@ const char *ta_cut_band(char *source)
     return NULL;
 }
 
+/* The variable of "PATH:VARIABLE:BAND", or else NULL with the source as it was. */
+static const char *cut_variable_and_band(char *source)
+{
+    char *colon = strrchr(source, ':');
+    if (!colon || (!ta_is_url(source) && access(source, F_OK) == 0))
+        return NULL;
+    *colon = '\0';
+    const char *variable = ta_cut_band(source);
+    if (variable && !is_number(variable))
+        return variable;
+    if (variable)
+        source[strlen(source)] = ':';
+    *colon = ':';
+    return NULL;
+}
+
+ta_selectors ta_cut_selectors(char *source)
+{
+    const char *variable = cut_variable_and_band(source);
+    if (variable)
+        return (ta_selectors){variable, variable + strlen(variable) + 1};
+    const char *word = ta_cut_band(source);
+    return (ta_selectors){word && !is_number(word) ? word : NULL, word};
+}
+
 bool ta_source_exists(const char *source)
 {
     char path[PATH_MAX];
@@ -37,7 +62,7 @@ bool ta_source_exists(const char *source)
     if (!source || strlen(source) >= sizeof path)
         return false;
     ta_format(path, sizeof path, "%s", source);
-    ta_cut_band(path);
+    ta_cut_selectors(path);
     return access(path, F_OK) == 0;
 }
 

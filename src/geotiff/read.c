@@ -6,10 +6,10 @@
 #include "flow/flow.h"
 #include "geotiff/image.h"
 
-static void explain_refusal(const unsigned char *start, uint64_t file_size, ta_error *err)
+static ta_status refuse(const ta_opening *opening, const unsigned char *start, ta_description *out, ta_error *err)
 {
-    (void)start;
-    ta_fail(err, TA_ERR_FORMAT, "it is %snot a TIFF file", file_size ? "" : "empty, so ");
+    (void)start, (void)out;
+    return TA_FAIL(err, TA_ERR_FORMAT, "it is %snot a TIFF file", opening->header->size ? "" : "empty, so ");
 }
 
 static ta_layer *read_from(ta_flow *flow, const ta_geotiff_input *input, const ta_geotiff_read_options *given)
@@ -28,7 +28,7 @@ static ta_layer *read_from(ta_flow *flow, const ta_geotiff_input *input, const t
                                        .bytes = input->bytes,
                                        .read = input->read,
                                        .user = input->user};
-    return ta_raster_layer(flow, input->name, &options, &(ta_formats){drivers, explain_refusal, .takes_urls = false});
+    return ta_raster_layer(flow, input->name, &options, &(ta_formats){drivers, .describe_other = refuse, .takes_urls = false});
 }
 
 static bool can_read(ta_flow *flow, const void *source)

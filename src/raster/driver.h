@@ -7,22 +7,25 @@
 enum { TA_SIGNATURE_BYTES = 256 };
 
 /* What a driver is asked to open. */
-typedef struct {
+typedef struct ta_opening {
     ta_flow *flow; /* owns all that the driver makes */
     ta_input *input;
     ta_medium *header;   /* the input's bytes through a buffer, which lasts only while it is opened */
     const char *path;    /* for finding sidecars; NULL if it can have none */
-    int image, overview; /* as in ta_raster_options */
+    int image, overview; /* these three are as in ta_raster_options */
+    const char *variable;
+    bool has_crs; /* one is given in place of the file's */
 } ta_opening;
 
 /* What a file says. From this, raster/ works out the types of the bands, and which cells are valid. */
-typedef struct {
+typedef struct ta_description {
     ta_resolution level;
     ta_grid grid;        /* of the full image, even if `level` is an overview */
     const ta_rpc *rpc;   /* of the full image, or NULL */
     ta_band_info *bands; /* without their types, and with no statistics among their items */
     const char **nodata; /* of each band, as spelled, or NULL */
     bool last_is_alpha;
+    bool has_variables; /* or else the one that is asked for is ignored */
     ta_raster_info info; /* but for the validity and the shape of blocks */
 
     ta_resolution *overviews; /* those coarser than `level` that can be read, from the finest */

@@ -1,5 +1,9 @@
 #include "raster/inputs.h"
 
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "flow/watch.h"
 #include "io/disk.h"
 
@@ -44,6 +48,17 @@ ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options
                : ta_input_from_callback(name, options->read, options->user, options->length, out, err));
     TA_KEPT(ta_flow_own(flow, *out, free_input), err);
     return TA_OK;
+}
+
+bool ta_is_folder(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+bool ta_is_gdal_path(const char *path)
+{
+    return strncmp(path, "/vsi", 4) == 0 && access(path, F_OK) != 0;
 }
 
 void ta_close_idle_inputs(const ta_flow *flow)

@@ -12,6 +12,10 @@ ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error
 ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options *options, ta_input **out,
                         ta_error *err);
 
+bool ta_is_folder(const char *path);
+/* Such as /vsizip/a.zip/b.jp2, which only the plug-in can open. */
+bool ta_is_gdal_path(const char *path);
+
 /* Closes the descriptors that no input is using. Any thread may call it. */
 void ta_close_idle_inputs(const ta_flow *flow);
 

@@ -85,11 +85,16 @@ static ta_status describe(const ta_opening *opening, const ta_formats *formats, 
     unsigned char start[TA_SIGNATURE_BYTES] = {0};
     const uint64_t size = opening->header->size;
     TA_TRY(ta_medium_read(opening->header, 0, start, (size_t)TA_MIN_OF(size, sizeof start), err));
-    for (const ta_driver *const *driver = formats->drivers; *driver; driver++)
-        if ((*driver)->recognises(start))
-            return (*driver)->describe(opening, out, err);
-    formats->explain_refusal(start, size, err);
-    return TA_ERR_FORMAT;
+    const ta_driver *const *driver = formats->drivers;
+    while (*driver && !(*driver)->recognises(start))
+        driver++;
+    if (!*driver)
+        return formats->describe_other(opening, start, out, err);
+    const ta_status status = (*driver)->describe(opening, out, err);
+    if (status != TA_ERR_UNSUPPORTED || !formats->describe_refused)
+        return status;
+    *out = (ta_description){0};
+    return formats->describe_refused(opening, out) ? TA_OK : status;
 }
 
 /* As in GDAL. On the band, the unit outlasts the CRS. Several bands of bytes are a picture, not heights. */
@@ -112,7 +117,7 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
 {
     ta_header_buffer buffer;
     ta_header_buffer_init(&buffer, &input->medium);
-    const ta_opening opening = {flow, input, &buffer.medium, path, options->image, options->overview};
+    const ta_opening opening = {flow, input, &buffer.medium, path, options->image, options->overview, options->variable, options->crs != NULL};
     ta_description described = {0};
     const ta_status status = describe(&opening, formats, &described, err);
     ta_header_buffer_release(&buffer);
@@ -125,6 +130,7 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
     TA_TRY(take_height_unit(flow, &described, err));
     *raster = (ta_raster){
         .name = input->name, .rpc = described.rpc, .bands = described.bands, .info = described.info};
+    raster->has_variables = described.has_variables;
     raster->info.size = sizeof raster->info;
     TA_TRY(set_level(flow, raster, &described.grid, described.level, err));
     TA_TRY(ta_set_validity(flow, &described, options->nodata, raster, err));
@@ -139,7 +145,7 @@ static const char table_key;
 typedef struct known_file {
     const struct known_file *next;
     const ta_input *input;
-    const char *nodata;
+    const char *nodata, *variable;
     const ta_crs *crs;
     int image, overview;
     ta_raster raster;
@@ -150,11 +156,16 @@ static size_t bucket_of(const ta_identity *identity)
     return (size_t)((identity->place[1] + identity->version[1]) % BUCKETS);
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 static bool has_options(const known_file *known, const ta_raster_options *options)
 {
-    const char *a = known->nodata, *b = options->nodata;
     return known->image == options->image && known->overview == options->overview &&
-           known->crs == options->crs && (a && b ? strcmp(a, b) == 0 : a == b);
+           known->crs == options->crs && same_text(known->nodata, options->nodata) &&
+           (!known->raster.has_variables || same_text(known->variable, options->variable));
 }
 
 static bool accepts(const ta_formats *formats, const ta_driver *wanted)
@@ -162,7 +173,7 @@ static bool accepts(const ta_formats *formats, const ta_driver *wanted)
     const ta_driver *const *driver = formats->drivers;
     while (*driver && *driver != wanted)
         driver++;
-    return *driver != NULL;
+    return *driver != NULL || formats->describe_refused;
 }
 
 static const ta_raster *find_known(const ta_flow *flow, const char *path, const ta_identity *identity,
@@ -194,19 +205,23 @@ static ta_status load_named(ta_flow *flow, const char *name, ta_input *input, co
 {
     const char *path = input ? NULL : name;
     ta_identity identity = input ? input->identity : (ta_identity){0};
-    if (path)
+    const bool is_whole = path && formats->describe_refused && (ta_is_folder(path) || ta_is_gdal_path(path));
+    if (path && !is_whole)
         TA_TRY(ta_identify_file(path, &identity, err));
     *out = find_known(flow, name, &identity, options);
     if (*out && accepts(formats, (*out)->image->driver))
         return TA_OK;
     if (path)
-        TA_TRY(ta_open_path(flow, path, &input, err));
+        TA_TRY(is_whole ? ta_open_given(flow, path, &(ta_raster_options){.bytes = ""}, &input, err)
+                        : ta_open_path(flow, path, &input, err));
     known_file *known = ta_flow_alloc(flow, 1, sizeof *known);
     TA_KEPT(known, err);
     *known = (known_file){
         .input = input, .crs = options->crs, .image = options->image, .overview = options->overview};
     if (options->nodata)
         TA_KEPT(known->nodata = ta_flow_copy_text(flow, options->nodata), err);
+    if (options->variable)
+        TA_KEPT(known->variable = ta_flow_copy_text(flow, options->variable), err);
     TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));
     *out = &known->raster;
     return remember(flow, known, err);

@@ -21,16 +21,23 @@ typedef struct ta_raster {
     ta_band_info *bands;            /* with the types that a layer has, widened where masked */
     const ta_cell_type *all_marked; /* each band's value, under TA_VALIDITY_NODATA_VALUES */
     ta_raster_info info;
+    bool has_variables;
 
     const struct ta_raster *coarser; /* its next overview, which has the same bands and validity; or NULL */
     const char *overview_fault;      /* why some are left out of that list, or NULL */
 } ta_raster;
 
+struct ta_opening;
+struct ta_description;
+
 /* The formats that a call accepts. */
 typedef struct {
     const ta_driver *const *drivers; /* and then NULL */
-    /* Fills `err` for a file that none recognises, given the same first bytes. */
-    void (*explain_refusal)(const unsigned char *start, uint64_t file_size, ta_error *err);
+    /* Describes or refuses a file that none recognises, given the same first bytes. */
+    ta_status (*describe_other)(const struct ta_opening *opening, const unsigned char *start,
+                                struct ta_description *out, ta_error *err);
+    /* Optional: a second try at what a driver doesn't support. With it folders are opened too, as empty inputs. */
+    bool (*describe_refused)(const struct ta_opening *opening, struct ta_description *out);
     bool takes_urls;
 } ta_formats;
 

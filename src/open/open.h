@@ -1,0 +1,12 @@
+#ifndef TA_OPEN_OPEN_H
+#define TA_OPEN_OPEN_H
+
+#include <tilealg/raster.h>
+
+/* As ta_raster_open(), but a file that has no variables ignores one, which may be a band's name. */
+ta_layer *ta_open_with_any_variable(ta_flow *flow, const char *name, const ta_raster_options *options);
+
+/* Whether an extension, such as ".tif", is of a format that is read without the plug-in. */
+bool ta_is_native_extension(const char *word);
+
+#endif
