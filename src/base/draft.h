@@ -40,8 +40,9 @@ ta_status ta_draft_commit(ta_draft *draft, ta_error *err);
 
 /* A ta_output_file, which hands a complete draft to a flow. Close the draft afterwards. */
 #define TA_DRAFT_AS_OUTPUT(draft, name)                                                                   \
-    TA_OPTIONS(ta_output_file, .path = (name), .temporary = (draft)->temporary[0] ? (draft)->temporary : NULL, \
-               .descriptor = (draft)->fd, .keep_existing = (draft)->keep_existing)
+    TA_OPTIONS(ta_output_file, .path = (name),                                                            \
+               .temporary = (draft)->temporary[0] ? (draft)->temporary : NULL, .descriptor = (draft)->fd, \
+               .keep_existing = (draft)->keep_existing)
 
 /* Opens it on a complete file, which is moved from `temporary`, or if that is NULL is the unnamed `fd`. */
 ta_status ta_draft_adopt(ta_draft *draft, const char *path, const char *temporary, int fd, bool keep_existing,

@@ -38,9 +38,13 @@ ta_status ta_read_descriptor(int fd, uint64_t offset, void *buffer, size_t count
 
 uint64_t ta_file_stamp(const struct stat *file)
 {
-    const uint64_t facts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_size,
-                              (uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec,
-                              (uint64_t)file->st_ctim.tv_sec, (uint64_t)file->st_ctim.tv_nsec};
+    const uint64_t facts[] = {file->st_dev,
+                              file->st_ino,
+                              (uint64_t)file->st_size,
+                              (uint64_t)file->st_mtim.tv_sec,
+                              (uint64_t)file->st_mtim.tv_nsec,
+                              (uint64_t)file->st_ctim.tv_sec,
+                              (uint64_t)file->st_ctim.tv_nsec};
     return ta_hash(0, facts, sizeof facts);
 }
 

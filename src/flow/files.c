@@ -143,7 +143,8 @@ ta_collection *ta_read_text(ta_flow *flow, const char *const *paths, int count)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_read_text needs at least one path");
     text_files files = {ta_flow_alloc(flow, (size_t)count, sizeof(const char *)),
                         ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)),
-                        ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), .count = count};
+                        ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)),
+                        ta_flow_alloc(flow, (size_t)count, sizeof(uint64_t)), .count = count};
     uint64_t total = 0, parts = 0;
     for (int i = 0; i < count && ta_flow_ok(flow); i++) {
         if (!(files.paths[i] = ta_flow_copy_text(flow, paths[i])))
@@ -328,8 +329,12 @@ static void write_file(ta_collection *input, const char *path, bool as_text)
                      path ? "ta_write_text needs values of plain bytes" : "the path to write is NULL");
         return;
     }
-    const file_sink out = {ta_flow_copy_text(flow, path), as_text, input->type, ta_channel_new(flow, false),
-                           .pending.header.fingerprint = fingerprint_of(input->type), .flow = flow};
+    const file_sink out = {ta_flow_copy_text(flow, path),
+                           as_text,
+                           input->type,
+                           ta_channel_new(flow, false),
+                           .pending.header.fingerprint = fingerprint_of(input->type),
+                           .flow = flow};
     if (ta_flow_accept(flow, ta_check_encodable(input->type, &err), &err))
         ta_write(input,
                  TA_OPTIONS(ta_sink, .open = open_draft, .write = write_record, .commit = publish_draft,

@@ -152,8 +152,8 @@ ta_status ta_flow_add_output(ta_flow *flow, const ta_output_file *file, ta_error
     change *added = append(list, given.path, err);
     if (!added)
         return TA_ERR_MEMORY;
-    ta_status status =
-        ta_draft_adopt(&added->draft, given.path, given.temporary, given.descriptor, given.keep_existing, err);
+    ta_status status = ta_draft_adopt(&added->draft, given.path, given.temporary, given.descriptor,
+                                      given.keep_existing, err);
     if (status == TA_OK)
         status = ta_draft_sync(&added->draft, err);
     if (status == TA_OK && (given.temporary || list->count > MOST_UNNAMED))

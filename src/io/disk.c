@@ -61,7 +61,8 @@ static ta_identity identity_of(const struct stat *file)
 {
     return (ta_identity){(uint64_t)file->st_size,
                          {(uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec},
-                         {file->st_dev, file->st_ino}, ta_file_stamp(file)};
+                         {file->st_dev, file->st_ino},
+                         ta_file_stamp(file)};
 }
 
 /* The file's own descriptor, or else the one that has been idle longest, or NULL. */

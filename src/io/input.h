@@ -11,7 +11,7 @@ typedef struct {
     uint64_t size;
     uint64_t version[2]; /* lasts while the bytes do: the time of the last change, or a digest of a tag */
     uint64_t place[2];   /* means something only on this machine: a device and an inode */
-    uint64_t stamp; /* so does this, from ta_file_stamp() */
+    uint64_t stamp;      /* so does this, from ta_file_stamp() */
 } ta_identity;
 
 bool ta_same_identity(const ta_identity *a, const ta_identity *b);
@@ -21,7 +21,7 @@ typedef struct ta_input {
     ta_medium medium;
     const char *name;
     ta_identity identity;
-    const char *path; /* of a file on disk; absolute, since the program may change its directory */
+    const char *path;     /* of a file on disk; absolute, since the program may change its directory */
     atomic_bool was_read; /* set by each read of such a file */
     void (*release)(struct ta_input *input); /* optional: what freeing it takes beyond free() */
 } ta_input;

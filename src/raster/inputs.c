@@ -33,7 +33,9 @@ ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error
         return TA_ERR_MEMORY;
     TA_TRY(ta_input_from_path(pool, path, identity, out, err));
     TA_KEPT(ta_flow_own(flow, *out, free_input), err);
-    TA_KEPT(ta_flow_watch(flow, (ta_watched_file){(*out)->name, (*out)->path, identity.stamp, &(*out)->was_read}), err);
+    TA_KEPT(
+        ta_flow_watch(flow, (ta_watched_file){(*out)->name, (*out)->path, identity.stamp, &(*out)->was_read}),
+        err);
     ta_flow_depend(flow, (ta_bytes){&identity.size, sizeof identity.size});
     return TA_OK;
 }

@@ -140,7 +140,8 @@ static void bigtiff_comes_unasked_and_nodata_is_cheap(void)
     }
     ta_tile *blank;
     assert_ok(ta_tile_new(600, 600, 1, ta_cell_type_of(TA_INT16), &blank, &err));
-    write_raster(blank, NULL, "out.tif", TA_OPTIONS(ta_geotiff_write_options, .sparse = true, .codec = TA_CODEC_NONE));
+    write_raster(blank, NULL, "out.tif",
+                 TA_OPTIONS(ta_geotiff_write_options, .sparse = true, .codec = TA_CODEC_NONE));
     assert_in_range(size_of("out.tif"), 1, 400);
     assert_gdal_sees(blank, "out.tif");
     check_and_release(read_raster("out.tif", NULL), blank);

@@ -94,7 +94,7 @@ typedef struct ta_sky_write_options {
     size_t size;
     bool keep_existing;  /* fails if the file exists */
     const char *command; /* kept in the header */
-    ta_flow *flow; /* optional: the file appears with the outputs that this holds; see outputs.h */
+    ta_flow *flow;       /* optional: the file appears with the outputs that this holds; see outputs.h */
 } ta_sky_write_options;
 
 /** As FITS with SIN axes, in float32, or float64 below an accuracy of 1e-6. It appears only when complete. */

@@ -19,7 +19,8 @@ ta_status ta_read_bytes(const ta_recording *recording, uint64_t offset, void *by
             return ta_fail_errno(err, errno, "cannot read %s", recording->path);
         done += got < 0 ? 0 : (size_t)got;
     }
-    return ta_add_context(err, ta_check_stamp(recording->fd, recording->stamp, err), "cannot read %s", recording->path);
+    return ta_add_context(err, ta_check_stamp(recording->fd, recording->stamp, err), "cannot read %s",
+                          recording->path);
 }
 
 typedef struct {
