@@ -140,3 +140,46 @@ ta_status ta_halve(const ta_band_memory *to, const ta_band_memory *from, ta_wind
         mode(to, from, window, 8);
     return TA_OK;
 }
+
+static unsigned unsigned_at(const ta_band_memory *band, int col, int row)
+{
+    uint16_t wide;
+    if (band->type.storage == TA_UINT8)
+        return *ta_cell_at(band, col, row);
+    memcpy(&wide, ta_cell_at(band, col, row), sizeof wide);
+    return wide;
+}
+
+/* Whether the two rows from `row` on are all clear, or nowhere. */
+static bool is_evenly_visible(const ta_band_memory *alpha, ta_window window, int row)
+{
+    const int rows = TA_MIN_OF(2, window.rows - row);
+    int visible = 0;
+    for (int down = 0; down < rows; down++)
+        for (int col = 0; col < window.cols; col++)
+            visible += unsigned_at(alpha, window.col + col, window.row + row + down) != 0;
+    return visible == 0 || visible == rows * window.cols;
+}
+
+void ta_halve_visible(const ta_band_memory *to, const ta_band_memory *from, const ta_band_memory *alpha,
+                      ta_window window)
+{
+    for (int row = 0; row < window.rows; row += 2) {
+        if (is_evenly_visible(alpha, window, row))
+            continue;
+        for (int col = 0; col < window.cols; col += 2) {
+            unsigned sum = 0, count = 0;
+            for (int y = row; y < TA_MIN_OF(row + 2, window.rows); y++)
+                for (int x = col; x < TA_MIN_OF(col + 2, window.cols); x++)
+                    if (unsigned_at(alpha, window.col + x, window.row + y)) {
+                        sum += unsigned_at(from, window.col + x, window.row + y);
+                        count++;
+                    }
+            const uint16_t mean = (uint16_t)(count ? (sum + count / 2) / count : 0);
+            if (to->type.storage == TA_UINT8)
+                *ta_cell_at(to, col / 2, row / 2) = (uint8_t)mean;
+            else
+                memcpy(ta_cell_at(to, col / 2, row / 2), &mean, sizeof mean);
+        }
+    }
+}

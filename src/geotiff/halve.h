@@ -13,4 +13,8 @@
 ta_status ta_halve(const ta_band_memory *to, const ta_band_memory *from, ta_window window,
                    ta_overview_method method, ta_error *err);
 
+/* After averaging a colour of uint8 or uint16: leaves out of it the cells where `alpha` is 0. */
+void ta_halve_visible(const ta_band_memory *to, const ta_band_memory *from, const ta_band_memory *alpha,
+                      ta_window window);
+
 #endif

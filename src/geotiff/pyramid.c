@@ -85,14 +85,27 @@ static void clear_patch(const ta_writer *writer, const patch *cells, ta_window w
         ta_band_clear(&cells->bands[band].memory, window);
 }
 
+/* Whether only the last band of a stored tile says which cells of the others are valid. */
+static bool relies_on_alpha(const ta_writer *writer)
+{
+    const ta_encoding *encoding = &writer->encoding;
+    return !encoding->type.has_marker &&
+           (encoding->type.storage == TA_UINT8 || encoding->type.storage == TA_UINT16) &&
+           writer->layer->bands[encoding->bands - 1].color_role == TA_COLOR_ALPHA;
+}
+
 /* Halves the cells under `window` into `to`, with their first at `at`. */
 static ta_status halve_into(const ta_writer *writer, int plane, const patch *to, ta_window at,
                             const ta_band *bands, ta_window window, ta_error *err)
 {
-    for (int band = 0; band < writer->encoding.bands; band++) {
+    const int last = writer->encoding.bands - 1;
+    for (int band = 0; band <= last; band++) {
+        const ta_overview_method method = method_for(writer, plane + band);
         ta_band_memory part = to->bands[band].memory;
         part.cells = ta_cell_at(&part, at.col, at.row);
-        TA_TRY(ta_halve(&part, &bands[band].memory, window, method_for(writer, plane + band), err));
+        TA_TRY(ta_halve(&part, &bands[band].memory, window, method, err));
+        if (band < last && method == TA_OVERVIEW_AVERAGE && relies_on_alpha(writer))
+            ta_halve_visible(&part, &bands[band].memory, &bands[last].memory, window);
     }
     return TA_OK;
 }
