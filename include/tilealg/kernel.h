@@ -46,6 +46,11 @@ typedef struct ta_kernel_options {
      */
     ta_tile *into;
     ta_counts *counts;
+    /**
+     * For ta_layer_calc() and a series' mosaics: the type's marker is only a default. A picture that is
+     * copied keeps its alpha or its own marker instead, or has none if no cell can be NoData.
+     */
+    bool choose_nodata;
 } ta_kernel_options;
 
 /** Every band as `type`. NoData stays NoData, and 64-bit integers are copied exactly. */

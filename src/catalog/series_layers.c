@@ -115,29 +115,43 @@ static bool minds_repeats(const ta_reducer *reducers, int count, const ta_compos
     return minds;
 }
 
+static bool is_mosaic(const ta_reducer *reducers, int count, const ta_composite_options *options)
+{
+    ta_composite_options whole;
+    return reducers && count == 1 &&
+           (reducers->reduction == TA_REDUCE_FIRST || reducers->reduction == TA_REDUCE_LAST) &&
+           TA_READ_SIZED(ta_composite_options, &whole, options, NULL) == TA_OK && whole.min_count <= 1;
+}
+
+/* `reduced` comes with the type that was asked for, and gets all of how the composite is to be stored. */
 static ta_layer *scenes_to_reduce(const ta_series *series, const ta_reducer *reducers, int count,
-                                  const ta_composite_options *options, ta_cell_type type,
-                                  const ta_kernel_options *storing)
+                                  const ta_composite_options *options, const ta_kernel_options *storing,
+                                  ta_output *reduced)
 {
     const ta_scene_formula *formulas = formulas_of(series);
-    ta_kernel_options stored;
+    ta_kernel_options *stored = &reduced->options;
     ta_error err;
     if (!formulas ||
-        !ta_flow_accept(series->flow, TA_READ_SIZED(ta_kernel_options, &stored, storing, &err), &err))
+        !ta_flow_accept(series->flow, TA_READ_SIZED(ta_kernel_options, stored, storing, &err), &err))
         return NULL;
     if (minds_repeats(reducers, count, options))
         ta_warn_of_repeats(series);
-    const ta_cell_type computed = ta_composite_input_type(reducers, count, type, &stored);
+    stored->choose_nodata &= is_mosaic(reducers, count, options);
+    const ta_cell_type computed = ta_composite_input_type(reducers, count, reduced->type, stored);
     /* A composite that reads stored values would miss the scaling of a band that kept its own type. */
-    return merge_passes(series, (stored.raw ? ta_layer_calc_scenes : ta_layer_calc_or_copy_scenes)(formulas, series->count, &series->grid, computed));
+    ta_layer *scenes =
+        stored->raw ? ta_layer_calc_scenes(formulas, series->count, &series->grid, computed)
+                    : ta_layer_calc_or_copy_scenes(formulas, series->count, &series->grid, computed, reduced);
+    return merge_passes(series, scenes);
 }
 
 ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducers, int count,
                               const ta_composite_options *options, ta_cell_type type,
                               const ta_kernel_options *storing)
 {
-    return ta_layer_composite(scenes_to_reduce(series, reducers, count, options, type, storing), reducers,
-                              count, options, type, storing);
+    ta_output reduced = {.type = type};
+    ta_layer *scenes = scenes_to_reduce(series, reducers, count, options, storing, &reduced);
+    return ta_layer_composite(scenes, reducers, count, options, reduced.type, &reduced.options);
 }
 
 const ta_periods *ta_series_composite_per(const ta_series *series, ta_period period,
@@ -145,14 +159,19 @@ const ta_periods *ta_series_composite_per(const ta_series *series, ta_period per
                                           const ta_composite_options *options, ta_cell_type type,
                                           const ta_kernel_options *storing)
 {
-    const ta_periods *groups =
-        ta_layer_group_by_period(scenes_to_reduce(series, reducers, count, options, type, storing), period);
+    ta_output reduced = {.type = type};
+    const ta_periods *groups = ta_layer_group_by_period(
+        scenes_to_reduce(series, reducers, count, options, storing, &reduced), period);
+    /* All the scenes together may cover what those of one period don't. */
+    if (groups && groups->count > 1 && !reduced.type.has_marker && !reduced.options.has_fill)
+        reduced.type = type;
     ta_layer **layers =
         groups ? ta_flow_alloc(series->flow, (size_t)groups->count, sizeof(ta_layer *)) : NULL;
     if (!layers)
         return NULL;
     for (int i = 0; i < groups->count; i++)
-        if ((layers[i] = ta_layer_composite(groups->layers[i], reducers, count, options, type, storing)))
+        if ((layers[i] = ta_layer_composite(groups->layers[i], reducers, count, options, reduced.type,
+                                            &reduced.options)))
             layers[i]->dates = &groups->starts[i];
     const ta_periods composites = {groups->count, groups->starts, layers};
     return ta_flow_ok(series->flow) ? ta_flow_copy(series->flow, &composites, 1, sizeof composites) : NULL;

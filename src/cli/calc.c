@@ -68,7 +68,6 @@ static void calculate_listed(kit_job *job, const char *formula, cli_output *outp
     if (!series)
         return;
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
-    cli_leave_nodata_to_alpha(job, output, &inputs, formula);
     if (ta_series_count(series) > 1) {
         if (explains)
             kit_wrong(job, "--explain takes one scene, and the pass has %d: narrow them with --bounds or --where",
@@ -106,7 +105,6 @@ void cli_calculate(kit_job *job, const char *formula)
     const ta_expr *expr = cli_compile(job, formula, &inputs);
     if (!expr || (!explains && !cli_check_output(job, &output)))
         return;
-    cli_leave_nodata_to_alpha(job, &output, &inputs, formula);
     ta_layer *layer = ta_layer_calc(expr, cli_layers(job, &inputs), &grid, output.type, &output.storing);
     if (explains)
         explain(job, layer);

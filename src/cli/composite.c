@@ -123,8 +123,6 @@ static void run(kit_job *job)
     const ta_grid_options grid = cli_wanted_grid(job);
     const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid, NULL);
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
-    if (how.count == 1 && (how.items->reduction == TA_REDUCE_FIRST || how.items->reduction == TA_REDUCE_LAST))
-        cli_leave_nodata_to_alpha(job, &output, &inputs, job->operands[0]);
     if (period) {
         const ta_periods *periods = ta_series_composite_per(series, period, how.items, how.count, &limits,
                                                             output.type, &output.storing);

@@ -77,6 +77,7 @@ static ta_cell_type read_type(kit_job *job, ta_storage storage)
 static ta_kernel_options read_storing(kit_job *job, ta_storage storage)
 {
     ta_kernel_options storing = {sizeof storing, .counts = kit_alloc(job, 1, sizeof(ta_counts))};
+    storing.choose_nodata = !kit_given(job, &options[NODATA]);
     storing.has_fill = kit_numbers(job, &options[FILL], 1, 1, &storing.fill);
     ta_cell_type holder;
     if (storing.has_fill &&
@@ -118,30 +119,6 @@ cli_output cli_wanted_output(kit_job *job, ta_storage storage)
     output.format = read_format(job);
     output.format.keep_existing = !output.file.overwrite;
     return output;
-}
-
-void cli_leave_nodata_to_alpha(kit_job *job, cli_output *output, const cli_inputs *inputs,
-                               const char *formula)
-{
-    const ta_storage storage = output->type.storage;
-    bool applies = (storage == TA_UINT8 || storage == TA_UINT16) && !kit_given(job, &options[NODATA]) &&
-                   !kit_given(job, &options[FILL]) && !kit_given(job, &options[PACK]);
-    int pictures = 0;
-    for (const cli_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
-        ta_raster_info file = {.size = sizeof file};
-        /* A scene's inputs have its date or number before their names. */
-        const char *space = strrchr(input->name, ' ');
-        if (!input->layer || strcmp(space ? space + 1 : input->name, formula) != 0)
-            continue;
-        applies &= ta_layer_band_count(input->layer) > 1 &&
-                   ta_raster_get_info(input->file, &file, NULL) == TA_OK &&
-                   file.validity == TA_VALIDITY_ALPHA;
-        pictures++;
-    }
-    if (applies && pictures) {
-        output->type = ta_cell_type_raw(storage);
-        output->storing.has_fill = true;
-    }
 }
 
 /* As the file will have it. */

@@ -23,12 +23,6 @@ typedef struct {
 
 /* `storage` is the default for --type. */
 cli_output cli_wanted_output(kit_job *job, ta_storage storage);
-/*
- * Where the formula is just a picture with alpha, and the call chooses no NoData, alpha goes on saying which
- * cells are valid. A marker would take 255 from it, and from white.
- */
-void cli_leave_nodata_to_alpha(kit_job *job, cli_output *output, const cli_inputs *inputs,
-                               const char *formula);
 /* Fails now if the file could not be made later. A dry run needs none. */
 bool cli_check_output(kit_job *job, const cli_output *output);
 

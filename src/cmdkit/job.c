@@ -203,11 +203,10 @@ bool kit_start(kit_job *job)
     job->shows_progress =
         !job->quiet && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     job->started = seconds_now();
-    const ta_flow_options *wanted =
-        TA_OPTIONS(ta_flow_options, .threads = kit_integer(job, &options[THREADS], 1, TA_MAX_THREADS, 0),
-                   .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress,
-                   .notice = kit_pass_notice, .warning = kit_pass_warning, .user = job, .cluster = true,
-                   .network = true, .plugin = true);
+    const ta_flow_options *wanted = TA_OPTIONS(
+        ta_flow_options, .threads = kit_integer(job, &options[THREADS], 1, TA_MAX_THREADS, 0),
+        .memory = kit_bytes(job, &options[MEMORY]), .progress = show_progress, .notice = kit_pass_notice,
+        .warning = kit_pass_warning, .user = job, .cluster = true, .network = true, .plugin = true);
     ta_error err;
     if (kit_ok(job) && kit_accept(job, ta_flow_new(wanted, &job->flow, &err), &err))
         ta_flow_hold_outputs(job->flow);
@@ -273,16 +272,10 @@ void kit_summarise(kit_job *job, const char *path, const char *contents, const t
                kit_count_text(job, counts->valid), kit_count_text(job, counts->nodata),
                kit_count_text(job, counts->undefined), kit_count_text(job, counts->clipped),
                counts->clipped ? " to the type's range" : "");
-    if (counts->clipped)
-        kit_warn(job,
-                 "%s: the type cannot hold %s of the values, which are clipped: choose a wider --type or "
-                 "another --pack, or clip() them in a formula",
-                 path, kit_count_text(job, counts->clipped));
     if (counts->moved)
-        kit_warn(job,
-                 "%s: %s of the valid cells would have read as NoData, and moved to the nearest other value: "
-                 "choose another --nodata, or a wider --type",
-                 path, kit_count_text(job, counts->moved));
+        kit_report(job,
+                   "%s of the valid cells would have read as NoData, and moved to the nearest other value",
+                   kit_count_text(job, counts->moved));
     if (counts->valid == 0)
         kit_warn(
             job,

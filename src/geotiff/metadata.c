@@ -178,9 +178,17 @@ static ta_status read_palette(ta_header *header, TIFF *handle, ta_error *err)
     uint16_t photometric = 0, bits = 0, *red, *green, *blue;
     TIFFGetField(handle, TIFFTAG_PHOTOMETRIC, &photometric);
     TIFFGetFieldDefaulted(handle, TIFFTAG_BITSPERSAMPLE, &bits);
-    if (photometric != PHOTOMETRIC_PALETTE || bits > 16 ||
-        !TIFFGetField(handle, TIFFTAG_COLORMAP, &red, &green, &blue))
+    /* As GDAL does, we take a colour map from a grey image too, and give a bilevel one black and white. */
+    if (photometric > PHOTOMETRIC_MINISBLACK ? photometric != PHOTOMETRIC_PALETTE : header->band_count > 1)
         return TA_OK;
+    if (bits > 16 || !TIFFGetField(handle, TIFFTAG_COLORMAP, &red, &green, &blue)) {
+        static const ta_color shades[] = {{255, 255, 255, 255}, {0, 0, 0, 255}, {255, 255, 255, 255}};
+        if (bits == 1) {
+            header->bands[0].palette = &shades[photometric != PHOTOMETRIC_MINISWHITE];
+            header->bands[0].palette_size = 2;
+        }
+        return TA_OK;
+    }
     const int count = 1 << bits;
     ta_color *colors = ta_flow_alloc(header->flow, (size_t)count, sizeof *colors);
     TA_KEPT(colors, err);
@@ -234,6 +242,8 @@ ta_status ta_read_metadata(ta_header *header, ta_tiff *tiff, ta_error *err)
     read_color_roles(header, tiff->handle);
     TA_TRY(ta_read_rpc_tag(header, tiff, err));
     TA_TRY(read_palette(header, tiff->handle, err));
+    if (header->bands->palette && header->bands->color_role == TA_COLOR_GRAY)
+        header->bands->color_role = TA_COLOR_UNDEFINED;
     return read_metadata_tag(header, tiff, err);
 }
 

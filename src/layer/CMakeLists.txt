@@ -28,6 +28,7 @@ target_sources(tilealg_objects PRIVATE
   overlaps.c
   outline.c
   picture_bands.c
+  picture_nodata.c
   pieces.c
   place.c
   projection.c

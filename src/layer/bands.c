@@ -4,12 +4,10 @@
 
 ta_layer *ta_layer_selecting_by(ta_layer *step, ta_select_bands_fn *select)
 {
-    ta_layer_ops *ops = step ? ta_flow_copy(step->flow, step->ops, 1, sizeof *ops) : NULL;
-    if (!ops)
-        return NULL;
-    ops->select_bands = select;
-    step->ops = ops;
-    return step;
+    ta_layer_ops *ops = ta_layer_own_ops(step);
+    if (ops)
+        ops->select_bands = select;
+    return ops ? step : NULL;
 }
 
 ta_layer *ta_layer_as_part_of(ta_layer *step, const ta_layer *whole, const int *bands, int count)

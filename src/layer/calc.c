@@ -72,6 +72,36 @@ static void expect_fills(const ta_expr *expr, ta_layer *const *layers)
     }
 }
 
+/* So does one that keeps only the cells where `condition` is `kept`, if that is a lower bound such as A > 0.
+ */
+static void expect_fills_hidden(const ta_expr *expr, ta_layer *const *layers, int condition, bool kept,
+                                int depth)
+{
+    const ta_node *nodes = expr->graph.nodes;
+    const int op = nodes[condition].is.op;
+    const bool joins = op == (kept ? TA_AND : TA_OR), is_less = op == TA_LESS || op == TA_LESS_EQUAL;
+    if (!joins && !is_less && op != TA_GREATER && op != TA_GREATER_EQUAL)
+        return;
+    const int *pair = ta_arguments_of(&expr->graph, condition), above = pair[is_less == kept];
+    const ta_operation *band = &nodes[above].is, *bound = &nodes[pair[is_less != kept]].is;
+    for (int k = 0; joins && depth > 0 && k < 2; k++)
+        expect_fills_hidden(expr, layers, pair[k], kept, depth - 1);
+    if (!joins && is_used_band(expr, above) && bound->op == TA_OP_CONSTANT &&
+        (band->raw || !ta_is_scaled(layers[band->input]->bands[band->band].scaling)))
+        ta_expect_fills_under(layers[band->input], bound->number);
+}
+
+static void expect_fills_masked(const ta_expr *expr, ta_layer *const *layers)
+{
+    enum { MOST_DEPTH = 8 };
+    for (int result = 0; result < expr->result_count; result++)
+        if (expr->graph.nodes[expr->results[result]].is.op != TA_SELECT)
+            return;
+    const int *choice = ta_arguments_of(&expr->graph, expr->results[0]);
+    if (choice[1] == TA_NODATA_NODE || choice[2] == TA_NODATA_NODE)
+        expect_fills_hidden(expr, layers, choice[0], choice[2] == TA_NODATA_NODE, MOST_DEPTH);
+}
+
 ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
 {
     ta_flow *flow = NULL;
@@ -107,9 +137,20 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
             calc.layers[calc.count++] =
                 uses_any ? select_used(layers[input], calc.places[input], &next) : layers[input];
         }
-    if (ta_flow_ok(flow))
+    if (ta_flow_ok(flow)) {
         expect_fills(expr, layers);
+        expect_fills_masked(expr, layers);
+    }
     return ta_flow_ok(flow) ? ta_flow_copy(flow, &calc, 1, sizeof calc) : NULL;
+}
+
+ta_layer *ta_calculation_input(const ta_calculation *calc, int node, int *band)
+{
+    const ta_operation *is = &calc->expr->graph.nodes[node].is;
+    ta_layer *const *layer = calc->layers;
+    for (*band = calc->places[is->input][is->band]; *band >= (*layer)->band_count; layer++)
+        *band -= (*layer)->band_count;
+    return *layer;
 }
 
 typedef struct {
@@ -381,7 +422,13 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
 {
     ta_calculation *calc = ta_calculation_new(expr, layers);
     const ta_grid *common = calc ? ta_layers_grid(calc->layers, calc->count, grid) : NULL;
-    ta_layer *result = common ? ta_calculation_layer(calc, common, grid, type, storing, true) : NULL;
+    ta_kernel_options stored;
+    ta_error err;
+    if (!common || !ta_flow_accept(calc->layers[0]->flow,
+                                   TA_READ_SIZED(ta_kernel_options, &stored, storing, &err), &err))
+        return NULL;
+    ta_choose_nodata(&calc, 1, common, &type, &stored);
+    ta_layer *result = ta_calculation_layer(calc, common, grid, type, &stored, true);
     if (result && result->band_count == 1 && ta_stores_plain_bytes(calc->output))
         result->bands->meaning = TA_MEANS_CLASSES;
     return result ? ta_watch_rounding(result, calc->output, expr->reach) : NULL;

@@ -26,6 +26,8 @@ typedef struct {
 
 /* NULL after failing the flow, and if it had failed. */
 ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers);
+/* The one of `layers` that a band node reads, and which band of it. */
+ta_layer *ta_calculation_input(const ta_calculation *calc, int node, int *band);
 /* With `tell`, scaling and regridding go to the flow's `notice` function. */
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
@@ -48,13 +50,20 @@ ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc);
 /* Makes an alpha band that is only passed on NoData where the colours are, so that they move as one. */
 void ta_look_through_alpha(ta_calculation *calc);
 
+/* Acts on `choose_nodata`, for formulas that are copied or mosaicked onto `grid`. In picture_nodata.c. */
+void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, ta_cell_type *type,
+                      ta_kernel_options *storing);
+
 /* The notice that values are scaled as they load, if they are. `remark` ends it. */
 void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark);
 
-/* ta_layer_calc_scenes(), but where the formulas only pass on narrow bands that are alike, the result has
- * their type and scaling. */
+/*
+ * ta_layer_calc_scenes(), but where the formulas only pass on narrow bands that are alike, the result has
+ * their type and scaling. `reduced`, which is how a composite will store them, goes through
+ * ta_choose_nodata().
+ */
 ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                                       ta_cell_type type);
+                                       ta_cell_type type, ta_output *reduced);
 
 /* False after failing the flow, if a scene has no date. */
 bool ta_layer_require_dates(const ta_layer *layer);

@@ -105,12 +105,10 @@ ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted)
 
 ta_layer *ta_layer_coarsening_by(ta_layer *step, ta_coarsen_fn *coarsen)
 {
-    ta_layer_ops *ops = step ? ta_flow_copy(step->flow, step->ops, 1, sizeof *ops) : NULL;
-    if (!ops)
-        return NULL;
-    ops->coarsened = coarsen;
-    step->ops = ops;
-    return step;
+    ta_layer_ops *ops = ta_layer_own_ops(step);
+    if (ops)
+        ops->coarsened = coarsen;
+    return ops ? step : NULL;
 }
 
 static int shrunk(int cells, double by)

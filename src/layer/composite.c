@@ -532,8 +532,7 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool 
                 ta_reducer_name(r->reducer).text, least, most, ta_storage_name(info.type.storage));
     }
     info.meaning = meaning_of(layer, r);
-    if (blends && reduction != TA_REDUCE_SUM &&
-        (from->quality || from->palette_size > 0 || ta_band_names_classes(from)))
+    if (blends && reduction != TA_REDUCE_SUM && ta_band_has_codes(from))
         ta_flow_warn(layer->flow,
                      "%s blends the classes of %s into others: for the commonest, reduce by mode",
                      ta_reducer_name(r->reducer).text, ta_layer_origin(layer));

@@ -137,3 +137,10 @@ void ta_expect_fill(const ta_layer *layer, double value)
     for (; watch; watch = watch->earlier)
         watch->expected[kind] |= watch->origin == layer->origin;
 }
+
+void ta_expect_fills_under(const ta_layer *layer, double limit)
+{
+    for (int kind = 0; kind < FILL_COUNT; kind++)
+        if (fills[kind] < fmin(limit, 0))
+            ta_expect_fill(layer, fills[kind]);
+}

@@ -14,6 +14,8 @@ typedef struct ta_fill_watch ta_fill_watch;
 ta_fill_watch *ta_watch_fills(ta_flow *flow, const char *origin, ta_storage storage);
 /* Says that a later step takes care of this stored value in the layer's file. */
 void ta_expect_fill(const ta_layer *layer, double value);
+/* The same of all negative fill values under `limit`. */
+void ta_expect_fills_under(const ta_layer *layer, double limit);
 
 /* Of the tile under `window`. It suits any thread, and accepts a NULL watch. */
 void ta_look_for_fills(ta_fill_watch *watch, const ta_grid *grid, ta_window window, const ta_tile *tile);

@@ -84,6 +84,10 @@ ta_layer *ta_layer_focal(ta_layer *layer, ta_focal_op op, const ta_focal_options
         ta_inherit_labels(flow, &measured, from);
         result->bands[band] = ta_band_converted(keeps_classes ? from : &measured, state->output);
         ta_forget_counts(flow, &result->bands[band]);
+        if ((op == TA_FOCAL_MEAN || op == TA_FOCAL_GAUSSIAN) && ta_band_has_codes(from))
+            ta_flow_warn(
+                flow, "a focal mean blends the classes of %s into others: for the commonest, take the mode",
+                ta_layer_origin(layer));
         const bool has_classes = ta_band_has_classes(from);
         if (op == TA_FOCAL_MODE || (keeps_classes && has_classes))
             result->bands[band].meaning = TA_MEANS_CLASSES;

@@ -87,6 +87,20 @@ bool ta_band_names_classes(const ta_band_info *band)
     return band->category_count > 0;
 }
 
+bool ta_palette_has_classes(const ta_band_info *band)
+{
+    static const ta_color black = {0, 0, 0, 255}, white = {255, 255, 255, 255};
+    const bool is_bilevel = band->palette_size == 2 &&
+                            (memcmp(band->palette, (ta_color[]){black, white}, 2 * sizeof black) == 0 ||
+                             memcmp(band->palette, (ta_color[]){white, black}, 2 * sizeof black) == 0);
+    return band->palette_size > 0 && !is_bilevel;
+}
+
+bool ta_band_has_codes(const ta_band_info *band)
+{
+    return band->quality || ta_palette_has_classes(band) || ta_band_names_classes(band);
+}
+
 /* Dropping */
 
 typedef bool item_test(const ta_band_item *item, const void *user);

@@ -11,6 +11,10 @@ ta_status ta_own_labels(ta_flow *flow, ta_band_info *band, const ta_band_info *o
 
 /* Whether it has category names, or a table of classes with text in it. */
 bool ta_band_names_classes(const ta_band_info *band);
+/* Whether it has a palette, other than a bilevel image's, whose average is a share. */
+bool ta_palette_has_classes(const ta_band_info *band);
+/* Whether it has either, or is a quality band. */
+bool ta_band_has_codes(const ta_band_info *band);
 
 /* These take labels from a band. A lack of memory fails the flow. */
 

@@ -245,6 +245,14 @@ bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int cou
     return ok;
 }
 
+ta_layer_ops *ta_layer_own_ops(ta_layer *step)
+{
+    ta_layer_ops *ops = step ? ta_flow_copy(step->flow, step->ops, 1, sizeof *ops) : NULL;
+    if (ops)
+        step->ops = ops;
+    return ops;
+}
+
 bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink)
 {
     if (layer->scene_count != 1)

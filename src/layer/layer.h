@@ -117,6 +117,9 @@ bool ta_layer_set_bands(ta_layer *layer, const ta_band_info *const *bands, int c
 bool ta_layer_set_band_array(ta_layer *layer, const ta_band_info *bands, int count);
 /* The layer with its raw integer bands in the next wider type, which has room for a marker. */
 ta_layer *ta_layer_with_markers(ta_layer *layer);
+/* Gives a new step a copy of the operations that it shares with others, to change. NULL for NULL. */
+ta_layer_ops *ta_layer_own_ops(ta_layer *step);
+
 /* For sinks that take one scene. `sink` is a verb for the message, such as "write". */
 bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
 

@@ -5,6 +5,7 @@
 #include "layer/bands.h"
 #include "layer/calc.h"
 #include "layer/coarsen.h"
+#include "layer/labels.h"
 #include "layer/meet.h"
 
 /* A layer under a mask on its own grid */
@@ -91,8 +92,13 @@ static ta_layer *mask_layer(const ta_expr *keeps, ta_layer *const *layers, const
             most = stretch > 0 ? stretch : 1;
         }
     }
-    return finest ? ta_calculation_layer(calc, &finest->grid, NULL, ta_cell_type_of(TA_UINT8), NULL, false)
-                  : NULL;
+    ta_layer *mask =
+        finest ? ta_calculation_layer(calc, &finest->grid, NULL, ta_cell_type_of(TA_UINT8), NULL, false)
+               : NULL;
+    /* It gives no band of the result, which may still be a copy. */
+    if (mask)
+        mask->is_computed = false;
+    return mask;
 }
 
 static ta_layer *under_mask(ta_layer *values, ta_layer *mask, bool reads_classes, const ta_grid *output)
@@ -178,6 +184,22 @@ static void keep_codes_whole(ta_calculation *calc)
     }
 }
 
+/* Counts with a palette would be taken for classes, and lose their total. */
+static void check_sums(const ta_calculation *calc, const ta_grid *grid)
+{
+    for (int result = 0; result < calc->expr->result_count; result++) {
+        const int node = ta_expr_copied_band(calc->expr, calc->expr->results[result]);
+        int band;
+        ta_layer *input = node < 0 ? NULL : ta_calculation_input(calc, node, &band);
+        if (input && ta_band_has_codes(&input->bands[band]) && stretch_onto(input, grid) > 0)
+            ta_flow_warn(
+                input->flow,
+                "%s holds classes, so it takes the mode and not the sum: if they are counts, compute "
+                "A * 1 to a file first",
+                ta_layer_origin(input));
+    }
+}
+
 static void free_masks(void *masks)
 {
     ta_masks_free(masks);
@@ -191,6 +213,8 @@ bool ta_prepare_resampling(ta_calculation *calc, const ta_grid *grid, const ta_g
     ta_error err;
     if (!ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err))
         return false;
+    if (options.resampling == TA_RESAMPLE_SUM)
+        check_sums(calc, grid);
     const bool takes_several = options.resampling > TA_RESAMPLE_NEAREST;
     bool mixes_cells = false;
     for (int i = 0; (takes_several || options.from_overviews) && i < calc->count; i++) {

@@ -109,7 +109,7 @@ static ta_window window_shifted(const ta_layer *layer, ta_window window)
 
 static ta_resampling method_for(const ta_band_info *band, ta_resampling method)
 {
-    if (!band->quality && band->palette_size == 0 && !ta_band_has_dates(band) && !ta_band_names_classes(band))
+    if (!ta_band_has_codes(band) && !ta_band_has_dates(band))
         return method;
     if (!ta_takes_areas(method))
         return TA_RESAMPLE_NEAREST;

@@ -1,5 +1,5 @@
 /*
- * Finding that an integer type wipes out a step's results. The step shows a few of its rows before they are
+ * Finding that a type wipes out or changes a step's results. The step shows a few of its rows before they are
  * stored, and the flow warns when its run has succeeded. The rows are fixed on the grid, so no thread count
  * or tile size changes the verdict.
  */

@@ -215,15 +215,14 @@ static bool find_copied_band(const ta_calculation *calc, int result, meeting at,
     if (node < 0)
         return false;
     const ta_operation *is = &calc->expr->graph.nodes[node].is;
-    int place = calc->places[is->input][is->band], k = 0;
-    for (; place >= calc->layers[k]->band_count; k++)
-        place -= calc->layers[k]->band_count;
-    *out = calc->layers[k]->bands[place];
+    int band;
+    const ta_layer *input = ta_calculation_input(calc, node, &band);
+    *out = input->bands[band];
     out->scaling = is->raw || out->quality ? (ta_scaling){1, 0} : out->scaling;
     bool may_lack_cells = node != calc->expr->results[result];
     for (int i = 0; i < calc->count; i++)
         may_lack_cells |= calc->layers[i]->has_gaps || !ta_grid_equal(&calc->layers[i]->grid, at.grid);
-    return keeps_its_values(calc->layers[k], at) && (ta_holds_nodata(out->type) || !may_lack_cells);
+    return keeps_its_values(input, at) && (ta_holds_nodata(out->type) || !may_lack_cells);
 }
 
 /* Whether storing a loaded value by the same scaling gives the cell back, in a type that is worth keeping. */
@@ -277,7 +276,7 @@ static size_t table_bytes_of_each(ta_flow *flow, const ta_scene_formula *scenes,
 }
 
 static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                             ta_cell_type type, bool may_copy)
+                             ta_cell_type type, ta_output *reduced)
 {
     ta_calculation *first = scenes && count > 0 ? ta_calculation_new(scenes->expr, scenes->layers) : NULL;
     if (!first)
@@ -290,8 +289,6 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
             !(calcs[i] = i ? ta_calculation_new(scenes[i].expr, scenes[i].layers) : first))
             return ta_flow_fail(flow, TA_ERR_ARGUMENT, "scene %d needs a formula and its layers", i);
     ta_check_formula_scenes(calcs, count);
-    for (int i = 0; i < count; i++)
-        ta_look_through_alpha(calcs[i]);
     ta_grid_options wanted;
     ta_error err;
     if (!ta_flow_ok(flow) || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &wanted, grid, &err), &err))
@@ -300,11 +297,15 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
     const ta_grid *common = meet_all(flow, calcs, count, grid, &resampling);
     if (!common)
         return NULL;
+    if (reduced)
+        ta_choose_nodata(calcs, count, common, &reduced->type, &reduced->options);
+    for (int i = 0; i < count; i++)
+        ta_look_through_alpha(calcs[i]);
     const meeting at = {common, resampling,
                         !wanted.like && !wanted.crs && wanted.x_resolution == 0 && !wanted.resampling};
     ta_kernel_options storing = {.size = sizeof storing};
     ta_band_info copied;
-    if (may_copy && only_copy(calcs, count, at, &copied)) {
+    if (reduced && only_copy(calcs, count, at, &copied)) {
         type = copied.type;
         storing.pack = ta_is_scaled(copied.scaling) ? copied.scaling : (ta_scaling){0};
     }
@@ -314,7 +315,7 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
         calcs[i]->table_bytes = table_bytes;
         ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, &storing, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
-        if (!layer || (!may_copy && !ta_watch_rounding(layer, calcs[i]->output, calcs[i]->expr->reach)))
+        if (!layer || (!reduced && !ta_watch_rounding(layer, calcs[i]->output, calcs[i]->expr->reach)))
             return NULL;
         layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;
         outside += ta_window_is_empty(layer->extent);
@@ -333,11 +334,11 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
 ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
                                ta_cell_type type)
 {
-    return calc_scenes(scenes, count, grid, type, false);
+    return calc_scenes(scenes, count, grid, type, NULL);
 }
 
 ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                                       ta_cell_type type)
+                                       ta_cell_type type, ta_output *reduced)
 {
-    return calc_scenes(scenes, count, grid, type, true);
+    return calc_scenes(scenes, count, grid, type, reduced);
 }

@@ -151,16 +151,15 @@ static const char *unit_of(measure value)
     return value.layer ? value.layer->bands[value.band].unit : NULL;
 }
 
-static measure measure_band(const ta_calculation *calc, const ta_operation *is)
+static measure measure_band(const ta_calculation *calc, int node)
 {
-    int place = calc->places[is->input][is->band], k = 0;
-    for (; place >= calc->layers[k]->band_count; k++)
-        place -= calc->layers[k]->band_count;
-    const ta_band_info *band = &calc->layers[k]->bands[place];
+    const ta_operation *is = &calc->expr->graph.nodes[node].is;
+    int place;
+    const ta_layer *layer = ta_calculation_input(calc, node, &place);
+    const ta_band_info *band = &layer->bands[place];
     const bool is_stored = (is->raw || calc->output->options.raw) && ta_is_scaled(band->scaling);
-    return band->quality || is_stored
-               ? (measure){0}
-               : (measure){calc->layers[k], place, calc->expr->inputs[is->input].name, 1};
+    return band->quality || is_stored ? (measure){0}
+                                      : (measure){layer, place, calc->expr->inputs[is->input].name, 1};
 }
 
 /* Of two values that must be in one unit. */
@@ -200,6 +199,24 @@ static bool keeps_unit(const ta_expr *expr, const ta_operation *focal)
            op == TA_FOCAL_MAX;
 }
 
+/* Whether a node is a term of a sum that has 273.15 for another, as `K - C` is of `K - C - 273.15`. */
+static bool is_beside_freezing_point(const ta_expr *expr, int term)
+{
+    const ta_graph *graph = &expr->graph;
+    for (int n = term + 1; n < graph->node_count; n++) {
+        if (!expr->uses[n] || (graph->nodes[n].is.op != TA_ADD && graph->nodes[n].is.op != TA_SUBTRACT))
+            continue;
+        const int *pair = ta_arguments_of(graph, n);
+        if (pair[0] != term && pair[1] != term)
+            continue;
+        const ta_operation *other = &graph->nodes[pair[pair[0] == term]].is;
+        if (other->op == TA_OP_CONSTANT && fabs(fabs(other->number) - 273.15) < 0.2)
+            return true;
+        term = n;
+    }
+    return false;
+}
+
 static measure measure_node(unit_walk *walk, int n)
 {
     const ta_graph *graph = &walk->calc->expr->graph;
@@ -207,7 +224,7 @@ static measure measure_node(unit_walk *walk, int n)
     if (node->is.op == TA_OP_GRID && node->is.number < TA_GRID_COLS)
         ta_check_coordinates(walk->calc->layers[0]);
     if (node->argument_count == 0)
-        return node->is.op == TA_OP_BAND ? measure_band(walk->calc, &node->is) : (measure){0};
+        return node->is.op == TA_OP_BAND ? measure_band(walk->calc, n) : (measure){0};
     const int *arguments = ta_arguments_of(graph, n), last = node->argument_count - 1;
     const ta_operation *left = &graph->nodes[arguments[0]].is, *right = &graph->nodes[arguments[last]].is;
     const bool left_is_number = left->op == TA_OP_CONSTANT, right_is_number = right->op == TA_OP_CONSTANT;
@@ -222,6 +239,10 @@ static measure measure_node(unit_walk *walk, int n)
         return right_is_number ? scaled(a, 1 / right->number) : (measure){0};
     case TA_ADD:
     case TA_SUBTRACT:
+        if (!walk->warned && ta_unit_is_stated(unit_of(a)) && ta_unit_is_stated(unit_of(b)) &&
+            !ta_same_unit(unit_of(a), unit_of(b)) && ta_unit_metres(unit_of(a)) == 0 &&
+            is_beside_freezing_point(walk->calc->expr, n))
+            return (measure){0};
         a = meet(walk, a, b);
         /* An offset may turn kelvins into degrees, but leaves a length as it is. */
         return (left_is_number || right_is_number) && ta_unit_metres(unit_of(a)) == 0 ? (measure){0} : a;

@@ -85,7 +85,7 @@ ta_status ta_set_validity(ta_flow *flow, const ta_description *described, const 
         info->size = sizeof *info;
         info->type = types[band];
         info->meaning = ta_band_names_classes(info) ? TA_MEANS_CLASSES : info->meaning;
-        info->quality = info->palette && !ta_is_scaled(info->scaling);
+        info->quality = ta_palette_has_classes(info) && !ta_is_scaled(info->scaling);
         if (ta_raster_masks_band(raster, band) && !info->type.has_marker) {
             info->type = ta_cell_type_of(next_wider(image->storage));
             info->file_storage = info->type.storage != image->storage ? image->storage : 0;

@@ -104,6 +104,51 @@ class Colours(Case):
         np.testing.assert_array_equal(gdal.Open("out.tif").ReadAsArray(), wanted)
         self.assertEqual(band()["mask"]["flags"], ["PER_DATASET", "ALPHA"])
 
+    def test_white_stays_without_alpha(self):
+        left, right = picture("p1.tif", alpha=False), picture("p2.tif", alpha=False, at=(X + 80, Y), seed=1)
+        for job, wanted in (("calc A A=p1.tif", left),
+                            ("calc A A=p1.tif --resolution 5", left.repeat(2, 1).repeat(2, 2)),
+                            ("composite A A='p?.tif' --reduce first", np.concatenate([left, right], axis=2))):
+            np.testing.assert_array_equal(self.compute(f"{job} --type uint8"), wanted)
+            self.assertNotIn("noDataValue", band())
+        picture("p3.tif", alpha=False, at=(X, Y - 80))
+        gaps = self.compute("composite A A='p?.tif' --reduce first --type uint8")
+        self.assertEqual(np.isnan(gaps).sum(), 3 * 64)
+        self.assertNotIn("warning", self.said)
+        edit("p1.tif", lambda each, _: each.SetNoDataValue(0))
+        self.assertEqual(np.nanmax(self.compute("calc A A=p1.tif --crs EPSG:4326 --type uint8")), 255)
+        self.assertEqual(band()["noDataValue"], 0)
+
+    def test_overviews_give_no_fringe(self):
+        visible = np.random.default_rng(0).random((5, 1100)) < 0.5
+        for dtype in "uint8", "uint16":
+            write("p.tif", np.array([200, 90, 255, 255])[:, None, None] * visible, dtype,
+                  options=["PHOTOMETRIC=RGB", "ALPHA=YES"])
+            self.compute(f"calc A A=p.tif --type {dtype} --cog")
+            for level in range(2):
+                *colors, alpha = gdal.OpenEx("out.tif", open_options=[f"OVERVIEW_LEVEL={level}"]).ReadAsArray()
+                self.assertEqual([set(color[alpha > 0]) for color in colors], [{200}, {90}, {255}])
+
+    def test_a_bilevel_image_is_black_and_white_and_can_be_averaged(self):
+        write("bits.tif", [[0, 1], [1, 1]], "uint8", options=["NBITS=1"])
+        self.compute("calc A A=bits.tif --type uint8")
+        self.assertEqual(band()["colorTable"]["entries"][:2], band("bits.tif")["colorTable"]["entries"])
+        self.assertEqual(self.compute("calc A A=bits.tif --resolution 20 --resample average").item(), 0.75)
+
+    def test_named_classes_are_not_blended(self):
+        class_map("classes.tif")
+        averaged = self.compute("calc A A=classes.tif --resolution 20 --resample average")
+        self.assertLessEqual(set(averaged.flat), {1, 2, 4})
+        for job in "focal mean classes.tif --radius 1", "calc A A=classes.tif --resolution 20 --resample sum":
+            self.compute(job)
+            self.has(self.said, "warning", "classes")
+
+    def test_a_masked_and_resampled_mosaic_keeps_its_name(self):
+        write("a.tif", np.ones((4, 4)), names=["people"])
+        write("q.tif", np.eye(4), "uint8")
+        self.compute("composite A A=a.tif Q=q.tif --mask 'Q == 0' --reduce first --resolution 20 --resample sum")
+        self.assertEqual(band_names("out.tif"), ["people"])
+
     def test_blending_gives_no_fringe(self):
         picture("p.tif")
         wanted = np.isnan(self.compute("calc A A=p.tif --resolution 3 --resample bilinear")[0])

@@ -250,6 +250,21 @@ class Types(Meaning):
         self.warned("calc 'A * 1e6' A=a.tif --type uint8", "beyond what uint8 holds")
         self.warned("calc 'log(A)' A=a.tif --type uint16", "beyond what uint16 holds")
 
+    def test_only_changes_that_matter_are_warned_of(self):
+        cells = np.full((100, 100), 0.5)
+        cells[0, 0] = -40
+        write("a.tif", cells)
+        self.quiet("calc A A=a.tif --type int16 --pack 0.0001")
+        cells[0] = -40
+        write("a.tif", cells)
+        self.warned("calc A A=a.tif --type int16 --pack 0.0001", "some values", "clipped")
+        self.assertNotIn("moved", self.said)
+        write("a.tif", np.arange(256), "uint8")
+        self.warned("calc A A=a.tif --type uint8", "255 would read as NoData")
+        self.quiet("calc A A=a.tif --type uint8 --nodata none")
+        self.quiet("calc A/100 A=a.tif --type uint8 --pack 0.01")
+        self.quiet("calc '[red = A * 1.02, green = A, blue = A]' A=a.tif --type uint8")
+
     def test_whole_numbers_in_floats_are_no_loss(self):
         write("mask.tif", [0, 1, 1, 0, ND])
         self.quiet("calc A A=mask.tif --type uint8")
@@ -258,6 +273,13 @@ class Types(Meaning):
 
 
 class Fills(Meaning):
+    def test_a_lower_bound_hides_them(self):
+        write("a.tif", [43, 43, -9999])
+        for words in "A --mask 'A > 0'", "A --mask '0 <= A && A < 90'", "'A < -100 ? nodata : A * 2'":
+            self.quiet(f"calc {words} A=a.tif")
+        for words in "A --mask 'A < 90'", "A --mask 'A > 0 || A < 9'", "A --mask 'A > -20000'", "'A > 0'":
+            self.warned(f"calc {words} A=a.tif", "--input-nodata -9999")
+
     def test_the_advice_works(self):
         for dtype, fill in (("int16", -9999), ("int16", -32768), ("int32", -2**31), ("float32", -9999),
                             ("float32", np.finfo("float32").min), ("float32", -3.4e38), ("float32", 9.96921e36),

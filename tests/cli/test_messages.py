@@ -39,7 +39,7 @@ class Messages(Case):
     def test_warnings_name_the_fix(self) -> None:
         for words, fix in ("A --type uint8 --nodata 0", "--type"), ("A --nodata 2", "--nodata"), ("A/0", "--mask"):
             self.compute(f"calc {words} A=a.tif -q")
-            self.has(self.said, "warning: ", "out.tif", fix)
+            self.has(self.said, "warning: ", fix)
         self.compute("calc A*2 A=a.tif --cog")
         self.assertNotIn("warning", self.said)
 

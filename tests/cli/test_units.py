@@ -135,7 +135,10 @@ class Meetings(Units):
             make("a.tif", [1], unit=first)
             make("b.tif", [1], unit=second)
             self.warned("calc A-B A=a.tif B=b.tif", first, second)
-        self.clean("calc A-273.15-B A=a.tif B=b.tif")
+        for formula in "A-273.15-B", "A-B-273.15", "273.15+(B-A)":
+            self.clean(f"calc '{formula}' A=a.tif B=b.tif")
+        for formula in "A-B-1", "A>273.15?A-B:0":
+            self.warned(f"calc '{formula}' A=a.tif B=b.tif", "mixes units")
 
     def test_mosaics_and_composites(self):
         make("1.tif", [1, 2], "EPSG:26915+5703")

@@ -275,6 +275,17 @@ static void a_sum_shares_cells_out_and_rounding_them_is_warned_of(void)
     assert_ok(ta_flow_run(flow, &err));
     assert_row(rounded, "uint8ud255", 1, 1);
     assert_non_null(strstr(warning, "--pack"));
+    /* These need no `counts`. */
+    ta_layer_stitch(ta_layer_formula("A * 100", (const char *[]){"A"}, &layer, 1, ta_cell_type_of(TA_UINT8)),
+                    &rounded);
+    assert_ok(ta_flow_run(flow, &err));
+    assert_row(rounded, "uint8ud255", 100, 200, 254, 100);
+    assert_non_null(strstr(warning, "clipped"));
+    ta_layer_stitch(ta_layer_formula("A * 85", (const char *[]){"A"}, &layer, 1, ta_cell_type_of(TA_UINT8)),
+                    &rounded);
+    assert_ok(ta_flow_run(flow, &err));
+    assert_row(rounded, "uint8ud255", 85, 170, 254, 85);
+    assert_non_null(strstr(warning, "moved"));
     ta_tile_release(counts);
     ta_flow_free(flow);
 }
