@@ -117,6 +117,9 @@ static ta_layer *under_mask(ta_layer *values, ta_layer *mask, bool reads_classes
 /* The mask on the output's grid: whether a cell has anything to be made from. */
 static ta_layer *resampled_mask(ta_layer *mask, bool by_majority, const ta_grid *grid, ta_resampling method)
 {
+    /* Only a sum reaches the cells that have no corner on the map. */
+    if (method == TA_RESAMPLE_SUM)
+        return ta_layer_regrid(mask, grid, method);
     return ta_layer_regrid(mask, grid,
                            !ta_takes_areas(method) ? TA_RESAMPLE_NEAREST
                            : by_majority           ? TA_RESAMPLE_MODE

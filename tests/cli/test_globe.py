@@ -114,6 +114,12 @@ class Resampling(Case):
             self.same(west, east, 1e-4)
             self.assertAlmostEqual(west.sum(), counts.sum(), delta=0.01)
 
+    def test_a_masked_sum_keeps_its_total_up_to_the_rim(self):
+        counts = np.random.default_rng(8).integers(0, 9, (45, 90))
+        write_both_ways(counts, 4)
+        got = self.compute("calc A A=east.tif Q=east.tif --mask 'Q > 3' --crs EPSG:8857 --resample sum")
+        self.assertAlmostEqual(np.nansum(got), counts[counts > 3].sum(), delta=0.01)
+
     def test_interpolation_reaches_across_the_seam(self):
         write("a.tif", [[10, 0, 0, 20]] * 2, cell=90, at=(-180, 90), epsg=4326)
         got = self.compute("calc A A=a.tif --resolution 45 --resample bilinear")
