@@ -49,15 +49,34 @@ static void copy_options(ta_scene_plan *plan)
     plan->grid_options.like = ta_copy_grid(flow, plan->grid_options.like);
 }
 
+static bool takes_offset(const ta_scene_entry *entry, const ta_asset *asset)
+{
+    return asset->is_declared && ta_same_word(entry->sensor, "sentinel2") && asset->rescaling.has_scale &&
+           fabs(asset->rescaling.scale - 1e-4) < 1e-9;
+}
+
 ta_asset ta_asset_to_open(const ta_scene_plan *plan, const ta_scene_entry *entry, const ta_asset *asset)
 {
     ta_asset opened = *asset;
-    if (plan->folders.has_offset && asset->is_declared && ta_same_word(entry->sensor, "sentinel2") &&
-        asset->rescaling.has_scale && fabs(asset->rescaling.scale - 1e-4) < 1e-9) {
+    if (plan->folders.has_offset && takes_offset(entry, asset)) {
         opened.rescaling.has_offset = true;
         opened.rescaling.offset = plan->folders.offset;
     }
     return opened;
+}
+
+static void check_offset_applies(const ta_scene_plan *plan)
+{
+    bool applies = false;
+    for (int i = 0; i < plan->count; i++) {
+        const ta_listed_scene *scene = &plan->scenes[i].whole;
+        applies |= scene->entry.folder != NULL;
+        for (int k = 0; k < scene->asset_count; k++)
+            applies |= takes_offset(&scene->entry, &scene->assets[k]);
+    }
+    if (!applies)
+        ta_flow_warn(plan->flow, "the offset option is for Sentinel-2's own numbers, and leaves these scenes as they "
+                                 "are: give --input-scale SCALE,OFFSET");
 }
 
 /* Dates */
@@ -200,6 +219,8 @@ ta_scene_plan *ta_choose_scenes(const ta_scene_list *list, const char *formula,
         ta_keep_in_area(plan);
     if (plan->count == 0)
         return ta_refuse_no_scenes(flow, plan, 0, 0);
+    if (ta_flow_ok(flow) && plan->is_catalogued && plan->folders.has_offset)
+        check_offset_applies(plan);
     return ta_flow_ok(flow) ? plan : NULL;
 }
 

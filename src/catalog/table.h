@@ -4,6 +4,8 @@
 
 #include "catalog/list.h"
 
+enum { TA_MOST_TABLE_COLUMNS = 16384 };
+
 /* Of an asset. Each has a column NAME_scale and so on, or else one for all assets. */
 typedef enum {
     TA_TRAIT_SCALE,

@@ -79,11 +79,20 @@ static bool is_heading(const char *heading, const char *name, const char *suffix
     return !*heading;
 }
 
+/* Whether two columns go by this name in different letter cases, as the assets QA and qa may. */
+static bool has_twin(const ta_table_layout *l, const char *name)
+{
+    int alike = 0;
+    for (int column = 0; name && l->is_full && column < l->table.column_count; column++)
+        alike += ta_same_word(l->table.headings[column], name) || is_heading(l->table.headings[column], name, "file", false);
+    return alike > 1;
+}
+
 /* An exact heading wins, and two that match alike fail the flow. */
 static int take_column(const ta_table_layout *l, const char *name, const char *suffix)
 {
     int found = -1;
-    for (int exactly = 1; exactly >= 0 && found < 0; exactly--)
+    for (int exactly = 1; exactly >= has_twin(l, name) && found < 0; exactly--)
         for (int column = 0; column < l->table.column_count; column++) {
             if (!is_heading(l->table.headings[column], name, suffix, exactly))
                 continue;
@@ -113,11 +122,7 @@ static const char *as_spelt(const ta_table_layout *l, const char *name)
     const char *found = ta_find_word(l->words, name);
     if (!found)
         return NULL;
-    const char *spelt = ta_table_format(l->flow, "%.*s", (int)strlen(name), found);
-    for (int column = 0; l->is_full && column < l->table.column_count; column++)
-        if (strcmp(l->table.headings[column], spelt) == 0)
-            return name;
-    return spelt;
+    return has_twin(l, name) ? name : ta_table_format(l->flow, "%.*s", (int)strlen(name), found);
 }
 
 static bool any_cell(const ta_table_layout *l, int column, bool (*is_so)(const char *cell))
@@ -217,6 +222,8 @@ static void find_assets(ta_table_layout *l)
         if (l->taken[column] || !(marked || any_cell(l, column, ta_names_a_raster)))
             continue;
         add_column(l, &l->assets, &l->asset_count, name, column);
+        if (l->asset_count > TA_MAX_EXPR_INPUTS)
+            ta_flow_fail(l->flow, TA_ERR_LIMIT, "%s has more than the limit of %d columns of files", l->shown, TA_MAX_EXPR_INPUTS);
         if (!ta_flow_ok(l->flow))
             return;
         ta_named_column *asset = &l->assets[l->asset_count - 1];

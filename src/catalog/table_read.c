@@ -199,6 +199,9 @@ static ta_status read_table(const ta_scene_table *given, ta_scene_table *table, 
     if (table->row_count > TA_MAX_SCENES)
         return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d scenes", ta_url_shown(table->name).text,
                        TA_MAX_SCENES);
+    if (table->column_count > TA_MOST_TABLE_COLUMNS)
+        return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d columns", ta_url_shown(table->name).text,
+                       TA_MOST_TABLE_COLUMNS);
     return TA_OK;
 }
 

@@ -11,8 +11,6 @@
 #include "io/url.h"
 #include "layer/bounds.h"
 
-enum { MOST_COLUMNS = 16384 };
-
 typedef struct {
     const char *name;
     const char **cells;
@@ -192,8 +190,8 @@ static bool has_text(const writer *w, const char *const *cells)
 
 static void add_column(writer *w, const char *heading, const char **cells)
 {
-    if (w->column_count == MOST_COLUMNS)
-        ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes need more than the limit of %d columns", MOST_COLUMNS);
+    if (w->column_count == TA_MOST_TABLE_COLUMNS)
+        ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes need more than the limit of %d columns", TA_MOST_TABLE_COLUMNS);
     ta_flow_append(w->flow, &w->columns, &w->column_count, &(column){heading, cells}, sizeof(column));
 }
 
@@ -267,8 +265,8 @@ static void gather(const writer *w, gathering *g, int row, const char *name, con
     for (; tried < g->count && strcmp(g->columns[g->next % g->count].name, name) != 0; tried++)
         g->next = (g->next + 1) % g->count;
     if (tried == g->count) {
-        if (g->count == MOST_COLUMNS)
-            ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes have more than the limit of %d names", MOST_COLUMNS);
+        if (g->count == TA_MOST_TABLE_COLUMNS)
+            ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes have more than the limit of %d names", TA_MOST_TABLE_COLUMNS);
         g->next = g->count;
         if (!ta_flow_ok(w->flow) || !ta_flow_append(w->flow, &g->columns, &g->count, &(column){name, new_cells(w)}, sizeof(column)))
             return;

@@ -76,6 +76,15 @@ static bool repeats_grid(ta_layer *const *layers, int i)
     return i > 0 && ta_grid_equal(&layers[i]->grid, &layers[i - 1]->grid);
 }
 
+/* As a scene's bands of 10 and 20 m do. Outlines are slow to move to another CRS. */
+static bool repeats_ground(ta_layer *const *layers, int i)
+{
+    if (i == 0 || !ta_grid_has_transform(&layers[i]->grid))
+        return false;
+    const ta_grid *before = &layers[i - 1]->grid, resized = ta_grid_resized(&layers[i]->grid, before->cols, before->rows);
+    return ta_grid_equal(&resized, before);
+}
+
 /* In another CRS, a grid that goes round the globe has the same outline wherever it starts. */
 static bool map_outline(ta_mapping *mapping, const ta_layer *layer, const ta_grid *to)
 {
@@ -200,7 +209,7 @@ static bool find_extent(ta_layer *const *layers, int count, const int *scenes, c
     const ta_layer *endless = NULL;
     ta_box *boxes = ta_flow_alloc(flow, (size_t)count, sizeof *boxes);
     for (int i = 0; boxes && i < count; i++)
-        if (repeats_grid(layers, i))
+        if (repeats_grid(layers, i) || (!must_line_up_with && repeats_ground(layers, i)))
             boxes[i] = boxes[i - 1];
         else if (!find_box(layers[i], base, must_line_up_with, &boxes[i], &endless))
             return false;

@@ -220,6 +220,15 @@ class Freezing(Case):
         save_rows("t.csv", rows, delimiter=";")
         self.refused(f"{self.CALL} --scenes t.csv -o x.tif", 1, "row 2, column grid")
 
+    def test_awkward_names_read_back(self):
+        feature = item("a", 1)[0]
+        feature["assets"].update({name: {"href": "a/nir.tif"} for name in ("QA", "date", "x_scale")})
+        feature["properties"].update({"time": 3, "red_offset": 4})
+        save([feature])
+        self.call("scenes --stac items.json -o t.csv")
+        call = "calc '[QA, date, x_scale, red + time + red_offset]' --mask clear"
+        self.same(self.compute(f"{call} --scenes t.csv"), self.compute(f"{call} --stac items.json"), 0)
+
     def test_json_is_not_a_table(self):
         save(item("a", 1))
         self.refused("composite red --scenes items.json --reduce max -o x.tif", 1, "--stac items.json")
