@@ -118,7 +118,8 @@ typedef struct ta_series_options {
     void *user;
     /** Only the scenes whose numbers, `year`, `month` and `day` make this formula true: "cloud < 20". */
     const char *where;
-    /** Like the bounds of `grid`, it passes over the scenes that are listed as outside it. It cuts nothing. */
+    /** Like the bounds of `grid`, it passes over the scenes that are listed as outside it. It cuts nothing.
+     */
     const ta_grid *area;
 } ta_series_options;
 
@@ -135,7 +136,7 @@ TA_API const ta_series *ta_scene_list_compile(const ta_scene_list *list, const c
 
 /** The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_series_scene {
-    int listed; /* its number in the list */
+    int listed;   /* its number in the list */
     ta_date date; /* in a pass, that of its earliest scene */
     const ta_inputs *inputs;
     const ta_expr *expr; /* over those, in their order */

@@ -59,7 +59,8 @@ typedef struct ta_input_options {
 typedef struct ta_named_input {
     const char *name, *source; /* a URL as it is shown, with no secrets */
     ta_layer *layer;
-    /** Unless it is a folder's: the whole file, its path or whole URL, and the band at which `layer` starts. */
+    /** Unless it is a folder's: the whole file, its path or whole URL, and the band at which `layer` starts.
+     */
     ta_layer *file;
     const char *path;
     int first_band;

@@ -26,16 +26,16 @@ typedef struct ta_raster_options {
     ta_status (*read)(uint64_t offset, void *buffer, size_t count, void *user, ta_error *err);
     void *user;
 
-    const ta_crs *crs; /* in place of the file's; the cells are not moved */
+    const ta_crs *crs;    /* in place of the file's; the cells are not moved */
     const char *variable; /* of a netCDF, Zarr, HDF or GRIB file; not needed if it has only one */
 } ta_raster_options;
 
 /**
  * A layer of all the bands of a raster, whose first bytes tell its format. `name` is its path, its URL
- * (see remote.h) or, with `bytes` or `read`, only for messages. Reads the header and sidecars now, and cells when the flow runs,
- * which fails if the file has changed since. An unchanged file that the flow, or one round it, has opened
- * with the same name and options is not read again. Formats other than TIFF, and folders such as Zarr's, need
- * `plugin` in the flow's options.
+ * (see remote.h) or, with `bytes` or `read`, only for messages. Reads the header and sidecars now, and cells
+ * when the flow runs, which fails if the file has changed since. An unchanged file that the flow, or one
+ * round it, has opened with the same name and options is not read again. Formats other than TIFF, and folders
+ * such as Zarr's, need `plugin` in the flow's options.
  */
 TA_API ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_options *options);
 
@@ -75,12 +75,12 @@ typedef struct ta_raster_info {
     ta_validity validity;
     int metadata_count;
     const ta_metadata_item *metadata; /* the dataset's; of two with one name, the later holds */
-    const char *variable; /* the one that was opened, or NULL */
+    const char *variable;             /* the one that was opened, or NULL */
 } ta_raster_info;
 
 /**
- * The items of a band that is a step of a time axis, in the terms of the CF conventions: a number, a text such as
- * "days since 1950-01-01", and the calendar if the file names one.
+ * The items of a band that is a step of a time axis, in the terms of the CF conventions: a number, a text
+ * such as "days since 1950-01-01", and the calendar if the file names one.
  */
 #define TA_TIME_VALUE_ITEM "TIME_VALUE"
 #define TA_TIME_UNITS_ITEM "TIME_UNITS"

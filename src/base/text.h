@@ -32,7 +32,7 @@ static inline bool ta_same_word(const char *a, const char *b)
 /* A table's headings are compared by these: in any letter case, and with spaces or dashes for underscores. */
 static inline char ta_heading_letter(char letter)
 {
-    return letter == ' ' || letter == '-' ? '_' : ta_lower(letter);
+    return (char)(letter == ' ' || letter == '-' ? '_' : ta_lower(letter));
 }
 
 /* Whether a table's cell is empty, NA, N/A, #N/A, NaN, null or a dash. */

@@ -103,8 +103,8 @@ ta_status ta_formula_for(ta_formulas *formulas, const ta_inputs *inputs, const t
     return TA_OK;
 }
 
-void ta_explain_mistake(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others, int count,
-                        ta_error *err)
+void ta_explain_mistake(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others,
+                        int count, ta_error *err)
 {
     ta_error better;
     if (count > 0 && inputs->count + count <= TA_MAX_EXPR_INPUTS &&

@@ -22,7 +22,7 @@ typedef struct {
 /* The flow of `inputs` owns the result, and they must not change afterwards. A mistake is TA_ERR_ARGUMENT. */
 ta_status ta_formula_for(ta_formulas *formulas, const ta_inputs *inputs, const ta_expr **out, ta_error *err);
 /* Rewrites the message of a mistake as if `others` were inputs too, so that it can suggest them. */
-void ta_explain_mistake(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others, int count,
-                        ta_error *err);
+void ta_explain_mistake(const ta_formulas *formulas, const ta_inputs *inputs, const char *const *others,
+                        int count, ta_error *err);
 
 #endif

@@ -225,12 +225,13 @@ static const char *band_meant(const ta_layer *file, ta_selectors given)
 {
     const ta_raster *raster = file && given.variable ? ta_layer_raster(file) : NULL;
     if (raster && !raster->has_variables && given.band != given.variable)
-        ta_flow_fail(file->flow, TA_ERR_ARGUMENT, "%s has no variables, and so none named \"%s\"", raster->name,
-                     given.variable);
+        ta_flow_fail(file->flow, TA_ERR_ARGUMENT, "%s has no variables, and so none named \"%s\"",
+                     raster->name, given.variable);
     return raster && raster->has_variables && given.band == given.variable ? NULL : given.band;
 }
 
-static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *variable, const char *nodata, const ta_crs *crs)
+static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char *variable,
+                           const char *nodata, const ta_crs *crs)
 {
     for (int i = 0; i < inputs->count; i++) {
         const ta_opened_input *other = &inputs->items[i];
@@ -238,9 +239,10 @@ static ta_layer *open_file(const ta_inputs *inputs, const char *path, const char
             other->input.file && same_variable(other->input.file, variable))
             return other->input.file;
     }
-    return ta_open_with_any_variable(
-        inputs->flow, path,
-        TA_OPTIONS(ta_raster_options, .nodata = nodata, .raw = inputs->options.raw, .crs = crs, .variable = variable));
+    return ta_open_with_any_variable(inputs->flow, path,
+                                     TA_OPTIONS(ta_raster_options, .nodata = nodata,
+                                                .raw = inputs->options.raw, .crs = crs,
+                                                .variable = variable));
 }
 
 static ta_layer *as_quality(ta_layer *layer)
@@ -318,10 +320,11 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     layer = with_overridden_scaling(inputs, layer, asset.name);
     if (!asset.is_declared)
         layer = rescaled(layer, asset.rescaling);
-    return ta_inputs_put(inputs, (ta_opened_input){{asset.name, shown_source(inputs->flow, asset.source, path), layer, file, path, first,
-                                                    date_of_file(file, path)},
-                                                   .nodata = nodata,
-                                                   .crs = crs ? crs : asset.crs});
+    return ta_inputs_put(inputs,
+                         (ta_opened_input){{asset.name, shown_source(inputs->flow, asset.source, path), layer,
+                                            file, path, first, date_of_file(file, path)},
+                                           .nodata = nodata,
+                                           .crs = crs ? crs : asset.crs});
 }
 
 /* Folders */

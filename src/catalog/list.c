@@ -34,7 +34,8 @@ static ta_status read_entry(const ta_scene_entry *given, ta_scene_entry *entry, 
                        ta_double_text(entry->time).text);
     const ta_bounds box = entry->footprint;
     if (!(box.y_min <= box.y_max && isfinite(box.x_min + box.x_max + box.y_min + box.y_max)))
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "a scene's footprint is not in the order west, south, east, north");
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "a scene's footprint is not in the order west, south, east, north");
     return ta_check_rescaling(entry->rescaling, err);
 }
 

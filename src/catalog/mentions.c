@@ -33,8 +33,8 @@ void ta_mentions_add(ta_mentions *m, const char *text)
         if (m->texts[i] == text)
             return;
     ta_error err;
-    if (text &&
-        ta_flow_accept(m->flow, ta_reserve(&m->texts, &m->capacity, m->count + 1, sizeof *m->texts, &err), &err))
+    if (text && ta_flow_accept(
+                    m->flow, ta_reserve(&m->texts, &m->capacity, m->count + 1, sizeof *m->texts, &err), &err))
         m->texts[m->count++] = text;
 }
 

@@ -1,10 +1,12 @@
-/* The names that formulas may use, found before any file tells what bands there are. It errs on the side of more. */
+/* The names that formulas may use, found before any file tells what bands there are. It errs on the side of
+ * more. */
 #ifndef TA_CATALOG_MENTIONS_H
 #define TA_CATALOG_MENTIONS_H
 
 #include "catalog/list.h"
 
-/* Where `name` stands as a word in `text`: as it is spelt if possible, or else in any letter case; or NULL. */
+/* Where `name` stands as a word in `text`: as it is spelt if possible, or else in any letter case; or NULL.
+ */
 const char *ta_find_word(const char *text, const char *name);
 
 /* Start it as {flow}, and free `texts` at the end. */

@@ -68,10 +68,11 @@ void ta_order_moments(ta_flow *flow, ta_moment *moments, int count, bool keep_or
             end++;
         const int days = join_pass(moments + start, end - start);
         if (days > 1 && !has_warned)
-            ta_flow_warn(flow,
-                         "the scenes of the pass \"%.100s\" are %d days apart, and are mosaicked as one. If they "
-                         "are not one overflight, rename the column `pass`",
-                         pass, days);
+            ta_flow_warn(
+                flow,
+                "the scenes of the pass \"%.100s\" are %d days apart, and are mosaicked as one. If they "
+                "are not one overflight, rename the column `pass`",
+                pass, days);
         has_warned |= days > 1;
         keep_order |= !moments[start].date.year;
     }

@@ -75,8 +75,9 @@ static void check_offset_applies(const ta_scene_plan *plan)
             applies |= takes_offset(&scene->entry, &scene->assets[k]);
     }
     if (!applies)
-        ta_flow_warn(plan->flow, "the offset option is for Sentinel-2's own numbers, and leaves these scenes as they "
-                                 "are: give --input-scale SCALE,OFFSET");
+        ta_flow_warn(plan->flow,
+                     "the offset option is for Sentinel-2's own numbers, and leaves these scenes as they "
+                     "are: give --input-scale SCALE,OFFSET");
 }
 
 /* Dates */
@@ -163,7 +164,8 @@ static void keep_needed(ta_scene_plan *plan, ta_chosen_scene *scene, const ta_me
         }
     for (int k = 0; k < whole->asset_count; k++)
         if (is_needed(plan, &part, &whole->assets[k], mentions))
-            ta_flow_append(plan->flow, &part.assets, &part.asset_count, &whole->assets[k], sizeof *part.assets);
+            ta_flow_append(plan->flow, &part.assets, &part.asset_count, &whole->assets[k],
+                           sizeof *part.assets);
     /* Even a formula that reads none needs the scene's place. */
     if (part.asset_count == 0 && whole->asset_count > 0 && !whole->entry.folder) {
         part.assets = whole->assets;
@@ -227,7 +229,8 @@ ta_scene_plan *ta_choose_scenes(const ta_scene_list *list, const char *formula,
 static void put_in_order(ta_scene_plan *plan)
 {
     ta_moment *moments = ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof *moments);
-    const ta_chosen_scene *listed = ta_flow_copy(plan->flow, plan->scenes, (size_t)plan->count, sizeof *listed);
+    const ta_chosen_scene *listed =
+        ta_flow_copy(plan->flow, plan->scenes, (size_t)plan->count, sizeof *listed);
     if (!moments || !listed)
         return;
     for (int i = 0; i < plan->count; i++)

@@ -47,8 +47,8 @@ void ta_keep_in_area(ta_scene_plan *plan);
 /* What the catalog says of an asset, or NULL. */
 const ta_grid *ta_listed_grid(const ta_scene_plan *plan, const ta_scene_entry *entry, const ta_asset *asset);
 /* That of the most grids, unless the options' `area` has one of theirs. Counts the different ones. */
-const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids, int count,
-                               int *distinct);
+const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids,
+                               int count, int *distinct);
 void ta_tell_of_crs(ta_flow *flow, const ta_crs *crs, int distinct);
 /* Gives `options` a CRS, if a catalog's grids would not meet without. */
 void ta_let_grids_meet(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids, int count,

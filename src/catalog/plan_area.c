@@ -76,7 +76,8 @@ static void keep_within(ta_scene_plan *plan, const ta_grid *grid)
     plan->count = kept;
 }
 
-/* Bounds with no CRS are in the output's, so that is chosen before they narrow the scenes. NULL if unknown. */
+/* Bounds with no CRS are in the output's, so that is chosen before they narrow the scenes. NULL if unknown.
+ */
 static const ta_crs *crs_of_scenes(ta_scene_plan *plan)
 {
     const ta_grid **grids = ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof(ta_grid *));
@@ -120,6 +121,6 @@ void ta_keep_in_area(ta_scene_plan *plan)
     else
         keep_within(plan, plan->grid_options.like);
     if (plan->out_of_area > 0 && plan->count > 0)
-        ta_flow_notice(plan->flow, "%d of %d scenes lie outside the area, and are not opened", plan->out_of_area,
-                       plan->out_of_area + plan->count);
+        ta_flow_notice(plan->flow, "%d of %d scenes lie outside the area, and are not opened",
+                       plan->out_of_area, plan->out_of_area + plan->count);
 }

@@ -30,8 +30,8 @@ static bool is_commoner(tally a, tally b)
     return a.count != b.count ? a.count > b.count : strcmp(ta_crs_name(a.crs), ta_crs_name(b.crs)) < 0;
 }
 
-const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids, int count,
-                               int *distinct)
+const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids,
+                               int count, int *distinct)
 {
     tally *tallies = NULL, best = {0};
     *distinct = 0;
@@ -39,7 +39,8 @@ const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const t
         int k = 0;
         while (k < *distinct && !ta_crs_equal(tallies[k].crs, grids[i]->crs))
             k++;
-        if (k == *distinct && !ta_flow_append(flow, &tallies, distinct, &(tally){grids[i]->crs, 0}, sizeof best))
+        if (k == *distinct &&
+            !ta_flow_append(flow, &tallies, distinct, &(tally){grids[i]->crs, 0}, sizeof best))
             return NULL;
         tallies[k].count++;
     }
@@ -53,8 +54,8 @@ const ta_crs *ta_commonest_crs(ta_flow *flow, const ta_scene_plan *plan, const t
 
 void ta_tell_of_crs(ta_flow *flow, const ta_crs *crs, int distinct)
 {
-    ta_flow_notice(flow, "the scenes are in %d CRSs, and the result is in %s: --crs chooses another", distinct,
-                   ta_crs_name(crs));
+    ta_flow_notice(flow, "the scenes are in %d CRSs, and the result is in %s: --crs chooses another",
+                   distinct, ta_crs_name(crs));
 }
 
 static bool all_line_up(ta_flow *flow, const ta_grid *const *grids, int count)
@@ -105,7 +106,8 @@ static bool list_grids(const ta_scene_plan *plan, listed_grids *all)
         const ta_listed_scene *scene = &plan->scenes[i].needed;
         for (int k = scene->entry.folder || !scene->asset_count ? -1 : 0; k < scene->asset_count; k++) {
             all->scenes[all->count] = i;
-            if (!(all->grids[all->count++] = ta_listed_grid(plan, &scene->entry, k < 0 ? NULL : &scene->assets[k])))
+            if (!(all->grids[all->count++] =
+                      ta_listed_grid(plan, &scene->entry, k < 0 ? NULL : &scene->assets[k])))
                 return false;
         }
     }
@@ -142,7 +144,8 @@ static ta_window window_on(const ta_scene_plan *plan, const ta_grid *grid)
         return (ta_window){0};
     /* A few points are enough for a scene that bends little, with half a cell of it to spare. */
     if (onto.projection && onto.turn == 0 && ta_mapping_bound(&onto, ta_grid_window(grid), &box)) {
-        const double margin = 1 + (box.right - box.left + box.bottom - box.top) / TA_MIN_OF(grid->cols, grid->rows);
+        const double margin =
+            1 + (box.right - box.left + box.bottom - box.top) / TA_MIN_OF(grid->cols, grid->rows);
         return ta_box_cells(box, margin, margin, ta_grid_window(plan->grid));
     }
     return ta_mapping_init(&back, plan->flow, plan->grid, grid, "a scene")

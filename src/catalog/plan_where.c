@@ -65,7 +65,8 @@ static ta_status make_column(const ta_scene_plan *plan, const char *name, ta_til
 }
 
 /* `tiles` has room for the columns and the result, which the caller releases. */
-static ta_status evaluate(const columns *c, const ta_expr *expr, ta_tile **tiles, double *truths, ta_error *err)
+static ta_status evaluate(const columns *c, const ta_expr *expr, ta_tile **tiles, double *truths,
+                          ta_error *err)
 {
     if (ta_expr_band_count(expr) != 1)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "`where` takes one condition: join several with && or ||");
@@ -91,11 +92,13 @@ static bool find_truths(ta_scene_plan *plan, double *truths)
         return false;
     ta_expr *expr;
     ta_error err;
-    const ta_status status = ta_expr_compile(plan->options.where, c.names, c.count,
-                                             TA_OPTIONS(ta_expr_options, .notice = warn, .user = flow), &expr, &err);
+    const ta_status status =
+        ta_expr_compile(plan->options.where, c.names, c.count,
+                        TA_OPTIONS(ta_expr_options, .notice = warn, .user = flow), &expr, &err);
     if (status != TA_OK)
         return ta_flow_fail(flow, status == TA_ERR_MEMORY ? status : TA_ERR_ARGUMENT,
-                            "%s\nThat is in `where`, which takes a scene's numbers and not its cells.", err.message);
+                            "%s\nThat is in `where`, which takes a scene's numbers and not its cells.",
+                            err.message);
     ta_flow_accept(flow, evaluate(&c, expr, tiles, truths, &err), &err);
     for (int i = 0; i <= c.count; i++)
         ta_tile_release(tiles[i]);
@@ -115,8 +118,8 @@ void ta_keep_where(ta_scene_plan *plan)
             plan->scenes[kept++] = plan->scenes[i];
     }
     if (unknown > 0)
-        ta_flow_notice(plan->flow, "%d of %d scenes lack a number that `where` needs, and are left out", unknown,
-                       plan->count);
+        ta_flow_notice(plan->flow, "%d of %d scenes lack a number that `where` needs, and are left out",
+                       unknown, plan->count);
     plan->unwanted = plan->count - kept;
     plan->count = kept;
 }

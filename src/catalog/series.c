@@ -28,7 +28,8 @@ typedef struct {
 
 static ta_date add_folder(const compilation *c, ta_inputs *inputs, const ta_scene_entry *entry)
 {
-    ta_scene_options wanted = {sizeof wanted, c->plan->folders.sensor ? c->plan->folders.sensor : entry->sensor,
+    ta_scene_options wanted = {sizeof wanted,
+                               c->plan->folders.sensor ? c->plan->folders.sensor : entry->sensor,
                                .has_offset = c->plan->folders.has_offset, .offset = c->plan->folders.offset};
     /* With one of Sentinel-2's two offsets known, the preset has nothing to assume. */
     const ta_rescaling given = entry->rescaling;
@@ -153,8 +154,8 @@ static bool may_name_bands(const ta_chosen_scene *scene)
     return are_own && scene->needed.asset_count < scene->whole.asset_count;
 }
 
-static void refuse_formula(compilation *c, const ta_inputs *inputs, const ta_listed_scene *whole, ta_status status,
-                           ta_error *err)
+static void refuse_formula(compilation *c, const ta_inputs *inputs, const ta_listed_scene *whole,
+                           ta_status status, ta_error *err)
 {
     const char **others = NULL;
     int count = 0;
@@ -165,7 +166,8 @@ static void refuse_formula(compilation *c, const ta_inputs *inputs, const ta_lis
         ta_explain_mistake(&c->formulas, inputs, others, count, err);
     if (c->series->count == 0)
         ta_flow_fail(c->flow, status, "%s", err->message);
-    ta_flow_fail(c->flow, status, "%s\nThat is in the scene of %s.", err->message, ta_listed_scene_label(whole).text);
+    ta_flow_fail(c->flow, status, "%s\nThat is in the scene of %s.", err->message,
+                 ta_listed_scene_label(whole).text);
 }
 
 static void take_scene(compilation *c, const ta_chosen_scene *chosen)
@@ -296,15 +298,19 @@ static const ta_series *compile(const ta_scene_plan *plan, ta_flow *flow, ta_win
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the formula is missing");
     const ta_chosen_scene **scenes = NULL;
     int count = 0;
-    for (int i = ta_scene_plan_next(plan, window, 0); i < plan->count; i = ta_scene_plan_next(plan, window, i + 1))
-        ta_flow_append(flow, &scenes, &count, &(const ta_chosen_scene *){&plan->scenes[i]}, sizeof(ta_chosen_scene *));
+    for (int i = ta_scene_plan_next(plan, window, 0); i < plan->count;
+         i = ta_scene_plan_next(plan, window, i + 1))
+        ta_flow_append(flow, &scenes, &count, &(const ta_chosen_scene *){&plan->scenes[i]},
+                       sizeof(ta_chosen_scene *));
     ta_series *series = ta_flow_alloc(flow, 1, sizeof *series);
     if (!ta_flow_ok(flow))
         return NULL;
     *series = (ta_series){flow, ta_flow_alloc(flow, (size_t)count, sizeof *series->scenes), .grid = *grid,
                           .has_score = plan->options.score != NULL};
-    compilation c = {plan, flow, .formulas = {.text = plan->formula, .mask = plan->options.mask, .score = plan->options.score},
-                     .series = series};
+    compilation c = {
+        plan, flow,
+        .formulas = {.text = plan->formula, .mask = plan->options.mask, .score = plan->options.score},
+        .series = series};
     take_scenes(&c, scenes, count);
     if (series->count == 0)
         return ta_refuse_no_scenes(flow, plan, c.skipped, c.out_of_dates);
@@ -328,8 +334,9 @@ const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow,
     if (!plan || !ta_flow_ok(flow))
         return NULL;
     if (!plan->grid || !ta_flow_is_within(flow, plan->flow) || ta_window_is_empty(window))
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT,
-                            "ta_scene_plan_compile needs a plan with a grid, its flow or a scope of that, and a window");
+        return ta_flow_fail(
+            flow, TA_ERR_ARGUMENT,
+            "ta_scene_plan_compile needs a plan with a grid, its flow or a scope of that, and a window");
     const ta_grid part = ta_grid_of_window(plan->grid, window);
     const double *t = part.transform;
     ta_grid_options grid = {sizeof grid, .resampling = plan->grid_options.resampling,

@@ -21,8 +21,11 @@ static ta_layer *merged(const ta_series *series, ta_layer *scenes, const int *po
 {
     ta_layer **pieces = ta_flow_alloc(series->flow, (size_t)count, sizeof(ta_layer *));
     for (int i = 0; pieces && i < count; i++)
-        pieces[count - 1 - i] = ta_layer_with_clear_as_nodata(ta_layer_holding_scene(scenes, &(int){positions[i]}));
-    return !pieces ? NULL : count == 1 ? pieces[0] : ta_layer_mosaic(ta_layer_union(pieces, count), series->has_score);
+        pieces[count - 1 - i] =
+            ta_layer_with_clear_as_nodata(ta_layer_holding_scene(scenes, &(int){positions[i]}));
+    return !pieces      ? NULL
+           : count == 1 ? pieces[0]
+                        : ta_layer_mosaic(ta_layer_union(pieces, count), series->has_score);
 }
 
 typedef int order_fn(const ta_opened_scene *a, const ta_opened_scene *b);
@@ -49,7 +52,8 @@ static ta_layer *merge_equal(const ta_series *series, ta_layer *scenes, order_fn
         return NULL;
     for (int i = 0; i < count; i++)
         positions[i] = i;
-    qsort_r(positions, (size_t)count, sizeof *positions, compare_positions, &(sorting){series->scenes, order});
+    qsort_r(positions, (size_t)count, sizeof *positions, compare_positions,
+            &(sorting){series->scenes, order});
     for (int start = 0, end = 0; start < count; start = end) {
         while (end < count && order(&series->scenes[positions[start]], &series->scenes[positions[end]]) == 0)
             end++;

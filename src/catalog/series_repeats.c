@@ -77,7 +77,9 @@ static void find_twins(const ta_series *series, uint64_t (*key_of)(const ta_open
     for (int i = 1; i < series->count; i++)
         for (int k = TA_MAX_OF(i - NEIGHBOURS, 0); k < i && !twins[keys[i].scene]; k++) {
             const ta_opened_scene *earlier = &series->scenes[keys[k].scene];
-            if (keys[k].key == keys[i].key && earlier->scene.merged != series->scenes[keys[i].scene].scene.merged && (!agree || agree(earlier, &series->scenes[keys[i].scene])))
+            if (keys[k].key == keys[i].key &&
+                earlier->scene.merged != series->scenes[keys[i].scene].scene.merged &&
+                (!agree || agree(earlier, &series->scenes[keys[i].scene])))
                 twins[keys[i].scene] = earlier;
         }
 }

@@ -1,6 +1,7 @@
 #include "catalog/table.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tilealg/crs.h>
@@ -10,7 +11,8 @@
 #include "base/text.h"
 #include "layer/grid.h"
 
-const char *const ta_trait_headings[] = {"scale", "offset", "nodata", "saturated", "grid", "unit", "quality", "crs"};
+const char *const ta_trait_headings[] = {"scale", "offset", "nodata",  "saturated",
+                                         "grid",  "unit",   "quality", "crs"};
 const char *const ta_field_headings[] = {"id",   "date",  "time", "pass",  "sensor",   "scene",
                                          "west", "south", "east", "north", "declared", "aliases"};
 
@@ -44,22 +46,20 @@ bool ta_names_a_raster(const char *cell)
 
 const char *ta_table_format(ta_flow *flow, const char *format, ...)
 {
-    va_list args, again;
+    char *text = NULL;
+    va_list args;
     va_start(args, format);
-    va_copy(again, args);
-    char brief[256];
-    ta_vformat(brief, sizeof brief, format, args);
-    const bool is_cut = strlen(brief) == sizeof brief - 1;
+    const locale_t previous = ta_enter_c_locale();
+    const bool is_made = vasprintf(&text, format, args) >= 0;
+    ta_leave_c_locale(previous);
     va_end(args);
-    va_start(args, format);
-    /* No locale writes a number in fewer bytes than C's does. */
-    const size_t size = (is_cut ? (size_t)vsnprintf(NULL, 0, format, args) : strlen(brief)) + 1;
-    char *text = ta_flow_alloc(flow, size, 1);
-    if (text)
-        ta_vformat(text, size, format, again);
-    va_end(again);
-    va_end(args);
-    return text ? text : "";
+    if (!is_made) {
+        ta_flow_fail(flow, TA_ERR_MEMORY, "out of memory");
+        return "";
+    }
+    const char *kept = ta_flow_copy_text(flow, text);
+    free(text);
+    return kept ? kept : "";
 }
 
 /* Grids */
@@ -79,9 +79,10 @@ const char *ta_grid_as_text(ta_flow *flow, const ta_grid *grid)
     if (!crs)
         return NULL;
     const double *t = grid->transform;
-    const char *skew = t[2] == 0 && t[4] == 0 ? ""
-                                              : ta_table_format(flow, " skewed by %s %s", ta_double_text(t[2]).text,
-                                                                ta_double_text(t[4]).text);
+    const char *skew =
+        t[2] == 0 && t[4] == 0
+            ? ""
+            : ta_table_format(flow, " skewed by %s %s", ta_double_text(t[2]).text, ta_double_text(t[4]).text);
     return ta_table_format(flow, "%d x %d cells of %s x %s from %s %s%s in %s", grid->cols, grid->rows,
                            ta_double_text(t[1]).text, ta_double_text(-t[5]).text, ta_double_text(t[0]).text,
                            ta_double_text(t[3]).text, skew, crs);
@@ -119,9 +120,11 @@ ta_status ta_grid_from_text(ta_flow *flow, const char *text, ta_grid *out, ta_er
                    take_number(&text, "from", &t[0]) && take_number(&text, "", &t[3]);
     if (is_grid && take_word(&text, "skewed by"))
         is_grid = take_number(&text, "", &t[2]) && take_number(&text, "", &t[4]);
-    if (!is_grid || !take_word(&text, "in") || !(cols >= 1 && cols <= TA_MAX_SIDE && rows >= 1 && rows <= TA_MAX_SIDE))
-        return TA_FAIL(err, TA_ERR_FORMAT,
-                       "is not a grid such as \"1098 x 1098 cells of 100 x 100 from 600000 5700000 in EPSG:32631\"");
+    if (!is_grid || !take_word(&text, "in") ||
+        !(cols >= 1 && cols <= TA_MAX_SIDE && rows >= 1 && rows <= TA_MAX_SIDE))
+        return TA_FAIL(
+            err, TA_ERR_FORMAT,
+            "is not a grid such as \"1098 x 1098 cells of 100 x 100 from 600000 5700000 in EPSG:32631\"");
     out->cols = (int)cols;
     out->rows = (int)rows;
     t[5] = -t[5];
@@ -142,6 +145,6 @@ bool ta_time_from_text(const char *text, double *out)
     const bool is_late = take_word(&text, "pm"), is_of_twelve = is_late || take_word(&text, "am");
     take_word(&text, "z");
     *out = 3600 * (is_of_twelve ? fmod(hour, 12) + 12 * is_late : hour) + 60 * minute + second;
-    return !*text && hour >= 0 && hour < (is_of_twelve ? 13 : 24) && minute >= 0 && minute < 60 && second >= 0 &&
-           second < 61 && hour == floor(hour) && minute == floor(minute);
+    return !*text && hour >= 0 && hour < (is_of_twelve ? 13 : 24) && minute >= 0 && minute < 60 &&
+           second >= 0 && second < 61 && hour == floor(hour) && minute == floor(minute);
 }

@@ -56,6 +56,7 @@ const char *ta_crs_as_text(ta_flow *flow, const ta_crs *crs);
 bool ta_time_from_text(const char *text, double *out);
 
 /* Text that the flow owns; "" after failing it. */
-const char *ta_table_format(ta_flow *flow, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
+const char *ta_table_format(ta_flow *flow, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
 
 #endif

@@ -31,8 +31,9 @@ int ta_table_row_number(const ta_table_layout *l, int row)
 
 ta_status ta_refuse_cell(const ta_table_layout *l, int row, int column, const char *problem, ta_error *err)
 {
-    return TA_FAIL(err, TA_ERR_FORMAT, "%s, row %d, column %s: \"%.200s\" %s", l->shown, ta_table_row_number(l, row),
-                   l->table.headings[column], ta_url_shown(ta_table_cell(l, row, column)).text, problem);
+    return TA_FAIL(err, TA_ERR_FORMAT, "%s, row %d, column %s: \"%.200s\" %s", l->shown,
+                   ta_table_row_number(l, row), l->table.headings[column],
+                   ta_url_shown(ta_table_cell(l, row, column)).text, problem);
 }
 
 ta_status ta_table_number(const ta_table_layout *l, int row, int column, double *out, ta_error *err)
@@ -41,7 +42,8 @@ ta_status ta_table_number(const ta_table_layout *l, int row, int column, double 
     *out = NAN;
     if (text && l->table.read_number)
         return l->table.read_number(row, column, l->table.user, out, err);
-    return !text || ta_parse_double(text, out) ? TA_OK : ta_refuse_cell(l, row, column, "is not a number", err);
+    return !text || ta_parse_double(text, out) ? TA_OK
+                                               : ta_refuse_cell(l, row, column, "is not a number", err);
 }
 
 const char *ta_table_locate(const ta_table_layout *l, const char *cell)
@@ -63,7 +65,8 @@ const char *ta_table_locate(const ta_table_layout *l, const char *cell)
         *mark = '/';
     if (!slash || *given == '/')
         return given;
-    const char *beside = ta_table_format(l->flow, "%.*s%s", (int)(slash + 1 - l->table.name), l->table.name, given);
+    const char *beside =
+        ta_table_format(l->flow, "%.*s%s", (int)(slash + 1 - l->table.name), l->table.name, given);
     return ta_source_exists(beside) || !ta_source_exists(given) ? beside : given;
 }
 
@@ -72,7 +75,8 @@ const char *ta_table_locate(const ta_table_layout *l, const char *cell)
 /* Whether `heading` is NAME_SUFFIX, or with no name SUFFIX alone. */
 static bool is_heading(const char *heading, const char *name, const char *suffix, bool exactly)
 {
-    for (const char *const *part = (const char *[]){name ? name : "", name ? "_" : "", suffix, NULL}; *part; part++)
+    for (const char *const *part = (const char *[]){name ? name : "", name ? "_" : "", suffix, NULL}; *part;
+         part++)
         for (const char *letter = *part; *letter; letter++, heading++)
             if (exactly ? *heading != *letter : ta_heading_letter(*heading) != ta_heading_letter(*letter))
                 return false;
@@ -84,7 +88,8 @@ static bool has_twin(const ta_table_layout *l, const char *name)
 {
     int alike = 0;
     for (int column = 0; name && l->is_full && column < l->table.column_count; column++)
-        alike += ta_same_word(l->table.headings[column], name) || is_heading(l->table.headings[column], name, "file", false);
+        alike += ta_same_word(l->table.headings[column], name) ||
+                 is_heading(l->table.headings[column], name, "file", false);
     return alike > 1;
 }
 
@@ -116,7 +121,8 @@ static const char *name_before(const ta_table_layout *l, int column, const char 
                : NULL;
 }
 
-/* A name as the formulas spell it, since a spreadsheet's may be in any letter case. NULL if they don't use it. */
+/* A name as the formulas spell it, since a spreadsheet's may be in any letter case. NULL if they don't use
+ * it. */
 static const char *as_spelt(const ta_table_layout *l, const char *name)
 {
     const char *found = ta_find_word(l->words, name);
@@ -164,7 +170,8 @@ static void find_fields(ta_table_layout *l)
     int *fields = l->fields;
     l->is_full = take_column(l, NULL, "pass") >= 0 || take_column(l, NULL, "declared") >= 0;
     for (ta_field field = 0; field < TA_FIELDS; field++)
-        fields[field] = l->is_full || field == TA_FIELD_FOLDER ? take_column(l, NULL, ta_field_headings[field]) : -1;
+        fields[field] =
+            l->is_full || field == TA_FIELD_FOLDER ? take_column(l, NULL, ta_field_headings[field]) : -1;
     for (const char *const *name = dates; *name && fields[TA_FIELD_DATE] < 0; name++)
         fields[TA_FIELD_DATE] = take_column(l, NULL, *name);
     /* Times of day alone date nothing, and dates there are no times. */
@@ -197,7 +204,8 @@ static void add_column(ta_table_layout *l, ta_named_column **to, int *count, con
 {
     const char *spelt = as_spelt(l, name);
     l->taken[column] = true;
-    ta_flow_append(l->flow, to, count, &(ta_named_column){spelt ? spelt : name, .column = column}, sizeof **to);
+    ta_flow_append(l->flow, to, count, &(ta_named_column){spelt ? spelt : name, .column = column},
+                   sizeof **to);
 }
 
 static void find_definitions(ta_table_layout *l)
@@ -218,16 +226,19 @@ static void find_assets(ta_table_layout *l)
 {
     const char *scaled = NULL;
     for (int column = 0; column < l->table.column_count && ta_flow_ok(l->flow); column++) {
-        const char *marked = name_before(l, column, "_file"), *name = marked ? marked : l->table.headings[column];
+        const char *marked = name_before(l, column, "_file"),
+                   *name = marked ? marked : l->table.headings[column];
         if (l->taken[column] || !(marked || any_cell(l, column, ta_names_a_raster)))
             continue;
         add_column(l, &l->assets, &l->asset_count, name, column);
         if (l->asset_count > TA_MAX_EXPR_INPUTS)
-            ta_flow_fail(l->flow, TA_ERR_LIMIT, "%s has more than the limit of %d columns of files", l->shown, TA_MAX_EXPR_INPUTS);
+            ta_flow_fail(l->flow, TA_ERR_LIMIT, "%s has more than the limit of %d columns of files", l->shown,
+                         TA_MAX_EXPR_INPUTS);
         if (!ta_flow_ok(l->flow))
             return;
         ta_named_column *asset = &l->assets[l->asset_count - 1];
-        asset->is_optional = l->is_full || (any_cell(l, column, ta_is_url) && !any_cell(l, column, is_raster_file));
+        asset->is_optional =
+            l->is_full || (any_cell(l, column, ta_is_url) && !any_cell(l, column, is_raster_file));
         bool is_scaled = false;
         for (ta_trait trait = 0; trait < TA_TRAITS; trait++) {
             asset->traits[trait] = take_column(l, name, ta_trait_headings[trait]);
@@ -251,8 +262,8 @@ static void find_numbers(ta_table_layout *l)
         const char *heading = l->table.headings[column], *marked = name_before(l, column, "_number");
         const char *name = marked ? marked : heading;
         /* Formulas may use the scale and the offset too. */
-        const bool is_free = !l->taken[column] || column == l->traits[TA_TRAIT_SCALE] ||
-                             column == l->traits[TA_TRAIT_OFFSET];
+        const bool is_free =
+            !l->taken[column] || column == l->traits[TA_TRAIT_SCALE] || column == l->traits[TA_TRAIT_OFFSET];
         if (!*name || !is_free)
             continue;
         const bool was_taken = l->taken[column];
@@ -263,10 +274,11 @@ static void find_numbers(ta_table_layout *l)
         } else if (!was_taken && !is_frozen &&
                    (ta_has_part(heading, "scale") || ta_has_part(heading, "offset") ||
                     (l->fields[TA_FIELD_DATE] < 0 && ta_has_part(heading, "date")))) {
-            ta_flow_warn(l->flow,
-                         "%s: the column \"%s\" is not read. The headings are date, scale, offset, NAME_scale "
-                         "and NAME_offset",
-                         l->shown, heading);
+            ta_flow_warn(
+                l->flow,
+                "%s: the column \"%s\" is not read. The headings are date, scale, offset, NAME_scale "
+                "and NAME_offset",
+                l->shown, heading);
         }
     }
 }
@@ -292,8 +304,10 @@ static void refuse_headings(const ta_table_layout *l)
         ta_format(headings + used, sizeof headings - used, "%s%s", column ? ", " : "",
                   ta_url_shown(l->table.headings[column]).text);
     }
-    ta_flow_fail(l->flow, TA_ERR_FORMAT, "%s has no column of .tif files, and %s. Its header is row %d: %s", l->shown,
-                 ta_is_url(l->table.name) ? "a table at a URL cannot name folders" : "none named \"scene\" for folders",
+    ta_flow_fail(l->flow, TA_ERR_FORMAT, "%s has no column of .tif files, and %s. Its header is row %d: %s",
+                 l->shown,
+                 ta_is_url(l->table.name) ? "a table at a URL cannot name folders"
+                                          : "none named \"scene\" for folders",
                  ta_table_row_number(l, -1), headings);
 }
 

@@ -37,7 +37,8 @@ ta_status ta_table_number(const ta_table_layout *layout, int row, int column, do
 /* As people count it. The header is row -1. */
 int ta_table_row_number(const ta_table_layout *layout, int row);
 /* "NAME, row N, column HEADING: "CELL" <problem>" */
-ta_status ta_refuse_cell(const ta_table_layout *layout, int row, int column, const char *problem, ta_error *err);
+ta_status ta_refuse_cell(const ta_table_layout *layout, int row, int column, const char *problem,
+                         ta_error *err);
 /* What a path in a cell names. From a remote table that is always a URL. NULL after failing the flow. */
 const char *ta_table_locate(const ta_table_layout *layout, const char *cell);
 

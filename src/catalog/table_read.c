@@ -30,14 +30,17 @@ static double number_in(const reader *r, int column)
 {
     double value;
     ta_error err;
-    return ta_flow_accept(r->list->flow, ta_table_number(r->layout, r->row, column, &value, &err), &err) ? value : NAN;
+    return ta_flow_accept(r->list->flow, ta_table_number(r->layout, r->row, column, &value, &err), &err)
+               ? value
+               : NAN;
 }
 
 static bool says_yes(const reader *r, int column)
 {
     const char *text = text_in(r, column);
     const bool is_yes = ta_same_word(text, "yes") || ta_same_word(text, "true") || ta_same_word(text, "1");
-    if (text && !is_yes && !ta_same_word(text, "no") && !ta_same_word(text, "false") && !ta_same_word(text, "0"))
+    if (text && !is_yes && !ta_same_word(text, "no") && !ta_same_word(text, "false") &&
+        !ta_same_word(text, "0"))
         refuse(r, column, "is neither yes nor no");
     return is_yes;
 }
@@ -66,16 +69,19 @@ static const ta_grid *grid_in(const reader *r, int column, ta_grid *grid)
 static ta_rescaling scaling_in(const reader *r, const int *columns)
 {
     const ta_table_layout *l = r->layout;
-    const ta_scaling scaling = {number_in(r, columns[TA_TRAIT_SCALE]), number_in(r, columns[TA_TRAIT_OFFSET])};
+    const ta_scaling scaling = {number_in(r, columns[TA_TRAIT_SCALE]),
+                                number_in(r, columns[TA_TRAIT_OFFSET])};
     for (ta_trait k = TA_TRAIT_SCALE; k <= TA_TRAIT_OFFSET && !l->is_full; k++)
         if (columns[k] >= 0 && isnan(k ? scaling.offset : scaling.scale) && ta_flow_ok(l->flow))
-            ta_flow_warn(l->flow, "%s, row %d: %s is empty, so the files' own tags hold: fill it in if they are wrong",
+            ta_flow_warn(l->flow,
+                         "%s, row %d: %s is empty, so the files' own tags hold: fill it in if they are wrong",
                          l->shown, ta_table_row_number(l, r->row), l->table.headings[columns[k]]);
     if (scaling.scale == 0)
         refuse(r, columns[TA_TRAIT_SCALE], "cannot be a scale");
     if (scaling.offset == -1000 && scaling.scale != 1)
-        refuse(r, columns[TA_TRAIT_OFFSET],
-               "is Sentinel-2's offset before scaling. A value here is stored * scale + offset, so write -0.1");
+        refuse(
+            r, columns[TA_TRAIT_OFFSET],
+            "is Sentinel-2's offset before scaling. A value here is stored * scale + offset, so write -0.1");
     return (ta_rescaling){!isnan(scaling.scale), !isnan(scaling.offset), scaling.scale, scaling.offset};
 }
 
@@ -83,7 +89,8 @@ static ta_rescaling scaling_in(const reader *r, const int *columns)
 static const char *nodata_in(const reader *r, int column)
 {
     const char *cell = ta_table_cell(r->layout, r->row, column), *digits = cell + (*cell == '-');
-    if (ta_same_word(cell, "nan") || ta_same_word(cell, "none") || (*digits && !digits[strspn(digits, "0123456789")]))
+    if (ta_same_word(cell, "nan") || ta_same_word(cell, "none") ||
+        (*digits && !digits[strspn(digits, "0123456789")]))
         return cell;
     const double value = number_in(r, column);
     return isnan(value) ? NULL : ta_flow_copy_text(r->list->flow, ta_double_text(value).text);
@@ -184,7 +191,8 @@ static void add_row(reader *r)
     add_aliases(r, scene, fields[TA_FIELD_ALIASES]);
     for (int k = 0; k < l->definition_count; k++)
         if (text_in(r, l->definitions[k].column))
-            ta_scene_list_add_definition(r->list, scene, l->definitions[k].name, text_in(r, l->definitions[k].column));
+            ta_scene_list_add_definition(r->list, scene, l->definitions[k].name,
+                                         text_in(r, l->definitions[k].column));
 }
 
 static ta_status read_table(const ta_scene_table *given, ta_scene_table *table, ta_error *err)
@@ -197,19 +205,22 @@ static ta_status read_table(const ta_scene_table *given, ta_scene_table *table, 
     if (!is_whole)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "a table of scenes needs headings, rows and cells");
     if (table->row_count > TA_MAX_SCENES)
-        return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d scenes", ta_url_shown(table->name).text,
-                       TA_MAX_SCENES);
+        return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d scenes",
+                       ta_url_shown(table->name).text, TA_MAX_SCENES);
     if (table->column_count > TA_MOST_TABLE_COLUMNS)
-        return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d columns", ta_url_shown(table->name).text,
-                       TA_MOST_TABLE_COLUMNS);
+        return TA_FAIL(err, TA_ERR_LIMIT, "%s has more than the limit of %d columns",
+                       ta_url_shown(table->name).text, TA_MOST_TABLE_COLUMNS);
     return TA_OK;
 }
 
 void ta_scene_list_add_table(ta_scene_list *list, const ta_scene_table *table)
 {
-    ta_table_layout layout = {.flow = list ? list->flow : NULL};
+    if (!list)
+        return;
+    ta_table_layout layout = {.flow = list->flow};
     ta_error err;
-    if (!ta_flow_ok(layout.flow) || !ta_flow_accept(layout.flow, read_table(table, &layout.table, &err), &err))
+    if (!ta_flow_ok(layout.flow) ||
+        !ta_flow_accept(layout.flow, read_table(table, &layout.table, &err), &err))
         return;
     const ta_url_text shown = ta_url_shown(layout.table.name);
     layout.shown = shown.text;

@@ -29,7 +29,8 @@ typedef struct {
 
 /* Rows */
 
-static void join(ta_flow *flow, void *array_pointer, int *count, const void *more, int more_count, size_t size)
+static void join(ta_flow *flow, void *array_pointer, int *count, const void *more, int more_count,
+                 size_t size)
 {
     char *items, *all = more_count ? ta_flow_alloc(flow, (size_t)*count + (size_t)more_count, size) : NULL;
     memcpy(&items, array_pointer, sizeof items);
@@ -54,7 +55,8 @@ static void describe_folder(const writer *w, ta_scene_entry *entry)
         entry->sensor = parts.product->sensor;
     if (parts.date.year && (!entry->date.year || entry->date_is_guess))
         entry->date = parts.date;
-    if (wanted.has_offset && parts.product->offset_varies && !parts.fills_range && !entry->rescaling.has_offset) {
+    if (wanted.has_offset && parts.product->offset_varies && !parts.fills_range &&
+        !entry->rescaling.has_offset) {
         entry->rescaling.has_offset = true;
         entry->rescaling.offset = wanted.offset;
     }
@@ -65,7 +67,8 @@ static ta_listed_scene row_of(const writer *w, const ta_listed_scene *scene)
     const ta_listed_scene *shared = &w->plan->shared;
     ta_listed_scene row = *scene;
     join(w->flow, &row.assets, &row.asset_count, shared->assets, shared->asset_count, sizeof *row.assets);
-    join(w->flow, &row.numbers, &row.number_count, shared->numbers, shared->number_count, sizeof *row.numbers);
+    join(w->flow, &row.numbers, &row.number_count, shared->numbers, shared->number_count,
+         sizeof *row.numbers);
     join(w->flow, &row.definitions, &row.definition_count, shared->definitions, shared->definition_count,
          sizeof *row.definitions);
     if (row.entry.folder)
@@ -84,7 +87,8 @@ static const char *number_text(const writer *w, double value)
 static const char *source_text(writer *w, const char *source)
 {
     if (!ta_is_url(source))
-        return source && *source != '/' && w->folder ? ta_table_format(w->flow, "%s/%s", w->folder, source) : source;
+        return source && *source != '/' && w->folder ? ta_table_format(w->flow, "%s/%s", w->folder, source)
+                                                     : source;
     const char *band = ta_url_band(source);
     char url[TA_LONGEST_URL];
     ta_format(url, sizeof url, "%.*s", (int)(band ? (size_t)(band - source) : strlen(source)), source);
@@ -154,7 +158,8 @@ static const char *field_text(writer *w, const ta_listed_scene *scene, ta_field 
     case TA_FIELD_DATE:
         return entry->date.year ? ta_flow_copy_text(w->flow, ta_date_text(entry->date).text) : NULL;
     case TA_FIELD_TIME: /* a spreadsheet would save a time with a fraction without its hour */
-        return entry->has_time ? ta_table_format(w->flow, "%02d:%02d:%02d", minute / 60, minute % 60, second - 60 * minute)
+        return entry->has_time ? ta_table_format(w->flow, "%02d:%02d:%02d", minute / 60, minute % 60,
+                                                 second - 60 * minute)
                                : NULL;
     case TA_FIELD_PASS:
         return entry->pass;
@@ -167,9 +172,9 @@ static const char *field_text(writer *w, const ta_listed_scene *scene, ta_field 
     case TA_FIELD_ALIASES:
         return aliases_text(w, scene);
     default:
-        return ta_has_bounds(box)
-                   ? number_text(w, (const double[]){box.x_min, box.y_min, box.x_max, box.y_max}[field - TA_FIELD_WEST])
-                   : NULL;
+        return ta_has_bounds(box) ? number_text(w, (const double[]){box.x_min, box.y_min, box.x_max,
+                                                                    box.y_max}[field - TA_FIELD_WEST])
+                                  : NULL;
     }
 }
 
@@ -191,7 +196,8 @@ static bool has_text(const writer *w, const char *const *cells)
 static void add_column(writer *w, const char *heading, const char **cells)
 {
     if (w->column_count == TA_MOST_TABLE_COLUMNS)
-        ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes need more than the limit of %d columns", TA_MOST_TABLE_COLUMNS);
+        ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes need more than the limit of %d columns",
+                     TA_MOST_TABLE_COLUMNS);
     ta_flow_append(w->flow, &w->columns, &w->column_count, &(column){heading, cells}, sizeof(column));
 }
 
@@ -224,7 +230,9 @@ static void add_shared_traits(writer *w)
         for (int row = 0; cells && row < w->row_count; row++) {
             const ta_listed_scene *scene = &w->rows[row];
             const ta_asset of_folder = {.rescaling = scene->entry.rescaling};
-            cells[row] = trait_text(w, row, scene->entry.folder || !scene->asset_count ? &of_folder : leading_asset(scene), trait);
+            cells[row] = trait_text(
+                w, row, scene->entry.folder || !scene->asset_count ? &of_folder : leading_asset(scene),
+                trait);
         }
         if (trait <= TA_TRAIT_OFFSET || trait == TA_TRAIT_GRID || has_text(w, cells))
             add_column(w, ta_trait_headings[trait], cells);
@@ -266,9 +274,11 @@ static void gather(const writer *w, gathering *g, int row, const char *name, con
         g->next = (g->next + 1) % g->count;
     if (tried == g->count) {
         if (g->count == TA_MOST_TABLE_COLUMNS)
-            ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes have more than the limit of %d names", TA_MOST_TABLE_COLUMNS);
+            ta_flow_fail(w->flow, TA_ERR_LIMIT, "the scenes have more than the limit of %d names",
+                         TA_MOST_TABLE_COLUMNS);
         g->next = g->count;
-        if (!ta_flow_ok(w->flow) || !ta_flow_append(w->flow, &g->columns, &g->count, &(column){name, new_cells(w)}, sizeof(column)))
+        if (!ta_flow_ok(w->flow) ||
+            !ta_flow_append(w->flow, &g->columns, &g->count, &(column){name, new_cells(w)}, sizeof(column)))
             return;
     }
     g->columns[g->next % g->count].cells[row] = text;
@@ -312,7 +322,8 @@ static void add_own_trait(writer *w, const char *name, ta_trait trait)
     bool differs = false;
     for (int row = 0; cells && row < w->row_count; row++) {
         const ta_asset *asset = asset_named(&w->rows[row], name);
-        const char *own = cells[row] = asset ? trait_text(w, row, asset, trait) : NULL, *common = shared ? shared[row] : NULL;
+        const char *own = cells[row] = asset ? trait_text(w, row, asset, trait) : NULL,
+                   *common = shared ? shared[row] : NULL;
         differs |= asset && (own && common ? strcmp(own, common) != 0 : own != common);
     }
     if (differs)
@@ -364,9 +375,11 @@ const ta_scene_table *ta_scene_plan_table(const ta_scene_plan *plan)
     for (int i = 0; headings && i < w.column_count; i++)
         headings[i] = w.columns[i].name;
     if (w.has_dropped_secrets)
-        ta_flow_warn(w.flow, "the table leaves out the links' queries and passwords, which may be secret. If a server "
-                             "needs them, give its credentials another way, or search again");
-    const ta_scene_table table = {sizeof table, .row_count = w.row_count, .column_count = w.column_count,
-                                  .headings = headings, .cell = cell_at, .user = w.columns};
+        ta_flow_warn(
+            w.flow, "the table leaves out the links' queries and passwords, which may be secret. If a server "
+                    "needs them, give its credentials another way, or search again");
+    const ta_scene_table table = {
+        sizeof table,         .row_count = w.row_count, .column_count = w.column_count,
+        .headings = headings, .cell = cell_at,          .user = w.columns};
     return ta_flow_ok(w.flow) ? ta_flow_copy(w.flow, &table, 1, sizeof table) : NULL;
 }

@@ -50,8 +50,8 @@ static void explain(kit_job *job, ta_layer *layer)
 
 static ta_layer *mosaic_of_pass(const ta_series *series, const cli_output *output)
 {
-    ta_layer *layer =
-        ta_series_composite(series, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL, output->type, &output->storing);
+    ta_layer *layer = ta_series_composite(series, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
+                                          output->type, &output->storing);
     for (int band = 0; band < ta_layer_band_count(layer); band++) {
         ta_band_info info = *ta_layer_band(layer, band);
         info.name = ta_expr_band_name(ta_series_at(series, 0)->expr, band);
@@ -61,16 +61,19 @@ static ta_layer *mosaic_of_pass(const ta_series *series, const cli_output *outpu
 }
 
 /* Over the one scene or pass of --stac or --scenes. */
-static void calculate_listed(kit_job *job, const char *formula, cli_output *output, const ta_grid_options *grid)
+static void calculate_listed(kit_job *job, const char *formula, cli_output *output,
+                             const ta_grid_options *grid)
 {
     const bool explains = kit_given(job, &options[EXPLAIN]);
-    const ta_series *series = explains || cli_check_output(job, output) ? cli_read_one_pass(job, formula, grid) : NULL;
+    const ta_series *series =
+        explains || cli_check_output(job, output) ? cli_read_one_pass(job, formula, grid) : NULL;
     if (!series)
         return;
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (ta_series_count(series) > 1) {
         if (explains)
-            kit_wrong(job, "--explain takes one scene, and the pass has %d: narrow them with --bounds or --where",
+            kit_wrong(job,
+                      "--explain takes one scene, and the pass has %d: narrow them with --bounds or --where",
                       ta_series_count(series));
         else
             cli_write(job, output, mosaic_of_pass(series, output), &inputs, formula);
@@ -100,7 +103,8 @@ void cli_calculate(kit_job *job, const char *formula)
     }
     for (const kit_option *option = cli_series_options.options; option->name; option++)
         if (kit_given(job, option))
-            kit_wrong(job, "--%s goes with --stac or --scenes; for many scenes use `tilealg composite`", option->name);
+            kit_wrong(job, "--%s goes with --stac or --scenes; for many scenes use `tilealg composite`",
+                      option->name);
     cli_inputs inputs = cli_named_inputs(job, 1);
     const ta_expr *expr = cli_compile(job, formula, &inputs);
     if (!expr || (!explains && !cli_check_output(job, &output)))
@@ -125,9 +129,9 @@ static void run(kit_job *job)
         cli_calculate(job, formula);
 }
 
-static const kit_group *const groups[] = {&cli_input_options,   &cli_scene_options, &cli_series_options, &cli_formula_options,
-                                          &cli_explain_options, &kit_file_options,  &cli_output_options,
-                                          &cli_grid_options,    &kit_run_options,   NULL};
+static const kit_group *const groups[] = {
+    &cli_input_options, &cli_scene_options,  &cli_series_options, &cli_formula_options, &cli_explain_options,
+    &kit_file_options,  &cli_output_options, &cli_grid_options,   &kit_run_options,     NULL};
 
 static const kit_example examples[] = {
     {"NDVI from two files", "tilealg calc '(nir - red) / (nir + red)' red=B04.tif nir=B08.tif -o ndvi.tif"},

@@ -152,17 +152,19 @@ static const kit_example examples[] = {
     {0},
 };
 
-const kit_command cli_composite = {"composite",
-                                   "Reduce many scenes to one, cell by cell.",
-                                   "EXPR NAME='GLOB'[:BAND]... --reduce HOW -o OUT.tif",
-                                   "Computes EXPR for each scene as calc does, then reduces over the scenes, "
-                                   "skipping NoData. The output covers their union, so "
-                                   "neighbouring scenes make a mosaic.\n"
-                                   "The files of the globs are paired in sorted order, and their dates are "
-                                   "read from their names. A name may be given several times, "
-                                   "and one with a single plain file serves all scenes. Here --scene takes a "
-                                   "glob too, and each folder is a scene. Scenes may also come from a table, or from STAC. Those of one pass are mosaicked first, so overlaps count once.",
-                                   groups,
-                                   examples,
-                                   .takes_formula = true,
-                                   .run = run};
+const kit_command cli_composite = {
+    "composite",
+    "Reduce many scenes to one, cell by cell.",
+    "EXPR NAME='GLOB'[:BAND]... --reduce HOW -o OUT.tif",
+    "Computes EXPR for each scene as calc does, then reduces over the scenes, "
+    "skipping NoData. The output covers their union, so "
+    "neighbouring scenes make a mosaic.\n"
+    "The files of the globs are paired in sorted order, and their dates are "
+    "read from their names. A name may be given several times, "
+    "and one with a single plain file serves all scenes. Here --scene takes a "
+    "glob too, and each folder is a scene. Scenes may also come from a table, or from STAC. Those of one "
+    "pass are mosaicked first, so overlaps count once.",
+    groups,
+    examples,
+    .takes_formula = true,
+    .run = run};

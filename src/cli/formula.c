@@ -86,8 +86,10 @@ void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inpu
                          kit_format(job, "%.*sclear", dot ? (int)(dot + 1 - input->name) : 0, input->name));
     }
     const ta_expr_definition *definition;
-    for (int i = 0; !mask && !kit_given(job, &options[MASK]) && (definition = ta_inputs_definition(inputs, i)); i++)
-        if (strcmp(definition->name, "clear") == 0 && !ta_expr_uses_definition(expr, i) && !reads_quality(expr, inputs))
+    for (int i = 0;
+         !mask && !kit_given(job, &options[MASK]) && (definition = ta_inputs_definition(inputs, i)); i++)
+        if (strcmp(definition->name, "clear") == 0 && !ta_expr_uses_definition(expr, i) &&
+            !reads_quality(expr, inputs))
             mask = "clear";
     if (mask)
         kit_notice(job, "clouds are not masked: for that, add --mask %s",

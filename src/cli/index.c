@@ -64,9 +64,17 @@ static void run(kit_job *job)
 }
 
 static const kit_group own_options = {NULL, options};
-static const kit_group *const groups[] = {
-    &cli_input_options, &cli_scene_options, &cli_series_options, &cli_formula_options, &own_options,     &cli_explain_options,
-    &kit_file_options,  &cli_output_options, &cli_grid_options,    &kit_run_options, NULL};
+static const kit_group *const groups[] = {&cli_input_options,
+                                          &cli_scene_options,
+                                          &cli_series_options,
+                                          &cli_formula_options,
+                                          &own_options,
+                                          &cli_explain_options,
+                                          &kit_file_options,
+                                          &cli_output_options,
+                                          &cli_grid_options,
+                                          &kit_run_options,
+                                          NULL};
 
 static const kit_example examples[] = {
     {"Cloud-free NDVI of a Sentinel-2, Landsat or HLS scene",

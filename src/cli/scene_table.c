@@ -48,7 +48,8 @@ static ta_status read_date(int row, int column, void *user, ta_date *out, ta_err
 /* Sets `*base` to where it came from, which after a redirect is not `path`. */
 static const kit_table *read_csv(kit_job *job, const char *path, const char **base)
 {
-    static const char *const expected[] = {"date", "scene", "folder", "scale", "offset", "red", "nir", "pass", NULL};
+    static const char *const expected[] = {"date", "scene", "folder", "scale", "offset",
+                                           "red",  "nir",   "pass",   NULL};
     *base = path;
     if (!ta_is_url(path))
         return kit_read_table(job, path, expected);
@@ -65,8 +66,9 @@ void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path, co
     const kit_table *table = kit_ok(job) ? read_csv(job, path, &base) : NULL;
     if (!table) {
         if (!kit_ok(job) && strstr(job->failure, " is JSON, "))
-            kit_hint(job, job->status,
-                     kit_format(job, "If it is STAC, write --stac %s", kit_quoted(job, ta_url_shown(path).text)));
+            kit_hint(
+                job, job->status,
+                kit_format(job, "If it is STAC, write --stac %s", kit_quoted(job, ta_url_shown(path).text)));
         return;
     }
     const char **headings = kit_alloc(job, (size_t)table->header.count, sizeof(const char *));

@@ -15,10 +15,10 @@ static const kit_option options[] = {
                "A row for each scene: a column of files for each name, or \"scene\" for folders; and perhaps "
                "date, scale and offset. It may be a URL, and `tilealg scenes` writes one.",
                .recorded = true},
-    [STAC] = {"stac", "FILE|URL", "Scenes from STAC items, a static catalog or a search API.", .repeats = true,
-              .recorded = true},
-    [COLLECTION] = {"collection", "NAME[,NAME...]", "Only the items of these STAC collections.", .repeats = true,
-                    .recorded = true, .elsewhere = "collections"},
+    [STAC] = {"stac", "FILE|URL", "Scenes from STAC items, a static catalog or a search API.",
+              .repeats = true, .recorded = true},
+    [COLLECTION] = {"collection", "NAME[,NAME...]", "Only the items of these STAC collections.",
+                    .repeats = true, .recorded = true, .elsewhere = "collections"},
     [ALTERNATE] = {"alternate", "NAME", "Read STAC assets by their other link of this name, such as s3.",
                    .recorded = true},
     [FROM] = {"from", "DATE", "Leave out the scenes before this date, written as 2019-12-31.",
@@ -80,8 +80,9 @@ static ta_bounds bounds_of(const ta_grid *grid)
 {
     ta_bounds b = {INFINITY, INFINITY, -INFINITY, -INFINITY};
     for (int corner = 0; corner < 4; corner++) {
-        const double *t = grid->transform, col = corner & 1 ? grid->cols : 0, row = corner & 2 ? grid->rows : 0,
-                     x = t[0] + col * t[1] + row * t[2], y = t[3] + col * t[4] + row * t[5];
+        const double *t = grid->transform, col = corner & 1 ? grid->cols : 0,
+                     row = corner & 2 ? grid->rows : 0, x = t[0] + col * t[1] + row * t[2],
+                     y = t[3] + col * t[4] + row * t[5];
         b = (ta_bounds){fmin(b.x_min, x), fmin(b.y_min, y), fmax(b.x_max, x), fmax(b.y_max, y)};
     }
     return b;
@@ -146,10 +147,12 @@ static const ta_scene_list *list_scenes(kit_job *job, const char *formula, const
     add_globs(job, list, formula != NULL);
     if (cli_lists_scenes(job) && ta_scene_list_count(list) > listed)
         kit_wrong(job,
-                  "--%s lists the scenes, so it goes with no glob and no --scene; NAME=FILE adds a file to all of them",
+                  "--%s lists the scenes, so it goes with no glob and no --scene; NAME=FILE adds a file to "
+                  "all of them",
                   table ? "scenes" : "stac");
     if (ta_scene_list_count(list) == 0)
-        kit_wrong_usage(job, "there are no scenes: add NAME='GLOB', --scene 'GLOB', --scenes TABLE.csv or --stac URL");
+        kit_wrong_usage(
+            job, "there are no scenes: add NAME='GLOB', --scene 'GLOB', --scenes TABLE.csv or --stac URL");
     return kit_ok(job) ? list : NULL;
 }
 
@@ -197,15 +200,18 @@ static void require_one_pass(kit_job *job, const ta_scene_list *list, const ta_s
     const ta_date from = ta_scene_list_entry(list, ta_scene_plan_at(plan, 0)->listed)->date,
                   to = ta_scene_list_entry(list, last->listed)->date;
     kit_wrong(job,
-              "%s takes one scene or one pass, and there are %d%s. Narrow them with --from, --to or --where, or use "
+              "%s takes one scene or one pass, and there are %d%s. Narrow them with --from, --to or --where, "
+              "or use "
               "`tilealg composite`: with --reduce first --per day, it writes a file for each date",
               job->command->name, last->merged + 1,
-              from.year && to.year ? kit_format(job, ", from %s to %s", ta_date_text(from).text, ta_date_text(to).text)
-                                   : "");
+              from.year && to.year
+                  ? kit_format(job, ", from %s to %s", ta_date_text(from).text, ta_date_text(to).text)
+                  : "");
 }
 
 /* `wanted` is from wanted_scenes(). */
-static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted, bool one_pass)
+static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted,
+                                       bool one_pass)
 {
     const ta_input_options inputs = cli_wanted_inputs(job);
     unreadable_scenes seen = {job, false};
@@ -235,7 +241,8 @@ const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_g
     return compile_series(job, formula, wanted_scenes(job, grid), true);
 }
 
-const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid, const ta_grid *area)
+const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
+                                 const ta_grid *area)
 {
     static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
     if (job->operand_count == 0)

@@ -25,7 +25,8 @@ bool cli_write_scene_table(FILE *stream, const void *csv);
 /* These give NULL on failure. */
 
 /* The first operand as a formula, over the scenes of the others. `score` and `area` may be NULL. */
-const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid, const ta_grid *area);
+const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
+                                 const ta_grid *area);
 /* `formula` over those scenes, which must be one, or one pass. */
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid);
 /* The scenes of all the operands, for no formula. */

@@ -151,7 +151,8 @@ static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_seri
     for (int i = 0; dated && i < table->scene_count; i++)
         table->scenes[i] = kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text);
     for (int i = ta_series_count(series) - 1; !dated && i >= 0; i--)
-        table->scenes[ta_series_at(series, i)->merged] = ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
+        table->scenes[ta_series_at(series, i)->merged] =
+            ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
     return scenes;
 }
 
@@ -220,7 +221,8 @@ static void run(kit_job *job)
                              cli_lists_scenes(job) ||
                              (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
     ta_layer *zones = read_zones(job);
-    const ta_series *series = has_formula ? cli_read_series(job, NULL, &grid_options, ta_layer_grid(zones)) : NULL;
+    const ta_series *series =
+        has_formula ? cli_read_series(job, NULL, &grid_options, ta_layer_grid(zones)) : NULL;
     ta_layer *values =
         has_formula ? read_scenes(job, &table, series) : read_plain_file(job, &table, formula_groups);
     if (!kit_ok(job))

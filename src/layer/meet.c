@@ -27,7 +27,8 @@ static bool move_bounds(const ta_layer *first, ta_grid_options *options)
     if (!crs)
         return ta_flow_fail(first->flow, TA_ERR_MISMATCH,
                             "the bounds are in %s, and %s has no CRS: give it one (--input-crs)",
-                            ta_crs_name(options->bounds_crs), options->like ? "the grid" : ta_layer_origin(first));
+                            ta_crs_name(options->bounds_crs),
+                            options->like ? "the grid" : ta_layer_origin(first));
     const ta_grid area = ta_grid_over(options->bounds, options->bounds_crs);
     return ta_grid_bounds_in(first->flow, &area, crs, &options->bounds);
 }
@@ -81,7 +82,8 @@ static bool repeats_ground(ta_layer *const *layers, int i)
 {
     if (i == 0 || !ta_grid_has_transform(&layers[i]->grid))
         return false;
-    const ta_grid *before = &layers[i - 1]->grid, resized = ta_grid_resized(&layers[i]->grid, before->cols, before->rows);
+    const ta_grid *before = &layers[i - 1]->grid,
+                  resized = ta_grid_resized(&layers[i]->grid, before->cols, before->rows);
     return ta_grid_equal(&resized, before);
 }
 
@@ -356,7 +358,8 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     ta_error err;
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err))
         return NULL;
-    options.bounds = ta_bounds_unwrapped(options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
+    options.bounds = ta_bounds_unwrapped(
+        options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
     if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options))
         return NULL;
     for (int i = 0; options.crs && i < count; i++)

@@ -80,7 +80,8 @@ static ta_status add_piece(const ta_layer *layer, ta_window window, const ta_til
     } else if (is_whole && is_last) {
         *out = ta_tile_retain(piece);
     } else {
-        TA_TRY((is_whole ? ta_layer_alloc_tile : ta_layer_empty_tile)(layer, window.cols, window.rows, out, err));
+        TA_TRY((is_whole ? ta_layer_alloc_tile : ta_layer_empty_tile)(layer, window.cols, window.rows, out,
+                                                                      err));
         ta_tile_paste(*out, left, top, piece);
     }
     return TA_OK;

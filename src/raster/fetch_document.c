@@ -11,7 +11,10 @@ const ta_fetched *ta_flow_fetch(ta_flow *flow, const char *url)
     ta_document document;
     ta_error err;
     if (!ta_flow_ok(flow) || !ta_flow_accept(flow, ta_flow_network(flow, url, &network, &err), &err) ||
-        !ta_flow_accept(flow, ta_document_fetch(network.net, &(ta_document_query){.url = url}, network.cancel, &document, &err), &err))
+        !ta_flow_accept(
+            flow,
+            ta_document_fetch(network.net, &(ta_document_query){.url = url}, network.cancel, &document, &err),
+            &err))
         return NULL;
     const ta_fetched fetched = {ta_flow_copy(flow, document.text, document.size + 1, 1), document.size,
                                 ta_flow_copy_text(flow, document.url)};

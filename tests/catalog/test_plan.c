@@ -12,9 +12,10 @@ static ta_grid grid_at(ta_flow *flow, int epsg, double x, double y, int side)
 
 static void add_scene(ta_scene_list *list, const char *path, const ta_grid *grid, const char *pass, int day)
 {
-    const int scene = ta_scene_list_add(list, TA_OPTIONS(ta_scene_entry, .date = {2024, 6, day}, .pass = pass));
-    ta_scene_list_add_asset(list, scene,
-                            TA_OPTIONS(ta_asset, .name = "A", .source = path, .is_declared = true, .grid = grid));
+    const int scene =
+        ta_scene_list_add(list, TA_OPTIONS(ta_scene_entry, .date = {2024, 6, day}, .pass = pass));
+    ta_scene_list_add_asset(
+        list, scene, TA_OPTIONS(ta_asset, .name = "A", .source = path, .is_declared = true, .grid = grid));
     ta_scene_list_add_asset(list, scene,
                             TA_OPTIONS(ta_asset, .name = "B", .source = "absent.tif", .is_declared = true));
     ta_scene_list_add_number(list, scene, "cloud", day);
@@ -57,7 +58,8 @@ static ta_scene_list *list_squares(ta_flow *flow, bool writes)
         ta_tile *cells;
         assert_ok(ta_tile_new(SIDE, SIDE, 1, ta_cell_type_of(TA_INT16), &cells, &err));
         for (int k = 0; k < SIDE * SIDE; k++)
-            assert_ok(ta_tile_set_double(cells, 0, k % SIDE, k / SIDE, k % 7 == i ? NAN : 1000.0 * i + k, &err));
+            assert_ok(
+                ta_tile_set_double(cells, 0, k % SIDE, k / SIDE, k % 7 == i ? NAN : 1000.0 * i + k, &err));
         write_raster(cells, &grid, path, NULL);
         ta_tile_release(cells);
     }
