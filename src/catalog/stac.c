@@ -5,7 +5,6 @@
 #include "catalog/stac_reader.h"
 #include "crs/crs.h"
 #include "io/url.h"
-#include "layer/mapping.h"
 
 enum { DAY = 86400, HOUR = 3600 };
 
@@ -45,39 +44,23 @@ bool ta_stac_is_new(ta_stac_reader *reader, uint64_t digest)
 
 /* Options */
 
-/* A box in degrees round bounds in another CRS. */
-static ta_status project_area(const ta_stac_reader *reader, const ta_crs *degrees, ta_bounds *area,
-                              ta_error *err)
+static ta_status project_area(const ta_stac_reader *reader, const ta_crs *degrees, ta_bounds *area, ta_error *err)
 {
-    enum { STEPS = 256 };
-    const ta_bounds given = *area;
-    const ta_grid from = {sizeof from,
-                          STEPS,
-                          STEPS,
-                          {given.x_min, (given.x_max - given.x_min) / STEPS, 0, given.y_max, 0,
-                           (given.y_min - given.y_max) / STEPS},
-                          .crs = reader->options.bounds_crs},
-                  world = {sizeof world, 360, 180, {-180, 1, 0, 90, 0, -1}, .crs = degrees};
-    ta_mapping mapping;
-    if (!(given.x_min < given.x_max && given.y_min < given.y_max))
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the bounds of a STAC search have no area");
-    if (!ta_mapping_init(&mapping, reader->flow, &from, &world, "the area of the search"))
-        return ta_flow_check(reader->flow, err);
-    const ta_box box = ta_mapping_footprint(&mapping, (ta_window){0, 0, STEPS, STEPS});
-    if (box.left > box.right)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the bounds are not on the Earth in %s", ta_crs_name(from.crs));
-    /* An edge may bulge between its samples. */
-    const double x_margin = (box.right - box.left) / 1000, y_margin = (box.bottom - box.top) / 1000;
-    *area = (ta_bounds){box.left - 180 - x_margin, fmax(90 - box.bottom - y_margin, -90),
-                        box.right - 180 + x_margin, fmin(90 - box.top + y_margin, 90)};
-    return TA_OK;
+    const ta_crs *crs = reader->options.bounds_crs;
+    const ta_bounds given = ta_bounds_unwrapped(*area, crs);
+    TA_TRY(ta_check_bounds(given, err));
+    const ta_grid grid = ta_grid_over(given, crs);
+    ta_grid_bounds_in(reader->flow, &grid, degrees, area);
+    area->y_min = fmax(area->y_min, -90);
+    area->y_max = fmin(area->y_max, 90);
+    return ta_flow_check(reader->flow, err);
 }
 
 static ta_status find_area(ta_stac_reader *reader, ta_error *err)
 {
     ta_bounds area = reader->options.bounds;
     const ta_crs *crs = reader->options.bounds_crs, *degrees = NULL;
-    reader->has_area = ta_stac_is_box(area);
+    reader->has_area = ta_has_bounds(area);
     if (!reader->has_area)
         return TA_OK;
     if (!isfinite(area.x_min + area.y_min + area.x_max + area.y_max))
@@ -187,8 +170,8 @@ static double longitude_of(const ta_stac_reader *reader)
         return middle_of(reader->area);
     for (size_t i = 0; i < reader->count; i++) {
         const ta_bounds box = reader->scenes[i].listed.entry.footprint;
-        x += ta_stac_is_box(box) ? cos(middle_of(box) * degree) : 0;
-        y += ta_stac_is_box(box) ? sin(middle_of(box) * degree) : 0;
+        x += ta_has_bounds(box) ? cos(middle_of(box) * degree) : 0;
+        y += ta_has_bounds(box) ? sin(middle_of(box) * degree) : 0;
     }
     return atan2(y, x) / degree;
 }

@@ -132,7 +132,7 @@ static ta_bounds footprint_of(const json_t *item)
 static bool meets_area(const ta_stac_reader *reader, ta_bounds box)
 {
     const ta_bounds area = reader->area;
-    if (!reader->has_area || !ta_stac_is_box(box))
+    if (!reader->has_area || !ta_has_bounds(box))
         return true;
     return box.y_min <= area.y_max && box.y_max >= area.y_min &&
            (ta_stac_eastwards(area.x_min, box.x_min) <= ta_stac_eastwards(area.x_min, area.x_max) ||

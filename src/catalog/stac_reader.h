@@ -11,6 +11,7 @@
 #include "catalog/list.h"
 #include "catalog/products.h"
 #include "catalog/stac_json.h"
+#include "layer/bounds.h"
 
 enum {
     TA_STAC_MOST_ITEMS = 1000000, /* that are read, chosen or not */
@@ -77,11 +78,6 @@ typedef struct {
 static inline ta_status ta_stac_stored(int failed, ta_error *err)
 {
     return failed ? TA_FAIL(err, TA_ERR_MEMORY, "out of memory") : TA_OK;
-}
-
-static inline bool ta_stac_is_box(ta_bounds box)
-{
-    return box.x_min != 0 || box.y_min != 0 || box.x_max != 0 || box.y_max != 0;
 }
 
 /* The degrees from one longitude to another, both within 180 of Greenwich. */

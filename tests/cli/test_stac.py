@@ -12,7 +12,7 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 from mock_server import offline_environment  # noqa: E402
 from mock_stac import COLLECTION, PAGINGS, MockStac, make_item  # noqa: E402
 
-EXAMPLE = os.environ.get("TILEALG_STAC_EXAMPLE")
+EXAMPLE = sys.argv.pop(1)
 HERE = pathlib.Path(".")
 CELL, WEST, NORTH = 500, 640000, 5660000
 
@@ -68,7 +68,8 @@ class Summer(Served):
         np.testing.assert_allclose([min(x), min(y), max(x), max(y)], [5.1, 50.8, 5.4, 51.0], atol=0.025)
         left, top = (info["geoTransform"][0] - WEST) / CELL, (NORTH - info["geoTransform"][3]) / CELL
         self.assertEqual((left % 1, top % 1), (0, 0))
-        self.same(read("out.tif"), np.nanmedian(self.ndvi, 0)[int(top):, int(left):][:info["size"][1], :info["size"][0]])
+        cols, rows = info["size"]
+        self.same(read("out.tif"), np.nanmedian(self.ndvi, 0)[int(top):, int(left):][:rows, :cols])
         opened = {seen.path.split("/")[1] for seen in server.log if seen.path.endswith(".tif")}
         self.assertEqual(opened, {item["id"] for item in self.items[:self.wanted]})
 
@@ -94,7 +95,7 @@ class Summer(Served):
                 self.check(server)
 
     def test_the_example(self):
-        if not EXAMPLE:
+        if EXAMPLE == "none":
             self.skipTest("the examples are not built")
         server = self.serve(self.items, page_size=3, fail=0.1)
         subprocess.run([EXAMPLE, server.api, "out.tif"], check=True, env=self.environment, timeout=60)
@@ -105,8 +106,8 @@ class Summer(Served):
         search = self.command(server.api).split(" ", 2)[2].split(" --mask")[0]
         pathlib.Path("frozen.csv").write_text(self.call(f"scenes {search}").stdout)
         self.assertFalse([seen for seen in server.log if seen.path.endswith(".tif")])
-        self.compute("composite ndvi --scenes frozen.csv --bounds 5.1,50.8,5.4,51.0 --bounds-crs EPSG:4326 --mask clear "
-                     "--reduce median")
+        self.compute("composite ndvi --scenes frozen.csv --bounds 5.1,50.8,5.4,51.0 --bounds-crs EPSG:4326 "
+                     "--mask clear --reduce median")
         self.check(server)
 
     def test_a_static_catalog_is_fetched_in_parallel(self):
@@ -121,7 +122,8 @@ class Summer(Served):
         save("catalog.json", {"id": "root"}, ("child", "near.json"), ("child", "./far.json"))
         save("near.json", {"id": "near"}, ("child", "x/../catalog.json"),
              *(("item", f"{item['id']}/item.json") for item in self.items))
-        save("far.json", {"id": COLLECTION, "extent": {"spatial": {"bbox": [[100, 0, 110, 10]]}}}, ("item", "gone.json"))
+        save("far.json", {"id": COLLECTION, "extent": {"spatial": {"bbox": [[100, 0, 110, 10]]}}},
+             ("item", "gone.json"))
         server = self.serve(delay=100)
         self.compute(self.command(server.url + "/catalog.json"))
         self.check(server)
@@ -146,7 +148,8 @@ class Servers(Served):
     def test_a_remote_item_names_no_local_file(self):
         write("kept/a.tif", [1])
         server, path = self.serve(), os.path.abspath("kept/a.tif")
-        for href, self_link, words in (path, "", "404"), ("file://" + path, "", "remote document"), ("a.tif", path, "404"):
+        for href, self_link, words in ((path, "", "404"), ("file://" + path, "", "remote document"),
+                                       ("a.tif", path, "404")):
             item = plain_item("a", href=href) | {"links": [{"rel": "self", "href": self_link}]}
             pathlib.Path("items.json").write_text(json.dumps([item]))
             self.refused(f"composite a --reduce max --stac {server.url}/items.json -o out.tif", 1, words)
@@ -194,7 +197,8 @@ class Providers(Served):
             asset["href"] = f"{server.url}/{path}"
             if key in cells:
                 is_quality = cells[key] is quality
-                write(path, cells[key], "int16" if fill and not is_quality else "uint16", scaling=not is_quality and tags)
+                write(path, cells[key], "int16" if fill and not is_quality else "uint16",
+                      scaling=not is_quality and tags)
         pathlib.Path("item.json").write_text(json.dumps(item))
         return f"--stac {server.url}/item.json --reduce max"
 
@@ -246,9 +250,11 @@ class Providers(Served):
 
     def test_an_offset_in_doubt_is_told(self):
         for file, collection, key, change, value, words in (
-            ("earth-search-post-page-1", "sentinel-2-l2a", "red", {"earthsearch:boa_offset_applied": False}, 1.1, COLLECTION),
+            ("earth-search-post-page-1", "sentinel-2-l2a", "red", {"earthsearch:boa_offset_applied": False},
+             1.1, COLLECTION),
             ("earth-search-v0-s2-l2a", None, "B04", dict.fromkeys(
-                ("sentinel:boa_offset_applied", "sentinel:processing_baseline", "sentinel:product_id")), 1.2, "--offset")
+                ("sentinel:boa_offset_applied", "sentinel:processing_baseline", "sentinel:product_id")),
+             1.2, "--offset")
         ):
             staged = self.stage(file, collection, key, S2, change)
             self.same(self.first_cell(f"red {staged}"), value)

@@ -52,7 +52,8 @@ def items_of_folder(folder: pathlib.Path, offset: float = 0) -> list[Json]:
     for path in sorted(folder.glob("*_*.tif")):
         scene, key = path.stem.rsplit("_", 1)
         scenes[scene][key] = path.name
-    return [make_item(folder, scene, f"{datetime.date(2024, 6, 1) + datetime.timedelta(5 * i)}T10:30:00Z", files, offset)
+    first = datetime.date(2024, 6, 1)
+    return [make_item(folder, scene, f"{first + datetime.timedelta(5 * i)}T10:30:00Z", files, offset)
             for i, (scene, files) in enumerate(scenes.items())]
 
 
