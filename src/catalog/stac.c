@@ -44,7 +44,8 @@ bool ta_stac_is_new(ta_stac_reader *reader, uint64_t digest)
 
 /* Options */
 
-static ta_status project_area(const ta_stac_reader *reader, const ta_crs *degrees, ta_bounds *area, ta_error *err)
+static ta_status project_area(const ta_stac_reader *reader, const ta_crs *degrees, ta_bounds *area,
+                              ta_error *err)
 {
     const ta_crs *crs = reader->options.bounds_crs;
     const ta_bounds given = ta_bounds_unwrapped(*area, crs);

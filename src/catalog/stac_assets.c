@@ -187,10 +187,8 @@ static ta_status find_source(const ta_stac_item *item, const raster *r, int band
     TA_TRY(ta_stac_resolve(item->json, item->location, item->is_alone, href, &source, err));
     const size_t size = strlen(source) + (band < 0 ? 1 : sizeof ":2147483647");
     char *kept = ta_flow_alloc(item->reader->flow, size, 1);
-    if (kept && band < 0)
-        memcpy(kept, source, size);
-    else if (kept)
-        ta_format(kept, size, "%s:%d", source, band + 1);
+    if (kept)
+        ta_format(kept, size, band < 0 ? "%s" : "%s:%d", source, band + 1);
     free(source);
     *out = kept;
     return ta_flow_check(item->reader->flow, err);

@@ -94,9 +94,8 @@ static uint64_t digest_of(const stop *s)
     char *path = ta_is_url(s->url) ? NULL : realpath(s->url, NULL);
     uint64_t digest = ta_hash_text(0, path ? path : s->url);
     free(path);
-    const json_t *parts[] = {s->body, s->headers};
-    for (size_t i = 0; i < TA_COUNT_OF(parts); i++) {
-        char *text = json_dumps(parts[i], JSON_COMPACT | JSON_SORT_KEYS);
+    for (int i = 0; i < 2; i++) {
+        char *text = json_dumps(i == 0 ? s->body : s->headers, JSON_COMPACT | JSON_SORT_KEYS);
         digest = ta_hash_text(digest, text ? text : "");
         free(text);
     }

@@ -143,7 +143,7 @@ class Servers(Served):
                  "away": (0, 0, 1, 1)}
         server = self.serve([plain_item(name, box) for name, box in boxes.items()])
         table = self.call(f"scenes --stac {server.api} --bounds 179.5,0,180.5,1 --bounds-crs EPSG:4326").stdout
-        self.assertEqual([table.count(name) for name in boxes], [1, 1, 1, 0])
+        self.assertEqual([table.partition("\n")[2].count(name) for name in boxes], [1, 1, 1, 0])
 
     def test_a_remote_item_names_no_local_file(self):
         write("kept/a.tif", [1])
