@@ -311,7 +311,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     if (asset.quality)
         layer = as_quality(layer);
     if (asset.saturated != 0 && nodata == asset.nodata && ta_layer_band_count(layer) == 1 &&
-        ta_holds_nodata(layer->bands[0].type))
+        ta_holds_nodata(ta_layer_band(layer, 0)->type))
         layer = ta_layer_blank_where(layer, asset.saturated);
     if (asset.is_declared && !inputs->options.raw)
         layer = rescaled(layer, asset.rescaling);
