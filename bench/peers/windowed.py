@@ -23,7 +23,10 @@ DEFLATE = {"compress": "deflate", "zlevel": 1, "predictor": 3}
 
 
 def ndvi(red_file: Any, nir_file: Any, window: Any) -> Any:
-    red, nir = red_file.read(1, window=window), nir_file.read(1, window=window)
+    return ndvi_of(red_file.read(1, window=window), nir_file.read(1, window=window))
+
+
+def ndvi_of(red: Any, nir: Any) -> Any:
     cells = np.subtract(nir, red, dtype=np.float32)
     with np.errstate(invalid="ignore"):
         cells /= np.add(nir, red, dtype=np.float32)

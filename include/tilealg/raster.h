@@ -40,6 +40,12 @@ typedef struct ta_raster_options {
 TA_API ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster_options *options);
 
 /**
+ * Starts to open a URL that is about to be asked for, and doesn't wait: call it for all, and then open each.
+ * `source` may end in :BAND. It ignores NULL, local paths and repeats, and leaves errors to the opening.
+ */
+TA_API void ta_open_ahead(ta_flow *flow, const char *source);
+
+/**
  * Whether text holds the extension of a format that can be opened, as "B04.tif" and "red=a.TIFF:2" do. It is
  * for telling names from other words, and looks at no file. False for NULL.
  */

@@ -17,7 +17,8 @@ typedef struct ta_url_text {
     char text[4096]; /* what is longer is cut */
 } ta_url_text;
 
-/** Fit to be shown or stored: without its user part, query and fragment. A local path comes back as it is. */
+/** Fit to be shown or stored: without its user part, query and fragment, but with any :BAND. A local path
+ * comes back as it is. */
 TA_API ta_url_text ta_url_shown(const char *text);
 
 TA_END_DECLS

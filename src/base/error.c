@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 /* Formats into a buffer of its own, so that an argument may be the message that it replaces. */
@@ -16,6 +17,7 @@ static ta_status compose(ta_error *err, ta_status status, const char *cause, con
     const size_t used = strlen(composed.message);
     if (cause)
         ta_format(composed.message + used, sizeof composed.message - used, ": %s", cause);
+    ta_hide_secrets(composed.message);
     *err = composed;
     return status;
 }

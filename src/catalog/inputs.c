@@ -275,17 +275,6 @@ static ta_date date_of_file(const ta_layer *file, const char *source)
     return named.year ? named : ta_date_in_path(ta_file_item(file, TA_DATE_ITEM));
 }
 
-/* `source` starts with `path`, and any band follows. */
-static const char *shown_source(ta_flow *flow, const char *source, const char *path)
-{
-    if (!ta_is_url(path))
-        return source;
-    ta_url_text shown = ta_url_shown(path);
-    const size_t length = strlen(shown.text);
-    ta_format(shown.text + length, sizeof shown.text - length, "%s", source + strlen(path));
-    return ta_flow_copy_text(flow, shown.text);
-}
-
 int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
 {
     ta_asset asset;
@@ -294,6 +283,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
                      : NULL;
     if (!path)
         return -1;
+    const char *shown = ta_is_url(path) ? ta_flow_copy_text(inputs->flow, ta_url_shown(path).text) : asset.source;
     const ta_selectors selectors = ta_cut_selectors(path);
     const char *nodata = override_for(inputs, asset.name).nodata;
     if (!nodata && !asset.quality)
@@ -302,7 +292,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
         nodata = asset.nodata;
     ta_layer *file = open_file(inputs, path, selectors.variable, nodata, asset.crs);
     const ta_crs *crs =
-        file ? overriding_crs(inputs, asset.name ? asset.name : asset.source, file->grid.crs) : NULL;
+        file ? overriding_crs(inputs, asset.name ? asset.name : shown, file->grid.crs) : NULL;
     if (crs)
         file = open_file(inputs, path, selectors.variable, nodata, crs);
     const char *band = band_meant(file, selectors);
@@ -320,11 +310,10 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     layer = with_overridden_scaling(inputs, layer, asset.name);
     if (!asset.is_declared)
         layer = rescaled(layer, asset.rescaling);
-    return ta_inputs_put(inputs,
-                         (ta_opened_input){{asset.name, shown_source(inputs->flow, asset.source, path), layer,
-                                            file, path, first, date_of_file(file, path)},
-                                           .nodata = nodata,
-                                           .crs = crs ? crs : asset.crs});
+    return ta_inputs_put(
+        inputs, (ta_opened_input){{asset.name, shown, layer, file, path, first, date_of_file(file, path)},
+                                  .nodata = nodata,
+                                  .crs = crs ? crs : asset.crs});
 }
 
 /* Folders */

@@ -1,7 +1,6 @@
 /* tilealg calc */
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
@@ -119,7 +118,7 @@ void cli_calculate(kit_job *job, const char *formula)
 static void run(kit_job *job)
 {
     const char *formula = job->operands[0], *equals = formula ? strchr(formula, '=') : NULL;
-    if (!formula || (equals && strchr(equals, '.') && access(equals + 1, F_OK) == 0))
+    if (!formula || (equals && strchr(equals, '.') && ta_source_exists(equals + 1)))
         kit_wrong_usage(job, "the formula must come first, such as '(A - B) / (A + B)'");
     else if (formula[0] == '-' && strlen(formula) == 2 && job->operand_count > 1 &&
              !strchr(job->operands[1], '='))

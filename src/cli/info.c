@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <tilealg/raster.h>
+#include <tilealg/remote.h>
 
 #include "cli/describe.h"
 #include "cli/inputs.h"
@@ -107,7 +108,7 @@ static void print_text(kit_job *job, const report *about)
 {
     const ta_grid *grid = about->grid;
     const ta_bounds bounds = bounds_of(grid);
-    cli_print_field(job, "File", about->input->path);
+    cli_print_field(job, "File", ta_url_shown(about->input->path).text);
     cli_print_field(job, "Layout", layout_text(job, &about->file));
     cli_print_field(job, "Grid", ta_grid_describe(grid).text);
     if (ta_grid_has_transform(grid))
@@ -225,10 +226,10 @@ static void print_json(kit_job *job, const report *about)
                             kit_json_text(job, about->file.metadata[i].value));
     kit_print_json(
         job, json_pack(
-                 "{so si si so so? so? sb si sb ss so so so}", "file", kit_json_text(job, about->input->path),
-                 "cols", grid->cols, "rows", grid->rows, "crs",
-                 kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL), "transform",
-                 placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
+                 "{so si si so so? so? sb si sb ss so so so}", "file",
+                 kit_json_text(job, ta_url_shown(about->input->path).text), "cols", grid->cols, "rows",
+                 grid->rows, "crs", kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL),
+                 "transform", placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
                  placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4) : NULL,
                  "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count, "rpc",
                  ta_layer_rpc(about->input->layer) != NULL, "validity", validities[about->file.validity],

@@ -2,9 +2,10 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <tilealg/composite.h>
+#include <tilealg/raster.h>
+#include <tilealg/remote.h>
 
 #include "cli/grid.h"
 #include "cli/operation.h"
@@ -246,11 +247,11 @@ bool cli_check_inputs(kit_job *job, const ta_inputs *inputs)
 bool cli_check_named(kit_job *job, const char *word)
 {
     const char *equals = strchr(word, '='), *quoted = kit_quoted(job, word);
-    if (equals && equals > word && equals[1])
+    if (equals && equals > word && equals[1] && !ta_is_url(word))
         return true;
     return kit_wrong_usage(
         job, is_folder(word) ? kit_format(job, "%s is a folder: for a scene, write --scene %s", word, quoted)
-             : access(word, F_OK) == 0
+             : ta_source_exists(word)
                  ? kit_format(job, "%s needs a name: write NAME=%s", word, quoted)
                  : kit_format(
                        job, "\"%s\" is not NAME=FILE. If it is part of a formula, put all of that in quotes",
@@ -261,7 +262,8 @@ cli_inputs cli_named_inputs(kit_job *job, int first)
 {
     cli_inputs inputs = {0};
     for (int i = first; i < job->operand_count; i++)
-        cli_check_named(job, job->operands[i]);
+        if (cli_check_named(job, job->operands[i]))
+            ta_open_ahead(job->flow, strchr(job->operands[i], '=') + 1);
     add_given_scenes(job, &inputs);
     for (int i = first; i < job->operand_count && kit_ok(job); i++) {
         const char *source = job->operands[i], *name = kit_take_until(job, &source, '=');
@@ -280,6 +282,8 @@ cli_inputs cli_plain_inputs(kit_job *job, int first, int most)
         kit_wrong_usage(job, "the file to read is missing");
     else if (job->operand_count - first > most)
         kit_wrong_usage(job, kit_format(job, "\"%s\" is one argument too many", job->operands[first + most]));
+    for (int i = first; i < job->operand_count && kit_ok(job); i++)
+        ta_open_ahead(job->flow, job->operands[i]);
     for (int i = first; i < job->operand_count; i++)
         cli_add_file(job, &inputs, NULL, job->operands[i]);
     cli_check_inputs(job, inputs.set);

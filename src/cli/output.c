@@ -197,6 +197,12 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
                    plan.tiles == 1 ? "" : "s", kit_plural(job, plan.threads, "thread"),
                    plan.decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan.decodes)
                                     : "once"));
+    if (plan.requests > 0)
+        cli_print_field(job, "Network",
+                        kit_format(job, "%s %s in %s request%s to come",
+                                   plan.decodes > 1 ? "at least" : "about",
+                                   kit_bytes_text(job, plan.bytes_to_fetch),
+                                   kit_count_text(job, plan.requests), plan.requests == 1 ? "" : "s"));
     cli_print_field(job, "Memory",
                     kit_format(job, "about %s%s, within a limit of %s", kit_bytes_text(job, plan.memory),
                                output->file.path ? "" : " and the writer's buffers",

@@ -11,6 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <tilealg/raster.h>
+
+#include "base/secrets.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -144,18 +147,25 @@ static bool is_news(kit_job *job, const char *text)
     return !first || *first == text;
 }
 
+static const char *fit_to_tell(kit_job *job, const char *text)
+{
+    char *copy = kit_format(job, "%s", text);
+    ta_hide_secrets(copy);
+    return kit_printable(job, copy);
+}
+
 void kit_warn(kit_job *job, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
     if (is_news(job, text))
-        fprintf(stderr, "%s: warning: %s\n", job->program->name, kit_printable(job, text));
+        fprintf(stderr, "%s: warning: %s\n", job->program->name, fit_to_tell(job, text));
 }
 
 void kit_notice(kit_job *job, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
     if (!job->quiet && is_news(job, text))
-        fprintf(stderr, "%s: %s\n", job->program->name, kit_printable(job, text));
+        fprintf(stderr, "%s: %s\n", job->program->name, fit_to_tell(job, text));
 }
 
 void kit_report(kit_job *job, const char *format, ...)
@@ -305,11 +315,27 @@ void kit_free(kit_job *job)
     }
 }
 
+static void report_traffic(kit_job *job)
+{
+#if TA_HAS_GEOTIFF
+    const ta_traffic used = ta_flow_traffic(job->flow);
+    if (used.requests > 0)
+        kit_report(job, "network: %s in %s request%s%s", kit_bytes_text(job, used.received),
+                   kit_count_text(job, used.requests), used.requests == 1 ? "" : "s",
+                   used.retries
+                       ? kit_format(job, ", %s of them tried again", kit_count_text(job, used.retries))
+                       : "");
+#else
+    (void)job;
+#endif
+}
+
 static void publish(kit_job *job)
 {
     ta_error err;
     if (!job->flow || !kit_begin_run(job))
         return;
+    report_traffic(job);
     if (kit_accept(job, ta_flow_publish_outputs(job->flow, &err), &err))
         for (int i = 0; i < job->report_count; i++)
             kit_notice(job, "%s", job->reports[i]);
@@ -327,7 +353,7 @@ int kit_finish(kit_job *job)
     if (stopped_by)
         fprintf(stderr, "%s: cancelled (%s)\n", job->program->name, strsignal(stopped_by));
     else if (!ok)
-        fprintf(stderr, "%s: error: %s\n", job->program->name, kit_printable(job, job->failure));
+        fprintf(stderr, "%s: error: %s\n", job->program->name, fit_to_tell(job, job->failure));
     kit_free(job);
     if (stopped_by) {
         /* A shell leaves its loop only if the program ends by the signal. */

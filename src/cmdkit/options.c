@@ -5,6 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include <tilealg/remote.h>
+
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cmdkit/text.h"
 
@@ -158,6 +161,19 @@ bool kit_check_names(kit_job *job, const kit_option *option, const char *const *
     return kit_ok(job);
 }
 
+/* Only a URL that a word ends with can hold white space. */
+static const char *recorded_word(kit_job *job, const char *word)
+{
+    char *copy = kit_format(job, "%s", word);
+#if TA_HAS_GEOTIFF
+    const char *equals = strchr(word, '='), *url = ta_is_url(word) || !equals ? word : equals + 1;
+    if (ta_is_url(url))
+        copy = kit_format(job, "%.*s%s", (int)(url - word), word, ta_url_shown(url).text);
+#endif
+    ta_hide_secrets(copy);
+    return kit_quoted(job, copy);
+}
+
 const char *kit_recorded_call(kit_job *job)
 {
     const char **words =
@@ -166,20 +182,22 @@ const char *kit_recorded_call(kit_job *job)
     words[count++] = job->program->name;
     words[count++] = job->command->name;
     for (int i = 0; i < job->operand_count; i++)
-        words[count++] = kit_quoted(job, job->operands[i]);
+        words[count++] = recorded_word(job, job->operands[i]);
     const kit_option *option;
     const char *value;
     for (int i = 0; (option = kit_option_at(job->command, i)); i++)
         for (int position = 0; option->recorded && (value = kit_next(job, option, &position));)
             words[count++] = kit_format(job, "--%s%s%s", option->name, *value ? " " : "",
-                                        *value ? kit_quoted(job, value) : "");
+                                        *value ? recorded_word(job, value) : "");
     return kit_join_all(job, words, count, " ");
 }
 
 char *kit_take_until(kit_job *job, const char **text, char separator)
 {
     const char *start = *text, *end = strchr(start, separator);
-    if (!end)
+    /* What a URL's query holds is no name. */
+    if (!end || (separator == '=' && memchr(start, '/', (size_t)(end - start)) &&
+                 memchr(start, '?', (size_t)(end - start))))
         return NULL;
     *text = end + 1;
     return kit_format(job, "%.*s", (int)(end - start), start);

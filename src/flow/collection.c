@@ -114,6 +114,12 @@ uint64_t ta_task_lag(const ta_task *task)
     return task->worker->lag;
 }
 
+uint64_t ta_task_lead(const ta_task *task)
+{
+    const uint64_t end = atomic_load(task->worker->wanted_below), next = task->worker->partition + 1;
+    return end > next ? end - next : 0;
+}
+
 void ta_task_set_context(ta_task *task, void *context)
 {
     task->context = context;

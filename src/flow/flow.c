@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "flow/link.h"
 #include "flow/resources.h"
@@ -173,6 +174,7 @@ void *ta_flow_fail(ta_flow *flow, ta_status status, const char *format, ...)
         flow->first_error.status = status;
         ta_vformat(flow->first_error.message, sizeof flow->first_error.message, format, args);
         va_end(args);
+        ta_hide_secrets(flow->first_error.message);
     }
     return NULL;
 }
@@ -186,6 +188,7 @@ void ta_flow_notice(const ta_flow *flow, const char *format, ...)
     va_start(args, format);
     ta_vformat(text, sizeof text, format, args);
     va_end(args);
+    ta_hide_secrets(text);
     flow->options.notice(text, flow->options.user);
 }
 
@@ -222,6 +225,7 @@ void ta_flow_warn(ta_flow *flow, const char *format, ...)
     va_start(args, format);
     ta_vformat(text, sizeof text, format, args);
     va_end(args);
+    ta_hide_secrets(text);
     if (!is_new_warning(flow, text))
         return;
     if (flow->options.warning)

@@ -75,6 +75,8 @@ void ta_task_set_context(ta_task *task, void *context);
 void *ta_task_context(const ta_task *task);
 /* All partitions more than this many before the task's were finished when it began. */
 uint64_t ta_task_lag(const ta_task *task);
+/* At most this many partitions after the task's will be computed in this process, before its stage ends. */
+uint64_t ta_task_lead(const ta_task *task);
 
 /* The most partitions of a stage that are begun and not yet delivered. */
 uint64_t ta_flow_most_in_progress(const ta_flow *flow);

@@ -19,6 +19,8 @@ typedef struct {
 } open_handle;
 
 typedef struct {
+    ta_medium bytes; /* of the image in hand. All the handles read through it */
+
     /* Our own codecs */
     ta_span unread; /* of the strile */
     const unsigned char *next;
@@ -141,8 +143,7 @@ static ta_status decompress(ta_decoder *decoder, const ta_tiff_image *image, ZST
     while (out->pos < out->size && !decoder->finished) {
         if (decoder->available == 0 && decoder->unread.size > 0) {
             const size_t count = (size_t)TA_MIN_OF(decoder->unread.size, CHUNK_BYTES);
-            TA_TRY(ta_medium_read(&image->base.input->medium, decoder->unread.offset, decoder->chunk, count,
-                                  err));
+            TA_TRY(ta_medium_read(&decoder->bytes, decoder->unread.offset, decoder->chunk, count, err));
             decoder->unread = (ta_span){decoder->unread.offset + count, decoder->unread.size - count};
             decoder->next = decoder->chunk;
             decoder->available = count;
@@ -182,22 +183,22 @@ static ta_status read_compressed(ta_decoder *decoder, const ta_tiff_image *image
     return end % image->base.chunk_rows == 0 ? finish_strile(decoder, image, 0, err) : TA_OK;
 }
 
-static ta_status read_plain(const ta_tiff_image *image, ta_block_id block, ta_window window, void *samples,
-                            ta_error *err)
+static ta_status read_plain(const ta_decoder *decoder, const ta_tiff_image *image, ta_block_id block,
+                            ta_window window, void *samples, ta_error *err)
 {
     const ta_span span = image->spans[ta_block_strile(image, block)];
     const uint64_t skipped = (uint64_t)(window.row % image->base.chunk_rows) * image->stored_row_bytes;
     const size_t count = (size_t)window.rows * image->stored_row_bytes;
     if (skipped + count > span.size)
         return TA_FAIL(err, TA_ERR_FORMAT, "it is damaged: it holds too few cells");
-    return ta_medium_read(&image->base.input->medium, span.offset + skipped, samples, count, err);
+    return ta_medium_read(&decoder->bytes, span.offset + skipped, samples, count, err);
 }
 
 /* The codecs of libtiff */
 
-static ta_status open_tiff(const ta_tiff_image *image, ta_tiff **out, ta_error *err)
+static ta_status open_tiff(ta_decoder *decoder, const ta_tiff_image *image, ta_tiff **out, ta_error *err)
 {
-    TA_TRY(ta_tiff_open(&image->base.input->medium, "rmcO", 0, out, err));
+    TA_TRY(ta_tiff_open(&decoder->bytes, "rmcO", 0, out, err));
     TA_TRY(ta_tiff_go_to(*out, image->directory, err));
     TIFF *handle = (*out)->handle;
     ta_image_prepare(image, handle);
@@ -220,7 +221,7 @@ static ta_status take_handle(ta_decoder *decoder, const ta_tiff_image *image, ta
         return TA_OK;
     ta_tiff_close(found.tiff);
     decoder->handles[0] = (open_handle){image->base.id, NULL};
-    return open_tiff(image, &decoder->handles[0].tiff, err);
+    return open_tiff(decoder, image, &decoder->handles[0].tiff, err);
 }
 
 static bool read_colors(ta_tiff *tiff, const ta_tiff_image *image, ta_window window, uint32_t *colors,
@@ -300,7 +301,7 @@ static ta_status fill_block(ta_decoder *decoder, const ta_tiff_image *image, ta_
         ta_reserve(&decoder->scratch, &decoder->scratch_capacity, staging + image->stored_row_bytes, 1, err));
     unsigned char *samples = ta_samples_are_packed(image) ? decoder->scratch : cells;
     if (image->decoding == TA_DECODE_PLAIN)
-        TA_TRY(read_plain(image, block, window, samples, err));
+        TA_TRY(read_plain(decoder, image, block, window, samples, err));
     else if (image->decoding < TA_DECODE_LIBTIFF)
         TA_TRY(read_compressed(decoder, image, block, window, samples, err));
     else
@@ -309,22 +310,23 @@ static ta_status fill_block(ta_decoder *decoder, const ta_tiff_image *image, ta_
     return TA_OK;
 }
 
-static ta_status decode(void **decoder, const ta_tiff_image *image, ta_block_id block, ta_tile **out,
-                        ta_error *err)
+static ta_status decode(void **decoder, const ta_tiff_image *image, ta_block_id block, const ta_medium *bytes,
+                        ta_tile **out, ta_error *err)
 {
     if (!*decoder && !(*decoder = ta_alloc_zeroed(1, sizeof(ta_decoder), err)))
         return TA_ERR_MEMORY;
+    ((ta_decoder *)*decoder)->bytes = *bytes;
     const ta_window window = ta_block_window(&image->base, block);
     TA_TRY(ta_tile_alloc_uniform(image->base.chunk_cols * image->base.block_bands, window.rows,
                                  ta_cell_type_raw(image->base.storage), (ta_scaling){1, 0}, 1, out, err));
     return fill_block(*decoder, image, block, window, ta_cell_at(&(*out)->bands[0].memory, 0, 0), err);
 }
 
-ta_status ta_decode_tiff_block(void **decoder, const ta_image *described, ta_block_id block, ta_tile **out,
-                               ta_error *err)
+ta_status ta_decode_tiff_block(void **decoder, const ta_image *described, ta_block_id block,
+                               const ta_medium *bytes, ta_tile **out, ta_error *err)
 {
     const ta_tiff_image *image = ta_as_tiff_image(described);
     *out = NULL;
-    const ta_status status = ta_tile_keep_if_ok(decode(decoder, image, block, out, err), out);
+    const ta_status status = ta_tile_keep_if_ok(decode(decoder, image, block, bytes, out, err), out);
     return ta_add_block_context(err, status, image, block);
 }

@@ -271,7 +271,20 @@ static ta_status describe(const ta_opening *opening, ta_description *out, ta_err
 static ta_span locate(const ta_image *image, ta_block_id block)
 {
     const ta_tiff_image *stored = ta_as_tiff_image(image);
-    return stored->spans[ta_block_strile(stored, block)];
+    const ta_span span = stored->spans[ta_block_strile(stored, block)];
+    if (image->slices == 1 || image->streamed)
+        return span;
+    const ta_window cells = ta_block_window(image, block);
+    const uint64_t skipped =
+        TA_MIN_OF((uint64_t)(cells.row % image->chunk_rows) * stored->stored_row_bytes, span.size);
+    return (ta_span){span.offset + skipped,
+                     TA_MIN_OF((uint64_t)cells.rows * stored->stored_row_bytes, span.size - skipped)};
+}
+
+static ta_status decode(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out,
+                        ta_error *err)
+{
+    return ta_decode_tiff_block(decoder, image, block, &image->input->medium, out, err);
 }
 
 static const char *const extensions[] = {".tif", ".tiff", NULL};
@@ -280,5 +293,6 @@ const ta_driver ta_geotiff_driver = {.extensions = extensions,
                                      .recognises = ta_is_tiff,
                                      .describe = describe,
                                      .locate = locate,
-                                     .decode = ta_decode_tiff_block,
+                                     .decode = decode,
+                                     .decode_from = ta_decode_tiff_block,
                                      .free_decoder = ta_free_tiff_decoder};

@@ -21,6 +21,7 @@ typedef struct ta_input {
     ta_medium medium;
     const char *name;
     ta_identity identity;
+    uint64_t id;          /* of a remote one, from ta_flow_new_id() */
     const char *path;     /* of a file on disk; absolute, since the program may change its directory */
     atomic_bool was_read; /* set by each read of such a file */
     void (*release)(struct ta_input *input); /* optional: what freeing it takes beyond free() */

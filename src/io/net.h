@@ -26,19 +26,25 @@
 typedef struct ta_net ta_net;
 
 ta_status ta_net_new(ta_net **out, ta_error *err);
-/* After its requests are freed. Its inputs may be freed later, but not read. Accepts NULL. */
+/* After its requests and inputs are freed. Accepts NULL. */
 void ta_net_free(ta_net *net);
 
 typedef struct {
     uint64_t requests; /* each retry and redirect too */
     uint64_t retries;
     uint64_t received, sent; /* bytes of bodies, as they travelled */
+    uint64_t kept;           /* bytes that open inputs now hold */
 } ta_net_counts;
 
 /* Since it was made. Zeros for NULL. */
 ta_net_counts ta_net_count(const ta_net *net);
 
-/* A waiting thread asks this every 20 ms, with no lock held, and ends with TA_ERR_CANCELLED. Zeroed: never.
+/* A file on a server that ignores ranges is held whole, while all that inputs hold stays within this. At
+ * first 0. */
+void ta_net_allow_whole_files(ta_net *net, size_t bytes);
+
+/* A waiting thread asks this every 20 ms and as any request ends, with no lock held, and ends with
+ * TA_ERR_CANCELLED. Zeroed: never.
  */
 typedef struct {
     bool (*is_cancelled)(const void *user);
@@ -95,8 +101,17 @@ ta_status ta_remote_read_start(const ta_input *input, ta_span span, void *buffer
 ta_status ta_remote_read(const ta_input *input, ta_span span, void *buffer, ta_cancel cancel, ta_error *err);
 /* The bytes of a span that reading it would fetch. With none it takes no request. */
 uint64_t ta_remote_bytes_to_fetch(const ta_input *input, ta_span span);
-/* Frees the first bytes, where thousands of inputs stay open. No other thread may be using the input. */
-void ta_remote_forget_first_bytes(ta_input *input);
+/* The same as ta_remote_read(), and the input keeps the bytes, up to 32 MiB of them. */
+ta_status ta_remote_read_header(const ta_input *input, ta_span span, void *buffer, ta_cancel cancel,
+                                ta_error *err);
+
+/*
+ * These get bytes for the input to keep with no waiting, before other threads know of it. Starting does
+ * nothing if some are awaited already, and leaves any failure to a later read.
+ */
+void ta_remote_start_header(ta_input *input, ta_span span);
+bool ta_remote_awaits_header(const ta_input *input);
+ta_status ta_remote_finish_header(ta_input *input, ta_cancel cancel, ta_error *err);
 
 /* ---- Whole documents ---- */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -49,20 +50,6 @@ static ta_url_parts split_scheme(const char *text)
     return (ta_url_parts){.kind = is_remote ? TA_URL_OTHER : TA_URL_NONE, .scheme = start, .user = start};
 }
 
-/* A password that was not encoded may hold a slash. Its start then looks like a port that is no number. */
-static size_t user_length(const char *authority)
-{
-    size_t length = strcspn(authority, "/?#");
-    const char *colon = *authority == '[' ? NULL : memchr(authority, ':', length);
-    if (colon && !memchr(authority, '@', length) &&
-        colon + 1 + strspn(colon + 1, DIGITS) != authority + length) {
-        length += strcspn(authority + length, "@");
-        length += strcspn(authority + length, "/?#");
-    }
-    const char *at = memrchr(authority, '@', length);
-    return at ? (size_t)(at + 1 - authority) : 0;
-}
-
 ta_url_parts ta_url_split(const char *text)
 {
     ta_url_parts parts = split_scheme(text);
@@ -70,7 +57,7 @@ ta_url_parts ta_url_split(const char *text)
         parts.query = parts.fragment = strlen(text);
         return parts;
     }
-    parts.host = parts.user + user_length(text + parts.user);
+    parts.host = parts.user + ta_url_user_length(text + parts.user);
     parts.path = parts.host + strcspn(text + parts.host, "/?#");
     parts.query = parts.path + strcspn(text + parts.path, "?#");
     parts.fragment = parts.query + strcspn(text + parts.query, "#");
@@ -89,13 +76,14 @@ const char *ta_url_band(const char *url)
     if (!colon || !colon[1] || strpbrk(colon, "/.?&=%"))
         return NULL;
     const char *word = colon;
-    while (!strchr("/?#&.", word[-1]))
+    while (word > url + parts.path && !strchr("/?#&.", word[-1]))
         word--;
     /* A time of day, in a key or a signature, has two. */
     if (word + strcspn(word, ":") != colon)
         return NULL;
+    const size_t digits = strspn(colon + 1, DIGITS);
     const bool follows_extension = word[-1] == '.' && !url[parts.query];
-    return follows_extension || !colon[1 + strspn(colon + 1, DIGITS)] ? colon : NULL;
+    return follows_extension || (!colon[1 + digits] && digits <= 5) ? colon : NULL;
 }
 
 const char *ta_url_in(const char *word)
@@ -116,8 +104,10 @@ ta_url_text ta_url_shown(const char *text)
 {
     const ta_url_parts parts = ta_url_split(text);
     ta_url_text shown;
-    ta_format(shown.text, sizeof shown.text, "%.*s%.*s", (int)parts.user, text,
-              (int)(parts.query - parts.host), text + parts.host);
+    const char *band = text[parts.query] ? ta_url_band(text) : NULL;
+    ta_format(shown.text, sizeof shown.text, "%.*s%.*s%s", (int)parts.user, text,
+              (int)(parts.query - parts.host), text + parts.host,
+              band && band > text + parts.query ? band : "");
     for (char *letter = shown.text; parts.kind != TA_URL_NONE && *letter; letter++)
         *letter = printable(*letter);
     return shown;

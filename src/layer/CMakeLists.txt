@@ -12,6 +12,7 @@ target_sources(tilealg_objects PRIVATE
   date.c
   distortion.c
   extent.c
+  fetcher.c
   fills.c
   focal.c
   footprint.c
@@ -40,12 +41,14 @@ target_sources(tilealg_objects PRIVATE
   rounding.c
   route.c
   scenes.c
+  scout.c
   select.c
   terrain.c
   tiles.c
   traverse.c
   unit.c
   unit_checks.c
+  wishes.c
   zonal.c
   zonal_rows.c
   zonal_tile.c

@@ -11,6 +11,10 @@ enum { STRETCHES = 9, SHORTEST_STRETCH = 48, ENOUGH_READS = 50000, MOST_READS = 
 /* Beside a sink that grows, more than two threads get one of so many parts of the limit. */
 enum { GROWING_SINK_PARTS = 8 };
 
+/* Bytes that are fetched ahead get at least one of so many parts of the limit, and could use so many for each
+ * thread. */
+enum { FETCH_PARTS = 8, FETCH_BYTES_PER_THREAD = 16 << 20 };
+
 /* A block within one stretch, from its first read to its last. */
 typedef struct {
     ta_block_key key;
@@ -30,6 +34,7 @@ typedef struct {
     int stop;
     uint64_t reads;
     size_t stream_decoders;
+    size_t fetched; /* for this stop */
     const char *stream_name;
 } stretch;
 
@@ -40,6 +45,7 @@ typedef struct {
     size_t between_stops; /* of those that wait for other tasks */
     size_t streams;       /* of those, and their decoders, what streamed files cannot do without */
     const char *stream_name;
+    size_t fetched;         /* the stored bytes of one task's remote blocks */
     uint64_t reads, blocks; /* in all */
 } needs;
 
@@ -69,6 +75,8 @@ static void note_block(ta_tracer *tracer, const ta_traced_block *block)
     lifetime *life = lifetime_of(s, block->key, &is_new);
     if (!life)
         return;
+    if (is_new || life->last_stop != s->stop)
+        s->fetched += (size_t)(block->stream_name ? 0 : block->remote.span.size);
     life->bytes = block->bytes + TA_BLOCK_OVERHEAD;
     life->last_read = s->reads++;
     life->last_stop = s->stop;
@@ -129,8 +137,11 @@ static ta_status measure_stretch(const ta_route *route, uint64_t first, int leng
                                  ta_error *err)
 {
     stretch s = {{note_block}, .err = err};
-    for (; s.stop < length && s.reads < MOST_READS && s.status == TA_OK; s.stop++)
+    for (; s.stop < length && s.reads < MOST_READS && s.status == TA_OK; s.stop++) {
+        s.fetched = 0;
         keep_most(&all->task, ta_trace_stop(route, first + (uint64_t)s.stop, &s.tracer));
+        keep_most(&all->fetched, s.fetched);
+    }
     change *changes = s.status == TA_OK ? ta_alloc(s.count, 2 * sizeof *changes, err) : NULL;
     if (changes) {
         keep_most(&all->within_stop, peak_of(&s, WITHIN_STOP, threads, changes));
@@ -175,8 +186,9 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
     const size_t wanted = (size_t)TA_MAX_OF(1, TA_MIN_OF((uint64_t)ta_flow_threads(flow), route->stops));
     needs all;
     TA_TRY(measure(route, (int)wanted, &all, err));
-    const size_t sink = route->traversal->sink_bytes,
-                 limit = ta_flow_memory(flow) - TA_MIN_OF(sink, ta_flow_memory(flow));
+    const size_t sink =
+        ta_size_add(route->traversal->sink_bytes, route->transport ? route->transport->kept_bytes(flow) : 0);
+    size_t limit = ta_flow_memory(flow) - TA_MIN_OF(sink, ta_flow_memory(flow));
     if (all.task > limit)
         return ta_refuse_window(flow, ta_size_add(all.task, sink), err);
     if (all.streams > limit - all.task)
@@ -186,24 +198,41 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
             "and the memory limit leaves %s; raise it, or rewrite the file in tiles",
             all.stream_name, ta_bytes_text(all.streams).text, ta_bytes_text(limit - all.task).text);
 
+    const size_t ample_fetch =
+        route->transport ? TA_MAX_OF(TA_AMPLE_FETCH_BYTES, wanted * FETCH_BYTES_PER_THREAD) : 0;
+    const size_t least_fetch =
+        TA_MIN_OF(ample_fetch, TA_MIN_OF(limit / FETCH_PARTS, limit - all.task - all.streams));
+    limit -= least_fetch;
+
     /* A cache that is too small is of little use, so threads give way to it only where it can have all it
-     * needs. */
+     * needs. Without it they give way to the stored bytes, which cost far more to get again. */
     const size_t each = ta_size_add(all.task, all.within_stop);
     const bool is_tight = ta_size_add(each, all.between_stops) > limit;
-    const size_t fitting = is_tight ? (limit - all.streams) / all.task : (limit - all.between_stops) / each;
+    const size_t fitting = is_tight ? TA_MAX_OF(1, (limit - all.streams) / ta_size_add(all.task, all.fetched))
+                                    : (limit - all.between_stops) / each;
     /* Threads cannot give way to a sink later, since malloc keeps for each what it has used. */
     const size_t allowed =
         route->traversal->sink_grows ? TA_MAX_OF(2, limit / GROWING_SINK_PARTS / each) : wanted;
     const size_t threads = TA_MIN_OF(TA_MIN_OF(wanted, allowed), fitting);
+    const size_t used = is_tight ? threads * all.task + all.streams : threads * each + all.between_stops;
+    const size_t spare = route->traversal->sink_grows ? 0 : (limit - used) / 4 * 3;
+    const size_t fetch =
+        is_tight && all.fetched > 0 ? least_fetch + spare : TA_MIN_OF(ample_fetch, least_fetch + spare);
+    const size_t fetch_used = TA_MIN_OF(fetch, ta_size_mul(all.fetched + all.streams, (size_t)route->stops));
     *budget = (ta_budget){{sizeof budget->plan, route->stops / (uint64_t)route->part_count, (int)threads,
-                           sink + threads * each + all.between_stops, .decodes = 1},
+                           sink + used + fetch_used, .decodes = 1},
                           all.task,
-                          limit,
+                          limit + least_fetch - fetch,
                           all.streams,
+                          fetch,
+                          is_tight && all.fetched > fetch / threads,
                           is_tight,
                           ta_size_add(sink, ta_size_add(each, all.between_stops))};
+    if (route->transport)
+        budget->ample_bytes =
+            ta_size_add(budget->ample_bytes, TA_MIN_OF(ample_fetch, budget->ample_bytes / (FETCH_PARTS - 1)));
     if (is_tight) {
-        budget->plan.memory = sink + threads * all.task + ta_cache_share(budget, 0);
+        budget->plan.memory = sink + threads * all.task + ta_cache_share(budget, 0) + fetch_used;
         budget->plan.decodes = (double)all.reads / (double)all.blocks;
     }
     return TA_OK;

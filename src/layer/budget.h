@@ -1,4 +1,5 @@
-/* The memory plan: how the limit is shared between a traversal's threads and the blocks that wait. */
+/* The memory plan: how the limit is shared between a traversal's threads, the blocks that wait, and bytes
+ * that are fetched ahead. */
 #ifndef TA_LAYER_BUDGET_H
 #define TA_LAYER_BUDGET_H
 
@@ -9,6 +10,8 @@ typedef struct {
     size_t task_bytes;   /* of each thread */
     size_t shared_bytes; /* for all threads and the cache together */
     size_t stream_bytes; /* the least that the cache can do with */
+    size_t fetch_bytes;  /* for the stored bytes of remote blocks */
+    bool fetches_again;  /* blocks are decoded again, and their stored bytes cannot wait either */
     bool is_tight;       /* blocks will be decoded again, for lack of room */
     size_t ample_bytes;  /* the limit at which they would not be */
 } ta_budget;

@@ -199,6 +199,23 @@ void ta_cache_forget(ta_block_cache *cache, ta_expected *by)
     trim_and_unlock(cache, &later);
 }
 
+bool ta_cache_holds(ta_block_cache *cache, ta_block_key key)
+{
+    pthread_mutex_lock(&cache->lock);
+    const ta_cached *entry = find(cache, key);
+    const bool holds = entry && (entry->tile || entry->decoding);
+    pthread_mutex_unlock(&cache->lock);
+    return holds;
+}
+
+bool ta_cache_has_room(ta_block_cache *cache, size_t bytes)
+{
+    pthread_mutex_lock(&cache->lock);
+    const bool has_room = ta_size_add(cache->bytes, bytes) <= cache->limit / 2;
+    pthread_mutex_unlock(&cache->lock);
+    return has_room;
+}
+
 bool ta_cache_wants(ta_block_cache *cache, ta_block_key key)
 {
     pthread_mutex_lock(&cache->lock);

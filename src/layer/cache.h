@@ -51,6 +51,10 @@ ta_status ta_cache_expect(ta_block_cache *cache, ta_expected *by, const ta_trace
                           ta_error *err);
 /* Gives up whatever it still expects. */
 void ta_cache_forget(ta_block_cache *cache, ta_expected *by);
+/* Whether the block is decoded, or is being. */
+bool ta_cache_holds(ta_block_cache *cache, ta_block_key key);
+/* Whether so many more bytes would leave it at most half full. */
+bool ta_cache_has_room(ta_block_cache *cache, size_t bytes);
 /* Whether the block would wait in the cache if it were decoded now. */
 bool ta_cache_wants(ta_block_cache *cache, ta_block_key key);
 

@@ -8,6 +8,8 @@
 
 #include <tilealg/layer.h>
 
+#include "base/medium.h"
+
 /* One read. It may be a little larger than the real one, but never smaller. */
 typedef struct {
     ta_window window;
@@ -21,6 +23,27 @@ typedef struct {
     int64_t row;
 } ta_block_key;
 
+/* A range of a remote file. */
+typedef struct {
+    const struct ta_transport *transport;
+    const void *file;
+    uint64_t file_id; /* from ta_flow_new_id() */
+    ta_span span;
+} ta_remote_bytes;
+
+/* How such ranges are got. Any thread may call these. */
+typedef struct ta_transport {
+    ta_status (*start)(const ta_remote_bytes *range, void *buffer, void **request, ta_error *err);
+    bool (*is_done)(const void *request);
+    /* Gives TA_ERR_CANCELLED, and leaves it running, once `stops` is true. That is asked as any request ends.
+     */
+    ta_status (*wait)(void *request, bool (*stops)(const void *user), const void *user, ta_error *err);
+    /* Gives it up if it is not done. */
+    void (*end)(void *request);
+    /* What the flow's open files hold in memory, such as their headers. */
+    size_t (*kept_bytes)(const ta_flow *flow);
+} ta_transport;
+
 typedef struct {
     ta_block_key key;
     size_t bytes;    /* once decoded */
@@ -29,6 +52,8 @@ typedef struct {
      */
     size_t stream_bytes;
     const char *stream_name;
+    ta_remote_bytes remote; /* where it is stored; no bytes if it takes no request */
+    const void *image;      /* for the source to know it by */
 } ta_traced_block;
 
 typedef struct ta_tracer {

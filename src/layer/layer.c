@@ -133,6 +133,7 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
         step.is_computed |= inputs[i]->is_computed;
         step.has_gaps |= inputs[i]->has_gaps;
         step.has_wide_blocks |= inputs[i]->has_wide_blocks;
+        step.transport = step.transport ? step.transport : inputs[i]->transport;
         step.extent = ta_window_cover(step.extent, inputs[i]->extent);
     }
     if (step.depth > TA_MAX_FLOW_DEPTH)

@@ -68,15 +68,16 @@ struct ta_layer {
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
-    const ta_date *dates;      /* of each scene, or NULL */
-    ta_window extent;          /* the cells outside it have no tiles */
-    bool has_gaps;             /* keys were filtered out, here or upstream on the same cells */
-    bool has_wide_blocks;      /* a source stores strips that are wider than a stripe */
-    bool counts;               /* each read of this step adds to a caller's ta_counts */
-    bool is_computed;          /* a formula made some band, which is then no band of a source */
-    bool lost_rpc;             /* a source has RPCs that don't hold here */
-    const ta_rpc *rpc;         /* or NULL */
-    const ta_layer_plan *plan; /* of its latest sink, or NULL */
+    const ta_date *dates;          /* of each scene, or NULL */
+    ta_window extent;              /* the cells outside it have no tiles */
+    bool has_gaps;                 /* keys were filtered out, here or upstream on the same cells */
+    bool has_wide_blocks;          /* a source stores strips that are wider than a stripe */
+    bool counts;                   /* each read of this step adds to a caller's ta_counts */
+    bool is_computed;              /* a formula made some band, which is then no band of a source */
+    bool lost_rpc;                 /* a source has RPCs that don't hold here */
+    const ta_transport *transport; /* NULL unless a source is remote */
+    const ta_rpc *rpc;             /* or NULL */
+    const ta_layer_plan *plan;     /* of its latest sink, or NULL */
 };
 
 /* These return NULL or false after failing the flow. */

@@ -2,8 +2,12 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "layer/wishes.h"
 
 enum { DEFAULT_CACHE_BYTES = 256 << 20 };
+
+/* Fetched bytes get one of so many parts of the memory limit: in a window's read, and for later runs. */
+enum { FETCH_PARTS = 8, RESTING_PARTS = 16 };
 
 void ta_reader_rest(ta_reader *reader)
 {
@@ -11,6 +15,16 @@ void ta_reader_rest(ta_reader *reader)
     if (decoders)
         decoders->destroy(decoders);
     ta_cache_clear(&reader->cache);
+    if (reader->fetcher)
+        ta_fetcher_trim(reader->fetcher, ta_flow_memory(reader->flow) / RESTING_PARTS);
+}
+
+ta_fetcher *ta_reader_fetcher(ta_reader *reader, ta_error *err)
+{
+    ta_fetcher *fetcher = reader->fetcher;
+    if (!fetcher && (fetcher = ta_fetcher_of(reader->flow, err)))
+        reader->fetcher = fetcher;
+    return fetcher;
 }
 
 static void destroy_reader(void *object)
@@ -91,24 +105,61 @@ static ta_status read_part(request *asked, ta_task *task, ta_window part, ta_err
     return TA_OK;
 }
 
-/* A large window goes key by key, so that the steps' own tiles stay small. */
+/* A large window goes key by key, so that the steps' own tiles stay small. False past the last part. */
+static bool find_part(const request *asked, uint64_t number, ta_window *part)
+{
+    const ta_window window = *part = asked->window;
+    const int size = asked->layer->tile_size, left = window.col / size, top = window.row / size;
+    if (window.cols <= size && window.rows <= size)
+        return number == 0;
+    const int cols = (window.col + window.cols - 1) / size - left + 1, rows = (window.row + window.rows - 1) / size - top + 1;
+    const uint64_t across = (uint64_t)cols, down = (uint64_t)rows;
+    if (number >= across * down)
+        return false;
+    *part = ta_window_intersect(window, (ta_window){(left + (int)(number % across)) * size,
+                                                    (top + (int)(number / across)) * size, size, size});
+    return true;
+}
+
+/* Lists the remote bytes of the parts from `first` on, as many as there is room for. */
+static ta_status wish_for_parts(const request *asked, uint64_t first, struct ta_wishes_queue *lists,
+                                ta_error *err)
+{
+    const ta_flow *flow = asked->reader->flow;
+    const size_t room = TA_MIN_OF(TA_AMPLE_FETCH_BYTES, ta_flow_memory(flow) / FETCH_PARTS);
+    const ta_fetch_terms terms = {ta_reader_fetcher(asked->reader, err), room, room / 2, &asked->reader->cache};
+    if (!terms.fetcher)
+        return TA_ERR_MEMORY;
+    ta_wish_batch batch = ta_wish_batch_for(terms, lists, err);
+    ta_window part;
+    for (uint64_t number = first;
+         batch.weight <= room && find_part(asked, number, &part) && ta_batch_window(&batch, number); number++)
+        ta_layer_trace(asked->layer, (ta_footprint){part, asked->scene}, &batch.tracer);
+    return ta_batch_announce(&batch, NULL);
+}
+
 static ta_status read_window(ta_task *task, void *state, ta_error *err)
 {
     request *asked = state;
-    const ta_window window = asked->window;
-    const int size = asked->layer->tile_size;
-    ta_reading reading = {asked->reader, NULL};
+    ta_reading reading = {.reader = asked->reader};
     ta_task_set_context(task, &reading);
-    if (window.cols <= size && window.rows <= size)
-        return read_part(asked, task, window, err);
-    if (!asked->result)
-        TA_TRY(ta_layer_alloc_tile(asked->layer, window.cols, window.rows, &asked->result, err));
-    for (int row = window.row / size; row <= (window.row + window.rows - 1) / size; row++)
-        for (int col = window.col / size; col <= (window.col + window.cols - 1) / size; col++)
-            TA_TRY(read_part(asked, task,
-                             ta_window_intersect(window, (ta_window){col * size, row * size, size, size}),
-                             err));
-    return TA_OK;
+    ta_window part;
+    if (!asked->result && find_part(asked, 1, &part))
+        TA_TRY(
+            ta_layer_alloc_tile(asked->layer, asked->window.cols, asked->window.rows, &asked->result, err));
+    struct ta_wishes_queue lists = TAILQ_HEAD_INITIALIZER(lists);
+    ta_status status = TA_OK;
+    for (uint64_t number = 0; status == TA_OK && find_part(asked, number, &part); number++) {
+        if (asked->layer->transport && TAILQ_EMPTY(&lists))
+            status = wish_for_parts(asked, number, &lists, err);
+        if ((reading.wishes = ta_take_wishes(&lists, number)))
+            ta_fetcher_begin(reading.wishes);
+        if (status == TA_OK)
+            status = read_part(asked, task, part, err);
+        ta_fetcher_drop(reading.wishes);
+    }
+    ta_drop_all_wishes(&lists);
+    return status;
 }
 
 static ta_status check_request(const request *asked, const ta_tile *into, ta_error *err)

@@ -4,7 +4,7 @@
 
 #include <tilealg/reader.h>
 
-#include "layer/cache.h"
+#include "layer/fetcher.h"
 #include "layer/layer.h"
 
 /* What the sources that decode blocks keep in a reader. Theirs starts with this. */
@@ -16,6 +16,7 @@ struct ta_reader {
     const ta_flow *flow;
     ta_block_cache cache;
     _Atomic(ta_decoders *) decoders; /* NULL until a source needs them */
+    _Atomic(ta_fetcher *) fetcher;   /* the flow's; NULL until a remote source needs it */
     int traversals;                  /* that are using it, if it is a flow's own */
 };
 
@@ -23,6 +24,7 @@ struct ta_reader {
 typedef struct {
     ta_reader *reader;
     const ta_expected *expected; /* NULL outside a traversal */
+    ta_wishes *wishes;           /* of the window in hand; NULL unless it may be remote */
 } ta_reading;
 
 static inline const ta_reading *ta_reading_of(const ta_task *task)
@@ -32,6 +34,8 @@ static inline const ta_reading *ta_reading_of(const ta_task *task)
 
 /* The one that all the flow's traversals share, which it owns. NULL after failing it. */
 ta_reader *ta_flow_reader(ta_flow *flow);
+/* NULL if there is no memory for it. */
+ta_fetcher *ta_reader_fetcher(ta_reader *reader, ta_error *err);
 /* Frees its blocks and decoders. No task may be using it. */
 void ta_reader_rest(ta_reader *reader);
 

@@ -28,6 +28,8 @@ ta_route ta_route_of(ta_layer *const *layer, const ta_traversal *traversal)
     /* On a turned grid, a block's next read may lie anywhere in the next row. */
     route.horizon =
         TA_MIN_OF((2 * (uint64_t)route.stripe_keys + 1) * (uint64_t)route.part_count, LONGEST_HORIZON);
+    route.transport =
+        (*layer)->transport || !traversal->also_read ? (*layer)->transport : traversal->also_read->transport;
     return route;
 }
 

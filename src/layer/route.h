@@ -16,6 +16,7 @@ typedef struct {
     int stripe_keys;  /* across a stripe */
     uint64_t stops;   /* one for each window and part */
     uint64_t horizon; /* the stops from one read of a block to the next are fewer, but at a seam */
+    const ta_transport *transport; /* NULL unless something on it is remote */
 } ta_route;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "layer/budget.h"
 #include "layer/coarsen.h"
 #include "layer/reader.h"
+#include "layer/scout.h"
 
 /* A stop that has been traced. */
 typedef struct {
@@ -18,12 +19,14 @@ typedef struct {
     ta_route route;
     ta_budget budget;
     ta_reader *reader;
+    ta_fetcher *fetcher; /* NULL if all is local */
 
     /* During a run */
     pthread_mutex_t lock;
     traced_stop *ring; /* stop s is at s % ring_size */
     uint64_t ring_size;
     size_t largest_task;
+    ta_scout scout;
 } traversal_state;
 
 size_t ta_waiting_tile_bytes(const ta_layer *layer)
@@ -34,17 +37,31 @@ size_t ta_waiting_tile_bytes(const ta_layer *layer)
     return ta_size_mul(2, ta_size_mul(cells, ta_layer_cell_bytes(layer)));
 }
 
+static ta_status write_plan(const ta_route *route, const ta_budget *budget, ta_layer_plan *out, ta_error *err)
+{
+    ta_fetch_count count = {0};
+    if (route->transport)
+        TA_TRY(ta_count_fetches(route, budget, &count, err));
+    ta_layer_plan plan = budget->plan;
+    plan.requests = count.requests;
+    plan.bytes_to_fetch = count.bytes;
+    return ta_write_sized(out, &plan, sizeof plan, "ta_layer_plan", err);
+}
+
 ta_status ta_layer_get_plan(const ta_layer *layer, ta_layer_plan *out, ta_error *err)
 {
     TA_REQUIRE(layer, err);
     TA_REQUIRE(out, err);
+    if (layer->plan) {
+        const traversal_state *state =
+            (const void *)((const char *)layer->plan - offsetof(traversal_state, budget.plan));
+        return write_plan(&state->route, &state->budget, out, err);
+    }
     const ta_traversal traversal = {layer->tile_size, .task_bytes = ta_waiting_tile_bytes(layer)};
     const ta_route route = ta_route_of((ta_layer *const *)&layer, &traversal);
     ta_budget budget;
-    if (!layer->plan)
-        TA_TRY(ta_plan_budget(&route, &budget, err));
-    return ta_write_sized(out, layer->plan ? layer->plan : &budget.plan, sizeof budget.plan, "ta_layer_plan",
-                          err);
+    TA_TRY(ta_plan_budget(&route, &budget, err));
+    return write_plan(&route, &budget, out, err);
 }
 
 /* Looking ahead */
@@ -113,15 +130,24 @@ static ta_status visit_scenes(const traversal_state *state, ta_task *task, ta_st
 static ta_status visit_stop(ta_task *task, uint64_t stop, void *user, ta_error *err)
 {
     traversal_state *state = user;
+    ta_wishes *wishes = NULL;
     pthread_mutex_lock(&state->lock);
     ta_status status = look_ahead(state, stop, ta_task_lag(task), err);
+    if (status == TA_OK && state->fetcher)
+        status = ta_scout_stop(&state->scout, task, stop, &wishes, err);
     pthread_mutex_unlock(&state->lock);
-    TA_TRY(status);
+    if (status != TA_OK) {
+        ta_fetcher_drop(wishes);
+        return status;
+    }
 
     traced_stop *traced = &state->ring[stop % state->ring_size];
-    ta_reading reading = {state->reader, &traced->expected};
+    ta_reading reading = {state->reader, &traced->expected, wishes};
     ta_task_set_context(task, &reading);
+    if (wishes)
+        ta_fetcher_begin(wishes);
     status = visit_scenes(state, task, ta_stop_at(&state->route, stop), err);
+    ta_fetcher_drop(wishes);
 
     pthread_mutex_lock(&state->lock);
     ta_cache_forget(&state->reader->cache, &traced->expected);
@@ -134,12 +160,14 @@ static void begin_run(void *user)
 {
     traversal_state *state = user;
     pthread_mutex_init(&state->lock, NULL);
+    ta_scout_init(&state->scout, &state->route, &state->budget, state->fetcher, &state->reader->cache);
     state->reader->traversals++;
 }
 
 static void end_run(void *user)
 {
     traversal_state *state = user;
+    ta_scout_reset(&state->scout);
     for (uint64_t i = 0; state->ring && i < state->ring_size; i++)
         ta_cache_forget(&state->reader->cache, &state->ring[i].expected);
     free(state->ring);
@@ -153,11 +181,12 @@ static void tell_of_decoding(ta_flow *flow, const ta_budget *budget)
 {
     enum { MANY_DECODES = 4 };
     static const char topic = 0;
-    if (budget->plan.decodes >= MANY_DECODES && ta_is_first_mention(flow, &topic))
+    if ((budget->plan.decodes >= MANY_DECODES || budget->fetches_again) && ta_is_first_mention(flow, &topic))
         ta_flow_notice(flow,
-                       "each input block is decoded up to %.0f times, for lack of memory: a limit above %s "
+                       "each input block is %sdecoded up to %.0f times, for lack of memory: a limit above %s "
                        "would be faster",
-                       budget->plan.decodes, ta_bytes_text(budget->ample_bytes).text);
+                       budget->fetches_again ? "fetched and " : "", budget->plan.decodes,
+                       ta_bytes_text(budget->ample_bytes).text);
 }
 
 ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
@@ -173,6 +202,8 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
     ta_error err;
     if (!ta_flow_accept(flow, ta_plan_budget(&state->route, &state->budget, &err), &err))
         return NULL;
+    if (state->route.transport && !(state->fetcher = ta_reader_fetcher(state->reader, &err)))
+        return ta_flow_fail(flow, err.status, "%s", err.message);
     tell_of_decoding(flow, &state->budget);
     const ta_layer_plan *plan = layer->plan = &state->budget.plan;
     ta_collection *stops = ta_read(

@@ -2,6 +2,8 @@ target_sources(tilealg_objects PRIVATE
   alpha.c
   blocks.c
   decoders.c
+  fetched.c
+  headers.c
   image.c
   inputs.c
   mask.c

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "raster/decoders.h"
+#include "raster/fetched.h"
 
 struct ta_pick {
     const ta_image *image;
@@ -68,7 +69,9 @@ size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer)
     const ta_window blocks = blocks_under(image, window);
     ta_traced_block traced = {.bytes = ta_block_bytes(image),
                               .stream_bytes = image->decoder_bytes,
-                              .stream_name = image->streamed ? image->input->name : NULL};
+                              .stream_name = image->streamed ? image->input->name : NULL,
+                              .image = image};
+    const bool is_remote = ta_transport_of(image) != NULL;
     for (int i = 0; tracer->block && i < plane_count(pick); i++)
         for (int row = blocks.row; row < blocks.row + blocks.rows; row++)
             for (int col = blocks.col; col < blocks.col + blocks.cols; col++) {
@@ -77,6 +80,8 @@ size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer)
                 traced.key = ta_key_of_block(image, block);
                 traced.top = TA_MAX_OF(window.row - cells.row, 0);
                 traced.bottom = TA_MIN_OF(window.row + window.rows - cells.row, cells.rows);
+                if (is_remote)
+                    traced.remote = ta_remote_bytes_of(image, block);
                 tracer->block(tracer, &traced);
             }
     const size_t decoder = image->streamed ? 0 : image->decoder_bytes;

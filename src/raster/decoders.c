@@ -1,6 +1,7 @@
 #include "raster/decoders.h"
 
 #include "base/memory.h"
+#include "raster/fetched.h"
 #include "raster/inputs.h"
 
 /* Outside a run, nothing says when a stream is finished with, or that its file is still open. */
@@ -18,8 +19,9 @@ typedef struct stream {
     int plane, users;
     pthread_mutex_t lock;
     decoder decoder;
-    int next_row; /* of blocks; 0 if there is no decoder */
-    int new_row;  /* the first that has never been decoded */
+    ta_wishes *wishes; /* for the rest of a remote chunk, or NULL */
+    int next_row;      /* of blocks; 0 if there is no decoder */
+    int new_row;       /* the first that has never been decoded */
 } stream;
 
 typedef struct {
@@ -37,13 +39,19 @@ static void free_decoder(decoder *d)
     *d = (decoder){0};
 }
 
-static ta_status decode_with(decoder *d, const ta_image *image, ta_block_id block, ta_tile **out,
-                             ta_error *err)
+/* `list` names the bytes that are fetched ahead for it, or is NULL. */
+static ta_status decode_with(decoder *d, const ta_task *task, ta_wishes *list, const ta_image *image,
+                             ta_block_id block, ta_tile **out, ta_error *err)
 {
+    *out = NULL;
     if (d->driver && d->driver != image->driver)
         free_decoder(d);
     d->driver = image->driver;
-    return image->driver->decode(&d->state, image, block, out, err);
+    if (!ta_transport_of(image))
+        return image->driver->decode(&d->state, image, block, out, err);
+    ta_fetched_input input;
+    TA_TRY(ta_fetched_input_init(&input, task, list, image, block, err));
+    return image->driver->decode_from(&d->state, image, block, &input.medium, out, err);
 }
 
 static void remove_stream(stream **link)
@@ -51,6 +59,7 @@ static void remove_stream(stream **link)
     stream *removed = *link;
     *link = removed->next;
     free_decoder(&removed->decoder);
+    ta_fetcher_drop(removed->wishes);
     pthread_mutex_destroy(&removed->lock);
     free(removed);
 }
@@ -84,12 +93,47 @@ static all_decoders *decoders_of(const ta_task *task, ta_error *err)
     return (all_decoders *)kept;
 }
 
+/* A failure is left for the block's own turn. */
+static void decode_early(decoder *d, const ta_task *task, const ta_wish *wish)
+{
+    ta_block_cache *cache = &ta_reading_of(task)->reader->cache;
+    const ta_block_id block = {wish->key.plane, wish->key.col, (int)wish->key.row};
+    ta_cached *entry;
+    ta_error ignored;
+    if (!ta_cache_has_room(cache, ta_block_bytes(wish->image)) || !ta_cache_wants(cache, wish->key) ||
+        ta_cache_pin(cache, wish->key, false, &entry, &ignored) != TA_OK)
+        return;
+    const ta_tile *present;
+    if (ta_cache_get(cache, entry, TA_CACHE_CLAIM, &present) == TA_BLOCK_CLAIMED) {
+        ta_tile *tile;
+        (void)decode_with(d, task, NULL, wish->image, block, &tile, &ignored);
+        ta_cache_fill(cache, entry, tile);
+    }
+    ta_cache_unpin(cache, entry, NULL);
+}
+
+/* Until a remote block's bytes have come, the window's later blocks are decoded as theirs do. */
+static void work_while_waiting(decoder *d, const ta_task *task, const ta_image *image, ta_block_id block)
+{
+    ta_wishes *list = ta_reading_of(task)->wishes;
+    if (!list || !ta_transport_of(image))
+        return;
+    const ta_remote_bytes bytes = ta_remote_bytes_of(image, block);
+    const ta_fetching by = {list->terms.fetcher, list, task};
+    for (ta_wish early; ta_fetcher_await(&by, &bytes, &early);)
+        decode_early(d, task, &early);
+}
+
 ta_status ta_decode_block(const ta_task *task, const ta_image *image, ta_block_id block, ta_tile **out,
                           ta_error *err)
 {
     *out = NULL;
     all_decoders *all = decoders_of(task, err);
-    return all ? decode_with(&all->of_workers[ta_task_worker(task)], image, block, out, err) : TA_ERR_MEMORY;
+    if (!all)
+        return TA_ERR_MEMORY;
+    decoder *own = &all->of_workers[ta_task_worker(task)];
+    work_while_waiting(own, task, image, block);
+    return decode_with(own, task, ta_reading_of(task)->wishes, image, block, out, err);
 }
 
 /* Streams */
@@ -124,23 +168,40 @@ static stream *take_stream(all_decoders *all, const ta_image *image, int plane, 
     return taken;
 }
 
+static void drop_wishes(stream *s)
+{
+    ta_fetcher_drop(s->wishes);
+    s->wishes = NULL;
+}
+
 static void rewind_stream(stream *s, int row)
 {
+    drop_wishes(s);
     free_decoder(&s->decoder);
     s->next_row = row;
 }
 
-/* Decodes the stream's next slice, which goes to the cache if it is `asked` for, or is new and wanted. */
-static ta_status advance(ta_block_cache *cache, const ta_image *image, stream *s, bool asked, ta_error *err)
+/* Decodes the stream's next slice, which goes to the cache if it is the one `asked` for, or is new and
+ * wanted. */
+static ta_status advance(const ta_task *task, const ta_image *image, stream *s, int asked, ta_error *err)
 {
+    const ta_reading *reading = ta_reading_of(task);
+    ta_block_cache *cache = &reading->reader->cache;
     const ta_block_id block = {s->plane, 0, s->next_row};
+    const int last_of_chunk = block.row - block.row % image->slices + image->slices - 1;
+    if (block.row % image->slices == 0)
+        drop_wishes(s);
+    if (!s->wishes)
+        TA_TRY(ta_wish_for_stream(task, image, block,
+                                  reading->expected ? last_of_chunk : TA_MIN_OF(asked, last_of_chunk),
+                                  &s->wishes, err));
     const ta_block_key key = ta_key_of_block(image, block);
-    const bool keep = asked || (block.row >= s->new_row && ta_cache_wants(cache, key));
+    const bool keep = block.row == asked || (block.row >= s->new_row && ta_cache_wants(cache, key));
     ta_cached *entry;
     TA_TRY(ta_cache_pin(cache, key, true, &entry, err));
     ta_tile *tile;
     const ta_tile *present;
-    const ta_status status = decode_with(&s->decoder, image, block, &tile, err);
+    const ta_status status = decode_with(&s->decoder, task, s->wishes, image, block, &tile, err);
     if (keep && ta_cache_get(cache, entry, TA_CACHE_CLAIM, &present) == TA_BLOCK_CLAIMED)
         ta_cache_fill(cache, entry, tile);
     else
@@ -164,8 +225,7 @@ static ta_status advance_to(const ta_task *task, const ta_image *image, stream *
             (s->next_row < strip_start &&
              (!reading->expected || s->next_row < s->new_row || !ta_cache_wants(cache, next))))
             rewind_stream(s, strip_start);
-        TA_TRY(ta_task_cancelled(task) ? ta_fail_cancelled(err)
-                                       : advance(cache, image, s, s->next_row == row, err));
+        TA_TRY(ta_task_cancelled(task) ? ta_fail_cancelled(err) : advance(task, image, s, row, err));
     }
     return TA_OK;
 }
@@ -185,6 +245,8 @@ ta_status ta_stream_to(const ta_task *task, const ta_image *image, ta_block_id b
     const ta_status status = advance_to(task, image, s, block.row, pinned, err);
     if (status != TA_OK)
         rewind_stream(s, 0);
+    if (!reading->expected)
+        drop_wishes(s);
     pthread_mutex_unlock(&s->lock);
 
     pthread_mutex_lock(&all->lock);

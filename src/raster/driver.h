@@ -40,7 +40,8 @@ struct ta_driver {
     bool (*recognises)(const unsigned char *start);
     /* Fills in a zeroed description. Messages don't name the file. */
     ta_status (*describe)(const ta_opening *opening, ta_description *out, ta_error *err);
-    /* The bytes of the image's input that hold a block's chunk; none if the file leaves it out. */
+    /* The bytes of the image's input that hold a block, or its chunk if that is streamed; none if the file
+     * leaves it out. */
     ta_span (*locate)(const ta_image *image, ta_block_id block);
     /*
      * Puts a block in `*out`, as a tile of one band, `chunk_cols * block_bands` wide, in which the block's
@@ -50,6 +51,10 @@ struct ta_driver {
      */
     ta_status (*decode)(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out,
                         ta_error *err);
+    /* Optional: the same, reading the input only through `bytes`. With it, remote blocks are fetched ahead.
+     */
+    ta_status (*decode_from)(void **decoder, const ta_image *image, ta_block_id block, const ta_medium *bytes,
+                             ta_tile **out, ta_error *err);
     /* Accepts NULL. */
     void (*free_decoder)(void *decoder);
 };

@@ -2,6 +2,8 @@
 #ifndef TA_RASTER_NETWORK_H
 #define TA_RASTER_NETWORK_H
 
+#include <tilealg/raster.h> /* ta_open_ahead() */
+
 #include "flow/flow.h"
 #include "io/net.h"
 
@@ -17,13 +19,18 @@ typedef struct {
  */
 ta_status ta_flow_network(const ta_flow *flow, const char *url, ta_network *out, ta_error *err);
 
+/* What the open URLs of a flow and its scopes hold in memory. */
+size_t ta_kept_remote_bytes(const ta_flow *flow);
+
 /* The flow owns the input. A URL is opened once, in a flow and its scopes. Messages start with it. */
 ta_status ta_open_url(ta_flow *flow, const char *url, ta_input **out, ta_error *err);
 
 /*
- * Starts to open a raster that is about to be asked for, and doesn't wait: call it for all, and then open
- * each. `source` may end in :BAND. It ignores NULL, local paths and repeats, and leaves errors to the opening.
+ * For the next few URLs of ta_open_ahead() whose headers may not have come whole: waits for what each has
+ * asked for, and lets `ask` start more by ta_remote_start_header(). One that starts nothing is not offered
+ * again.
  */
-void ta_open_ahead(ta_flow *flow, const char *source);
+void ta_advance_urls_ahead(ta_flow *flow, void (*ask)(const ta_flow *flow, ta_input *input, const void *user),
+                           const void *user);
 
 #endif

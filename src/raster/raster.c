@@ -9,6 +9,7 @@
 #include "layer/grid.h"
 #include "layer/place.h"
 #include "layer/unit.h"
+#include "raster/headers.h"
 #include "raster/network.h"
 #include "raster/validity.h"
 
@@ -115,8 +116,10 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
                              const ta_raster_options *options, const ta_formats *formats, ta_raster *raster,
                              ta_error *err)
 {
+    ta_remote_header remote;
+    ta_remote_header_init(&remote, flow, input, formats);
     ta_header_buffer buffer;
-    ta_header_buffer_init(&buffer, &input->medium);
+    ta_header_buffer_init(&buffer, ta_input_is_remote(input) ? &remote.medium : &input->medium);
     const ta_opening opening = {flow, input, &buffer.medium, path, options->image, options->overview, options->variable, options->crs != NULL};
     ta_description described = {0};
     const ta_status status = describe(&opening, formats, &described, err);
@@ -200,8 +203,9 @@ static ta_status remember(ta_flow *flow, known_file *known, ta_error *err)
 }
 
 /* `input` is that of a URL, or NULL for a path. */
-static ta_status load_named(ta_flow *flow, const char *name, ta_input *input, const ta_raster_options *options,
-                            const ta_formats *formats, const ta_raster **out, ta_error *err)
+static ta_status load_named(ta_flow *flow, const char *name, ta_input *input,
+                            const ta_raster_options *options, const ta_formats *formats,
+                            const ta_raster **out, ta_error *err)
 {
     const char *path = input ? NULL : name;
     ta_identity identity = input ? input->identity : (ta_identity){0};
@@ -231,7 +235,8 @@ static ta_status load_url(ta_flow *flow, const char *url, const ta_raster_option
                           const ta_formats *formats, const ta_raster **out, ta_error *err)
 {
     if (!formats->takes_urls)
-        return TA_FAIL(err, TA_ERR_IO, "cannot read %s: this call reads only local files; ta_raster_open() takes URLs",
+        return TA_FAIL(err, TA_ERR_IO,
+                       "cannot read %s: this call reads only local files; ta_raster_open() takes URLs",
                        ta_url_shown(url).text);
     ta_input *input;
     const ta_status status = ta_open_url(flow, url, &input, err);

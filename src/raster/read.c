@@ -5,6 +5,7 @@
 #include "layer/fills.h"
 #include "raster/alpha.h"
 #include "raster/blocks.h"
+#include "raster/fetched.h"
 #include "raster/mask.h"
 #include "raster/overview.h"
 #include "raster/validity.h"
@@ -185,6 +186,7 @@ static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *ban
         return NULL;
     layer->origin = file->name;
     layer->rpc = file->rpc;
+    layer->transport = ta_transport_of(file->image);
     layer->has_wide_blocks = file->image->chunk_cols > TA_WIDEST_STRIPE;
     layer->tile_size = fitting_tile_size(file->image);
     for (int i = 0; i < count; i++) {

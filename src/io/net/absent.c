@@ -29,6 +29,10 @@ ta_net_counts ta_net_count(const ta_net *net)
     return (ta_net_counts){0};
 }
 
+void ta_net_allow_whole_files(ta_net *net, size_t bytes)
+{
+}
+
 bool ta_request_is_done(const ta_request *request)
 {
     return false;
@@ -91,8 +95,24 @@ uint64_t ta_remote_bytes_to_fetch(const ta_input *input, ta_span span)
     return 0;
 }
 
-void ta_remote_forget_first_bytes(ta_input *input)
+ta_status ta_remote_read_header(const ta_input *input, ta_span span, void *buffer, ta_cancel cancel,
+                                ta_error *err)
 {
+    return refuse("a URL", err);
+}
+
+void ta_remote_start_header(ta_input *input, ta_span span)
+{
+}
+
+bool ta_remote_awaits_header(const ta_input *input)
+{
+    return false;
+}
+
+ta_status ta_remote_finish_header(ta_input *input, ta_cancel cancel, ta_error *err)
+{
+    return refuse("a URL", err);
 }
 
 ta_status ta_document_fetch(ta_net *net, const ta_document_query *query, ta_cancel cancel, ta_document *out,

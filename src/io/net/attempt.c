@@ -28,6 +28,29 @@ static void note_progress(ta_attempt *attempt, size_t count)
     }
 }
 
+/* For the whole of a file that is being opened, of which `needed` bytes have come. */
+static ta_status make_room(ta_request *request, size_t needed, ta_error *err)
+{
+    ta_net *net = request->engine->net;
+    curl_off_t length = -1;
+    curl_easy_getinfo(request->attempt.curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    const uint64_t size = length >= (curl_off_t)needed ? (uint64_t)length : needed + needed / 4;
+    if (size > request->kept) {
+        if (net->kept - request->kept + size > net->most_kept)
+            return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                           TA_IGNORES_RANGES
+                           ", and half the memory limit cannot hold all such files whole: raise "
+                           "it, or download them first");
+        char *larger = realloc(request->bytes, (size_t)size);
+        TA_KEPT(larger, err);
+        request->bytes = larger;
+        net->kept += size - request->kept;
+        request->kept = (size_t)size;
+    }
+    request->attempt.range_end = request->kept;
+    return TA_OK;
+}
+
 static ta_status keep(ta_request *request, const char *bytes, size_t count, ta_error *err)
 {
     if (request->method != TA_GET_RANGE) {
@@ -36,9 +59,9 @@ static ta_status keep(ta_request *request, const char *bytes, size_t count, ta_e
                            ta_bytes_text(request->limit).text);
         TA_TRY(ta_reserve(&request->bytes, &request->capacity, request->got + count + 1, 1, err));
     } else if (count > request->attempt.range_end - request->got) {
-        return request->attempt.status == 200
-                   ? TA_FAIL(err, TA_ERR_UNSUPPORTED, TA_IGNORES_RANGES)
-                   : TA_FAIL(err, TA_ERR_IO, "the server sent more bytes than the range that it announced");
+        if (request->attempt.status == 206)
+            return TA_FAIL(err, TA_ERR_IO, "the server sent more bytes than the range that it announced");
+        TA_TRY(make_room(request, request->got + count, err));
     }
     memcpy(request->bytes + request->got, bytes, count);
     request->got += count;
@@ -103,6 +126,8 @@ static ta_status set_method(ta_request *request, ta_error *err)
 {
     ta_attempt *attempt = &request->attempt;
     if (request->method == TA_GET_RANGE) {
+        if (!request->object->is_known) /* a whole body that was cut cannot be resumed */
+            request->got = 0;
         SET(RANGE, ta_string(&attempt->memory, "%" PRIu64 "-%" PRIu64, request->offset + request->got,
                              request->offset + request->limit - 1));
         SET(ACCEPT_ENCODING, "identity");

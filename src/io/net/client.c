@@ -12,7 +12,13 @@ ta_status ta_net_new(ta_net **out, ta_error *err)
 
 ta_net_counts ta_net_count(const ta_net *net)
 {
-    return net ? (ta_net_counts){net->requests, net->retries, net->received, net->sent} : (ta_net_counts){0};
+    return net ? (ta_net_counts){net->requests, net->retries, net->received, net->sent, net->kept}
+               : (ta_net_counts){0};
+}
+
+void ta_net_allow_whole_files(ta_net *net, size_t bytes)
+{
+    net->most_kept = bytes;
 }
 
 static bool runs_here(const ta_engine *engine)
@@ -225,8 +231,10 @@ void ta_request_free(ta_request *request)
             return; /* the fork may have caught its parts half changed */
         give_up(request);
     }
-    if (request->method != TA_GET_RANGE)
+    if (request->method != TA_GET_RANGE || request->opened)
         free(request->bytes);
+    if (request->engine && request->kept)
+        request->engine->net->kept -= request->kept;
     free(request->hop);
     ta_input_free(request->opened);
     ta_arena_free(&request->memory);

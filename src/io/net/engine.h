@@ -19,6 +19,7 @@ typedef struct ta_engine ta_engine;
 struct ta_net {
     _Atomic(ta_engine *) engine; /* NULL until the first request */
     _Atomic uint64_t requests, retries, received, sent;
+    _Atomic uint64_t kept, most_kept;
 };
 
 /* What the first reply told of an object that is read in ranges. */
@@ -77,8 +78,9 @@ struct ta_request {
     atomic_bool is_done, is_given_up;
 
     /* The thread's, until it is done. */
-    char *bytes; /* the caller's for a range; owned for a document */
+    char *bytes; /* the caller's for a range; owned for a document or an opening */
     size_t got, capacity;
+    size_t kept;       /* of an opening: what it has added to the client's count */
     char *hop;         /* where redirects have led, or NULL */
     bool hop_is_old;   /* its signature may have expired since */
     bool is_see_other; /* a POST goes on as a GET */
@@ -142,8 +144,7 @@ void ta_attempt_end(ta_request *request);
 /* Of the reply, or NULL. It lasts until the next is asked for. */
 const char *ta_reply_header(const ta_attempt *attempt, const char *name);
 
-#define TA_IGNORES_RANGES \
-    "the server ignores requests for a range of bytes, so the file must be downloaded first"
+#define TA_IGNORES_RANGES "the server ignores requests for a range of bytes"
 
 /* outcome.c. Sets the attempt's status, and fails unless the body of a success is the one that was asked for.
  */

@@ -60,7 +60,7 @@ static ta_status check_object(ta_remote_object *object, const ta_attempt *attemp
     return TA_OK;
 }
 
-/* A whole body will do for a file that is no longer than the first range. */
+/* A whole body will do for a file that is being opened, if there is room for it. */
 static ta_status judge_whole_body(ta_request *request, ta_error *err)
 {
     ta_attempt *attempt = &request->attempt;
@@ -71,7 +71,7 @@ static ta_status judge_whole_body(ta_request *request, ta_error *err)
         const uint64_t version = version_of(attempt);
         return version && version != request->object->version
                    ? TA_FAIL(err, TA_ERR_IO, CHANGED)
-                   : TA_FAIL(err, TA_ERR_UNSUPPORTED, TA_IGNORES_RANGES);
+                   : TA_FAIL(err, TA_ERR_UNSUPPORTED, TA_IGNORES_RANGES ", though it took the first");
     }
     request->got = attempt->got_before = 0;
     request->object->is_known = false;
