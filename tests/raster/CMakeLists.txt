@@ -1,3 +1,8 @@
 tilealg_test(economy GDAL LIBRARIES ${oracle})
 tilealg_test(overviews GDAL LIBRARIES ${oracle})
 tilealg_test(reader GDAL LIBRARIES ${oracle})
+if(TILEALG_NETWORK)
+  add_executable(raster_remote_reader remote_reader.c)
+  target_link_libraries(raster_remote_reader PRIVATE tilealg_test_support tilealg_internals)
+  tilealg_python_test(remote_reader $<TARGET_FILE:raster_remote_reader>)
+endif()
