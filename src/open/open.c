@@ -76,12 +76,15 @@ static ta_status describe_other(const ta_opening *opening, const unsigned char *
 }
 
 /* GDAL reads a few more codecs and layouts. If it cannot, the first refusal stands. */
-static bool describe_refused(const ta_opening *opening, ta_description *out)
+static bool describe_refused(const ta_opening *opening, const char *reason, ta_description *out)
 {
     ta_loaded_plugin plugin;
     ta_error ignored;
-    return ta_load_plugin(opening->flow, &plugin, &ignored) == TA_OK &&
-           ta_describe_by_plugin(plugin, opening, out, &ignored) == TA_OK && out->level.image;
+    if (ta_load_plugin(opening->flow, &plugin, &ignored) != TA_OK ||
+        ta_describe_by_plugin(plugin, opening, out, &ignored) != TA_OK || !out->level.image)
+        return false;
+    ta_flow_notice(opening->flow, "%s is read as GDAL reads it, because %s", opening->input->name, reason);
+    return true;
 }
 
 ta_layer *ta_open_with_any_variable(ta_flow *flow, const char *name, const ta_raster_options *options)

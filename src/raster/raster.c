@@ -95,7 +95,7 @@ static ta_status describe(const ta_opening *opening, const ta_formats *formats, 
     if (status != TA_ERR_UNSUPPORTED || !formats->describe_refused)
         return status;
     *out = (ta_description){0};
-    return formats->describe_refused(opening, out) ? TA_OK : status;
+    return formats->describe_refused(opening, err->message, out) ? TA_OK : status;
 }
 
 /* As in GDAL. On the band, the unit outlasts the CRS. Several bands of bytes are a picture, not heights. */

@@ -37,7 +37,7 @@ typedef struct {
     ta_status (*describe_other)(const struct ta_opening *opening, const unsigned char *start,
                                 struct ta_description *out, ta_error *err);
     /* Optional: a second try at what a driver doesn't support. With it folders are opened too, as empty inputs. */
-    bool (*describe_refused)(const struct ta_opening *opening, struct ta_description *out);
+    bool (*describe_refused)(const struct ta_opening *opening, const char *reason, struct ta_description *out);
     bool takes_urls;
 } ta_formats;
 

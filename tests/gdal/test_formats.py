@@ -6,6 +6,7 @@ import shutil
 import zipfile
 
 from samples import LOSSLESS, Case, convert, gdal, main, noise, np, read, write
+from PIL import Image
 
 FORMATS = {
     "a.jp2": LOSSLESS + " -co BLOCKXSIZE=256 -co BLOCKYSIZE=256", "a.vrt": "", "a.nc": "", "a.img": "-of HFA",
@@ -80,7 +81,8 @@ class Formats(Case):
     def test_pictures_come_from_overviews(self):
         write("a.tif", noise(1024, 1024), "uint16")
         convert("a.tif", "a.jp2", LOSSLESS)
-        self.assertGreater(self.info("a.jp2")["layout"]["overviews"], 1)
+        layout = self.info("a.jp2")["layout"]
+        self.assertEqual((layout["format"], layout["overviews"] > 1), ("JPEG 2000", True))
         self.same(self.compute("calc A A=a.jp2 --resolution 40 --from-overviews"),
                   gdal.OpenEx("a.jp2", open_options=["OVERVIEW_LEVEL=1"]).ReadAsArray())
         self.call("render a.jp2 -o a.png")
@@ -102,6 +104,12 @@ class Formats(Case):
             archive.write(convert("a.tif", "a.jp2", LOSSLESS))
         self.same(self.compute("calc A A=/vsizip/a.zip/a.jp2"), read("a.tif"))
         self.refused("info /vsizip/a.zip/b.jp2", 1, "b.jp2", "no such file")
+
+    def test_a_tiff_that_only_gdal_reads(self):
+        image_depth, cells = 32997, noise(9, 9, top=256).astype("uint8")
+        Image.fromarray(cells).save("a.tif", tiffinfo={image_depth: 2})
+        self.same(self.compute("calc A A=a.tif"), cells)
+        self.has(self.said, "as GDAL reads it", "ImageDepth")
 
 
 class Faults(Case):
