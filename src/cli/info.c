@@ -47,11 +47,12 @@ static ta_bounds bounds_of(const ta_grid *grid)
 
 static const char *layout_text(kit_job *job, const ta_raster_info *file)
 {
-    const char *codec = file->predictor > 1 ? kit_format(job, ", %s with predictor %d", file->codec, file->predictor)
-                        : strcmp(file->codec, "unknown") != 0 ? kit_format(job, ", compression %s", file->codec) : "";
-    const char *text =
-        kit_format(job, "%s%s, %s of %d x %d", file->format, codec,
-                   file->tiled ? "tiles" : "strips", file->block_cols, file->block_rows);
+    const char *codec =
+        file->predictor > 1 ? kit_format(job, ", %s with predictor %d", file->codec, file->predictor)
+        : strcmp(file->codec, "unknown") != 0 ? kit_format(job, ", compression %s", file->codec)
+                                              : "";
+    const char *text = kit_format(job, "%s%s, %s of %d x %d", file->format, codec,
+                                  file->tiled ? "tiles" : "strips", file->block_cols, file->block_rows);
     if (file->overview_count)
         text = kit_join(job, text, ", ", kit_plural(job, file->overview_count, "overview"));
     if (file->cloud_optimised)
@@ -208,9 +209,9 @@ static json_t *band_json(kit_job *job, const report *about, int index)
 
 static json_t *layout_json(const ta_raster_info *file)
 {
-    return json_pack("{ss ss si si si si sb sb sb sb si si}", "format", file->format, "codec", file->codec, "predictor", file->predictor,
-                     "bits", file->bits, "block_cols", file->block_cols, "block_rows", file->block_rows,
-                     "tiled", file->tiled, "planar", file->planar, "bigtiff",
+    return json_pack("{ss ss si si si si sb sb sb sb si si}", "format", file->format, "codec", file->codec,
+                     "predictor", file->predictor, "bits", file->bits, "block_cols", file->block_cols,
+                     "block_rows", file->block_rows, "tiled", file->tiled, "planar", file->planar, "bigtiff",
                      strcmp(file->format, "BigTIFF") == 0, "cog", file->cloud_optimised, "overviews",
                      file->overview_count, "images", file->image_count);
 }

@@ -58,8 +58,9 @@ static void list_group(GDALGroupH group, int depth, char ***found, char ***coord
         GDALMDArrayH array = GDALGroupOpenMDArray(group, names[i], NULL);
         if (array && GDALMDArrayGetDimensionCount(array) >= 2 && is_numeric(array))
             *found = CSLAddString(*found, GDALMDArrayGetFullName(array));
-        char **named = CSLTokenizeString(CPLSPrintf("%.999s %.999s %.999s", text_of(array, "bounds"),
-                                                    text_of(array, "climatology"), text_of(array, "coordinates")));
+        char **named =
+            CSLTokenizeString(CPLSPrintf("%.999s %.999s %.999s", text_of(array, "bounds"),
+                                         text_of(array, "climatology"), text_of(array, "coordinates")));
         *coordinates = CSLInsertStrings(*coordinates, -1, named);
         CSLDestroy(named);
         GDALMDArrayRelease(array);
@@ -80,7 +81,8 @@ char **ta_list_arrays(GDALGroupH root)
     char **found = NULL, **coordinates = NULL, **rasters = NULL;
     list_group(root, 0, &found, &coordinates);
     for (int i = 0; found && found[i]; i++)
-        if (CSLFindString(coordinates, CPLGetFilename(found[i])) < 0 && !EQUAL(CPLGetFilename(found[i]), "time_bnds"))
+        if (CSLFindString(coordinates, CPLGetFilename(found[i])) < 0 &&
+            !EQUAL(CPLGetFilename(found[i]), "time_bnds"))
             rasters = CSLAddString(rasters, found[i]);
     CSLDestroy(found);
     CSLDestroy(coordinates);
@@ -176,8 +178,8 @@ static ta_status examine_axes(ta_plugin_file *file, GDALDimensionH *dimensions, 
 }
 
 /* One step that was cut from a series keeps its time as a coordinate with no axis. */
-static ta_status find_lone_time(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array, ta_array_facts *out,
-                                ta_error *err)
+static ta_status find_lone_time(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array,
+                                ta_array_facts *out, ta_error *err)
 {
     char **names = CSLTokenizeString(text_of(array, "coordinates"));
     ta_status status = TA_OK;
@@ -206,7 +208,8 @@ static void examine_values(ta_plugin_file *file, GDALMDArrayH array, ta_array_fa
     axes->lowest = range[0];
     axes->highest = range[1];
     /* As in GDAL's netCDF driver, a range needs a fill value. */
-    axes->has_range = (has_fill || out->nodata) && range[0] <= range[1] && isfinite(fmin(-range[0], range[1]));
+    axes->has_range =
+        (has_fill || out->nodata) && range[0] <= range[1] && isfinite(fmin(-range[0], range[1]));
 }
 
 ta_status ta_examine_array(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array, ta_array_facts *out,
@@ -299,7 +302,8 @@ ta_status ta_read_array(ta_handle *handle, void *argument, ta_error *err)
         strides[i] = pitch * window.rows;
     }
     start[axes->x] = (GUInt64)window.col;
-    start[axes->y] = axes->rises ? axes->sizes[axes->y] - (size_t)(window.row + window.rows) : (size_t)window.row;
+    start[axes->y] =
+        axes->rises ? axes->sizes[axes->y] - (size_t)(window.row + window.rows) : (size_t)window.row;
     count[axes->x] = (size_t)window.cols;
     count[axes->y] = (size_t)window.rows;
     strides[axes->x] = 1;
@@ -307,8 +311,8 @@ ta_status ta_read_array(ta_handle *handle, void *argument, ta_error *err)
 
     GDALExtendedDataTypeH type = GDALExtendedDataTypeCreate(file->type);
     ta_forget_gdal_failures();
-    const bool done = GDALMDArrayRead(handle->parts[handle->part_count > 1 ? read->band : 0].array, start, count,
-                                      NULL, strides, type, read->cells, NULL, 0);
+    const bool done = GDALMDArrayRead(handle->parts[handle->part_count > 1 ? read->band : 0].array, start,
+                                      count, NULL, strides, type, read->cells, NULL, 0);
     GDALExtendedDataTypeRelease(type);
     return done && !ta_gdal_has_failed() ? finish_rows(file, read, err) : ta_gdal_failure(err);
 }

@@ -4,7 +4,8 @@
 
 #include "gdal/session.h"
 
-/* The full names of the arrays that can be rasters, and are not others' coordinates. Free it as a CSL list. */
+/* The full names of the arrays that can be rasters, and are not others' coordinates. Free it as a CSL list.
+ */
 char **ta_list_arrays(GDALGroupH root);
 
 /* What an array's axes say. The file owns the pointers. */

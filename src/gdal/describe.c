@@ -30,8 +30,9 @@ static bool is_signed_byte(GDALRasterBandH band)
 
 static ta_status choose_type(const ta_handle *handle, ta_plugin_raster *out, ta_error *err)
 {
-    static const ta_storage integers[2][9] = {{[1] = TA_UINT8, [2] = TA_UINT16, [4] = TA_UINT32, [8] = TA_UINT64},
-                                              {[1] = TA_INT8, [2] = TA_INT16, [4] = TA_INT32, [8] = TA_INT64}};
+    static const ta_storage integers[2][9] = {
+        {[1] = TA_UINT8, [2] = TA_UINT16, [4] = TA_UINT32, [8] = TA_UINT64},
+        {[1] = TA_INT8, [2] = TA_INT16, [4] = TA_INT32, [8] = TA_INT64}};
     GDALDataType type = GDALGetRasterDataType(ta_band_of(handle, 0));
     int signed_bytes = 0;
     bool has_wide_integers = false;
@@ -45,7 +46,8 @@ static ta_status choose_type(const ta_handle *handle, ta_plugin_raster *out, ta_
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its cells are complex numbers, which are not supported");
     const bool is_float = GDALDataTypeIsFloating(type);
     if ((is_float && has_wide_integers) || (signed_bytes && signed_bytes < out->band_count))
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "no one cell type holds all its bands: put them in separate files");
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "no one cell type holds all its bands: put them in separate files");
     const int size = GDALGetDataTypeSizeBytes(type);
     handle->file->type = is_float && size < 4 ? GDT_Float32 : type;
     out->info.bits = 8 * size;
@@ -123,7 +125,8 @@ static const char *wkt_of(ta_plugin_file *file, OGRSpatialReferenceH crs)
 {
     static const char *const options[] = {"FORMAT=WKT2_2019", NULL};
     char *text = NULL;
-    const char *copy = crs && OSRExportToWktEx(crs, &text, options) == OGRERR_NONE ? ta_file_text(file, text) : NULL;
+    const char *copy =
+        crs && OSRExportToWktEx(crs, &text, options) == OGRERR_NONE ? ta_file_text(file, text) : NULL;
     CPLFree(text);
     return copy;
 }
@@ -148,7 +151,8 @@ static ta_status describe_place(ta_plugin_file *file, GDALDatasetH dataset, cons
 {
     ta_grid *grid = &out->grid;
     *grid = (ta_grid){sizeof *grid, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset),
-                      .pixel_is_point = ta_same_word(GDALGetMetadataItem(dataset, "AREA_OR_POINT", NULL), "Point")};
+                      .pixel_is_point =
+                          ta_same_word(GDALGetMetadataItem(dataset, "AREA_OR_POINT", NULL), "Point")};
     if (grid->cols > TA_MAX_SIDE || grid->rows > TA_MAX_SIDE)
         return TA_FAIL(err, TA_ERR_LIMIT, "it passes %d cells on a side", TA_MAX_SIDE);
     out->wkt = wkt_of(file, GDALGetSpatialRef(dataset));
@@ -186,7 +190,8 @@ static void choose_blocks(ta_plugin_file *file, int cols, int rows, size_t cell_
 {
     const ta_axes *axes = &file->axes;
     const size_t depth = file->by_array && axes->deep >= 0 ? axes->chunks[axes->deep] : 1;
-    const size_t row_bytes = cell_bytes * (size_t)level->cols, all_bytes = ta_size_mul(row_bytes, (size_t)level->rows);
+    const size_t row_bytes = cell_bytes * (size_t)level->cols,
+                 all_bytes = ta_size_mul(row_bytes, (size_t)level->rows);
     const size_t own_bytes = ta_size_mul((size_t)cols * (size_t)rows, cell_bytes * depth);
     size_t side = USUAL_SIDE;
     while (side > 1 && side * side * cell_bytes * depth > LARGE_BLOCK_BYTES)
@@ -205,9 +210,10 @@ static void choose_blocks(ta_plugin_file *file, int cols, int rows, size_t cell_
     const size_t cells = (size_t)level->block_cols * (size_t)level->block_rows;
     const size_t sample = (size_t)GDALGetDataTypeSizeBytes(file->type);
     /* GDAL's copy, and the codec's. JPEG 2000 decodes to 32 bits, and GRIB whole messages. */
-    level->decoder_bytes = file->traits & TA_MESSAGES        ? ta_size_mul(all_bytes, 3)
-                           : STARTS_WITH(file->driver, "JP2") ? cells * (2 * cell_bytes + 8 * cell_bytes / sample)
-                                                              : ta_size_add(cells * cell_bytes, ta_size_mul(own_bytes, 2));
+    level->decoder_bytes = file->traits & TA_MESSAGES ? ta_size_mul(all_bytes, 3)
+                           : STARTS_WITH(file->driver, "JP2")
+                               ? cells * (2 * cell_bytes + 8 * cell_bytes / sample)
+                               : ta_size_add(cells * cell_bytes, ta_size_mul(own_bytes, 2));
     if (depth > 1) {
         const size_t window = TA_MAX_OF(cells, (size_t)USUAL_SIDE * USUAL_SIDE);
         level->decoder_bytes += TA_MIN_OF(window * cell_bytes * depth, file->session->slabs.limit);
@@ -249,10 +255,12 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
     GDALDatasetH dataset = handle->parts[0].dataset;
     const bool may_have_overviews =
         !file->by_array && (file->source.path || !GDALGetMetadataItem(dataset, "OVERVIEW_FILE", "OVERVIEWS"));
-    const int most = may_have_overviews ? TA_MIN_OF(GDALGetOverviewCount(ta_band_of(handle, 0)) + 1, MOST_LEVELS) : 1;
+    const int most =
+        may_have_overviews ? TA_MIN_OF(GDALGetOverviewCount(ta_band_of(handle, 0)) + 1, MOST_LEVELS) : 1;
     ta_plugin_level *levels = ta_file_alloc(file, (size_t)most, sizeof *levels);
     TA_KEPT(out->levels = levels, err);
-    const size_t cell_bytes = (size_t)GDALGetDataTypeSizeBytes(file->type) * (size_t)(out->interleaved ? out->band_count : 1);
+    const size_t cell_bytes =
+        (size_t)GDALGetDataTypeSizeBytes(file->type) * (size_t)(out->interleaved ? out->band_count : 1);
     for (int i = 0; i < most && has_level(handle, out->band_count, i); i++) {
         GDALRasterBandH band = band_at(handle, 0, i);
         ta_plugin_level *level = &levels[out->level_count++];
@@ -268,8 +276,8 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
             return ta_gdal_failure(err);
         choose_blocks(file, TA_MIN_OF(cols, level->cols), TA_MIN_OF(rows, level->rows), cell_bytes, level);
         if (ta_size_mul((size_t)level->block_cols * (size_t)level->block_rows, cell_bytes) > MOST_BLOCK_BYTES)
-            return TA_FAIL(err, TA_ERR_LIMIT, "it claims blocks of %d x %d cells; the limit is %s", level->block_cols,
-                           level->block_rows, ta_bytes_text(MOST_BLOCK_BYTES).text);
+            return TA_FAIL(err, TA_ERR_LIMIT, "it claims blocks of %d x %d cells; the limit is %s",
+                           level->block_cols, level->block_rows, ta_bytes_text(MOST_BLOCK_BYTES).text);
     }
     if (out->level_count == 0)
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its bands differ in size");
@@ -285,18 +293,20 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
 
 /* The whole */
 
-static ta_status describe_datasets(const ta_handle *handle, const ta_array_facts *facts, ta_plugin_raster *out,
-                                   ta_error *err)
+static ta_status describe_datasets(const ta_handle *handle, const ta_array_facts *facts,
+                                   ta_plugin_raster *out, ta_error *err)
 {
     ta_plugin_file *file = handle->file;
     GDALDatasetH dataset = handle->parts[0].dataset;
     for (int i = 0; handle->part_count > 1 && i < handle->part_count; i++)
         if (GDALGetRasterCount(handle->parts[i].dataset) != 1)
-            return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its variables are named as bands, but have further axes");
+            return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                           "its variables are named as bands, but have further axes");
     if (!file->band_numbers)
         out->band_count = GDALGetRasterCount(dataset) * handle->part_count;
     if (out->band_count < 1 || out->band_count > TA_MAX_BANDS)
-        return TA_FAIL(err, TA_ERR_LIMIT, "it has %d bands; a raster has from 1 to %d", out->band_count, TA_MAX_BANDS);
+        return TA_FAIL(err, TA_ERR_LIMIT, "it has %d bands; a raster has from 1 to %d", out->band_count,
+                       TA_MAX_BANDS);
     TA_TRY(describe_bands(handle, facts, out, err));
     TA_TRY(describe_place(file, dataset, facts, out, err));
     ta_copy_dataset_labels(file, dataset, out);

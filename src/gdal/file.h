@@ -17,7 +17,7 @@ enum { TA_MOST_AXES = 8 };
 typedef struct {
     int count, x, y;
     size_t sizes[TA_MOST_AXES], chunks[TA_MOST_AXES];
-    int deep; /* the other axis along which chunks are longest, or -1 if they hold one step */
+    int deep;   /* the other axis along which chunks are longest, or -1 if they hold one step */
     bool rises; /* its rows run northwards, and so are read from the last */
     bool has_range;
     double lowest, highest, fill; /* cells outside the range become `fill` */
@@ -46,8 +46,8 @@ struct ta_plugin_file {
     ta_axes axes;
     int *band_numbers; /* in the one part, or NULL for all in order */
     GDALDataType type;
-    bool one_handle;     /* more would gain nothing */
-    size_t handle_bytes; /* about what an idle one keeps */
+    bool one_handle;       /* more would gain nothing */
+    size_t handle_bytes;   /* about what an idle one keeps */
     atomic_int first_band; /* the one band that has been read, from 1; 0 for none, and -1 for several */
 
     pthread_mutex_t lock; /* of the list */

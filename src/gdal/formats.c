@@ -78,7 +78,8 @@ ta_status ta_identify(const char *path, const char **driver, ta_error *err)
                        "it describes a service (%s), and GDAL is kept off the network: save the part that "
                        "you need with gdal_translate",
                        *driver);
-    VSILFILE *file = found && (EQUAL(*driver, "GRIB") || EQUAL(*driver, "netCDF")) ? VSIFOpenL(path, "rb") : NULL;
+    VSILFILE *file =
+        found && (EQUAL(*driver, "GRIB") || EQUAL(*driver, "netCDF")) ? VSIFOpenL(path, "rb") : NULL;
     if (!file)
         return TA_OK;
     const uint64_t size = VSIFSeekL(file, 0, SEEK_END) == 0 ? VSIFTellL(file) : 0;
@@ -96,7 +97,8 @@ ta_status ta_check_dataset(GDALDatasetH dataset, ta_error *err)
     if (!EQUAL(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), "ENVI") ||
         (compressed && !EQUAL(compressed, "0")) || VSIStatL(GDALGetDescription(dataset), &file) != 0)
         return TA_OK;
-    const size_t cells = ta_size_mul((size_t)GDALGetRasterXSize(dataset), (size_t)GDALGetRasterYSize(dataset));
+    const size_t cells =
+        ta_size_mul((size_t)GDALGetRasterXSize(dataset), (size_t)GDALGetRasterYSize(dataset));
     const int size = GDALGetDataTypeSizeBytes(GDALGetRasterDataType(GDALGetRasterBand(dataset, 1)));
     return check_size((uint64_t)file.st_size,
                       ta_size_add(ta_size_mul(cells, (size_t)size * (size_t)GDALGetRasterCount(dataset)),

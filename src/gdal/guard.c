@@ -63,7 +63,8 @@ static const char *const settings[][2] = {
 static void CPL_STDCALL keep_failure(CPLErr level, CPLErrorNum number, const char *message)
 {
     if (level >= CE_Failure && current && current->reported.status == TA_OK)
-        ta_fail(&current->reported, number == CPLE_OutOfMemory ? TA_ERR_MEMORY : TA_ERR_FORMAT, "%s", message);
+        ta_fail(&current->reported, number == CPLE_OutOfMemory ? TA_ERR_MEMORY : TA_ERR_FORMAT, "%s",
+                message);
 }
 
 static CPLHTTPResult *refuse_request(const char *url, CSLConstList options, GDALProgressFunc progress,
@@ -82,7 +83,8 @@ static void silence_hdf5(void)
 {
     Dl_info self;
     void *module = dladdr(settings, &self) ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    int (*set_printer)(int64_t stack, void *printer, void *user) = module ? dlsym(module, "H5Eset_auto2") : NULL;
+    int (*set_printer)(int64_t stack, void *printer, void *user) =
+        module ? dlsym(module, "H5Eset_auto2") : NULL;
     if (set_printer)
         set_printer(0, NULL, NULL);
     if (module)

@@ -95,13 +95,14 @@ void ta_copy_band_labels(ta_plugin_file *file, GDALRasterBandH band, const ta_ba
                          ta_band_info *out)
 {
     const GDALColorInterp role = GDALGetRasterColorInterpretation(band);
-    *out = (ta_band_info){
-        sizeof *out,
-        .scaling = {GDALGetRasterScale(band, NULL), GDALGetRasterOffset(band, NULL)},
-        .name = ta_file_text(file, GDALGetDescription(band)),
-        .unit = ta_file_text(file, GDALGetRasterUnitType(band)),
-        .attributes = copy_table(file, GDALGetDefaultRAT(band)),
-        .color_role = role == GCI_PaletteIndex || role > GCI_BlackBand ? TA_COLOR_UNDEFINED : (ta_color_role)role};
+    *out =
+        (ta_band_info){sizeof *out,
+                       .scaling = {GDALGetRasterScale(band, NULL), GDALGetRasterOffset(band, NULL)},
+                       .name = ta_file_text(file, GDALGetDescription(band)),
+                       .unit = ta_file_text(file, GDALGetRasterUnitType(band)),
+                       .attributes = copy_table(file, GDALGetDefaultRAT(band)),
+                       .color_role = role == GCI_PaletteIndex || role > GCI_BlackBand ? TA_COLOR_UNDEFINED
+                                                                                      : (ta_color_role)role};
     const char *element = GDALGetMetadataItem(band, "GRIB_ELEMENT", NULL);
     const char *unit = GDALGetMetadataItem(band, "GRIB_UNIT", NULL);
     if (element && file->traits & TA_MESSAGES)
@@ -119,9 +120,9 @@ static const ta_rpc *copy_rpc(ta_plugin_file *file, CSLConstList items)
     ta_rpc *rpc = items && GDALExtractRPCInfoV2(items, &r) ? ta_file_alloc(file, 1, sizeof *rpc) : NULL;
     if (!rpc)
         return NULL;
-    *rpc = (ta_rpc){r.dfERR_BIAS,   r.dfERR_RAND,   r.dfLINE_OFF,   r.dfSAMP_OFF,  r.dfLAT_OFF,    r.dfLONG_OFF,
-                    r.dfHEIGHT_OFF, r.dfLINE_SCALE, r.dfSAMP_SCALE, r.dfLAT_SCALE, r.dfLONG_SCALE,
-                    .height_scale = r.dfHEIGHT_SCALE};
+    *rpc = (ta_rpc){r.dfERR_BIAS,   r.dfERR_RAND,  r.dfLINE_OFF,   r.dfSAMP_OFF,
+                    r.dfLAT_OFF,    r.dfLONG_OFF,  r.dfHEIGHT_OFF, r.dfLINE_SCALE,
+                    r.dfSAMP_SCALE, r.dfLAT_SCALE, r.dfLONG_SCALE, .height_scale = r.dfHEIGHT_SCALE};
     memcpy(rpc->row_numerator, r.adfLINE_NUM_COEFF, sizeof rpc->row_numerator);
     memcpy(rpc->row_denominator, r.adfLINE_DEN_COEFF, sizeof rpc->row_denominator);
     memcpy(rpc->col_numerator, r.adfSAMP_NUM_COEFF, sizeof rpc->col_numerator);

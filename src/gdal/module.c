@@ -60,10 +60,11 @@ static ta_status hold_in_memory(ta_plugin_file *file, ta_error *err)
     ta_plugin_session *session = file->session;
     const size_t size = file->source.bytes.size;
     if (ta_size_add(session->held, size) > session->memory / 2)
-        return TA_FAIL(err, TA_ERR_LIMIT,
-                       "netCDF that is not on disk is read whole, and its %s would bring such files past half "
-                       "of the memory limit: raise that, or save it to disk",
-                       ta_bytes_text(size).text);
+        return TA_FAIL(
+            err, TA_ERR_LIMIT,
+            "netCDF that is not on disk is read whole, and its %s would bring such files past half "
+            "of the memory limit: raise that, or save it to disk",
+            ta_bytes_text(size).text);
     const char *path = ta_file_format(file, "/vsimem/tilealg-%" PRIu64 ".nc", file->serial);
     void *bytes = path ? VSIMalloc(size) : NULL;
     TA_KEPT(bytes, err);

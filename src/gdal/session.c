@@ -11,7 +11,8 @@ ta_status ta_session_new(size_t memory, ta_plugin_session **out, ta_error *err)
 {
     if (!(*out = ta_alloc(1, sizeof **out, err)))
         return TA_ERR_MEMORY;
-    **out = (ta_plugin_session){memory, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
+    **out =
+        (ta_plugin_session){memory, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
     ta_slabs_init(&(*out)->slabs, memory);
     return TA_OK;
 }
@@ -162,7 +163,8 @@ static ta_handle *claim_surplus(ta_plugin_session *session)
             continue;
         bytes = ta_size_add(bytes, handle->file->handle_bytes + (size_t)TA_MAX_OF(handle->cached, 0));
         /* The latest two are about to be used again, and the plan counts them among its decoders. */
-        if (++count > 2 && (count > TA_MIN_OF(most, MOST_IDLE_HANDLES) || bytes > session->memory / IDLE_PARTS)) {
+        if (++count > 2 &&
+            (count > TA_MIN_OF(most, MOST_IDLE_HANDLES) || bytes > session->memory / IDLE_PARTS)) {
             handle->is_busy = true;
             return handle;
         }
@@ -173,7 +175,8 @@ static ta_handle *claim_surplus(ta_plugin_session *session)
 static void give_back(ta_handle *handle)
 {
     ta_plugin_session *session = handle->file->session;
-    /* GDAL shares the files that a VRT names among the datasets of a thread, so such a handle keeps its own. */
+    /* GDAL shares the files that a VRT names among the datasets of a thread, so such a handle keeps its own.
+     */
     if (handle->file->traits & (TA_SELF_CONTAINED | TA_HAS_ARRAYS))
         return_guard(handle);
     pthread_mutex_lock(&session->lock);

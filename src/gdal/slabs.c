@@ -100,8 +100,13 @@ ta_status ta_read_array_block(ta_plugin_file *file, const ta_plugin_block *block
     const size_t steps = TA_MIN_OF(depth, axes->sizes[axes->deep] - (step - within));
     const size_t row_bytes = (size_t)window.cols * (size_t)GDALGetDataTypeSizeBytes(file->type);
     const size_t band_bytes = row_bytes * (size_t)window.rows;
-    const slab like = {NULL,       file,       block->first_band - (int)(within * stride),
-                       window.col, window.row, ta_size_mul(band_bytes, steps), .untaken = steps};
+    const slab like = {NULL,
+                       file,
+                       block->first_band - (int)(within * stride),
+                       window.col,
+                       window.row,
+                       ta_size_mul(band_bytes, steps),
+                       .untaken = steps};
 
     ta_slabs *slabs = &file->session->slabs;
     ta_status status = TA_OK;
@@ -117,8 +122,8 @@ ta_status ta_read_array_block(ta_plugin_file *file, const ta_plugin_block *block
     }
     const bool is_kept = s != NULL;
     for (size_t row = 0; s && status == TA_OK && row < (size_t)window.rows; row++)
-        memcpy((char *)block->cells + row * block->row_bytes, s->cells + within * band_bytes + row * row_bytes,
-               row_bytes);
+        memcpy((char *)block->cells + row * block->row_bytes,
+               s->cells + within * band_bytes + row * row_bytes, row_bytes);
     if (s && (status != TA_OK || --s->untaken == 0))
         drop(slabs, s);
     pthread_mutex_unlock(&slabs->lock);

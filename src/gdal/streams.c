@@ -142,7 +142,8 @@ static ta_status make_ready(stream *s, ta_error *err)
         TA_TRY(ta_call_outside(open_url, s, err));
     s->size = s->bytes.size;
     const ta_medium bytes = {read_pieces, NULL, s, s->size};
-    TA_TRY(ta_add_context(err, ta_vet_remote_source(ta_guarded_file(), s->url, &bytes, s->depth, &s->text, err),
+    TA_TRY(ta_add_context(err,
+                          ta_vet_remote_source(ta_guarded_file(), s->url, &bytes, s->depth, &s->text, err),
                           "its source %s", ta_url_shown(s->url).text));
     s->size = s->text ? strlen(s->text) : s->size;
     s->is_ready = true;

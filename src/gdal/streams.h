@@ -17,7 +17,8 @@ ta_status ta_stream_of_bytes(ta_plugin_file *file, const char *name, ta_medium b
 ta_status ta_stream_of_text(ta_plugin_file *file, const char *name, char *text, const char **path,
                             ta_error *err);
 /* A source of a VRT, `depth` VRTs down. It is fetched and checked when GDAL first opens it. */
-ta_status ta_stream_of_url(ta_plugin_file *file, const char *url, int depth, const char **path, ta_error *err);
+ta_status ta_stream_of_url(ta_plugin_file *file, const char *url, int depth, const char **path,
+                           ta_error *err);
 /* After the file's datasets are closed. */
 void ta_free_streams(ta_plugin_file *file);
 

@@ -18,7 +18,9 @@ static int likeness(const char *name, const char *wanted)
     const char *last = name + strlen(name);
     while (last > name && !strchr("/:", last[-1]))
         last--;
-    return strcmp(shown(name), shown(wanted)) == 0 ? 3 : EQUAL(shown(name), shown(wanted)) ? 2 : EQUAL(last, wanted);
+    return strcmp(shown(name), shown(wanted)) == 0 ? 3
+           : EQUAL(shown(name), shown(wanted))     ? 2
+                                                   : EQUAL(last, wanted);
 }
 
 static ta_status choose(const ta_plugin_file *file, char **names, const char *wanted, int *out, ta_error *err)
@@ -26,6 +28,8 @@ static ta_status choose(const ta_plugin_file *file, char **names, const char *wa
     const int count = CSLCount(names);
     int best = 0, rivals = wanted ? 0 : count;
     *out = 0;
+    if (!names)
+        return TA_FAIL(err, TA_ERR_FORMAT, "it holds no raster");
     for (int i = 0; wanted && i < count; i++) {
         const int like = likeness(names[i], wanted);
         rivals = like > best ? 1 : rivals + (like && like == best);
@@ -34,8 +38,6 @@ static ta_status choose(const ta_plugin_file *file, char **names, const char *wa
     }
     if (rivals == 1)
         return TA_OK;
-    if (count == 0)
-        return TA_FAIL(err, TA_ERR_FORMAT, "it holds no raster");
     char list[1200] = "";
     int listed = 0;
     for (size_t used = 0; listed < count && used < sizeof list - 200; used = strlen(list), listed++)
@@ -73,7 +75,8 @@ static ta_status set_arrays(ta_plugin_file *file, GDALGroupH root, char **names,
     const ta_status status = array ? ta_examine_array(file, root, array, facts, err) : ta_gdal_failure(err);
     GDALMDArrayRelease(array);
     TA_TRY(status);
-    /* netCDF's classic driver knows more conventions, but only the usual order of axes, and shallow chunks. */
+    /* netCDF's classic driver knows more conventions, but only the usual order of axes, and shallow chunks.
+     */
     const ta_axes *axes = &file->axes;
     const bool is_usual = axes->x == axes->count - 1 && axes->y == axes->count - 2 && axes->deep < 0;
     file->by_array = !EQUAL(file->driver, "netCDF") || (!is_usual && facts->has_coordinates);
@@ -86,15 +89,15 @@ static ta_status set_arrays(ta_plugin_file *file, GDALGroupH root, char **names,
     return TA_OK;
 }
 
-static ta_status open_arrays(ta_handle *handle, const char *wanted, ta_array_facts *facts, ta_plugin_raster *out,
-                             ta_error *err)
+static ta_status open_arrays(ta_handle *handle, const char *wanted, ta_array_facts *facts,
+                             ta_plugin_raster *out, ta_error *err)
 {
     GDALDatasetH whole;
     TA_TRY(ta_open_dataset(handle->file, handle->file->root, GDAL_OF_MULTIDIM_RASTER, &whole, err));
     GDALGroupH root = GDALDatasetGetRootGroup(whole);
     char **names = root ? ta_list_arrays(root) : NULL;
-    const ta_status status =
-        names ? set_arrays(handle->file, root, names, wanted, facts, out, err) : TA_FAIL(err, TA_ERR_FORMAT, "it holds no raster");
+    const ta_status status = names ? set_arrays(handle->file, root, names, wanted, facts, out, err)
+                                   : TA_FAIL(err, TA_ERR_FORMAT, "it holds no raster");
     CSLDestroy(names);
     GDALGroupRelease(root);
     GDALClose(whole);
@@ -136,7 +139,8 @@ static ta_status pick_messages(ta_plugin_file *file, GDALDatasetH dataset, const
 /* What follows the file in DRIVER:"file":name, or else what precedes it. HDF4 has only numbers there. */
 static const char *subdataset_name(const ta_plugin_file *file, const char *name, const char *description)
 {
-    const char *path = strstr(name, file->root), *rest = path ? path + strlen(file->root) : strrchr(name, ':');
+    const char *path = strstr(name, file->root),
+               *rest = path ? path + strlen(file->root) : strrchr(name, ':');
     const char *title = strstr(description, "] ");
     if (STARTS_WITH(name, "HDF4_SDS:") && title && strrchr(title, '('))
         return CPLSPrintf("%.*s", (int)TA_MAX_OF(strrchr(title, '(') - title - 3, 0), title + 2);
@@ -153,7 +157,8 @@ static ta_status pick_subdataset(ta_plugin_file *file, CSLConstList items, const
         if (!name)
             break;
         names = CSLAddString(
-            names, subdataset_name(file, name, CSLFetchNameValueDef(items, CPLSPrintf("SUBDATASET_%d_DESC", i), "")));
+            names, subdataset_name(file, name,
+                                   CSLFetchNameValueDef(items, CPLSPrintf("SUBDATASET_%d_DESC", i), "")));
         /* Colons part a source's variable from its band. */
         for (char *colon = strchr(names[i - 1], ':'); colon; colon = strchr(colon, ':'))
             *colon = '/';
@@ -162,20 +167,22 @@ static ta_status pick_subdataset(ta_plugin_file *file, CSLConstList items, const
     const ta_status status = choose(file, names, wanted, &chosen, err);
     if (status == TA_OK) {
         out->info.variable = ta_file_text(file, names[chosen]);
-        file->parts = CSLAddString(NULL, CSLFetchNameValue(items, CPLSPrintf("SUBDATASET_%d_NAME", chosen + 1)));
+        file->parts =
+            CSLAddString(NULL, CSLFetchNameValue(items, CPLSPrintf("SUBDATASET_%d_NAME", chosen + 1)));
     }
     CSLDestroy(names);
     return status;
 }
 
 /* GDAL opens the only array of an HDF5 file at once, and then doesn't say what it is named. */
-static ta_status name_only_array(ta_plugin_file *file, const char *wanted, ta_plugin_raster *out, ta_error *err)
+static ta_status name_only_array(ta_plugin_file *file, const char *wanted, ta_plugin_raster *out,
+                                 ta_error *err)
 {
     GDALDatasetH whole = GDALOpenEx(file->root, GDAL_OF_MULTIDIM_RASTER, NULL, NULL, NULL);
     GDALGroupH root = whole ? GDALDatasetGetRootGroup(whole) : NULL;
     char **names = root ? ta_list_arrays(root) : NULL;
     int chosen;
-    out->has_variables = CSLCount(names) == 1;
+    out->has_variables = names && !names[1];
     if (out->has_variables)
         out->info.variable = ta_file_text(file, shown(names[0]));
     const ta_status status = out->has_variables ? choose(file, names, wanted, &chosen, err) : TA_OK;
@@ -185,8 +192,8 @@ static ta_status name_only_array(ta_plugin_file *file, const char *wanted, ta_pl
     return status;
 }
 
-ta_status ta_open_variable(ta_handle *handle, const char *wanted, ta_array_facts *facts, ta_plugin_raster *out,
-                           ta_error *err)
+ta_status ta_open_variable(ta_handle *handle, const char *wanted, ta_array_facts *facts,
+                           ta_plugin_raster *out, ta_error *err)
 {
     ta_plugin_file *file = handle->file;
     if (file->traits & TA_HAS_ARRAYS)
@@ -195,7 +202,8 @@ ta_status ta_open_variable(ta_handle *handle, const char *wanted, ta_array_facts
     TA_TRY(ta_open_dataset(file, file->root, GDAL_OF_RASTER, &dataset, err));
     if (GDALGetRasterCount(dataset) == 0) {
         out->has_variables = true;
-        const ta_status status = pick_subdataset(file, GDALGetMetadata(dataset, "SUBDATASETS"), wanted, out, err);
+        const ta_status status =
+            pick_subdataset(file, GDALGetMetadata(dataset, "SUBDATASETS"), wanted, out, err);
         GDALClose(dataset);
         return status == TA_OK ? ta_open_parts(handle, NULL, err) : status;
     }

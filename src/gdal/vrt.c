@@ -25,9 +25,9 @@ typedef struct {
 
 bool ta_names_network(const char *name)
 {
-    static const char *const signs[] = {"/vsicurl", "/vsis3",   "/vsigs",   "/vsiaz",  "/vsiadls", "/vsioss",
-                                        "/vsiswift", "/vsihdfs", "/vsiwebhdfs", "http://", "https://", "ftp://",
-                                        "s3://",     "dap4://",  "dods://"};
+    static const char *const signs[] = {"/vsicurl", "/vsis3",    "/vsigs",   "/vsiaz",      "/vsiadls",
+                                        "/vsioss",  "/vsiswift", "/vsihdfs", "/vsiwebhdfs", "http://",
+                                        "https://", "ftp://",    "s3://",    "dap4://",     "dods://"};
     for (size_t i = 0; i < TA_COUNT_OF(signs); i++)
         if (strcasestr(name, signs[i]))
             return true;
@@ -137,19 +137,21 @@ static ta_status locate(const vetting *vrt, bool is_relative, char **name, char 
 {
     char *whole = NULL;
     size_t start, length;
+    if (!vrt->url && is_url(*name))
+        return TA_OK;
     if (vrt->url) {
         char *url;
         TA_TRY(ta_url_resolve(vrt->url, *name, &url, err)); /* never a local file */
         whole = CPLStrdup(url);
         free(url);
-    } else if (is_url(*name)) {
-        return TA_OK;
     } else if (ta_names_network(*name)) {
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
-                       "GDAL would fetch one of its sources itself, and is kept off the network: give a plain "
-                       "URL, or download it");
+        return TA_FAIL(
+            err, TA_ERR_UNSUPPORTED,
+            "GDAL would fetch one of its sources itself, and is kept off the network: give a plain "
+            "URL, or download it");
     } else if (!vrt->path) {
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it names %s, but only a VRT on disk may name local files", *name);
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it names %s, but only a VRT on disk may name local files",
+                       *name);
     } else if (find_file(*name, &start, &length)) {
         const char *own = CPLSPrintf("%.*s", (int)length, *name + start);
         *path = CPLStrdup(is_relative ? CPLProjectRelativeFilename(CPLGetPath(vrt->path), own) : own);
@@ -167,8 +169,8 @@ static ta_status vet_source(vetting *vrt, char **name, const char *path, bool is
     const char *known = CPLHashSetLookup(vrt->seen, *name), *to_open = known ? strchr(known, 0) + 1 : *name;
     if (!known) {
         TA_TRY(is_url(*name) ? ta_stream_of_url(vrt->file, *name, vrt->depth + 1, &to_open, err)
-                                : ta_add_context(err, vet_local(vrt, *name, path, is_raw, &to_open, err),
-                                                 "its source %s", *name));
+                             : ta_add_context(err, vet_local(vrt, *name, path, is_raw, &to_open, err),
+                                              "its source %s", *name));
         const size_t size = strlen(*name) + strlen(to_open) + 2;
         char *pair = CPLMalloc(size);
         ta_format(pair, size, "%s%c%s", *name, 0, to_open);
@@ -229,9 +231,11 @@ static ta_status vet_children(vetting *vrt, CPLXMLNode *parent, int depth, ta_er
         if (node->eType != CXT_Element && node->eType != CXT_Attribute)
             continue;
         if (EQUAL(word, "PixelFunctionLanguage") && !EQUAL(CPLGetXMLValue(node, NULL, ""), "C"))
-            return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it holds code, which is never run: use a formula instead");
+            return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                           "it holds code, which is never run: use a formula instead");
         if (EQUAL(word, "SourceFilename") || EQUAL(word, "SourceDataset"))
-            TA_TRY(vet_name(vrt, node, EQUAL(CPLGetXMLValue(parent, "subClass", ""), "VRTRawRasterBand"), err));
+            TA_TRY(
+                vet_name(vrt, node, EQUAL(CPLGetXMLValue(parent, "subClass", ""), "VRTRawRasterBand"), err));
         /* Threads that a guard starts would stay in the pool that GDAL shares with the host. */
         if (EQUAL(word, "NumThreads") || EQUAL(CPLGetXMLValue(node, "name", ""), "NUM_THREADS") ||
             EQUAL(CPLGetXMLValue(node, "key", ""), "NUM_THREADS"))
@@ -247,7 +251,8 @@ static ta_status vet_children(vetting *vrt, CPLXMLNode *parent, int depth, ta_er
 static ta_status vet_text(vetting vrt, const char *xml, char **text, ta_error *err)
 {
     if (vrt.depth > DEEPEST_VRT)
-        return TA_FAIL(err, TA_ERR_LIMIT, "VRTs name each other in a circle, or more than %d deep", DEEPEST_VRT);
+        return TA_FAIL(err, TA_ERR_LIMIT, "VRTs name each other in a circle, or more than %d deep",
+                       DEEPEST_VRT);
     ta_forget_gdal_failures();
     CPLXMLNode top = {CXT_Element, "", .psChild = CPLParseXMLString(xml)};
     if (!top.psChild)
@@ -299,7 +304,8 @@ ta_status ta_vet_remote_source(ta_plugin_file *file, const char *url, const ta_m
         if (is_tiff(start) || memcmp(start, "\0\0\0\14jP  ", 8) == 0 || STARTS_WITH(start, "\377O\377Q") ||
             STARTS_WITH(start, "\211PNG") || STARTS_WITH(start, "\377\330\377"))
             return TA_OK;
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "a VRT's URLs must be TIFF, JPEG 2000, PNG, JPEG or VRT files");
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "a VRT's URLs must be TIFF, JPEG 2000, PNG, JPEG or VRT files");
     }
     TA_TRY(check_length(bytes->size, err));
     char *xml = ta_alloc_zeroed(bytes->size + 1, 1, err);

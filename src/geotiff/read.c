@@ -6,7 +6,8 @@
 #include "flow/flow.h"
 #include "geotiff/image.h"
 
-static ta_status refuse(const ta_opening *opening, const unsigned char *start, ta_description *out, ta_error *err)
+static ta_status refuse(const ta_opening *opening, const unsigned char *start, ta_description *out,
+                        ta_error *err)
 {
     (void)start, (void)out;
     return TA_FAIL(err, TA_ERR_FORMAT, "it is %snot a TIFF file", opening->header->size ? "" : "empty, so ");
@@ -28,7 +29,8 @@ static ta_layer *read_from(ta_flow *flow, const ta_geotiff_input *input, const t
                                        .bytes = input->bytes,
                                        .read = input->read,
                                        .user = input->user};
-    return ta_raster_layer(flow, input->name, &options, &(ta_formats){drivers, .describe_other = refuse, .takes_urls = false});
+    return ta_raster_layer(flow, input->name, &options,
+                           &(ta_formats){drivers, .describe_other = refuse, .takes_urls = false});
 }
 
 static bool can_read(ta_flow *flow, const void *source)

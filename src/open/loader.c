@@ -47,8 +47,10 @@ static bool is_on_library_path(char path[PATH_MAX])
 #ifdef __GLIBC__
     void *program = dlopen(NULL, RTLD_LAZY);
     Dl_serinfo size;
-    Dl_serinfo *list = program && dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
-    if (list && dlinfo(program, RTLD_DI_SERINFOSIZE, list) == 0 && dlinfo(program, RTLD_DI_SERINFO, list) == 0)
+    Dl_serinfo *list =
+        program && dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
+    if (list && dlinfo(program, RTLD_DI_SERINFOSIZE, list) == 0 &&
+        dlinfo(program, RTLD_DI_SERINFO, list) == 0)
         for (const Dl_serpath *at = list->dls_serpath; !found && at < list->dls_serpath + list->dls_cnt; at++)
             found = is_in(at->dls_name, "tilealg", path);
     free(list);
@@ -63,7 +65,9 @@ static ta_status find_plugin(char path[PATH_MAX], ta_error *err)
     const char *named = secure_getenv(PLUGIN_VARIABLE);
     if (named && *named) {
         ta_format(path, PATH_MAX, "%s", named);
-        return *named == '/' ? TA_OK : TA_FAIL(err, TA_ERR_ARGUMENT, "and " PLUGIN_VARIABLE " is not an absolute path");
+        return *named == '/'
+                   ? TA_OK
+                   : TA_FAIL(err, TA_ERR_ARGUMENT, "and " PLUGIN_VARIABLE " is not an absolute path");
     }
     char own[PATH_MAX];
     find_own_folder(own);
@@ -71,7 +75,8 @@ static ta_status find_plugin(char path[PATH_MAX], ta_error *err)
         is_on_library_path(path) || is_in(TA_INSTALLED_LIBRARIES, "tilealg", path))
         return TA_OK;
     return TA_FAIL(err, TA_ERR_UNSUPPORTED,
-                   "and " PLUGIN_NAME " is not installed: install GDAL (libgdal-dev) and build libtilealg again, "
+                   "and " PLUGIN_NAME
+                   " is not installed: install GDAL (libgdal-dev) and build libtilealg again, "
                    "or set " PLUGIN_VARIABLE " to its path");
 }
 
@@ -111,8 +116,8 @@ static ta_status load(const ta_flow *flow, ta_loaded_plugin *out, ta_error *err)
     out->calls = dlsym(module, TA_PLUGIN_SYMBOL);
     dlclose(module);
     if (!out->calls || out->calls->version != TA_PLUGIN_VERSION)
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "and %s is not that of libtilealg " TA_VERSION ": install both anew",
-                       path);
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "and %s is not that of libtilealg " TA_VERSION ": install both anew", path);
     return out->calls->new_session(ta_flow_memory(flow), &out->session, err);
 }
 
@@ -120,7 +125,8 @@ ta_status ta_load_plugin(const ta_flow *flow, ta_loaded_plugin *out, ta_error *e
 {
     ta_error why;
     if (!ta_flow_allows_plugin(flow))
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "that takes the GDAL plug-in: set `plugin` in ta_flow_options");
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "that takes the GDAL plug-in: set `plugin` in ta_flow_options");
     shared_plugin *shared = ta_flow_shared(flow, &plugin_kind, err);
     TA_KEPT(shared, err);
     pthread_mutex_lock(&shared->lock);
@@ -184,8 +190,8 @@ ta_status ta_plugin_input_new(ta_flow *flow, ta_input *input, const char *path, 
 {
     ta_plugin_input *made = *out = ta_flow_alloc(flow, 1, sizeof *made);
     TA_KEPT(made, err);
-    *made = (ta_plugin_input){{input->name, absolute_path(flow, path), input->medium, ta_input_is_remote(input),
-                               made, allow_url, open_url, close_url, note_file},
+    *made = (ta_plugin_input){{input->name, absolute_path(flow, path), input->medium,
+                               ta_input_is_remote(input), made, allow_url, open_url, close_url, note_file},
                               flow,
                               .input = input};
     TA_KEPT(!path || made->source.path, err);

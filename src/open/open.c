@@ -40,7 +40,8 @@ static const struct {
 static int find_stranger(const unsigned char *start, uint64_t file_size)
 {
     for (int i = 0; i < (int)TA_COUNT_OF(strangers); i++)
-        if (file_size >= strangers[i].length && memcmp(start, strangers[i].signature, strangers[i].length) == 0)
+        if (file_size >= strangers[i].length &&
+            memcmp(start, strangers[i].signature, strangers[i].length) == 0)
             return i;
     return -1;
 }
@@ -58,9 +59,9 @@ static ta_status describe_other(const ta_opening *opening, const unsigned char *
                        strangers[known].advice);
     char what[96];
     ta_format(what, sizeof what, "it is %s%s%s",
-              !is_whole                         ? "not a TIFF file"
+              !is_whole                        ? "not a TIFF file"
               : ta_is_gdal_path(opening->path) ? "one of GDAL's virtual files"
-                                                : "a directory",
+                                               : "a directory",
               known >= 0 ? " but " : "", known >= 0 ? strangers[known].name : "");
     const ta_status refusal = is_whole ? TA_ERR_IO : TA_ERR_FORMAT;
     ta_loaded_plugin plugin;

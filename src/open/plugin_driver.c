@@ -61,10 +61,12 @@ static ta_status new_image(ta_flow *flow, const opened_file *opened, int index, 
     return TA_OK;
 }
 
-static ta_status new_level(ta_flow *flow, const opened_file *opened, int index, ta_resolution *out, ta_error *err)
+static ta_status new_level(ta_flow *flow, const opened_file *opened, int index, ta_resolution *out,
+                           ta_error *err)
 {
     TA_TRY(new_image(flow, opened, index, false, &out->image, err));
-    return opened->raster.levels[index].mask_bands ? new_image(flow, opened, index, true, &out->mask, err) : TA_OK;
+    return opened->raster.levels[index].mask_bands ? new_image(flow, opened, index, true, &out->mask, err)
+                                                   : TA_OK;
 }
 
 static ta_status describe_levels(const ta_opening *opening, const opened_file *opened, ta_description *out,
@@ -72,7 +74,8 @@ static ta_status describe_levels(const ta_opening *opening, const opened_file *o
 {
     const int count = out->info.overview_count = opened->raster.level_count - 1, chosen = opening->overview;
     if (opening->image != 0)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "it has 1 image, counted from 0, and so no image %d", opening->image);
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "it has 1 image, counted from 0, and so no image %d",
+                       opening->image);
     if (chosen < 0 || chosen > count)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "it has %d overview%s, and so no overview %d", count,
                        count == 1 ? "" : "s", chosen);
@@ -98,10 +101,11 @@ static ta_status describe_place(const ta_opening *opening, const ta_plugin_raste
     ta_flow *flow = opening->flow;
     *grid = raster->grid;
     if (raster->has_point_axes)
-        ta_flow_warn(flow,
-                     "%s has no place: its coordinates are not evenly spaced. Put it on a regular grid first, "
-                     "with gdalwarp -geoloc or CDO",
-                     opening->input->name);
+        ta_flow_warn(
+            flow,
+            "%s has no place: its coordinates are not evenly spaced. Put it on a regular grid first, "
+            "with gdalwarp -geoloc or CDO",
+            opening->input->name);
     if (opening->has_crs)
         return TA_OK;
     if (raster->wkt)
@@ -149,7 +153,8 @@ static ta_span locate(const ta_image *image, ta_block_id block)
     return (ta_span){0, image->input->medium.size};
 }
 
-static ta_status decode(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out, ta_error *err)
+static ta_status decode(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out,
+                        ta_error *err)
 {
     (void)decoder; /* the session has the handles, which are too dear to open for each run */
     const plugin_image *own = (const plugin_image *)image;
@@ -157,8 +162,13 @@ static ta_status decode(void **decoder, const ta_image *image, ta_block_id block
     TA_TRY(ta_tile_alloc_uniform(image->chunk_cols * image->block_bands, window.rows,
                                  ta_cell_type_raw(image->storage), (ta_scaling){1, 0}, 1, out, err));
     const ta_band_memory *memory = &(*out)->bands[0].memory;
-    const ta_plugin_block wanted = {own->level, own->is_mask,  block.plane,
-                                    image->block_bands, window, (void *)memory->cells, (size_t)memory->row_stride};
+    const ta_plugin_block wanted = {own->level,
+                                    own->is_mask,
+                                    block.plane,
+                                    image->block_bands,
+                                    window,
+                                    (void *)memory->cells,
+                                    (size_t)memory->row_stride};
     ta_status status = own->opened->calls->read_block(own->opened->file, &wanted, err);
     if (ta_plugin_input_was_read(own->opened->input, err) != TA_OK)
         status = TA_ERR_IO;
@@ -172,9 +182,9 @@ static void free_decoder(void *decoder)
     (void)decoder;
 }
 
-static const char *const extensions[] = {".jp2", ".j2k",  ".vrt",   ".nc",  ".nc4",  ".zarr", ".hdf", ".h5",
-                                         ".he5", ".grib", ".grib2", ".grb", ".grb2", ".img",  ".asc", ".hgt",
-                                         ".bil", NULL};
+static const char *const extensions[] = {".jp2",  ".j2k", ".vrt", ".nc",   ".nc4",   ".zarr",
+                                         ".hdf",  ".h5",  ".he5", ".grib", ".grib2", ".grb",
+                                         ".grb2", ".img", ".asc", ".hgt",  ".bil",   NULL};
 
 const ta_driver ta_plugin_driver = {
     .extensions = extensions, .locate = locate, .decode = decode, .free_decoder = free_decoder};

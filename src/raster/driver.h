@@ -25,7 +25,7 @@ typedef struct ta_description {
     ta_band_info *bands; /* without their types, and with no statistics among their items */
     const char **nodata; /* of each band, as spelled, or NULL */
     bool last_is_alpha;
-    bool has_variables; /* or else the one that is asked for is ignored */
+    bool has_variables;  /* or else the one that is asked for is ignored */
     ta_raster_info info; /* but for the validity and the shape of blocks */
 
     ta_resolution *overviews; /* those coarser than `level` that can be read, from the finest */

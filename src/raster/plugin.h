@@ -43,12 +43,12 @@ typedef struct {
 typedef struct {
     ta_raster_info info; /* the format, codec, bits, variable and metadata */
     bool has_variables;
-    ta_grid grid;         /* without its CRS */
-    const char *wkt;      /* or NULL */
-    bool is_in_degrees;   /* its axes say that they are longitude and latitude */
-    bool has_point_axes;  /* arrays of coordinates place its cells, and no transform can */
-    const ta_rpc *rpc;    /* or NULL */
-    ta_storage storage;   /* one that holds every band */
+    ta_grid grid;        /* without its CRS */
+    const char *wkt;     /* or NULL */
+    bool is_in_degrees;  /* its axes say that they are longitude and latitude */
+    bool has_point_axes; /* arrays of coordinates place its cells, and no transform can */
+    const ta_rpc *rpc;   /* or NULL */
+    ta_storage storage;  /* one that holds every band */
     int band_count;
     ta_band_info *bands; /* these three are as in ta_description */
     const char **nodata;

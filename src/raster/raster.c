@@ -120,7 +120,14 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
     ta_remote_header_init(&remote, flow, input, formats);
     ta_header_buffer buffer;
     ta_header_buffer_init(&buffer, ta_input_is_remote(input) ? &remote.medium : &input->medium);
-    const ta_opening opening = {flow, input, &buffer.medium, path, options->image, options->overview, options->variable, options->crs != NULL};
+    const ta_opening opening = {flow,
+                                input,
+                                &buffer.medium,
+                                path,
+                                options->image,
+                                options->overview,
+                                options->variable,
+                                options->crs != NULL};
     ta_description described = {0};
     const ta_status status = describe(&opening, formats, &described, err);
     ta_header_buffer_release(&buffer);
@@ -215,7 +222,7 @@ static ta_status load_named(ta_flow *flow, const char *name, ta_input *input,
     *out = find_known(flow, name, &identity, options);
     if (*out && accepts(formats, (*out)->image->driver))
         return TA_OK;
-    if (path)
+    if (!input)
         TA_TRY(is_whole ? ta_open_given(flow, path, &(ta_raster_options){.bytes = ""}, &input, err)
                         : ta_open_path(flow, path, &input, err));
     known_file *known = ta_flow_alloc(flow, 1, sizeof *known);

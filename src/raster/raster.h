@@ -36,8 +36,10 @@ typedef struct {
     /* Describes or refuses a file that none recognises, given the same first bytes. */
     ta_status (*describe_other)(const struct ta_opening *opening, const unsigned char *start,
                                 struct ta_description *out, ta_error *err);
-    /* Optional: a second try at what a driver doesn't support. With it folders are opened too, as empty inputs. */
-    bool (*describe_refused)(const struct ta_opening *opening, const char *reason, struct ta_description *out);
+    /* Optional: a second try at what a driver doesn't support. With it folders are opened too, as empty
+     * inputs. */
+    bool (*describe_refused)(const struct ta_opening *opening, const char *reason,
+                             struct ta_description *out);
     bool takes_urls;
 } ta_formats;
 

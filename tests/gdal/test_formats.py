@@ -64,7 +64,8 @@ class Formats(Case):
         cells[3] = np.where(cells[3] < 99, 0, 255)
         write("a.tif", cells, "uint8")
         for path, options in {"a.png": "", "a.vrt": "-b 1 -b 2 -mask 4", "a.jp2": LOSSLESS}.items():
-            self.same(self.compute(f"calc A A={convert('a.tif', path, options)}:2"), np.where(cells[3], cells[1], np.nan))
+            convert("a.tif", path, options)
+            self.same(self.compute(f"calc A A={path}:2"), np.where(cells[3], cells[1], np.nan))
 
     def test_labels(self):
         write("a.tif", [0, 1, 1], "uint8", names=["cover"])
@@ -134,7 +135,8 @@ class Faults(Case):
         write("a.tif", [[1, 2, 3]] * 2)
         convert(convert("a.tif", "inner.vrt"), "b.nc")
         os.remove("a.tif")
-        for source, named in ("a.tif",) * 2, ("inner.vrt", "a.tif"), ('NETCDF:"b.nc":rain',) * 2, ("made.vrt", "made.vrt"):
+        for source in "a.tif", "inner.vrt", 'NETCDF:"b.nc":rain', "made.vrt":
+            named = source.replace("inner.vrt", "a.tif")
             self.refused(f"calc A A={vrt(('Byte', 0, source))} -o out.tif", 1, "made.vrt", named)
 
     def test_a_vrt_never_runs_code(self):

@@ -24,11 +24,13 @@ static void it_is_off_unless_allowed(void)
     assert_null(ta_raster_open(flow, "in.jp2", NULL));
     assert_run_fails(flow, TA_ERR_FORMAT, "JPEG 2000 file; that takes the GDAL plug-in: set `plugin`");
 
-    save_text("in.vrt", "<VRTDataset rasterXSize='1' rasterYSize='1'><VRTRasterBand><SimpleSource><SourceFilename>"
-                        "/vsicurl/http://</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>");
+    save_text("in.vrt",
+              "<VRTDataset rasterXSize='1' rasterYSize='1'><VRTRasterBand><SimpleSource><SourceFilename>"
+              "/vsicurl/http://</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>");
     assert_null(ta_raster_open(flow = plugin_flow(), "in.vrt", NULL));
     assert_run_fails(flow, TA_ERR_UNSUPPORTED, "may not use the network");
-    assert_null(ta_raster_open(flow = plugin_flow(), "in.jp2", TA_OPTIONS(ta_raster_options, .variable = "rain")));
+    assert_null(
+        ta_raster_open(flow = plugin_flow(), "in.jp2", TA_OPTIONS(ta_raster_options, .variable = "rain")));
     assert_run_fails(flow, TA_ERR_ARGUMENT, "has no variables");
 }
 
@@ -37,7 +39,8 @@ static void each_block_is_decoded_once_from_a_file_or_memory(void)
     static const struct {
         const char *name, *arguments;
         int blocks;
-    } cases[] = {{"in.jp2", LOSSLESS, 2}, {"in.nc", "-of netCDF -co FORMAT=NC4", 3}, {"in.png", "-of PNG", 3}};
+    } cases[] = {
+        {"in.jp2", LOSSLESS, 2}, {"in.nc", "-of netCDF -co FORMAT=NC4", 3}, {"in.png", "-of PNG", 3}};
     gdal_make("in.tif", 1100, 600, 1, GDT_UInt16, "");
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
         gdal_translate("in.tif", cases[i / 2].name, cases[i / 2].arguments);
@@ -78,7 +81,8 @@ static void the_hosts_settings_stay(void)
     assert_null(ta_raster_open(flow, "bad.vrt", NULL));
     assert_run_fails(flow, TA_ERR_FORMAT, "bad.vrt");
     assert_true(CPLSetErrorHandler(handler) == count_message && messages == 0);
-    assert_true(GDALGetCacheMax64() == cache && GDALGetCacheUsed64() == used && GDALGetDriverCount() == drivers);
+    assert_true(GDALGetCacheMax64() == cache && GDALGetCacheUsed64() == used &&
+                GDALGetDriverCount() == drivers);
     assert_string_equal(CPLGetConfigOption("GDAL_NUM_THREADS", ""), "5");
     assert_null(CPLGetConfigOption("GRIB_NORMALIZE_UNITS", NULL));
     CPLSetConfigOption("GDAL_NUM_THREADS", NULL);

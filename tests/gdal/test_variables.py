@@ -90,9 +90,9 @@ class Variables(Case):
         write("a.tif", noise(20, 30, top=40) + 270, cell=1, at=(0, 50), epsg=4326)
         with open("all.grb2", "wb") as messages:
             for day, number in (1, 0), (1, 6), (2, 0):
-                convert("a.tif", "a.grb2", ["-of", "GRIB", "-co", "INPUT_UNIT=K", "-co", "DISCIPLINE=0", "-co", "PDS_PDTN=0",
-                                            "-co", f"IDS=REF_TIME=1970-01-0{day}T06:00:00Z", "-co",
-                                            f"PDS_TEMPLATE_ASSEMBLED_VALUES=0 {number} 2 0 96 0 0 1 0 103 0 2 255 0 0"])
+                convert("a.tif", "a.grb2", "-of GRIB -co INPUT_UNIT=K -co DISCIPLINE=0 -co PDS_PDTN=0 "
+                        f"-co IDS=REF_TIME=1970-01-0{day}T06:00:00Z "
+                        f'-co "PDS_TEMPLATE_ASSEMBLED_VALUES=0 {number} 2 0 96 0 0 1 0 103 0 2 255 0 0"')
                 messages.write(pathlib.Path("a.grb2").read_bytes())
         self.same(self.compute("calc A A=all.grb2:TMP:2"), read("a.tif"))
         self.assertEqual([(band["unit"], band["items"]["TIME_VALUE"]) for band in self.info("all.grb2:TMP")["bands"]],
