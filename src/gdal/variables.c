@@ -123,13 +123,13 @@ static ta_status pick_messages(ta_plugin_file *file, GDALDatasetH dataset, const
             names = CSLAddString(names, element_of(dataset, number));
     int chosen;
     const ta_status status = choose(file, names, wanted, &chosen, err);
-    if (status == TA_OK)
+    if (status == TA_OK && names)
         out->info.variable = ta_file_format(file, "%s", names[chosen]);
     CSLDestroy(names);
     TA_TRY(status);
     TA_KEPT(file->band_numbers = ta_file_alloc(file, (size_t)count, sizeof(int)), err);
     for (int number = 1; number <= count; number++)
-        if (strcmp(element_of(dataset, number), out->info.variable) == 0)
+        if (out->info.variable && strcmp(element_of(dataset, number), out->info.variable) == 0)
             file->band_numbers[out->band_count++] = number;
     return TA_OK;
 }

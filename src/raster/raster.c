@@ -216,8 +216,9 @@ static ta_status load_named(ta_flow *flow, const char *name, ta_input *input,
 {
     const char *path = input ? NULL : name;
     ta_identity identity = input ? input->identity : (ta_identity){0};
-    const bool is_whole = path && formats->describe_refused && (ta_is_folder(path) || ta_is_gdal_path(path));
-    if (path && !is_whole)
+    const bool is_whole =
+        !input && formats->describe_refused && (ta_is_folder(path) || ta_is_gdal_path(path));
+    if (!input && !is_whole)
         TA_TRY(ta_identify_file(path, &identity, err));
     *out = find_known(flow, name, &identity, options);
     if (*out && accepts(formats, (*out)->image->driver))
