@@ -96,6 +96,18 @@ TA_API const ta_expr_definition *ta_inputs_definition(const ta_inputs *inputs, i
 
 /** The band, from 0, for text as in ":BAND". If there is none, -1 after failing the flow. */
 TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
+
+/** An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values. */
+typedef struct ta_axis {
+    const char *name; /* "time", or as in the file */
+    int count;
+    const char *const *values; /* in the bands' order. Times are as "2019-12-31 06:00:00", or at midnight the date */
+    const char *problem;       /* why the times are left as the file's numbers, or NULL */
+} ta_axis;
+
+/** From the bands' items: any time axis, the others, and then NULL. The flow owns them. NULL on failure. */
+TA_API const ta_axis *const *ta_layer_axes(const ta_layer *layer);
+
 /** Whether there is a file or folder for an asset's `source`. A URL is taken on trust. */
 TA_API bool ta_source_exists(const char *source);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/list.h"
+#include "catalog/steps.h"
 #include "io/url.h"
 #include "layer/date.h"
 
@@ -46,6 +47,12 @@ static int compare_paths(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* A dot is part of a file's name, unless it is in a value, as in ":depth=0.5". */
+static bool is_selector(const char *text)
+{
+    return !strpbrk(text, "/*") && text[strcspn(text, ".=")] != '.';
+}
+
 static void add_matches(ta_flow *flow, column *files, const char *source)
 {
     if (ta_is_url(source)) {
@@ -54,9 +61,9 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
     }
     const char *colon = files->name ? strrchr(source, ':') : NULL;
     const char *earlier = colon ? memrchr(source, ':', (size_t)(colon - source)) : NULL;
-    if (earlier && !strpbrk(earlier, "/.*"))
+    if (earlier && is_selector(earlier))
         colon = earlier; /* a variable, and then its band */
-    const char *band = colon && !strpbrk(colon, "/.*") && access(source, F_OK) != 0 ? colon : "";
+    const char *band = colon && is_selector(colon) && access(source, F_OK) != 0 ? colon : "";
     char *pattern = ta_flow_copy_text(flow, source);
     if (!pattern)
         return;
@@ -274,6 +281,19 @@ static bool is_plain_file(const column *files)
     return files->name && !files->has_glob && files->count == 1;
 }
 
+/* The number of files in the column that makes the scenes: one that has no time axis, if there is any. */
+static int leading_count(const column *columns, int count)
+{
+    int found = 0;
+    for (const column *files = columns + count - 1; files >= columns; files--)
+        if (files->count > 0 && !is_plain_file(files)) {
+            if (!files->name || !ta_may_have_steps(files->sources[0]))
+                return files->count;
+            found = files->count;
+        }
+    return found;
+}
+
 void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int count)
 {
     if (!list || !ta_flow_ok(list->flow))
@@ -295,11 +315,15 @@ void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int coun
     bool has_scenes = list->count > 0;
     for (int k = 0; k < column_count; k++)
         has_scenes |= columns[k].count > 0 && !is_plain_file(&columns[k]);
+    const int leading = leading_count(columns, column_count);
     int kept = 0;
-    for (int k = 0; k < column_count; k++)
-        if (has_scenes && is_plain_file(&columns[k]))
-            add_source_as_asset(list, TA_EVERY_SCENE, columns[k].name, columns[k].sources[0]);
-        else if (columns[k].count > 0)
-            columns[kept++] = columns[k];
+    for (const column *files = columns; files < columns + column_count; files++) {
+        const bool goes_by_time = files->name && files->count != leading && ta_may_have_steps(files->sources[0]);
+        const bool is_shared = has_scenes && (is_plain_file(files) || goes_by_time);
+        for (int i = 0; is_shared && i < files->count; i++)
+            add_source_as_asset(list, TA_EVERY_SCENE, files->name, files->sources[i]);
+        if (!is_shared && files->count > 0)
+            columns[kept++] = *files;
+    }
     pair_up(list, columns, kept);
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
+#include "catalog/axes.h"
 #include "catalog/blanking.h"
 #include "catalog/list.h"
 #include "catalog/source.h"
@@ -275,6 +276,29 @@ static ta_date date_of_file(const ta_layer *file, const char *source)
     return named.year ? named : ta_date_in_path(ta_file_item(file, TA_DATE_ITEM));
 }
 
+static const char *nodata_for(const ta_inputs *inputs, const ta_asset *asset)
+{
+    const char *nodata = override_for(inputs, asset->name).nodata;
+    if (!nodata && !asset->quality)
+        nodata = override_for(inputs, NULL).nodata;
+    return nodata ? nodata : asset->nodata;
+}
+
+ta_status ta_open_whole_asset(const ta_inputs *inputs, const ta_asset *asset, ta_layer **file, const char **band,
+                              ta_error *err)
+{
+    char *path = ta_flow_copy_text(inputs->flow, asset->source);
+    TA_KEPT(path, err);
+    const ta_selectors selectors = ta_cut_selectors(path);
+    const ta_crs *named = override_for(inputs, asset->name).crs;
+    const ta_raster_options options = {sizeof options, .nodata = nodata_for(inputs, asset), .raw = inputs->options.raw,
+                                       .crs = named ? named : asset->crs, .variable = selectors.variable};
+    TA_TRY(ta_try_opening(inputs->flow, path, &options, err));
+    *file = ta_open_with_any_variable(inputs->flow, path, &options);
+    *band = band_meant(*file, selectors);
+    return TA_OK;
+}
+
 int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
 {
     ta_asset asset;
@@ -285,19 +309,16 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
         return -1;
     const char *shown = ta_is_url(path) ? ta_flow_copy_text(inputs->flow, ta_url_shown(path).text) : asset.source;
     const ta_selectors selectors = ta_cut_selectors(path);
-    const char *nodata = override_for(inputs, asset.name).nodata;
-    if (!nodata && !asset.quality)
-        nodata = override_for(inputs, NULL).nodata;
-    if (!nodata)
-        nodata = asset.nodata;
+    const char *nodata = nodata_for(inputs, &asset);
     ta_layer *file = open_file(inputs, path, selectors.variable, nodata, asset.crs);
     const ta_crs *crs =
         file ? overriding_crs(inputs, asset.name ? asset.name : shown, file->grid.crs) : NULL;
     if (crs)
         file = open_file(inputs, path, selectors.variable, nodata, crs);
     const char *band = band_meant(file, selectors);
-    const int first = band ? ta_layer_find_band(file, band) : 0;
-    ta_layer *layer = band ? ta_layer_select_band(file, first) : file;
+    int band_count = 0;
+    const int *bands = band ? ta_find_bands(file, band, &band_count) : NULL, first = bands ? bands[0] : 0;
+    ta_layer *layer = band ? ta_layer_select_bands(file, bands, band_count) : file;
     if (asset.quality)
         layer = as_quality(layer);
     if (asset.saturated != 0 && nodata == asset.nodata && ta_layer_band_count(layer) == 1 &&

@@ -8,6 +8,7 @@
 #include "catalog/arrays.h"
 #include "catalog/mentions.h"
 #include "catalog/order.h"
+#include "catalog/steps.h"
 #include "tile/tile.h"
 
 /* Options */
@@ -96,18 +97,20 @@ bool ta_is_in_dates(ta_flow *flow, const ta_scene_plan *plan, const ta_listed_sc
 }
 
 /* A scene with no date may get one from its files. */
-static void keep_in_dates(ta_scene_plan *plan, const ta_scene_list *list)
+static void keep_in_dates(ta_scene_plan *plan)
 {
-    for (int i = 0; i < list->count && ta_flow_ok(plan->flow); i++) {
-        const ta_listed_scene *scene = &list->scenes[i];
-        if (!scene->entry.folder && scene->asset_count + list->shared.asset_count == 0)
+    const int count = plan->count;
+    plan->count = 0;
+    for (int i = 0; i < count && ta_flow_ok(plan->flow); i++) {
+        const ta_listed_scene *scene = &plan->scenes[i].whole;
+        if (!scene->entry.folder && scene->asset_count + plan->shared.asset_count == 0)
             ta_flow_fail(plan->flow, TA_ERR_ARGUMENT, "scene %d has neither a folder nor an asset", i);
+        for (int k = 0; k < scene->asset_count; k++)
+            plan->is_catalogued |= scene->assets[k].is_declared;
         if (scene->entry.date.year && !ta_is_in_dates(plan->flow, plan, scene, scene->entry.date))
             plan->out_of_dates++;
         else
-            plan->scenes[plan->count++] = (ta_chosen_scene){{.listed = i}, *scene, *scene};
-        for (int k = 0; k < scene->asset_count; k++)
-            plan->is_catalogued |= scene->assets[k].is_declared;
+            plan->scenes[plan->count++] = plan->scenes[i];
     }
 }
 
@@ -211,8 +214,8 @@ ta_scene_plan *ta_choose_scenes(const ta_scene_list *list, const char *formula,
     if (!ta_flow_accept(flow, read_options(plan, options, &err), &err))
         return NULL;
     copy_options(plan);
-    plan->scenes = ta_flow_alloc(flow, (size_t)list->count, sizeof *plan->scenes);
-    keep_in_dates(plan, list);
+    ta_plan_steps(plan, list);
+    keep_in_dates(plan);
     if (ta_flow_ok(flow) && plan->count > 0 && plan->options.where)
         ta_keep_where(plan);
     if (ta_flow_ok(flow) && formula)
@@ -239,6 +242,7 @@ static void put_in_order(ta_scene_plan *plan)
     for (int i = 0; i < plan->count; i++) {
         plan->scenes[i] = listed[moments[i].position];
         plan->scenes[i].planned.merged = moments[i].merged;
+        plan->scenes[i].planned.date = moments[i].date;
     }
 }
 

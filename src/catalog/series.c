@@ -1,13 +1,17 @@
 /* From a plan to a series: opening its scenes, and putting them in order. */
 #include "catalog/series.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
+#include "catalog/axes.h"
 #include "catalog/doubts.h"
 #include "catalog/formulas.h"
 #include "catalog/plan.h"
 #include "layer/grid.h"
+#include "layer/layer.h"
 #include "raster/network.h"
 #include "tile/tile.h"
 
@@ -52,6 +56,11 @@ static ta_inputs *open_rasters(const compilation *c, ta_flow *flow, const ta_lis
     for (int k = 0; k < scene->asset_count; k++) {
         const ta_asset asset = ta_asset_to_open(c->plan, &scene->entry, &scene->assets[k]);
         ta_inputs_add(inputs, &asset);
+    }
+    for (int k = 0; ta_flow_ok(flow) && k < inputs->count; k++) {
+        ta_named_input *input = &inputs->items[k].input;
+        if (input->file && input->file->band_count > 1)
+            input->layer = ta_without_date_in_name(input->layer, *date);
     }
     for (int k = 0; inputs && k < inputs->count && !date->year; k++)
         *date = inputs->items[k].input.date;
@@ -254,6 +263,11 @@ static void tell_of_scenes(const ta_series *series)
         ta_flow_notice(series->flow, "%s, from %s to %s", scenes, from.text, to.text);
 }
 
+static int by_moment(const void *a, const void *b)
+{
+    return ta_compare_moments(a, b);
+}
+
 static bool put_in_order(ta_series *series, bool keep_order)
 {
     const size_t count = (size_t)series->count;
@@ -269,7 +283,13 @@ static bool put_in_order(ta_series *series, bool keep_order)
         ordered[i].moment = moments[i];
         ordered[i].scene.date = moments[i].date;
         ordered[i].scene.merged = moments[i].merged;
+        ordered[i].scene.second = moments[i].second;
+        moments[i].position = (int)i;
     }
+    qsort(moments, count, sizeof *moments, by_moment);
+    for (size_t i = 1; i < count; i++)
+        ordered[moments[i].position].scene.by_day =
+            ordered[moments[i - 1].position].scene.by_day + (by_moment(&moments[i - 1], &moments[i]) != 0);
     series->scenes = ordered;
     return true;
 }

@@ -69,7 +69,7 @@ static int by_pass(const ta_opened_scene *a, const ta_opened_scene *b)
 
 static int by_moment(const ta_opened_scene *a, const ta_opened_scene *b)
 {
-    return ta_compare_moments(&a->moment, &b->moment);
+    return a->scene.by_day - b->scene.by_day;
 }
 
 static int pass_count(const ta_series *series)

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "catalog/axes.h"
 #include "catalog/inputs.h"
 #include "catalog/scene_names.h"
 #include "catalog/series.h"
@@ -49,10 +50,12 @@ static uint64_t key_of_day_and_place(const ta_opened_scene *opened)
     return ta_hash((uint64_t)ta_date_to_days(opened->scene.date), place, sizeof place);
 }
 
-/* Hourly maps and a model's runs share a day and a grid too, so the names must be a satellite's. */
+/* Hourly maps and a model's runs share a day and a grid too, so the names must be a satellite's. Steps know their times. */
 static bool are_one_acquisition(const ta_opened_scene *a, const ta_opened_scene *b)
 {
     const ta_named_input *p = &first_input(a)->input, *q = &first_input(b)->input;
+    if (p->file && q->file && ta_is_step(p->layer) && ta_is_step(q->layer))
+        return ta_grid_equal(&p->layer->grid, &q->layer->grid);
     return a->scene.date.year && p->first_band == q->first_band &&
            ta_grid_equal(&p->layer->grid, &q->layer->grid) && ta_name_one_acquisition(p->source, q->source);
 }

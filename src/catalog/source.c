@@ -51,7 +51,7 @@ ta_selectors ta_cut_selectors(char *source)
     if (variable)
         return (ta_selectors){variable, variable + strlen(variable) + 1};
     const char *word = ta_cut_band(source);
-    return (ta_selectors){word && !is_number(word) ? word : NULL, word};
+    return (ta_selectors){word && !is_number(word) && !strchr(word, '=') ? word : NULL, word};
 }
 
 bool ta_source_exists(const char *source)

@@ -5,6 +5,7 @@
 #include <tilealg/crs.h>
 
 #include "base/text.h"
+#include "catalog/cf_time.h"
 #include "catalog/table_layout.h"
 #include "io/url.h"
 
@@ -127,7 +128,7 @@ static ta_date date_in(const reader *r, int column)
     if (text && l->table.read_date)
         ta_flow_accept(l->flow, l->table.read_date(r->row, column, l->table.user, &date, &err), &err);
     else if (text && strlen(text) >= strlen("2019-12-31") && text[4] == '-' && text[7] == '-')
-        date = ta_date_in_path(text);
+        date = ta_instant_in_name(text).date;
     if (!date.year && (text || (column >= 0 && !l->is_full)))
         refuse(r, column, "is not a date");
     for (int k = 0; k < l->asset_count && !date.year; k++)
@@ -173,6 +174,7 @@ static void add_row(reader *r)
     if (fields[TA_FIELD_FOLDER] >= 0)
         entry.folder = path_in(r, fields[TA_FIELD_FOLDER], l->is_full && l->asset_count > 0);
     entry.date = date_in(r, fields[TA_FIELD_DATE]);
+    entry.date_is_guess = !entry.folder && !text_in(r, fields[TA_FIELD_DATE]);
     entry.rescaling = scaling_in(r, l->traits);
     entry.footprint = footprint_in(r, &fields[TA_FIELD_WEST]);
     ta_grid grid;

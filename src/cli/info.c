@@ -30,6 +30,7 @@ typedef struct {
     const cli_input *input;
     const ta_grid *grid;
     ta_raster_info file;
+    const ta_axis *const *axes;
     const ta_statistics *statistics; /* NULL unless asked for */
 } report;
 
@@ -105,6 +106,17 @@ static void print_statistics(kit_job *job, const ta_statistics *of)
                                    of->mean, of->stddev));
 }
 
+static const char *axis_text(kit_job *job, const ta_axis *axis)
+{
+    enum { MOST_SHOWN = 40, MOST_TIMES = 4 };
+    const char *const *values = axis->values;
+    const bool is_short = axis->count <= (strcmp(axis->name, "time") == 0 ? MOST_TIMES : MOST_SHOWN);
+    const char *text = is_short ? kit_join_all(job, values, axis->count, ", ")
+                                : kit_format(job, "%s, %s ... %s", values[0], values[1], values[axis->count - 1]);
+    return kit_format(job, "%s, %s: %s%s%s", axis->name, kit_plural(job, axis->count, "step"), text,
+                      axis->problem ? "\nnot dated: " : "", axis->problem ? axis->problem : "");
+}
+
 static void print_text(kit_job *job, const report *about)
 {
     const ta_grid *grid = about->grid;
@@ -122,12 +134,19 @@ static void print_text(kit_job *job, const report *about)
         cli_print_field(job, "Placed by", kit_plural(job, grid->control_point_count, "control point"));
     if (ta_layer_rpc(about->input->layer))
         cli_print_field(job, "Sensor", "modelled by RPCs");
-    for (int band = 0; band < ta_layer_band_count(about->input->layer); band++) {
+    for (const ta_axis *const *axis = about->axes; *axis; axis++)
+        cli_print_field(job, "Axis", axis_text(job, *axis));
+    /* The steps of one variable are all alike, and may be thousands. */
+    const int count = ta_layer_band_count(about->input->layer),
+              shown = *about->axes && about->file.variable && !about->statistics ? 1 : count;
+    for (int band = 0; band < shown; band++) {
         cli_print_band(job, about->input->first_band + band + 1, ta_layer_band(about->input->layer, band));
         if (about->statistics)
             print_statistics(job, &about->statistics[band]);
         print_labels(job, ta_layer_band(about->input->layer, band));
     }
+    if (shown < count)
+        cli_print_field(job, "Bands", kit_format(job, "%d in all; --json has each", count));
     for (int i = 0; i < about->file.metadata_count; i++)
         cli_print_field(job, i ? "" : "Metadata",
                         kit_join(job, about->file.metadata[i].name, "=", about->file.metadata[i].value));
@@ -216,6 +235,18 @@ static json_t *layout_json(const ta_raster_info *file)
                      file->overview_count, "images", file->image_count);
 }
 
+static json_t *axes_json(kit_job *job, const ta_axis *const *axes)
+{
+    json_t *object = json_object();
+    for (; *axes; axes++) {
+        json_t *values = json_array();
+        for (int i = 0; i < (*axes)->count; i++)
+            json_array_append_new(values, kit_json_text(job, (*axes)->values[i]));
+        json_object_set_new(object, kit_utf8(job, (*axes)->name), values);
+    }
+    return object;
+}
+
 static void print_json(kit_job *job, const report *about)
 {
     const ta_grid *grid = about->grid;
@@ -229,14 +260,14 @@ static void print_json(kit_job *job, const report *about)
                             kit_json_text(job, about->file.metadata[i].value));
     kit_print_json(
         job, json_pack(
-                 "{so si si so so? so? sb si sb ss so so so}", "file",
+                 "{so si si so so? so? sb si sb ss so so so so}", "file",
                  kit_json_text(job, ta_url_shown(about->input->path).text), "cols", grid->cols, "rows",
                  grid->rows, "crs", kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL),
                  "transform", placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
                  placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4) : NULL,
                  "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count, "rpc",
                  ta_layer_rpc(about->input->layer) != NULL, "validity", validities[about->file.validity],
-                 "layout", layout_json(&about->file), "bands", bands, "metadata", metadata));
+                 "layout", layout_json(&about->file), "axes", axes_json(job, about->axes), "bands", bands, "metadata", metadata));
 }
 
 static void run(kit_job *job)
@@ -245,9 +276,9 @@ static void run(kit_job *job)
     if (!kit_ok(job))
         return;
     ta_layer *layer = inputs.items->layer;
-    report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file}};
+    report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file}, .axes = ta_layer_axes(layer)};
     ta_error err;
-    if (!kit_accept(job, ta_raster_get_info(inputs.items->file, &about.file, &err), &err))
+    if (!about.axes || !kit_accept(job, ta_raster_get_info(inputs.items->file, &about.file, &err), &err))
         return;
     if (kit_given(job, &options[STATS])) {
         about.statistics = ta_layer_statistics(layer);

@@ -1,5 +1,6 @@
 #include "cli/scenes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include <tilealg/remote.h>
@@ -9,7 +10,7 @@
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { TABLE, STAC, COLLECTION, ALTERNATE, FROM, TO, WHERE, KEEP_ORDER, SKIP };
+enum { TABLE, STAC, COLLECTION, ALTERNATE, FROM, TO, WHERE, BANDS, KEEP_ORDER, SKIP };
 static const kit_option options[] = {
     [TABLE] = {"scenes", "TABLE.csv",
                "A row for each scene: a column of files for each name, or \"scene\" for folders; and perhaps "
@@ -27,6 +28,9 @@ static const kit_option options[] = {
     [WHERE] = {"where", "EXPR",
                "Keep the scenes whose numbers, or year, month and day, make this true, as in 'cloud < 20'.",
                .recorded = true, .elsewhere = "filter"},
+    [BANDS] = {"bands-as-scenes", NULL,
+               "Take each band of a stack as a scene, dated by its name. FILE:WORD takes those with that word in it.",
+               .recorded = true},
     [KEEP_ORDER] =
         {"keep-order", NULL,
          "Take the scenes as they are listed, not by date: for a mosaic with the best scene first.",
@@ -46,10 +50,14 @@ static bool names_a_day(const char *text)
 static ta_date read_limit(kit_job *job, const kit_option *option)
 {
     const char *text = kit_value(job, option);
-    const ta_date date = ta_date_in_path(text);
+    ta_date date = ta_date_in_path(text);
+    /* Climate records start before the years that are sought in names. */
+    if (text && !date.year && strlen(text) == strlen("1961-01-01") && strspn(text, "0123456789-") == strlen(text) &&
+        text[4] == '-' && text[7] == '-')
+        date = (ta_date){(int)strtol(text, NULL, 10), (int)strtol(text + 5, NULL, 10), (int)strtol(text + 8, NULL, 10)};
     /* A month would be read as its first day. */
-    if (text && (!date.year || strlen(text) > sizeof "2019-12-31" - 1 || !names_a_day(text)))
-        kit_wrong(job, "--%s takes a date from 1970 on, such as 2019-12-31, not \"%s\"", option->name, text);
+    if (text && (!ta_date_is_valid(date) || strlen(text) > sizeof "2019-12-31" - 1 || !names_a_day(text)))
+        kit_wrong(job, "--%s takes a date such as 2019-12-31, not \"%s\"", option->name, text);
     return date;
 }
 
@@ -167,7 +175,8 @@ static ta_series_options wanted_scenes(kit_job *job, const ta_grid_options *grid
                                .folders = folders,
                                .grid = grid,
                                .skip_unreadable = kit_given(job, &options[SKIP]),
-                               .where = kit_value(job, &options[WHERE])};
+                               .where = kit_value(job, &options[WHERE]),
+ .bands_as_scenes = kit_given(job, &options[BANDS])};
 }
 
 const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid)
@@ -197,8 +206,7 @@ static void require_one_pass(kit_job *job, const ta_scene_list *list, const ta_s
     const ta_planned_scene *last = ta_scene_plan_at(plan, ta_scene_plan_count(plan) - 1);
     if (!last || last->merged == 0)
         return;
-    const ta_date from = ta_scene_list_entry(list, ta_scene_plan_at(plan, 0)->listed)->date,
-                  to = ta_scene_list_entry(list, last->listed)->date;
+    const ta_date from = ta_scene_plan_at(plan, 0)->date, to = last->date;
     kit_wrong(job,
               "%s takes one scene or one pass, and there are %d%s. Narrow them with --from, --to or --where, "
               "or use "
@@ -258,6 +266,24 @@ const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_
     if (after_name[0] == '=' && after_name[1] != '=')
         kit_hint(job, TA_ERR_ARGUMENT, kit_format(job, "If %s is an input, %s", formula, advice));
     return series;
+}
+
+const char **cli_times_of_day(kit_job *job, const ta_series *series)
+{
+    const int count = ta_series_count(series);
+    const char **times = kit_alloc(job, (size_t)count, sizeof *times);
+    ta_date *dates = kit_alloc(job, (size_t)count, sizeof *dates);
+    for (int i = 0; i < count; i++) {
+        const ta_series_scene *scene = ta_series_at(series, i);
+        const int second = scene->second, minute = second < 86400 ? second / 60 : 24 * 60 - 1;
+        times[scene->by_day] =
+            second < 0 ? "" : kit_format(job, "%02d:%02d:%02d", minute / 60, minute % 60, second - 60 * minute);
+        dates[scene->by_day] = scene->date;
+    }
+    for (int i = 1; i < count && times[i]; i++)
+        if (memcmp(&dates[i], &dates[i - 1], sizeof *dates) == 0)
+            return times;
+    return NULL;
 }
 
 cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date first, ta_date end)

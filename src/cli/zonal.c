@@ -150,6 +150,8 @@ static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_seri
     table->scenes = kit_alloc(job, (size_t)table->scene_count, sizeof(const char *));
     for (int i = 0; dated && i < table->scene_count; i++)
         table->scenes[i] = kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text);
+    if (dated)
+        table->times = cli_times_of_day(job, series);
     for (int i = ta_series_count(series) - 1; !dated && i >= 0; i--)
         table->scenes[ta_series_at(series, i)->merged] =
             ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;

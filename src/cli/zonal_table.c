@@ -73,6 +73,8 @@ static void put_row(writer *w, const ta_zonal_row *row, uint64_t whole)
         put_zone(w, row->zone);
     if (is->scene_column)
         put_text(w, is->scene_column, w->scenes[row->scene]);
+    if (is->times)
+        put_text(w, "time", is->times[row->scene]);
     put_text(w, "band", w->bands[row->band]);
     if (is->by_class)
         put_number(w, "class", row->class_value);

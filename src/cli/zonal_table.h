@@ -35,6 +35,7 @@ typedef struct {
     ta_storage zone_storage;      /* 0 for no column of zones */
     const char *scene_column;     /* NULL for none */
     const char **scenes, **bands; /* their labels */
+    const char **times;           /* of the scenes, or NULL for no such column */
     int scene_count, band_count;
 } cli_zonal_table;
 

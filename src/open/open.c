@@ -88,9 +88,15 @@ static bool describe_refused(const ta_opening *opening, const char *reason, ta_d
     return true;
 }
 
+static const ta_formats formats = {drivers, describe_other, describe_refused, .takes_urls = true};
+
+ta_status ta_try_opening(ta_flow *flow, const char *name, const ta_raster_options *options, ta_error *err)
+{
+    return ta_raster_load(flow, name, options, &formats, &(const ta_raster *){NULL}, err);
+}
+
 ta_layer *ta_open_with_any_variable(ta_flow *flow, const char *name, const ta_raster_options *options)
 {
-    static const ta_formats formats = {drivers, describe_other, describe_refused, .takes_urls = true};
     ta_error err;
     ta_raster_options own;
     if (!ta_flow_ok(flow) ||

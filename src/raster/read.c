@@ -228,12 +228,48 @@ static ta_status check_scaling(const ta_raster *file, ta_error *err)
     return TA_OK;
 }
 
+/* Each step of a long series opens its file again, and must not pay for describing all the others. */
+
+enum { MANY_BANDS = 16, BUCKETS = 509 };
+static const char stacks_key;
+
+typedef struct known_stack {
+    const struct known_stack *next;
+    const ta_layer *layer;
+} known_stack;
+
+static ta_layer *find_stack(ta_flow *flow, const ta_raster *file, bool raw)
+{
+    for (const ta_flow *owner = flow; owner; owner = ta_flow_outer(owner)) {
+        const known_stack *const *table = ta_flow_peek_slot(owner, &stacks_key);
+        for (const known_stack *known = table ? table[(uintptr_t)file % BUCKETS] : NULL; known; known = known->next) {
+            const reader *state = known->layer->state;
+            if (state->file == file && state->opened.raw == raw)
+                return ta_layer_borrow(flow, known->layer);
+        }
+    }
+    return NULL;
+}
+
+static ta_layer *remember_stack(ta_layer *layer)
+{
+    void **slot = layer && layer->band_count >= MANY_BANDS ? ta_flow_slot(layer->flow, &stacks_key) : NULL;
+    if (slot && (*slot || (*slot = ta_flow_alloc(layer->flow, BUCKETS, sizeof(known_stack *))))) {
+        const known_stack **bucket = (const known_stack **)*slot + (uintptr_t)ta_layer_raster(layer) % BUCKETS;
+        *bucket = ta_flow_copy(layer->flow, &(known_stack){*bucket, layer}, 1, sizeof(known_stack));
+    }
+    return layer;
+}
+
 ta_layer *ta_raster_layer(ta_flow *flow, const char *name, const ta_raster_options *options,
                           const ta_formats *formats)
 {
     ta_error err;
     const ta_raster *file = NULL;
     ta_status status = ta_raster_load(flow, name, options, formats, &file, &err);
+    ta_layer *known = status == TA_OK ? find_stack(flow, file, options->raw) : NULL;
+    if (known)
+        return known;
     if (status == TA_OK && !options->raw)
         status = check_scaling(file, &err);
     if (!ta_flow_accept(flow, status, &err) || !file)
@@ -246,7 +282,7 @@ ta_layer *ta_raster_layer(ta_flow *flow, const char *name, const ta_raster_optio
         opened.fills = ta_watch_fills(flow, file->name, file->image->storage);
         opened.alpha = ta_watch_alpha(flow, file);
     }
-    return bands ? new_reader(flow, file, bands, file->image->bands, opened) : NULL;
+    return bands ? remember_stack(new_reader(flow, file, bands, file->image->bands, opened)) : NULL;
 }
 
 const ta_raster *ta_layer_raster(const ta_layer *layer)
