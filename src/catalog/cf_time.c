@@ -111,14 +111,15 @@ static bool take_time(const char **at, const char *separators, double *seconds)
 {
     const int digits = digits_at(*at), hour = take_digits(at, 2);
     int minute = 0, second = 0;
+    bool has_seconds = digits == 6;
     if (digits == 4 || digits == 6) {
         minute = take_digits(at, 2);
         second = take_digits(at, 2);
     } else if (take_field(at, separators, &minute)) {
-        take_field(at, separators, &second);
+        has_seconds = take_field(at, separators, &second);
     }
     *seconds = hour * HOUR + minute * MINUTE + second;
-    if (**at == '.' && (digits == 6 || (digits <= 2 && (*at)[-3] == ':'))) {
+    if (**at == '.' && has_seconds) {
         ++*at;
         for (double place = 0.1; digits_at(*at); place /= 10)
             *seconds += place * take_digits(at, 1);

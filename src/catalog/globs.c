@@ -80,7 +80,9 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
     else if (result == GLOB_NOSPACE)
         ta_flow_fail(flow, TA_ERR_MEMORY, "out of memory for the matches of '%s'", pattern);
     for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
+        char *path = found.gl_pathv[i];
+        if (files->name && ta_same_word(strrchr(path, '.'), ".zarr/"))
+            path[strlen(path) - 1] = '\0';
         const bool is_folder = path[strlen(path) - 1] == '/';
         if (files->name ? !is_folder && !is_sidecar(path) : is_folder)
             add_source(flow, files, path, band);

@@ -128,7 +128,7 @@ static ta_status take_time(ta_plugin_file *file, GDALMDArrayH values, int axis, 
                            ta_error *err)
 {
     const size_t count = axis < 0 ? 1 : file->axes.sizes[axis];
-    if (out->times || !strstr(unit_of(values), " since ") || count > TA_MAX_BANDS ||
+    if (out->times || !strcasestr(unit_of(values), " since ") || count > TA_MAX_BANDS ||
         GDALMDArrayGetTotalElementsCount(values) != count)
         return TA_OK;
     double *times = ta_file_alloc(file, count, sizeof *times);

@@ -105,6 +105,28 @@ static ta_status open_arrays(ta_handle *handle, const char *wanted, ta_array_fac
     return ta_open_parts(handle, NULL, err);
 }
 
+/* GDAL's usual view of HDF5 knows nothing of the coordinates that a file may attach to an array's axes. */
+static bool has_time_axis(ta_plugin_file *file, const char *wanted)
+{
+    GDALDatasetH whole = GDALOpenEx(file->root, GDAL_OF_MULTIDIM_RASTER, NULL, NULL, NULL);
+    GDALGroupH root = whole ? GDALDatasetGetRootGroup(whole) : NULL;
+    char **names = root ? ta_list_arrays(root) : NULL;
+    int chosen;
+    ta_error ignored;
+    GDALMDArrayH array = choose(file, names, wanted, &chosen, &ignored) == TA_OK
+                             ? GDALGroupOpenMDArrayFromFullname(root, names[chosen], NULL)
+                             : NULL;
+    const ta_axes unexamined = file->axes;
+    ta_array_facts facts = {0};
+    const bool has = array && ta_examine_array(file, root, array, &facts, &ignored) == TA_OK && facts.times;
+    file->axes = unexamined;
+    GDALMDArrayRelease(array);
+    CSLDestroy(names);
+    GDALGroupRelease(root);
+    GDALClose(whole);
+    return has;
+}
+
 /* GRIB: a variable is all the messages of one element. */
 
 static const char *element_of(GDALDatasetH dataset, int number)
@@ -196,7 +218,7 @@ ta_status ta_open_variable(ta_handle *handle, const char *wanted, ta_array_facts
                            ta_plugin_raster *out, ta_error *err)
 {
     ta_plugin_file *file = handle->file;
-    if (file->traits & TA_HAS_ARRAYS)
+    if (file->traits & TA_HAS_ARRAYS || (EQUAL(file->driver, "HDF5") && has_time_axis(file, wanted)))
         return open_arrays(handle, wanted, facts, out, err);
     GDALDatasetH dataset;
     TA_TRY(ta_open_dataset(file, file->root, GDAL_OF_RASTER, &dataset, err));

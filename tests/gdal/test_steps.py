@@ -6,8 +6,7 @@ import json
 import pathlib
 import random
 
-import numpy as np
-from harness import ND, Case, gdal, main, read, write
+from samples import Case, gdal, main, np, read, write
 
 SHAPE = 3, 4
 
@@ -28,11 +27,13 @@ def cube(path, times, seed=0, units="days since 2019-01-01", calendar=None, leve
             if text:
                 array.CreateAttribute(key, [], gdal.ExtendedDataType.CreateString()).WriteString(text)
         array.WriteArray(np.array(values, float))
+        if driver == "Zarr":
+            axes[-1].SetIndexingVariable(array)
     cells = np.random.default_rng(seed).integers(-1, 30, [axis.GetSize() for axis in axes]).astype("float32")
     array = root.CreateMDArray(name, axes, gdal.ExtendedDataType.Create(gdal.GDT_Float32), list(options))
     array.SetNoDataValueDouble(-1)
     array.WriteArray(cells)
-    return np.where(cells < 0, ND, cells)[..., ::-1, :]
+    return np.where(cells < 0, np.nan, cells)[..., ::-1, :]
 
 
 class Steps(Case):
