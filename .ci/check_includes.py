@@ -21,6 +21,7 @@ USES: dict[str, list[str]] = {
     "gdal": ["raster"],
     "open": ["geotiff"],
     "catalog": ["open"],
+    "vector": ["open"],
     "interpolate": ["layer"],
     "cmdkit": ["base"],
     "cli": ["cmdkit"],
@@ -45,6 +46,7 @@ PUBLIC = {
     "crs": "crs",
     "geotiff": "geotiff",
     "catalog": "catalog inputs scene stac",
+    "vector": "vector",
     "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
@@ -56,7 +58,7 @@ LIBRARIES: dict[str, set[str]] = {
     r"proj.*": {"crs"},
     r"expat.*": {"geotiff", "catalog", "io"},
     r"curl/.*": {"io"},
-    r"jansson\.h": {"cmdkit", "io", "catalog"},
+    r"jansson\.h": {"cmdkit", "io", "catalog", "vector"},
     r"png\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*": {"gdal"},

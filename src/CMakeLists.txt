@@ -21,6 +21,7 @@ endif()
 foreach(folder base tile algebra expr flow layer interpolate)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(vector)
 set(dependencies Threads::Threads)
 # Where the plug-in is, from the parent of a program's folder: in a prefix, and so in the build tree too.
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE plugin_folder)

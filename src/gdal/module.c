@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "gdal/describe.h"
+#include "gdal/features.h"
 #include "gdal/streams.h"
 #include "gdal/variables.h"
 #include "gdal/vrt.h"
@@ -164,5 +165,29 @@ static ta_status read_block(ta_plugin_file *file, const ta_plugin_block *block, 
                           : ta_with_handle(file, read_on_guard, (void *)block, err);
 }
 
-TA_API const ta_plugin tilealg_plugin = {TA_PLUGIN_VERSION, ta_session_new, ta_session_free,
-                                         close_file,        open_raster,    read_block};
+/* Features */
+
+typedef struct {
+    const char *layer;
+    const ta_feature_sink *sink;
+} feature_request;
+
+static ta_status features_on_guard(ta_handle *handle, void *argument, ta_error *err)
+{
+    const feature_request *request = argument;
+    return ta_read_features(handle->file, request->layer, request->sink, err);
+}
+
+static ta_status read_features(ta_plugin_session *session, const ta_plugin_source *source, const char *layer,
+                               const ta_feature_sink *sink, ta_error *err)
+{
+    ta_plugin_file *file;
+    ta_status status = new_file(session, source, &file, err);
+    if (status == TA_OK)
+        status = ta_with_handle(file, features_on_guard, &(feature_request){layer, sink}, err);
+    close_file(file);
+    return status;
+}
+
+TA_API const ta_plugin tilealg_plugin = {TA_PLUGIN_VERSION, ta_session_new, ta_session_free, close_file,
+                                         open_raster,       read_block,     read_features};

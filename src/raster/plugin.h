@@ -8,8 +8,9 @@
 #include <tilealg/raster.h>
 
 #include "base/medium.h"
+#include "raster/feature_sink.h"
 
-enum { TA_PLUGIN_VERSION = 1 };
+enum { TA_PLUGIN_VERSION = 2 };
 #define TA_PLUGIN_SYMBOL "tilealg_plugin" /* a ta_plugin */
 
 /* The open datasets and caches of a flow and its scopes. Any thread may use it, and its files. */
@@ -82,6 +83,10 @@ typedef struct {
     ta_status (*open_raster)(ta_plugin_session *session, const ta_plugin_source *source, const char *variable,
                              ta_plugin_file **file, ta_plugin_raster *out, ta_error *err);
     ta_status (*read_block)(ta_plugin_file *file, const ta_plugin_block *block, ta_error *err);
+
+    /* All of one layer, or of the only one for NULL. */
+    ta_status (*read_features)(ta_plugin_session *session, const ta_plugin_source *source, const char *layer,
+                               const ta_feature_sink *sink, ta_error *err);
 } ta_plugin;
 
 #endif

@@ -31,8 +31,9 @@ static ta_status find_boxes(ta_mover *mover, const ta_features *features, box_li
     if (boxes->count > 0)
         return TA_OK;
     return TA_FAIL(err, TA_ERR_MISMATCH, "it has no bounds, since %s",
-                   features->info.vertex_count ? "none of it is on the raster's map: give its CRS with --input-crs"
-                                               : "it is empty");
+                   features->info.vertex_count
+                       ? "none of it is on the raster's map: give its CRS with --input-crs"
+                       : "it is empty");
 }
 
 bool ta_features_bounds(ta_flow *flow, const ta_features *features, const ta_crs *crs, ta_bounds *out)
@@ -47,7 +48,8 @@ bool ta_features_bounds(ta_flow *flow, const ta_features *features, const ta_crs
     const bool found =
         ta_mover_init(&mover, flow, features, crs, NULL) &&
         ta_flow_accept(
-            flow, ta_add_context(&err, find_boxes(&mover, features, &boxes, &err), "%s", features->info.name), &err);
+            flow, ta_add_context(&err, find_boxes(&mover, features, &boxes, &err), "%s", features->info.name),
+            &err);
     if (found) {
         const double turn = mover.to.turn;
         const ta_box all = ta_box_union(boxes.at, (int)boxes.count, turn ? turn : INFINITY);

@@ -25,10 +25,11 @@ ta_status ta_check_vertices(size_t count, size_t bytes, size_t memory, ta_error 
         return TA_FAIL(err, TA_ERR_LIMIT, "it has more than %d vertices or features: simplify or split it",
                        TA_MOST_VERTICES);
     if (bytes > memory)
-        return TA_FAIL(err, TA_ERR_LIMIT,
-                       "its vertices and fields take more than the memory limit of %s: raise that, or simplify "
-                       "or split it",
-                       ta_bytes_text(memory).text);
+        return TA_FAIL(
+            err, TA_ERR_LIMIT,
+            "its vertices and fields take more than the memory limit of %s: raise that, or simplify "
+            "or split it",
+            ta_bytes_text(memory).text);
     return TA_OK;
 }
 
@@ -61,7 +62,8 @@ ta_status ta_builder_end_ring(ta_builder *b, ta_ring_role role, ta_error *err)
     if (b->vertices.count == first)
         return TA_OK;
     TA_TRY(ta_reserve(&b->rings, &b->ring_capacity, b->ring_count + 1, sizeof *b->rings, err));
-    b->rings[b->ring_count++] = (ta_feature_ring){(uint32_t)first, (uint32_t)(b->vertices.count - first), role};
+    b->rings[b->ring_count++] =
+        (ta_feature_ring){(uint32_t)first, (uint32_t)(b->vertices.count - first), role};
     b->ring_start = b->vertices.count;
     return TA_OK;
 }
@@ -113,9 +115,9 @@ static ta_status choose_sort(const ta_builder *b, ta_geometry_kind kind, sort *o
     return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it has %s%s, where %s are needed: %s", sort_names[other],
                    other != LINES && has[LINES] ? " and lines" : "",
                    kind ? sort_names[*out] : "polygons or points",
-                   *out == POINTS     ? "take points on them, or summarise polygons as zones"
+                   *out == POINTS    ? "take points on them, or summarise polygons as zones"
                    : other == POINTS ? "buffer them into polygons, or sample at them"
-                                      : "buffer them into polygons, or take points along them");
+                                     : "buffer them into polygons, or take points along them");
 }
 
 /* Returns how many features it has left empty. */
@@ -160,6 +162,8 @@ ta_status ta_builder_finish(ta_builder *b, const char *name, ta_geometry_kind ki
                           .rings = b->rings,
                           .first_rings = first_rings};
     const size_t emptied = keep_only(b, wanted, first_rings, &made->info);
+    ta_flow_depend(b->flow, (ta_bytes){&made->info.bounds, sizeof made->info.bounds});
+    ta_flow_depend(b->flow, (ta_bytes){first_rings, (b->count + 1) * sizeof *first_rings});
     TA_TRY(ta_columns_finish(&b->columns, b->flow, &made->info, err));
     const bool has_vertices = ta_flow_own(b->flow, b->vertices.at, free);
     b->vertices.at = NULL;
@@ -167,7 +171,8 @@ ta_status ta_builder_finish(ta_builder *b, const char *name, ta_geometry_kind ki
     b->rings = NULL;
     TA_KEPT(has_vertices && has_rings, err);
     if (emptied)
-        ta_flow_warn(b->flow, "%s: %zu of its %zu features are not %s, and count as empty: convert or remove them",
+        ta_flow_warn(b->flow,
+                     "%s: %zu of its %zu features are not %s, and count as empty: convert or remove them",
                      name, emptied, b->count, sort_names[wanted]);
     return TA_OK;
 }

@@ -4,8 +4,6 @@
  */
 #include "vector/cover.h"
 
-#include "layer/layer.h"
-
 enum { STRIP_CELLS = 1 << 16, STRIP_ROWS = 1024 };
 /* Less than these is rounding: in a cell that the border passes through, and in any other. */
 #define LEAST_SHARE 1e-15
@@ -172,7 +170,8 @@ static ta_status cover_strip(ta_cover *cover, const ta_placement *placement, siz
     add_border(&s, &placement->borders, placement->roots[feature]);
     for (size_t r = 0; r < rows; r++) {
         if (cover->count + cols > cover->capacity &&
-            ta_reserve(&cover->runs, &cover->capacity, cover->count + cols, sizeof *cover->runs, err) != TA_OK) {
+            ta_reserve(&cover->runs, &cover->capacity, cover->count + cols, sizeof *cover->runs, err) !=
+                TA_OK) {
             ta_cover_free(cover);
             return TA_ERR_MEMORY;
         }
@@ -191,7 +190,8 @@ ta_status ta_cover_polygon(ta_cover *cover, const ta_placement *placement, size_
     const int rows = TA_MAX_OF(1, TA_MIN_OF(STRIP_CELLS / w.cols, STRIP_ROWS));
     for (int done = 0; done < w.rows; done += rows)
         TA_TRY(cover_strip(cover, placement, feature,
-                           (ta_window){w.col, w.row + done, w.cols, TA_MIN_OF(rows, w.rows - done)}, rule, err));
+                           (ta_window){w.col, w.row + done, w.cols, TA_MIN_OF(rows, w.rows - done)}, rule,
+                           err));
     return TA_OK;
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     double share; /* of each: above 0, and exactly 1 where they are wholly covered */
 } ta_cover_run;
 
-/* A result, and the room to work in. For one thread: start it zeroed, and use it for polygon after polygon. */
+/* A result, and the room to work in. For one thread: start it zeroed, and use it for polygon after polygon.
+ */
 typedef struct {
     ta_cover_run *runs; /* by row, then column. They last until the next call */
     size_t count;

@@ -17,8 +17,9 @@ static ta_status check_starts(const int64_t *starts, const char *name, size_t co
         rises &= starts[i] <= starts[i + 1];
     if (rises)
         return TA_OK;
-    return starts ? TA_FAIL(err, TA_ERR_ARGUMENT, "`%s` must rise from 0 to %zu", name, total)
-                  : TA_FAIL(err, TA_ERR_ARGUMENT, "`%s` is needed to share %zu among %zu", name, total, count);
+    return starts
+               ? TA_FAIL(err, TA_ERR_ARGUMENT, "`%s` must rise from 0 to %zu", name, total)
+               : TA_FAIL(err, TA_ERR_ARGUMENT, "`%s` is needed to share %zu among %zu", name, total, count);
 }
 
 static ta_status check_arrays(const ta_feature_arrays *a, bool are_points, ta_error *err)
@@ -69,12 +70,15 @@ static ta_status add_value(ta_builder *builder, const ta_field *given, size_t ro
 
 static ta_status build(ta_builder *builder, const ta_feature_arrays *a, ta_features **out, ta_error *err)
 {
-    const ta_geometry_kind kind = a->kind ? a->kind : a->ring_starts ? TA_GEOMETRY_POLYGONS : TA_GEOMETRY_POINTS;
+    const ta_geometry_kind kind = a->kind          ? a->kind
+                                  : a->ring_starts ? TA_GEOMETRY_POLYGONS
+                                                   : TA_GEOMETRY_POINTS;
     TA_TRY(check_arrays(a, kind == TA_GEOMETRY_POINTS, err));
     for (int i = 0; a->count == 0 && i < a->field_count; i++)
         TA_TRY(add_value(builder, a->fields[i], 0, 0, err));
     for (size_t row = 0; row < a->count; row++) {
-        for (size_t part = start_of(a->feature_starts, row); part < start_of(a->feature_starts, row + 1); part++)
+        for (size_t part = start_of(a->feature_starts, row); part < start_of(a->feature_starts, row + 1);
+             part++)
             TA_TRY(add_part(builder, a, part, err));
         for (int i = 0; i < a->field_count; i++)
             TA_TRY(add_value(builder, a->fields[i], row, a->count, err));
@@ -89,7 +93,8 @@ const ta_features *ta_features_new(ta_flow *flow, const ta_feature_arrays *array
 {
     ta_error err;
     ta_feature_arrays own;
-    if (!ta_flow_ok(flow) || !ta_flow_accept(flow, TA_READ_SIZED(ta_feature_arrays, &own, arrays, &err), &err))
+    if (!ta_flow_ok(flow) ||
+        !ta_flow_accept(flow, TA_READ_SIZED(ta_feature_arrays, &own, arrays, &err), &err))
         return NULL;
     own.name = own.name ? own.name : "the geometry";
     ta_builder builder = ta_builder_start(flow);

@@ -171,7 +171,9 @@ static const ta_field *make_field(ta_flow *flow, const column *c, size_t rows)
             next < c->count && c->entries[next].row == row ? c->entries[next++].value : (ta_field_value){0};
         missing[row] = value.type == TA_VALUE_NONE;
         if (reals)
-            reals[row] = missing[row] ? NAN : value.type == TA_VALUE_REAL ? value.real : (double)value.integer;
+            reals[row] = missing[row]                  ? NAN
+                         : value.type == TA_VALUE_REAL ? value.real
+                                                       : (double)value.integer;
         else if (integers && !missing[row])
             integers[row] = value.integer;
         else if (texts && !missing[row])

@@ -30,8 +30,9 @@ static ta_grid_text extent_text(ta_bounds b, const ta_crs *crs)
 void ta_warn_of_miss(ta_flow *flow, const ta_features *features, const ta_grid *grid)
 {
     const ta_features_info *info = &features->info;
-    ta_flow_warn(flow, "%s misses the raster altogether: it spans %s, and the raster %s. If its CRS is wrong, "
-                       "give the right one with --input-crs",
+    ta_flow_warn(flow,
+                 "%s misses the raster altogether: it spans %s, and the raster %s. If its CRS is wrong, "
+                 "give the right one with --input-crs",
                  info->name, extent_text(info->bounds, info->crs).text,
                  extent_text(ta_bounds_of_grid(grid), grid->crs).text);
 }
@@ -41,7 +42,8 @@ static bool is_possible(ta_bounds b, const ta_crs *crs)
     const ta_crs_geometry geometry = ta_geometry_of(crs);
     const double x = fmax(-b.x_min, b.x_max), y = fmax(-b.y_min, b.y_max);
     /* The outer cells of a global grid, made into polygons, may pass a pole. */
-    return !geometry.turn || (x <= 1.5 * geometry.turn && (!geometry.geographic || y <= 0.255 * geometry.turn));
+    return !geometry.turn ||
+           (x <= 1.5 * geometry.turn && (!geometry.geographic || y <= 0.255 * geometry.turn));
 }
 
 static bool settle_impossible(ta_flow *flow, const ta_features *features, const ta_crs *target,
@@ -56,7 +58,8 @@ static bool settle_impossible(ta_flow *flow, const ta_features *features, const 
               grid ? extent_text(ta_bounds_of_grid(grid), grid->crs).text : "");
     if (features->crs_is_implied && is_possible(b, target) &&
         (grid ? ta_bounds_meet(b, ta_bounds_of_grid(grid)) : target != NULL)) {
-        ta_flow_warn(flow, "%s. It is taken to be in the raster's CRS: name its own with --input-crs", problem);
+        ta_flow_warn(flow, "%s. It is taken to be in the raster's CRS: name its own with --input-crs",
+                     problem);
         return true;
     }
     const bool may_be_swapped = is_possible((ta_bounds){b.y_min, b.x_min, b.y_max, b.x_max}, info->crs);
@@ -73,11 +76,13 @@ bool ta_choose_source_crs(ta_flow *flow, const ta_features *features, const ta_c
     if (info->vertex_count == 0)
         return true;
     if (!info->crs && target && features->is_from_file)
-        ta_flow_warn(flow, "%s has no CRS, and is taken to be in the raster's, %s: name its own with --input-crs",
+        ta_flow_warn(flow,
+                     "%s has no CRS, and is taken to be in the raster's, %s: name its own with --input-crs",
                      info->name, ta_crs_name(target));
     else if (info->crs && !target && grid && !features->crs_is_implied)
-        ta_flow_warn(flow, "the raster has no CRS, and is taken to be in that of %s, %s: name its own with "
-                           "--input-crs",
+        ta_flow_warn(flow,
+                     "the raster has no CRS, and is taken to be in that of %s, %s: name its own with "
+                     "--input-crs",
                      info->name, ta_crs_name(info->crs));
     if (!info->crs || !target)
         return true;

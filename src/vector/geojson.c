@@ -64,7 +64,9 @@ static ta_status read_coordinates(reader *r, int depth, bool is_first, int *nest
             if (count < 2 && value.type == TA_VALUE_TEXT)
                 return ta_scan_fail(s, "a number", err);
             if (count < 2)
-                xy[count] = value.type == TA_VALUE_REAL ? value.real : value.type ? (double)value.integer : NAN;
+                xy[count] = value.type == TA_VALUE_REAL ? value.real
+                            : value.type                ? (double)value.integer
+                                                        : NAN;
         }
         if (is_array && inner == 0 && *nesting != 1)
             continue;
@@ -75,7 +77,8 @@ static ta_status read_coordinates(reader *r, int depth, bool is_first, int *nest
     if (*nesting == 1)
         return count < 2 ? ta_scan_fail(s, "two coordinates", err)
                          : ta_builder_add_vertex(r->builder, xy[0], xy[1], err);
-    return *nesting == 2 ? ta_builder_end_ring(r->builder, is_first ? TA_RING_OUTLINE : TA_RING_HOLE, err) : TA_OK;
+    return *nesting == 2 ? ta_builder_end_ring(r->builder, is_first ? TA_RING_OUTLINE : TA_RING_HOLE, err)
+                         : TA_OK;
 }
 
 static ta_status read_property(reader *r, const char *name, ta_error *err)
@@ -115,14 +118,19 @@ static ta_status read_crs(reader *r, ta_error *err)
     ta_field_value value;
     TA_TRY(ta_scan_value(&r->scanner, &value, err));
     json_t *json = json_loads(r->scanner.text, 0, NULL);
-    const json_t *properties = json_object_get(json, "properties"), *code = json_object_get(properties, "code");
+    const json_t *properties = json_object_get(json, "properties"),
+                 *code = json_object_get(properties, "code");
     const char *name = json_string_value(json_object_get(properties, "name"));
     char coded[64];
     if (json_is_string(code))
         ta_format(coded, sizeof coded, "EPSG:%s", json_string_value(code));
     else
         ta_format(coded, sizeof coded, "EPSG:%lld", (long long)json_integer_value(code));
-    const ta_status status = ta_builder_name_crs(r->builder, name ? name : code ? coded : r->scanner.text, err);
+    const ta_status status = ta_builder_name_crs(r->builder,
+                                                 name   ? name
+                                                 : code ? coded
+                                                        : r->scanner.text,
+                                                 err);
     json_decref(json);
     return status;
 }
@@ -134,7 +142,8 @@ static ta_status read_type(reader *r, object *o, ta_error *err)
     for (o->type = 0; o->type < (int)TA_COUNT_OF(types); o->type++)
         if (ta_same_word(r->scanner.text, types[o->type].name))
             return TA_OK;
-    return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: \"%.40s\" is not a type of GeoJSON: convert it with ogr2ogr",
+    return TA_FAIL(err, TA_ERR_FORMAT,
+                   "at line %zu: \"%.40s\" is not a type of GeoJSON: convert it with ogr2ogr",
                    r->scanner.newlines + 1, r->scanner.text);
 }
 
@@ -179,15 +188,17 @@ static ta_status end_object(reader *r, const object *o, ta_error *err)
     ta_builder *b = r->builder;
     const size_t line = r->scanner.newlines + 1;
     if (o->type < 0 && o->holds != FEATURES && o->holds != GEOMETRY && !o->is_geometry)
-        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: an object has no \"type\", so it is not GeoJSON", line);
+        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: an object has no \"type\", so it is not GeoJSON",
+                       line);
     if (o->type < 0 && o->is_geometry)
-        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: a geometry has no \"type\": convert it with ogr2ogr", line);
+        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: a geometry has no \"type\": convert it with ogr2ogr",
+                       line);
     const int type = o->type >= 0 ? o->type : o->holds == GEOMETRY;
     const content holds = types[type].holds;
     if (o->holds & ~holds || (o->is_geometry && holds <= GEOMETRY) ||
         (o->nesting && o->nesting != types[type].nesting))
-        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: a %s is out of place, or holds what it should not", line,
-                       types[type].name);
+        return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: a %s is out of place, or holds what it should not",
+                       line, types[type].name);
     for (size_t i = o->first_ring; types[type].role != TA_RING_OUTLINE && i < b->ring_count; i++)
         b->rings[i].role = types[type].role;
     if (holds == FEATURES)

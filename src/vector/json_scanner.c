@@ -15,7 +15,8 @@ enum { BUFFER_BYTES = 1 << 20, LONGEST_VALUE = 1 << 22 };
 static bool refill(ta_scanner *s)
 {
     const size_t count = (size_t)TA_MIN_OF(s->medium->size - s->offset, BUFFER_BYTES);
-    if (count == 0 || s->failure.status != TA_OK || (!s->buffer && !(s->buffer = ta_alloc(count, 1, &s->failure))))
+    if (count == 0 || s->failure.status != TA_OK ||
+        (!s->buffer && !(s->buffer = ta_alloc(count, 1, &s->failure))))
         return false;
     if ((s->failure.status = ta_medium_read(s->medium, s->offset, s->buffer, count, &s->failure)) != TA_OK)
         return false;

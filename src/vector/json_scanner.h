@@ -33,7 +33,8 @@ ta_status ta_scan_fail(ta_scanner *scanner, const char *wanted, ta_error *err);
  */
 ta_status ta_scan_item(ta_scanner *scanner, char bracket, size_t index, bool *has_item, ta_error *err);
 
-/* Its text lasts until the next call. Arrays, objects and huge integers come as text; true and false as 1 and 0. */
+/* Its text lasts until the next call. Arrays, objects and huge integers come as text; true and false as 1 and
+ * 0. */
 ta_status ta_scan_value(ta_scanner *scanner, ta_field_value *out, ta_error *err);
 ta_status ta_scan_skip(ta_scanner *scanner, ta_error *err);
 

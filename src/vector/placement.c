@@ -49,7 +49,8 @@ static ta_status add_piece(const ta_path *piece, void *user, ta_error *err)
             if (!(fabs(cell.x) + fabs(cell.y) < 1e100))
                 return TA_FAIL(err, TA_ERR_MISMATCH, "it is too far from the raster to be measured in cells");
         }
-        TA_TRY(ta_path_clip(&p->cells, (ta_bounds){-1, -1, grid->cols + 1, grid->rows + 1}, &p->scratch, err));
+        TA_TRY(
+            ta_path_clip(&p->cells, (ta_bounds){-1, -1, grid->cols + 1, grid->rows + 1}, &p->scratch, err));
         TA_TRY(ta_tangle_add(p->tangle, &p->cells, p->part, p->is_hole, err));
     }
     return TA_OK;
@@ -94,12 +95,14 @@ static ta_status place_polygons(placing *p, ta_error *err)
         TA_TRY(ta_check_vertices(p->out->borders.count / 2, bytes_held(p->out), p->mover.memory, err));
     }
     if (p->mover.took_short_way)
-        ta_flow_notice(p->flow, "%s: edges that span 270 degrees or more are taken the short way, across the "
-                                "antimeridian. For the long way, add a vertex between their ends",
+        ta_flow_notice(p->flow,
+                       "%s: edges that span 270 degrees or more are taken the short way, across the "
+                       "antimeridian. For the long way, add a vertex between their ends",
                        info->name);
     if (p->cut_count)
-        ta_flow_warn(p->flow, "%s: %zu of its polygons pass the rim of the raster's map, and are cut straight "
-                              "across there: clip them to it",
+        ta_flow_warn(p->flow,
+                     "%s: %zu of its polygons pass the rim of the raster's map, and are cut straight "
+                     "across there: clip them to it",
                      info->name, p->cut_count);
     return TA_OK;
 }
@@ -124,7 +127,8 @@ static ta_status place_point(placing *p, size_t index, ta_point given, ta_error 
 static ta_status place_points(placing *p, ta_error *err)
 {
     const ta_features *features = p->out->features;
-    TA_KEPT(p->out->points = ta_flow_alloc(p->flow, features->info.vertex_count + 1, sizeof(ta_placed_point)), err);
+    TA_KEPT(p->out->points = ta_flow_alloc(p->flow, features->info.vertex_count + 1, sizeof(ta_placed_point)),
+            err);
     size_t next = 0;
     for (uint32_t feature = 0; feature < features->info.count; feature++)
         for (uint32_t r = features->first_rings[feature]; r < features->first_rings[feature + 1]; r++)
@@ -216,7 +220,8 @@ ta_window ta_placement_window(const ta_placement *p, size_t feature)
     const bool of_all = feature == TA_ALL_FEATURES;
     if (of_all ? p->met == 0 : p->roots[feature] == UINT32_MAX)
         return (ta_window){0};
-    const ta_spot_box box = (of_all ? p->index.at[p->index.count - 1] : p->borders.nodes.at[p->roots[feature]]).box;
+    const ta_spot_box box =
+        (of_all ? p->index.at[p->index.count - 1] : p->borders.nodes.at[p->roots[feature]]).box;
     const int col = (int)(box.left >> TA_CELL_BITS), row = (int)(box.top >> TA_CELL_BITS);
     return ta_window_intersect((ta_window){col, row, (int)((box.right - !of_all) >> TA_CELL_BITS) + 1 - col,
                                            (int)((box.bottom - !of_all) >> TA_CELL_BITS) + 1 - row},

@@ -5,6 +5,7 @@
 #ifndef TA_VECTOR_PLACEMENT_H
 #define TA_VECTOR_PLACEMENT_H
 
+#include "layer/layer.h"
 #include "vector/features.h"
 #include "vector/untangle.h"
 

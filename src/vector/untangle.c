@@ -85,7 +85,8 @@ ta_status ta_tangle_add(ta_tangle *t, const ta_path *path, uint32_t part_index, 
     if (count < 3)
         return TA_OK;
     spots[count] = spots[0];
-    t->rings[t->ring_count++] = (ring){(uint32_t)t->count, (uint32_t)(t->count + count), part_index, is_hole, 0};
+    t->rings[t->ring_count++] =
+        (ring){(uint32_t)t->count, (uint32_t)(t->count + count), part_index, is_hole, 0};
     t->count += count + 1;
     t->part_count = part_index + 1;
     return TA_OK;
@@ -112,12 +113,13 @@ static ta_status add_border(ta_tangle *t, ta_spot a, ta_spot b, int sign, ta_err
     if (out->count + 2 > out->capacity)
         TA_TRY(ta_reserve(&out->spots, &out->capacity, out->count + 2, sizeof a, err));
     ta_node *last = out->nodes.count > t->first_leaf ? &out->nodes.at[out->nodes.count - 1] : NULL;
-    if (last && last->sign == sign && last->count < BORDER_CHAIN && same_spot(out->spots[out->count - 1], a)) {
+    if (last && last->sign == sign && last->count < BORDER_CHAIN &&
+        same_spot(out->spots[out->count - 1], a)) {
         last->box = ta_spot_box_join(last->box, ta_spot_box_of(b, b));
         last->count++;
     } else {
-        TA_TRY(ta_nodes_add(&out->nodes, (ta_node){ta_spot_box_of(a, b), (uint32_t)out->count, 1, (int16_t)sign},
-                            err));
+        TA_TRY(ta_nodes_add(&out->nodes,
+                            (ta_node){ta_spot_box_of(a, b), (uint32_t)out->count, 1, (int16_t)sign}, err));
         out->spots[out->count++] = a;
         t->steps += 100; /* bounds the memory that crossings take */
     }
@@ -125,7 +127,8 @@ static ta_status add_border(ta_tangle *t, ta_spot a, ta_spot b, int sign, ta_err
     return TA_OK;
 }
 
-/* Most fields go once round their middle, never turning back, and so cannot cross themselves. 0 for others. */
+/* Most fields go once round their middle, never turning back, and so cannot cross themselves. 0 for others.
+ */
 static int sign_if_star(const ta_spot *spots, size_t count)
 {
     ta_spot_box box = ta_spot_box_of(spots[0], spots[0]);
@@ -157,7 +160,8 @@ static bool touch(const ta_tangle *t, uint32_t i, uint32_t k)
     const ring *own = &t->rings[t->edges[i].ring];
     if (k != i + 1 && (i != own->first || k + 1 != own->end))
         return straddles(a, b) && straddles(b, a);
-    return (__int128)(a[1].x - a[0].x) * (b[1].x - b[0].x) + (__int128)(a[1].y - a[0].y) * (b[1].y - b[0].y) < 0 &&
+    return (__int128)(a[1].x - a[0].x) * (b[1].x - b[0].x) + (__int128)(a[1].y - a[0].y) * (b[1].y - b[0].y) <
+               0 &&
            side(a[0], a[1], b[0]) == 0 && side(a[0], a[1], b[1]) == 0;
 }
 
@@ -257,7 +261,8 @@ static ta_status add_left(ta_tangle *t, const slant *own, const slant *other, in
     return add_change(to == own->bottom.y ? &t->at_end : &t->changes, (change){to, r, -other->step}, err);
 }
 
-/* How far `b` is to the right of `a` at `y`, where one ends. Its sign is exact, and swapping them flips it. */
+/* How far `b` is to the right of `a` at `y`, where one ends. Its sign is exact, and swapping them flips it.
+ */
 static double gap(const slant *a, const slant *b, int64_t y)
 {
     const ta_spot *on_a = a->top.y == y ? &a->top : a->bottom.y == y ? &a->bottom : NULL;
@@ -312,7 +317,8 @@ static ta_status find_changes(ta_tangle *t, const slant *own, ta_error *err)
     return check_steps(t, err);
 }
 
-static ta_status add_stretch(ta_tangle *t, const slant *own, int64_t from, int64_t to, int sign, ta_error *err)
+static ta_status add_stretch(ta_tangle *t, const slant *own, int64_t from, int64_t to, int sign,
+                             ta_error *err)
 {
     if (sign == 0 || from == to)
         return TA_OK;
