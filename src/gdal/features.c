@@ -38,7 +38,7 @@ static ta_status open_dataset(ta_plugin_file *file, GDALDatasetH *out, ta_error 
     *out = GDALOpenEx(name, GDAL_OF_VECTOR, drivers, NULL, NULL);
     /* Such an archive often has one file or folder, in which the layers are. */
     char **members = !*out && is_zip ? VSIReadDir(name) : NULL;
-    if (CSLCount(members) == 1)
+    if (members && CSLCount(members) == 1)
         *out = GDALOpenEx(CPLFormFilename(name, members[0], NULL), GDAL_OF_VECTOR, drivers, NULL, NULL);
     CSLDestroy(members);
     if (*out)

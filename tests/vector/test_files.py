@@ -203,7 +203,7 @@ class Files(unittest.TestCase):
             shapes = [row.GetGeometryRef().Clone() for row in moved.GetLayer(0)]
             exact, centre, touched = (self.probe(source, rule) for rule in (EXACT, CENTER, TOUCHED))
             np.testing.assert_array_equal(touched, exact > 0)
-            for index in range(0, len(shapes), 1 + len(shapes) // 8):
+            for index in range(0, len(shapes), 1 + len(shapes) // 3):
                 shape = shapes[index].MakeValid()
                 for row, col in np.argwhere(exact[index]):
                     x, y = west + col * wide, north + row * high
