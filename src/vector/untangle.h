@@ -26,7 +26,8 @@ ta_tangle *ta_tangle_new(ta_error *err);
 void ta_tangle_free(ta_tangle *tangle);
 
 /* `path` is in cells, and near the grid. Parts count from 0, in order. One may have several outlines. */
-ta_status ta_tangle_add(ta_tangle *tangle, const ta_path *path, uint32_t part_index, bool is_hole, ta_error *err);
+ta_status ta_tangle_add(ta_tangle *tangle, const ta_path *path, uint32_t part_index, bool is_hole,
+                        ta_error *err);
 /* Adds the leaves of the border, if there is one, and empties the tangle. */
 ta_status ta_untangle(ta_tangle *tangle, ta_borders *borders, ta_error *err);
 
