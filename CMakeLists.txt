@@ -3,6 +3,7 @@ project(tilealg VERSION 0.1.0 DESCRIPTION "Tiled multiband raster algebra" LANGU
 
 set(TILEALG_GEOTIFF AUTO CACHE STRING "Read and write GeoTIFF: ON, OFF, or AUTO for where its libraries are found")
 set(TILEALG_NETWORK AUTO CACHE STRING "Read URLs: ON, OFF, or AUTO for where libcurl is found")
+set(TILEALG_ARCHIVES AUTO CACHE STRING "Read files in zip and tar archives: ON, OFF, or AUTO for where libarchive is found")
 set(TILEALG_GDAL AUTO CACHE STRING "Build the plug-in that reads other formats: ON, OFF, or AUTO for where GDAL is found")
 if(PROJECT_IS_TOP_LEVEL)
   set(TILEALG_COMMAND AUTO CACHE STRING "Build the tilealg command: ON, OFF, or AUTO for where its libraries are found")

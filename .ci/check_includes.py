@@ -54,7 +54,9 @@ EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target at
 
 # Other projects' headers, and the only folders that may include them.
 LIBRARIES: dict[str, set[str]] = {
-    r"x?tiff.*|geo(tiff|_|keys|values).*|libdeflate\.h|isa-l.*|zstd.*": {"geotiff"},
+    r"x?tiff.*|geo(tiff|_|keys|values).*|libdeflate\.h|zstd.*": {"geotiff"},
+    r"archive(_entry)?\.h": {"io"},
+    r"isa-l.*": {"geotiff", "io"},
     r"proj.*": {"crs"},
     r"expat.*": {"geotiff", "catalog", "io"},
     r"curl/.*": {"io"},

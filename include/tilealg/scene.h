@@ -39,6 +39,7 @@ typedef struct ta_scene {
 } ta_scene;
 
 /**
+ * `folder` may also be a .zip or .tar, a glob of one scene's files, or one file with named bands.
  * Finds the band files, and reads their headers and a sample of cells. Fails if a header is unreadable. It
  * warns where the sensor or the scaling is a guess, or the cells contradict it.
  */

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/list.h"
+#include "catalog/scene_groups.h"
 #include "catalog/steps.h"
+#include "io/member.h"
 #include "io/url.h"
 #include "layer/date.h"
 
@@ -53,6 +55,18 @@ static bool is_selector(const char *text)
     return !strpbrk(text, "/*") && text[strcspn(text, ".=")] != '.';
 }
 
+/* In "*.tar/SR_B4.TIF" only the archives are matched. Returns the length that is left. */
+static size_t cut_after_archive(char *pattern)
+{
+    for (char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (ta_is_archive_name(pattern) && !strpbrk(slash + 1, "*?[{"))
+            break;
+        *slash = '/';
+    }
+    return strlen(pattern);
+}
+
 static void add_matches(ta_flow *flow, column *files, const char *source)
 {
     if (ta_is_url(source)) {
@@ -68,10 +82,13 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
     if (!pattern)
         return;
     pattern[strlen(source) - strlen(band)] = '\0';
-    if (access(pattern, F_OK) == 0 || !strpbrk(pattern, "*?[{~")) {
+    ta_member_path member;
+    if (access(pattern, F_OK) == 0 || !strpbrk(pattern, "*?[{~") || ta_split_member_path(pattern, &member)) {
         add_source(flow, files, pattern, band);
         return;
     }
+    if (files->name)
+        band = source + cut_after_archive(pattern);
     glob_t found = {0};
     const int before = files->count;
     const int result = glob(pattern, GLOB_BRACE | GLOB_TILDE | GLOB_NOSORT | GLOB_MARK, NULL, &found);
@@ -79,18 +96,24 @@ static void add_matches(ta_flow *flow, column *files, const char *source)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
     else if (result == GLOB_NOSPACE)
         ta_flow_fail(flow, TA_ERR_MEMORY, "out of memory for the matches of '%s'", pattern);
-    for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
+    const char **scenes = NULL;
+    const int count =
+        result == 0 && !files->name ? ta_group_by_scene(flow, found.gl_pathv, found.gl_pathc, &scenes) : 0;
+    for (int i = 0; i < count; i++)
+        add_source(flow, files, scenes[i], "");
+    for (size_t i = 0; result == 0 && files->name && i < found.gl_pathc; i++) {
         char *path = found.gl_pathv[i];
-        if (files->name && ta_same_word(strrchr(path, '.'), ".zarr/"))
+        if (ta_same_word(strrchr(path, '.'), ".zarr/"))
             path[strlen(path) - 1] = '\0';
         const bool is_folder = path[strlen(path) - 1] == '/';
-        if (files->name ? !is_folder && !is_sidecar(path) : is_folder)
+        if (!is_folder && !is_sidecar(path))
             add_source(flow, files, path, band);
     }
     globfree(&found);
     files->has_glob = true;
     if (files->count == before)
-        ta_flow_fail(flow, TA_ERR_IO, "'%s' matches no %s", pattern, files->name ? "file" : "folder");
+        ta_flow_fail(flow, TA_ERR_IO, "'%s' matches no %s", pattern,
+                     files->name ? "file" : "folder, archive or raster");
 }
 
 /* Checking the pairs */

@@ -14,6 +14,7 @@ typedef struct {
     const char *role;        /* may be NULL */
     const char *common_name; /* what STAC calls it, where that is not its role; may be NULL */
     ta_band_kind kind;
+    const char *subset_name; /* in the files of NASA's subsetter for HLS; may be NULL */
 } ta_product_band;
 
 typedef struct {
@@ -36,6 +37,8 @@ typedef struct {
 
 enum { TA_SENTINEL2, TA_LANDSAT_OLI, TA_LANDSAT_TM, TA_HLS_L30, TA_HLS_S30, TA_PRODUCTS };
 extern const ta_product ta_products[TA_PRODUCTS];
+/* Its files' names are those of L2A, so only its metadata chooses it. It has no quality band. */
+extern const ta_product ta_sentinel2_l1c;
 
 /* A bit for each product that a value of the `sensor` option admits. 0 after failing the flow. */
 unsigned ta_products_of_sensor(ta_flow *flow, const char *sensor);

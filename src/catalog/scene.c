@@ -24,7 +24,8 @@ typedef struct {
 
 typedef struct {
     ta_layer *layer;
-    bool is_numbers; /* and not floats that are scaled already */
+    const ta_layer *whole; /* its file */
+    bool is_numbers;       /* and not floats that are scaled already */
     bool is_tagged;
     ta_offset_choice offset;
     const char *doubt;
@@ -105,12 +106,12 @@ static bool differ(double a, double b)
     return fabs(a - b) > 1e-6 * fmax(fabs(a), fabs(b));
 }
 
-static double choose_offset(scene_reader *reader, int band, const ta_layer *file, double from_tags)
+static double choose_offset(scene_reader *reader, int band, double from_tags)
 {
     open_band *opened = &reader->bands[band];
     ta_offset_evidence evidence = reader->parts->offset;
     /* GDAL carries it over from ESA's product. */
-    const char *item = ta_file_item(file, "PROCESSING_BASELINE");
+    const char *item = ta_file_item(opened->whole, "PROCESSING_BASELINE");
     double baseline;
     if (!evidence.baseline.source && item && ta_parse_double(item, &baseline))
         evidence.baseline = ta_offset_of_baseline(baseline, "a file's metadata");
@@ -144,7 +145,7 @@ static ta_scaling choose_scaling(scene_reader *reader, int band, const ta_layer 
     if (tags.scale == 1)
         scaling.scale = parts->offset.scale != 0 ? parts->offset.scale : encoding->scale;
     if (parts->product->offset_varies)
-        scaling.offset = choose_offset(reader, band, file, tags.offset);
+        scaling.offset = choose_offset(reader, band, tags.offset);
     else if (!tagged)
         scaling.offset = encoding->offset;
     if (kind == TA_BAND_REFLECTANCE && (scaling.scale > 0.1 || scaling.scale < 0 || fabs(scaling.offset) > 1))
@@ -171,7 +172,10 @@ static void read_band(scene_reader *reader, int band)
     const ta_product_band *known = &parts->product->bands[band];
     const ta_product_encoding *encoding = &parts->product->encodings[known->kind];
     open_band *opened = &reader->bands[band];
-    ta_layer *file = opened->layer = ta_raster_open(reader->flow, parts->sources[band], NULL);
+    ta_layer *whole = ta_raster_open(reader->flow, parts->sources[band], NULL);
+    ta_layer *file = opened->layer =
+        parts->numbers[band] ? ta_layer_select_band(whole, parts->numbers[band] - 1) : whole;
+    opened->whole = whole;
     if (!file)
         return;
     const bool has_mask = parts->fills_range && file->band_count == 2;
@@ -346,6 +350,11 @@ static const char *sensor_doubt_of(const scene_reader *reader, const open_band *
     if (guess == TA_NOT_GUESSED || band->is_tagged ||
         (guess == TA_GUESSED_FROM_CODES ? stored_as(&band->layer->bands[0]) != TA_INT16 : !band->is_numbers))
         return NULL;
+    if (guess == TA_GUESSED_LEVEL)
+        return sentence(reader->flow,
+                        "read as %s, but bands named B4 and not SR_B4 are often of Level 1. If so, name them "
+                        "one by one, with --input-scale",
+                        reader->title);
     return sentence(reader->flow, "read as %s, but the names would suit other sensors too. Give --sensor",
                     reader->title);
 }

@@ -9,7 +9,12 @@
 
 #include "catalog/sentinel2.h"
 
-typedef enum { TA_NOT_GUESSED, TA_GUESSED_FROM_CODES, TA_GUESSED_FROM_ROLES } ta_sensor_guess;
+typedef enum {
+    TA_NOT_GUESSED,
+    TA_GUESSED_FROM_CODES,
+    TA_GUESSED_FROM_ROLES,
+    TA_GUESSED_LEVEL
+} ta_sensor_guess;
 
 /* Only the first three are needed. The text must last as long as the flow. */
 typedef struct {
@@ -23,6 +28,7 @@ typedef struct {
     bool fills_range; /* the Copernicus Browser's: reflectance 0 to 1 spans the type, and band 2 is a mask */
     ta_offset_evidence offset;
     bool reads_no_cells; /* for distant sources: nothing is checked, and untagged floats are in doubt */
+    int numbers[TA_MAX_SCENE_BANDS]; /* of each in its source, from 1; 0 where that has no other band */
 } ta_scene_parts;
 
 /* What more a set of inputs needs of each of a scene's. */

@@ -1,160 +1,30 @@
 #include "catalog/scene_files.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include <tilealg/raster.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "catalog/scene_names.h"
+#include "catalog/scene_export.h"
+#include "catalog/scene_listing.h"
 #include "catalog/sentinel2.h"
 #include "layer/date.h"
-
-/* Folders */
-#include "open/open.h"
-
-typedef struct {
-    const char *path;
-    ta_name_key key; /* without the extension */
-    int resolution;  /* in metres, by its name or its folder's; 0 if they don't say */
-    bool is_jpeg2000;
-} image_file;
-
-typedef struct {
-    ta_flow *flow;
-    const char *folder;
-    ta_name_key folder_key;
-    image_file *images; /* in the order of their paths */
-    size_t count, capacity;
-    const char *metadata;     /* Sentinel-2's XML */
-    const char *landsat_text; /* its MTL file, whose name has the id */
-    ta_name_key landsat_key;
-    const char *other_path, *other_title; /* the first file of a product that has no preset */
-} listing;
-
-/* The folders of ESA's layout, X.SAFE/GRANULE/ANY/IMG_DATA/R10m, are at most this deep. */
-enum { SAFE_DEPTH = 4 };
-
-static bool is_safe_folder(const char *key, const char *parent_key)
-{
-    return ta_is_resolution_folder(key) || strcmp(key, "_IMG_DATA_") == 0 || strcmp(key, "_GRANULE_") == 0 ||
-           strcmp(parent_key, "_GRANULE_") == 0;
-}
-
-static const char *joined(ta_flow *flow, const char *folder, const char *name)
-{
-    const size_t length = strlen(folder), size = length + strlen(name) + 2;
-    char *path = ta_flow_alloc(flow, size, 1);
-    if (path)
-        ta_format(path, size, "%s%s%s", folder, length > 0 && folder[length - 1] == '/' ? "" : "/", name);
-    return path;
-}
-
-static void add_file(listing *list, const char *path, const char *name, const char *folder_key)
-{
-    const char *extension = strrchr(name, '.') ? strrchr(name, '.') : name;
-    const ta_name_key kind = ta_key_of(extension, NAME_MAX), whole = ta_key_of(name, NAME_MAX);
-    image_file image = {path, ta_key_of(name, (size_t)(extension - name)), 0,
-                        strcmp(kind.text, "_JP2_") == 0};
-    if ((strstr(whole.text, "_MTD_MSIL2A_XML_") || strstr(whole.text, "_PRODUCT_METADATA_XML_")) &&
-        !list->metadata)
-        list->metadata = path;
-    if (strstr(image.key.text, "_MTL_") && ta_products_named(image.key.text) && !list->landsat_text) {
-        list->landsat_text = path;
-        list->landsat_key = image.key;
-    }
-    if (!ta_is_native_extension(extension) && !image.is_jpeg2000 && !strstr(whole.text, "_MTD_MSIL1C_XML_"))
-        return;
-    const ta_other_product *other = ta_other_product_named(image.key.text);
-    if (other && !list->other_path) {
-        list->other_path = path;
-        list->other_title = other->title;
-    }
-    image.resolution = ta_resolution_named(image.key.text);
-    if (!image.resolution && ta_is_resolution_folder(folder_key))
-        image.resolution = ta_resolution_named(folder_key);
-    ta_error err;
-    if (!other &&
-        ta_flow_accept(list->flow,
-                       ta_reserve(&list->images, &list->capacity, list->count + 1, sizeof image, &err), &err))
-        list->images[list->count++] = image;
-}
-
-static int by_name(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static void list_folder(listing *list, const char *folder, const char *folder_key, int depth)
-{
-    struct dirent **entries;
-    const int count = scandir(folder, &entries, NULL, by_name);
-    if (count < 0 && errno == ENOENT && strpbrk(folder, "*?[{")) {
-        ta_flow_fail(list->flow, TA_ERR_ARGUMENT, "'%s' is a glob, but this takes the folder of one scene",
-                     folder);
-        return;
-    }
-    if (count < 0) {
-        ta_flow_fail(list->flow, TA_ERR_IO, "cannot list the scene's folder %s: %s", folder,
-                     ta_errno_text(errno).text);
-        return;
-    }
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        const char *path = name[0] != '.' && ta_flow_ok(list->flow) ? joined(list->flow, folder, name) : NULL;
-        const ta_name_key key = ta_key_of(name, NAME_MAX);
-        struct stat status;
-        if (path && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
-            add_file(list, path, name, folder_key);
-        else if (path && depth < SAFE_DEPTH && is_safe_folder(key.text, folder_key))
-            list_folder(list, path, key.text, depth + 1);
-        free(entries[i]);
-    }
-    free(entries);
-}
-
-/* Cuts the last name off an absolute path. */
-static ta_name_key pop_name(char *path)
-{
-    char *slash = strrchr(path, '/');
-    if (slash)
-        *slash = '\0';
-    return ta_key_of(slash ? slash + 1 : "", NAME_MAX);
-}
-
-/* From a folder inside ESA's layout, the metadata and the product's name are further up. */
-static void look_upwards(listing *list)
-{
-    char path[PATH_MAX], parent[PATH_MAX];
-    if (!realpath(list->folder, path))
-        return;
-    for (int level = 0;; level++) {
-        list->folder_key = pop_name(path);
-        memcpy(parent, path, strlen(path) + 1);
-        if (level == SAFE_DEPTH || !is_safe_folder(list->folder_key.text, pop_name(parent).text))
-            return;
-        struct stat status;
-        const char *metadata = joined(list->flow, path, "MTD_MSIL2A.xml");
-        if (metadata && !list->metadata && stat(metadata, &status) == 0)
-            list->metadata = metadata;
-    }
-}
+#include "open/loader.h"
 
 /* The product */
 
-static void *refuse_other(const listing *list, const char *path, const char *title)
+static void *refuse_other(const ta_scene_listing *list, const char *path, const char *title)
 {
     return ta_flow_fail(
         list->flow, TA_ERR_UNSUPPORTED,
         "%s is %s, whose numbers a preset would scale wrongly. The presets are for Sentinel-2 "
-        "L2A, Landsat Collection 2 Level 2 and HLS; name other bands' files one by one",
+        "L2A, L1C with its MTD_MSIL1C.xml, Landsat Collection 2 Level 2 and HLS; name other bands' files one "
+        "by one",
         path, title);
 }
 
-static void *refuse_no_bands(const listing *list)
+static void *refuse_no_bands(const ta_scene_listing *list)
 {
     if (list->other_path)
         return refuse_other(list, list->other_path, list->other_title);
@@ -173,7 +43,7 @@ typedef struct {
     bool coded;         /* a file has a band's number, and not only its role */
 } evidence;
 
-static bool narrow(const listing *list, evidence *known, unsigned set, const char *reason)
+static bool narrow(const ta_scene_listing *list, evidence *known, unsigned set, const char *reason)
 {
     if (!(known->possible & set))
         return ta_flow_fail(list->flow, TA_ERR_MISMATCH, "%s is not of the same product as %s", reason,
@@ -185,10 +55,10 @@ static bool narrow(const listing *list, evidence *known, unsigned set, const cha
 }
 
 /* Returns the first band file, or NULL after failing the flow. */
-static const char *narrow_by_files(const listing *list, evidence *known)
+static const char *narrow_by_files(const ta_scene_listing *list, evidence *known)
 {
     const char *example = NULL;
-    for (const image_file *image = list->images; image && image < list->images + list->count; image++) {
+    for (const ta_image_file *image = list->images; image && image < list->images + list->count; image++) {
         const unsigned marked = ta_products_named(image->key.text);
         unsigned set = 0, coded = 0;
         bool is_quality = false;
@@ -213,10 +83,8 @@ static const char *narrow_by_files(const listing *list, evidence *known)
     return example ? example : refuse_no_bands(list);
 }
 
-static bool narrow_by_surroundings(const listing *list, evidence *known, bool sensor_is_given)
+static bool narrow_by_surroundings(const ta_scene_listing *list, evidence *known, bool sensor_is_given)
 {
-    if (list->other_path && strstr(ta_key_of(strrchr(list->other_path, '/'), NAME_MAX).text, "_MSIL1C_XML_"))
-        return refuse_other(list, list->other_path, list->other_title) != NULL;
     /* A folder's name is weaker evidence, since it is so often the user's own. */
     const char *key = list->landsat_text ? list->landsat_key.text : list->folder_key.text;
     const char *path = list->metadata       ? list->metadata
@@ -243,7 +111,7 @@ static bool are_of_one_sensor(unsigned set)
     return true;
 }
 
-static bool choose_product(const listing *list, const ta_scene_options *options, ta_scene_parts *out)
+static bool choose_product(const ta_scene_listing *list, const ta_scene_options *options, ta_scene_parts *out)
 {
     const char *sensor = options->sensor;
     evidence known = {(1U << TA_PRODUCTS) - 1, "the sensor that was asked for", .named = sensor != NULL};
@@ -276,44 +144,46 @@ static bool choose_product(const listing *list, const ta_scene_options *options,
 
 /* The bands */
 
-/* A TIFF comes before JPEG 2000, and then the finest. */
-static bool choose_files(const listing *list, const ta_product *product, const image_file **chosen,
-                         const image_file **first)
+/* The finest, and of two alike a TIFF before JPEG 2000. `mark` is the product's bit. */
+static bool choose_files(const ta_scene_listing *list, const ta_product *product, unsigned mark,
+                         bool with_jpeg2000, const ta_image_file **chosen, const ta_image_file **first)
 {
-    ta_name_key first_scene = {""};
+    /* Each format has its own, since a band may have been converted under a shorter name. */
+    const ta_image_file *firsts[2] = {0};
+    ta_name_key scenes[2] = {{""}, {""}};
     for (size_t i = 0; i < list->count; i++) {
-        const image_file *image = &list->images[i];
+        const ta_image_file *image = &list->images[i];
         const ta_named_band found = ta_band_named(product, image->key.text);
         const int band = found.band;
         const unsigned marked = ta_products_named(image->key.text);
-        if (band < 0 || (marked && !(marked & 1U << (product - ta_products))))
+        if (band < 0 || (marked && !(marked & mark)) || (image->is_jpeg2000 && !with_jpeg2000))
             continue;
-        const image_file *rival = chosen[band];
-        if (image->is_jpeg2000) {
-            chosen[band] = rival ? rival : image;
-            continue;
+        const ta_image_file *rival = chosen[band];
+        const int format = image->is_jpeg2000;
+        if (!firsts[format]) {
+            firsts[format] = image;
+            scenes[format] = found.scene;
         }
-        rival = rival && !rival->is_jpeg2000 ? rival : NULL;
-        if (!*first) {
-            *first = image;
-            first_scene = found.scene;
-        }
-        if (strcmp(found.scene.text, first_scene.text) != 0)
-            return ta_flow_fail(
-                       list->flow, TA_ERR_MISMATCH,
-                       "%s and %s are not of one scene, by their names. Give each scene a folder of its own",
-                       (*first)->path, image->path) != NULL;
-        if (rival && (rival->resolution == image->resolution || !rival->resolution || !image->resolution))
+        *first = firsts[0] ? firsts[0] : firsts[1];
+        if (strcmp(found.scene.text, scenes[format].text) != 0)
+            return ta_flow_fail(list->flow, TA_ERR_MISMATCH,
+                                "%s and %s are not of one scene, by their names. Give each scene a folder of "
+                                "its own, or give a glob of the files, as 'FOLDER/*.tif'",
+                                firsts[format]->path, image->path) != NULL;
+        const bool is_alike =
+            rival && (rival->resolution == image->resolution || !rival->resolution || !image->resolution);
+        if (is_alike && rival->is_jpeg2000 == image->is_jpeg2000)
             return ta_flow_fail(list->flow, TA_ERR_MISMATCH, "%s and %s are both band %s. Move one away",
                                 rival->path, image->path, product->bands[band].code) != NULL;
-        if (!rival || image->resolution < rival->resolution)
+        if (!rival || (is_alike ? rival->is_jpeg2000 : image->resolution < rival->resolution))
             chosen[band] = image;
     }
     return true;
 }
 
 /* Landsat's satellites share a product, and the id tells them apart. */
-static const char *title_of(const listing *list, const ta_scene_parts *parts, const image_file *image)
+static const char *title_of(const ta_scene_listing *list, const ta_scene_parts *parts,
+                            const ta_image_file *image)
 {
     const ta_product *product = parts->product;
     if (!product->satellites)
@@ -337,45 +207,69 @@ static ta_date day_named(const ta_name_key *key)
     return found.period == TA_PERIOD_DAY ? found.date : (ta_date){0};
 }
 
-static void gather_evidence(const listing *list, const image_file *first, ta_scene_parts *out)
+static bool is_from_browser(const ta_image_file *image)
+{
+    const char *slash = strrchr(image->path, '/');
+    return strstr(slash ? slash : image->path, "(Raw)") ||
+           (strstr(image->key.text, "_SENTINEL_2_L2A_") && strstr(image->key.text, "_RAW_"));
+}
+
+static void gather_evidence(const ta_scene_listing *list, const ta_image_file *first, ta_scene_parts *out)
 {
     const ta_date of_file = day_named(&first->key), of_text = day_named(&list->landsat_key);
     out->date = of_file.year ? of_file : of_text.year ? of_text : day_named(&list->folder_key);
     if (!out->product->offset_varies)
         return;
-    out->fills_range = strstr(strrchr(first->path, '/'), "(Raw)") ||
-                       (strstr(first->key.text, "_SENTINEL_2_L2A_") && strstr(first->key.text, "_RAW_"));
+    out->fills_range = is_from_browser(first);
     ta_note_offset_evidence(first->key.text, "a file's name", &out->offset);
     ta_note_offset_evidence(list->folder_key.text, "its name", &out->offset);
     ta_date date = {0};
+    ta_offset_evidence with_metadata = out->offset;
     if (list->metadata)
-        ta_read_sentinel2_metadata(list->flow, list->metadata, &out->offset, &date);
-    if (date.year && of_file.year && ta_date_to_days(date) != ta_date_to_days(of_file))
+        ta_read_sentinel2_metadata(list->flow, list->metadata, list->is_level1c, &with_metadata, &date);
+    const bool is_of_another = date.year && of_file.year && ta_date_to_days(date) != ta_date_to_days(of_file);
+    if (is_of_another && list->is_among_others && !list->is_level1c)
+        return;
+    out->offset = with_metadata;
+    if (is_of_another)
         ta_flow_fail(list->flow, TA_ERR_MISMATCH, "%s: it is of %s, but %s is of %s", list->metadata,
                      ta_date_text(date).text, first->path, ta_date_text(of_file).text);
     out->date = date.year ? date : out->date;
 }
 
-static void describe(const listing *list, const ta_scene_options *options, ta_scene_parts *out)
+static bool can_read_jpeg2000(const ta_flow *flow)
 {
-    static const char convert[] = "is JPEG 2000, which is not read. Convert each band that you need: "
-                                  "gdal_translate -of COG NAME.jp2 NAME.tif";
-    const image_file *chosen[TA_MAX_SCENE_BANDS] = {0}, *first = NULL;
-    const char *unconverted = NULL;
-    if (!choose_product(list, options, out) || !choose_files(list, out->product, chosen, &first))
+    ta_loaded_plugin plugin;
+    ta_error ignored;
+    return ta_load_plugin(flow, &plugin, &ignored) == TA_OK;
+}
+
+static void describe(const ta_scene_listing *list, const ta_scene_options *options, ta_scene_parts *out)
+{
+    const ta_image_file *chosen[TA_MAX_SCENE_BANDS] = {0}, *first = NULL, *unread = NULL;
+    if (!choose_product(list, options, out))
         return;
-    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
-        if (chosen[band] && !chosen[band]->is_jpeg2000)
-            out->sources[band] = chosen[band]->path;
-        else if (chosen[band] && !unconverted)
-            unconverted = chosen[band]->path;
+    const unsigned mark = 1U << (out->product - ta_products);
+    if (list->is_level1c && out->product == &ta_products[TA_SENTINEL2])
+        out->product = &ta_sentinel2_l1c;
+    if (!choose_files(list, out->product, mark, true, chosen, &first))
+        return;
+    for (int band = 0; band < TA_MAX_SCENE_BANDS && !unread; band++)
+        unread = chosen[band] && chosen[band]->is_jpeg2000 ? chosen[band] : NULL;
+    /* Without the plug-in, bands that were converted still make a scene. With none, opening says why not. */
+    const ta_image_file *converted[TA_MAX_SCENE_BANDS] = {0}, *first_converted = NULL;
+    if (unread && !can_read_jpeg2000(list->flow) &&
+        choose_files(list, out->product, mark, false, converted, &first_converted) && first_converted)
+        ta_flow_notice(list->flow, "leaving out some bands: %s is JPEG 2000, which takes the GDAL plug-in",
+                       unread->path);
+    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++) {
+        const ta_image_file *image = first_converted ? converted[band] : chosen[band];
+        out->sources[band] = image ? image->path : NULL;
+    }
     if (!first) {
-        ta_flow_fail(list->flow, TA_ERR_UNSUPPORTED, "%s %s", unconverted ? unconverted : list->folder,
-                     convert);
+        refuse_no_bands(list);
         return;
     }
-    if (unconverted)
-        ta_flow_notice(list->flow, "leaving out some bands: %s %s", unconverted, convert);
     if (list->other_path)
         ta_flow_notice(list->flow, "leaving out files such as %s, which is %s", list->other_path,
                        list->other_title);
@@ -383,14 +277,23 @@ static void describe(const listing *list, const ta_scene_options *options, ta_sc
     gather_evidence(list, first, out);
 }
 
+/* True if it has dealt with the listing. The Copernicus Browser's second band is a mask. */
+static bool describe_lone_file(const ta_scene_listing *list, const ta_scene_options *options,
+                               ta_scene_parts *out)
+{
+    const ta_layer *file = list->other_path ? NULL : ta_raster_open(list->flow, list->lone_file, NULL);
+    if (!file || (list->images && (ta_layer_band_count(file) == 1 || is_from_browser(list->images))))
+        return !ta_flow_ok(list->flow);
+    ta_describe_export(file, list->lone_file, options, out);
+    return true;
+}
+
 bool ta_find_scene_files(ta_flow *flow, const char *folder, const ta_scene_options *options,
                          ta_scene_parts *out)
 {
-    listing list = {.flow = flow, .folder = folder};
-    *out = (ta_scene_parts){.label = ta_flow_copy_text(flow, folder)};
-    list_folder(&list, folder, "", 0);
-    look_upwards(&list);
-    if (ta_flow_ok(flow))
+    const ta_scene_listing list = ta_list_scene(flow, folder);
+    *out = (ta_scene_parts){.label = list.folder};
+    if (ta_flow_ok(flow) && !(list.lone_file && describe_lone_file(&list, options, out)))
         describe(&list, options, out);
     free(list.images);
     return ta_flow_ok(flow);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "open/open.h"
 
 /* Patterns are fnmatch's, for a key from one of its words on. Lists of them end with NULL. */
 #define DIGIT "[0-9]"
@@ -106,6 +107,11 @@ static int number_at(const char *digits, int count)
     return number;
 }
 
+bool ta_is_band_extension(const char *extension)
+{
+    return ta_is_native_extension(extension) || ta_same_word(extension, ".jp2");
+}
+
 static bool cut_name(ta_name_key *key, const char *name)
 {
     return name && cut(key, ta_key_of(name, NAME_MAX).text);
@@ -116,6 +122,10 @@ ta_named_band ta_band_named(const ta_product *product, const char *key)
     ta_named_band found = {.band = -1};
     int count = 0;
     ta_format(found.scene.text, sizeof found.scene.text, "%s", key);
+    /* These come first, since RED-EDGE1 holds another band's name. */
+    for (int i = 0; product->bands[i].code; i++)
+        if (cut_name(&found.scene, product->bands[i].subset_name))
+            found.band = count++ ? -1 : i;
     for (int i = 0; product->bands[i].code; i++) {
         const ta_product_band *band = &product->bands[i];
         const bool by_code = cut_name(&found.scene, band->code);
@@ -123,7 +133,7 @@ ta_named_band ta_band_named(const ta_product *product, const char *key)
         const bool takes_role = band->kind != TA_BAND_QUALITY || product == &ta_products[TA_SENTINEL2];
         const bool by_role = takes_role && cut_name(&found.scene, band->role);
         if (cut_name(&found.scene, band->common_name) || by_code || by_role) {
-            found.band = count++ ? -1 : i;
+            found.band = found.band == i || !count++ ? i : -1;
             found.by_code = by_code;
         }
     }

@@ -14,6 +14,9 @@ typedef struct {
 /* Of at most `length` letters. */
 ta_name_key ta_key_of(const char *name, size_t length);
 
+/* Such as ".tif". Accepts NULL. */
+bool ta_is_band_extension(const char *extension);
+
 typedef struct {
     int band;          /* -1 unless the name has exactly one */
     bool by_code;      /* and not only by its role */

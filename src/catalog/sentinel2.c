@@ -24,33 +24,38 @@ static ta_status read_value(const ta_xml *element, double *out, ta_error *err)
     return TA_OK;
 }
 
-static ta_status read_product(const ta_xml *root, const char *path, ta_offset_evidence *evidence,
-                              ta_error *err)
+static ta_status read_product(const ta_xml *root, const char *path, bool is_level1c,
+                              ta_offset_evidence *evidence, ta_error *err)
 {
-    enum { CIRRUS = 10, LAST_ID = 12 }; /* ESA's ids count B10, which L2A lacks */
+    enum { CIRRUS = 10, LAST_ID = 12 }; /* ESA's ids count B10, which L2A lacks, and our L1C has last */
     double quantification = 10000, baseline = NAN;
-    if (strstr(root->names, "Level-1C"))
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "it is of Sentinel-2 L1C, and the preset is for L2A");
-    TA_TRY(read_value(descendant(root, "BOA_QUANTIFICATION_VALUE"), &quantification, err));
+    const char *scale_name = is_level1c ? "QUANTIFICATION_VALUE" : "BOA_QUANTIFICATION_VALUE",
+               *offset_name = is_level1c ? "RADIO_ADD_OFFSET" : "BOA_ADD_OFFSET";
+    if (!is_level1c && strstr(root->names, "Level-1C"))
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "it is of Sentinel-2 L1C: to read it as that, name it MTD_MSIL1C.xml");
+    TA_TRY(read_value(descendant(root, scale_name), &quantification, err));
     TA_TRY(read_value(descendant(root, "PROCESSING_BASELINE"), &baseline, err));
     if (quantification < 1)
-        return TA_FAIL(err, TA_ERR_FORMAT, "its BOA_QUANTIFICATION_VALUE is below 1");
+        return TA_FAIL(err, TA_ERR_FORMAT, "its %s is below 1", scale_name);
     evidence->scale = 1 / quantification;
     if (!isnan(baseline))
         evidence->baseline = ta_offset_of_baseline(baseline, path);
-    for (const ta_xml *offset = descendant(root, "BOA_ADD_OFFSET"); offset; offset = ta_xml_next(offset)) {
+    for (const ta_xml *offset = descendant(root, offset_name); offset; offset = ta_xml_next(offset)) {
         const char *text = ta_xml_attribute(offset, "band_id");
         double id = -1, value = 0;
         if (!text || !ta_parse_double(text, &id) || !(id >= 0 && id <= LAST_ID))
-            return TA_FAIL(err, TA_ERR_FORMAT, "a BOA_ADD_OFFSET has no band_id from 0 to 12");
+            return TA_FAIL(err, TA_ERR_FORMAT, "a %s has no band_id from 0 to 12", offset_name);
         TA_TRY(read_value(offset, &value, err));
-        if ((int)id != CIRRUS)
-            evidence->metadata[(int)id - (id > CIRRUS)] = (ta_offset_claim){path, value / quantification};
+        if (is_level1c || (int)id != CIRRUS)
+            evidence->metadata[(int)id == CIRRUS ? LAST_ID : (int)id - (id > CIRRUS)] =
+                (ta_offset_claim){path, value / quantification};
     }
     return TA_OK;
 }
 
-void ta_read_sentinel2_metadata(ta_flow *flow, const char *path, ta_offset_evidence *evidence, ta_date *date)
+void ta_read_sentinel2_metadata(ta_flow *flow, const char *path, bool is_level1c,
+                                ta_offset_evidence *evidence, ta_date *date)
 {
     char *text = NULL;
     size_t length = 0;
@@ -60,7 +65,7 @@ void ta_read_sentinel2_metadata(ta_flow *flow, const char *path, ta_offset_evide
     if (status == TA_OK)
         status = ta_xml_parse(text, length, &root, &err);
     if (status == TA_OK)
-        status = read_product(root, path, evidence, &err);
+        status = read_product(root, path, is_level1c, evidence, &err);
     *date = ta_date_in_path(status == TA_OK ? ta_xml_text(descendant(root, "PRODUCT_START_TIME")) : NULL);
     ta_xml_free(root);
     free(text);

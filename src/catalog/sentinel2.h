@@ -27,8 +27,10 @@ static inline ta_offset_claim ta_offset_of_baseline(double baseline, const char 
     return (ta_offset_claim){source, baseline >= 4 ? -0.1 : 0};
 }
 
-/* Reads ESA's MTD_MSIL2A.xml, and keeps `path`. `*date` is zero if it has none. May fail the flow. */
-void ta_read_sentinel2_metadata(ta_flow *flow, const char *path, ta_offset_evidence *evidence, ta_date *date);
+/* Reads ESA's MTD_MSIL2A.xml or MTD_MSIL1C.xml, and keeps `path`. `*date` is zero if it has none. May fail
+ * the flow. */
+void ta_read_sentinel2_metadata(ta_flow *flow, const char *path, bool is_level1c,
+                                ta_offset_evidence *evidence, ta_date *date);
 
 typedef struct {
     ta_offset_claim chosen;    /* with no source where 0 is assumed */

@@ -1,5 +1,6 @@
 #include "catalog/source.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <tilealg/raster.h>
 
 #include "base/text.h"
+#include "io/member.h"
 #include "io/url.h"
 #include "layer/layer.h"
 
@@ -17,13 +19,21 @@ static bool is_number(const char *text)
     return *text && !text[strspn(text, "0123456789")];
 }
 
+/* Whether a file is in an archive shows only once that is listed. */
+static bool may_exist(const char *path)
+{
+    ta_member_path split;
+    return access(path, F_OK) == 0 || ta_split_member_path(path, &split);
+}
+
 const char *ta_cut_band(char *source)
 {
     char *colon = ta_is_url(source) ? (char *)ta_url_band(source) : strrchr(source, ':');
-    if (!colon || access(source, F_OK) == 0)
+    if (!colon || access(source, F_OK) == 0 ||
+        (may_exist(source) && strpbrk(colon, "/.") && !ta_is_url(source)))
         return NULL;
     *colon = '\0';
-    if (ta_is_url(source) || is_number(colon + 1) || access(source, F_OK) == 0)
+    if (ta_is_url(source) || is_number(colon + 1) || may_exist(source))
         return colon + 1;
     *colon = ':';
     return NULL;
@@ -54,6 +64,15 @@ ta_selectors ta_cut_selectors(char *source)
     return (ta_selectors){word && !is_number(word) && !strchr(word, '=') ? word : NULL, word};
 }
 
+/* As ta_group_by_scene() names a scene. */
+static bool is_list_of_files(const char *pattern)
+{
+    glob_t found = {0};
+    const bool matches = strchr(pattern, '{') && glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return matches;
+}
+
 bool ta_source_exists(const char *source)
 {
     char path[PATH_MAX];
@@ -63,7 +82,7 @@ bool ta_source_exists(const char *source)
         return false;
     ta_format(path, sizeof path, "%s", source);
     ta_cut_selectors(path);
-    return access(path, F_OK) == 0;
+    return may_exist(path) || is_list_of_files(path);
 }
 
 const char *ta_file_item(const ta_layer *file, const char *name)

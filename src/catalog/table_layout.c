@@ -182,7 +182,8 @@ static void find_fields(ta_table_layout *l)
     }
     if (fields[TA_FIELD_FOLDER] < 0)
         fields[TA_FIELD_FOLDER] = take_column(l, NULL, "folder");
-    if (fields[TA_FIELD_FOLDER] >= 0 && any_cell(l, fields[TA_FIELD_FOLDER], ta_is_raster_name))
+    if (fields[TA_FIELD_FOLDER] >= 0 && !l->is_full &&
+        any_cell(l, fields[TA_FIELD_FOLDER], ta_is_raster_name))
         release(l, TA_FIELD_FOLDER);
     for (ta_trait trait = 0; trait < TA_TRAITS; trait++)
         l->traits[trait] = trait <= (l->is_full ? TA_TRAIT_GRID : TA_TRAIT_OFFSET)

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <tilealg/composite.h>
-#include <tilealg/raster.h>
 #include <tilealg/remote.h>
 
 #include "cli/grid.h"
@@ -12,7 +11,12 @@
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { RAW, NODATA, SCALE, CRS };
+    enum {
+        RAW,
+        NODATA,
+        SCALE,
+        CRS
+    };
 static const kit_option options[] = {
     [RAW] = {"raw", NULL, "Read stored values, and ignore the inputs' scale and offset.", .recorded = true},
     [NODATA] = {"input-nodata", "[NAME=]V",
@@ -40,9 +44,10 @@ static const char *sensor_at(int position)
 enum { SCENE, SENSOR, OFFSET };
 static const kit_option scene_options[] = {
     [SCENE] = {"scene", "[PREFIX=]DIR",
-               "A folder of Sentinel-2 L2A, Landsat Collection 2 or HLS bands. It gives the names red, nir, "
-               "qa, clear "
-               "and so on (or PREFIX.red ...), with the product's scale, offset and fill.",
+               "Sentinel-2, Landsat Collection 2 or HLS bands: a folder, a .zip or .tar, a quoted glob of "
+               "files, or "
+               "one file with named bands. It gives the names red, nir, qa, clear and so on (or PREFIX.red "
+               "...), with the product's scale, offset and fill.",
                .repeats = true, .recorded = true},
     [SENSOR] = {"sensor", "[PREFIX=]NAME", "The scene's sensor, where its file names don't tell.",
                 .repeats = true, .recorded = true, .choices = sensor_at},
@@ -186,7 +191,9 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
     int count = 0;
     const char *folder;
     for (int position = 0; (folder = kit_next(job, &scene_options[SCENE], &position)); count++) {
-        prefixes[count] = is_folder(folder) ? NULL : kit_take_until(job, &folder, '=');
+        prefixes[count] = ta_is_url(folder) || *folder == '/' || is_folder(folder)
+                              ? NULL
+                              : kit_take_until(job, &folder, '=');
         folders[count] = folder;
     }
     for (int option = SENSOR; option <= OFFSET; option++) {
@@ -199,7 +206,7 @@ static void add_given_scenes(kit_job *job, cli_inputs *inputs)
     for (int i = 0; i < count; i++) {
         const ta_scene *scene = add_scene(job, inputs, prefixes[i], folders[i]);
         if (scene)
-            kit_notice(job, "%s is %s%s", folders[i], scene->product,
+            kit_notice(job, "%s is %s%s", ta_url_shown(folders[i]).text, scene->product,
                        scene->date.year ? kit_format(job, " of %s", ta_date_text(scene->date).text) : "");
     }
 }

@@ -82,6 +82,15 @@ if(TILEALG_GDAL)
   string(REGEX REPLACE "^.*libgdal(\\.so\\.([0-9]+))?[^/]*$" "libgdal\\2" TILEALG_GDAL_PACKAGE ${gdal_file})
 endif()
 
+if(TILEALG_ARCHIVES)
+  # Only its headers are used here: it is loaded at the first archive.
+  tilealg_find(archive libarchive-dev archive.h archive)
+  if(NOT TILEALG_GEOTIFF)
+    list(APPEND TILEALG_archive_MISSING "GeoTIFF support")
+  endif()
+  tilealg_decide(TILEALG_ARCHIVES "support for archives" "${TILEALG_archive_MISSING}")
+endif()
+
 if(TILEALG_COMMAND)
   tilealg_find(command libpng-dev png.h png libjansson-dev jansson.h jansson libcsv-dev csv.h csv)
   if(NOT TILEALG_GEOTIFF)

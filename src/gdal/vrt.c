@@ -36,7 +36,8 @@ bool ta_names_network(const char *name)
 
 static bool is_url(const char *name)
 {
-    return ta_is_url(name) && !STARTS_WITH_CI(name, "vrt://");
+    return ta_is_url(name) && !STARTS_WITH_CI(name, "vrt://") && !STARTS_WITH_CI(name, "/vsizip/") &&
+           !STARTS_WITH_CI(name, "/vsitar/");
 }
 
 static bool is_tiff(const char *start)

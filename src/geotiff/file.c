@@ -59,7 +59,7 @@ static const ta_directory *next_overview(tiff_file *file, const ta_directory *pr
 static ta_status open_overview_file(ta_container *container, ta_flow *flow, const char *path, ta_error *err)
 {
     char name[PATH_MAX];
-    if (!ta_find_overview_file(path, name))
+    if (!ta_find_overview_file(flow, path, name))
         return TA_OK;
     const ta_status status = ta_container_open_sidecar(container, flow, name, err);
     if (status != TA_OK)
@@ -144,7 +144,7 @@ static ta_status find_mask(tiff_file *file, ta_resolution *level, ta_error *err)
 {
     char name[PATH_MAX];
     TA_TRY(find_inner_mask(file, level, err));
-    if (level->mask || !file->path || !ta_find_mask_file(file->path, name))
+    if (level->mask || !file->path || !ta_find_mask_file(file->opening->flow, file->path, name))
         return TA_OK;
     return ta_add_context(err, read_mask_file(file, name, level, err), "its sidecar %s", name);
 }

@@ -58,8 +58,8 @@ ta_status ta_read_aux_xml(ta_header *header, const char *text, size_t length, ta
 ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err);
 
 /* These find the .msk and the .ovr file of a TIFF. `found` has room for PATH_MAX bytes. */
-bool ta_find_mask_file(const char *path, char *found);
-bool ta_find_overview_file(const char *path, char *found);
+bool ta_find_mask_file(const ta_flow *flow, const char *path, char *found);
+bool ta_find_overview_file(const ta_flow *flow, const char *path, char *found);
 
 /* For a.tif: a.tfw, a.tifw and a.wld, each in lower and then upper case. `name` holds PATH_MAX bytes. */
 enum { TA_WORLD_FILE_NAMES = 6 };

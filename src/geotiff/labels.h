@@ -31,7 +31,7 @@ ta_status ta_format_aux_xml(const ta_band_info *bands, int band_count, ta_storag
 /* Applies the .vat.dbf file and the file of RPCs, if they are beside the TIFF at `path`. */
 ta_status ta_read_label_files(ta_header *header, const char *path, ta_error *err);
 /* For a.tif: a.RPB or a_RPC.TXT, which outrank the tag. `found` has room for PATH_MAX bytes. */
-bool ta_find_rpc_file(const char *path, char *found);
+bool ta_find_rpc_file(const ta_flow *flow, const char *path, char *found);
 
 /* vat.c */
 

@@ -2,7 +2,6 @@
  * file. */
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -10,6 +9,7 @@
 #include "geotiff/labels.h"
 #include "geotiff/limits.h"
 #include "layer/coarsen.h"
+#include "raster/archives.h"
 #include "raster/inputs.h"
 
 /* Contents */
@@ -191,11 +191,6 @@ bool ta_world_file_name(const char *path, int index, char *name)
     return true;
 }
 
-static bool exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
 ta_status ta_load_text(ta_flow *flow, const char *path, char **text, size_t *length, ta_error *err)
 {
     ta_input *input;
@@ -229,13 +224,13 @@ static ta_status apply_prj_file(ta_header *header, const char *path, ta_error *e
 }
 
 /* For a.tif: a.prj or a.tif.prj, in either case. */
-static bool find_prj_file(const char *path, char *name)
+static bool find_prj_file(const ta_flow *flow, const char *path, char *name)
 {
     const char *dot = strrchr(path, '.');
     const int whole = (int)strlen(path), stem = dot && !strchr(dot, '/') ? (int)(dot - path) : whole;
     for (int i = 0; i < 4 && whole + 5 <= PATH_MAX; i++) {
         ta_format(name, PATH_MAX, "%.*s.%s", i < 2 ? stem : whole, path, i % 2 ? "PRJ" : "prj");
-        if (exists(name))
+        if (ta_file_exists(flow, name))
             return true;
     }
     return false;
@@ -257,26 +252,26 @@ ta_status ta_read_sidecars(ta_header *header, const char *path, ta_error *err)
 {
     char name[PATH_MAX];
     const ta_control_point *from_tags = header->grid.control_points;
-    if (with_suffix(path, ".aux.xml", name) && exists(name))
+    if (with_suffix(path, ".aux.xml", name) && ta_file_exists(header->flow, name))
         TA_TRY(apply_file(header, name, false, err));
     if (header->grid.control_points != from_tags)
         return TA_OK;
     for (int i = 0; i < TA_WORLD_FILE_NAMES && !ta_grid_has_transform(&header->grid); i++)
-        if (ta_world_file_name(path, i, name) && exists(name))
+        if (ta_world_file_name(path, i, name) && ta_file_exists(header->flow, name))
             TA_TRY(apply_file(header, name, true, err));
-    if (!header->grid.crs && ta_grid_has_transform(&header->grid) && find_prj_file(path, name))
+    if (!header->grid.crs && ta_grid_has_transform(&header->grid) && find_prj_file(header->flow, path, name))
         return apply_prj_file(header, name, err);
     return TA_OK;
 }
 
-bool ta_find_rpc_file(const char *path, char *found)
+bool ta_find_rpc_file(const ta_flow *flow, const char *path, char *found)
 {
     static const char *const endings[] = {".RPB", ".rpb", "_RPC.TXT", "_rpc.txt", "_RPC.txt"};
     const char *dot = strrchr(path, '.');
     const size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path);
     for (size_t i = 0; i < TA_COUNT_OF(endings) && stem + strlen(endings[i]) < PATH_MAX; i++) {
         ta_format(found, PATH_MAX, "%.*s%s", (int)stem, path, endings[i]);
-        if (exists(found))
+        if (ta_file_exists(flow, found))
             return true;
     }
     return false;
@@ -301,19 +296,19 @@ ta_status ta_read_label_files(ta_header *header, const char *path, ta_error *err
 {
     char name[PATH_MAX];
     if (!header->bands->attributes && header->band_count == 1 && with_suffix(path, ".vat.dbf", name) &&
-        exists(name))
+        ta_file_exists(header->flow, name))
         TA_TRY(apply_label_file(header, name, true, err));
-    return ta_find_rpc_file(path, name) ? apply_label_file(header, name, false, err) : TA_OK;
+    return ta_find_rpc_file(header->flow, path, name) ? apply_label_file(header, name, false, err) : TA_OK;
 }
 
-bool ta_find_mask_file(const char *path, char *found)
+bool ta_find_mask_file(const ta_flow *flow, const char *path, char *found)
 {
-    return (with_suffix(path, ".msk", found) && exists(found)) ||
-           (with_suffix(path, ".MSK", found) && exists(found));
+    return (with_suffix(path, ".msk", found) && ta_file_exists(flow, found)) ||
+           (with_suffix(path, ".MSK", found) && ta_file_exists(flow, found));
 }
 
-bool ta_find_overview_file(const char *path, char *found)
+bool ta_find_overview_file(const ta_flow *flow, const char *path, char *found)
 {
-    return (with_suffix(path, ".ovr", found) && exists(found)) ||
-           (with_suffix(path, ".OVR", found) && exists(found));
+    return (with_suffix(path, ".ovr", found) && ta_file_exists(flow, found)) ||
+           (with_suffix(path, ".OVR", found) && ta_file_exists(flow, found));
 }

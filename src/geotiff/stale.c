@@ -126,7 +126,7 @@ ta_status ta_remove_stale_sidecars(const ta_layer *layer, const char *path, ta_e
     for (int i = 0; i < TA_WORLD_FILE_NAMES; i++)
         if (ta_world_file_name(path, i, name))
             TA_TRY(settle(layer, path, name, err));
-    if (ta_find_rpc_file(path, name))
+    if (ta_find_rpc_file(layer->flow, path, name))
         ta_flow_warn(layer->flow,
                      "readers will take the RPCs in %s for those of %s: if that is wrong, move that file",
                      name, path);

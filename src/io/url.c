@@ -50,9 +50,22 @@ static ta_url_parts split_scheme(const char *text)
     return (ta_url_parts){.kind = is_remote ? TA_URL_OTHER : TA_URL_NONE, .scheme = start, .user = start};
 }
 
+/* The same, past GDAL's prefix for a file in an archive, whose URL has secrets like any other. */
+static ta_url_parts split_start(const char *text)
+{
+    size_t skipped = prefix_length(text, "/vsizip/") + prefix_length(text, "/vsitar/");
+    if (skipped)
+        skipped = skipped + (text[skipped] == '{') - (prefix_length(text + skipped, "vsi") > 0);
+    const ta_url_parts inner = split_scheme(text + skipped);
+    return inner.kind == TA_URL_NONE ? (ta_url_parts){.kind = TA_URL_NONE}
+                                     : (ta_url_parts){.kind = inner.kind,
+                                                      .scheme = skipped + inner.scheme,
+                                                      .user = skipped + inner.user};
+}
+
 ta_url_parts ta_url_split(const char *text)
 {
-    ta_url_parts parts = split_scheme(text);
+    ta_url_parts parts = split_start(text);
     if (parts.kind == TA_URL_NONE) {
         parts.query = parts.fragment = strlen(text);
         return parts;
@@ -66,7 +79,7 @@ ta_url_parts ta_url_split(const char *text)
 
 bool ta_is_url(const char *text)
 {
-    return text && split_scheme(text).kind != TA_URL_NONE;
+    return text && split_start(text).kind != TA_URL_NONE;
 }
 
 const char *ta_url_band(const char *url)

@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "open/members.h"
 #include "raster/inputs.h"
 #include "raster/network.h"
 
@@ -190,6 +191,8 @@ ta_status ta_plugin_input_new(ta_flow *flow, ta_input *input, const char *path, 
 {
     ta_plugin_input *made = *out = ta_flow_alloc(flow, 1, sizeof *made);
     TA_KEPT(made, err);
+    if (ta_input_is_member(input))
+        TA_TRY(ta_path_for_gdal(flow, input, &path, err));
     *made = (ta_plugin_input){{input->name, absolute_path(flow, path), input->medium,
                                ta_input_is_remote(input), made, allow_url, open_url, close_url, note_file},
                               flow,

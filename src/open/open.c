@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "flow/flow.h"
 #include "geotiff/image.h"
+#include "io/member.h"
+#include "open/members.h"
 #include "open/plugin_driver.h"
 
 static const ta_driver *const drivers[] = {&ta_geotiff_driver, NULL};
@@ -31,7 +33,7 @@ static const struct {
     {SIGNATURE("EHFA_HEADER_TAG"), "an Erdas Imagine file", NULL},
     {SIGNATURE("SQLite format 3"), "a GeoPackage or another SQLite file", NULL},
     {SIGNATURE("<VRTDataset"), "a VRT file", NULL},
-    {SIGNATURE("PK\3\4"), "a zip archive", "unpack it first"},
+    {SIGNATURE("PK\3\4"), "a zip archive", "unpack it, or end its name with .zip"},
     {SIGNATURE("\37\213"), "a gzip file", "unpack it first"},
     {SIGNATURE("<!DOCTYPE html"), "a web page", "its download may have failed"},
     {SIGNATURE("<html"), "a web page", "its download may have failed"},
@@ -51,7 +53,8 @@ static ta_status describe_other(const ta_opening *opening, const unsigned char *
 {
     const uint64_t size = opening->header->size;
     const int known = find_stranger(start, size);
-    const bool is_whole = opening->path && !opening->input->path; /* a folder, or one of GDAL's paths */
+    const bool is_whole = opening->path && !opening->input->path &&
+                          !ta_input_is_member(opening->input); /* a folder, or one of GDAL's paths */
     if (size == 0 && !is_whole)
         return TA_FAIL(err, TA_ERR_FORMAT, "it is empty, so not a TIFF file");
     if (known >= 0 && strangers[known].advice)
@@ -104,6 +107,8 @@ ta_layer *ta_open_with_any_variable(ta_flow *flow, const char *name, const ta_ra
         return NULL;
     if (!name)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the name of the raster to open is NULL");
+    if (!own.bytes && !own.read && !(name = ta_choose_member(flow, name)))
+        return NULL;
     return ta_raster_layer(flow, name, &own, &formats);
 }
 

@@ -15,3 +15,4 @@ target_sources(tilealg_objects PRIVATE
   validity.c
 )
 target_sources(tilealg_objects PRIVATE fetch_document.c)
+target_sources(tilealg_objects PRIVATE archives.c)

@@ -6,6 +6,7 @@
 
 #include "flow/watch.h"
 #include "io/disk.h"
+#include "raster/archives.h"
 
 static void init_pool(void *pool)
 {
@@ -24,7 +25,7 @@ static void free_input(void *input)
     ta_input_free(input);
 }
 
-ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error *err)
+ta_status ta_open_disk_file(ta_flow *flow, const char *path, ta_input **out, ta_error *err)
 {
     ta_identity identity;
     TA_TRY(ta_identify_file(path, &identity, err));
@@ -38,6 +39,16 @@ ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error
         err);
     ta_flow_depend(flow, (ta_bytes){&identity.size, sizeof identity.size});
     return TA_OK;
+}
+
+ta_status ta_open_path(ta_flow *flow, const char *path, ta_input **out, ta_error *err)
+{
+    ta_archive_place place;
+    if (access(path, F_OK) == 0)
+        return ta_open_disk_file(flow, path, out, err);
+    TA_TRY(ta_find_archive(flow, path, &place, err));
+    return place.archive ? ta_open_member(flow, &place, path, out, err)
+                         : ta_open_disk_file(flow, path, out, err);
 }
 
 ta_status ta_open_given(ta_flow *flow, const char *name, const ta_raster_options *options, ta_input **out,

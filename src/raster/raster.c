@@ -9,6 +9,7 @@
 #include "layer/grid.h"
 #include "layer/place.h"
 #include "layer/unit.h"
+#include "raster/archives.h"
 #include "raster/headers.h"
 #include "raster/network.h"
 #include "raster/validity.h"
@@ -209,7 +210,7 @@ static ta_status remember(ta_flow *flow, known_file *known, ta_error *err)
     return TA_OK;
 }
 
-/* `input` is that of a URL, or NULL for a path. */
+/* `input` is that of a URL or an archive's member, or NULL for a path. */
 static ta_status load_named(ta_flow *flow, const char *name, ta_input *input,
                             const ta_raster_options *options, const ta_formats *formats,
                             const ta_raster **out, ta_error *err)
@@ -234,7 +235,11 @@ static ta_status load_named(ta_flow *flow, const char *name, ta_input *input,
         TA_KEPT(known->nodata = ta_flow_copy_text(flow, options->nodata), err);
     if (options->variable)
         TA_KEPT(known->variable = ta_flow_copy_text(flow, options->variable), err);
-    TA_TRY(read_raster(flow, input, path, options, formats, &known->raster, err));
+    ta_put_off_verifying(input, true);
+    const ta_status status = read_raster(flow, input, ta_input_is_member(input) ? name : path, options,
+                                         formats, &known->raster, err);
+    ta_put_off_verifying(input, false);
+    TA_TRY(status);
     *out = &known->raster;
     return remember(flow, known, err);
 }
@@ -254,6 +259,15 @@ static ta_status load_url(ta_flow *flow, const char *url, const ta_raster_option
                           "cannot read %s", input->name);
 }
 
+static ta_status load_member(ta_flow *flow, const ta_archive_place *place, const char *name,
+                             const ta_raster_options *options, const ta_formats *formats,
+                             const ta_raster **out, ta_error *err)
+{
+    ta_input *input;
+    TA_TRY(ta_open_member(flow, place, name, &input, err));
+    return load_named(flow, name, input, options, formats, out, err);
+}
+
 static ta_status load_given(ta_flow *flow, const char *name, const ta_raster_options *options,
                             const ta_formats *formats, const ta_raster **out, ta_error *err)
 {
@@ -268,6 +282,12 @@ ta_status ta_raster_load(ta_flow *flow, const char *name, const ta_raster_option
                          const ta_formats *formats, const ta_raster **out, ta_error *err)
 {
     const bool is_given = options->bytes || options->read;
+    ta_archive_place place = {0};
+    if (!is_given && formats->takes_urls)
+        TA_TRY(ta_find_archive(flow, name, &place, err));
+    if (place.archive && ta_archive_find(place.archive, place.inside))
+        return ta_add_context(err, load_member(flow, &place, name, options, formats, out, err),
+                              "cannot read %s", name);
     if (!is_given && ta_is_url(name))
         return load_url(flow, name, options, formats, out, err);
     const ta_status status = is_given ? load_given(flow, name, options, formats, out, err)

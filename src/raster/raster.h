@@ -40,7 +40,7 @@ typedef struct {
      * inputs. */
     bool (*describe_refused)(const struct ta_opening *opening, const char *reason,
                              struct ta_description *out);
-    bool takes_urls;
+    bool takes_urls; /* and files in archives */
 } ta_formats;
 
 /*

@@ -152,10 +152,12 @@ static void refuses_what_it_would_misread(void)
         {"g/", "S2_B04.tif " L8 "_SR_B5.TIF", NULL, TA_ERR_MISMATCH, "not of the same product"},
         {"h/", L8 "_SR_B5.TIF", "landsat7", TA_ERR_MISMATCH, "the sensor that was asked for"},
         {"i/", "B04.tif", "modis", TA_ERR_ARGUMENT, "choose sentinel2"},
-        {"j/", "T32TQM_20220612T101031_B04_10m.jp2", NULL, TA_ERR_UNSUPPORTED, "gdal_translate"},
+        {"j/", "", NULL, TA_ERR_FORMAT, "plug-in"},
         {"k/", "dem.tif", NULL, TA_ERR_FORMAT, "only files such as k/dem.tif"},
         {"missing/", "", NULL, TA_ERR_IO, "missing/"}};
     /* clang-format on */
+    save_bands("j/", "dem.tif");
+    save_text("j/T32TQM_20220612T101031_B04_10m.jp2", "\377O\377Q");
     for (int i = 0; i < COUNT_OF(cases); i++) {
         save_bands(cases[i].folder, cases[i].names);
         assert_null(READ(cases[i].folder, .sensor = cases[i].sensor));

@@ -187,8 +187,9 @@ class Sensors(Quiet):
         self.assertEqual(describe("out.tif")["metadata"][""]["TILEALG_DATE"], "2022-01-01")
 
     def test_a_glob_where_one_scene_is_needed(self):
-        bands("archive", B04=[400])
-        self.refused("index NDVI --scene 'archive/*' -o out.tif", 2, "is a glob", "tilealg composite")
+        bands("archive1", B04=[400])
+        bands("archive2", B04=[400])
+        self.refused("index NDVI --scene 'archive*' -o out.tif", 2, "is a glob", "tilealg composite")
 
     def test_real_scenes_give_no_warning(self):
         for name in "sentinel2-l2a-29rkh", "sentinel2-10m-belgium", "landsat8-c2-colombia", "landsat-storm-lake":
