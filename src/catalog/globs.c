@@ -343,7 +343,8 @@ void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int coun
     const int leading = leading_count(columns, column_count);
     int kept = 0;
     for (const column *files = columns; files < columns + column_count; files++) {
-        const bool goes_by_time = files->name && files->count != leading && ta_may_have_steps(files->sources[0]);
+        const bool goes_by_time =
+            files->name && files->count != leading && ta_may_have_steps(files->sources[0]);
         const bool is_shared = has_scenes && (is_plain_file(files) || goes_by_time);
         for (int i = 0; is_shared && i < files->count; i++)
             add_source_as_asset(list, TA_EVERY_SCENE, files->name, files->sources[i]);

@@ -11,12 +11,7 @@
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-    enum {
-        RAW,
-        NODATA,
-        SCALE,
-        CRS
-    };
+enum { RAW, NODATA, SCALE, CRS };
 static const kit_option options[] = {
     [RAW] = {"raw", NULL, "Read stored values, and ignore the inputs' scale and offset.", .recorded = true},
     [NODATA] = {"input-nodata", "[NAME=]V",
