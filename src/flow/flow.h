@@ -65,6 +65,7 @@ typedef struct {
     void *state;
     bool (*cancelled)(void *user); /* optional */
     void *user;
+    bool is_optional; /* it is left undone unless an index is free at once */
 } ta_lone_task;
 
 /* On this thread, once a worker index is free. */

@@ -70,10 +70,9 @@ uint64_t ta_flow_new_id(const ta_flow *flow)
     return ++flow->shared->last_id;
 }
 
-int ta_take_worker_index(const ta_flow *flow)
+/* With the lock, which it lets go. */
+static int take_in_turn(ta_shared *shared)
 {
-    ta_shared *shared = flow->shared;
-    pthread_mutex_lock(&shared->lock);
     const uint64_t turn = shared->arrived++;
     while (turn != shared->served || shared->free_count == 0)
         pthread_cond_wait(&shared->changed, &shared->lock);
@@ -86,6 +85,22 @@ int ta_take_worker_index(const ta_flow *flow)
         pthread_cond_broadcast(&shared->changed);
     pthread_mutex_unlock(&shared->lock);
     return index;
+}
+
+int ta_take_worker_index(const ta_flow *flow)
+{
+    pthread_mutex_lock(&flow->shared->lock);
+    return take_in_turn(flow->shared);
+}
+
+int ta_try_worker_index(const ta_flow *flow)
+{
+    ta_shared *shared = flow->shared;
+    pthread_mutex_lock(&shared->lock);
+    if (shared->arrived == shared->served && shared->free_count > 0)
+        return take_in_turn(shared);
+    pthread_mutex_unlock(&shared->lock);
+    return -1;
 }
 
 void ta_return_worker_index(const ta_flow *flow, int index)

@@ -12,6 +12,8 @@ void ta_shared_free(ta_shared *shared);
 
 /* A task holds a worker index while it runs. This gives the lowest that is free, waiting in line for one. */
 int ta_take_worker_index(const ta_flow *flow);
+/* The same, or -1 where that would wait. */
+int ta_try_worker_index(const ta_flow *flow);
 void ta_return_worker_index(const ta_flow *flow, int index);
 
 #endif

@@ -43,6 +43,7 @@ target_sources(tilealg_objects PRIVATE
   scenes.c
   scout.c
   select.c
+  spares.c
   terrain.c
   tiles.c
   traverse.c

@@ -444,48 +444,66 @@ ta_status ta_fetcher_read(const ta_fetching *by, const ta_remote_bytes *block, t
     return TA_OK;
 }
 
-static ta_wish *find_early(const ta_fetching *by)
+static bool is_on_offer(const ta_wish *wish)
+{
+    return wish->image && wish->holds;
+}
+
+static void claim(ta_wish *wish, ta_wish *out)
+{
+    *out = *wish;
+    wish->image = NULL;
+}
+
+/* It is claimed unless `out` is NULL. */
+static bool find_early(const ta_fetching *by, ta_wish *out)
 {
     const ta_wishes *list = by->list;
-    ta_wish *found = NULL;
     pthread_mutex_lock(&by->fetcher->lock);
-    for (size_t i = list->passed + 1; !found && i < TA_MIN_OF(list->issued, list->passed + MOST_EARLY); i++)
-        if (list->items[i].image && list->items[i].holds && is_done(list->items[i].fetch))
-            found = &list->items[i];
+    const size_t end = TA_MIN_OF(list->issued, list->passed + MOST_EARLY);
+    size_t at = list->passed + 1;
+    while (at < end && !(is_on_offer(&list->items[at]) && is_done(list->items[at].fetch)))
+        at++;
+    if (at < end && out)
+        claim(&list->items[at], out);
     pthread_mutex_unlock(&by->fetcher->lock);
+    return at < end;
+}
+
+bool ta_fetcher_claim_last(ta_wishes *list, ta_wish *out)
+{
+    pthread_mutex_lock(&list->terms.fetcher->lock);
+    size_t end = TA_MIN_OF(list->issued, list->passed + 2 * (size_t)MOST_EARLY);
+    while (end > list->passed + 1 && !is_on_offer(&list->items[end - 1]))
+        end--;
+    const bool found = end > list->passed + 1;
+    if (found)
+        claim(&list->items[end - 1], out);
+    pthread_mutex_unlock(&list->terms.fetcher->lock);
     return found;
 }
 
 static bool has_better_to_do(const void *user)
 {
     const ta_fetching *by = user;
-    return ta_task_cancelled(by->task) || find_early(by);
+    return ta_task_cancelled(by->task) || find_early(by, NULL);
 }
 
-/* Reading moves on to the block, if the list names it. */
-static bool is_listed(const ta_fetching *by, const ta_remote_bytes *piece)
+/* Reading moves on to the piece. NULL unless the list holds it. */
+static const ta_fetch *reach(const ta_fetching *by, ta_remote_bytes piece)
 {
     ta_wishes *list = by->list;
     pthread_mutex_lock(&by->fetcher->lock);
-    const ta_fetch *fetch = find(by->fetcher, piece);
-    const bool listed = fetch && arrive_at(by->fetcher, list, fetch) && list->items[list->passed].holds;
+    const ta_fetch *fetch = find(by->fetcher, &piece);
+    const bool is_held = fetch && arrive_at(by->fetcher, list, fetch) && list->items[list->passed].holds;
     pthread_mutex_unlock(&by->fetcher->lock);
-    return listed;
+    return is_held ? fetch : NULL;
 }
 
 bool ta_fetcher_await(const ta_fetching *by, const ta_remote_bytes *block, ta_wish *early)
 {
     ta_error ignored;
-    const ta_remote_bytes piece = ta_piece_at(block, block->span.offset);
-    if (!by->list || !by->list->terms.cache || !is_listed(by, &piece) ||
-        wait_for(by->list->items[by->list->passed].fetch, has_better_to_do, by, &ignored) !=
-            TA_ERR_CANCELLED ||
-        ta_task_cancelled(by->task))
-        return false;
-    ta_wish *found = find_early(by);
-    if (found) {
-        *early = *found;
-        found->image = NULL;
-    }
-    return found != NULL;
+    const ta_fetch *fetch = by->list->terms.cache ? reach(by, ta_piece_at(block, block->span.offset)) : NULL;
+    return fetch && wait_for(fetch, has_better_to_do, by, &ignored) == TA_ERR_CANCELLED &&
+           !ta_task_cancelled(by->task) && find_early(by, early);
 }

@@ -203,7 +203,7 @@ ta_status ta_reader_read(ta_reader *reader, const ta_layer *layer, ta_window win
     TA_TRY(check_request(&asked, own.into, err));
     asked.result = ta_tile_retain(own.into);
     const ta_status status =
-        ta_run_lone_task(layer->flow, &(ta_lone_task){read_window, &asked, own.cancelled, own.user}, err);
+        ta_run_lone_task(layer->flow, &(ta_lone_task){read_window, &asked, own.cancelled, .user = own.user}, err);
     if (status == TA_OK && out)
         *out = asked.result;
     else

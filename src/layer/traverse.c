@@ -5,6 +5,7 @@
 #include "layer/coarsen.h"
 #include "layer/reader.h"
 #include "layer/scout.h"
+#include "layer/spares.h"
 
 /* A stop that has been traced. */
 typedef struct {
@@ -144,9 +145,14 @@ static ta_status visit_stop(ta_task *task, uint64_t stop, void *user, ta_error *
     traced_stop *traced = &state->ring[stop % state->ring_size];
     ta_reading reading = {state->reader, &traced->expected, wishes};
     ta_task_set_context(task, &reading);
+    ta_spares spares = {0};
     if (wishes)
         ta_fetcher_begin(wishes);
+    if (wishes && wishes->terms.cache && wishes->count > 1)
+        ta_spares_start(&spares, task, state->route.transport,
+                        (int)((uint64_t)ta_flow_threads(state->reader->flow) / state->route.stops) - 1);
     status = visit_scenes(state, task, ta_stop_at(&state->route, stop), err);
+    ta_spares_join(&spares);
     ta_fetcher_drop(wishes);
 
     pthread_mutex_lock(&state->lock);

@@ -93,27 +93,27 @@ static all_decoders *decoders_of(const ta_task *task, ta_error *err)
     return (all_decoders *)kept;
 }
 
-/* A failure is left for the block's own turn. */
-static void decode_early(decoder *d, const ta_task *task, const ta_wish *wish)
+void ta_decode_early(const ta_task *task, const void *image, ta_block_key key)
 {
     ta_block_cache *cache = &ta_reading_of(task)->reader->cache;
-    const ta_block_id block = {wish->key.plane, wish->key.col, (int)wish->key.row};
+    const ta_block_id block = {key.plane, key.col, (int)key.row};
     ta_cached *entry;
     ta_error ignored;
-    if (!ta_cache_has_room(cache, ta_block_bytes(wish->image)) || !ta_cache_wants(cache, wish->key) ||
-        ta_cache_pin(cache, wish->key, false, &entry, &ignored) != TA_OK)
+    all_decoders *all = decoders_of(task, &ignored);
+    if (!all || !ta_cache_has_room(cache, ta_block_bytes(image)) || !ta_cache_wants(cache, key) ||
+        ta_cache_pin(cache, key, false, &entry, &ignored) != TA_OK)
         return;
     const ta_tile *present;
     if (ta_cache_get(cache, entry, TA_CACHE_CLAIM, &present) == TA_BLOCK_CLAIMED) {
         ta_tile *tile;
-        (void)decode_with(d, task, NULL, wish->image, block, &tile, &ignored);
+        (void)decode_with(&all->of_workers[ta_task_worker(task)], task, NULL, image, block, &tile, &ignored);
         ta_cache_fill(cache, entry, tile);
     }
     ta_cache_unpin(cache, entry, NULL);
 }
 
 /* Until a remote block's bytes have come, the window's later blocks are decoded as theirs do. */
-static void work_while_waiting(decoder *d, const ta_task *task, const ta_image *image, ta_block_id block)
+static void work_while_waiting(const ta_task *task, const ta_image *image, ta_block_id block)
 {
     ta_wishes *list = ta_reading_of(task)->wishes;
     if (!list || !ta_transport_of(image))
@@ -121,7 +121,7 @@ static void work_while_waiting(decoder *d, const ta_task *task, const ta_image *
     const ta_remote_bytes bytes = ta_remote_bytes_of(image, block);
     const ta_fetching by = {list->terms.fetcher, list, task};
     for (ta_wish early; ta_fetcher_await(&by, &bytes, &early);)
-        decode_early(d, task, &early);
+        ta_decode_early(task, early.image, early.key);
 }
 
 ta_status ta_decode_block(const ta_task *task, const ta_image *image, ta_block_id block, ta_tile **out,
@@ -132,7 +132,7 @@ ta_status ta_decode_block(const ta_task *task, const ta_image *image, ta_block_i
     if (!all)
         return TA_ERR_MEMORY;
     decoder *own = &all->of_workers[ta_task_worker(task)];
-    work_while_waiting(own, task, image, block);
+    work_while_waiting(task, image, block);
     return decode_with(own, task, ta_reading_of(task)->wishes, image, block, out, err);
 }
 

@@ -14,6 +14,9 @@ static inline ta_block_key ta_key_of_block(const ta_image *image, ta_block_id bl
 ta_status ta_decode_block(const ta_task *task, const ta_image *image, ta_block_id block, ta_tile **out,
                           ta_error *err);
 
+/* The `decode_early` of a transport. */
+void ta_decode_early(const ta_task *task, const void *image, ta_block_key key);
+
 /* Makes a pinned slice of a streamed image ready. Those on the way to it are kept if they are wanted. */
 ta_status ta_stream_to(const ta_task *task, const ta_image *image, ta_block_id block, ta_cached *pinned,
                        ta_error *err);

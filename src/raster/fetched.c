@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "layer/wishes.h"
+#include "raster/decoders.h"
 #include "raster/network.h"
 
 enum { STREAM_AHEAD_BYTES = 16 << 20 };
@@ -31,7 +32,7 @@ static void end(void *request)
 
 const ta_transport *ta_transport_of(const ta_image *image)
 {
-    static const ta_transport transport = {start, is_done, wait, end, ta_kept_remote_bytes};
+    static const ta_transport transport = {start, is_done, wait, end, ta_decode_early, ta_kept_remote_bytes};
     return image->driver->decode_from && ta_input_is_remote(image->input) ? &transport : NULL;
 }
 

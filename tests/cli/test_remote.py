@@ -123,6 +123,7 @@ class Cells(Remote):
         for words, output in (
                 (f"composite A {SERIES} --reduce median", "tif"), (f"composite A {SERIES} --reduce mean", "tif"),
                 (f"composite A {SERIES} --reduce median --memory 24M", "tif"),
+                (f"composite A {SERIES} --reduce median --threads 4 {BOUNDS}", "tif"),
                 ("calc A-B A=@/cog.tif B=@/planes.tif:2 --crs EPSG:4326 --resample bilinear", "tif"),
                 ("calc A A=@/masked.tif --resolution 40 --from-overviews", "tif"),
                 ("calc A A=@/cog.tif --like @/zones.tif", "tif"), ("terrain slope @/zstd.tif", "tif"),

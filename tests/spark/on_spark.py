@@ -27,6 +27,9 @@ class Long(Case):
         self.make_scenes()
         self.assert_same(SPARK, [*COMPOSITE, "-o", "out"])
 
+    def test_urls(self):
+        self.assert_same_from_urls(SPARK)
+
     def test_the_other_subcommands(self):
         self.make_inputs()
         for command in COMMANDS:

@@ -15,9 +15,13 @@ import sys
 import tempfile
 import time
 import unittest
+from unittest import mock
 
 import numpy as np
 from osgeo import gdal
+
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "support"))
+from mock_server import MockServer, offline_environment  # noqa: E402
 
 BUILD = pathlib.Path(sys.argv.pop(1)).resolve()
 TILEALG, LAUNCHER, JOB = BUILD / "bin/tilealg", BUILD / "bin/tilealg-spark", BUILD / "tests/spark/spark_test_job"
@@ -85,6 +89,15 @@ class Case(unittest.TestCase):
             self.assertTrue(on_pool[2] == got[2], f"another file with {count} threads: {command}")
         return got
 
+    def assert_same_from_urls(self, engine):
+        self.make_scenes()
+        with MockServer(self.folder) as server, mock.patch.dict(os.environ, offline_environment(self.folder), True):
+            command = [*COMPOSITE[:3], *(f"{band[0].upper()}={server.url}/d0{date}_{band}.tif" for date in range(3)
+                                         for band in ("red", "nir")), *COMPOSITE[5:]]
+            if "without network" in subprocess.run([*command, "-n"], capture_output=True, text=True).stderr:
+                self.skipTest("this build has no network")
+            self.assert_same(engine, [*command, "-o", "out"], [2])
+
     def assert_fails(self, command, words):
         self.assertIn(words, self.call(*command, status=1)[1])
         self.assertEqual(list(self.folder.glob("out*")), [])
@@ -132,6 +145,9 @@ class Results(Case):
         self.assertRegex(counts[0], r"^cells: 3\d\d,?\d{3} valid")
         for command in COMMANDS:
             self.assert_same(children("--tasks=2", "--kill=0"), command, [2])
+
+    def test_urls(self):
+        self.assert_same_from_urls(children("--tasks=2"))
 
 
 class Examples(Case):
