@@ -88,7 +88,7 @@ class Call(http.server.BaseHTTPRequestHandler):
         else:
             self.send_file()
 
-    do_POST = do_PUT = do_DELETE = do_GET
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
 
     def send_head(self, status: int, headers: Mapping[str, str], length: int) -> None:
         self.send_response(status)
@@ -137,6 +137,8 @@ class Call(http.server.BaseHTTPRequestHandler):
             size, headers = status.st_size, {"ETag": f'"{status.st_mtime_ns:x}-{status.st_size:x}"'}
             if self.headers.get("If-Match", headers["ETag"]) != headers["ETag"]:
                 return self.send(412)
+            if self.command == "HEAD":
+                return self.send_head(200, {**headers, "Accept-Ranges": "bytes"}, size)
             asked = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
             span = range(int(asked[1]), min(int(asked[2] or size) + 1, size)) if asked else range(size)
             if asked and not span:
