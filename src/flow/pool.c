@@ -255,7 +255,8 @@ static ta_status refuse_record(const ta_record *record, void *state, ta_error *e
 
 ta_status ta_run_lone_task(const ta_flow *flow, const ta_lone_task *lone, ta_error *err)
 {
-    const ta_worker worker = {flow, .index = (lone->is_optional ? ta_try_worker_index : ta_take_worker_index)(flow), .lone = lone};
+    const ta_worker worker = {
+        flow, .index = (lone->is_optional ? ta_try_worker_index : ta_take_worker_index)(flow), .lone = lone};
     if (worker.index < 0)
         return TA_OK;
     ta_task task = {&worker, .receiver = {.accept = refuse_record}};

@@ -215,7 +215,7 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
         route->traversal->sink_grows ? TA_MAX_OF(2, limit / GROWING_SINK_PARTS / each) : wanted;
     const size_t threads = TA_MIN_OF(TA_MIN_OF(wanted, allowed), fitting);
     const size_t used = is_tight ? threads * all.task + all.streams : threads * each + all.between_stops;
-    const size_t spare = route->traversal->sink_grows ? 0 : (limit - used) / 4 * 3;
+    const size_t spare = route->traversal->sink_grows ? 0 : (limit - used) / 4 * (is_tight ? 3 : 2);
     const size_t fetch =
         is_tight && all.fetched > 0 ? least_fetch + spare : TA_MIN_OF(ample_fetch, least_fetch + spare);
     const size_t fetch_used = TA_MIN_OF(fetch, ta_size_mul(all.fetched + all.streams, (size_t)route->stops));

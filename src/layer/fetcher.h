@@ -106,8 +106,9 @@ ta_status ta_fetcher_read(const ta_fetching *by, const ta_remote_bytes *block, t
                           ta_error *err);
 
 /*
- * For a reader with a list. Waits until the block's first bytes have come. If those of a block soon after it in the list come first, it
- * gives that block instead, once, and returns true. Any failure is left to the reading.
+ * For a reader with a list. Waits until the block's first bytes have come. If those of a block soon after it
+ * in the list come first, it gives that block instead, once, and returns true. Any failure is left to the
+ * reading.
  */
 bool ta_fetcher_await(const ta_fetching *by, const ta_remote_bytes *block, ta_wish *early);
 /* For another thread than the list's reader: the last block whose bytes are on their way, each once. */

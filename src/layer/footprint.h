@@ -40,7 +40,8 @@ typedef struct ta_transport {
     ta_status (*wait)(void *request, bool (*stops)(const void *user), const void *user, ta_error *err);
     /* Gives it up if it is not done. */
     void (*end)(void *request);
-    /* Puts a traced block in the cache, if it is expected there and has room. A failure is left for its turn. */
+    /* Puts a traced block in the cache, if it is expected there and has room. A failure is left for its turn.
+     */
     void (*decode_early)(const ta_task *task, const void *image, ta_block_key key);
     /* What the flow's open files hold in memory, such as their headers. */
     size_t (*kept_bytes)(const ta_flow *flow);

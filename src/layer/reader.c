@@ -112,7 +112,8 @@ static bool find_part(const request *asked, uint64_t number, ta_window *part)
     const int size = asked->layer->tile_size, left = window.col / size, top = window.row / size;
     if (window.cols <= size && window.rows <= size)
         return number == 0;
-    const int cols = (window.col + window.cols - 1) / size - left + 1, rows = (window.row + window.rows - 1) / size - top + 1;
+    const int cols = (window.col + window.cols - 1) / size - left + 1,
+              rows = (window.row + window.rows - 1) / size - top + 1;
     const uint64_t across = (uint64_t)cols, down = (uint64_t)rows;
     if (number >= across * down)
         return false;
@@ -127,7 +128,8 @@ static ta_status wish_for_parts(const request *asked, uint64_t first, struct ta_
 {
     const ta_flow *flow = asked->reader->flow;
     const size_t room = TA_MIN_OF(TA_AMPLE_FETCH_BYTES, ta_flow_memory(flow) / FETCH_PARTS);
-    const ta_fetch_terms terms = {ta_reader_fetcher(asked->reader, err), room, room / 2, &asked->reader->cache};
+    const ta_fetch_terms terms = {ta_reader_fetcher(asked->reader, err), room, room / 2,
+                                  &asked->reader->cache};
     if (!terms.fetcher)
         return TA_ERR_MEMORY;
     ta_wish_batch batch = ta_wish_batch_for(terms, lists, err);
@@ -202,8 +204,8 @@ ta_status ta_reader_read(ta_reader *reader, const ta_layer *layer, ta_window win
     request asked = {reader, layer, window, own.scene, NULL};
     TA_TRY(check_request(&asked, own.into, err));
     asked.result = ta_tile_retain(own.into);
-    const ta_status status =
-        ta_run_lone_task(layer->flow, &(ta_lone_task){read_window, &asked, own.cancelled, .user = own.user}, err);
+    const ta_status status = ta_run_lone_task(
+        layer->flow, &(ta_lone_task){read_window, &asked, own.cancelled, .user = own.user}, err);
     if (status == TA_OK && out)
         *out = asked.result;
     else

@@ -24,9 +24,9 @@ static void *help(void *argument)
 {
     ta_spares *spares = argument;
     ta_error ignored;
-    (void)ta_run_lone_task(ta_reading_of(spares->task)->reader->flow,
-                           &(ta_lone_task){decode_from_the_last, spares, is_unwanted, spares, .is_optional = true},
-                           &ignored);
+    (void)ta_run_lone_task(
+        ta_reading_of(spares->task)->reader->flow,
+        &(ta_lone_task){decode_from_the_last, spares, is_unwanted, spares, .is_optional = true}, &ignored);
     return NULL;
 }
 

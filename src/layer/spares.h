@@ -1,6 +1,7 @@
 /*
- * A small area of many remote scenes has fewer stops than the flow has threads, and most of its work is decoding.
- * The spare threads then decode a stop's blocks from the last, while its worker reads from the first.
+ * A small area of many remote scenes has fewer stops than the flow has threads, and most of its work is
+ * decoding. The spare threads then decode a stop's blocks from the last, while its worker reads from the
+ * first.
  */
 #ifndef TA_LAYER_SPARES_H
 #define TA_LAYER_SPARES_H

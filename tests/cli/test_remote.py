@@ -141,9 +141,9 @@ class Cells(Remote):
     def test_faults(self):
         self.server.fail = 0.1
         failures = 0
-        for self.server.seed, words in enumerate((f"composite A {SERIES} --reduce median", "calc A A=@/stream.tif --type uint16 --compress none",
-                                                  "calc A+B A=@/strips.tif B=@/late.tif",
-                                                  f"composite A {SERIES} --reduce median --memory 14M")):
+        jobs = (f"composite A {SERIES} --reduce median", f"composite A {SERIES} --reduce median --memory 14M",
+                "calc A A=@/stream.tif --type uint16 --compress none", "calc A+B A=@/strips.tif B=@/late.tif")
+        for self.server.seed, words in enumerate(jobs):
             self.agree(words)
             failures += self.server.counts["failures"]
         self.assertGreater(failures, 0)
