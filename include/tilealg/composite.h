@@ -16,6 +16,10 @@ TA_BEGIN_DECLS
 TA_API ta_layer *ta_layer_with_date(ta_layer *layer, ta_date date);
 /** All zero if the scene has none. */
 TA_API ta_date ta_layer_date(const ta_layer *layer, int scene);
+/** The same cells and dates, with every scene at `seconds` from midnight UTC. Fails if one has no date. */
+TA_API ta_layer *ta_layer_with_time(ta_layer *layer, double seconds);
+/** Days since 1970-01-01, with the time of day as their fraction. NaN if the scene has no date. */
+TA_API double ta_layer_days(const ta_layer *layer, int scene);
 
 /** The listed scenes in that order. */
 TA_API ta_layer *ta_layer_select_scenes(ta_layer *layer, const int *scenes, int count);

@@ -23,6 +23,7 @@ ta_layer *ta_layer_as_part_of(ta_layer *step, const ta_layer *whole, const int *
     step->tile_size = whole->tile_size;
     step->scene_count = whole->scene_count;
     step->dates = whole->dates;
+    step->times = whole->times;
     return step;
 }
 

@@ -34,6 +34,7 @@ ta_layer *ta_layer_coarsened(ta_layer *layer, ta_coarsening wanted)
         return layer;
     coarse->bands = layer->bands;
     coarse->dates = layer->dates;
+    coarse->times = layer->times;
     coarse->origin = layer->origin;
     return coarse;
 }

@@ -1,23 +1,28 @@
 #include "layer/date.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/text.h"
 
-enum { DAY = 86400 };
-
 int ta_date_to_days(ta_date date)
 {
     return (int)(timegm(&(struct tm){
                      .tm_year = date.year - 1900, .tm_mon = date.month - 1, .tm_mday = date.day}) /
-                 DAY);
+                 TA_DAY_SECONDS);
+}
+
+double ta_days_at(ta_date date, double seconds)
+{
+    /* A leap second stays in its day. */
+    return date.year ? ta_date_to_days(date) + fmin(seconds, TA_DAY_SECONDS - 0.001) / TA_DAY_SECONDS : NAN;
 }
 
 ta_date ta_date_from_days(int days)
 {
     struct tm parts;
-    gmtime_r(&(time_t){(time_t)days * DAY}, &parts);
+    gmtime_r(&(time_t){(time_t)days * TA_DAY_SECONDS}, &parts);
     return (ta_date){parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday};
 }
 

@@ -12,4 +12,9 @@ typedef struct {
 /* As ta_date_in_path(). */
 ta_named_date ta_find_date(const char *path);
 
+enum { TA_DAY_SECONDS = 86400 };
+
+/* Days since 1970-01-01, with their fraction. NaN for no date. */
+double ta_days_at(ta_date date, double seconds);
+
 #endif

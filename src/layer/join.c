@@ -73,6 +73,7 @@ static bool set_stack_dates(ta_layer *stack)
                                 "cannot stack layers whose scene %d is of %s in one and of %s in another",
                                 scene, ta_date_text(a).text, ta_date_text(b).text);
         }
+        stack->times = stack->dates ? stack->times : dates ? stack->inputs[i]->times : NULL;
         stack->dates = stack->dates ? stack->dates : dates;
     }
     return true;
@@ -259,12 +260,16 @@ static bool have_same_bands(const ta_layer *a, const ta_layer *b)
 static bool label_union(ta_layer *all)
 {
     ta_date *dates = ta_flow_alloc(all->flow, (size_t)all->scene_count, sizeof *dates);
+    double *times = ta_flow_alloc(all->flow, (size_t)all->scene_count, sizeof *times);
     all->dates = dates;
+    all->times = times;
     all->bands = ta_flow_copy(all->flow, all->bands, (size_t)all->band_count, sizeof *all->bands);
     for (int i = 0; ta_flow_ok(all->flow) && i < all->input_count; i++) {
         const ta_layer *input = all->inputs[i];
-        for (int scene = 0; scene < input->scene_count; scene++)
+        for (int scene = 0; scene < input->scene_count; scene++) {
             *dates++ = input->dates ? input->dates[scene] : (ta_date){0};
+            *times++ = input->dates && input->times ? input->times[scene] : 0;
+        }
         for (int band = 0; band < all->band_count; band++) {
             ta_band_info *label = &all->bands[band];
             const ta_band_info *other = &input->bands[band];

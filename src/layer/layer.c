@@ -178,6 +178,7 @@ ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const
     if (reduced) {
         reduced->scene_count = 1;
         reduced->dates = NULL;
+        reduced->times = NULL;
     }
     return reduced;
 }

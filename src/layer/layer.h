@@ -69,6 +69,7 @@ struct ta_layer {
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
     const ta_date *dates;          /* of each scene, or NULL */
+    const double *times;           /* with `dates`: seconds from midnight UTC, or NULL for all 0 */
     ta_window extent;              /* the cells outside it have no tiles */
     bool has_gaps;                 /* keys were filtered out, here or upstream on the same cells */
     bool has_wide_blocks;          /* a source stores strips that are wider than a stripe */

@@ -59,7 +59,9 @@ static ta_layer *new_masked(ta_layer *values, ta_layer *mask)
     if (masked) {
         masked->extent = values->extent;
         masked->scene_count = TA_MAX_OF(values->scene_count, mask->scene_count);
-        masked->dates = masked->scene_count == values->scene_count ? values->dates : mask->dates;
+        const ta_layer *dated = masked->scene_count == values->scene_count ? values : mask;
+        masked->dates = dated->dates;
+        masked->times = dated->times;
     }
     return masked;
 }

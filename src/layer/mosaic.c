@@ -132,7 +132,9 @@ ta_layer *ta_layer_mosaic(ta_layer *pieces, bool has_score)
     if (ta_layer_scene_count(pieces) <= 1)
         return pieces;
     ta_layer *mosaic = ta_layer_new_reduction(pieces, &ops, &has_score, sizeof has_score);
-    if (mosaic)
+    if (mosaic) {
         mosaic->dates = pieces->dates;
+        mosaic->times = pieces->times;
+    }
     return mosaic;
 }

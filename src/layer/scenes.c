@@ -6,6 +6,7 @@
 #include "layer/bands.h"
 #include "layer/calc.h"
 #include "layer/coarsen.h"
+#include "layer/date.h"
 #include "layer/meet.h"
 #include "layer/rounding.h"
 #include "layer/unit_checks.h"
@@ -29,7 +30,30 @@ ta_layer *ta_layer_with_date(ta_layer *layer, ta_date date)
     for (int scene = 0; scene < layer->scene_count; scene++)
         dates[scene] = date;
     dated->dates = dates;
+    dated->times = NULL;
     return dated;
+}
+
+double ta_layer_days(const ta_layer *layer, int scene)
+{
+    const ta_date date = ta_layer_date(layer, scene);
+    return ta_days_at(date, date.year && layer->times ? layer->times[scene] : 0);
+}
+
+ta_layer *ta_layer_with_time(ta_layer *layer, double seconds)
+{
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (flow && !(seconds >= 0 && seconds < TA_DAY_SECONDS + 1))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%g seconds is not a time of day", seconds);
+    ta_layer *timed =
+        flow && ta_layer_require_dates(layer) ? ta_layer_with_tile_size(layer, ta_layer_tile_size(layer)) : NULL;
+    double *times = timed ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *times) : NULL;
+    if (!times)
+        return NULL;
+    for (int scene = 0; scene < layer->scene_count; scene++)
+        times[scene] = seconds;
+    timed->times = times;
+    return timed;
 }
 
 /* The state is the input's scene. */
@@ -61,6 +85,7 @@ static ta_layer *one_scene(ta_layer *layer, int scene)
     if (single && single != layer) {
         single->scene_count = 1;
         single->dates = layer->dates ? &layer->dates[scene] : NULL;
+        single->times = layer->dates && layer->times ? &layer->times[scene] : NULL;
     }
     return single;
 }
