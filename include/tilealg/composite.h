@@ -26,7 +26,20 @@ TA_API ta_layer *ta_layer_select_scenes(ta_layer *layer, const int *scenes, int 
 /** The scenes from `first` to `last`, both included; a zero date sets no limit. Fails if there are none. */
 TA_API ta_layer *ta_layer_filter_dates(ta_layer *layer, ta_date first, ta_date last);
 
-typedef enum ta_period { TA_PERIOD_DAY = 1, TA_PERIOD_MONTH = 2, TA_PERIOD_YEAR = 3 } ta_period;
+typedef enum ta_period {
+    TA_PERIOD_DAY = 1,
+    TA_PERIOD_MONTH = 2,
+    TA_PERIOD_YEAR = 3,
+    TA_PERIOD_DEKAD = 4,  /* from the 1st, 11th or 21st of a month */
+    TA_PERIOD_WEEK = 5,   /* of ISO 8601: from Monday, and in the year of its Thursday */
+    TA_PERIOD_SEASON = 6, /* three months from December, which goes with the next year, March and so on */
+    TA_PERIOD_MONTH_OF_YEAR = 7 /* a month in all years together. Its start is given in 1970 */
+} ta_period;
+
+/** The first day of the period that holds `date`. No date if either is not valid. */
+TA_API ta_date ta_period_start(ta_period period, ta_date date);
+/** Its name: "2019-12-21" for a day or a dekad, "2019-W51", "2019-12", "2020-DJF", "2019", or "12". */
+TA_API ta_name ta_period_name(ta_period period, ta_date date);
 
 typedef struct ta_periods {
     int count;
@@ -42,7 +55,7 @@ TA_API const ta_periods *ta_layer_group_by_period(ta_layer *layer, ta_period per
 typedef struct ta_scene_formula {
     const ta_expr *expr;     /* all scenes' formulas give equally many bands */
     ta_layer *const *layers; /* as for ta_layer_calc(), each of one scene */
-    ta_date date;            /* may be zero */
+    ta_date date;            /* for `date`, `year`, `month`, `day` and `doy`; may be zero */
 } ta_scene_formula;
 
 /**
@@ -80,7 +93,20 @@ typedef enum ta_reduction {
     /** These hold all of a cell's values at once, where the others hold one scene at a time. */
     TA_REDUCE_MEDIAN,
     TA_REDUCE_PERCENTILE, /* interpolated linearly, as in numpy */
-    TA_REDUCE_MODE        /* the smallest value wins a tie */
+    TA_REDUCE_MODE,       /* the smallest value wins a tie */
+    /**
+     * Trends, which fail unless all scenes have dates. They go by ta_layer_days(), in years of 365.25 days,
+     * and need two different moments. They skip infinities too. The first three are of the least-squares
+     * line, and hold one scene at a time or a few.
+     */
+    TA_REDUCE_SLOPE,
+    TA_REDUCE_INTERCEPT, /* the line's value on 1970-01-01 */
+    TA_REDUCE_R2,        /* 0 where the values are all equal */
+    TA_REDUCE_SEN,       /* the median of the slopes of all pairs */
+    TA_REDUCE_PVALUE,    /* of Mann and Kendall's test: two-sided, corrected for ties, from three values on */
+    /** These take a scene's bands as one point, where all are finite. They don't go with TA_REDUCE_BEST. */
+    TA_REDUCE_MEDOID,   /* the scene with the least sum of distances to the others, the earliest on a tie */
+    TA_REDUCE_GEOMEDIAN /* the point anywhere with that least sum */
 } ta_reduction;
 
 typedef struct ta_reducer {
@@ -111,6 +137,27 @@ TA_API ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers,
  * where that is faster and gives the same cells. ta_series_composite() chooses for itself.
  */
 TA_API ta_cell_type ta_composite_input_type(const ta_reducer *reducers, int count, ta_cell_type type,
+                                            const ta_kernel_options *storing);
+
+typedef enum ta_anomaly {
+    TA_ANOMALY_DIFFERENCE, /* from the baseline's mean */
+    TA_ANOMALY_Z           /* that over its standard deviation, of the population; NoData where this is 0 */
+} ta_anomaly;
+
+typedef struct ta_anomaly_options {
+    size_t size;
+    ta_anomaly kind;
+    int first_year, last_year; /* of the baseline, both included; 0 sets no limit */
+    ta_date first, last;       /* give only the periods from the one that holds `first` to that of `last` */
+} ta_anomaly_options;
+
+/**
+ * Each period's departure from the same period of the baseline's years, which count once each where they are
+ * valid. `composites` has one scene for each period, all alike, as ta_series_composite_per() gives them; make
+ * them float64. Bands are named as "mean_z" or "mean_difference". The flow owns the result.
+ */
+TA_API const ta_periods *ta_periods_anomaly(const ta_periods *composites, ta_period period,
+                                            const ta_anomaly_options *options, ta_cell_type type,
                                             const ta_kernel_options *storing);
 
 /**

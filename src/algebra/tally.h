@@ -4,11 +4,14 @@
 
 #include "algebra/stack.h"
 
+#define TA_YEAR_DAYS 365.25
+
 typedef enum {
     /* These start at 0. */
     TA_TALLY_COUNT,
     TA_TALLY_SUM,
     TA_TALLY_MOMENTS, /* three runs: the sum of squared deviations, the mean and the count */
+    TA_TALLY_LINE,    /* the sums of a least-squares line, for which `rank` is the scene's time in days */
     /* These start as NoData. */
     TA_TALLY_MIN,
     TA_TALLY_MAX,
@@ -21,8 +24,23 @@ typedef enum {
     TA_TALLY_END
 } ta_tally;
 
+/* The runs of a line. Its sums are taken from the first valid point, so that they lose few digits. */
+enum {
+    TA_LINE_COUNT,
+    TA_LINE_T0,
+    TA_LINE_Y0,
+    TA_LINE_T,
+    TA_LINE_Y,
+    TA_LINE_TT,
+    TA_LINE_TY,
+    TA_LINE_YY,
+    TA_LINE_RUNS
+};
+
 static inline int ta_tally_runs(ta_tally tally)
 {
+    if (tally == TA_TALLY_LINE)
+        return TA_LINE_RUNS;
     return tally == TA_TALLY_MOMENTS ? 3 : tally == TA_TALLY_MIN_AT || tally == TA_TALLY_MAX_AT ? 2 : 1;
 }
 
@@ -37,5 +55,9 @@ typedef void ta_tally_fn(ta_run_values *kept, const double *values, double rank,
 
 /* That of the CPU path in use. */
 ta_tally_fn *ta_select_tally(ta_tally tally);
+
+typedef enum { TA_LINE_SLOPE, TA_LINE_INTERCEPT, TA_LINE_R2 } ta_line_result;
+/* The slope is per year, and the intercept at day 0. NoData with fewer than two different times. */
+void ta_read_line(ta_run_values *kept, ta_line_result wanted, size_t length, double *values);
 
 #endif

@@ -5,8 +5,8 @@
 #include "catalog/arrays.h"
 #include "catalog/mentions.h"
 #include "catalog/plan.h"
-
-static const char *const date_parts[] = {"year", "month", "day"};
+#include "expr/expr.h"
+#include "layer/date.h"
 
 typedef struct {
     ta_scene_plan *plan;
@@ -37,8 +37,8 @@ static void find_names(columns *c)
         for (int k = 0; k < scene->number_count; k++)
             add_name(c, scene->numbers[k].name, i <= 0);
     }
-    for (size_t i = 0; i < TA_COUNT_OF(date_parts); i++)
-        add_name(c, date_parts[i], true);
+    for (size_t i = 0; i < TA_TIME_PARTS; i++)
+        add_name(c, ta_time_names[i], true);
 }
 
 static double number_of(const ta_scene_plan *plan, const ta_listed_scene *scene, const char *name)
@@ -49,10 +49,11 @@ static double number_of(const ta_scene_plan *plan, const ta_listed_scene *scene,
     for (int k = plan->shared.number_count - 1; k >= 0; k--)
         if (ta_same_word(plan->shared.numbers[k].name, name))
             return plan->shared.numbers[k].value;
-    const ta_date date = scene->entry.date;
-    for (size_t i = 0; date.year && i < TA_COUNT_OF(date_parts); i++)
-        if (ta_same_word(date_parts[i], name))
-            return (const int[]){date.year, date.month, date.day}[i];
+    double parts[TA_TIME_PARTS];
+    ta_time_parts(ta_days_at(scene->entry.date, scene->entry.has_time ? floor(scene->entry.time) : 0), parts);
+    for (size_t i = 0; i < TA_TIME_PARTS; i++)
+        if (ta_same_word(ta_time_names[i], name))
+            return parts[i];
     return NAN;
 }
 

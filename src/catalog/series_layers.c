@@ -16,6 +16,14 @@ static const ta_scene_formula *formulas_of(const ta_series *series)
     return formulas;
 }
 
+static const double *times_of(const ta_series *series)
+{
+    double *times = ta_flow_alloc(series->flow, (size_t)series->count, sizeof *times);
+    for (int i = 0; times && i < series->count; i++)
+        times[i] = TA_MAX_OF(series->scenes[i].moment.second, 0);
+    return times;
+}
+
 /* The scenes at these positions as one, the first on top: where they overlap, a cell must count once. */
 static ta_layer *merged(const ta_series *series, ta_layer *scenes, const int *positions, int count)
 {
@@ -85,7 +93,9 @@ static ta_layer *merge_passes(const ta_series *series, ta_layer *scenes)
 static ta_layer *every_scene(const ta_series *series, ta_cell_type type)
 {
     const ta_scene_formula *formulas = formulas_of(series);
-    return formulas ? ta_layer_calc_scenes(formulas, series->count, &series->grid, type) : NULL;
+    return formulas ? ta_layer_calc_or_copy_scenes(formulas, times_of(series), series->count, &series->grid,
+                                                   type, NULL)
+                    : NULL;
 }
 
 ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type)
@@ -143,9 +153,8 @@ static ta_layer *scenes_to_reduce(const ta_series *series, const ta_reducer *red
     stored->choose_nodata &= is_mosaic(reducers, count, options);
     const ta_cell_type computed = ta_composite_input_type(reducers, count, reduced->type, stored);
     /* A composite that reads stored values would miss the scaling of a band that kept its own type. */
-    ta_layer *scenes =
-        stored->raw ? ta_layer_calc_scenes(formulas, series->count, &series->grid, computed)
-                    : ta_layer_calc_or_copy_scenes(formulas, series->count, &series->grid, computed, reduced);
+    ta_layer *scenes = ta_layer_calc_or_copy_scenes(formulas, times_of(series), series->count, &series->grid,
+                                                    computed, stored->raw ? NULL : reduced);
     return merge_passes(series, scenes);
 }
 
@@ -176,7 +185,7 @@ const ta_periods *ta_series_composite_per(const ta_series *series, ta_period per
     for (int i = 0; i < groups->count; i++)
         if ((layers[i] = ta_layer_composite(groups->layers[i], reducers, count, options, reduced.type,
                                             &reduced.options)))
-            layers[i]->dates = &groups->starts[i];
+            layers[i]->dates = period == TA_PERIOD_MONTH_OF_YEAR ? NULL : &groups->starts[i];
     const ta_periods composites = {groups->count, groups->starts, layers};
     return ta_flow_ok(series->flow) ? ta_flow_copy(series->flow, &composites, 1, sizeof composites) : NULL;
 }

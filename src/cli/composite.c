@@ -1,4 +1,5 @@
 /* tilealg composite */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,15 +12,23 @@
 
 static const char *period_at(int position)
 {
-    static const char *const periods[] = {"day", "month", "year", NULL};
+    static const char *const periods[] = {"day",  "month",  "year",          "dekad",
+                                          "week", "season", "month-of-year", NULL};
     return periods[position];
 }
 
-enum { REDUCE, BEST, MIN_COUNT, PER };
+static const char *anomaly_at(int position)
+{
+    static const char *const kinds[] = {[TA_ANOMALY_DIFFERENCE] = "difference", [TA_ANOMALY_Z] = "z", NULL};
+    return kinds[position];
+}
+
+enum { REDUCE, BEST, MIN_COUNT, PER, ANOMALY, BASELINE };
 static const kit_option options[] = {
     [REDUCE] = {"reduce", "HOW[,HOW...]",
                 "A band for each of: min, max, mean, sum, stddev, count, median, pNN, first, last, mode, "
-                "date_of_min, date_of_max. Dates are days since 1970-01-01.",
+                "date_of_min, date_of_max (days since 1970-01-01); the trends slope, intercept, r2, sen, "
+                "pvalue (slopes are per year); medoid, geomedian (of all bands together).",
                 .recorded = true},
     [BEST] = {"best", "EXPR",
               "Copy all bands from the scene where this score is highest, the earliest on a tie. --reduce is "
@@ -30,6 +39,15 @@ static const kit_option options[] = {
              "Write a file for each period. Its date goes in place of {date} in the output's name, or else "
              "at the end.",
              .recorded = true, .choices = period_at},
+    [ANOMALY] =
+        {"anomaly", "KIND",
+         "With --per: each period's departure from the mean of the same period in the baseline's years, "
+         "as it is or in their standard deviations.",
+         .recorded = true, .choices = anomaly_at},
+    [BASELINE] = {"baseline", "FROM,TO",
+                  "The years for --anomaly, such as 1991,2020, whatever --from and --to are. By default, "
+                  "those of all the scenes chosen.",
+                  .recorded = true},
     {0},
 };
 static const kit_group reduction_options = {"Reduction", options};
@@ -56,18 +74,69 @@ static reducers wanted_reducers(kit_job *job)
     return list;
 }
 
+/* A year, or its first or last day as `day` has it. 0 for anything else. */
+static int read_year(const char *text, const char *day)
+{
+    const bool is_year = strspn(text, "0123456789") == 4 && (!text[4] || strcmp(text + 4, day) == 0);
+    return is_year ? (int)strtol(text, NULL, 10) : 0;
+}
+
+static ta_anomaly_options wanted_anomaly(kit_job *job, ta_period period)
+{
+    ta_anomaly_options anomaly = {sizeof anomaly, .kind = (ta_anomaly)kit_choice(job, &options[ANOMALY], 0)};
+    const char *baseline = kit_value(job, &options[BASELINE]);
+    if (kit_given(job, &options[ANOMALY]) && (!period || period == TA_PERIOD_MONTH_OF_YEAR))
+        kit_wrong(job,
+                  "--anomaly compares a period with the same one in other years: add --per month, or day, "
+                  "week, dekad, season or year");
+    if (!baseline)
+        return anomaly;
+    if (!kit_given(job, &options[ANOMALY]))
+        kit_wrong(job, "--baseline goes with --anomaly difference or z");
+    int count;
+    const char **years = kit_split_list(job, baseline, &count);
+    if (count == 2) {
+        anomaly.first_year = read_year(years[0], "-01-01");
+        anomaly.last_year = read_year(years[1], "-12-31");
+    }
+    if (!anomaly.first_year || anomaly.last_year < anomaly.first_year)
+        kit_wrong(job, "--baseline takes its first and last year, such as 1991,2020, not \"%s\"", baseline);
+    return anomaly;
+}
+
+static ta_date extreme_date(ta_date a, ta_date b, bool earliest)
+{
+    return !a.year || (ta_date_to_days(a) < ta_date_to_days(b)) == earliest ? a : b;
+}
+
+/* With a baseline, --from and --to choose whole periods of the result, and the scenes reach as far as both
+ * need. */
+static cli_dates dates_to_read(kit_job *job, ta_period period, ta_anomaly_options *anomaly)
+{
+    cli_dates dates = cli_wanted_dates(job);
+    if (!anomaly->first_year || !kit_ok(job))
+        return dates;
+    anomaly->first = dates.first;
+    anomaly->last = dates.last;
+    const ta_date first = extreme_date(dates.first, (ta_date){anomaly->first_year, 1, 1}, true);
+    ta_date last = extreme_date(dates.last, (ta_date){anomaly->last_year, 12, 31}, false);
+    const ta_date last_start = ta_period_start(period, last);
+    for (ta_date next = last;
+         next.year && ta_date_to_days(ta_period_start(period, next)) == ta_date_to_days(last_start);
+         next = ta_date_from_days(ta_date_to_days(next) + 1))
+        last = next;
+    return (cli_dates){ta_period_start(period, first), last};
+}
+
 static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_period period)
 {
-    static const int date_lengths[] = {[TA_PERIOD_DAY] = sizeof "2019-12-31" - 1,
-                                       [TA_PERIOD_MONTH] = sizeof "2019-12" - 1,
-                                       [TA_PERIOD_YEAR] = sizeof "2019" - 1};
     if (!path)
         return NULL;
     const char *mark = strstr(path, "{date}"), *dot = strrchr(path, '.');
     const char *extension = dot && !strchr(dot, '/') ? dot : path + strlen(path),
                *cut = mark ? mark : extension;
-    path = kit_format(job, "%.*s%s%.*s%s", (int)(cut - path), path, mark ? "" : "_", date_lengths[period],
-                      ta_date_text(start).text, mark ? mark + strlen("{date}") : cut);
+    path = kit_format(job, "%.*s%s%s%s", (int)(cut - path), path, mark ? "" : "_",
+                      ta_period_name(period, start).text, mark ? mark + strlen("{date}") : cut);
     return strstr(path, "{date}") ? dated_path(job, path, start, period) : path;
 }
 
@@ -91,6 +160,24 @@ static void write_scenes(kit_job *job, const cli_output *output, ta_layer *compo
     cli_write(job, output, composite, inputs, job->operands[0]);
 }
 
+static cli_inputs inputs_of_period(kit_job *job, const ta_series *series, const ta_periods *periods,
+                                   ta_period period, int position)
+{
+    const ta_date start = periods->starts[position], none = {0};
+    if (kit_given(job, &options[ANOMALY]))
+        return cli_series_inputs(job, series, none, none);
+    if (period != TA_PERIOD_MONTH_OF_YEAR)
+        return cli_series_inputs(job, series, start,
+                                 position + 1 < periods->count ? periods->starts[position + 1] : none);
+    cli_inputs inputs = cli_series_inputs(job, series, none, none);
+    int kept = 0;
+    for (int i = 0; i < inputs.count; i++)
+        if (inputs.items[i].date.month == start.month)
+            inputs.items[kept++] = inputs.items[i];
+    inputs.count = kept;
+    return inputs;
+}
+
 static void write_periods(kit_job *job, cli_output output, const ta_series *series, const ta_periods *periods,
                           ta_period period)
 {
@@ -100,8 +187,7 @@ static void write_periods(kit_job *job, cli_output output, const ta_series *seri
         cli_check_output(job, &output);
     }
     for (int i = 0; i < periods->count && kit_ok(job); i++) {
-        const ta_date next = i + 1 < periods->count ? periods->starts[i + 1] : (ta_date){0};
-        const cli_inputs inputs = cli_series_inputs(job, series, periods->starts[i], next);
+        const cli_inputs inputs = inputs_of_period(job, series, periods, period, i);
         output.file.path = dated_path(job, path, periods->starts[i], period);
         *output.storing.counts = (ta_counts){0};
         write_scenes(job, &output, periods->layers[i], &inputs);
@@ -114,18 +200,25 @@ static void run(kit_job *job)
     const ta_composite_options limits = {sizeof limits,
                                          kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};
     const ta_period period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
+    ta_anomaly_options anomaly = wanted_anomaly(job, period);
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
     const char *path = output.file.path;
     if (path && !period && strstr(path, "{date}"))
-        kit_wrong(job, "{date} in the output's name goes with --per day, month or year");
+        kit_wrong(job, "{date} in the output's name goes with --per, such as --per month");
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
-    const ta_series *series = cli_read_series(job, kit_value(job, &options[BEST]), &grid, NULL);
+    const ta_series *series = cli_read_series_within(job, kit_value(job, &options[BEST]), &grid, NULL,
+                                                     dates_to_read(job, period, &anomaly));
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (period) {
-        const ta_periods *periods = ta_series_composite_per(series, period, how.items, how.count, &limits,
-                                                            output.type, &output.storing);
+        const ta_periods *periods =
+            kit_given(job, &options[ANOMALY])
+                ? ta_periods_anomaly(ta_series_composite_per(series, period, how.items, how.count, &limits,
+                                                             ta_cell_type_of(TA_FLOAT64), NULL),
+                                     period, &anomaly, output.type, &output.storing)
+                : ta_series_composite_per(series, period, how.items, how.count, &limits, output.type,
+                                          &output.storing);
         if (periods)
             write_periods(job, output, series, periods, period);
         return;
@@ -147,6 +240,8 @@ static const kit_example examples[] = {
     {"Each month's greenest pixel, with its date",
      "tilealg composite '[red, nir]' red='dates/*_red.tif' nir='dates/*_nir.tif' --best ndvi --reduce "
      "date_of_max --per month -o 'green_{date}.tif'"},
+    {"The trend of NDVI per year, and its significance",
+     "tilealg composite ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --reduce sen,pvalue -o trend.tif"},
     {"A mosaic of scene folders, without their clouds",
      "tilealg composite ndvi --scene 'scene*' --mask clear --reduce first -o mosaic.tif"},
     {0},

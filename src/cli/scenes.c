@@ -26,10 +26,12 @@ static const kit_option options[] = {
               .recorded = true},
     [TO] = {"to", "DATE", "Leave out the scenes after this date.", .recorded = true},
     [WHERE] = {"where", "EXPR",
-               "Keep the scenes whose numbers, or year, month and day, make this true, as in 'cloud < 20'.",
+               "Keep the scenes whose numbers, or date, year, month, day and doy, make this true, as in "
+               "'cloud < 20'.",
                .recorded = true, .elsewhere = "filter"},
     [BANDS] = {"bands-as-scenes", NULL,
-               "Take each band of a stack as a scene, dated by its name. FILE:WORD takes those with that word in it.",
+               "Take each band of a stack as a scene, dated by its name. FILE:WORD takes those with that "
+               "word in it.",
                .recorded = true},
     [KEEP_ORDER] =
         {"keep-order", NULL,
@@ -59,6 +61,11 @@ static ta_date read_limit(kit_job *job, const kit_option *option)
     if (text && (!ta_date_is_valid(date) || strlen(text) > sizeof "2019-12-31" - 1 || !names_a_day(text)))
         kit_wrong(job, "--%s takes a date such as 2019-12-31, not \"%s\"", option->name, text);
     return date;
+}
+
+cli_dates cli_wanted_dates(kit_job *job)
+{
+    return (cli_dates){read_limit(job, &options[FROM]), read_limit(job, &options[TO])};
 }
 
 static void add_globs(kit_job *job, ta_scene_list *list, int first)
@@ -252,12 +259,20 @@ const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_g
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
                                  const ta_grid *area)
 {
+    return cli_read_series_within(job, score, grid, area, cli_wanted_dates(job));
+}
+
+const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
+                                        const ta_grid *area, cli_dates dates)
+{
     static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
     if (job->operand_count == 0)
         kit_wrong_usage(job, advice);
     if (!kit_ok(job))
         return NULL;
     ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.first = dates.first;
+    wanted.last = dates.last;
     wanted.score = score;
     wanted.area = area;
     const ta_series *series = compile_series(job, job->operands[0], wanted, false);

@@ -22,11 +22,20 @@ typedef struct {
 /* A kit_write_fn for one of those. */
 bool cli_write_scene_table(FILE *stream, const void *csv);
 
+typedef struct {
+    ta_date first, last;
+} cli_dates;
+/* --from and --to. */
+cli_dates cli_wanted_dates(kit_job *job);
+
 /* These give NULL on failure. */
 
 /* The first operand as a formula, over the scenes of the others. `score` and `area` may be NULL. */
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
                                  const ta_grid *area);
+/* The same with `dates` in place of --from and --to. */
+const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
+                                        const ta_grid *area, cli_dates dates);
 /* `formula` over those scenes, which must be one, or one pass. */
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid);
 /* The scenes of all the operands, for no formula. */

@@ -407,6 +407,9 @@ ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_cell_type t
     if (!first && !(first = unused))
         return TA_FAIL(err, TA_ERR_ARGUMENT,
                        "a formula needs at least one tile, to give the result its size");
+    if (ta_expr_time_used(expr))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the formula uses `%s`, and tiles have no date",
+                       ta_expr_time_used(expr));
     const ta_expr_grid grid = {.cols = first->cols, .rows = first->rows};
     const ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first),
                                  .table_bytes = TA_TABLE_BYTES};

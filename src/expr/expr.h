@@ -60,6 +60,11 @@ ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta
 /* The band node whose values `node` passes on, unless it makes them NoData; or -1. */
 int ta_expr_copied_band(const ta_expr *expr, int node);
 
+enum { TA_TIME_PARTS = 5 };
+extern const char *const ta_time_names[TA_TIME_PARTS];
+/* The first of those that the results need, or NULL. */
+const char *ta_expr_time_used(const ta_expr *expr);
+
 /* What a formula can see of a grid. A transform of all zeros is none. */
 typedef struct {
     double transform[6];
@@ -78,6 +83,7 @@ typedef struct {
     ta_storage (*file_storage)(const void *user, const ta_operation *band);
     size_t table_bytes; /* the most that the formula may keep in tables, for these types */
     bool passes_ends;   /* the bands hold the whole reach to left and right, even past the edges of a globe */
+    const double *time; /* a number for each of ta_time_names, if the formula uses any */
 } ta_expr_place;
 
 enum { TA_TABLE_BYTES = 2 << 20 }; /* four tables of doubles for 16-bit bands */

@@ -187,7 +187,8 @@ static ta_status run_out_to(evaluation *e, int margin, const int *nodes, int cou
                                  e->place->grid,
                                  e->window,
                                  e->place->file_storage ? storage_of : NULL,
-                                 .table_bytes = e->place->table_bytes};
+                                 .table_bytes = e->place->table_bytes,
+                                 .time = e->place->time};
     return ta_program_run(e->expr, nodes, count, &place, type, options, out, err);
 }
 

@@ -19,9 +19,10 @@ enum {
     TA_OP_BAND,
     TA_OP_COL, /* these two count from 0 */
     TA_OP_ROW,
-    TA_OP_GRID,   /* a number that the grid gives */
-    TA_OP_RANK,   /* how many numbers of a rising table are not above the argument */
-    TA_OP_PICK,   /* the number at that place in a table */
+    TA_OP_GRID, /* a number that the grid gives */
+    TA_OP_TIME, /* one of the scene's ta_time_names. Plans take it as a band, so that all scenes share them */
+    TA_OP_RANK, /* how many numbers of a rising table are not above the argument */
+    TA_OP_PICK, /* the number at that place in a table */
     TA_OP_FOCAL,  /* its number says which of the formula's windows */
     TA_OP_MEDIAN, /* these two take any number of arguments */
     TA_OP_MODE,

@@ -254,6 +254,27 @@ static bool find_built_in(ta_compiler *c, const ta_token *name, ta_term *out)
     return true;
 }
 
+const char *const ta_time_names[TA_TIME_PARTS] = {"date", "year", "month", "day", "doy"};
+
+static bool find_time(ta_compiler *c, ta_text_span name, ta_term *out)
+{
+    for (int part = 0; part < TA_TIME_PARTS; part++)
+        if (ta_span_is(name, ta_time_names[part])) {
+            *out = (ta_term){.node =
+                                 ta_graph_add(c->graph, (ta_operation){TA_OP_TIME, .number = part}, NULL, 0)};
+            return true;
+        }
+    return false;
+}
+
+const char *ta_expr_time_used(const ta_expr *expr)
+{
+    for (int n = 0; n < expr->graph.node_count; n++)
+        if (expr->uses[n] > 0 && expr->graph.nodes[n].is.op == TA_OP_TIME)
+            return ta_time_names[(int)expr->graph.nodes[n].is.number];
+    return NULL;
+}
+
 static ta_term refuse_unknown(ta_compiler *c, ta_text_span name, ta_text_span at)
 {
     ta_guess guess = {.misspelt = name};
@@ -309,7 +330,8 @@ ta_term ta_resolve(ta_compiler *c, const ta_token *name)
     }
     if (find_orfeo_band(c, text, at, &term) || find_index(c, full, at, &term) ||
         find_built_in(c, name, &term) ||
-        (prefix_length > 0 && !in_index && find_given(c, word, false, at, &term)))
+        (prefix_length > 0 && !in_index && find_given(c, word, false, at, &term)) ||
+        find_time(c, word, &term))
         return term;
     return refuse_unknown(c, full, at);
 }

@@ -56,3 +56,4 @@ target_sources(tilealg_objects PRIVATE
   zonal_zones.c
 )
 target_sources(tilealg_objects PRIVATE bounds.c mosaic.c)
+target_sources(tilealg_objects PRIVATE anomaly.c periods.c)

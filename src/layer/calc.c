@@ -9,6 +9,7 @@
 #include "expr/expr.h"
 #include "layer/buffer.h"
 #include "layer/coarsen.h"
+#include "layer/date.h"
 #include "layer/fills.h"
 #include "layer/meet.h"
 #include "layer/rounding.h"
@@ -119,7 +120,8 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
                            .places = ta_flow_alloc(flow, count, sizeof(int *)),
                            .table_bytes = TA_TABLE_BYTES,
                            .results = expr->results,
-                           .given = layers};
+                           .given = layers,
+                           .days = NAN};
     ta_error err;
     for (int input = 0; input < expr->input_count && ta_flow_ok(flow); input++)
         if (expr->inputs[input].used &&
@@ -190,10 +192,32 @@ static bool is_unclipped(const ta_tile *tile, ta_window window, const ta_expr *e
     return tile && tile->cols == window.cols + 2 * expr->reach;
 }
 
+static const double *time_of(const ta_calculation *calc, int scene)
+{
+    return calc->times ? calc->times[scene] : NULL;
+}
+
+static bool find_times(ta_calculation *calc, const ta_layer *stack)
+{
+    const char *name = ta_expr_time_used(calc->expr);
+    calc->times = name ? ta_flow_alloc(stack->flow, (size_t)stack->scene_count, sizeof *calc->times) : NULL;
+    for (int scene = 0; calc->times && scene < stack->scene_count; scene++) {
+        const double days = isnan(calc->days) ? ta_layer_days(stack, scene) : calc->days;
+        if (isnan(days))
+            return ta_flow_fail(
+                stack->flow, TA_ERR_MISMATCH,
+                "`%s` is no input, so it means the time of a scene, and %s is not a scene with a date", name,
+                ta_layer_origin(ta_layer_holding_scene(calc->layers[0], &(int){0})));
+        ta_time_parts(days, calc->times[scene]);
+    }
+    return ta_flow_ok(stack->flow);
+}
+
 /* Computes one row of the window again, unrounded. */
-static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, ta_window window, int row,
+static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, const ta_place *place, int row,
                           ta_error *err)
 {
+    const ta_window window = place->window;
     const int reach = calc->expr->reach, top = TA_MAX_OF(row - reach, 0),
               end = TA_MIN_OF(row + reach + 1, calc->grid.rows);
     ta_tile *part, *exact;
@@ -205,7 +229,8 @@ static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, ta_wi
                                  {window.col, row, window.cols, 1},
                                  storage_in_file,
                                  0,
-                                 is_unclipped(tile, window, calc->expr)};
+                                 is_unclipped(tile, window, calc->expr),
+                                 time_of(calc, place->scene)};
     const ta_status status = ta_expr_evaluate(
         calc->expr, calc->results, calc->output->band_count, &where, ta_cell_type_of(TA_FLOAT64),
         TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &exact, err);
@@ -232,10 +257,15 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
     }
     for (int row = window.row; tile && (row = ta_next_shown_row(output, row)) < window.row + window.rows;
          row++)
-        TA_TRY(show_row(calc, tile, window, row, err));
-    const ta_expr_place where = {
-        band_in_stack,     &(bound_tile){calc, tile},       &calc->grid, window, storage_in_file,
-        calc->table_bytes, is_unclipped(tile, window, expr)};
+        TA_TRY(show_row(calc, tile, place, row, err));
+    const ta_expr_place where = {band_in_stack,
+                                 &(bound_tile){calc, tile},
+                                 &calc->grid,
+                                 window,
+                                 storage_in_file,
+                                 calc->table_bytes,
+                                 is_unclipped(tile, window, expr),
+                                 time_of(calc, place->scene)};
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -401,7 +431,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
         calc->layers[i] = moved && moved->has_gaps ? ta_layer_with_markers(moved) : moved;
     }
     ta_layer *stack = ta_layer_stack(calc->layers, calc->count);
-    if (!stack || !ta_layer_set_grid(stack, grid))
+    if (!stack || !ta_layer_set_grid(stack, grid) || !find_times(calc, stack))
         return NULL;
     stack->extent = (ta_window){0};
     for (int i = 0; reads && i < calc->count; i++)
@@ -482,7 +512,8 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int p
                                  asked->cell,
                                  storage_in_file,
                                  calc->table_bytes,
-                                 is_unclipped(tile, asked->cell, calc->expr)};
+                                 is_unclipped(tile, asked->cell, calc->expr),
+                                 time_of(calc, place->scene)};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));

@@ -22,6 +22,8 @@ typedef struct {
     int *kept;          /* once bands are selected: the places that its input still has, ascending */
     int kept_count;
     ta_layer *const *given; /* for each of the formula's inputs; valid until its layer is made */
+    double days;            /* of its one scene, as from ta_layer_days(); NaN for those of its inputs */
+    double (*times)[TA_TIME_PARTS]; /* of each scene, if the formula uses them */
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */
@@ -60,10 +62,10 @@ void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scalin
 /*
  * ta_layer_calc_scenes(), but where the formulas only pass on narrow bands that are alike, the result has
  * their type and scaling. `reduced`, which is how a composite will store them, goes through
- * ta_choose_nodata().
+ * ta_choose_nodata(); without it, all keep `type`. `times` are as in ta_layer, and the flow must own them.
  */
-ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                                       ta_cell_type type, ta_output *reduced);
+ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, const double *times, int count,
+                                       const ta_grid_options *grid, ta_cell_type type, ta_output *reduced);
 
 /* False after failing the flow, if a scene has no date. */
 bool ta_layer_require_dates(const ta_layer *layer);

@@ -1,8 +1,9 @@
 /* Reducing a layer's scenes cell by cell. Most reducers keep a tally; the order statistics need each cell's
- * stack. */
+ * stack, and those that compare dates its history. */
 #include <string.h>
 
 #include "algebra/apply.h"
+#include "algebra/history.h"
 #include "algebra/selection.h"
 #include "algebra/tally.h"
 #include "base/memory.h"
@@ -16,12 +17,25 @@
 #include "layer/rounding.h"
 
 enum { NONE = -1 };
+/* A line's sums are too many to bring from memory for each scene, so a few rows take in several scenes. */
+enum { SCENES_IN_BATCH = 8, CELLS_IN_STRIP = 2048 };
+
+static bool is_trend(ta_reduction how)
+{
+    return how >= TA_REDUCE_SLOPE && how <= TA_REDUCE_PVALUE;
+}
+
+static bool joins_bands(ta_reduction how)
+{
+    return how == TA_REDUCE_MEDOID || how == TA_REDUCE_GEOMEDIAN;
+}
 
 /* A band of the result. Its tallies are given as places among a cell's runs. */
 typedef struct {
     ta_reducer reducer;
     int band, tally, count_tally;
     int min_count; /* below which it is NoData */
+    bool of_history;
 } result_band;
 
 typedef struct {
@@ -31,7 +45,11 @@ typedef struct {
     int (*places)[TA_TALLY_END]; /* of each input band's tallies */
     int run_count;
     bool needs_stacks, has_score;
+    int history_bands;  /* the most that a reducer takes at once; 0 if none needs a history */
+    int batch;          /* scenes that are tallied together */
     int *ranks, *dates; /* of each scene by date, and of each rank */
+    int *by_time;       /* the scenes in order of date and time */
+    double *days;       /* of each scene */
 } composite;
 
 /* Running */
@@ -48,6 +66,8 @@ typedef struct {
     ta_stack stack;
     ta_selection selection;
     bool selects; /* in the band in hand; otherwise its stacks are sorted whole */
+    ta_history history;
+    ta_run_values *centres; /* a run for each band of the history */
 } work;
 
 static ta_run_values *tallies_at(const work *w, int col, int row)
@@ -102,37 +122,51 @@ static ta_run_values *from_cell(ta_run_values *tally, int cell)
     return (ta_run_values *)(*tally + cell);
 }
 
-/* The tile lies at `at`, within the piece. */
-static void tally_band(const work *w, const ta_tile *tile, ta_window at, int band, int rank)
+typedef struct {
+    ta_tile *tile;
+    ta_window at; /* within the piece */
+    int scene;
+} scene_tile;
+
+/* Within the piece's rows from `from` to below `to`. */
+static void tally_band(const work *w, const scene_tile *scene, int band, int from, int to)
 {
     const composite *c = w->layer->state;
+    const ta_tile *tile = scene->tile;
+    const ta_window at = scene->at;
     const int chooser = TA_MAX_OF(c->places[tile->band_count - 1][TA_TALLY_MAX_AT], 0);
     ta_tally_fn *loops[TA_TALLY_END];
     int places[TA_TALLY_END], count = 0;
+    double ranks[TA_TALLY_END];
     for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
-        if ((places[count] = c->places[band][tally]) != NONE)
+        if ((places[count] = c->places[band][tally]) != NONE) {
+            ranks[count] = tally == TA_TALLY_LINE ? c->days[scene->scene] : c->ranks[scene->scene];
             loops[count++] = ta_select_tally(tally);
+        }
     const ta_loader loader = ta_loader_for(&tile->bands[band].memory, c->output->options.raw);
     ta_run_values values;
     const int left = at.col - w->piece.col, top = at.row - w->piece.row;
-    for (int row = 0; count > 0 && row < at.rows; row++)
+    for (int row = TA_MAX_OF(from - top, 0); count > 0 && row < TA_MIN_OF(to - top, at.rows); row++)
         for (int col = 0; col < at.cols;) {
             const int skipped = (left + col) % TA_RUN, length = TA_MIN_OF(TA_RUN - skipped, at.cols - col);
             ta_run_values *kept = tallies_at(w, left + col, top + row);
             ta_load(&loader, col, row, (size_t)length, values);
             drop_empty_scores(c, tile, band, col, row, (size_t)length, values);
             for (int k = 0; k < count; k++)
-                loops[k](from_cell(kept + places[k], skipped), values, rank, kept[chooser] + skipped,
+                loops[k](from_cell(kept + places[k], skipped), values, ranks[k], kept[chooser] + skipped,
                          (size_t)length);
             col += length;
         }
 }
 
 /* The last band goes first, since it may be the score that chooses the others. */
-static void tally_scene(const work *w, const ta_tile *tile, ta_window at, int scene)
+static void tally_scenes(const work *w, const scene_tile *scenes, int count)
 {
-    for (int band = ta_tile_band_count(tile) - 1; band >= 0; band--)
-        tally_band(w, tile, at, band, ((const composite *)w->layer->state)->ranks[scene]);
+    const int rows = count > 1 ? ta_div_up(CELLS_IN_STRIP, w->piece.cols) : w->piece.rows;
+    for (int row = 0; row < w->piece.rows; row += rows)
+        for (const scene_tile *scene = scenes; scene < scenes + count; scene++)
+            for (int band = ta_tile_band_count(scene->tile) - 1; band >= 0; band--)
+                tally_band(w, scene, band, row, row + rows);
 }
 
 static void read_tally(const composite *c, const result_band *r, ta_run_values *kept, size_t length,
@@ -148,6 +182,8 @@ static void read_tally(const composite *c, const result_band *r, ta_run_values *
     for (size_t i = 0;
          (reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX) && i < length; i++)
         values[i] = isnan(a[i]) ? TA_NODATA : c->dates[(int)a[i]];
+    if (is_trend(reduction))
+        ta_read_line(kept + r->tally, (ta_line_result)(reduction - TA_REDUCE_SLOPE), length, values);
 }
 
 static void load_stack(work *w, const ta_stack_loops *loops, int band, int col, int row)
@@ -166,7 +202,7 @@ static void load_stack(work *w, const ta_stack_loops *loops, int band, int col, 
 
 static void read_stack(const work *w, const ta_stack_loops *loops, ta_reducer reducer, double *values)
 {
-    const double fraction = reducer.reduction == TA_REDUCE_MEDIAN ? 0.5 : reducer.percent / 100;
+    const double fraction = reducer.reduction == TA_REDUCE_PERCENTILE ? reducer.percent / 100 : 0.5;
     if (reducer.reduction == TA_REDUCE_MODE)
         loops->mode(&w->stack, values);
     else if (w->selects)
@@ -182,11 +218,19 @@ static void choose_selection(work *w, int band)
     int quantiles = 0;
     w->selects = !c->has_score;
     for (const result_band *r = c->results; r < c->results + w->layer->band_count; r++) {
-        quantiles += r->band == band && r->tally == NONE;
+        quantiles += r->band == band && r->tally == NONE && !r->of_history;
         w->selects &= r->reducer.reduction != TA_REDUCE_MODE;
     }
     if (w->selects)
         ta_selection_begin(&w->selection, w->loaders, quantiles);
+}
+
+static ta_status store_run(work *w, int k, int col, int row, size_t length, const double *values,
+                           ta_error *err)
+{
+    ta_show_run(((const composite *)w->layer->state)->output, k, w->piece.row + row, values, length);
+    return ta_store(&w->storers[k], w->piece.col - w->window.col + col, w->piece.row - w->window.row + row,
+                    length, values, err);
 }
 
 static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int col, int row, ta_error *err)
@@ -197,7 +241,7 @@ static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int 
     bool loaded = false;
     for (int k = 0; k < w->layer->band_count; k++) {
         const result_band *r = &c->results[k];
-        if (r->band != band)
+        if (r->band != band || r->of_history)
             continue;
         if (r->tally == NONE && !loaded)
             load_stack(w, loops, band, col, row);
@@ -208,9 +252,7 @@ static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int 
             read_tally(c, r, kept, length, values);
         for (size_t i = 0; r->count_tally != NONE && i < length; i++)
             values[i] = kept[r->count_tally][i] < r->min_count ? TA_NODATA : values[i];
-        ta_show_run(c->output, k, w->piece.row + row, values, length);
-        TA_TRY(ta_store(&w->storers[k], w->piece.col - w->window.col + col,
-                        w->piece.row - w->window.row + row, length, values, err));
+        TA_TRY(store_run(w, k, col, row, length, values, err));
     }
     return TA_OK;
 }
@@ -237,28 +279,95 @@ static ta_status finish_piece(work *w, ta_tile *const *tiles, ta_error *err)
     return TA_OK;
 }
 
+/* Readies the history, and a loader for each of its runs, for `bands` of the input from `first` on. */
+static void begin_history(work *w, ta_tile *const *tiles, int first, int bands)
+{
+    const composite *c = w->layer->state;
+    ta_history *history = &w->history;
+    ta_loader *loader = w->loaders;
+    history->depth = 0;
+    history->bands = bands;
+    history->min_count = c->min_count;
+    for (const int *scene = c->by_time; scene < c->by_time + w->layer->inputs[0]->scene_count; scene++) {
+        if (!tiles[*scene])
+            continue;
+        w->scenes[history->depth] = tiles[*scene];
+        history->days[history->depth++] = c->days[*scene];
+        for (int band = first; band < first + bands; band++)
+            *loader++ = ta_loader_for(&tiles[*scene]->bands[band].memory, c->output->options.raw);
+    }
+}
+
+/* Gives result `k`, and those after it that come from the same reducer of all bands. */
+static ta_status reduce_histories(work *w, ta_tile *const *tiles, int k, ta_error *err)
+{
+    const composite *c = w->layer->state;
+    const ta_reduction how = c->results[k].reducer.reduction;
+    const ta_history_loops *loops = ta_select_history_loops();
+    ta_history_fn *reduce = how == TA_REDUCE_SEN      ? loops->sen
+                            : how == TA_REDUCE_PVALUE ? loops->pvalue
+                            : how == TA_REDUCE_MEDOID ? loops->medoid
+                                                      : loops->geomedian;
+    const int first = c->results[k].band, bands = joins_bands(how) ? c->history_bands : 1;
+    ta_history *history = &w->history;
+    begin_history(w, tiles, first, bands);
+    for (int row = 0; row < w->piece.rows; row++)
+        for (int col = 0; col < w->piece.cols; col += TA_RUN) {
+            const size_t length = history->length = ta_run_length(col, w->piece.cols);
+            for (size_t run = 0; run < (size_t)history->depth * (size_t)bands; run++) {
+                ta_load(&w->loaders[run], col, row, length, history->values[run]);
+                if (c->has_score)
+                    drop_empty_scores(c, w->scenes[run], first, col, row, length, history->values[run]);
+            }
+            reduce(history, w->centres);
+            for (int band = 0; band < bands; band++)
+                TA_TRY(store_run(w, k + band, col, row, length, w->centres[band], err));
+        }
+    return TA_OK;
+}
+
 static ta_status reduce_piece(ta_tile *const *tiles, const ta_place *place, void *user, ta_error *err)
 {
     work *w = user;
     TA_TRY(begin_piece(w, place->window, err));
     for (int scene = 0; scene < w->layer->inputs[0]->scene_count; scene++)
         if (tiles[scene])
-            tally_scene(w, tiles[scene], place->window, scene);
-    return finish_piece(w, tiles, err);
+            tally_scenes(w, &(scene_tile){tiles[scene], place->window, scene}, 1);
+    TA_TRY(finish_piece(w, tiles, err));
+    const result_band *results = ((const composite *)w->layer->state)->results;
+    for (int k = 0; k < w->layer->band_count; k++)
+        if (results[k].of_history && (!joins_bands(results[k].reducer.reduction) || results[k].band == 0))
+            TA_TRY(reduce_histories(w, tiles, k, err));
+    return TA_OK;
+}
+
+/* Reads and tallies a batch of the scenes from `*next` on, and moves that past them. */
+static ta_status fold_batch(work *w, const ta_place *place, int *next, ta_error *err)
+{
+    const ta_layer *input = w->layer->inputs[0];
+    scene_tile batch[SCENES_IN_BATCH];
+    int count = 0;
+    ta_status status = TA_OK;
+    while (status == TA_OK && count < ((const composite *)w->layer->state)->batch &&
+           *next < input->scene_count) {
+        scene_tile *scene = &batch[count++];
+        *scene = (scene_tile){NULL, ta_scene_within(input, *next, place->window), *next};
+        status = ta_layer_read(input, &(ta_place){place->task, scene->at, *next}, &scene->tile, err);
+        *next = ta_next_scene_under(input, place->window, *next + 1);
+    }
+    if (status == TA_OK)
+        tally_scenes(w, batch, count);
+    while (count > 0)
+        ta_tile_release(batch[--count].tile);
+    return status;
 }
 
 static ta_status fold_window(work *w, const ta_place *place, ta_error *err)
 {
     const ta_layer *input = w->layer->inputs[0];
     TA_TRY(begin_piece(w, place->window, err));
-    for (int scene = ta_next_scene_under(input, place->window, 0); scene < input->scene_count;
-         scene = ta_next_scene_under(input, place->window, scene + 1)) {
-        const ta_window part = ta_scene_within(input, scene, place->window);
-        ta_tile *tile;
-        TA_TRY(ta_layer_read(input, &(ta_place){place->task, part, scene}, &tile, err));
-        tally_scene(w, tile, part, scene);
-        ta_tile_release(tile);
-    }
+    for (int scene = ta_next_scene_under(input, place->window, 0); scene < input->scene_count;)
+        TA_TRY(fold_batch(w, place, &scene, err));
     return finish_piece(w, NULL, err);
 }
 
@@ -317,7 +426,8 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
 {
     TA_TRY(ta_layer_alloc_tile(layer, place->window.cols, place->window.rows, out, err));
     const ta_islands islands = ta_find_islands(layer->inputs[0], place->window);
-    const int depth = ((const composite *)layer->state)->needs_stacks ? islands.scene_count : 0;
+    const composite *c = layer->state;
+    const int depth = c->needs_stacks ? islands.scene_count : 0;
     ta_arena arena = {0};
     /* A quantile may read one level past a stack that is empty. */
     work w = {layer,
@@ -325,9 +435,14 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
               .result = *out,
               .storers = TA_ARENA_NEW(&arena, ta_storer, layer->band_count, err),
               .scenes = TA_ARENA_NEW(&arena, const ta_tile *, depth, err),
-              .loaders = TA_ARENA_NEW(&arena, ta_loader, depth, err),
+              .loaders = ta_arena_alloc(&arena, (size_t)depth * (size_t)TA_MAX_OF(c->history_bands, 1),
+                                        sizeof(ta_loader), err),
               .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
     w.selection = ta_selection_new(&arena, &w.stack, depth, err);
+    if (c->history_bands) {
+        w.history = ta_history_new(&arena, depth, c->history_bands, err);
+        w.centres = TA_ARENA_NEW(&arena, ta_run_values, c->history_bands, err);
+    }
     const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place->task, &islands, err);
     free(w.tallies);
     ta_arena_free(&arena);
@@ -344,7 +459,9 @@ static size_t trace_fold(const ta_layer *layer, ta_window window, ta_tracer *tra
             ta_layer_trace(input, (ta_footprint){ta_scene_within(input, scene, window), scene}, tracer);
         most = TA_MAX_OF(most, bytes);
     }
-    return ta_size_add(most, ta_size_mul(ta_window_cells(window), tally_bytes(layer)));
+    const size_t waiting =
+        (size_t)(((const composite *)layer->state)->batch - 1) * ta_layer_cell_bytes(input);
+    return ta_size_add(most, ta_size_mul(ta_window_cells(window), tally_bytes(layer) + waiting));
 }
 
 static size_t trace_composite(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
@@ -357,7 +474,8 @@ static size_t trace_composite(const ta_layer *layer, ta_footprint footprint, ta_
                                  : trace_fold(layer, islands.windows[i], tracer);
         most = TA_MAX_OF(most, bytes);
     }
-    return most;
+    const int bands = ((const composite *)layer->state)->history_bands;
+    return ta_size_add(most, bands ? ta_history_bytes(islands.scene_count, bands) : 0);
 }
 
 static bool skip_blank(const ta_layer *layer, ta_window window)
@@ -384,7 +502,8 @@ static int place_of(composite *c, int band, int tally)
     return tally == NONE ? NONE : c->places[band][tally];
 }
 
-static result_band plan_result(composite *c, ta_reducer reducer, int band, int score)
+/* `last` is the input's last band, which may be a score. */
+static result_band plan_result(composite *c, ta_reducer reducer, int band, int last)
 {
     static const int tallies[] = {[TA_REDUCE_MIN] = TA_TALLY_MIN,
                                   [TA_REDUCE_MAX] = TA_TALLY_MAX,
@@ -399,18 +518,43 @@ static result_band plan_result(composite *c, ta_reducer reducer, int band, int s
                                   [TA_REDUCE_BEST] = TA_TALLY_CHOSEN,
                                   [TA_REDUCE_MEDIAN] = NONE,
                                   [TA_REDUCE_PERCENTILE] = NONE,
-                                  [TA_REDUCE_MODE] = NONE};
+                                  [TA_REDUCE_MODE] = NONE,
+                                  [TA_REDUCE_SLOPE] = TA_TALLY_LINE,
+                                  [TA_REDUCE_INTERCEPT] = TA_TALLY_LINE,
+                                  [TA_REDUCE_R2] = TA_TALLY_LINE,
+                                  [TA_REDUCE_SEN] = NONE,
+                                  [TA_REDUCE_PVALUE] = NONE,
+                                  [TA_REDUCE_MEDOID] = NONE,
+                                  [TA_REDUCE_GEOMEDIAN] = NONE};
     const int tally = tallies[reducer.reduction];
+    const int joined = joins_bands(reducer.reduction) ? last + 1 : 1;
+    /* The geometric median of one band is its median. */
+    if (reducer.reduction >= TA_REDUCE_SEN && (reducer.reduction != TA_REDUCE_GEOMEDIAN || joined > 1)) {
+        c->needs_stacks = true;
+        c->history_bands = TA_MAX_OF(c->history_bands, joined);
+        return (result_band){reducer, band, NONE, NONE, c->min_count, true};
+    }
     /* A count of 0 that is also the marker must not be moved to 1. */
     const bool is_count = tally == TA_TALLY_COUNT,
                needs_count = is_count ? ta_marker_as_double(c->output->type) == 0
                                       : tally == TA_TALLY_SUM || c->min_count > 1;
     if (tally == TA_TALLY_CHOSEN)
-        place_of(c, score, TA_TALLY_MAX_AT);
+        place_of(c, last, TA_TALLY_MAX_AT);
     c->needs_stacks |= tally == NONE;
-    result_band r = {reducer, band, place_of(c, band, tally), NONE, is_count ? 1 : c->min_count};
-    r.count_tally = needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? score : band, TA_TALLY_COUNT) : NONE;
+    result_band r = {reducer, band, place_of(c, band, tally), NONE, is_count ? 1 : c->min_count, false};
+    r.count_tally = needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? last : band, TA_TALLY_COUNT) : NONE;
     return r;
+}
+
+/* As many as fit in a quarter of a thread's share of the memory. */
+static int batch_for(const composite *c, const ta_layer *input)
+{
+    bool has_line = false;
+    for (int band = 0; band < input->band_count; band++)
+        has_line |= c->places[band][TA_TALLY_LINE] != NONE;
+    const size_t share = ta_flow_memory(input->flow) / (size_t)ta_flow_threads(input->flow) / 4,
+                 tile = (size_t)input->tile_size * (size_t)input->tile_size * ta_layer_cell_bytes(input);
+    return has_line ? (int)TA_MAX_OF(1, TA_MIN_OF(share / tile, SCENES_IN_BATCH)) : 1;
 }
 
 static bool clear_places(ta_flow *flow, composite *c, int band_count)
@@ -426,11 +570,19 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
     ta_flow *flow = layer->flow;
     const composite *whole = layer->state;
     /* A score counts only where some other band has a value, so it needs them all. */
-    if (whole->has_score)
+    bool needs_all = whole->has_score;
+    for (int i = 0; i < count; i++)
+        needs_all |= joins_bands(whole->results[bands[i]].reducer.reduction);
+    if (needs_all)
         return ta_select_after_reading(layer, bands, count);
     ta_output *output = ta_output_select(flow, whole->output, bands, count);
-    composite part = {output, whole->min_count, ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
-                      .ranks = whole->ranks, .dates = whole->dates};
+    composite part = {output,
+                      whole->min_count,
+                      ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
+                      .ranks = whole->ranks,
+                      .dates = whole->dates,
+                      .by_time = whole->by_time,
+                      .days = whole->days};
     int *needed = ta_flow_alloc(flow, (size_t)count, sizeof *needed), needed_count = 0;
     if (!output || !part.results || !needed || !clear_places(flow, &part, count))
         return NULL;
@@ -444,6 +596,7 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
         part.results[i] = plan_result(&part, r->reducer, band, NONE);
     }
     ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), needed, needed_count);
+    part.batch = input ? batch_for(&part, input) : 1;
     ta_layer *step = ta_layer_new_reduction(input, layer->ops, &part, sizeof part);
     return ta_layer_as_part_of(ta_layer_storing(step, output), layer, bands, count);
 }
@@ -470,6 +623,33 @@ static bool rank_scenes(const ta_layer *input, composite *c)
     return dated;
 }
 
+static int compare_times(const void *a, const void *b, void *user)
+{
+    const double *days = user;
+    const int p = *(const int *)a, q = *(const int *)b;
+    return days[p] != days[q] ? (days[p] > days[q]) - (days[p] < days[q]) : p - q;
+}
+
+/* False after failing the flow, if a trend has no dates to go by. */
+static bool time_scenes(const ta_layer *input, composite *c, bool dated, const ta_reducer *reducers,
+                        int count)
+{
+    for (int scene = 0; scene < input->scene_count; scene++) {
+        c->days[scene] = dated ? ta_layer_days(input, scene) : scene;
+        c->by_time[scene] = scene;
+        for (int i = 0; !dated && !ta_layer_date(input, scene).year && i < count; i++)
+            if (is_trend(reducers[i].reduction))
+                return ta_flow_fail(
+                    input->flow, TA_ERR_MISMATCH,
+                    "%s needs the scenes' dates, and %s has none: put dates such as 2019-12-31 in "
+                    "the files' names, or list the scenes in a table with a column `date`",
+                    ta_reducer_name(reducers[i]).text,
+                    ta_layer_origin(ta_layer_holding_scene(input, &(int){scene})));
+    }
+    qsort_r(c->by_time, (size_t)input->scene_count, sizeof *c->by_time, compare_times, c->days);
+    return true;
+}
+
 static bool holds_whole_numbers(ta_cell_type type, int least, int most)
 {
     const double marker = ta_marker_as_double(type);
@@ -482,6 +662,8 @@ static ta_band_meaning meaning_of(const ta_layer *layer, const result_band *r)
 {
     const composite *c = layer->state;
     const ta_layer *input = layer->inputs[0];
+    if (is_trend(r->reducer.reduction))
+        return TA_MEANS_AMOUNTS;
     switch (r->reducer.reduction) {
     case TA_REDUCE_MEAN:
     case TA_REDUCE_SUM:
@@ -509,13 +691,22 @@ static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool 
     const int scenes = layer->inputs[0]->scene_count;
     const bool is_date = reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX;
     const bool blends = (reduction >= TA_REDUCE_MEAN && reduction <= TA_REDUCE_STDDEV) ||
-                        reduction == TA_REDUCE_MEDIAN || reduction == TA_REDUCE_PERCENTILE;
+                        reduction == TA_REDUCE_MEDIAN || reduction == TA_REDUCE_PERCENTILE ||
+                        reduction == TA_REDUCE_GEOMEDIAN || is_trend(reduction);
     ta_band_info blended = {.unit = from->unit};
-    ta_inherit_labels(layer->flow, &blended, from);
+    char rate[128];
+    if (is_trend(reduction) && reduction != TA_REDUCE_INTERCEPT) {
+        const bool is_rate =
+            (reduction == TA_REDUCE_SLOPE || reduction == TA_REDUCE_SEN) && from->unit && *from->unit;
+        ta_format(rate, sizeof rate, "%.100s/year", is_rate ? from->unit : "");
+        blended.unit = is_rate ? rate : NULL;
+    } else {
+        ta_inherit_labels(layer->flow, &blended, from);
+    }
     ta_band_info info = ta_band_converted(blends ? &blended : from, c->output);
     ta_forget_counts(layer->flow, &info);
     if (!(alone || reduction == TA_REDUCE_BEST) || reduction == TA_REDUCE_SUM ||
-        reduction == TA_REDUCE_STDDEV)
+        reduction == TA_REDUCE_STDDEV || is_trend(reduction))
         info.color_role = TA_COLOR_UNDEFINED;
     else
         info.color_role = from->color_role;
@@ -556,7 +747,7 @@ static int count_results(const ta_layer *input, const ta_reducer *reducers, int 
     int64_t best = 0;
     for (int i = 0; reducers && i < count; i++) {
         const ta_reducer r = reducers[i];
-        if (r.reduction < TA_REDUCE_MIN || r.reduction > TA_REDUCE_MODE ||
+        if (r.reduction < TA_REDUCE_MIN || r.reduction > TA_REDUCE_GEOMEDIAN ||
             !(r.percent >= 0 && r.percent <= 100))
             return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
                                 "reducer %d is not known, or its percent is not from 0 to 100", i),
@@ -567,6 +758,12 @@ static int count_results(const ta_layer *input, const ta_reducer *reducers, int 
         return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
                             "a composite needs a reducer, and the best pixel a band beside its score"),
                0;
+    for (int i = 0; best && i < count; i++)
+        if (joins_bands(reducers[i].reduction))
+            return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                                "%s and the best pixel are two ways to choose all bands: take one",
+                                ta_reducer_name(reducers[i]).text),
+                   0;
     *has_score = best > 0;
     const int64_t total =
         best ? best * (input->band_count - 1) + count - best : (int64_t)count * input->band_count;
@@ -599,10 +796,14 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                      ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
                      .has_score = has_score,
                      .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
-                     .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int))};
+                     .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                     .by_time = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                     .days = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(double))};
     if (!ta_flow_ok(flow) || !clear_places(flow, c, layer->band_count))
         return NULL;
     const bool dated = rank_scenes(layer, c);
+    if (!time_scenes(layer, c, dated, reducers, count))
+        return NULL;
     const int last = layer->band_count - 1;
     for (int i = 0, k = 0; i < count; i++) {
         const bool is_best = reducers[i].reduction == TA_REDUCE_BEST;
@@ -612,6 +813,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                 return NULL;
         }
     }
+    c->batch = batch_for(c, layer);
     reduced->extent = ta_grid_window(&reduced->grid);
     reduced->has_gaps = false;
     return ta_flow_ok(flow) ? ta_watch_rounding(ta_layer_storing(reduced, c->output), c->output, 0) : NULL;

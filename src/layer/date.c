@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "expr/expr.h"
 
 int ta_date_to_days(ta_date date)
 {
@@ -24,6 +25,19 @@ ta_date ta_date_from_days(int days)
     struct tm parts;
     gmtime_r(&(time_t){(time_t)days * TA_DAY_SECONDS}, &parts);
     return (ta_date){parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday};
+}
+
+int ta_day_of_year(ta_date date)
+{
+    return ta_date_to_days(date) - ta_date_to_days((ta_date){date.year, 1, 1}) + 1;
+}
+
+void ta_time_parts(double days, double *parts)
+{
+    const ta_date date = ta_date_from_days(isnan(days) ? 0 : (int)floor(days));
+    const double known[TA_TIME_PARTS] = {days, date.year, date.month, date.day, ta_day_of_year(date)};
+    for (int part = 0; part < TA_TIME_PARTS; part++)
+        parts[part] = isnan(days) ? NAN : known[part];
 }
 
 bool ta_date_is_valid(ta_date date)

@@ -17,4 +17,18 @@ enum { TA_DAY_SECONDS = 86400 };
 /* Days since 1970-01-01, with their fraction. NaN for no date. */
 double ta_days_at(ta_date date, double seconds);
 
+/* From 1. */
+int ta_day_of_year(ta_date date);
+/* What formulas see of a scene: a number for each of ta_time_names, all NaN if `days` is. */
+void ta_time_parts(double days, double *parts);
+
+/* In periods.c */
+
+bool ta_is_period(ta_period period);
+
+typedef struct {
+    int year, part; /* the part is the same for the same period of other years */
+} ta_place_in_year;
+ta_place_in_year ta_period_in_year(ta_period period, ta_date start);
+
 #endif

@@ -82,9 +82,11 @@ static bool is_coarsened(ta_layer *layer, const ta_grid *grid)
 }
 
 /* On the grid of its finest input, to which the others come by the nearest cell. */
-static ta_layer *mask_layer(const ta_expr *keeps, ta_layer *const *layers, const ta_grid *output)
+static ta_layer *mask_layer(const ta_expr *keeps, ta_layer *const *layers, double days, const ta_grid *output)
 {
     ta_calculation *calc = ta_calculation_new(keeps, layers);
+    if (calc)
+        calc->days = days;
     const ta_layer *finest = NULL;
     double most = 0;
     for (int i = 0; calc && i < calc->count; i++) {
@@ -155,7 +157,7 @@ static ta_calculation *with_masks_first(const ta_calculation *calc, const ta_mas
     ta_layer **layers = ta_flow_alloc(flow, (size_t)found->rest->input_count, sizeof(ta_layer *));
     for (int mask = 0; sources && mask < found->mask_count; mask++)
         if (found->masks[mask].keeps)
-            masks[mask] = mask_layer(found->masks[mask].keeps, sources, grid);
+            masks[mask] = mask_layer(found->masks[mask].keeps, sources, calc->days, grid);
     for (int i = 0; sources && ta_flow_ok(flow) && i < found->rest->input_count; i++) {
         const ta_masked_input *input = &found->inputs[i];
         layers[i] = input->input < 0 ? NULL : sources[input->input];
@@ -247,7 +249,9 @@ bool ta_prepare_resampling(ta_calculation *calc, const ta_grid *grid, const ta_g
         const ta_calculation *masked =
             found->rest && takes_several ? with_masks_first(calc, found, grid, &options) : NULL;
         const size_t table_bytes = calc->table_bytes;
+        const double days = calc->days;
         *calc = masked ? *masked : *calc;
+        calc->days = days;
         calc->table_bytes = table_bytes;
     }
     if (ta_flow_ok(flow) && ta_blends(options.resampling))

@@ -17,7 +17,14 @@ static const char *const names[] = {[TA_REDUCE_MIN] = "min",
                                     [TA_REDUCE_DATE_OF_MAX] = "date_of_max",
                                     [TA_REDUCE_BEST] = "best",
                                     [TA_REDUCE_MEDIAN] = "median",
-                                    [TA_REDUCE_MODE] = "mode"};
+                                    [TA_REDUCE_MODE] = "mode",
+                                    [TA_REDUCE_SLOPE] = "slope",
+                                    [TA_REDUCE_INTERCEPT] = "intercept",
+                                    [TA_REDUCE_R2] = "r2",
+                                    [TA_REDUCE_SEN] = "sen",
+                                    [TA_REDUCE_PVALUE] = "pvalue",
+                                    [TA_REDUCE_MEDOID] = "medoid",
+                                    [TA_REDUCE_GEOMEDIAN] = "geomedian"};
 
 ta_status ta_reducer_parse(const char *name, ta_reducer *out, ta_error *err)
 {
@@ -38,7 +45,8 @@ ta_status ta_reducer_parse(const char *name, ta_reducer *out, ta_error *err)
     return TA_FAIL(
         err, TA_ERR_FORMAT,
         "\"%s\" is not a reducer: there are min, max, mean, sum, stddev, count, median, p0 to p100, "
-        "first, last, mode, date_of_min and date_of_max",
+        "first, last, mode, date_of_min, date_of_max, slope, intercept, r2, sen, pvalue, medoid and "
+        "geomedian",
         name);
 }
 

@@ -45,8 +45,9 @@ ta_layer *ta_layer_with_time(ta_layer *layer, double seconds)
     ta_flow *flow = ta_layers_flow(&layer, 1);
     if (flow && !(seconds >= 0 && seconds < TA_DAY_SECONDS + 1))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%g seconds is not a time of day", seconds);
-    ta_layer *timed =
-        flow && ta_layer_require_dates(layer) ? ta_layer_with_tile_size(layer, ta_layer_tile_size(layer)) : NULL;
+    ta_layer *timed = flow && ta_layer_require_dates(layer)
+                          ? ta_layer_with_tile_size(layer, ta_layer_tile_size(layer))
+                          : NULL;
     double *times = timed ? ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof *times) : NULL;
     if (!times)
         return NULL;
@@ -137,12 +138,6 @@ ta_layer *ta_layer_filter_dates(ta_layer *layer, ta_date first, ta_date last)
     return kept ? ta_layer_select_scenes(layer, kept, count) : NULL;
 }
 
-static ta_date start_of(ta_date date, ta_period period)
-{
-    return (ta_date){date.year, period == TA_PERIOD_YEAR ? 1 : date.month,
-                     period == TA_PERIOD_DAY ? date.day : 1};
-}
-
 static int compare_dated(const void *a, const void *b)
 {
     const ta_dated_scene *p = a, *q = b;
@@ -153,7 +148,8 @@ ta_dated_scene *ta_scenes_by_date(const ta_layer *layer, ta_period period)
 {
     ta_dated_scene *sorted = ta_flow_alloc(layer->flow, (size_t)layer->scene_count, sizeof *sorted);
     for (int scene = 0; sorted && scene < layer->scene_count; scene++)
-        sorted[scene] = (ta_dated_scene){ta_date_to_days(start_of(layer->dates[scene], period)), scene};
+        sorted[scene] =
+            (ta_dated_scene){ta_date_to_days(ta_period_start(period, layer->dates[scene])), scene};
     if (sorted)
         qsort(sorted, (size_t)layer->scene_count, sizeof *sorted, compare_dated);
     return sorted;
@@ -162,7 +158,7 @@ ta_dated_scene *ta_scenes_by_date(const ta_layer *layer, ta_period period)
 const ta_periods *ta_layer_group_by_period(ta_layer *layer, ta_period period)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    if (flow && (period < TA_PERIOD_DAY || period > TA_PERIOD_YEAR))
+    if (flow && !ta_is_period(period))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%d is not a period", (int)period);
     if (!flow || !ta_layer_require_dates(layer))
         return NULL;
@@ -300,8 +296,8 @@ static size_t table_bytes_of_each(ta_flow *flow, const ta_scene_formula *scenes,
     return (size_t)TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / distinct);
 }
 
-static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                             ta_cell_type type, ta_output *reduced)
+ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, const double *times, int count,
+                                       const ta_grid_options *grid, ta_cell_type type, ta_output *reduced)
 {
     ta_calculation *first = scenes && count > 0 ? ta_calculation_new(scenes->expr, scenes->layers) : NULL;
     if (!first)
@@ -338,11 +334,14 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
     int changed = 0, outside = 0;
     for (int i = 0; i < count; i++) {
         calcs[i]->table_bytes = table_bytes;
+        calcs[i]->days = ta_days_at(scenes[i].date, times ? times[i] : 0);
         ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, &storing, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
         if (!layer || (!reduced && !ta_watch_rounding(layer, calcs[i]->output, calcs[i]->expr->reach)))
             return NULL;
         layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;
+        if (layers[i] && scenes[i].date.year && times)
+            layers[i]->times = &times[i];
         outside += ta_window_is_empty(layer->extent);
         changed += calcs[i]->resamples && !ta_window_is_empty(layer->extent);
     }
@@ -359,11 +358,5 @@ static ta_layer *calc_scenes(const ta_scene_formula *scenes, int count, const ta
 ta_layer *ta_layer_calc_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
                                ta_cell_type type)
 {
-    return calc_scenes(scenes, count, grid, type, NULL);
-}
-
-ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, int count, const ta_grid_options *grid,
-                                       ta_cell_type type, ta_output *reduced)
-{
-    return calc_scenes(scenes, count, grid, type, reduced);
+    return ta_layer_calc_or_copy_scenes(scenes, NULL, count, grid, type, NULL);
 }

@@ -20,6 +20,10 @@ static ta_program_input describe_input(const ta_expr *expr, int n, const ta_expr
     const ta_node *node = &expr->graph.nodes[n];
     if (node->is.op == TA_OP_GRID)
         return (ta_program_input){n, true, .number = grid_number(place->grid, (int)node->is.number)};
+    if (node->is.op == TA_OP_TIME) {
+        const ta_cell_type type = ta_cell_type_of(TA_FLOAT64);
+        return (ta_program_input){n, .type = type, .scaling = {1, 0}, .file_storage = type.storage};
+    }
     const ta_band_memory *band = place->band(place->user, &node->is);
     if (!band)
         return (ta_program_input){n, true, .number = TA_NODATA};
@@ -67,7 +71,7 @@ static bool suits(const ta_program *program, const ta_expr *expr, const int *nod
 static bool is_input(const ta_graph *graph, int node)
 {
     const int op = graph->nodes[node].is.op;
-    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_GRID;
+    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_TIME || op == TA_OP_GRID;
 }
 
 /* `uses` starts zeroed, and ends with each input's position. */

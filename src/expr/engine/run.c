@@ -158,8 +158,12 @@ static ta_status bind_bands(tile_job *job, const ta_expr_place *place, const ta_
     for (int k = 0; k < program->input_count; k++) {
         if (program->inputs[k].is_constant)
             continue;
+        const ta_operation *is = &job->expr->graph.nodes[program->inputs[k].node].is;
+        /* With strides of 0, every cell is the one number. */
         ta_band_memory memory =
-            *place->band(place->user, &job->expr->graph.nodes[program->inputs[k].node].is);
+            is->op == TA_OP_TIME
+                ? (ta_band_memory){program->inputs[k].type, .cells = &place->time[(int)is->number]}
+                : *place->band(place->user, is);
         memory.scaling = program->inputs[k].scaling;
         const bool may_be_result =
             (uintptr_t)memory.cells >= first_result && (uintptr_t)memory.cells <= last_result;
