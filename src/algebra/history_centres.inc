@@ -83,15 +83,15 @@ KERNEL VECTOR TA_PATH(step)(const BLOCK *b, int bands, const VECTOR *restrict at
 
 /*
  * Steps from the mean until they are a tiny part of the mean distance. Each pair of steps is extrapolated, by
- * Anderson's method, and taken back if the distances then grow. `points` has room for POINTS_HELD.
+ * Anderson's method, no farther than has gone well, and taken back if the distances then grow. `points` has room for POINTS_HELD.
  */
 KERNEL void TA_PATH(find_centre)(const BLOCK *b, int bands, VECTOR *points, ta_run_values *results,
                                  size_t first)
 {
     enum { MOST_STEPS = 1000 };
-    const double tolerance = 1e-8;
+    const double tolerance = 1e-9;
     VECTOR *at = points, *to = at + bands, *nearest = to + bands, *last_to = nearest + bands,
-           *last_step = last_to + bands, last_total = ALL(INFINITY);
+           *last_step = last_to + bands, last_total = ALL(INFINITY), farthest = ALL(16);
     for (int band = 0; band < bands; band++) {
         VECTOR sum = {0};
         for (const VECTOR *value = b->values + band; value < b->values + (ptrdiff_t)b->depth * bands;
@@ -113,8 +113,11 @@ KERNEL void TA_PATH(find_centre)(const BLOCK *b, int bands, VECTOR *points, ta_r
             change += difference * difference;
             last_step[band] = own;
         }
-        const VECTOR reach = WHERE(has_last & (BITS)(change > 0), along / change),
-                     small = tolerance * total / b->count;
+        VECTOR reach = WHERE(has_last & (BITS)(change > 0), along / change);
+        const BITS is_held = (BITS)(reach * reach > farthest * farthest);
+        reach = CHOOSE(is_held, -farthest, reach);
+        farthest = CHOOSE(goes_back, farthest / 8 + 1, CHOOSE(is_held, farthest * 2, farthest));
+        const VECTOR small = tolerance * total / b->count;
         for (int band = 0; band < bands; band++) {
             at[band] = CHOOSE(keeps, to[band] - reach * (to[band] - last_to[band]), last_to[band]);
             last_to[band] = CHOOSE(keeps, to[band], last_to[band]);
