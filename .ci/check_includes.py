@@ -40,7 +40,7 @@ PUBLIC = {
     "algebra": "arity combine focal formula local resampling statistics",
     "expr": "expr",
     "flow": "cluster dataflow flow outputs",
-    "layer": "calc composite date grid layer reader regrid render terrain zonal",
+    "layer": "calc composite date grid layer reader regrid render terrain time_series zonal",
     "io": "remote",
     "raster": "raster",
     "crs": "crs",

@@ -10,6 +10,9 @@
 
 TA_BEGIN_DECLS
 
+/** The metadata item that dates a file, as "2019-12-01". */
+#define TA_DATE_ITEM "TILEALG_DATE"
+
 /* Reading */
 
 typedef struct ta_geotiff_read_options {
@@ -97,6 +100,14 @@ typedef struct ta_geotiff_write_options {
  * any thread count.
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
+
+/**
+ * The same with a file for each scene, at as many different `paths`. Each records its scene's date as
+ * TA_DATE_ITEM. They are written in one pass, so what the scenes share is read once. Only where they would
+ * take more than a third of the process's limit on open files are there several.
+ */
+TA_API void ta_geotiff_write_scenes(ta_layer *layer, const char *const *paths,
+                                    const ta_geotiff_write_options *options);
 
 /**
  * Fails with TA_ERR_UNSUPPORTED for a CRS that GDAL would not read back from a GeoTIFF, as ta_geotiff_write()

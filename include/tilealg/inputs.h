@@ -5,6 +5,7 @@
 #ifndef TILEALG_INPUTS_H
 #define TILEALG_INPUTS_H
 
+#include <tilealg/geotiff.h>
 #include <tilealg/scene.h>
 
 TA_BEGIN_DECLS
@@ -52,9 +53,6 @@ typedef struct ta_input_options {
     int override_count;
 } ta_input_options;
 
-/** The metadata item that dates a file, as "2019-12-01". */
-#define TA_DATE_ITEM "TILEALG_DATE"
-
 /** One that is open. The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_named_input {
     const char *name, *source; /* a URL as it is shown, with no secrets */
@@ -97,12 +95,14 @@ TA_API const ta_expr_definition *ta_inputs_definition(const ta_inputs *inputs, i
 /** The band, from 0, for text as in ":BAND". If there is none, -1 after failing the flow. */
 TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
 
-/** An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values. */
+/** An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values.
+ */
 typedef struct ta_axis {
     const char *name; /* "time", or as in the file */
     int count;
-    const char *const *values; /* in the bands' order. Times are as "2019-12-31 06:00:00", or at midnight the date */
-    const char *problem;       /* why the times are left as the file's numbers, or NULL */
+    const char *const
+        *values; /* in the bands' order. Times are as "2019-12-31 06:00:00", or at midnight the date */
+    const char *problem; /* why the times are left as the file's numbers, or NULL */
 } ta_axis;
 
 /** From the bands' items: any time axis, the others, and then NULL. The flow owns them. NULL on failure. */

@@ -28,6 +28,7 @@
 #include <tilealg/status.h>
 #include <tilealg/terrain.h>
 #include <tilealg/tile.h>
+#include <tilealg/time_series.h>
 #include <tilealg/vector.h>
 #include <tilealg/zonal.h>
 

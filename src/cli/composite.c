@@ -1,7 +1,6 @@
 /* tilealg composite */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
@@ -140,23 +139,10 @@ static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_
     return strstr(path, "{date}") ? dated_path(job, path, start, period) : path;
 }
 
-/* On a second run, a glob may well match the first one's result. */
-static void warn_of_own_output(kit_job *job, const char *path, const cli_inputs *inputs)
-{
-    struct stat output, input;
-    for (int i = 0; path && i < inputs->count && stat(path, &output) == 0; i++)
-        if (inputs->items[i].layer && inputs->items[i].path && stat(inputs->items[i].path, &input) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            kit_warn(job,
-                     "%s is the output, and also counts as one of the scenes: give it a name that the globs "
-                     "don't match",
-                     inputs->items[i].path);
-}
-
 static void write_scenes(kit_job *job, const cli_output *output, ta_layer *composite,
                          const cli_inputs *inputs)
 {
-    warn_of_own_output(job, output->file.path, inputs);
+    cli_warn_of_own_output(job, output->file.path, inputs);
     cli_write(job, output, composite, inputs, job->operands[0]);
 }
 

@@ -4,6 +4,7 @@
 #include "cmdkit/program.h"
 
 extern const kit_command cli_calc, cli_composite, cli_index, cli_info, cli_interpolate, cli_render;
+extern const kit_command cli_series;
 extern const kit_command cli_focal, cli_scenes, cli_terrain, cli_zonal;
 
 /*
@@ -22,9 +23,9 @@ static void keep_freed_tiles(void)
 
 int main(int argc, char **argv)
 {
-    static const kit_command *const commands[] = {&cli_info,   &cli_calc,        &cli_index,   &cli_composite,
-                                                  &cli_scenes, &cli_focal,       &cli_terrain, &cli_zonal,
-                                                  &cli_render, &cli_interpolate, NULL};
+    static const kit_command *const commands[] = {&cli_info,   &cli_calc,   &cli_index,       &cli_composite,
+                                                  &cli_series, &cli_scenes, &cli_focal,       &cli_terrain,
+                                                  &cli_zonal,  &cli_render, &cli_interpolate, NULL};
     static const kit_program program = {"tilealg", "raster algebra on GeoTIFF files",
                                         "tilealg computes on GeoTIFF rasters tile by tile, on every core and "
                                         "in bounded memory. Integers never "

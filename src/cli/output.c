@@ -113,7 +113,7 @@ static ta_geotiff_write_options read_format(kit_job *job)
 
 cli_output cli_wanted_output(kit_job *job, ta_storage storage)
 {
-    cli_output output = {kit_output_file(job), kit_given(job, &options[DRY_RUN]),
+    cli_output output = {kit_output_file(job), .dry_run = kit_given(job, &options[DRY_RUN]),
                          .type = read_type(job, storage)};
     output.storing = read_storing(job, output.type.storage);
     output.format = read_format(job);
@@ -170,6 +170,15 @@ static void record(kit_job *job, const cli_inputs *inputs, const char *formula, 
     format->metadata_count = count;
 }
 
+static const char *files_text(kit_job *job, const cli_output *output, const ta_layer *layer)
+{
+    const char *const *paths = output->scene_paths;
+    const int count = ta_layer_scene_count(layer);
+    if (!paths || count == 1)
+        return paths ? paths[0] : output->file.path;
+    return kit_format(job, "%d files, from %s to %s", count, paths[0], paths[count - 1]);
+}
+
 static bool describe_job(kit_job *job, const cli_output *output, const ta_layer *layer,
                          const cli_inputs *inputs, const char *formula)
 {
@@ -184,10 +193,10 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
                                      ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
     if (formula)
         cli_print_field(job, "Formula", formula);
-    cli_print_field(job, "Output",
-                    kit_format(job, "%s, %s%s", output->file.path ? output->file.path : "a GeoTIFF",
-                               codec_at(output->format.codec),
-                               output->format.cog ? ", cloud-optimised" : ""));
+    cli_print_field(
+        job, "Output",
+        kit_format(job, "%s, %s%s", output->file.path ? files_text(job, output, layer) : "a GeoTIFF",
+                   codec_at(output->format.codec), output->format.cog ? ", cloud-optimised" : ""));
     cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
     for (int band = 0; band < ta_layer_band_count(layer); band++)
         cli_print_band(job, band + 1, written_band(job, layer, band));
@@ -216,9 +225,12 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     if (!kit_ok(job))
         return false;
     ta_geotiff_write_options format = output->format;
-    record(job, inputs, formula, cli_date_of_result(layer, inputs), &format);
+    record(job, inputs, formula, output->scene_paths ? (ta_date){0} : cli_date_of_result(layer, inputs),
+           &format);
     /* This only builds, so a dry run meets the writer's refusals too. */
-    if (output->file.path)
+    if (output->scene_paths)
+        ta_geotiff_write_scenes(layer, output->scene_paths, &format);
+    else if (output->file.path)
         ta_geotiff_write(layer, output->file.path, &format);
     if (output->dry_run)
         return describe_job(job, output, layer, inputs, formula);
@@ -227,7 +239,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
         return false;
     }
     const ta_grid *grid = ta_layer_grid(layer);
-    kit_summarise(job, output->file.path,
+    kit_summarise(job, files_text(job, output, layer),
                   kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
                              kit_plural(job, ta_layer_band_count(layer), "band"),
                              cli_band_text(job, written_band(job, layer, 0))),

@@ -14,6 +14,7 @@ extern const kit_group cli_output_options;
 
 typedef struct {
     kit_file file;
+    const char *const *scene_paths; /* or NULL: a file for each scene, which `file` then only describes */
     bool dry_run;
     /* For the layer's last step. Its counts make the summary. */
     ta_cell_type type;

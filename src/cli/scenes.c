@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <tilealg/remote.h>
 #include <tilealg/stac.h>
@@ -54,9 +55,10 @@ static ta_date read_limit(kit_job *job, const kit_option *option)
     const char *text = kit_value(job, option);
     ta_date date = ta_date_in_path(text);
     /* Climate records start before the years that are sought in names. */
-    if (text && !date.year && strlen(text) == strlen("1961-01-01") && strspn(text, "0123456789-") == strlen(text) &&
-        text[4] == '-' && text[7] == '-')
-        date = (ta_date){(int)strtol(text, NULL, 10), (int)strtol(text + 5, NULL, 10), (int)strtol(text + 8, NULL, 10)};
+    if (text && !date.year && strlen(text) == strlen("1961-01-01") &&
+        strspn(text, "0123456789-") == strlen(text) && text[4] == '-' && text[7] == '-')
+        date = (ta_date){(int)strtol(text, NULL, 10), (int)strtol(text + 5, NULL, 10),
+                         (int)strtol(text + 8, NULL, 10)};
     /* A month would be read as its first day. */
     if (text && (!ta_date_is_valid(date) || strlen(text) > sizeof "2019-12-31" - 1 || !names_a_day(text)))
         kit_wrong(job, "--%s takes a date such as 2019-12-31, not \"%s\"", option->name, text);
@@ -66,6 +68,18 @@ static ta_date read_limit(kit_job *job, const kit_option *option)
 cli_dates cli_wanted_dates(kit_job *job)
 {
     return (cli_dates){read_limit(job, &options[FROM]), read_limit(job, &options[TO])};
+}
+
+void cli_warn_of_own_output(kit_job *job, const char *path, const cli_inputs *inputs)
+{
+    struct stat output, input;
+    for (int i = 0; path && i < inputs->count && stat(path, &output) == 0; i++)
+        if (inputs->items[i].layer && inputs->items[i].path && stat(inputs->items[i].path, &input) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            kit_warn(job,
+                     "%s is the output, and also counts as one of the scenes: give it a name that the globs "
+                     "don't match",
+                     inputs->items[i].path);
 }
 
 static void add_globs(kit_job *job, ta_scene_list *list, int first)
@@ -183,7 +197,7 @@ static ta_series_options wanted_scenes(kit_job *job, const ta_grid_options *grid
                                .grid = grid,
                                .skip_unreadable = kit_given(job, &options[SKIP]),
                                .where = kit_value(job, &options[WHERE]),
- .bands_as_scenes = kit_given(job, &options[BANDS])};
+                               .bands_as_scenes = kit_given(job, &options[BANDS])};
 }
 
 const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid)
@@ -292,7 +306,8 @@ const char **cli_times_of_day(kit_job *job, const ta_series *series)
         const ta_series_scene *scene = ta_series_at(series, i);
         const int second = scene->second, minute = second < 86400 ? second / 60 : 24 * 60 - 1;
         times[scene->by_day] =
-            second < 0 ? "" : kit_format(job, "%02d:%02d:%02d", minute / 60, minute % 60, second - 60 * minute);
+            second < 0 ? ""
+                       : kit_format(job, "%02d:%02d:%02d", minute / 60, minute % 60, second - 60 * minute);
         dates[scene->by_day] = scene->date;
     }
     for (int i = 1; i < count && times[i]; i++)

@@ -13,6 +13,9 @@ extern const kit_group cli_series_options;
 /* Whether --scenes or --stac is given. */
 bool cli_lists_scenes(const kit_job *job);
 
+/* On a second run, a glob may well match the first one's result. `path` may be NULL. */
+void cli_warn_of_own_output(kit_job *job, const char *path, const cli_inputs *inputs);
+
 /* In scene_table.c. `path` may be a URL, and `formulas` is as in ta_scene_table. */
 void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path, const char *formulas);
 typedef struct {
@@ -41,7 +44,8 @@ const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_g
 /* The scenes of all the operands, for no formula. */
 const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid);
 
-/* "06:00:00" or "" for each scene of ta_series_by_day(), for a column `time`. NULL unless two share a date. */
+/* "06:00:00" or "" for each scene of ta_series_by_day(), for a column `time`. NULL unless two share a date.
+ */
 const char **cli_times_of_day(kit_job *job, const ta_series *series);
 
 /* The inputs that are used in the scenes from `first` to before `end`, with their dates, to be recorded. Zero

@@ -3,3 +3,4 @@ target_sources(tilealg_objects PRIVATE cog.c container.c decode.c directory.c en
 target_sources(tilealg_objects PRIVATE geokeys.c geokeys_crs.c geokeys_parameters.c)
 target_sources(tilealg_objects PRIVATE stale.c)
 target_sources(tilealg_objects PRIVATE aux_labels.c rpc.c vat.c)
+target_sources(tilealg_objects PRIVATE write_scenes.c)

@@ -120,7 +120,7 @@ typedef struct {
 
 static ta_status hand_over(const maker *who, tile_id id, bool is_piece, ta_bytes value, ta_error *err)
 {
-    const ta_record_key key = {id.level, is_piece, index_of(who->writer, id)};
+    const ta_record_key key = {who->writer->file, id.level, is_piece, index_of(who->writer, id)};
     return who->task ? ta_emit(who->task, (ta_bytes){&key, sizeof key}, value, err)
                      : ta_pyramid_store(who->writer, key, value, err);
 }

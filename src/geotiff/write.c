@@ -47,6 +47,14 @@ static ta_status emit_plane(ta_writer *writer, const ta_place *place, int plane,
     return status;
 }
 
+ta_status ta_emit_bands(ta_writer *writer, const ta_place *place, int first, int count, const ta_tile *tile,
+                        int first_in_tile, ta_error *err)
+{
+    for (int band = 0; band < count; band += writer->encoding.bands)
+        TA_TRY(emit_plane(writer, place, first + band, tile, first_in_tile + band, err));
+    return TA_OK;
+}
+
 static ta_status visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
     ta_writer *writer = user;
@@ -55,9 +63,8 @@ static ta_status visit(const ta_tile *tile, const ta_place *place, int part, voi
     ta_tile *empty = NULL;
     if (!tile && !ta_encoding_omits_nodata(&writer->encoding))
         TA_TRY(ta_layer_empty_tile(layer, place->window.cols, place->window.rows, &empty, err));
-    ta_status status = TA_OK;
-    for (int band = 0; status == TA_OK && band < layer->band_count; band += writer->encoding.bands)
-        status = emit_plane(writer, place, first + band, tile ? tile : empty, band, err);
+    const ta_status status =
+        ta_emit_bands(writer, place, first, layer->band_count, tile ? tile : empty, 0, err);
     ta_tile_release(empty);
     return status;
 }
@@ -190,6 +197,9 @@ static ta_status commit(void *user, ta_error *err)
     return status;
 }
 
+const ta_sink ta_writer_sink = {sizeof(ta_sink),  .open = open_sink,  .write = store,
+                                .commit = commit, .discard = release, .kind = TA_SINK_OUTPUT};
+
 /* Building */
 
 static ta_cell_type stored_type(const ta_layer *layer)
@@ -304,7 +314,7 @@ static int group_size(const ta_writer *writer)
     return writer->planes > 1 ? TA_MIN_OF(size, MOST_BANDS) : writer->layer->band_count;
 }
 
-static int levels_within(const ta_writer *writer, int side)
+int ta_levels_within(const ta_writer *writer, int side)
 {
     int count = 1;
     while (count < writer->level_count && side % (TA_OUTPUT_TILE << count) == 0)
@@ -313,7 +323,7 @@ static int levels_within(const ta_writer *writer, int side)
 }
 
 /* The encoder, a plane whose type changes or that is halved, and two windows' records on their way. */
-static size_t task_bytes(const ta_writer *writer, int side)
+size_t ta_writer_task_bytes(const ta_writer *writer, int side, int bands)
 {
     const ta_layer *layer = writer->layer;
     const ta_encoding *encoding = &writer->encoding;
@@ -326,40 +336,42 @@ static size_t task_bytes(const ta_writer *writer, int side)
     for (int band = 0; band < layer->band_count; band++)
         converts |= !ta_cell_type_equal(layer->bands[band].type, encoding->type);
     return ta_size_add(ta_encoder_bytes(encoding) + (converts ? plane : 0) + overviews,
-                       ta_size_mul(2 * records, (size_t)(writer->groups[0]->band_count / encoding->bands)));
+                       ta_size_mul(2 * records, (size_t)(bands / encoding->bands)));
+}
+
+ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
+{
+    if (!layer || !ta_flow_ok(layer->flow) || !ta_layer_require_one_scene(layer, "write"))
+        return NULL;
+    ta_flow *flow = layer->flow;
+    if (!path)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the path to write is NULL");
+    ta_writer *writer = ta_flow_alloc(flow, 1, sizeof *writer);
+    if (!writer || !(writer->path = ta_flow_copy_text(flow, path)))
+        return NULL;
+    writer->layer = layer;
+    ta_error err;
+    return ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err) ? writer : NULL;
 }
 
 void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
 {
-    if (!layer || !ta_flow_ok(layer->flow) || !ta_layer_require_one_scene(layer, "write"))
-        return;
-    ta_flow *flow = layer->flow;
-    if (!path) {
-        ta_flow_fail(flow, TA_ERR_ARGUMENT, "the path to write is NULL");
-        return;
-    }
-    ta_writer *writer = ta_flow_alloc(flow, 1, sizeof *writer);
-    if (!writer || !(writer->path = ta_flow_copy_text(flow, path)))
-        return;
-    writer->layer = layer;
-    ta_error err;
-    if (!ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err))
+    ta_writer *writer = ta_writer_new(layer, path, options);
+    if (!writer)
         return;
     int group_count;
     if (!(writer->groups = ta_layer_band_groups(layer, group_size(writer), &group_count)))
         return;
     const int side = window_side(writer);
-    writer->worker_levels = levels_within(writer, side);
+    writer->worker_levels = ta_levels_within(writer, side);
     const ta_traversal traversal = {.tile_size = side,
-                                    .task_bytes = task_bytes(writer, side),
+                                    .task_bytes =
+                                        ta_writer_task_bytes(writer, side, writer->groups[0]->band_count),
                                     .sink_bytes = ta_pyramid_sink_bytes(writer),
                                     .skips_blanks = ta_encoding_omits_nodata(&writer->encoding),
                                     .visit = visit,
                                     .user = writer,
                                     .parts = writer->groups,
                                     .part_count = group_count};
-    ta_write(ta_layer_traverse(layer, &traversal),
-             TA_OPTIONS(ta_sink, .open = open_sink, .write = store, .commit = commit, .discard = release,
-                        .kind = TA_SINK_OUTPUT),
-             writer);
+    ta_write(ta_layer_traverse(layer, &traversal), &ta_writer_sink, writer);
 }

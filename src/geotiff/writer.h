@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const ta_layer *layer;
     const char *path;
+    int file;                         /* its number among those that one sink writes */
     ta_geotiff_write_options options; /* without the metadata */
     const char *metadata;             /* the tag's text, or NULL */
     const char *aux_xml;              /* that sidecar's, or NULL */
@@ -48,7 +49,7 @@ typedef struct {
 } ta_writer;
 
 typedef struct {
-    int32_t level, is_piece;
+    int32_t file, level, is_piece;
     uint32_t index; /* of the tile in its level, as TIFF counts: plane by plane, then row by row */
 } ta_record_key;
 
@@ -63,6 +64,19 @@ static inline size_t ta_piece_bytes(const ta_writer *writer)
     return (size_t)TA_PIECE * TA_PIECE * (size_t)writer->encoding.bands *
            ta_storage_size(writer->encoding.type.storage);
 }
+
+/* write.c */
+
+/* A writer with its file planned, but no `groups` or `worker_levels`. NULL after failing the flow. */
+ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
+/* Emits the records of `count` of its bands from `first` on, which `tile` has from `first_in_tile` on. */
+ta_status ta_emit_bands(ta_writer *writer, const ta_place *place, int first, int count, const ta_tile *tile,
+                        int first_in_tile, ta_error *err);
+/* For windows of that side, with the records of so many bands. */
+size_t ta_writer_task_bytes(const ta_writer *writer, int side, int bands);
+int ta_levels_within(const ta_writer *writer, int side);
+/* Its `user` is a writer. */
+extern const ta_sink ta_writer_sink;
 
 /* pyramid.c */
 

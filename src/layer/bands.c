@@ -54,6 +54,8 @@ static void add_work(const ta_layer *layer, work *sum)
 
 ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count)
 {
+    const bool chooses = layer->ops->group_size != NULL;
+    size = chooses ? layer->ops->group_size(layer, size) : size;
     const int wanted = ta_div_up(layer->band_count, size);
     ta_layer **groups = ta_flow_alloc(layer->flow, (size_t)wanted, sizeof(ta_layer *));
     int *bands = ta_flow_alloc(layer->flow, (size_t)size, sizeof *bands);
@@ -68,6 +70,8 @@ ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count)
             bands[i] = group * size + i;
         if (!(groups[group] = ta_layer_select_bands(layer, bands, length)))
             return NULL;
+        if (chooses)
+            continue;
         add_work(groups[group], &parts);
         /* That leaves room for a mask that all share, but never for reading everything twice. */
         repeats = parts.bytes_read > 1.5 * whole.bytes_read || parts.once_only > whole.once_only;

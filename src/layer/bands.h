@@ -21,8 +21,12 @@ ta_select_bands_fn ta_select_after_reading;
 
 /*
  * Splits a layer into runs of `size` bands, in a list that the flow owns. If they would repeat much of each
- * other's reading, or a step that counts its cells or cannot select bands, the layer is the only group.
+ * other's reading, or a step that counts its cells or cannot select bands, the layer is the only group. A
+ * step with a `group_size` chooses for itself.
  */
 ta_layer **ta_layer_band_groups(ta_layer *layer, int size, int *count);
+
+/* ta_layer_scenes_as_bands() of some scenes. Its groups have whole scenes. */
+ta_layer *ta_scene_range_as_bands(ta_layer *layer, int first, int scene_count);
 
 #endif

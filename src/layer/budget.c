@@ -136,7 +136,7 @@ static void keep_most(size_t *most, size_t value)
 static ta_status measure_stretch(const ta_route *route, uint64_t first, int length, int threads, needs *all,
                                  ta_error *err)
 {
-    stretch s = {{note_block}, .err = err};
+    stretch s = {{.block = note_block}, .err = err};
     for (; s.stop < length && s.reads < MOST_READS && s.status == TA_OK; s.stop++) {
         s.fetched = 0;
         keep_most(&all->task, ta_trace_stop(route, first + (uint64_t)s.stop, &s.tracer));

@@ -9,6 +9,7 @@
 #include <tilealg/layer.h>
 
 #include "base/medium.h"
+#include "layer/batches.h"
 
 /* One read. It may be a little larger than the real one, but never smaller. */
 typedef struct {
@@ -61,6 +62,7 @@ typedef struct {
 
 typedef struct ta_tracer {
     void (*block)(struct ta_tracer *tracer, const ta_traced_block *block); /* NULL if blocks don't matter */
+    ta_scene_batches batches;
 } ta_tracer;
 
 /* These return the most bytes of tiles and buffers that the read holds at once, cached blocks apart. */

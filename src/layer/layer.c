@@ -177,6 +177,7 @@ ta_layer *ta_layer_new_reduction(ta_layer *input, const ta_layer_ops *ops, const
     ta_layer *reduced = ta_layer_new_step(&input, 1, ops, state, state_size);
     if (reduced) {
         reduced->scene_count = 1;
+        reduced->scenes_at_once = 0;
         reduced->dates = NULL;
         reduced->times = NULL;
     }

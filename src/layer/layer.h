@@ -51,6 +51,8 @@ typedef struct {
     bool hides_gaps;
     /* A layer of these bands that costs less than reading all of them. The bands have been checked. */
     ta_layer *(*select_bands)(ta_layer *layer, const int *bands, int count);
+    /* How many bands to compute at a time, for a sink that asks for `wanted`. See ta_layer_band_groups(). */
+    int (*group_size)(const ta_layer *layer, int wanted);
     /* A new layer that reads overviews, or else `layer`. See coarsen.h. */
     ta_layer *(*coarsened)(ta_layer *layer, ta_coarsening wanted);
 } ta_layer_ops;
@@ -68,6 +70,7 @@ struct ta_layer {
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
+    int scenes_at_once;            /* if scenes are computed in batches, the size of those; or 0 */
     const ta_date *dates;          /* of each scene, or NULL */
     const double *times;           /* with `dates`: seconds from midnight UTC, or NULL for all 0 */
     ta_window extent;              /* the cells outside it have no tiles */

@@ -23,7 +23,9 @@ static pieces plan_pieces(const ta_layer *layer, ta_window window, size_t spare_
     for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
          scene = ta_next_scene_under(input, window, scene + 1))
         depth++;
-    const size_t share = ta_flow_memory(layer->flow) / (size_t)ta_flow_threads(layer->flow);
+    /* Scenes that come in batches are made from pieces of their own, and take turns with the last piece's. */
+    const size_t share =
+        ta_flow_memory(layer->flow) / (size_t)ta_flow_threads(layer->flow) / (input->scenes_at_once ? 4 : 1);
     const size_t blocks = ta_size_mul(ta_size_mul(ta_window_cells(window), depth), layer->source_bytes);
     const size_t cell_bytes =
         TA_MAX_OF(1, ta_size_add(ta_size_mul(depth, ta_layer_cell_bytes(input)), spare_bytes));

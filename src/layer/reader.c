@@ -89,7 +89,8 @@ typedef struct {
 static ta_status read_part(request *asked, ta_task *task, ta_window part, ta_error *err)
 {
     const ta_layer *layer = asked->layer;
-    const size_t bytes = ta_layer_trace(layer, (ta_footprint){part, asked->scene}, &(ta_tracer){NULL});
+    const size_t bytes =
+        ta_layer_trace(layer, (ta_footprint){part, asked->scene}, &(ta_tracer){.block = NULL});
     if (bytes > ta_flow_memory(layer->flow))
         return ta_refuse_window(layer->flow, bytes, err);
     ta_tile *tile;
@@ -143,7 +144,8 @@ static ta_status wish_for_parts(const request *asked, uint64_t first, struct ta_
 static ta_status read_window(ta_task *task, void *state, ta_error *err)
 {
     request *asked = state;
-    ta_reading reading = {.reader = asked->reader};
+    ta_scene_batches batches = {0};
+    ta_reading reading = {.reader = asked->reader, .batches = &batches};
     ta_task_set_context(task, &reading);
     ta_window part;
     if (!asked->result && find_part(asked, 1, &part))
@@ -158,6 +160,7 @@ static ta_status read_window(ta_task *task, void *state, ta_error *err)
             ta_fetcher_begin(reading.wishes);
         if (status == TA_OK)
             status = read_part(asked, task, part, err);
+        ta_drop_batches(&batches);
         ta_fetcher_drop(reading.wishes);
     }
     ta_drop_all_wishes(&lists);

@@ -25,6 +25,7 @@ typedef struct {
     ta_reader *reader;
     const ta_expected *expected; /* NULL outside a traversal */
     ta_wishes *wishes;           /* of the window in hand; NULL unless it may be remote */
+    ta_scene_batches *batches;
 } ta_reading;
 
 static inline const ta_reading *ta_reading_of(const ta_task *task)

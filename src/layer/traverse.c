@@ -90,7 +90,7 @@ static ta_status trace_stop(traversal_state *state, uint64_t stop, ta_error *err
     /* On a cluster, the stops that this process looked ahead to may have gone to another. */
     ta_cache_forget(&state->reader->cache, &traced->expected);
     *traced = (traced_stop){.stop_plus_one = stop + 1};
-    announcer a = {{expect_block}, &state->reader->cache, &traced->expected, .err = err};
+    announcer a = {{.block = expect_block}, &state->reader->cache, &traced->expected, .err = err};
     const size_t bytes = ta_trace_stop(&state->route, stop, &a.tracer);
     state->largest_task = TA_MAX_OF(state->largest_task, bytes);
     return a.status;
@@ -143,7 +143,8 @@ static ta_status visit_stop(ta_task *task, uint64_t stop, void *user, ta_error *
     }
 
     traced_stop *traced = &state->ring[stop % state->ring_size];
-    ta_reading reading = {state->reader, &traced->expected, wishes};
+    ta_scene_batches batches = {0};
+    ta_reading reading = {state->reader, &traced->expected, wishes, &batches};
     ta_task_set_context(task, &reading);
     ta_spares spares = {0};
     if (wishes)
@@ -153,6 +154,7 @@ static ta_status visit_stop(ta_task *task, uint64_t stop, void *user, ta_error *
                         (int)((uint64_t)ta_flow_threads(state->reader->flow) / state->route.stops) - 1);
     status = visit_scenes(state, task, ta_stop_at(&state->route, stop), err);
     ta_spares_join(&spares);
+    ta_drop_batches(&batches);
     ta_fetcher_drop(wishes);
 
     pthread_mutex_lock(&state->lock);

@@ -48,7 +48,7 @@ static void wish_for_block(ta_tracer *tracer, const ta_traced_block *block)
 
 ta_wish_batch ta_wish_batch_for(ta_fetch_terms terms, struct ta_wishes_queue *queue, ta_error *err)
 {
-    return (ta_wish_batch){{wish_for_block}, terms, .queue = queue, .err = err};
+    return (ta_wish_batch){{.block = wish_for_block}, terms, .queue = queue, .err = err};
 }
 
 bool ta_batch_window(ta_wish_batch *batch, uint64_t number)

@@ -93,6 +93,17 @@ class Manual(Case):
         return {code: np.array([np.where(scene["clear"] | (not masked), scene[code], ND) for scene in scenes])
                 for code in scenes[0]}
 
+    def test_smoothed_series(self):
+        bands = self.archive()
+        ndvi, days = nd(bands["B08"], bands["B04"]), [0, 6, 16, 31, 36, 61]
+        clear = np.isfinite(ndvi).all(0)
+        line = np.array([np.interp(days, np.arange(0, 80, 10), unit) for unit in np.eye(8)]).T
+        bends = np.diff(np.eye(8), 2, axis=0)
+        curves = np.linalg.solve(line.T @ line + 10 * bends.T @ bends, line.T @ ndvi[:, clear])[:7]
+        self.assertGreater(clear.sum(), 5)
+        self.same(self.recipe("smooth.tif")[None, :, clear], curves)
+        self.same(read("phenology.tif")[None, 3:5, clear], [curves.max(0), np.ptp(curves, 0)])
+
     def test_greenest_pixel(self):
         bands = {code: stack[1:4] for code, stack in self.archive().items()}
         self.run_recipe("greenest.tif")

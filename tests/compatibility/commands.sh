@@ -15,6 +15,8 @@ tilealg index NDVI,EVI --scene scene --mask clear -o indices.tif
 tilealg index --list
 tilealg composite ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --reduce median,p90,count,date_of_max --min-count 1 \
     --from 2020-01-01 --to 2020-12-31 --keep-order --skip-unreadable -o median.tif
+tilealg series A A='dates/*_red.tif' --every 5d --gaps nearest --max-gap 60 --smooth savgol:5,2 -o 'series_{date}.tif'
+tilealg series A A='dates/*_red.tif' --every 1w --smooth whittaker:10 --phenology --threshold 0.2 -o phenology.tif
 tilealg composite '[red, nir]' --scenes scenes.csv --best ndvi --per month -o 'best_{date}.tif'
 cat > item.json <<'END'
 {"type": "Feature", "stac_version": "1.0.0", "id": "a", "collection": "c", "geometry": null, "links": [],

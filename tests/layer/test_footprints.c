@@ -92,7 +92,7 @@ static void tracing_mirrors_reading(void)
         made.count = 0;
         assert_ok(ta_reader_read(reader, ta_layer_with_tile_size(layer, 100), window, NULL, &tile, &err));
         traced.count = 0;
-        ta_layer_trace(layer, (ta_footprint){window, 0}, &(ta_tracer){NULL});
+        ta_layer_trace(layer, (ta_footprint){window, 0}, &(ta_tracer){.block = NULL});
         if (!resamples) {
             assert_int_equal(traced.count, made.count);
             assert_memory_equal(traced.windows, made.windows, (size_t)made.count * sizeof(ta_window));
