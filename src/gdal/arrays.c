@@ -124,6 +124,13 @@ static bool read_values(GDALMDArrayH values, size_t count, double *out)
     return done;
 }
 
+static bool rises(GDALMDArrayH values)
+{
+    double first_two[2];
+    return values && GDALMDArrayGetDimensionCount(values) == 1 && GDALMDArrayGetTotalElementsCount(values) > 1 &&
+           read_values(values, 2, first_two) && first_two[0] < first_two[1];
+}
+
 static ta_status take_time(ta_plugin_file *file, GDALMDArrayH values, int axis, ta_array_facts *out,
                            ta_error *err)
 {
@@ -163,6 +170,7 @@ static ta_status examine_axes(ta_plugin_file *file, GDALDimensionH *dimensions, 
     axes->y = x >= 0 && y >= 0 ? y : axes->count - 2;
     out->is_in_degrees = x >= 0 && y >= 0 && kinds[x].is_in_degrees && kinds[y].is_in_degrees;
     out->has_coordinates = values[axes->x] && values[axes->y];
+    out->y_rises = rises(values[axes->y]);
     size_t bands = 1, depth = 1;
     for (int i = 0; i < axes->count; i++) {
         if (i == axes->x || i == axes->y)
@@ -196,6 +204,9 @@ static void examine_values(ta_plugin_file *file, GDALMDArrayH array, ta_array_fa
 {
     ta_axes *axes = &file->axes;
     double range[2] = {-INFINITY, INFINITY};
+    GDALExtendedDataTypeH type = GDALMDArrayGetDataType(array);
+    out->type = GDALExtendedDataTypeGetNumericDataType(type);
+    GDALExtendedDataTypeRelease(type);
     int has_fill = 0;
     axes->fill = GDALMDArrayGetNoDataValueAsDouble(array, &has_fill);
     if (!has_fill && (numbers_of(array, "_FillValue", &axes->fill, 1) ||

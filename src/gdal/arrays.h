@@ -18,6 +18,9 @@ typedef struct {
     const char *wkt; /* from CF's grid mapping, or NULL */
     bool has_grid_mapping;
     const char *nodata; /* in place of a missing fill value, or NULL */
+    bool y_rises;
+    GDALDataType type;
+    const char *series; /* its name, if netCDF's classic driver describes it and it has several bands */
 } ta_array_facts;
 
 /* Sets `file->axes` too. */

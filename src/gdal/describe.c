@@ -293,6 +293,21 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
 
 /* The whole */
 
+/* The classic driver reads a row at a time, or turns each chunk over. As an array the same cells come at once. */
+static void read_series_by_array(ta_plugin_file *file, const ta_array_facts *facts, const ta_plugin_raster *out)
+{
+    const ta_axes *axes = &file->axes;
+    const bool is_scaled = out->bands->scaling.scale != 1 || out->bands->scaling.offset != 0;
+    const bool has_same_range = (isinf(axes->lowest) && isinf(axes->highest)) ||
+                                (axes->has_range && isfinite(axes->highest - axes->lowest) && !is_scaled);
+    if (!facts->series || facts->type != file->type || !has_same_range || out->grid.transform[5] >= 0)
+        return;
+    file->by_array = true;
+    file->axes.rises = facts->y_rises;
+    CSLDestroy(file->parts);
+    file->parts = CSLAddString(NULL, facts->series);
+}
+
 static ta_status describe_datasets(const ta_handle *handle, const ta_array_facts *facts,
                                    ta_plugin_raster *out, ta_error *err)
 {
@@ -318,6 +333,7 @@ static ta_status describe_datasets(const ta_handle *handle, const ta_array_facts
     out->interleaved = out->band_count > 1 && !file->by_array && handle->part_count == 1 &&
                        (by_cell || file->traits & TA_SEQUENTIAL ||
                         (file->hints.share_bands && out->band_count <= MOST_INTERLEAVED));
+    read_series_by_array(file, facts, out);
     TA_TRY(describe_levels(handle, out, err));
     TA_KEPT(!file->arena.failed, err);
     return TA_OK;

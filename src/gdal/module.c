@@ -112,7 +112,10 @@ static ta_status open_on_guard(ta_handle *handle, void *argument, ta_error *err)
     if (!handle->file->driver)
         return TA_OK;
     TA_TRY(ta_open_variable(handle, o->variable, &facts, o->out, err));
-    return ta_describe_raster(handle, &facts, o->out, err);
+    TA_TRY(ta_describe_raster(handle, &facts, o->out, err));
+    if (handle->file->by_array && !handle->parts->array)
+        ta_close_parts(handle);
+    return TA_OK;
 }
 
 static ta_status open_raster(ta_plugin_session *session, const ta_plugin_source *source, const char *variable,

@@ -67,15 +67,20 @@ GDALRasterBandH ta_band_of(const ta_handle *handle, int band)
                : GDALGetRasterBand(handle->parts[0].dataset, numbers ? numbers[band] : band + 1);
 }
 
-static ta_status close_parts(void *object, ta_error *err)
+void ta_close_parts(ta_handle *handle)
 {
-    (void)err;
-    ta_handle *handle = object;
     for (int i = 0; i < handle->part_count; i++) {
         GDALMDArrayRelease(handle->parts[i].array);
         GDALClose(handle->parts[i].dataset);
     }
     CPLFree(handle->parts);
+    handle->parts = NULL;
+}
+
+static ta_status close_parts(void *handle, ta_error *err)
+{
+    (void)err;
+    ta_close_parts(handle);
     return TA_OK;
 }
 

@@ -45,6 +45,7 @@ void ta_close_handles(ta_plugin_file *file);
 
 /* For such work. `first` may be NULL, or is the first part's dataset, which the handle takes over. */
 ta_status ta_open_parts(ta_handle *handle, GDALDatasetH first, ta_error *err);
+void ta_close_parts(ta_handle *handle);
 /* With only the file's own driver, unless `name` is a subdataset's. */
 ta_status ta_open_dataset(const ta_plugin_file *file, const char *name, unsigned kind, GDALDatasetH *out,
                           ta_error *err);
