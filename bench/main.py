@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def peer_versions() -> str:
     versions = [f"GDAL {gdal.__version__}"]
-    for name in "rasterio", "numpy", "numexpr", "numba", "scipy":
+    for name in "rasterio", "numpy", "numexpr", "numba", "scipy", "xarray":
         versions += [f"{name} {found.version}" for found in importlib.metadata.distributions(name=name)][:1]
     return ", ".join(versions)
 

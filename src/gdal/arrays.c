@@ -180,6 +180,7 @@ static ta_status examine_axes(ta_plugin_file *file, GDALDimensionH *dimensions, 
         depth = TA_MAX_OF(depth, axes->chunks[i]);
         TA_TRY(take_time(file, values[i], i, out, err));
     }
+    axes->along = axes->deep >= 0 || !out->times ? axes->deep : out->time;
     if (bands == 0 || bands > TA_MAX_BANDS)
         return TA_FAIL(err, TA_ERR_LIMIT, "it would have %zu bands; the limit is %d", bands, TA_MAX_BANDS);
     return TA_OK;
@@ -309,7 +310,7 @@ ta_status ta_read_array(ta_handle *handle, void *argument, ta_error *err)
     GPtrDiff_t strides[TA_MOST_AXES];
     for (int i = 0; i < axes->count; i++) {
         start[i] = band / ta_bands_per_step(axes, i) % axes->sizes[i];
-        count[i] = i == axes->deep ? read->steps : 1;
+        count[i] = i == axes->along ? read->steps : 1;
         strides[i] = pitch * window.rows;
     }
     start[axes->x] = (GUInt64)window.col;

@@ -30,7 +30,7 @@ ta_status ta_examine_array(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH a
 /* From one step of an axis to the next. */
 size_t ta_bands_per_step(const ta_axes *axes, int axis);
 
-/* A window of a band, and of those at the next steps of the deep axis, one after the other. */
+/* A window of a band, and of those at the next steps of the axis `along`, one after the other. */
 typedef struct {
     int band;
     size_t steps;

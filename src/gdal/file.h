@@ -1,4 +1,4 @@
-/* A file that the plug-in has opened. Only its streams and `first_band` change once it is described. */
+/* A file that the plug-in has opened. Only its streams and its atomics change once it is described. */
 #ifndef TA_GDAL_FILE_H
 #define TA_GDAL_FILE_H
 
@@ -18,6 +18,7 @@ typedef struct {
     int count, x, y;
     size_t sizes[TA_MOST_AXES], chunks[TA_MOST_AXES];
     int deep;   /* the other axis along which chunks are longest, or -1 if they hold one step */
+    int along; /* that one, or else that of time, or -1: a slab's steps */
     bool rises; /* its rows run northwards, and so are read from the last */
     bool has_range;
     double lowest, highest, fill; /* cells outside the range become `fill` */
@@ -48,7 +49,8 @@ struct ta_plugin_file {
     GDALDataType type;
     bool one_handle;       /* more would gain nothing */
     size_t handle_bytes;   /* about what an idle one keeps */
-    atomic_int first_band; /* the one band that has been read, from 1; 0 for none, and -1 for several */
+    atomic_int last_band; /* that was read, from 1 */
+    atomic_bool is_read_in_order;
 
     pthread_mutex_t lock; /* of the list */
     struct ta_stream **streams;

@@ -33,8 +33,8 @@ static void close_file(ta_plugin_file *file)
 {
     if (!file)
         return;
-    ta_close_handles(file);
     ta_drop_slabs(file);
+    ta_close_handles(file);
     ta_free_streams(file);
     if (file->held)
         VSIUnlink(file->root);

@@ -7,18 +7,19 @@
 /* Idle handles may keep one of so many parts of the memory limit. */
 enum { MOST_IDLE_HANDLES = 48, IDLE_PARTS = 8, MOST_LEFT_IN_CACHE = 16 << 20 };
 
-ta_status ta_session_new(size_t memory, ta_plugin_session **out, ta_error *err)
+ta_status ta_session_new(size_t memory, int threads, ta_plugin_session **out, ta_error *err)
 {
     if (!(*out = ta_alloc(1, sizeof **out, err)))
         return TA_ERR_MEMORY;
     **out =
         (ta_plugin_session){memory, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
-    ta_slabs_init(&(*out)->slabs, memory);
+    ta_slabs_init(&(*out)->slabs, memory, threads);
     return TA_OK;
 }
 
 void ta_session_free(ta_plugin_session *session)
 {
+    ta_slabs_end(&session->slabs);
     for (size_t i = 0; i < session->idle_count; i++)
         ta_guard_free(session->idle_guards[i]);
     free(session->idle_guards);

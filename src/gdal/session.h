@@ -34,7 +34,7 @@ struct ta_plugin_session {
     size_t idle_count, idle_capacity;
 };
 
-ta_status ta_session_new(size_t memory, ta_plugin_session **out, ta_error *err);
+ta_status ta_session_new(size_t memory, int threads, ta_plugin_session **out, ta_error *err);
 void ta_session_free(ta_plugin_session *session);
 
 /* Calls `work` on a guard, with a handle that may not have opened its parts yet. A failure closes it. */

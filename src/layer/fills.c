@@ -48,9 +48,20 @@ static void look_at_run(ta_fill_watch *watch, const double *values, size_t lengt
                         uint64_t (*counts)[FILL_COUNT])
 {
     const double nearness = 0.1, highest = fills[0] * (1 - nearness);
-    int64_t suspects = 0;
-    for (size_t i = 0; i < length; i++)
-        suspects += (values[i] <= highest) | (values[i] >= HUGE_FILL);
+    /* Extremes in lanes, since the baseline CPU cannot count comparisons of doubles in vectors. */
+    enum { LANES = 8 };
+    double lows[LANES] = {0}, highs[LANES] = {0};
+    size_t next = 0;
+    for (; next + LANES <= length; next += LANES)
+        for (size_t k = 0; k < LANES; k++) {
+            lows[k] = lows[k] > values[next + k] ? values[next + k] : lows[k];
+            highs[k] = highs[k] < values[next + k] ? values[next + k] : highs[k];
+        }
+    bool suspects = false;
+    for (size_t k = 0; k < LANES; k++)
+        suspects |= lows[k] <= highest || highs[k] >= HUGE_FILL;
+    for (; next < length; next++)
+        suspects |= values[next] <= highest || values[next] >= HUGE_FILL;
     for (size_t i = 0; suspects && i < length; i++) {
         const int kind = kind_of(values[i]);
         if (kind >= 0)

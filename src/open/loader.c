@@ -119,7 +119,7 @@ static ta_status load(const ta_flow *flow, ta_loaded_plugin *out, ta_error *err)
     if (!out->calls || out->calls->version != TA_PLUGIN_VERSION)
         return TA_FAIL(err, TA_ERR_UNSUPPORTED,
                        "and %s is not that of libtilealg " TA_VERSION ": install both anew", path);
-    return out->calls->new_session(ta_flow_memory(flow), &out->session, err);
+    return out->calls->new_session(ta_flow_memory(flow), ta_flow_threads(flow), &out->session, err);
 }
 
 ta_status ta_load_plugin(const ta_flow *flow, ta_loaded_plugin *out, ta_error *err)

@@ -73,7 +73,7 @@ typedef struct {
 /* `err` is never NULL, and messages don't name the source. */
 typedef struct {
     int version; /* always first */
-    ta_status (*new_session)(size_t memory, ta_plugin_session **out, ta_error *err);
+    ta_status (*new_session)(size_t memory, int threads, ta_plugin_session **out, ta_error *err);
     /* After its files are closed. */
     void (*free_session)(ta_plugin_session *session);
     /* Of a file of any kind. Accepts NULL. */

@@ -11,14 +11,15 @@ from samples import Case, gdal, main, np, read, write
 SHAPE = 3, 4
 
 
-def cube(path, times, seed=0, units="days since 2019-01-01", calendar=None, levels=None, name="rain", options=()):
+def cube(path, times, seed=0, units="days since 2019-01-01", calendar=None, levels=None, name="rain", options=(),
+         shape=SHAPE):
     """Writes a variable, south up as is usual. Returns its cells north up, with NaN for NoData."""
     driver = {"nc": "netCDF", "zarr": "Zarr", "h5": "netCDF"}[path.rpartition(".")[2]]
     file = gdal.GetDriverByName(driver).CreateMultiDimensional(path)
     root, axes = file.GetRootGroup(), []
     for axis, values, unit in (("time", times, units), ("level", levels, "hPa"),
-                               ("lat", 40.5 + np.arange(SHAPE[0]), "degrees_north"),
-                               ("lon", 10.5 + np.arange(SHAPE[1]), "degrees_east")):
+                               ("lat", 40.5 + np.arange(shape[0]), "degrees_north"),
+                               ("lon", 10.5 + np.arange(shape[1]), "degrees_east")):
         if values is None:
             continue
         axes.append(root.CreateDimension(axis, None, None, len(values)))
@@ -53,6 +54,16 @@ class Steps(Case):
                 self.assertNotIn("warning", said)
                 for month, days in ("01", rain[:31]), ("02", rain[31:59]), ("03", rain[59:]):
                     self.same(read(f"{path}_2019-{month}.tif"), np.nansum(days, 0))
+
+    def test_reading_ahead_and_in_parts_changes_no_cell(self):
+        for path, options in ("flat.nc", []), ("deep.nc", ["BLOCKSIZE=150,40,64"]):
+            rain = cube(path, range(200), options=options, shape=(100, 128))
+            for limits in "--threads 1", "--threads 3", "--threads 3 --memory 24M":
+                self.same(self.compute(f"composite A A={path} --reduce sum --from 2019-01-05 {limits}"),
+                          np.nansum(rain[4:], 0))
+            self.same(self.compute(f"composite A A={path} --reduce median --where 'day < 9'"),
+                      np.nanmedian(rain[[(datetime.date(2019, 1, 1) + datetime.timedelta(day)).day < 9
+                                         for day in range(200)]], 0))
 
     def test_inputs_pair_by_time_however_they_are_split(self):
         rain = np.concatenate([cube(f"rain_{year}.nc", range(4), year, f"days since {year}-01-01")
