@@ -64,7 +64,8 @@ typedef struct ta_glob {
  * Pairs each name's files in sorted order ("d9" before "d10"), and dates the scenes by their paths. Unequal
  * counts, mismatched dates and pairs that have slipped by a place are TA_ERR_MISMATCH. A name may come
  * several times. One with a single plain file serves every scene, if the other names or the list have any.
- * So do files that may have a time axis and are fewer or more than the others: their steps are paired by time.
+ * So do files that may have a time axis and are fewer or more than the others: their steps are paired by
+ * time.
  */
 TA_API void ta_scene_list_add_globs(ta_scene_list *list, const ta_glob *globs, int count);
 
@@ -104,9 +105,9 @@ TA_API const ta_expr_definition *ta_scene_list_definition(const ta_scene_list *l
 /*
  * A formula for each scene
  *
- * A listed scene whose files have a time axis, as netCDF, Zarr and GRIB may, becomes a scene for each step. Its
- * inputs are paired by time, and one with no axis or a single step serves all. Of such a file that all scenes share,
- * each takes the step of its own date. Declared assets stay whole.
+ * A listed scene whose files have a time axis, as netCDF, Zarr and GRIB may, becomes a scene for each step.
+ * Its inputs are paired by time, and one with no axis or a single step serves all. Of such a file that all
+ * scenes share, each takes the step of its own date. Declared assets stay whole.
  */
 
 typedef struct ta_series_options {
@@ -145,7 +146,7 @@ TA_API const ta_series *ta_scene_list_compile(const ta_scene_list *list, const c
 
 /** The flow owns all of it. It may gain fields at its end. */
 typedef struct ta_series_scene {
-    int listed; /* its number in the list, which the steps of one file share */
+    int listed;   /* its number in the list, which the steps of one file share */
     ta_date date; /* in a pass, that of its earliest scene */
     const ta_inputs *inputs;
     const ta_expr *expr; /* over those, in their order */
@@ -181,7 +182,8 @@ TA_API const ta_periods *ta_series_composite_per(const ta_series *series, ta_per
                                                  const ta_composite_options *options, ta_cell_type type,
                                                  const ta_kernel_options *storing);
 
-/* Planning, for work in parts. It opens only the files that may have steps. A plan never changes, so any thread may read it. */
+/* Planning, for work in parts. It opens only the files that may have steps. A plan never changes, so any
+ * thread may read it. */
 
 typedef struct ta_scene_plan ta_scene_plan;
 

@@ -80,7 +80,8 @@ static placed_band *sorted_by(const ta_layer *file, const int *bands, int count,
 }
 
 /* With each value once, in the order of the bands. */
-static ta_axis axis_along(const ta_layer *file, const int *bands, int count, const char *item, const char *name)
+static ta_axis axis_along(const ta_layer *file, const int *bands, int count, const char *item,
+                          const char *name)
 {
     placed_band *placed = sorted_by(file, bands, count, item);
     const char **values = ta_flow_alloc(file->flow, (size_t)count, sizeof *values);
@@ -107,8 +108,9 @@ static void add_further_axes(const ta_layer *file, const int *bands, int count, 
         times = name && !times ? sorted_by(file, bands, count, TA_TIME_VALUE_ITEM) : times;
         bool differ = false;
         for (int i = 1; name && times && i < count && !differ; i++)
-            differ = strcmp(times[i].value, times[i - 1].value) == 0 &&
-                     strcmp(value_at(file, times[i].band, item), value_at(file, times[i - 1].band, item)) != 0;
+            differ =
+                strcmp(times[i].value, times[i - 1].value) == 0 &&
+                strcmp(value_at(file, times[i].band, item), value_at(file, times[i - 1].band, item)) != 0;
         if (!differ)
             continue;
         const ta_axis axis = axis_along(file, bands, count, item, name);
@@ -151,7 +153,8 @@ const ta_axis *const *ta_layer_axes(const ta_layer *layer)
     if (item_of(layer->bands, TA_TIME_VALUE_ITEM))
         ta_flow_append(layer->flow, &axes, &count, &(const ta_axis *){time_axis(layer)}, sizeof(ta_axis *));
     add_further_axes(layer, NULL, layer->band_count, &axes, &count);
-    return ta_flow_append(layer->flow, &axes, &count, &(const ta_axis *){NULL}, sizeof(ta_axis *)) ? axes : NULL;
+    return ta_flow_append(layer->flow, &axes, &count, &(const ta_axis *){NULL}, sizeof(ta_axis *)) ? axes
+                                                                                                   : NULL;
 }
 
 /* Choosing */
@@ -168,7 +171,8 @@ static choices choices_on(const ta_axis *const *axes, int count)
         for (int i = 0; i < axes[k]->count && i <= MOST_SHOWN; i++) {
             const size_t used = strlen(all.text);
             ta_format(all.text + used, sizeof all.text - used, "%s%s%s%s", i || !k ? "" : "; ",
-                      i ? "" : axes[k]->name, i ? ", " : " is one of ", i < MOST_SHOWN ? axes[k]->values[i] : "...");
+                      i ? "" : axes[k]->name, i ? ", " : " is one of ",
+                      i < MOST_SHOWN ? axes[k]->values[i] : "...");
         }
     return all;
 }
@@ -216,7 +220,9 @@ static bool is_a_name(const ta_layer *file, const char *text)
 const int *ta_find_bands(const ta_layer *file, const char *text, int *count)
 {
     *count = 1;
-    if (!file || !strchr(text, '=') || is_a_name(file, text)) {
+    if (!file)
+        return NULL;
+    if (!strchr(text, '=') || is_a_name(file, text)) {
         const int band = ta_layer_find_band(file, text);
         return band < 0 ? NULL : ta_flow_copy(file->flow, &band, 1, sizeof band);
     }
@@ -274,7 +280,8 @@ static int by_time(const void *a, const void *b)
     return order ? order : p->band - q->band;
 }
 
-static void *refuse_twins(const ta_layer *file, const int *bands, int count, const char *choice, const ta_step *twins)
+static void *refuse_twins(const ta_layer *file, const int *bands, int count, const char *choice,
+                          const ta_step *twins)
 {
     const ta_axis **axes = NULL;
     int axis_count = 0;
@@ -282,21 +289,25 @@ static void *refuse_twins(const ta_layer *file, const int *bands, int count, con
     const char *origin = ta_layer_origin(file), *variable = ta_layer_raster(file)->info.variable;
     const ta_band_info *a = &file->bands[twins[0].band], *b = &file->bands[twins[1].band];
     if (axis_count > 0 && strcmp(axes[0]->name, "variable") == 0)
-        return ta_flow_fail(file->flow, TA_ERR_ARGUMENT, "%s has several variables. Name one, as in %s:%s; the %s",
-                            origin, origin, axes[0]->values[0], choices_on(axes, 1).text);
+        return ta_flow_fail(file->flow, TA_ERR_ARGUMENT,
+                            "%s has several variables. Name one, as in %s:%s; the %s", origin, origin,
+                            axes[0]->values[0], choices_on(axes, 1).text);
     if (axis_count > 0)
         return ta_flow_fail(file->flow, TA_ERR_ARGUMENT,
-                            "%s has an axis besides time. Choose along it, as in %s%s%s:%s%s%s=%s; %s", origin, origin,
-                            variable ? ":" : "", variable ? variable : "", choice ? choice : "", choice ? "," : "",
-                            axes[0]->name, axes[0]->values[0], choices_on(axes, axis_count).text);
+                            "%s has an axis besides time. Choose along it, as in %s%s%s:%s%s%s=%s; %s",
+                            origin, origin, variable ? ":" : "", variable ? variable : "",
+                            choice ? choice : "", choice ? "," : "", axes[0]->name, axes[0]->values[0],
+                            choices_on(axes, axis_count).text);
     if (!item_of(a, TA_TIME_VALUE_ITEM))
-        return ta_flow_fail(file->flow, TA_ERR_ARGUMENT,
-                            "the bands \"%s\" and \"%s\" of %s have one date: choose by a word in their names, as "
-                            "in %s:WORD",
-                            a->name, b->name, origin, origin);
-    return ta_flow_fail(file->flow, TA_ERR_MISMATCH,
-                        "bands %d and %d of %s are both of %s: list those that you want in a table, as FILE:BAND",
-                        twins[0].band + 1, twins[1].band + 1, origin, ta_instant_text(twins->at).text);
+        return ta_flow_fail(
+            file->flow, TA_ERR_ARGUMENT,
+            "the bands \"%s\" and \"%s\" of %s have one date: choose by a word in their names, as "
+            "in %s:WORD",
+            a->name, b->name, origin, origin);
+    return ta_flow_fail(
+        file->flow, TA_ERR_MISMATCH,
+        "bands %d and %d of %s are both of %s: list those that you want in a table, as FILE:BAND",
+        twins[0].band + 1, twins[1].band + 1, origin, ta_instant_text(twins->at).text);
 }
 
 /* Its steps would be taken for the bands of one scene. */
@@ -307,9 +318,10 @@ static void refuse_bare_time(const ta_layer *file, const int *bands, int count)
     add_further_axes(file, bands, count, &axes, &axis_count);
     for (int k = 0; k < axis_count; k++)
         if (has_word(axes[k]->name, "time"))
-            ta_flow_fail(file->flow, TA_ERR_FORMAT,
-                         "the axis \"%s\" of %s has no dates: it needs units such as \"days since 1950-01-01\"",
-                         axes[k]->name, ta_layer_origin(file));
+            ta_flow_fail(
+                file->flow, TA_ERR_FORMAT,
+                "the axis \"%s\" of %s has no dates: it needs units such as \"days since 1950-01-01\"",
+                axes[k]->name, ta_layer_origin(file));
 }
 
 const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_names, int *count)
@@ -336,8 +348,9 @@ const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_nam
     if (*count == 0)
         return NULL;
     if (undated >= 0)
-        ta_flow_fail(file->flow, TA_ERR_MISMATCH, "band %d of %s, \"%s\", has no date, though others have", undated + 1,
-                     ta_layer_origin(file), file->bands[undated].name ? file->bands[undated].name : "");
+        ta_flow_fail(file->flow, TA_ERR_MISMATCH, "band %d of %s, \"%s\", has no date, though others have",
+                     undated + 1, ta_layer_origin(file),
+                     file->bands[undated].name ? file->bands[undated].name : "");
     qsort(steps, (size_t)*count, sizeof *steps, by_time);
     for (int i = 1; i < *count && ta_flow_ok(file->flow); i++)
         if (ta_compare_instants(steps[i - 1].at, steps[i].at) == 0)

@@ -121,8 +121,8 @@ static bool take_time(const char **at, const char *separators, double *seconds)
     *seconds = hour * HOUR + minute * MINUTE + second;
     if (**at == '.' && has_seconds) {
         ++*at;
-        for (double place = 0.1; digits_at(*at); place /= 10)
-            *seconds += place * take_digits(at, 1);
+        for (int place = 1; digits_at(*at); place++)
+            *seconds += take_digits(at, 1) / pow(10, place);
     }
     return digits > 0 && !digits_at(*at) && minute < 60 && second <= 60 && *seconds <= DAY;
 }
@@ -202,10 +202,11 @@ static ta_status read_calendar(const char *name, ta_calendar *out, ta_error *err
     else if (ta_same_word(name, "noleap") || ta_same_word(name, "365_day"))
         *out = TA_CALENDAR_NO_LEAP;
     else
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
-                       "its calendar, \"%.60s\", is not supported; standard, gregorian, proleptic_gregorian and "
-                       "noleap are. Convert it, as with xarray's convert_calendar",
-                       name);
+        return TA_FAIL(
+            err, TA_ERR_UNSUPPORTED,
+            "its calendar, \"%.60s\", is not supported; standard, gregorian, proleptic_gregorian and "
+            "noleap are. Convert it, as with xarray's convert_calendar",
+            name);
     return TA_OK;
 }
 
@@ -213,16 +214,18 @@ ta_status ta_parse_time_units(const char *units, const char *calendar, ta_time_u
 {
     *out = (ta_time_units){0};
     TA_TRY(read_calendar(calendar, &out->calendar, err));
-    char text[LONGEST_TEXT];
+    char text[LONGEST_TEXT] = "";
     const char *at = text;
     if (!copy_in_lower_case(units, text) || !take_unit(&at, out) || !take_word(&at, "since") ||
         !take_epoch(&at, out) || at[strspn(at, " ")])
         return TA_FAIL(err, TA_ERR_FORMAT,
-                       "the units of its time, \"%.100s\", are not like \"hours since 1900-01-01 00:00:00\"", units);
+                       "the units of its time, \"%.100s\", are not like \"hours since 1900-01-01 00:00:00\"",
+                       units);
     if (!calendar_has(out->calendar, out->epoch))
         return TA_FAIL(err, TA_ERR_FORMAT, "its time is in \"%s\", and its calendar has no such day", units);
     if (out->months && out->epoch.day > 28)
-        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its time is in \"%s\", and not every month has that day", units);
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its time is in \"%s\", and not every month has that day",
+                       units);
     return TA_OK;
 }
 
@@ -245,8 +248,8 @@ ta_status ta_instant_at(const ta_time_units *units, double value, ta_instant *ou
                  day = floor(seconds / DAY);
     if (!(day >= day_number(calendar, (ta_date){1, 1, 1}) &&
           day <= day_number(calendar, (ta_date){LAST_YEAR, 12, 31})))
-        return TA_FAIL(err, TA_ERR_FORMAT, "its time, %s, is not in the years 1 to %d", ta_double_text(value).text,
-                       LAST_YEAR);
+        return TA_FAIL(err, TA_ERR_FORMAT, "its time, %s, is not in the years 1 to %d",
+                       ta_double_text(value).text, LAST_YEAR);
     *out = (ta_instant){date_of_day(calendar, (int)day), (int)(seconds - day * DAY)};
     if (!calendar_has(TA_CALENDAR_PROLEPTIC, out->date))
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its date, %s, is one that only the Julian calendar has",
@@ -267,7 +270,8 @@ static ta_instant first_day_in(const char *name)
             date.year < 1500 || date.year > 2500 || !ta_date_is_valid(date))
             continue;
         /* Other numbers follow dates too. R writes 2019.12.31.06.00.00. */
-        const bool is_marked = *at == 't' || (*at && digits_at(at + 1) == 2 && (at[3] == ':' || (*at == '.' && at[3] == '.')));
+        const bool is_marked =
+            *at == 't' || (*at && digits_at(at + 1) == 2 && (at[3] == ':' || (*at == '.' && at[3] == '.')));
         at += is_marked;
         double time;
         if (!(is_marked || digits > 8) || !take_time(&at, ":.", &time))
@@ -284,7 +288,7 @@ static ta_instant first_day_in(const char *name)
 
 ta_instant ta_instant_in_name(const char *name)
 {
-    char text[LONGEST_TEXT];
+    char text[LONGEST_TEXT] = "";
     copy_in_lower_case(name ? name : "", text);
     const ta_instant day = first_day_in(text);
     if (day.date.year || !name)

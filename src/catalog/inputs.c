@@ -284,15 +284,16 @@ static const char *nodata_for(const ta_inputs *inputs, const ta_asset *asset)
     return nodata ? nodata : asset->nodata;
 }
 
-ta_status ta_open_whole_asset(const ta_inputs *inputs, const ta_asset *asset, ta_layer **file, const char **band,
-                              ta_error *err)
+ta_status ta_open_whole_asset(const ta_inputs *inputs, const ta_asset *asset, ta_layer **file,
+                              const char **band, ta_error *err)
 {
     char *path = ta_flow_copy_text(inputs->flow, asset->source);
     TA_KEPT(path, err);
     const ta_selectors selectors = ta_cut_selectors(path);
     const ta_crs *named = override_for(inputs, asset->name).crs;
-    const ta_raster_options options = {sizeof options, .nodata = nodata_for(inputs, asset), .raw = inputs->options.raw,
-                                       .crs = named ? named : asset->crs, .variable = selectors.variable};
+    const ta_raster_options options = {sizeof options, .nodata = nodata_for(inputs, asset),
+                                       .raw = inputs->options.raw, .crs = named ? named : asset->crs,
+                                       .variable = selectors.variable};
     TA_TRY(ta_try_opening(inputs->flow, path, &options, err));
     *file = ta_open_with_any_variable(inputs->flow, path, &options);
     *band = band_meant(*file, selectors);
@@ -307,12 +308,12 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
                      : NULL;
     if (!path)
         return -1;
-    const char *shown = ta_is_url(path) ? ta_flow_copy_text(inputs->flow, ta_url_shown(path).text) : asset.source;
+    const char *shown =
+        ta_is_url(path) ? ta_flow_copy_text(inputs->flow, ta_url_shown(path).text) : asset.source;
     const ta_selectors selectors = ta_cut_selectors(path);
     const char *nodata = nodata_for(inputs, &asset);
     ta_layer *file = open_file(inputs, path, selectors.variable, nodata, asset.crs);
-    const ta_crs *crs =
-        file ? overriding_crs(inputs, asset.name ? asset.name : shown, file->grid.crs) : NULL;
+    const ta_crs *crs = file ? overriding_crs(inputs, asset.name ? asset.name : shown, file->grid.crs) : NULL;
     if (crs)
         file = open_file(inputs, path, selectors.variable, nodata, crs);
     const char *band = band_meant(file, selectors);

@@ -25,11 +25,11 @@ struct ta_inputs {
 /* An empty set, which borrows the options of `other`. */
 ta_inputs *ta_inputs_new_like(ta_flow *flow, const ta_inputs *other);
 /*
- * The file that ta_inputs_add() would open, and the text that chooses among its bands, or NULL. A file that cannot be
- * opened doesn't fail the flow.
+ * The file that ta_inputs_add() would open, and the text that chooses among its bands, or NULL. A file that
+ * cannot be opened doesn't fail the flow.
  */
-ta_status ta_open_whole_asset(const ta_inputs *inputs, const ta_asset *asset, ta_layer **file, const char **band,
-                              ta_error *err);
+ta_status ta_open_whole_asset(const ta_inputs *inputs, const ta_asset *asset, ta_layer **file,
+                              const char **band, ta_error *err);
 /* ta_inputs_add() for one that is open. */
 int ta_inputs_put(ta_inputs *inputs, ta_opened_input opened);
 /* Adds the bands and definitions of a scene from ta_scene_open(), which may be NULL. */

@@ -10,6 +10,7 @@
 #include "catalog/doubts.h"
 #include "catalog/formulas.h"
 #include "catalog/plan.h"
+#include "catalog/source.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
 #include "raster/network.h"
@@ -57,7 +58,7 @@ static ta_inputs *open_rasters(const compilation *c, ta_flow *flow, const ta_lis
         const ta_asset asset = ta_asset_to_open(c->plan, &scene->entry, &scene->assets[k]);
         ta_inputs_add(inputs, &asset);
     }
-    for (int k = 0; ta_flow_ok(flow) && k < inputs->count; k++) {
+    for (int k = 0; inputs && ta_flow_ok(flow) && k < inputs->count; k++) {
         ta_named_input *input = &inputs->items[k].input;
         if (input->file && input->file->band_count > 1)
             input->layer = ta_without_date_in_name(input->layer, *date);
@@ -213,8 +214,14 @@ static void take_scene(compilation *c, const ta_chosen_scene *chosen)
 
 static void open_ahead(ta_flow *flow, const ta_listed_scene *scene)
 {
-    for (int k = 0; k < scene->asset_count; k++)
-        ta_open_ahead(flow, scene->assets[k].source);
+    for (int k = 0; k < scene->asset_count; k++) {
+        char *url =
+            ta_is_url(scene->assets[k].source) ? ta_flow_copy_text(flow, scene->assets[k].source) : NULL;
+        if (url) {
+            ta_cut_selectors(url);
+            ta_open_ahead(flow, url);
+        }
+    }
 }
 
 static void take_scenes(compilation *c, const ta_chosen_scene *const *scenes, int count)

@@ -50,7 +50,8 @@ static uint64_t key_of_day_and_place(const ta_opened_scene *opened)
     return ta_hash((uint64_t)ta_date_to_days(opened->scene.date), place, sizeof place);
 }
 
-/* Hourly maps and a model's runs share a day and a grid too, so the names must be a satellite's. Steps know their times. */
+/* Hourly maps and a model's runs share a day and a grid too, so the names must be a satellite's. Steps know
+ * their times. */
 static bool are_one_acquisition(const ta_opened_scene *a, const ta_opened_scene *b)
 {
     const ta_named_input *p = &first_input(a)->input, *q = &first_input(b)->input;

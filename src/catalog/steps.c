@@ -39,7 +39,7 @@ typedef struct {
 
 bool ta_may_have_steps(const char *source)
 {
-    static const char *const endings[] = {".nc",   ".nc4", ".cdf",  ".zarr", ".hdf", ".hdf5", ".h5",
+    static const char *const endings[] = {".nc",  ".nc4", ".cdf",  ".zarr", ".hdf",   ".hdf5", ".h5",
                                           ".he5", ".grb", ".grb2", ".grib", ".grib1", ".grib2"};
     ta_url_text path = ta_url_path(source);
     char *name = path.text + strlen(path.text);
@@ -72,8 +72,8 @@ static ta_status add_steps(expansion *e, const ta_asset *asset, timeline *line, 
     if (stem && choice)
         stem[strlen(stem) - strlen(choice) - 1] = '\0';
     for (int i = 0; i < count; i++)
-        ta_flow_append(e->flow, &line->steps, &line->count, &(found_step){steps[i].at, steps[i].band, asset, .stem = stem},
-                       sizeof(found_step));
+        ta_flow_append(e->flow, &line->steps, &line->count,
+                       &(found_step){steps[i].at, steps[i].band, asset, .stem = stem}, sizeof(found_step));
     e->has_found_steps |= count > 0;
     return TA_OK;
 }
@@ -98,16 +98,19 @@ static void put_in_order(const expansion *e, timeline *line)
 {
     if (line->count > 1)
         qsort(line->steps, (size_t)line->count, sizeof *line->steps, by_time);
-    for (const found_step *step = line->steps + 1; line->count > 1 && step < line->steps + line->count; step++) {
+    for (const found_step *step = line->steps + 1; line->count > 1 && step < line->steps + line->count;
+         step++) {
         line->divides_days |= by_day(step - 1, step) == 0;
         if (by_time(step - 1, step) == 0)
-            ta_flow_fail(e->flow, TA_ERR_MISMATCH, "%s and %s both have a step of %s, so %s cannot be paired by time",
+            ta_flow_fail(e->flow, TA_ERR_MISMATCH,
+                         "%s and %s both have a step of %s, so %s cannot be paired by time",
                          ta_url_shown(step[-1].stem).text, ta_url_shown(step->stem).text,
                          ta_instant_text(step->at).text, name_of(line));
     }
 }
 
-/* Those of one name make one timeline. One with a single step, as a land mask may have, stays a plain raster. */
+/* Those of one name make one timeline. One with a single step, as a land mask may have, stays a plain raster.
+ */
 static void take_shared(expansion *e, const ta_listed_scene *shared)
 {
     ta_listed_scene *plain = &e->plan->shared;
@@ -117,7 +120,8 @@ static void take_shared(expansion *e, const ta_listed_scene *shared)
     for (int first = 0, end = 0; first < shared->asset_count && ta_flow_ok(e->flow); first = end) {
         timeline line = {0};
         const ta_asset *timeless = NULL;
-        for (; end < shared->asset_count && strcmp(shared->assets[end].name, shared->assets[first].name) == 0; end++) {
+        for (; end < shared->asset_count && strcmp(shared->assets[end].name, shared->assets[first].name) == 0;
+             end++) {
             const int before = line.count;
             ta_flow_accept(e->flow, add_steps(e, &shared->assets[end], &line, &err), &err);
             timeless = line.count == before ? &shared->assets[end] : timeless;
@@ -130,7 +134,8 @@ static void take_shared(expansion *e, const ta_listed_scene *shared)
         if (line.count > 1)
             ta_flow_append(e->flow, &e->shared, &e->shared_count, &line, sizeof line);
         for (int k = first; line.count <= 1 && k < end; k++)
-            ta_flow_append(e->flow, &plain->assets, &plain->asset_count, &shared->assets[k], sizeof(ta_asset));
+            ta_flow_append(e->flow, &plain->assets, &plain->asset_count, &shared->assets[k],
+                           sizeof(ta_asset));
     }
 }
 
@@ -143,10 +148,11 @@ static bool is_wanted(const expansion *e, ta_date date)
 
 static void refuse_gap(const expansion *e, const char *lacking, ta_instant at, const char *having)
 {
-    ta_flow_fail(e->flow, TA_ERR_MISMATCH,
-                 "%s has no step of %s, as %s has. Inputs are paired by time: keep to the dates that all have, as "
-                 "with --from and --to",
-                 lacking, ta_instant_text(at).text, having);
+    ta_flow_fail(
+        e->flow, TA_ERR_MISMATCH,
+        "%s has no step of %s, as %s has. Inputs are paired by time: keep to the dates that all have, as "
+        "with --from and --to",
+        lacking, ta_instant_text(at).text, having);
 }
 
 static ta_asset asset_of(const expansion *e, found_step *step)
@@ -162,13 +168,14 @@ static ta_asset asset_of(const expansion *e, found_step *step)
 }
 
 /* Daily values are stamped at any hour, so the day decides unless either side has several steps in one. */
-static ta_asset asset_at(const expansion *e, const timeline *line, ta_instant at, bool divides_days, const char *of)
+static ta_asset asset_at(const expansion *e, const timeline *line, ta_instant at, bool divides_days,
+                         const char *of)
 {
     found_step *step = bsearch(&(found_step){.at = at}, line->steps, (size_t)line->count, sizeof *step,
                                divides_days || line->divides_days ? by_time : by_day);
     if (!step && line->divides_days && at.second < 0)
-        ta_flow_fail(e->flow, TA_ERR_MISMATCH, "%s has several steps a day, and %s has no time of day to choose by",
-                     name_of(line), of);
+        ta_flow_fail(e->flow, TA_ERR_MISMATCH,
+                     "%s has several steps a day, and %s has no time of day to choose by", name_of(line), of);
     if (!step)
         refuse_gap(e, name_of(line), at, of);
     return step ? asset_of(e, step) : (ta_asset){0};
@@ -195,14 +202,17 @@ static void keep(const expansion *e, const ta_listed_scene *scene, int listed)
 {
     ta_scene_plan *plan = e->plan;
     if (plan->count == TA_MAX_SCENES)
-        ta_flow_fail(e->flow, TA_ERR_LIMIT, "there are more steps than the limit of %d scenes: take fewer dates at once",
+        ta_flow_fail(e->flow, TA_ERR_LIMIT,
+                     "there are more steps than the limit of %d scenes: take fewer dates at once",
                      TA_MAX_SCENES);
-    ta_flow_append(e->flow, &plan->scenes, &plan->count, &(ta_chosen_scene){{.listed = listed}, *scene, *scene},
-                   sizeof *plan->scenes);
+    ta_flow_append(e->flow, &plan->scenes, &plan->count,
+                   &(ta_chosen_scene){{.listed = listed}, *scene, *scene}, sizeof *plan->scenes);
 }
 
-/* Adds a dated scene, with the steps of its time. `own` has a timeline for each asset, and `leader` may be NULL. */
-static void add_scene(const expansion *e, ta_listed_scene scene, int listed, const timeline *own, const timeline *leader)
+/* Adds a dated scene, with the steps of its time. `own` has a timeline for each asset, and `leader` may be
+ * NULL. */
+static void add_scene(const expansion *e, ta_listed_scene scene, int listed, const timeline *own,
+                      const timeline *leader)
 {
     if (!is_wanted(e, scene.entry.date)) {
         e->plan->out_of_dates++;
@@ -211,7 +221,8 @@ static void add_scene(const expansion *e, ta_listed_scene scene, int listed, con
     const ta_instant at = {scene.entry.date, scene.entry.has_time ? (int)scene.entry.time : -1};
     const ta_url_text label = leader ? ta_url_shown(name_of(leader)) : ta_listed_scene_label(&scene);
     const bool divides_days = leader && leader->divides_days;
-    ta_asset *assets = ta_flow_alloc(e->flow, (size_t)scene.asset_count + (size_t)e->shared_count, sizeof *assets);
+    ta_asset *assets =
+        ta_flow_alloc(e->flow, (size_t)scene.asset_count + (size_t)e->shared_count, sizeof *assets);
     for (int k = 0; assets && k < scene.asset_count; k++)
         assets[k] = own[k].count > 1 ? asset_at(e, &own[k], at, divides_days, label.text) : scene.assets[k];
     for (int k = 0; assets && k < e->shared_count; k++)
@@ -227,7 +238,8 @@ static void date_by_single_steps(expansion *e, ta_listed_scene *scene, const tim
     for (int k = 0; k < scene->asset_count && (!scene->entry.date.year || scene->entry.date_is_guess); k++) {
         if (first && own[k].count && !is_alone && by_day(first, own[k].steps) != 0)
             ta_flow_fail(e->flow, TA_ERR_MISMATCH,
-                         "%s, of %s, would be paired with %s, of %s. If that is meant, list them in a table with dates",
+                         "%s, of %s, would be paired with %s, of %s. If that is meant, list them in a table "
+                         "with dates",
                          ta_url_shown(first->stem).text, ta_date_text(first->at.date).text,
                          ta_url_shown(own[k].steps->stem).text, ta_date_text(own[k].steps->at.date).text);
         first = first ? first : own[k].steps;
@@ -257,7 +269,7 @@ static void take_scene(expansion *e, const ta_scene_list *list, int listed)
         put_in_order(e, &own[k]);
         leader = !leader && own[k].count > 1 ? &own[k] : leader;
     }
-    if (!ta_flow_ok(e->flow))
+    if (!own || !ta_flow_ok(e->flow))
         return;
     if (leader) {
         e->own_name = name_of(leader);

@@ -8,8 +8,8 @@
 bool ta_may_have_steps(const char *source);
 
 /*
- * Gives the plan the list's scenes. One whose files have several steps becomes a scene for each that is within the
- * dates. Of shared files with steps, each scene gets the step of its own time.
+ * Gives the plan the list's scenes. One whose files have several steps becomes a scene for each that is
+ * within the dates. Of shared files with steps, each scene gets the step of its own time.
  */
 void ta_plan_steps(ta_scene_plan *plan, const ta_scene_list *list);
 

@@ -111,8 +111,9 @@ static const char *axis_text(kit_job *job, const ta_axis *axis)
     enum { MOST_SHOWN = 40, MOST_TIMES = 4 };
     const char *const *values = axis->values;
     const bool is_short = axis->count <= (strcmp(axis->name, "time") == 0 ? MOST_TIMES : MOST_SHOWN);
-    const char *text = is_short ? kit_join_all(job, values, axis->count, ", ")
-                                : kit_format(job, "%s, %s ... %s", values[0], values[1], values[axis->count - 1]);
+    const char *text = is_short
+                           ? kit_join_all(job, values, axis->count, ", ")
+                           : kit_format(job, "%s, %s ... %s", values[0], values[1], values[axis->count - 1]);
     return kit_format(job, "%s, %s: %s%s%s", axis->name, kit_plural(job, axis->count, "step"), text,
                       axis->problem ? "\nnot dated: " : "", axis->problem ? axis->problem : "");
 }
@@ -259,15 +260,16 @@ static void print_json(kit_job *job, const report *about)
         json_object_set_new(metadata, kit_utf8(job, about->file.metadata[i].name),
                             kit_json_text(job, about->file.metadata[i].value));
     kit_print_json(
-        job, json_pack(
-                 "{so si si so so? so? sb si sb ss so so so so}", "file",
-                 kit_json_text(job, ta_url_shown(about->input->path).text), "cols", grid->cols, "rows",
-                 grid->rows, "crs", kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL),
-                 "transform", placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
-                 placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4) : NULL,
-                 "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count, "rpc",
-                 ta_layer_rpc(about->input->layer) != NULL, "validity", validities[about->file.validity],
-                 "layout", layout_json(&about->file), "axes", axes_json(job, about->axes), "bands", bands, "metadata", metadata));
+        job, json_pack("{so si si so so? so? sb si sb ss so so so so}", "file",
+                       kit_json_text(job, ta_url_shown(about->input->path).text), "cols", grid->cols, "rows",
+                       grid->rows, "crs", kit_json_text(job, grid->crs ? ta_crs_name(grid->crs) : NULL),
+                       "transform", placed ? numbers_json(job, grid->transform, 6) : NULL, "bounds",
+                       placed ? numbers_json(job, (double[]){box.x_min, box.y_min, box.x_max, box.y_max}, 4)
+                              : NULL,
+                       "pixel_is_point", grid->pixel_is_point, "control_points", grid->control_point_count,
+                       "rpc", ta_layer_rpc(about->input->layer) != NULL, "validity",
+                       validities[about->file.validity], "layout", layout_json(&about->file), "axes",
+                       axes_json(job, about->axes), "bands", bands, "metadata", metadata));
 }
 
 static void run(kit_job *job)
@@ -276,7 +278,8 @@ static void run(kit_job *job)
     if (!kit_ok(job))
         return;
     ta_layer *layer = inputs.items->layer;
-    report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file}, .axes = ta_layer_axes(layer)};
+    report about = {inputs.items, ta_layer_grid(layer), .file = {.size = sizeof about.file},
+                    .axes = ta_layer_axes(layer)};
     ta_error err;
     if (!about.axes || !kit_accept(job, ta_raster_get_info(inputs.items->file, &about.file, &err), &err))
         return;

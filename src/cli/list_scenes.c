@@ -42,8 +42,10 @@ const kit_command cli_scenes = {
     "scenes",
     "List the scenes that a search or globs choose, as a table.",
     "--stac FILE|URL | --scene 'GLOB' | NAME='GLOB'[:BAND]...",
-    "Prints CSV with a row for each scene: its date, time, pass, sensor, scaling, grid, numbers and files. It opens "
-    "only the files that may have a time axis, whose steps get a row each. --scenes reads the table back to the same cells, so a search can be frozen, edited and shared. "
+    "Prints CSV with a row for each scene: its date, time, pass, sensor, scaling, grid, numbers and files. "
+    "It opens "
+    "only the files that may have a time axis, whose steps get a row each. --scenes reads the table back to "
+    "the same cells, so a search can be frozen, edited and shared. "
     "Links lose their queries and passwords.",
     groups,
     examples,

@@ -127,8 +127,9 @@ static bool read_values(GDALMDArrayH values, size_t count, double *out)
 static bool rises(GDALMDArrayH values)
 {
     double first_two[2];
-    return values && GDALMDArrayGetDimensionCount(values) == 1 && GDALMDArrayGetTotalElementsCount(values) > 1 &&
-           read_values(values, 2, first_two) && first_two[0] < first_two[1];
+    return values && GDALMDArrayGetDimensionCount(values) == 1 &&
+           GDALMDArrayGetTotalElementsCount(values) > 1 && read_values(values, 2, first_two) &&
+           first_two[0] < first_two[1];
 }
 
 static ta_status take_time(ta_plugin_file *file, GDALMDArrayH values, int axis, ta_array_facts *out,

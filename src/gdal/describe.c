@@ -293,8 +293,10 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
 
 /* The whole */
 
-/* The classic driver reads a row at a time, or turns each chunk over. As an array the same cells come at once. */
-static void read_series_by_array(ta_plugin_file *file, const ta_array_facts *facts, const ta_plugin_raster *out)
+/* The classic driver reads a row at a time, or turns each chunk over. As an array the same cells come at
+ * once. */
+static void read_series_by_array(ta_plugin_file *file, const ta_array_facts *facts,
+                                 const ta_plugin_raster *out)
 {
     const ta_axes *axes = &file->axes;
     const bool is_scaled = out->bands->scaling.scale != 1 || out->bands->scaling.offset != 0;

@@ -18,7 +18,7 @@ typedef struct {
     int count, x, y;
     size_t sizes[TA_MOST_AXES], chunks[TA_MOST_AXES];
     int deep;   /* the other axis along which chunks are longest, or -1 if they hold one step */
-    int along; /* that one, or else that of time, or -1: a slab's steps */
+    int along;  /* that one, or else that of time, or -1: a slab's steps */
     bool rises; /* its rows run northwards, and so are read from the last */
     bool has_range;
     double lowest, highest, fill; /* cells outside the range become `fill` */
@@ -47,8 +47,8 @@ struct ta_plugin_file {
     ta_axes axes;
     int *band_numbers; /* in the one part, or NULL for all in order */
     GDALDataType type;
-    bool one_handle;       /* more would gain nothing */
-    size_t handle_bytes;   /* about what an idle one keeps */
+    bool one_handle;      /* more would gain nothing */
+    size_t handle_bytes;  /* about what an idle one keeps */
     atomic_int last_band; /* that was read, from 1 */
     atomic_bool is_read_in_order;
 

@@ -118,7 +118,8 @@ static void order(ta_slabs *slabs, slab like)
     }
     like.state = ORDERED;
     /* Half of the room stays for those that are needed now. */
-    if (slabs->has_filler && slabs->bytes + like.bytes <= slabs->limit / 2 && !find(slabs, &like) && add(slabs, &like))
+    if (slabs->has_filler && slabs->bytes + like.bytes <= slabs->limit / 2 && !find(slabs, &like) &&
+        add(slabs, &like))
         pthread_cond_broadcast(&slabs->changed);
 }
 
@@ -156,9 +157,9 @@ static size_t depth_of(const ta_plugin_file *file)
     const ta_axes *axes = &file->axes;
     const ta_slabs *slabs = &file->session->slabs;
     const size_t cols = axes->sizes[axes->x], rows = axes->sizes[axes->y], reach = TILE_SIDE * 3 / 2;
-    const size_t cells = TA_MIN_OF(cols * rows, TA_MIN_OF(cols, reach + axes->chunks[axes->x]) *
-                                                    TA_MIN_OF(rows, reach + axes->chunks[axes->y]) *
-                                                    (size_t)slabs->threads);
+    const size_t cells =
+        TA_MIN_OF(cols * rows, TA_MIN_OF(cols, reach + axes->chunks[axes->x]) *
+                                   TA_MIN_OF(rows, reach + axes->chunks[axes->y]) * (size_t)slabs->threads);
     const size_t bytes = cells * (size_t)GDALGetDataTypeSizeBytes(file->type);
     const size_t depth = axes->deep >= 0 ? TA_MIN_OF(axes->chunks[axes->deep], slabs->limit / bytes)
                                          : TA_MIN_OF(SHALLOW_BYTES, slabs->limit / 8) / bytes;
@@ -173,7 +174,8 @@ static slab slab_of(ta_plugin_file *file, int band, ta_window window, size_t *wi
     const size_t depth = depth_of(file), chunk = axes->deep >= 0 ? axes->chunks[axes->deep] : count;
     const size_t step = (size_t)band / stride % count;
     *within = step % chunk % depth;
-    const size_t first = step - *within, steps = TA_MIN_OF(depth, TA_MIN_OF(chunk - first % chunk, count - first));
+    const size_t first = step - *within,
+                 steps = TA_MIN_OF(depth, TA_MIN_OF(chunk - first % chunk, count - first));
     const size_t row_bytes = (size_t)window.cols * (size_t)GDALGetDataTypeSizeBytes(file->type);
     return (slab){.file = file,
                   .read = {band - (int)(*within * stride), steps, window, .row_bytes = row_bytes},
@@ -185,7 +187,8 @@ static void order_next(ta_slabs *slabs, const slab *s)
     const ta_axes *axes = &s->file->axes;
     const size_t stride = ta_bands_per_step(axes, axes->along), count = axes->sizes[axes->along];
     if ((size_t)s->read.band / stride % count + s->read.steps < count)
-        order(slabs, slab_of(s->file, s->read.band + (int)(s->read.steps * stride), s->read.window, &(size_t){0}));
+        order(slabs,
+              slab_of(s->file, s->read.band + (int)(s->read.steps * stride), s->read.window, &(size_t){0}));
 }
 
 /* Reading */
@@ -208,7 +211,8 @@ static void take(ta_slabs *slabs, slab *s, size_t step, const ta_plugin_block *b
 {
     const size_t rows = (size_t)block->window.rows, row_bytes = s->read.row_bytes;
     for (size_t row = 0; row < rows; row++)
-        memcpy((char *)block->cells + row * block->row_bytes, s->cells + (step * rows + row) * row_bytes, row_bytes);
+        memcpy((char *)block->cells + row * block->row_bytes, s->cells + (step * rows + row) * row_bytes,
+               row_bytes);
     /* A pass in order won't come back for the steps before the one where it started. */
     const bool ends_a_pass = step == s->next && step + 1 == s->read.steps;
     s->next = step + 1;

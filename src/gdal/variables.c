@@ -80,7 +80,8 @@ static ta_status set_arrays(ta_plugin_file *file, GDALGroupH root, char **names,
     const ta_axes *axes = &file->axes;
     const bool is_usual = axes->x == axes->count - 1 && axes->y == axes->count - 2 && axes->deep < 0;
     file->by_array = !EQUAL(file->driver, "netCDF") || (!is_usual && facts->has_coordinates);
-    if (!file->by_array && is_usual && out->has_variables && facts->has_coordinates && ta_bands_per_step(axes, -1) > 1)
+    if (!file->by_array && is_usual && out->has_variables && facts->has_coordinates &&
+        ta_bands_per_step(axes, -1) > 1)
         facts->series = ta_file_text(file, names[chosen]);
     for (int i = 0; i < (out->has_variables ? 1 : CSLCount(names)); i++) {
         const char *name = out->has_variables ? names[chosen] : CPLSPrintf("/Band%d", i + 1);
@@ -189,7 +190,7 @@ static ta_status pick_subdataset(ta_plugin_file *file, CSLConstList items, const
     }
     int chosen;
     const ta_status status = choose(file, names, wanted, &chosen, err);
-    if (status == TA_OK) {
+    if (names && status == TA_OK) {
         out->info.variable = ta_file_text(file, names[chosen]);
         file->parts =
             CSLAddString(NULL, CSLFetchNameValue(items, CPLSPrintf("SUBDATASET_%d_NAME", chosen + 1)));

@@ -6,7 +6,8 @@
 /* As ta_raster_open(), but a file that has no variables ignores one, which may be a band's name. */
 ta_layer *ta_open_with_any_variable(ta_flow *flow, const char *name, const ta_raster_options *options);
 
-/* Whether that would succeed, without failing the flow. The flow remembers the file, so it is opened only once. */
+/* Whether that would succeed, without failing the flow. The flow remembers the file, so it is opened only
+ * once. */
 ta_status ta_try_opening(ta_flow *flow, const char *name, const ta_raster_options *options, ta_error *err);
 
 /* Whether an extension, such as ".tif", is of a format that is read without the plug-in. */

@@ -242,7 +242,8 @@ static ta_layer *find_stack(ta_flow *flow, const ta_raster *file, bool raw)
 {
     for (const ta_flow *owner = flow; owner; owner = ta_flow_outer(owner)) {
         const known_stack *const *table = ta_flow_peek_slot(owner, &stacks_key);
-        for (const known_stack *known = table ? table[(uintptr_t)file % BUCKETS] : NULL; known; known = known->next) {
+        for (const known_stack *known = table ? table[(uintptr_t)file % BUCKETS] : NULL; known;
+             known = known->next) {
             const reader *state = known->layer->state;
             if (state->file == file && state->opened.raw == raw)
                 return ta_layer_borrow(flow, known->layer);
@@ -255,7 +256,8 @@ static ta_layer *remember_stack(ta_layer *layer)
 {
     void **slot = layer && layer->band_count >= MANY_BANDS ? ta_flow_slot(layer->flow, &stacks_key) : NULL;
     if (slot && (*slot || (*slot = ta_flow_alloc(layer->flow, BUCKETS, sizeof(known_stack *))))) {
-        const known_stack **bucket = (const known_stack **)*slot + (uintptr_t)ta_layer_raster(layer) % BUCKETS;
+        const known_stack **bucket =
+            (const known_stack **)*slot + (uintptr_t)ta_layer_raster(layer) % BUCKETS;
         *bucket = ta_flow_copy(layer->flow, &(known_stack){*bucket, layer}, 1, sizeof(known_stack));
     }
     return layer;

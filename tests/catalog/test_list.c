@@ -239,6 +239,31 @@ static ta_status build_composites(void *user, ta_error *err)
     return status;
 }
 
+static void dated_bands_become_scenes_with_their_times(void)
+{
+    save_three_dates();
+    ta_flow *flow = new_flow(1, 0);
+    ta_inputs *inputs = ta_inputs_new(flow, NULL);
+    ta_inputs_add(inputs, TA_OPTIONS(ta_asset, .name = "A", .source = "base.tif"));
+    ta_layer *base = ta_inputs_at(inputs, 0)->layer;
+    const ta_expr *bands =
+        ta_inputs_compile(inputs, "[d20200102T0600 = 5 * A, d20200102T0000 = A, d20190101 = 0 * A]", NULL);
+    ta_geotiff_write(ta_layer_calc(bands, &base, NULL, ta_cell_type_of(TA_FLOAT32), NULL), "stack.tif", NULL);
+    assert_int_equal(ta_flow_run(flow, NULL), TA_OK);
+
+    ta_scene_list *list = ta_scene_list_new(flow);
+    add_file(list, "stack.tif", NULL);
+    const ta_series *series = ta_scene_list_compile(
+        list, "A", TA_OPTIONS(ta_series_options, .first = {2020, 1, 1}, .bands_as_scenes = true));
+    assert_int_equal(ta_series_count(series), 2);
+    const ta_series_scene *later = ta_series_at(series, 1);
+    assert_true(later->listed == 0 && later->date.day == 2 && later->second == 6 * 3600 &&
+                later->by_day == 1);
+    assert_ptr_equal(later->expr, ta_series_at(series, 0)->expr);
+    assert_cells(median_of(series), 3, 6, 9);
+    ta_flow_free(flow);
+}
+
 static void each_allocation_may_fail(void)
 {
     save_three_dates();
@@ -255,6 +280,7 @@ int main(void)
         file_test(unreadable_scenes_are_skipped_on_request),
         file_test(copied_bands_keep_their_type_and_give_the_cells_of_float64),
         file_test(mistakes_are_named),
+        file_test(dated_bands_become_scenes_with_their_times),
         file_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
