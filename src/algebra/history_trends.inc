@@ -52,7 +52,7 @@ KERNEL TRUTHS TA_PATH(count_pairs)(const BLOCK *b)
 }
 
 /*
- * A limit just under the slope of that rank. The slopes are kept as floats, and the one of that rank is found
+ * A limit a little under the slope of that rank. The slopes are kept as floats, and the one of that rank is found
  * bit by bit: it is the largest number with no more slopes below it than the rank.
  */
 KERNEL VECTOR TA_PATH(bisect_kept)(const BLOCK *b, TRUTHS rank)
@@ -69,12 +69,13 @@ KERNEL VECTOR TA_PATH(bisect_kept)(const BLOCK *b, TRUTHS rank)
     }
     while (count % (2 * (size_t)GROUP) != 0)
         halves[count++] = (TA_PATH(half)){0} + NAN;
-    ints found = (ints){0} + INT32_MIN, ranks, other_half;
+    ints found = (ints){0} + INT32_MIN, passed = {0}, ranks, other_half;
     for (int k = 0; k < 2 * CELLS; k++) {
         ranks[k] = (int32_t)rank[k % CELLS];
         other_half[k] = k ^ CELLS;
     }
-    for (int bit = 31; bit >= 0; bit--) {
+    /* The last step or two are cheaper to climb. */
+    for (int bit = 31; bit >= 0 && TA_PATH(any)((TRUTHS)(ints)(ranks - passed > 1)); bit--) {
         /* As integers in the order of their floats, whose negative bits run backwards. */
         const ints key = found ^ (int32_t)(UINT32_C(1) << bit);
         const floats trial = (floats)(key ^ ((key >> 31) & INT32_MAX));
@@ -85,7 +86,9 @@ KERNEL VECTOR TA_PATH(bisect_kept)(const BLOCK *b, TRUTHS rank)
                 below -= (ints)(kept[k] < trial);
         for (int k = 0; k < 2 * CELLS; k++)
             both[k] = below[k] + below[other_half[k]];
-        found ^= (found ^ key) & (ints)(both <= ranks) & (ints)(key <= 0x7f800000);
+        const ints takes = (ints)(both <= ranks) & (ints)(key <= 0x7f800000);
+        found ^= (found ^ key) & takes;
+        passed ^= (passed ^ both) & takes;
     }
     found -= (ints)(found > INT32_MIN) & 1;
     const floats under = (floats)(found ^ ((found >> 31) & INT32_MAX));

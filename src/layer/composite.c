@@ -18,7 +18,7 @@
 
 enum { NONE = -1 };
 /* A line's sums are too many to bring from memory for each scene, so a few rows take in several scenes. */
-enum { SCENES_IN_BATCH = 8, CELLS_IN_STRIP = 2048 };
+enum { SCENES_IN_BATCH = 8, CELLS_IN_STRIP = 512, CACHE_LINE = 64 };
 
 static bool is_trend(ta_reduction how)
 {
@@ -59,6 +59,7 @@ typedef struct {
     ta_window window, piece;
     ta_tile *result;
     ta_run_values *tallies; /* `run_count` for each run of the piece */
+    char *room;             /* for those, which start on a cache line */
     size_t capacity;
     ta_storer *storers;
     const ta_tile **scenes; /* of a stack */
@@ -82,8 +83,8 @@ static ta_status begin_piece(work *w, ta_window piece, ta_error *err)
     const size_t runs = (size_t)piece.rows * (size_t)ta_div_up(piece.cols, TA_RUN),
                  each = (size_t)c->run_count;
     w->piece = piece;
-    TA_TRY(ta_reserve(&w->tallies, &w->capacity, ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies,
-                      err));
+    TA_TRY(ta_reserve(&w->room, &w->capacity, ta_size_mul(ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies), 1, err));
+    w->tallies = (void *)(w->room + -(uintptr_t)w->room % CACHE_LINE);
     for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
         for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
             for (int i = 0; c->places[band][tally] != NONE && i < ta_tally_runs(tally) * TA_RUN; i++)
@@ -444,7 +445,7 @@ static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta
         w.centres = TA_ARENA_NEW(&arena, ta_run_values, c->history_bands, err);
     }
     const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place->task, &islands, err);
-    free(w.tallies);
+    free(w.room);
     ta_arena_free(&arena);
     return status;
 }
