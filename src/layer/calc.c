@@ -206,7 +206,7 @@ static bool find_times(ta_calculation *calc, const ta_layer *stack)
         if (isnan(days))
             return ta_flow_fail(
                 stack->flow, TA_ERR_MISMATCH,
-                "`%s` is no input, so it means the time of a scene, and %s is not a scene with a date", name,
+                "no input is named `%s`, so it means a scene's time, and %s has none here: that takes a list of scenes with dates, as in a composite", name,
                 ta_layer_origin(ta_layer_holding_scene(calc->layers[0], &(int){0})));
         ta_time_parts(days, calc->times[scene]);
     }

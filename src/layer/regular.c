@@ -240,6 +240,7 @@ static bool set_dates(ta_layer *layer, regular *r, int last_day)
     r->days = days;
     r->day_count = count + (days[count - 1] < last_day);
     layer->dates = dates;
+    layer->times = NULL;
     layer->scene_count = count;
     return true;
 }

@@ -104,6 +104,22 @@ class Manual(Case):
         self.same(self.recipe("smooth.tif")[None, :, clear], curves)
         self.same(read("phenology.tif")[None, 3:5, clear], [curves.max(0), np.ptp(curves, 0)])
 
+    def test_trend_and_anomaly(self):
+        os.mkdir("years")
+        scenes = [sentinel2(f"years/S2_{year}0615", year) for year in range(2016, 2024)]
+        sentinel2("years/S2_20200115", 1)
+        ndvi = np.array([np.where(scene["clear"], nd(scene["B08"], scene["B04"]), ND) for scene in scenes])
+        self.run_recipe("unusual.tif")
+        spread = np.nanstd(ndvi[:7], 0)
+        np.testing.assert_allclose(read("unusual_2023-06.tif")[0],
+                                   (ndvi[7] - np.nanmean(ndvi[:7], 0)) / np.where(spread > 0, spread, ND), 1e-5)
+        years = np.array([f"{year}" for year in range(2016, 2024)], "M8[D]").astype(float) / 365.25
+        slopes = [(ndvi[j] - ndvi[i]) / (years[j] - years[i]) for j in range(8) for i in range(j)]
+        n, score = np.isfinite(ndvi).sum(0), abs(np.nansum(np.sign(slopes), 0))
+        is_trend = (n >= 5) & (score - 1 > 1.959964 * np.sqrt(n * (n - 1) * (2 * n + 5) / 18))
+        self.assertGreater(is_trend.sum(), 5)
+        self.same(self.recipe("greening.tif"), np.where(is_trend, np.nanmedian(slopes, 0), ND))
+
     def test_greenest_pixel(self):
         bands = {code: stack[1:4] for code, stack in self.archive().items()}
         self.run_recipe("greenest.tif")

@@ -244,6 +244,8 @@ class Calendar(Case):
         self.written("--per season --anomaly difference --baseline 2019,2020 --from 2021-07-01 --to 2021-07-02",
                      {"2021-JJA": self.anomalies("season", "difference", (2019, 2020))["2021-JJA"]})
         self.assertNotIn("warning", self.said)
+        self.has(self.call("composite A A='in/*' --reduce max --per year --anomaly difference --to 2018-12-31 "
+                           "-o one.tif").stderr, "its own baseline")
 
     def test_wrong_anomalies(self):
         call = "composite A A='in/*' --reduce mean -o o.tif"

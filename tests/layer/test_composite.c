@@ -284,11 +284,52 @@ static void dates_are_found_in_paths(void)
     assert_false(ta_date_is_valid((ta_date){1900, 2, 29}));
 }
 
+/* Scenes at 0, 6 and 18 hours that hold their own `date`, and the same in two later years. */
+static ta_status follow_time(void *raster, ta_error *err)
+{
+    ta_flow *flow;
+    ta_status status = ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &flow, err);
+    if (status != TA_OK)
+        return status;
+    const ta_cell_type exact = ta_cell_type_of(TA_FLOAT64);
+    ta_layer *cells = ta_layer_from_tile(flow, raster, NULL), *scenes[3], *years[3];
+    const ta_date starts[] = {{2020, 1, 1}, {2021, 1, 1}, {2022, 1, 1}};
+    for (int i = 0; i < 3; i++) {
+        scenes[i] = ta_layer_with_time(ta_layer_with_date(cells, starts[0]), i * (i + 1) * 3 * 3600);
+        years[i] = ta_layer_formula("year", (const char *[]){"A"}, (ta_layer *[]){ta_layer_with_date(cells, starts[i])}, 1, exact);
+    }
+    ta_layer *dates = ta_layer_formula("[date, 2 * date]", (const char *[]){"A"}, (ta_layer *[]){ta_layer_union(scenes, 3)}, 1, exact);
+    const ta_reducer how[] = {{TA_REDUCE_SLOPE, 0}, {TA_REDUCE_SEN, 0}, {TA_REDUCE_GEOMEDIAN, 0}};
+    const ta_periods *z = ta_periods_anomaly(&(ta_periods){3, starts, years}, TA_PERIOD_YEAR,
+        TA_OPTIONS(ta_anomaly_options, .kind = TA_ANOMALY_Z, .last_year = 2021, .first = {2022, 6, 1}), exact, NULL);
+    ta_tile *trend = NULL, *unusual = NULL;
+    ta_layer_stitch(ta_layer_composite(dates, how, 3, NULL, exact, NULL), &trend);
+    if (z)
+        ta_layer_stitch(z->layers[0], &unusual);
+    if ((status = ta_flow_run(flow, err)) == TA_OK) {
+        const double wanted[] = {365.25, 730.5, 365.25, 730.5, 18262.25, 36524.5};
+        for (int band = 0; band < COUNT_OF(wanted); band++)
+            assert_true(fabs(cell_of(trend, band, COLS - 1) - wanted[band]) < 1e-6);
+        assert_true(ta_layer_days(dates, 2) == 18262.75 && cell_of(unusual, 0, 0) == 3);
+    }
+    ta_tile_release(trend);
+    ta_tile_release(unusual);
+    ta_flow_free(flow);
+    return status;
+}
+
+static void time_reaches_formulas_trends_and_anomalies(void)
+{
+    ta_tile *raster = random_tile(1, COLS, 1, "int16", false);
+    fail_each_allocation(follow_time, raster);
+    ta_tile_release(raster);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {each_cpu_test(reducers_equal_the_reference),
                                        plain_test(scenes_keep_their_dates_and_survive_failing_allocations),
                                        plain_test(scattered_scenes_equal_padded_ones),
-                                       plain_test(dates_are_found_in_paths)};
+                                       plain_test(time_reaches_formulas_trends_and_anomalies), plain_test(dates_are_found_in_paths)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
