@@ -101,6 +101,10 @@ typedef struct ta_geotiff_write_options {
  */
 TA_API void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
 
+/** The same with a file for each band, at `paths`, which must differ. Neighbours of one type share a pass. */
+TA_API void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths,
+                                   const ta_geotiff_write_options *options);
+
 /**
  * The same with a file for each scene, at as many different `paths`. Each records its scene's date as
  * TA_DATE_ITEM. They are written in one pass, so what the scenes share is read once. Only where they would

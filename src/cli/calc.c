@@ -124,8 +124,8 @@ static void run(kit_job *job)
              !strchr(job->operands[1], '='))
         kit_wrong_usage(job, kit_format(job, "write %s=%s in place of %s %s, after the formula", formula + 1,
                                         job->operands[1], formula, job->operands[1]));
-    else
-        cli_calculate(job, formula);
+    else if (cli_read_formula_file(job))
+        cli_calculate(job, job->operands[0]);
 }
 
 static const kit_group *const groups[] = {
@@ -138,6 +138,9 @@ static const kit_example examples[] = {
      "tilealg calc '[ratio = N / R, gap = N - R]' R=image.tif:3 N=image.tif:4 -o out.tif"},
     {"Classes, from a scene without its clouds",
      "tilealg calc 'classify(ndvi, [0.2, 0.5])' --scene scene --mask clear --type uint8 -o classes.tif"},
+    {"How far each cell is from the mean of all",
+     "tilealg calc '(A - global_mean(A)) / global_std(A)' A=B04.tif -o z.tif"},
+    {"A file for each of three bands", "tilealg calc 'A[2..4]' A=image.tif -o 'b_{band}.tif'"},
     {"Why does one cell have its value?", "tilealg calc evi --scene scene --explain 20,10"},
     {0},
 };
@@ -149,14 +152,14 @@ const kit_command cli_calc = {
     "Computes EXPR for every cell, in float64. NoData in an input, and results "
     "such as x/0, give NoData. BAND is a "
     "number from 1, or a name. Without one, the formula is applied to each band of "
-    "the file; A[2] picks one.\n"
+    "the file; A[2] picks one, and A[2..4] three. In place of EXPR, @FILE reads it from a file. With {band} in the output's name, each band gets a file.\n"
     "Formulas are written as for gdal_calc, muparser or r.mapcalc: + - * / // % "
     "**, comparisons, && || !, & | ~ << >>, "
     "c ? a : b, steps such as `d = A - B; d * d`, and a final list [a, b] for "
     "several bands. Among the functions are "
     "where, nd, min, max, mean, median, clip, abs, sqrt, log, round, isin, "
     "classify, reclass, bit, bits, isnodata, "
-    "coalesce and raw. The indices of `tilealg index --list` are names too. The "
+    "coalesce, raw, argmax, percentile, global_mean, global_percentile and otsu. The indices of `tilealg index --list` are names too. The "
     "manual's formulas.md has the rest.",
     groups,
     examples,

@@ -182,6 +182,8 @@ static void write_periods(kit_job *job, cli_output output, const ta_series *seri
 
 static void run(kit_job *job)
 {
+    if (!cli_read_formula_file(job))
+        return;
     const reducers how = wanted_reducers(job);
     const ta_composite_options limits = {sizeof limits,
                                          kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};

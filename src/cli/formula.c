@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmdkit/options.h"
+#include "cmdkit/table.h"
 #include "cmdkit/text.h"
 
 enum { MASK, SET };
@@ -16,6 +17,27 @@ static const kit_option options[] = {
     {0},
 };
 const kit_group cli_formula_options = {"Formula", options};
+
+bool cli_read_formula_file(kit_job *job)
+{
+    if (job->operand_count == 0 || job->operands[0][0] != '@')
+        return true;
+    const char *path = job->operands[0] + 1;
+    if (!*path)
+        return kit_wrong(job, "@ needs the name of a file that holds the formula, as in @ndvi.txt");
+    /* UTF-16 takes twice the bytes. */
+    const char *text = kit_read_text(job, path, 2 * TA_MAX_EXPR_LENGTH + 2);
+    if (!text)
+        return false;
+    char *formula = kit_alloc(job, strlen(text) + 1, 1), *end = formula;
+    for (; *text; text++)
+        if (text[0] != '\r' || text[1] != '\n')
+            *end++ = (char)(*text == '\r' ? '\n' : *text);
+    while (end > formula && strchr(" \t\n", end[-1]))
+        *--end = '\0';
+    job->operands[0] = formula;
+    return *formula || kit_wrong(job, "%s is empty, and should hold the formula", path);
+}
 
 const char *cli_wanted_mask(const kit_job *job)
 {

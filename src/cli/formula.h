@@ -13,6 +13,9 @@ extern const kit_group cli_formula_options;
  */
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs);
 
+/* If the first operand is @FILE, puts that file's text in its place. */
+bool cli_read_formula_file(kit_job *job);
+
 /* What those options say. */
 const char *cli_wanted_mask(const kit_job *job);
 const ta_expr_definition *cli_settings(kit_job *job, int *count);

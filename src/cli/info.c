@@ -7,15 +7,18 @@
 #include <tilealg/remote.h>
 
 #include "cli/describe.h"
+#include "cli/histogram.h"
 #include "cli/inputs.h"
 #include "cmdkit/json.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { STATS, JSON };
+enum { STATS, HISTOGRAM, BINS, JSON };
 static const kit_option options[] = {
     [STATS] = {"stats", NULL,
                .help = "Read every cell, for each band's counts, range, mean and standard deviation."},
+    [HISTOGRAM] = {"histogram", NULL, .help = "The same, and then read them again for each band's histogram."},
+    [BINS] = {"bins", "N", .help = "Its equal bins. Default: 20, or one for each of up to 256 whole numbers."},
     [JSON] = {"json", NULL, .help = "Print JSON."},
     {0},
 };
@@ -32,6 +35,7 @@ typedef struct {
     ta_raster_info file;
     const ta_axis *const *axes;
     const ta_statistics *statistics; /* NULL unless asked for */
+    const cli_histogram *histograms; /* likewise */
 } report;
 
 static ta_bounds bounds_of(const ta_grid *grid)
@@ -144,6 +148,8 @@ static void print_text(kit_job *job, const report *about)
         cli_print_band(job, about->input->first_band + band + 1, ta_layer_band(about->input->layer, band));
         if (about->statistics)
             print_statistics(job, &about->statistics[band]);
+        if (about->histograms)
+            cli_print_histogram(job, &about->histograms[band]);
         print_labels(job, ta_layer_band(about->input->layer, band));
     }
     if (shown < count)
@@ -224,6 +230,8 @@ static json_t *band_json(kit_job *job, const report *about, int index)
                   kit_json_number(job, band->scaling.offset), "unit", kit_json_text(job, band->unit),
                   "palette_size", band->palette_size, "stats",
                   about->statistics ? statistics_json(job, &about->statistics[index]) : NULL);
+    if (about->histograms)
+        json_object_set_new(object, "histogram", cli_histogram_json(job, &about->histograms[index]));
     return with_labels(job, object, band);
 }
 
@@ -274,6 +282,10 @@ static void print_json(kit_job *job, const report *about)
 
 static void run(kit_job *job)
 {
+    const int bins = kit_integer(job, &options[BINS], 1, TA_MAX_HISTOGRAM_BINS, 0);
+    const bool counts_bins = kit_given(job, &options[HISTOGRAM]);
+    if (bins && !counts_bins)
+        kit_wrong(job, "--bins goes with --histogram");
     const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
     if (!kit_ok(job))
         return;
@@ -283,11 +295,13 @@ static void run(kit_job *job)
     ta_error err;
     if (!about.axes || !kit_accept(job, ta_raster_get_info(inputs.items->file, &about.file, &err), &err))
         return;
-    if (kit_given(job, &options[STATS])) {
+    if (counts_bins || kit_given(job, &options[STATS])) {
         about.statistics = ta_layer_statistics(layer);
         if (!kit_run(job))
             return;
     }
+    if (counts_bins && !(about.histograms = cli_find_histograms(job, layer, about.statistics, bins)))
+        return;
     (kit_given(job, &options[JSON]) ? print_json : print_text)(job, &about);
 }
 
@@ -296,13 +310,14 @@ static const kit_group *const groups[] = {&own_options, &cli_input_options, &kit
 
 static const kit_example examples[] = {
     {"What is in a file?", "tilealg info B04.tif --stats"},
+    {"How are its values spread?", "tilealg info B04.tif --histogram --bins 10"},
     {"The stored values of one band, for a script", "tilealg info image.tif:2 --stats --raw --json"},
     {0},
 };
 
 const kit_command cli_info = {"info",
                               "Describe a raster.",
-                              "FILE[:BAND] [--stats] [--json]",
+                              "FILE[:BAND] [--stats] [--histogram] [--json]",
                               "Prints a file's layout, grid, bands and metadata. Statistics are exact, skip "
                               "NoData, and have scale and offset applied.",
                               groups,

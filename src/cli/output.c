@@ -3,6 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include <tilealg/calc.h>
+
+#include "cli/band_files.h"
 #include "cli/describe.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
@@ -170,10 +173,11 @@ static void record(kit_job *job, const cli_inputs *inputs, const char *formula, 
     format->metadata_count = count;
 }
 
-static const char *files_text(kit_job *job, const cli_output *output, const ta_layer *layer)
+static const char *files_text(kit_job *job, const cli_output *output, const ta_layer *layer, const char *formula)
 {
-    const char *const *paths = output->scene_paths;
-    const int count = ta_layer_scene_count(layer);
+    const char *const *paths =
+        output->scene_paths ? output->scene_paths : cli_band_paths(job, output->file.path, layer, formula);
+    const int count = output->scene_paths ? ta_layer_scene_count(layer) : ta_layer_band_count(layer);
     if (!paths || count == 1)
         return paths ? paths[0] : output->file.path;
     return kit_format(job, "%d files, from %s to %s", count, paths[0], paths[count - 1]);
@@ -195,7 +199,7 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
         cli_print_field(job, "Formula", formula);
     cli_print_field(
         job, "Output",
-        kit_format(job, "%s, %s%s", output->file.path ? files_text(job, output, layer) : "a GeoTIFF",
+        kit_format(job, "%s, %s%s", output->file.path ? files_text(job, output, layer, formula) : "a GeoTIFF",
                    codec_at(output->format.codec), output->format.cog ? ", cloud-optimised" : ""));
     cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
     for (int band = 0; band < ta_layer_band_count(layer); band++)
@@ -206,6 +210,10 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
                    plan.tiles == 1 ? "" : "s", kit_plural(job, plan.threads, "thread"),
                    plan.decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan.decodes)
                                     : "once"));
+    if (ta_layer_earlier_passes(layer))
+        cli_print_field(job, "Passes",
+                        kit_format(job, "%d over the inputs: %d for whole-raster values, and then that work",
+                                   ta_layer_earlier_passes(layer) + 1, ta_layer_earlier_passes(layer)));
     if (plan.requests > 0)
         cli_print_field(job, "Network",
                         kit_format(job, "%s %s in %s request%s to come",
@@ -227,9 +235,17 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     ta_geotiff_write_options format = output->format;
     record(job, inputs, formula, output->scene_paths ? (ta_date){0} : cli_date_of_result(layer, inputs),
            &format);
+    const char *const *band_paths = cli_band_paths(job, output->file.path, layer, formula);
+    if (band_paths && output->scene_paths)
+        return kit_wrong(job, "a series has a file for each {date} or for each {band}, but not both");
+    for (int band = 0; band_paths && band < ta_layer_band_count(layer); band++)
+        if (!kit_check_file(job, (kit_file){band_paths[band], output->file.overwrite}, ".tif"))
+            return false;
     /* This only builds, so a dry run meets the writer's refusals too. */
     if (output->scene_paths)
         ta_geotiff_write_scenes(layer, output->scene_paths, &format);
+    else if (band_paths)
+        ta_geotiff_write_bands(layer, band_paths, &format);
     else if (output->file.path)
         ta_geotiff_write(layer, output->file.path, &format);
     if (output->dry_run)
@@ -239,7 +255,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
         return false;
     }
     const ta_grid *grid = ta_layer_grid(layer);
-    kit_summarise(job, files_text(job, output, layer),
+    kit_summarise(job, files_text(job, output, layer, formula),
                   kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
                              kit_plural(job, ta_layer_band_count(layer), "band"),
                              cli_band_text(job, written_band(job, layer, 0))),

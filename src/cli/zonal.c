@@ -208,6 +208,8 @@ static const kit_group *const formula_groups[] = {&cli_scene_options, &cli_serie
 
 static void run(kit_job *job)
 {
+    if (!cli_read_formula_file(job))
+        return;
     const kit_file file = kit_output_file(job);
     const char *ending = file.path ? strrchr(file.path, '.') : NULL;
     cli_zonal_table table = {job, .json = kit_given(job, &options[JSON]) ||

@@ -81,7 +81,7 @@ static const char *as_text(kit_job *job, const char *path, text raw)
 {
     const text all = kit_ok(job) ? decode(job, path, raw) : raw;
     if (kit_ok(job) && all.bytes && memchr(all.bytes, '\0', all.size))
-        kit_fail(job, "%s is not text: save it as CSV in UTF-8", path);
+        kit_fail(job, "%s is not text: save it as CSV or plain text, in UTF-8", path);
     return kit_ok(job) ? all.bytes : NULL;
 }
 

@@ -101,7 +101,7 @@ const ta_band_info *ta_band_of(const ta_compiler *c, int node)
     const ta_operation *is = &c->graph->nodes[node].is;
     if (is->op != TA_OP_BAND || !c->inputs[is->input].bands)
         return NULL;
-    return c->inputs[is->input].bands[TA_MAX_OF(is->band, 0)];
+    return c->inputs[is->input].bands[is->band == TA_EACH_BAND ? is->table : is->band];
 }
 
 /* The same for an integer band that is read with its scale and offset. */

@@ -153,6 +153,8 @@ ta_term ta_select(ta_compiler *c, const ta_term *condition, const ta_term *a, co
 ta_term ta_resolve(ta_compiler *c, const ta_token *name);
 /* The band of `input` that `which` names, or that `number` counts if it is NULL. */
 ta_term ta_pick_band(ta_compiler *c, const ta_term *input, const ta_token *which, const ta_term *number);
+/* All its bands from one such term to another. NULL stands for its first or last. */
+ta_term ta_pick_bands(ta_compiler *c, const ta_term *input, const ta_term *first, const ta_term *last);
 void ta_add_step(ta_compiler *c, const ta_term *term);
 /* -1 if no input has the name. */
 int ta_find_input(const ta_compiler *c, ta_text_span name);
@@ -165,6 +167,14 @@ bool ta_strip_numpy(ta_text_span *word);
 ta_term ta_focal_term(ta_compiler *c, ta_focal_op op, const ta_term *arguments, int count);
 /* Once the results are listed: finds how far they reach, and what that takes. */
 void ta_measure_windows(ta_compiler *c);
+
+/* globals.c */
+
+int ta_global_node(ta_compiler *c, ta_global_kind kind, int argument, double fraction);
+/* Changes the items to ones whose globals see only the cells that `mask` keeps. */
+void ta_mask_globals(ta_compiler *c, ta_term *items, int count, int mask);
+/* Once the uses are counted. */
+void ta_list_globals(ta_compiler *c);
 
 /* functions.c */
 

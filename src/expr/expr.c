@@ -4,6 +4,7 @@
 #include "algebra/apply.h"
 #include "expr/compiler.h"
 #include "expr/engine/program.h"
+#include "expr/survey.h"
 
 enum { LONGEST_TEXT_AS_NAME = 60 };
 
@@ -57,13 +58,9 @@ int ta_expr_copied_band(const ta_expr *expr, int node)
 /* The name of band `band` of the first input that the item takes band by band, if it has one. */
 static const char *name_of_each(const ta_compiler *c, int node, int band)
 {
-    while (c->graph->nodes[node].is.op != TA_OP_BAND) {
-        const int *argument = ta_arguments_of(c->graph, node);
-        while (!c->graph->nodes[*argument].each)
-            argument++;
-        node = *argument;
-    }
-    const ta_band_info *const *bands = c->inputs[c->graph->nodes[node].is.input].bands;
+    const ta_operation *each = ta_graph_first_each(c->graph, node);
+    const ta_band_info *const *bands = c->inputs[each->input].bands;
+    band += each->table;
     return bands && bands[band]->name && *bands[band]->name ? bands[band]->name : NULL;
 }
 
@@ -113,7 +110,7 @@ static const char *name_result(ta_compiler *c, const ta_term *item, int node, in
     if (of_band && alone && !item->name.start)
         return ta_keep_text(c, "%s", of_band);
     return of_band ? ta_keep_text(c, "%.*s_%s", length, name.start, of_band)
-                   : ta_keep_text(c, "%.*s_%d", length, name.start, band + 1);
+                   : ta_keep_text(c, "%.*s_%d", length, name.start, ta_graph_first_each(c->graph, node)->table + band + 1);
 }
 
 static ta_expr_origin origin_of(ta_compiler *c, const ta_term *item, bool alone)
@@ -121,17 +118,20 @@ static ta_expr_origin origin_of(ta_compiler *c, const ta_term *item, bool alone)
     const ta_graph *graph = c->graph;
     if (!graph->nodes[item->node].each)
         return (ta_expr_origin){0};
-    int *inputs = keep(c, c->input_count, sizeof *inputs), count = 0;
+    int *inputs = keep(c, 2 * c->input_count, sizeof *inputs), count = 0;
     int *uses = inputs ? ta_alloc_zeroed((size_t)graph->node_count, sizeof *uses, graph->err) : NULL;
     if (!uses)
         return ta_graph_accept(c->graph, TA_ERR_MEMORY), (ta_expr_origin){0};
     uses[item->node] = 1;
-    ta_graph_count_uses(graph, uses, false);
+    ta_graph_count_uses(graph, uses, TA_USES_ALL);
     for (int n = 0; n <= item->node && count < c->input_count; n++)
-        if (uses[n] && graph->nodes[n].each && graph->nodes[n].is.op == TA_OP_BAND)
+        if (uses[n] && graph->nodes[n].each && graph->nodes[n].is.op == TA_OP_BAND) {
+            alone &= !graph->nodes[n].is.table_size;
+            inputs[c->input_count + count] = graph->nodes[n].is.table;
             inputs[count++] = graph->nodes[n].is.input;
+        }
     free(uses);
-    return (ta_expr_origin){0, count, inputs, alone && !item->name.start};
+    return (ta_expr_origin){0, count, inputs, inputs + c->input_count, alone && !item->name.start};
 }
 
 static void list_results(ta_compiler *c, const ta_term *items, int count, bool alone, const ta_term *mask)
@@ -191,6 +191,7 @@ static bool is_nodata_on_blank(const ta_graph *graph, int n, const bool *blank)
         return true;
     case TA_IS_NODATA:
     case TA_IS_VALID:
+    case TA_OP_GLOBAL:
         return false;
     case TA_SELECT:
         return blank[arguments[0]] || (blank[arguments[1]] && blank[arguments[2]]);
@@ -220,10 +221,12 @@ static void analyse(ta_compiler *c)
         expr->uses[expr->results[band]]++;
         expr->blank_gives_nodata &= blank[expr->results[band]];
     }
-    ta_graph_count_uses(c->graph, expr->uses, false);
+    ta_graph_count_uses(c->graph, expr->uses, TA_USES_ALL);
     for (int n = 0; n < c->graph->node_count; n++)
         if (expr->uses[n] && c->graph->nodes[n].is.op == TA_OP_BAND)
             expr->inputs[c->graph->nodes[n].is.input].used = true;
+        else if (expr->uses[n] && c->graph->nodes[n].is.op == TA_OP_GLOBAL)
+            expr->blank_gives_nodata &= blank[*ta_arguments_of(c->graph, n)];
 }
 
 static void keep_definitions_used(ta_compiler *c)
@@ -246,6 +249,7 @@ void ta_complete_expr(ta_compiler *c)
     pair_bands(c);
     analyse(c);
     ta_find_meanings(c);
+    ta_list_globals(c);
     ta_measure_windows(c);
 }
 
@@ -278,6 +282,8 @@ static void compile(ta_compiler *c, const char *formula)
         ta_graph_accept(c->graph, TA_FAIL(c->graph->err, TA_ERR_FORMAT,
                                           "a score, and its mask, must be one band: pick one, as in A[1]"));
     items[count] = score;
+    if (c->options.mask)
+        ta_mask_globals(c, items, count + 1, mask.node);
     list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
     review_band_order(c);
     keep_definitions_used(c);
@@ -411,7 +417,19 @@ ta_status ta_expr_run(const ta_expr *expr, ta_tile *const *tiles, ta_cell_type t
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the formula uses `%s`, and tiles have no date",
                        ta_expr_time_used(expr));
     const ta_expr_grid grid = {.cols = first->cols, .rows = first->rows};
-    const ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first),
-                                 .table_bytes = TA_TABLE_BYTES};
-    return ta_expr_evaluate(expr, expr->results, expr->result_count, &place, type, options, out, err);
+    ta_expr_place place = {band_in_tiles, tiles, &grid, .window = ta_tile_window(first),
+                           .table_bytes = TA_TABLE_BYTES};
+    if (expr->global_count == 0)
+        return ta_expr_evaluate(expr, expr->results, expr->result_count, &place, type, options, out, err);
+    ta_kernel_options own;
+    TA_TRY(TA_READ_SIZED(ta_kernel_options, &own, options, err));
+    double *values = ta_alloc((size_t)expr->global_count, sizeof *values, err);
+    ta_status status = values ? ta_survey_tiles(expr, tiles, &grid, own.raw, values, err) : TA_ERR_MEMORY;
+    /* Other tiles have other values, and the formula would keep tables for each set. */
+    place.table_bytes = TA_TABLE_BYTES / 16;
+    place.globals = values;
+    if (status == TA_OK)
+        status = ta_expr_evaluate(expr, expr->results, expr->result_count, &place, type, &own, out, err);
+    free(values);
+    return status;
 }

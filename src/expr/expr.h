@@ -23,7 +23,7 @@ typedef struct {
 /* Of a result that a formula gives band by band: which band, and of which inputs. Otherwise it has none. */
 typedef struct {
     int band, input_count;
-    const int *inputs;
+    const int *inputs, *firsts; /* each input counts from that band of its own */
     bool is_alone; /* the formula has no other item, and gives this one no name */
 } ta_expr_origin;
 
@@ -52,7 +52,12 @@ struct ta_expr {
     int reach;          /* how far round a cell the results read the inputs */
     int focal_count;    /* the focal nodes that they need, each of which holds a tile of doubles */
     size_t focal_bytes; /* the most scratch space of one of those */
+
+    int *globals, global_count; /* the nodes of whole-raster values that are used, ascending */
+    int passes;                 /* that they usually take */
 };
+
+enum { TA_MAX_GLOBALS = 4096 };
 
 /* Fails unless a tile or layer of `band_count` bands, or 0 for NULL, suits an input that is used. */
 ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta_error *err);
@@ -84,6 +89,7 @@ typedef struct {
     size_t table_bytes; /* the most that the formula may keep in tables, for these types */
     bool passes_ends;   /* the bands hold the whole reach to left and right, even past the edges of a globe */
     const double *time; /* a number for each of ta_time_names, if the formula uses any */
+    const double *globals; /* the value of each, if the nodes need it */
 } ta_expr_place;
 
 enum { TA_TABLE_BYTES = 2 << 20 }; /* four tables of doubles for 16-bit bands */

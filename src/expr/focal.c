@@ -98,7 +98,7 @@ static const ta_neighbourhood *window_of(const ta_expr *expr, int node)
 }
 
 /* How far round a cell each node's values are needed for `wanted`, or -1. Returns the farthest. */
-static int find_margins(const ta_expr *expr, const int *wanted, int count, int *margins)
+static int find_margins(const ta_expr *expr, const int *wanted, int count, bool in_all_passes, int *margins)
 {
     const ta_graph *graph = &expr->graph;
     int farthest = 0;
@@ -110,7 +110,10 @@ static int find_margins(const ta_expr *expr, const int *wanted, int count, int *
         for (int k = 0; margins[n] >= 0 && k < graph->nodes[n].argument_count; k++) {
             const ta_neighbourhood *near = window_of(expr, n);
             int *margin = &margins[ta_arguments_of(graph, n)[k]];
-            *margin = TA_MAX_OF(*margin, margins[n] + (near ? near->reach : 0));
+            if (graph->nodes[n].is.op != TA_OP_GLOBAL)
+                *margin = TA_MAX_OF(*margin, margins[n] + (near ? near->reach : 0));
+            else if (in_all_passes)
+                *margin = TA_MAX_OF(*margin, 0);
             farthest = TA_MAX_OF(farthest, *margin);
         }
     return farthest;
@@ -122,7 +125,7 @@ void ta_measure_windows(ta_compiler *c)
     int *margins = expr->window_count ? ta_scratch(c, (size_t)c->graph->node_count, sizeof *margins) : NULL;
     if (!margins)
         return;
-    expr->reach = find_margins(expr, expr->results, expr->result_count, margins);
+    expr->reach = find_margins(expr, expr->results, expr->result_count, true, margins);
     for (int n = 0; n < c->graph->node_count; n++) {
         const ta_neighbourhood *near = margins[n] >= 0 ? window_of(expr, n) : NULL;
         expr->focal_count += near != NULL;
@@ -188,7 +191,8 @@ static ta_status run_out_to(evaluation *e, int margin, const int *nodes, int cou
                                  e->window,
                                  e->place->file_storage ? storage_of : NULL,
                                  .table_bytes = e->place->table_bytes,
-                                 .time = e->place->time};
+                                 .time = e->place->time,
+ .globals = e->place->globals};
     return ta_program_run(e->expr, nodes, count, &place, type, options, out, err);
 }
 
@@ -220,7 +224,7 @@ ta_status ta_expr_evaluate(const ta_expr *expr, const int *nodes, int count, con
                     .views = TA_ARENA_NEW(&arena, ta_band_memory, node_count, err)};
     ta_status status = arena.failed ? TA_ERR_MEMORY : TA_OK;
     if (status == TA_OK)
-        find_margins(expr, nodes, count, e.margins);
+        find_margins(expr, nodes, count, false, e.margins);
     for (int n = 0; status == TA_OK && n < node_count; n++)
         if (e.margins[n] >= 0 && window_of(expr, n))
             status = evaluate_focal(&e, n, own.raw, err);

@@ -24,7 +24,7 @@ struct call {
     int count;
 };
 
-enum { ANY = INT32_MAX, SKIPS = 1 << 10 };
+enum { ANY = INT32_MAX, SKIPS = 1 << 10, ACROSS = 1 << 11 };
 
 #define OP(...) TA_GRAPH_OP(f->c->graph, __VA_ARGS__)
 #define NUMBER(value) ta_graph_constant(f->c->graph, value)
@@ -230,16 +230,70 @@ static ta_term focal(const call *f)
     return ta_focal_term(f->c, (ta_focal_op)f->is->op, f->arguments, f->count);
 }
 
+/* Of the whole raster */
+
+static double fraction_of(const call *f, const ta_term *percent)
+{
+    const double number = ta_constant_of(f->c, percent);
+    if (!(number >= 0 && number <= 100))
+        ta_refuse(f->c, percent->span, "a percentile is from 0 to 100");
+    return number / 100;
+}
+
+static ta_term global(const call *f)
+{
+    const double fraction = f->count > 1 ? fraction_of(f, &f->arguments[1]) : 0;
+    return value(ta_global_node(f->c, (ta_global_kind)f->is->op, ARGUMENT(0), fraction));
+}
+
 /* Of several values */
 
 typedef struct {
     int *nodes, count;
 } values;
 
+/* The name of what it would be over a whole raster, or NULL. */
+static const char *global_of(const function *is)
+{
+    static const char *const names[][2] = {{"mean", "global_mean(x)"},
+                                           {"std", "global_std(x)"},
+                                           {"min", "global_min(x)"},
+                                           {"max", "global_max(x)"},
+                                           {"median", "global_percentile(x, 50)"},
+                                           {"percentile", "global_percentile(x, p)"}};
+    const char *name = is->names + (strncmp(is->names, "nan", 3) == 0 ? 3 : 0);
+    for (size_t i = 0; i < TA_COUNT_OF(names); i++)
+        if (strncmp(name, names[i][0], strlen(names[i][0])) == 0)
+            return names[i][1];
+    return NULL;
+}
+
+static void refuse_lone_value(const call *f, bool has_bands)
+{
+    const char *whole = global_of(f->is);
+    char advice[80] = "Take that number from `tilealg info --stats`, and write it in the formula.";
+    if (whole)
+        ta_format(advice, sizeof advice, "Write `%s` for one value of the whole raster.", whole);
+    ta_refuse(f->c, f->at, "`%.*s` works cell by cell, and needs several values%s%s", TA_SPAN_TEXT(f->name),
+              !has_bands ? ": it is no statistic of a whole raster\n"
+              : whole ? "\nAdd `axis=0` for all the bands of an input. "
+                         : "\nAdd `axis=0` for all the bands of an input.",
+              whole || !has_bands ? advice : "");
+}
+
+/* Whether a lone value stands for its bands with no `axis=0`: where numpy's users cannot mean all cells. */
+static bool means_its_bands(const call *f)
+{
+    const int node = ARGUMENT(0);
+    return f->c->graph->nodes[node].each &&
+           (ta_graph_first_each(f->c->graph, node)->table_size || (f->is->op & ACROSS && !f->from_numpy));
+}
+
 static values gather(const call *f)
 {
     const ta_term *items = f->arguments, *last = &items[f->count - 1];
     const bool has_axis = f->count == 2 && (last->name.start || is_list(items));
+    const bool is_lone = f->count == 1 && !is_list(items);
     int count = f->count - has_axis;
     if (has_axis && ta_constant_of(f->c, last) != 0)
         ta_refuse(f->c, last->span, "only `axis=0`, across bands, works cell by cell");
@@ -249,18 +303,9 @@ static values gather(const call *f)
              f->c->graph->nodes[last->node].is.op == TA_OP_CONSTANT)
         ta_refuse(f->c, last->span,
                   "numpy takes this for an axis\nWrite `axis=0` for all bands, or drop `np.` for a value.");
-    else if (f->count == 1 && !is_list(items) && f->c->graph->nodes[ARGUMENT(0)].each == 0)
-        ta_refuse(
-            f->c, f->at,
-            "`%.*s` works cell by cell, and needs several values: it is no statistic of a whole raster\n"
-            "Take that number from `tilealg info --stats`, and write it in the formula.",
-            TA_SPAN_TEXT(f->name));
-    else if (f->count == 1 && !is_list(items))
-        ta_refuse(f->c, f->at,
-                  "`%.*s` works cell by cell, and needs several values\nAdd `axis=0` for all the bands of an "
-                  "input.",
-                  TA_SPAN_TEXT(f->name));
-    const bool all_bands = has_axis && !is_list(items);
+    else if (is_lone && !means_its_bands(f))
+        refuse_lone_value(f, f->c->graph->nodes[ARGUMENT(0)].each > 0);
+    const bool all_bands = (has_axis || is_lone) && !is_list(items);
     if (all_bands && (count = f->c->graph->nodes[ARGUMENT(0)].each) == 0)
         ta_refuse(f->c, items->span, "`axis=0` needs a list, or an input of several bands");
     if (is_list(items) && f->count - has_axis == 1) {
@@ -322,11 +367,49 @@ static ta_term deviation(const call *f)
     return value(OP(TA_SQRT, total(f, all, true)));
 }
 
-static ta_term order_statistic(const call *f)
+static ta_term by_order(const call *f, double fraction)
 {
     const values all = gather(f);
-    const ta_operation is = {f->is->op & ~SKIPS, .flags = f->is->op & SKIPS ? TA_SKIPS_NODATA : 0};
+    const ta_operation is = {f->is->op & ~(SKIPS | ACROSS), .flags = f->is->op & SKIPS ? TA_SKIPS_NODATA : 0,
+                             .number = fraction};
     return value(ta_graph_add(f->c->graph, is, all.nodes, all.count));
+}
+
+static ta_term order_statistic(const call *f)
+{
+    return by_order(f, 0.5);
+}
+
+static ta_term percentile(const call *f)
+{
+    if (f->arguments[1].name.start)
+        return ta_refuse(f->c, f->arguments[1].name, "the percentile comes second, as in `percentile(A, 90)`");
+    if (f->count == 3 && !f->arguments[2].name.start && !is_list(f->arguments) && !f->from_numpy)
+        return ta_refuse(f->c, f->at, "put the values in one list, as in `percentile([A, B], 90)`");
+    ta_term others[2] = {f->arguments[0], f->arguments[f->count - 1]};
+    others[1].name = ta_span_of("axis");
+    call rest = *f;
+    rest.arguments = others;
+    rest.count--;
+    return by_order(&rest, fraction_of(f, &f->arguments[1]));
+}
+
+/* The first on a tie. As numpy's it counts from 0. */
+static ta_term place_of_extreme(const call *f)
+{
+    const values all = gather(f);
+    const bool skips = f->is->op & SKIPS, is_max = (f->is->op & ~(SKIPS | ACROSS)) == TA_GREATER;
+    const int keep = is_max ? (skips ? TA_MAX_VALID : TA_MAX) : (skips ? TA_MIN_VALID : TA_MIN);
+    int place = TA_NODATA_NODE, best = TA_NODATA_NODE;
+    for (int k = 0; k < all.count; k++) {
+        const int next = all.nodes[k], number = NUMBER(k + !f->from_numpy);
+        int wins = k ? OP(is_max ? TA_GREATER : TA_LESS, next, best) : OP(TA_IS_VALID, next);
+        if (k && skips)
+            wins = OP(TA_MERGE, wins, OP(TA_IS_VALID, next));
+        place = OP(TA_SELECT, wins, number, place);
+        best = k ? OP(keep, best, next) : next;
+    }
+    return value(place);
 }
 
 /* Classes and tables */
@@ -454,6 +537,7 @@ static ta_term piecewise_linear(const call *f)
 #define ONE(names, code) {names, 1, 1, unary, .op = (code)}
 #define TWO(names, code) {names, 2, 2, chain, .op = (code)}
 #define SEVERAL(names, build, code) {names, 1, ANY, build, code, "axis"}
+#define GLOBAL(names, code) {names, 1, 1, global, .op = (code)}
 #define FOCAL(names, code) {names, 2, 3, focal, .op = (code)}
 static const function casts[] = {
     {"float double single float32 float64 float_", 1, 1, unchanged, .op = true},
@@ -478,6 +562,10 @@ static const function functions[] = {
     SEVERAL("std", deviation, 0), SEVERAL("nanstd", deviation, SKIPS),
     SEVERAL("median", order_statistic, TA_OP_MEDIAN), SEVERAL("nanmedian nmedian", order_statistic, TA_OP_MEDIAN | SKIPS),
     SEVERAL("mode", order_statistic, TA_OP_MODE), SEVERAL("nmode", order_statistic, TA_OP_MODE | SKIPS),
+    {"percentile", 2, 3, percentile, TA_OP_MEDIAN | ACROSS, "axis"},
+    {"nanpercentile", 2, 3, percentile, TA_OP_MEDIAN | ACROSS | SKIPS, "axis"},
+    SEVERAL("argmin", place_of_extreme, TA_LESS | ACROSS), SEVERAL("nanargmin", place_of_extreme, TA_LESS | ACROSS | SKIPS),
+    SEVERAL("argmax", place_of_extreme, TA_GREATER | ACROSS), SEVERAL("nanargmax", place_of_extreme, TA_GREATER | ACROSS | SKIPS),
     {"array stack", 1, 1, .build = unchanged},
 
     ONE("floor", TA_FLOOR), ONE("ceil", TA_CEIL), ONE("trunc fix", TA_TRUNC), ONE("rint", TA_RINT),
@@ -508,6 +596,10 @@ static const function functions[] = {
     FOCAL("focal_sum", TA_FOCAL_SUM), FOCAL("focal_mean", TA_FOCAL_MEAN), FOCAL("focal_min", TA_FOCAL_MIN),
     FOCAL("focal_max", TA_FOCAL_MAX), FOCAL("focal_stddev focal_std", TA_FOCAL_STDDEV), FOCAL("focal_mode", TA_FOCAL_MODE),
     FOCAL("focal_median", TA_FOCAL_MEDIAN), FOCAL("focal_gaussian", TA_FOCAL_GAUSSIAN),
+
+    GLOBAL("global_mean", TA_GLOBAL_MEAN), GLOBAL("global_std global_stddev", TA_GLOBAL_STD), GLOBAL("otsu", TA_GLOBAL_OTSU),
+    GLOBAL("global_min", TA_GLOBAL_MIN), GLOBAL("global_max", TA_GLOBAL_MAX),
+    {"global_percentile", 2, 2, global, .op = TA_GLOBAL_PERCENTILE},
 
     {"col", 0, 0, position, .op = TA_OP_COL}, {"row", 0, 0, position, .op = TA_OP_ROW},
     {"x", 0, 0, coordinate, .op = 0}, {"y", 0, 0, coordinate, .op = 3},

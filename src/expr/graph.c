@@ -127,11 +127,26 @@ int ta_graph_lookup(ta_graph *graph, int op, int argument, const double *table, 
     return ta_graph_add(graph, operation, &argument, 1);
 }
 
-void ta_graph_count_uses(const ta_graph *graph, int *uses, bool in_cell)
+void ta_graph_count_uses(const ta_graph *graph, int *uses, ta_use_scope scope)
 {
-    for (int n = graph->node_count - 1; n >= 0; n--)
+    for (int n = graph->node_count - 1; n >= 0; n--) {
+        const int op = graph->nodes[n].is.op;
+        if ((op == TA_OP_GLOBAL && scope != TA_USES_ALL) || (op == TA_OP_FOCAL && scope == TA_USES_IN_CELL))
+            continue;
         for (int k = 0; uses[n] > 0 && k < graph->nodes[n].argument_count; k++)
-            uses[ta_arguments_of(graph, n)[k]] += !in_cell || graph->nodes[n].is.op != TA_OP_FOCAL;
+            uses[ta_arguments_of(graph, n)[k]]++;
+    }
+}
+
+const ta_operation *ta_graph_first_each(const ta_graph *graph, int node)
+{
+    while (graph->nodes[node].is.op != TA_OP_BAND) {
+        const int *argument = ta_arguments_of(graph, node);
+        while (!graph->nodes[*argument].each)
+            argument++;
+        node = *argument;
+    }
+    return &graph->nodes[node].is;
 }
 
 /* `copies` has the copies of the node's arguments that depend on the band. */
@@ -143,7 +158,9 @@ static int copy_for_band(ta_graph *graph, int original, int band, const int *cop
         arguments[k] = graph->nodes[argument].each ? copies[argument] : argument;
     }
     if (node.is.op == TA_OP_BAND)
-        node.is.band = band;
+        node.is = (ta_operation){TA_OP_BAND, node.is.input, node.is.table + band, .raw = node.is.raw};
+    if (node.is.op == TA_OP_GLOBAL)
+        node.is.band = ta_graph_first_each(graph, original)->table + band + 1;
     const int copy = ta_graph_add(graph, node.is, arguments, node.argument_count);
     graph->nodes[copy].quality |= node.quality;
     if (!graph->nodes[copy].label.start && node.is.op != TA_OP_BAND)
@@ -161,7 +178,7 @@ void ta_graph_expand(ta_graph *graph, int root, int *out)
     }
     int *originals = copies + nodes, *arguments = originals + nodes, count = 0;
     copies[root] = 1;
-    ta_graph_count_uses(graph, copies, false);
+    ta_graph_count_uses(graph, copies, TA_USES_ALL);
     for (int n = 0; n <= root; n++)
         if (copies[n] && graph->nodes[n].each)
             originals[count++] = n;

@@ -24,13 +24,25 @@ enum {
     TA_OP_RANK, /* how many numbers of a rising table are not above the argument */
     TA_OP_PICK, /* the number at that place in a table */
     TA_OP_FOCAL,  /* its number says which of the formula's windows */
-    TA_OP_MEDIAN, /* these two take any number of arguments */
+    TA_OP_GLOBAL, /* one value of its argument's whole raster; its number is a percentile's fraction */
+    TA_OP_MEDIAN, /* these two take any number of arguments; the first is any quantile, by its number */
     TA_OP_MODE,
     TA_OP_END
 };
 enum { TA_SKIPS_NODATA = 1 };                             /* the flag of a median or mode */
 enum { TA_GRID_COLS = 6, TA_GRID_ROWS, TA_GRID_NUMBERS }; /* after the six of the transform */
-enum { TA_EACH_BAND = -1 };
+enum { TA_EACH_BAND = -1 }; /* if it has a `table_size`, only that many bands, from `table` on */
+
+/* The flags of a global. Its band, if it is one of several, counts from 1. */
+typedef enum {
+    TA_GLOBAL_MEAN,
+    TA_GLOBAL_STD,
+    TA_GLOBAL_MIN,
+    TA_GLOBAL_MAX,
+    TA_GLOBAL_PERCENTILE, /* these two take a second pass */
+    TA_GLOBAL_OTSU
+} ta_global_kind;
+enum { TA_UNDER_MASK = 8 }; /* its argument is a choice by the formula's `mask` option */
 
 typedef struct {
     const char *start, *end;
@@ -47,6 +59,11 @@ typedef struct {
     double number;    /* a constant, or which of the grid's numbers */
 } ta_operation;
 
+static inline ta_global_kind ta_global_kind_of(const ta_operation *global)
+{
+    return (ta_global_kind)(global->flags & ~TA_UNDER_MASK);
+}
+
 typedef struct {
     ta_operation is;
     int first_argument, argument_count;
@@ -55,6 +72,7 @@ typedef struct {
     bool gives_classes; /* or truths or flags, whose mean says nothing */
     bool only_matched;  /* it is compared with codes, and never used as an amount */
     int twin;           /* of a compiled formula's band: the same band, raw if this is not */
+    int position;       /* of a global that is used: among the formula's */
     ta_text_span label; /* the first text that gave it, if any */
 } ta_node;
 
@@ -86,6 +104,8 @@ int ta_graph_lookup(ta_graph *graph, int op, int argument, const double *table, 
     ta_graph_add(graph, (ta_operation){.op = (code)}, (const int[]){__VA_ARGS__}, \
                  (int)TA_COUNT_OF(((const int[]){__VA_ARGS__})))
 
+/* The first band that a node with `each` goes through. */
+const ta_operation *ta_graph_first_each(const ta_graph *graph, int node);
 /* Fills `out` with `root` for each of its `each` bands. */
 void ta_graph_expand(ta_graph *graph, int root, int *out);
 
@@ -94,10 +114,13 @@ static inline const int *ta_arguments_of(const ta_graph *graph, int node)
     return graph->arguments + graph->nodes[node].first_argument;
 }
 
-/*
- * Adds to `uses`, which starts with the wanted nodes above 0, each use by a node that is needed for those.
- * With `in_cell`, it leaves out uses by focal nodes.
- */
-void ta_graph_count_uses(const ta_graph *graph, int *uses, bool in_cell);
+typedef enum {
+    TA_USES_ALL,
+    TA_USES_IN_PASS, /* but those by globals */
+    TA_USES_IN_CELL  /* nor those by focal nodes */
+} ta_use_scope;
+
+/* Adds to `uses`, which starts with the wanted nodes above 0, each use by a node that is needed for those. */
+void ta_graph_count_uses(const ta_graph *graph, int *uses, ta_use_scope scope);
 
 #endif

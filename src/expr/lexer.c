@@ -68,7 +68,7 @@ static bool is_in_name(const char *at)
     const char *end;
     const char c = ta_lower(ascii_at(at, &end));
     return (c >= 'a' && c <= 'z') || is_digit(c) || c == '_' || c & 0x80 ||
-           (c == '.' && !starts_with(at, ".astype"));
+           (c == '.' && !starts_with(at, ".astype") && !starts_with(at, ".."));
 }
 
 static const char *end_of_name(const char *at)
@@ -87,6 +87,7 @@ static void lex_number(ta_compiler *c, ta_token *token)
             token->number = 2 * token->number + (*end - '0');
     else
         token->number = ta_strtod(start, &end);
+    end -= starts_with(end - 1, ".."); /* that dot is the range's */
     token->kind = TA_TOKEN_NUMBER;
     token->span.end = end;
     const ta_text_span rest = {end, end_of_name(end)};
@@ -115,7 +116,7 @@ static void lex_quoted(ta_compiler *c, ta_token *token, char quote)
 static void lex_symbol(ta_compiler *c, ta_token *token)
 {
     static const char *const longer[] = {">>>", "&&&", "|||", "**", "//", "<<", ">>",
-                                         "<=",  ">=",  "==",  "!=", "&&", "||", ".astype"};
+                                         "<=",  ">=",  "==",  "!=", "&&", "||", "..", ".astype"};
     const char *start = token->span.start;
     token->kind = TA_TOKEN_SYMBOL;
     for (size_t i = 0; i < TA_COUNT_OF(longer); i++)

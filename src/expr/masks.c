@@ -11,7 +11,7 @@ enum {
     READS_CLASSES = 1,
     READS_AMOUNTS = 2,
     READS_DECIDER = 4, /* a band that only conditions use */
-    READS_PLACE = 8,   /* positions or neighbours, which differ from grid to grid */
+    READS_PLACE = 8,   /* positions, neighbours or globals, which differ from grid to grid */
     READS = 15,
     MATCHES = 16, /* it tests for equality */
     IN_VALUE = 32,
@@ -44,6 +44,13 @@ static const char *const too_many = "the formula has too many masks";
 
 /* Finding them */
 
+static uint8_t use_by(const ta_operation *is, int k, int own)
+{
+    if (is->op == TA_OP_GLOBAL)
+        return IN_VALUE | (is->flags & TA_UNDER_MASK ? IS_MASK_OPTION : 0);
+    return is->op == TA_SELECT && k == 0 ? IN_CONDITION : (uint8_t)(own & (IN_VALUE | IN_CONDITION));
+}
+
 static void note_traits(const splitter *s)
 {
     const ta_graph *graph = s->graph;
@@ -52,9 +59,7 @@ static void note_traits(const splitter *s)
         notes[s->expr->results[band]].traits = IN_VALUE | (s->expr->has_mask ? IS_MASK_OPTION : 0);
     for (int n = graph->node_count - 1; n >= 0; n--)
         for (int k = 0; s->expr->uses[n] > 0 && k < graph->nodes[n].argument_count; k++)
-            notes[ta_arguments_of(graph, n)[k]].traits |= graph->nodes[n].is.op == TA_SELECT && k == 0
-                                                              ? IN_CONDITION
-                                                              : notes[n].traits & (IN_VALUE | IN_CONDITION);
+            notes[ta_arguments_of(graph, n)[k]].traits |= use_by(&graph->nodes[n].is, k, notes[n].traits);
     for (int n = 0; n < graph->node_count; n++) {
         const ta_node *node = &graph->nodes[n];
         const int op = node->is.op;
@@ -63,9 +68,9 @@ static void note_traits(const splitter *s)
         if (op == TA_OP_BAND)
             traits = (node->quality || node->only_matched ? READS_CLASSES : READS_AMOUNTS) |
                      ((notes[n].traits | notes[node->twin].traits) & IN_VALUE ? 0 : READS_DECIDER);
-        if (op == TA_OP_COL || op == TA_OP_ROW || op == TA_OP_GRID || op == TA_OP_FOCAL)
+        if (op == TA_OP_COL || op == TA_OP_ROW || op == TA_OP_GRID || op == TA_OP_FOCAL || op == TA_OP_GLOBAL)
             traits = READS_PLACE;
-        for (int k = 0; k < node->argument_count; k++)
+        for (int k = 0; op != TA_OP_GLOBAL && k < node->argument_count; k++)
             traits |= notes[ta_arguments_of(graph, n)[k]].traits & (READS | (is_logic ? MATCHES : 0));
         notes[n].traits |= (uint8_t)traits;
     }
@@ -103,7 +108,7 @@ static void note_choice(splitter *s, int n)
         return;
     if (condition & READS_PLACE) {
         s->out->obstacle =
-            condition & READS_CLASSES ? "a mask uses neighbours or coordinates" : s->out->obstacle;
+            condition & READS_CLASSES ? "a mask uses neighbours or coordinates, or a whole-raster value" : s->out->obstacle;
         return;
     }
     for (int side = 0; side < 2; side++) {
@@ -165,6 +170,9 @@ static uint64_t masks_of(const splitter *s, int n)
 /* The set under which a node needs its argument `k`; or -1 for a condition whose place a mask takes. */
 static int set_of_argument(splitter *s, int n, int k, int set)
 {
+    /* A choice round a global doesn't narrow the cells that it sees. */
+    if (s->graph->nodes[n].is.op == TA_OP_GLOBAL)
+        return 0;
     if (k == 0 && masks_of(s, n))
         return s->classes_decide && reads_only_classes(s->notes[*ta_arguments_of(s->graph, n)].traits) ? 0
                                                                                                        : -1;
@@ -282,6 +290,7 @@ static ta_status copy_part(splitter *s, int mask, uint64_t active, ta_expr **out
     part->inputs = TA_ARENA_NEW(&part->arena, ta_expr_slot, room, err);
     part->results = TA_ARENA_NEW(&part->arena, int, count, err);
     part->result_count = count;
+    part->has_mask = whole->has_mask && mask == NO_MASK;
     to.inputs = *inputs = TA_ARENA_NEW(&part->arena, ta_masked_input, room, err);
     ta_graph_accept(to.c.graph, part->arena.failed ? TA_ERR_MEMORY : TA_OK);
     to.c.inputs = ta_scratch(&to.c, (size_t)room, sizeof *to.c.inputs);

@@ -104,11 +104,37 @@ static ta_term numbered_band(ta_compiler *c, int input, double number, ta_text_s
     return band_term(c, input, (int)number - 1);
 }
 
+/* It refuses any other term. */
+static bool is_whole_input(ta_compiler *c, const ta_term *input)
+{
+    const ta_operation *is = &c->graph->nodes[ta_value_of(c, input)].is;
+    if (is->op != TA_OP_BAND || is->raw || is->table_size ||
+        (is->band != TA_EACH_BAND && band_count_of(c, is->input) > 1))
+        ta_refuse(c, input->span, "only an input has bands to pick from");
+    return ta_compiling(c);
+}
+
+ta_term ta_pick_bands(ta_compiler *c, const ta_term *input, const ta_term *first, const ta_term *last)
+{
+    if (!is_whole_input(c, input))
+        return (ta_term){0};
+    const int which = c->graph->nodes[input->node].is.input;
+    const int from = first ? c->graph->nodes[first->node].is.band : 0,
+              to = last ? c->graph->nodes[last->node].is.band : band_count_of(c, which) - 1;
+    if (to < from)
+        return ta_refuse(c, input->span, "a range of bands must rise\nWrite `%s[%d..%d]`.",
+                         c->inputs[which].name, to + 1, from + 1);
+    const ta_operation range = {TA_OP_BAND, which, TA_EACH_BAND, .table = from, .table_size = to - from + 1};
+    const int node = ta_graph_add(c->graph, range, NULL, 0);
+    c->graph->nodes[node].each = ta_compiling(c) ? range.table_size : 0;
+    return (ta_term){.node = node};
+}
+
 ta_term ta_pick_band(ta_compiler *c, const ta_term *input, const ta_token *which, const ta_term *number)
 {
     const ta_operation is = c->graph->nodes[ta_value_of(c, input)].is;
-    if (is.op != TA_OP_BAND || is.raw || (is.band != TA_EACH_BAND && band_count_of(c, is.input) > 1))
-        return ta_refuse(c, input->span, "only an input has bands to pick from");
+    if (!is_whole_input(c, input))
+        return (ta_term){0};
     if (!which)
         return numbered_band(c, is.input, ta_constant_of(c, number), number->span);
     ta_term band;

@@ -210,23 +210,60 @@ static ta_term parse_primary(ta_compiler *c)
     return term;
 }
 
+/* What names a band, in brackets. Its token is an end if there is nothing. */
+typedef struct {
+    ta_token token;
+    ta_term number;
+} band_mark;
+
+static band_mark parse_band_mark(ta_compiler *c, bool may_be_last)
+{
+    band_mark mark = {.token = c->text->token};
+    if (at(c, ":") || at(c, "..") || (may_be_last && (at(c, "]") || at(c, ","))))
+        mark.token.kind = TA_TOKEN_END;
+    else if (mark.token.kind == TA_TOKEN_QUOTED)
+        ta_advance(c);
+    else
+        mark.number = parse_inner(c, parse_expression);
+    return mark;
+}
+
+/* NULL for nothing. */
+static const ta_term *pick_marked(ta_compiler *c, const ta_term *input, const band_mark *mark, ta_term *band)
+{
+    if (mark->token.kind == TA_TOKEN_END)
+        return NULL;
+    *band = ta_pick_band(c, input, mark->token.kind == TA_TOKEN_QUOTED ? &mark->token : NULL, &mark->number);
+    return band;
+}
+
+static ta_term refuse_slice(ta_compiler *c, const ta_term *input, const band_mark *first)
+{
+    const ta_text_span colon = c->text->token.span, nothing = ta_span_of("");
+    ta_advance(c);
+    const band_mark last = parse_band_mark(c, true);
+    const ta_text_span from = first->number.span.start ? first->number.span : nothing,
+                       to = last.number.span.start ? last.number.span : nothing;
+    return ta_refuse(c, colon,
+                     "slices are not supported, since numpy would mean other bands\n"
+                     "Write `%.*s[%.*s..%.*s]`: bands count from 1, and both ends are included.",
+                     TA_SPAN_TEXT(input->span), TA_SPAN_TEXT(from), TA_SPAN_TEXT(to));
+}
+
 static ta_term parse_band(ta_compiler *c, const ta_term *input)
 {
-    const ta_token which = c->text->token;
-    ta_term number = {0};
-    if (which.kind == TA_TOKEN_QUOTED)
-        ta_advance(c);
-    else if (!at(c, ":"))
-        number = parse_inner(c, parse_expression);
+    const band_mark first = parse_band_mark(c, false);
     if (at(c, ":"))
-        return ta_refuse(
-            c, c->text->token.span,
-            "slices are not supported: `[]` picks one band\nList several as `[A[1], A[2], A[3]]`.");
+        return refuse_slice(c, input, &first);
     if (at(c, ","))
         return ta_refuse(c, c->text->token.span,
                          "GRASS's neighbours, `A[row, column]`, are not supported\nWrite `A[1]` for a band.");
+    const bool is_range = take(c, "..");
+    const band_mark last = is_range ? parse_band_mark(c, true) : (band_mark){0};
     expect(c, "]");
-    return ta_pick_band(c, input, which.kind == TA_TOKEN_QUOTED ? &which : NULL, &number);
+    ta_term ends[2] = {0};
+    const ta_term *from = pick_marked(c, input, &first, &ends[0]), *to = pick_marked(c, input, &last, &ends[1]);
+    return is_range ? ta_pick_bands(c, input, from, to) : ends[0];
 }
 
 static ta_term parse_postfix(ta_compiler *c)

@@ -85,6 +85,17 @@ uint64_t ta_flow_most_in_progress(const ta_flow *flow);
 ta_flow *ta_collection_flow(const ta_collection *collection);
 /* Has at most so many threads compute it for a sink that takes it as it is. Passes NULL through. */
 ta_collection *ta_with_most_threads(ta_collection *collection, int threads);
+/*
+ * Has a run call `prepare` on its own thread, before it opens a sink that needs the collection. Passes NULL
+ * through.
+ */
+ta_collection *ta_with_preparation(ta_collection *collection, ta_status (*prepare)(void *user, ta_error *err),
+                                   void *user);
+/* Calls `work` as a run of its own, and leaves the sinks that wait alone. */
+ta_status ta_flow_run_work(ta_flow *flow, ta_status (*work)(void *user, ta_error *err), void *user,
+                           ta_error *err);
+/* For such work and preparations, which may build too: runs this sink at once. */
+ta_status ta_write_now(ta_collection *input, const ta_sink *sink, void *user, ta_error *err);
 bool ta_holds_type(const ta_collection *collection, const ta_value_type *type);
 /* Whether the sink behind a result of ta_collect() has succeeded. */
 bool ta_collected(const ta_records *result);

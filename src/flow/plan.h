@@ -104,6 +104,8 @@ struct ta_collection {
     int most_threads;    /* 0 for all the flow's */
     bool reads_exchange; /* in its own stage */
     struct ta_exchange *exchange;
+    ta_status (*prepare)(void *user, ta_error *err); /* optional */
+    void *prepare_user;
 
     /* For planning and running */
     uint64_t last_walk, planned_in;

@@ -44,10 +44,31 @@ static ta_status call_if_given(ta_status (*step)(void *user, ta_error *err), voi
     return step ? ta_callback_result(err, step(user, err)) : TA_OK;
 }
 
+ta_collection *ta_with_preparation(ta_collection *collection, ta_status (*prepare)(void *user, ta_error *err),
+                                   void *user)
+{
+    if (collection) {
+        collection->prepare = prepare;
+        collection->prepare_user = user;
+    }
+    return collection;
+}
+
+static ta_status prepare_for(const ta_plan *plan, const ta_pending_sink *pending, ta_error *err)
+{
+    for (size_t s = 0; s < plan->count; s++)
+        for (size_t m = 0; plan->stages[s].sink == pending && m < plan->stages[s].count; m++) {
+            const ta_collection *member = plan->stages[s].members[m];
+            TA_TRY(member->prepare ? member->prepare(member->prepare_user, err) : TA_OK);
+        }
+    return TA_OK;
+}
+
 static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *pending, ta_error *err)
 {
     if (ta_flow_cancelled(flow))
         return ta_fail_cancelled(err);
+    TA_TRY(prepare_for(plan, pending, err));
     const ta_taker writer = {write_records, pending};
     if (flow->link && !ta_link_runs_sink(flow->link, pending, plan))
         return ta_plan_run(plan, pending, writer, err);
@@ -61,6 +82,37 @@ static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *p
                                          : call_if_given(pending->sink.commit, pending->user, err);
     if (status != TA_OK && pending->sink.discard)
         pending->sink.discard(pending->user);
+    return status;
+}
+
+ta_status ta_write_now(ta_collection *input, const ta_sink *sink, void *user, ta_error *err)
+{
+    ta_pending_sink pending = {NULL, input, *sink, user};
+    ta_plan plan = {0};
+    ta_status status = ta_plan_sinks(input->flow, &pending, &plan, err);
+    if (status == TA_OK)
+        status = run_sink(input->flow, &plan, &pending, err);
+    ta_plan_free(&plan);
+    return status;
+}
+
+static ta_status begin_run(ta_flow *flow, ta_error *err)
+{
+    TA_TRY(ta_flow_check(flow, err));
+    if (atomic_exchange(&flow->running, true))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the flow is running already: a callback must not run it");
+    return TA_OK;
+}
+
+ta_status ta_flow_run_work(ta_flow *flow, ta_status (*work)(void *user, ta_error *err), void *user,
+                           ta_error *err)
+{
+    TA_TRY(begin_run(flow, err));
+    ta_watch_begin_run(flow);
+    const ta_status status = work(user, err);
+    if (flow->link && status != TA_OK)
+        ta_link_fail(flow->link, status, err->message);
+    atomic_store(&flow->running, false);
     return status;
 }
 
@@ -84,9 +136,7 @@ bool ta_flow_after_runs(ta_flow *flow, void (*review)(ta_flow *flow, void *user)
 
 ta_status ta_flow_run(ta_flow *flow, ta_error *err)
 {
-    TA_TRY(ta_flow_check(flow, err));
-    if (atomic_exchange(&flow->running, true))
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the flow is running already: a callback must not run it");
+    TA_TRY(begin_run(flow, err));
     ta_pending_sink *pending = flow->sinks;
     flow->sinks = NULL;
     flow->sinks_end = &flow->sinks;

@@ -1,4 +1,4 @@
-/* A file for each scene of a layer. One traversal feeds many writers, since scenes may share their work. */
+/* A file for each scene or band of a layer. One traversal feeds many writers, since they may share work. */
 #include <string.h>
 #include <sys/resource.h>
 
@@ -85,10 +85,10 @@ static ta_writer *scene_writer(ta_layer *layer, int scene, const char *path, ta_
 }
 
 /* `bands` has the scenes of the writers. */
-static void add_pass(ta_layer *layer, ta_layer *bands, ta_writer **writers, int count)
+static void add_pass(ta_layer *layer, ta_layer *bands, int group_size, ta_writer **writers, int count)
 {
     int group_count;
-    ta_layer **groups = bands ? ta_layer_band_groups(bands, 1, &group_count) : NULL;
+    ta_layer **groups = bands ? ta_layer_band_groups(bands, group_size, &group_count) : NULL;
     pass *p = groups ? ta_flow_copy(layer->flow, &(pass){writers, count, groups}, 1, sizeof *p) : NULL;
     if (!p)
         return;
@@ -140,7 +140,7 @@ static bool have_own_paths(ta_flow *flow, ta_writer **writers, int count)
     qsort((void *)sorted, (size_t)count, sizeof(ta_writer *), compare_paths);
     for (int i = 1; i < count; i++)
         if (strcmp(sorted[i - 1]->path, sorted[i]->path) == 0)
-            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "two scenes would be written to %s", sorted[i]->path);
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "two scenes or bands would be written to %s", sorted[i]->path);
     return true;
 }
 
@@ -164,6 +164,33 @@ void ta_geotiff_write_scenes(ta_layer *layer, const char *const *paths,
                        count, ta_div_up(count, most));
     for (int first = 0; first < count && ta_flow_ok(flow) && most > 0; first += most) {
         const int length = TA_MIN_OF(most, count - first);
-        add_pass(layer, ta_scene_range_as_bands(layer, first, length), writers + first, length);
+        add_pass(layer, ta_scene_range_as_bands(layer, first, length), 1, writers + first, length);
+    }
+}
+
+void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths, const ta_geotiff_write_options *options)
+{
+    enum { GROUP_BANDS = 8 };
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    if (!flow)
+        return;
+    const int count = layer->band_count;
+    ta_writer **writers = ta_flow_alloc(flow, (size_t)count, sizeof(ta_writer *));
+    int *bands = ta_flow_alloc(flow, (size_t)count, sizeof *bands);
+    for (int band = 0; band < count; band++) {
+        if (!writers || !bands ||
+            !(writers[band] = ta_writer_new(ta_layer_select_band(layer, band), paths ? paths[band] : NULL, options)))
+            return;
+        bands[band] = band;
+    }
+    const int most =
+        have_own_paths(flow, writers, count) ? files_at_once(writers[0]->layer, writers[0]->options.cog) : 0;
+    for (int first = 0, end = 1; first < count && ta_flow_ok(flow) && most > 0; first = end++) {
+        /* The writers of a pass share their encoders. */
+        while (end < count && end - first < most &&
+               ta_cell_type_equal(writers[end]->encoding.type, writers[first]->encoding.type))
+            end++;
+        add_pass(layer, ta_layer_select_bands(layer, bands + first, end - first), GROUP_BANDS, writers + first,
+                 end - first);
     }
 }

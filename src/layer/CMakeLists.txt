@@ -58,3 +58,4 @@ target_sources(tilealg_objects PRIVATE
 target_sources(tilealg_objects PRIVATE bounds.c mosaic.c)
 target_sources(tilealg_objects PRIVATE anomaly.c periods.c)
 target_sources(tilealg_objects PRIVATE batches.c observations.c phenology.c regular.c scene_bands.c)
+target_sources(tilealg_objects PRIVATE globals.c histogram.c)

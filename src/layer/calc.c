@@ -11,6 +11,7 @@
 #include "layer/coarsen.h"
 #include "layer/date.h"
 #include "layer/fills.h"
+#include "layer/globals.h"
 #include "layer/meet.h"
 #include "layer/rounding.h"
 #include "layer/unit_checks.h"
@@ -230,7 +231,7 @@ static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, const
                                  storage_in_file,
                                  0,
                                  is_unclipped(tile, window, calc->expr),
-                                 time_of(calc, place->scene)};
+                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
     const ta_status status = ta_expr_evaluate(
         calc->expr, calc->results, calc->output->band_count, &where, ta_cell_type_of(TA_FLOAT64),
         TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &exact, err);
@@ -265,7 +266,7 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
                                  storage_in_file,
                                  calc->table_bytes,
                                  is_unclipped(tile, window, expr),
-                                 time_of(calc, place->scene)};
+                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -284,11 +285,9 @@ static bool sees_grid(const ta_expr *expr)
     return false;
 }
 
-static const ta_calculation *calculation_of(const ta_layer *layer);
-
 static ta_layer *coarsen_formula(ta_layer *layer, ta_coarsening wanted)
 {
-    return sees_grid(calculation_of(layer)->expr) ? layer : ta_coarsen_cellwise(layer, wanted);
+    return sees_grid(ta_calculation_of(layer)->expr) ? layer : ta_coarsen_cellwise(layer, wanted);
 }
 
 static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
@@ -300,12 +299,13 @@ static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
         fills_gaps,  expr->focal_bytes, .cell_bytes = ((size_t)expr->focal_count + 1) * sizeof(double)};
     ta_layer *step = expr->reach ? ta_layer_new_buffered(stack, &buffering)
                                  : ta_layer_new_map(stack, calculate_tile, calc, fills_gaps);
+    if (step && calc->globals)
+        step->earlier_passes += expr->passes;
     step = ta_layer_selecting_by(ta_layer_storing(step, calc->output), select_results);
     return ta_layer_coarsening_by(step, coarsen_formula);
 }
 
-/* NULL unless the layer is a formula's. */
-static const ta_calculation *calculation_of(const ta_layer *layer)
+const ta_calculation *ta_calculation_of(const ta_layer *layer)
 {
     const ta_calculation *calc = ta_layer_map_user(layer, calculate_tile);
     return calc ? calc : ta_layer_buffered_user(layer, calculate_tile);
@@ -321,7 +321,7 @@ static bool keep_places(ta_flow *flow, ta_calculation *part, const ta_calculatio
         return ta_flow_accept(flow, TA_ERR_MEMORY, &err);
     for (int band = 0; band < part->output->band_count; band++)
         uses[part->results[band]] = 1;
-    ta_graph_count_uses(graph, uses, false);
+    ta_graph_count_uses(graph, uses, TA_USES_IN_PASS);
     int *places = uses + graph->node_count, count = 0;
     for (int n = 0; n < graph->node_count; n++)
         if (uses[n] > 0 && graph->nodes[n].is.op == TA_OP_BAND)
@@ -338,10 +338,43 @@ static bool keep_places(ta_flow *flow, ta_calculation *part, const ta_calculatio
     return part->kept != NULL;
 }
 
+/* The step of `part`, which is `whole` with other results, over only the bands that those need. */
+static ta_layer *new_part_step(ta_layer *stack, ta_calculation *part, const ta_calculation *whole)
+{
+    ta_flow *flow = ta_layer_flow(stack);
+    int *needed = flow && keep_places(flow, part, whole)
+                      ? ta_flow_alloc(flow, (size_t)part->kept_count, sizeof *needed)
+                      : NULL;
+    if (!needed)
+        return NULL;
+    for (int i = 0; i < part->kept_count; i++)
+        needed[i] = band_at(whole, part->kept[i]);
+    return new_formula_step(ta_layer_select_bands(stack, needed, part->kept_count), part);
+}
+
+ta_layer *ta_layer_of_nodes(const ta_calculation *whole, ta_layer *stack, const int *nodes, int count)
+{
+    ta_flow *flow = stack->flow;
+    ta_calculation *part = ta_flow_copy(flow, whole, 1, sizeof *part);
+    if (!part)
+        return NULL;
+    part->output = ta_output_new(flow, count, ta_cell_type_of(TA_FLOAT64),
+                                 TA_OPTIONS(ta_kernel_options, .raw = whole->output->options.raw));
+    part->results = ta_flow_copy(flow, nodes, (size_t)count, sizeof *nodes);
+    part->table_bytes = whole->table_bytes / (size_t)whole->expr->global_count;
+    part->globals = NULL;
+    ta_layer *step = ta_flow_ok(flow) ? new_part_step(stack, part, whole) : NULL;
+    if (!step || !ta_layer_alloc_bands(step, count))
+        return NULL;
+    for (int band = 0; band < count; band++)
+        step->bands[band] = ta_band_converted(&(ta_band_info){0}, part->output);
+    return step;
+}
+
 static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
 {
     ta_flow *flow = layer->flow;
-    const ta_calculation *whole = calculation_of(layer);
+    const ta_calculation *whole = ta_calculation_of(layer);
     ta_calculation *part = ta_flow_copy(flow, whole, 1, sizeof *part);
     ta_output *output = ta_output_select(flow, whole->output, bands, count);
     int *results = ta_flow_alloc(flow, (size_t)count, sizeof *results);
@@ -354,14 +387,7 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
     /* The formula keeps the tables of every selection, so they share the allowance. */
     part->table_bytes =
         whole->table_bytes * (size_t)TA_MIN_OF(count, layer->band_count) / (size_t)layer->band_count;
-    int *needed =
-        keep_places(flow, part, whole) ? ta_flow_alloc(flow, (size_t)part->kept_count, sizeof *needed) : NULL;
-    if (!needed)
-        return NULL;
-    for (int i = 0; i < part->kept_count; i++)
-        needed[i] = band_at(whole, part->kept[i]);
-    ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), needed, part->kept_count);
-    return ta_layer_as_part_of(new_formula_step(input, part), layer, bands, count);
+    return ta_layer_as_part_of(new_part_step(ta_layer_input(layer, 0), part, whole), layer, bands, count);
 }
 
 void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark)
@@ -441,9 +467,11 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    ta_layer *result = ta_label_results(new_formula_step(stack, calc), calc);
-    if (result)
-        ta_follow_units(result, calc);
+    ta_layer *result = ta_add_globals(calc, stack) ? ta_label_results(new_formula_step(stack, calc), calc) : NULL;
+    if (!result)
+        return NULL;
+    ta_set_area_of_globals(calc, result->extent);
+    ta_follow_units(result, calc);
     return with_meanings(result, calc);
 }
 
@@ -513,7 +541,7 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int p
                                  storage_in_file,
                                  calc->table_bytes,
                                  is_unclipped(tile, asked->cell, calc->expr),
-                                 time_of(calc, place->scene)};
+                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));
@@ -596,7 +624,7 @@ static void list_nodes(explanation *asked, const ta_layer *stack)
 void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    const ta_calculation *calc = flow ? calculation_of(layer) : NULL;
+    const ta_calculation *calc = flow ? ta_calculation_of(layer) : NULL;
     if (!calc || calc->kept || !fn) {
         ta_flow_fail(flow, TA_ERR_ARGUMENT,
                      "ta_layer_explain needs a layer from ta_layer_calc(), and a function");
@@ -625,6 +653,6 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
         return;
     list_nodes(asked, cell);
     ta_write(ta_layer_traverse(cell, &(ta_traversal){2 * reach + 1, ta_tile_value_type(),
-                                                     .visit = evaluate_cell, .user = asked}),
+                                                     .visit = evaluate_cell, .user = asked, .also_evaluated = layer}),
              TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
 }

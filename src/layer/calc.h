@@ -7,6 +7,8 @@
 #include "expr/expr.h"
 #include "layer/layer.h"
 
+typedef struct ta_globals ta_globals;
+
 typedef struct {
     const ta_expr *expr;
     ta_layer **layers; /* of the inputs that it uses, with only the bands that it uses; or of all, if none */
@@ -24,6 +26,9 @@ typedef struct {
     ta_layer *const *given; /* for each of the formula's inputs; valid until its layer is made */
     double days;            /* of its one scene, as from ta_layer_days(); NaN for those of its inputs */
     double (*times)[TA_TIME_PARTS]; /* of each scene, if the formula uses them */
+    ta_globals *globals;    /* NULL unless its step must have them found */
+    const double *global_values; /* scene by scene */
+    bool is_scene; /* one of many */
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */
@@ -33,6 +38,11 @@ ta_layer *ta_calculation_input(const ta_calculation *calc, int node, int *band);
 /* With `tell`, scaling and regridding go to the flow's `notice` function. */
 ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell);
+
+/* NULL unless the layer is a formula's step. */
+const ta_calculation *ta_calculation_of(const ta_layer *layer);
+/* Some nodes as float64, over `stack`, which is its step's input. Any globals in them are found already. */
+ta_layer *ta_layer_of_nodes(const ta_calculation *whole, ta_layer *stack, const int *nodes, int count);
 
 /*
  * Its first step, in masking.c. Where cells are about to be mixed, it changes `calc` to one whose

@@ -38,7 +38,7 @@ static ta_band_info common_labels(ta_flow *flow, const ta_calculation *calc, con
     ta_band_info common = {0};
     for (int i = 0; i < origin->input_count; i++) {
         const int *places = calc->places[origin->inputs[i]];
-        const ta_band_info *band = places ? &calc->bands[places[origin->band]] : NULL;
+        const ta_band_info *band = places ? &calc->bands[places[origin->firsts[i] + origin->band]] : NULL;
         if (band && (i == 0 || (band->item_count && !common.item_count)))
             common = *band;
         else if (band && band->item_count)

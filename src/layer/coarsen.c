@@ -71,6 +71,7 @@ static ta_layer *copy_step(const ta_layer *layer, ta_layer *const *inputs)
         copy->extent = extent_on(layer, &copy->grid);
         copy->has_gaps = layer->has_gaps;
         copy->counts = layer->counts;
+        copy->earlier_passes = layer->earlier_passes;
     }
     return copy;
 }

@@ -123,6 +123,7 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
     step.paths = step.source_bytes = 0;
     for (int i = 0; i < count; i++) {
         step.depth = TA_MAX_OF(step.depth, inputs[i]->depth + 1);
+        step.earlier_passes = TA_MAX_OF(step.earlier_passes, inputs[i]->earlier_passes);
         step.paths = ta_size_add(step.paths, inputs[i]->paths);
         step.tile_size = TA_MAX_OF(step.tile_size, inputs[i]->tile_size);
         const size_t bytes =

@@ -64,6 +64,7 @@ struct ta_layer {
     const char *origin; /* for messages: the file that it comes from, or NULL */
     ta_layer **inputs;
     int input_count, depth;
+    int earlier_passes;  /* that whole-raster values take, here and upstream: see globals.h */
     size_t paths;        /* from here to sources */
     size_t source_bytes; /* in a step: of one cell of one scene in those sources */
 
@@ -216,6 +217,7 @@ typedef struct {
     int part_count;
     /* Optional: a layer on the same grid, each of whose scenes `visit` reads under the window. */
     const ta_layer *also_read;
+    const ta_layer *also_evaluated; /* optional: one whose whole-raster values `visit` needs */
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

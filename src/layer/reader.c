@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "layer/globals.h"
 #include "layer/wishes.h"
 
 enum { DEFAULT_CACHE_BYTES = 256 << 20 };
@@ -206,6 +207,8 @@ ta_status ta_reader_read(ta_reader *reader, const ta_layer *layer, ta_window win
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the cells have nowhere to go: both `out` and `into` are NULL");
     request asked = {reader, layer, window, own.scene, NULL};
     TA_TRY(check_request(&asked, own.into, err));
+    TA_TRY(ta_find_globals_aside(ta_layer_holding_scene(layer, &(int){own.scene}), layer->flow, own.cancelled,
+                                 own.user, err));
     asked.result = ta_tile_retain(own.into);
     const ta_status status = ta_run_lone_task(
         layer->flow, &(ta_lone_task){read_window, &asked, own.cancelled, .user = own.user}, err);

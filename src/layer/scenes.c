@@ -7,6 +7,7 @@
 #include "layer/calc.h"
 #include "layer/coarsen.h"
 #include "layer/date.h"
+#include "layer/globals.h"
 #include "layer/meet.h"
 #include "layer/rounding.h"
 #include "layer/unit_checks.h"
@@ -211,6 +212,7 @@ static ta_layer *within_inputs(ta_layer *layer, const ta_calculation *calc, bool
             (is_union ? ta_window_cover : ta_window_intersect)(scene->extent, calc->layers[k]->extent);
     scene->has_gaps |= scene->extent.cols < scene->grid.cols || scene->extent.rows < scene->grid.rows;
     scene->dates = NULL;
+    ta_set_area_of_globals(calc, scene->extent);
     return scene;
 }
 
@@ -291,8 +293,9 @@ static size_t table_bytes_of_each(ta_flow *flow, const ta_scene_formula *scenes,
         formulas[i] = (uintptr_t)scenes[i].expr;
     qsort(formulas, (size_t)count, sizeof *formulas, compare_addresses);
     int distinct = 1;
+    /* Globals differ from scene to scene, and so do the tables that are made with them. */
     for (int i = 1; i < count; i++)
-        distinct += formulas[i] != formulas[i - 1];
+        distinct += formulas[i] != formulas[i - 1] || scenes[i].expr->global_count > 0;
     return (size_t)TA_MIN_OF(TA_TABLE_BYTES, 4 * TA_TABLE_BYTES / distinct);
 }
 
@@ -337,6 +340,7 @@ ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, const dou
         calcs[i]->days = ta_days_at(scenes[i].date, times ? times[i] : 0);
         ta_layer *layer = within_inputs(ta_calculation_layer(calcs[i], common, grid, type, &storing, false),
                                         calcs[i], wanted.extent == TA_EXTENT_UNION);
+        calcs[i]->is_scene = count > 1;
         if (!layer || (!reduced && !ta_watch_rounding(layer, calcs[i]->output, calcs[i]->expr->reach)))
             return NULL;
         layers[i] = scenes[i].date.year ? ta_layer_with_date(layer, scenes[i].date) : layer;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "layer/budget.h"
 #include "layer/coarsen.h"
+#include "layer/globals.h"
 #include "layer/reader.h"
 #include "layer/scout.h"
 #include "layer/spares.h"
@@ -185,6 +186,17 @@ static void end_run(void *user)
         ta_reader_rest(state->reader);
 }
 
+static ta_status find_globals(void *user, ta_error *err)
+{
+    const traversal_state *state = user;
+    const ta_layer *layers[] = {state->layer, state->traversal.also_read, state->traversal.also_evaluated};
+    for (size_t i = 0; i < TA_COUNT_OF(layers); i++)
+        TA_TRY(layers[i] ? ta_find_globals(state->layer->flow, layers[i], err) : TA_OK);
+    for (int i = 0; i < state->traversal.part_count; i++)
+        TA_TRY(ta_find_globals(state->layer->flow, state->traversal.parts[i], err));
+    return TA_OK;
+}
+
 static void tell_of_decoding(ta_flow *flow, const ta_budget *budget)
 {
     enum { MANY_DECODES = 4 };
@@ -220,5 +232,5 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
                    .grouped = traversal->grouped, .grouped_prefix = traversal->grouped_prefix,
                    .task_memory = plan->memory / (size_t)plan->threads, .begin = begin_run, .end = end_run),
         state);
-    return ta_with_most_threads(stops, plan->threads);
+    return ta_with_most_threads(ta_with_preparation(stops, find_globals, state), plan->threads);
 }

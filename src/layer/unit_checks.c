@@ -267,6 +267,7 @@ static measure measure_node(unit_walk *walk, int n)
         for (int k = 1; k <= last; k++)
             a = meet(walk, a, walk->measures[arguments[k]]);
         return a;
+    case TA_OP_GLOBAL:
     case TA_MASK:
     case TA_NEGATE:
     case TA_ABS:

@@ -1,6 +1,7 @@
 foreach(name calc composite field_faults files index info interpolate manual meaning real_files real_surveys overviews render focal terrain units zonal labels)
   tilealg_python_test(${name} $<TARGET_FILE:tilealg_command>)
 endforeach()
+tilealg_python_test(globals $<TARGET_FILE:tilealg_command>)
 tilealg_python_test(sensors $<TARGET_FILE:tilealg_command>)
 tilealg_fuzz(weights SOURCES ${PROJECT_SOURCE_DIR}/src/cli/weights.c LIBRARIES tilealg_cmdkit)
 tilealg_python_test(globe $<TARGET_FILE:tilealg_command>)

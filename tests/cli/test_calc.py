@@ -175,7 +175,7 @@ class Calc(Case):
         self.assertNotIn("warning", self.said)
 
     def test_refusals_of_functions_name_the_cause(self):
-        self.refused("calc np.percentile(A,5) A=a.tif -n", 2, "no function `percentile`", "formulas.md")
+        self.refused("calc np.cumsum(A,5) A=a.tif -n", 2, "no function `cumsum`", "formulas.md")
         self.refused("calc np.std([A,A],axis=0,ddof=1) A=a.tif -n", 2, "no `ddof =`")
 
     def test_notices(self):

@@ -169,6 +169,13 @@ class Manual(Case):
                                    sorted(wanted, key=lambda row: row[0]), 1e-9)
         self.has(pathlib.Path("fields.csv").read_text(), "17,2022-04-10,", "17,2022-04-15,")
 
+    def test_water_by_otsu(self):
+        truth = sentinel2("scene", 3)
+        index = np.where(truth["clear"], nd(truth["B03"], truth["B11"]), ND)
+        values = np.sort(index[np.isfinite(index)])
+        spreads = [k * values[:k].var() + (values.size - k) * values[k:].var() for k in range(1, values.size)]
+        self.same(self.recipe("water.tif"), index * 0 + (index > values[np.argmin(spreads)]))
+
     def test_water_frequency(self):
         bands, now = self.archive(), sentinel2("now", 7)
         looks = np.heaviside(nd(bands["B03"], bands["B11"]), 0)

@@ -3,6 +3,7 @@
 set -euxo pipefail
 
 tilealg --version
+tilealg info image.tif --histogram --bins 4
 tilealg info image.tif:2 --stats --json --raw --threads 1 --memory 256M --quiet
 tilealg calc '(nir - red) / (nir + red)' red=B04.tif nir=B08.tif -o ndvi.tif
 tilealg calc 'd = A[2] - A[1]; [gap = d, big = d > K]' A=image.tif --set K=2 --mask 'A[1] > 1' --output a.tif \

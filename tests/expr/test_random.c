@@ -275,6 +275,51 @@ static void random_formulas_match_a_plain_evaluator(void)
     for_cases(0, 1500, false, check_on_two_inputs);
 }
 
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Of its first result, under its mask. */
+static void check_globals(test_case *c)
+{
+    formula *f = &c->formula;
+    trial t = new_trial(c);
+    double *values = calloc((size_t)t.cols * t.rows, sizeof *values);
+    int count = 0;
+    for (int cell = 0; cell < t.cols * t.rows; cell++) {
+        outcome results[MAX_RESULTS];
+        evaluate_cell(f, t.tiles, cell % t.cols, cell / t.cols, t.options.raw, results);
+        values[count] = (double)results->number;
+        count += !isnan(values[count]);
+    }
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    const double percents[] = {0, 100, (double)(c->number % 997) / 10};
+    char *after_steps = strrchr(f->text, ';') ? strrchr(f->text, ';') + 1 : f->text;
+    snprintf(after_steps, 2 * (size_t)LONGEST_TERM + 100, "x = %s; [global_min(x), global_max(x), global_percentile(x, %.17g)]",
+             f->terms[f->results[0]].text, percents[2]);
+    ta_expr *expr = compile_formula(f);
+    ta_tile *got;
+    assert_ok(ta_expr_run(expr, t.tiles, ta_cell_type_of(TA_FLOAT64),
+                          TA_OPTIONS(ta_kernel_options, .raw = t.options.raw), &got, &err));
+    for (int band = 0; band < COUNT_OF(percents); band++) {
+        ta_statistics of;
+        assert_ok(ta_tile_statistics(got, band, &of, &err));
+        const double wanted = count ? percentile_of(values, count, percents[band]) : NAN;
+        if (isnan(wanted) ? of.valid > 0 : of.min != wanted || of.max != wanted)
+            fail_msg("case %" PRIu64 ": %s has %a in band %d, not %a", c->number, f->text, of.min, band, wanted);
+    }
+    ta_tile_release(got);
+    ta_expr_release(expr);
+    free(values);
+    free_trial(&t);
+}
+
+static void globals_of_random_formulas_match_sorting(void)
+{
+    for_cases(3, 500, false, check_globals);
+}
+
 static void check_around_warming(test_case *c)
 {
     trial t = new_trial(c);
@@ -347,7 +392,8 @@ static void threads_share_one_formula(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {each_cpu_test(random_formulas_match_a_plain_evaluator),
-                                       each_cpu_test(long_use_changes_no_cell),
+                                       plain_test(globals_of_random_formulas_match_sorting),
+ each_cpu_test(long_use_changes_no_cell),
                                        plain_test(threads_share_one_formula)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

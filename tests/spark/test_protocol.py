@@ -31,6 +31,8 @@ COMPOSITE = [TILEALG, "composite", "(N - R) / (N + R)", "R=d*_red.tif", "N=d*_ni
 COMMANDS = [[TILEALG, *shlex.split(call)] for call in (
     "calc '1 / (R % 5)' R=d00_red.tif --cog -o out",
     "index ndvi,evi blue=d00_blue.tif red=d00_red.tif nir=d00_nir.tif -o out",
+    "calc 'global_percentile(N / R - global_mean(R), 30) + (R > otsu(R))' R=d00_red.tif N=d00_nir.tif -o out",
+    "info d00_red.tif --histogram",
     "focal mean d00_red.tif --radius 2 -o out",
     "terrain hillshade d00_red.tif -o out",
     "zonal d00_red.tif --zones zones.tif --stats mean,stddev,median -o out",

@@ -31,7 +31,7 @@ static void find_uses(const planner *p)
         p->uses[result->node]++;
         p->needs_double[result->node] |= !rounds_to_float32(result);
     }
-    ta_graph_count_uses(p->graph, p->uses, true);
+    ta_graph_count_uses(p->graph, p->uses, TA_USES_IN_CELL);
     for (int n = p->graph->node_count - 1; n >= 0; n--)
         for (int k = 0; p->uses[n] && k < p->graph->nodes[n].argument_count; k++) {
             const bool passes_on = p->graph->nodes[n].is.op == TA_SELECT && k > 0;
@@ -80,7 +80,7 @@ static ta_planned plan_node(planner *p, int n, bool careful)
     }
     case TA_OP_MEDIAN:
     case TA_OP_MODE:
-        return ta_plan_order(steps, is->op, is->flags & TA_SKIPS_NODATA, p->listed, p->listed_steps, count);
+        return ta_plan_order(steps, is, p->listed, p->listed_steps, count);
     case TA_SELECT:
         return ta_plan_select(steps, p->listed[0], p->listed[1], p->listed[2]);
     case TA_BIT_NOT:

@@ -24,6 +24,8 @@ static ta_program_input describe_input(const ta_expr *expr, int n, const ta_expr
         const ta_cell_type type = ta_cell_type_of(TA_FLOAT64);
         return (ta_program_input){n, .type = type, .scaling = {1, 0}, .file_storage = type.storage};
     }
+    if (node->is.op == TA_OP_GLOBAL)
+        return (ta_program_input){n, true, .number = place->globals[node->position]};
     const ta_band_memory *band = place->band(place->user, &node->is);
     if (!band)
         return (ta_program_input){n, true, .number = TA_NODATA};
@@ -71,7 +73,7 @@ static bool suits(const ta_program *program, const ta_expr *expr, const int *nod
 static bool is_input(const ta_graph *graph, int node)
 {
     const int op = graph->nodes[node].is.op;
-    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_TIME || op == TA_OP_GRID;
+    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_TIME || op == TA_OP_GRID || op == TA_OP_GLOBAL;
 }
 
 /* `uses` starts zeroed, and ends with each input's position. */
@@ -81,7 +83,7 @@ static void describe(ta_program *program, const ta_expr *expr, const int *nodes,
     const ta_graph *graph = &expr->graph;
     for (int k = 0; k < result->band_count; k++)
         uses[nodes[k]]++;
-    ta_graph_count_uses(graph, uses, true);
+    ta_graph_count_uses(graph, uses, TA_USES_IN_CELL);
     int input_count = 0;
     for (int n = 0; n < graph->node_count; n++) {
         input_count += uses[n] && is_input(graph, n);

@@ -8,7 +8,7 @@
 #include "expr/engine/schedule.h"
 #include "expr/expr.h"
 
-/* A band, a focal function, or a number of the grid or of the scene's time. */
+/* A band, a focal function, a global, or a number of the grid or of the scene's time. */
 typedef struct {
     int node;
     bool is_constant; /* which a band is where it has no tile */

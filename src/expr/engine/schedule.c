@@ -93,6 +93,7 @@ static int add_step(scheduler *s, int position, int *operands)
                       is->flags,
                       is->table_size,
                       .data = is->data};
+    step->numbers[0] = is->op == TA_STEP_STACK ? is->number : 0;
     for (int k = count; k < s->graph->nodes[node].argument_count; k++)
         step->numbers[k - count] = ta_step_at(s->graph, arguments[k])->number;
     for (int k = 0; k < count; k++) {

@@ -71,7 +71,7 @@ static void order_stack(const ta_step *step, ta_step_run *run)
         if (step->flags == TA_OP_MODE)
             run->stack_loops->mode(&stack, results);
         else
-            run->stack_loops->quantile(&stack, 0.5, results);
+            run->stack_loops->quantile(&stack, step->numbers[0], results);
     }
 }
 

@@ -74,7 +74,16 @@ static double mode_of(const double *sorted, int count)
     return sorted[best];
 }
 
-static value order_statistic(int op, const value *operands, int count)
+double percentile_of(const double *sorted, int count, double percent)
+{
+    const double position = percent / 100 * (count - 1), weight = position - floor(position),
+                 low = sorted[(int)position], high = sorted[(int)ceil(position)];
+    if (low == high || weight == 0.5)
+        return low == high ? low : low * 0.5 + high * 0.5;
+    return weight < 0.5 ? low + (high - low) * weight : high - (high - low) * (1 - weight);
+}
+
+static value order_statistic(int op, double percent, const value *operands, int count)
 {
     double sorted[MAX_OPERANDS];
     int valid = 0;
@@ -86,12 +95,24 @@ static value order_statistic(int op, const value *operands, int count)
             sorted[place] = sorted[place - 1];
         sorted[place] = operands[k].number;
     }
-    if (valid == 0 || (valid < count && (op == MEDIAN || op == MODE)))
+    if (valid == 0 || (valid < count && (op == MEDIAN || op == MODE || op == PERCENTILE)))
         return result_of(NAN, operands, count);
     if (op == MODE || op == NANMODE)
         return given(mode_of(sorted, valid));
-    const double low = sorted[(valid - 1) / 2], high = sorted[valid / 2];
-    return result_of(low == high ? low : low * 0.5 + high * 0.5, operands, count);
+    return result_of(percentile_of(sorted, valid, percent), operands, count);
+}
+
+static value place_of_extreme(int op, const value *operands, int count)
+{
+    int best = -1;
+    for (int k = 0; k < count; k++) {
+        const double x = operands[k].number;
+        if (isnan(x) && op == ARGMAX)
+            return result_of(NAN, operands, count);
+        if (!isnan(x) && (best < 0 || (op == ARGMAX ? x > operands[best].number : x < operands[best].number)))
+            best = k;
+    }
+    return given(best < 0 ? NAN : best + 1.0);
 }
 
 static int keys_up_to(const table *t, double x)
@@ -157,7 +178,7 @@ static value apply(const formula *f, const term *t, const value *x, ta_tile *con
     if (t->table)
         return look_up(t, x);
     if (is_order_statistic(t->op))
-        return order_statistic(t->op, x, t->count);
+        return order_statistic(t->op, t->constant, x, t->count);
     switch (t->op) {
     case WHERE:
         return where(x[0], x[1], x[2]);
@@ -181,6 +202,9 @@ static value apply(const formula *f, const term *t, const value *x, ta_tile *con
         return fold(TA_MAX, x, t->count);
     case MEAN:
         return binary(TA_DIVIDE, fold(TA_ADD, x, t->count), given(t->count));
+    case ARGMAX:
+    case NANARGMIN:
+        return place_of_extreme(t->op, x, t->count);
     case NANSUM:
     case NANMEAN:
         return total_of_valid(x, t->count, t->op == NANMEAN);

@@ -12,4 +12,7 @@ typedef struct {
 /* Gives an outcome for each of the formula's results. `raw` ignores the bands' scaling. */
 void evaluate_cell(const formula *f, ta_tile *const *tiles, int col, int row, bool raw, outcome *results);
 
+/* As numpy computes it, of one value or more. */
+double percentile_of(const double *sorted, int count, double percent);
+
 #endif

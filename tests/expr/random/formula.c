@@ -374,21 +374,25 @@ static int make_several(maker *m)
         const char *name;
     } kinds[] = {{FOLD_MIN, "min"},  {FOLD_NANMIN, "nanmin"},  {FOLD_MAX, "max"},  {MEAN, "mean"},
                  {NANSUM, "nansum"}, {NANMEAN, "nanmean"},     {MEDIAN, "median"}, {NANMEDIAN, "nanmedian"},
-                 {MEDIAN, "median"}, {NANMEDIAN, "nanmedian"}, {MODE, "mode"},     {NANMODE, "nmode"}};
+                 {MEDIAN, "median"}, {NANMEDIAN, "nanmedian"}, {MODE, "mode"},     {NANMODE, "nmode"}, {PERCENTILE, "percentile"}, {NANPERCENTILE, "nanpercentile"}, {ARGMAX, "argmax"}, {NANARGMIN, "nanargmin"}};
     const int kind = random_below(m->seed, COUNT_OF(kinds));
     const int count = 2 + random_below(m->seed, one_in(m->seed, 4) ? MAX_OPERANDS - 1 : 7);
     const bool only_bands = one_in(m->seed, 2);
     term made = {kinds[kind].op, count, .level = LEAF};
     char text[TA_MAX_EXPR_LENGTH];
     *text = '\0';
+    const bool takes_percent = made.op == PERCENTILE || made.op == NANPERCENTILE;
+    made.constant = takes_percent ? random_below(m->seed, 41) * 2.5 : 50;
     append(text, "%s", kinds[kind].name);
     for (int k = 0; k < count; k++) {
         made.operands[k] = only_bands || (k > 0 && one_in(m->seed, 2)) ? band(m, FIRST_OF_STACK + k)
                            : k == 0                                    ? latest(m)
                            : one_in(m->seed, 6)                        ? literal(m, any_number(m))
                                                                        : variable(m);
-        append(text, "%s%s", k ? ", " : "(", m->f->terms[made.operands[k]].text);
+        append(text, "%s%s", k ? ", " : takes_percent ? "([" : "(", m->f->terms[made.operands[k]].text);
     }
+    if (takes_percent)
+        append_number(text, "], ", made.constant);
     append(text, ")");
     return add_term(m, made, text);
 }

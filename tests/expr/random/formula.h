@@ -35,7 +35,11 @@ enum {
     MEDIAN,
     NANMEDIAN,
     MODE,
-    NANMODE
+    NANMODE,
+    PERCENTILE, /* its constant is the percent */
+    NANPERCENTILE,
+    ARGMAX,
+    NANARGMIN
 };
 
 typedef struct {
@@ -76,7 +80,7 @@ ta_name input_name(int input);
 /* The signs of zeros that tie in a median or a mode are not specified. */
 static inline bool is_order_statistic(int op)
 {
-    return op >= MEDIAN && op <= NANMODE;
+    return op >= MEDIAN && op <= NANPERCENTILE;
 }
 
 #define RANDOM_ITEM(seed, array) (array)[random_below(seed, COUNT_OF(array))]
