@@ -7,6 +7,7 @@
 
 #include <tilealg/layer.h>
 #include <tilealg/statistics.h>
+#include <tilealg/vector.h>
 
 TA_BEGIN_DECLS
 
@@ -22,10 +23,19 @@ typedef struct ta_zonal_options {
     int percent_count;
     /** A row for each value that occurs in a zone, which must be a whole number. Not with `percents`. */
     bool by_class;
+    /**
+     * One band of one scene, which weighs the means, deviations, percentiles and modes. On another grid, its
+     * cells are shared out among those of the values. Where it is NoData, so are they. It must not be negative.
+     */
+    ta_layer *weights;
+    bool weigh_by_area; /* by each cell's square metres, times any `weights` */
+    bool mode;          /* fill the table's `modes`. It holds values as `percents` does */
+    bool check_means;   /* warn if nothing weighs the cells, and those of one zone differ much in area */
+    ta_cell_rule cells; /* for polygons; by default TA_CELLS_EXACT */
 } ta_zonal_options;
 
 typedef struct ta_zonal_row {
-    int64_t zone; /* for zones of uint64, cast it to that */
+    int64_t zone; /* for zones of uint64, cast it to that. For polygons, the feature's position */
     int scene, band;
     double class_value;       /* with `by_class`; otherwise 0 */
     ta_statistics statistics; /* in the double view */
@@ -38,10 +48,19 @@ typedef struct ta_zonal_row {
     const double *percentiles; /* one for each of `percents`; NaN where no cell is valid */
 } ta_zonal_row;
 
+/** Where cells count by shares or weights. A row's `valid` and `nodata` count each cell that it has as 1. */
+typedef struct ta_zonal_amounts {
+    double count, nodata; /* the sums of the shares of the valid cells, and of the others */
+    double weight;        /* of the valid cells, each by its share */
+    double weighted_sum;  /* the row's own sum is by shares alone */
+} ta_zonal_amounts;
+
 /** It may gain fields at its end. */
 typedef struct ta_zonal_table {
     const ta_zonal_row *rows; /* by zone, scene, band, then class */
     size_t count;
+    const ta_zonal_amounts *amounts; /* of each row, with polygons or weights; otherwise NULL */
+    const double *modes; /* of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN */
 } ta_zonal_table;
 
 /**
@@ -51,6 +70,17 @@ typedef struct ta_zonal_table {
  */
 TA_API const ta_zonal_table *ta_layer_zonal(ta_layer *values, ta_layer *zones,
                                             const ta_zonal_options *options);
+
+/**
+ * The same by polygons in any CRS, which may overlap. Each has a row for every scene and band: by class, one
+ * whose class is NaN if it has no valid cell. Only the blocks under them are read, and no digit depends on the
+ * size of tiles.
+ */
+TA_API const ta_zonal_table *ta_layer_zonal_polygons(ta_layer *values, const ta_features *polygons,
+                                                     const ta_zonal_options *options);
+
+/** ta_layer_get_plan() of all the passes that a table takes. */
+TA_CHECKED ta_status ta_zonal_get_plan(const ta_zonal_table *table, ta_layer_plan *out, ta_error *err);
 
 TA_END_DECLS
 #endif

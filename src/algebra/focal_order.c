@@ -55,7 +55,7 @@ static histogram rank_cells(const ta_focal_patch *patch)
     histogram h = {patch, (double *)spare, .ranks = (int *)(spare + cells)};
     size_t valid = 0;
     for (size_t i = 0; i < cells; i++) {
-        sorted[valid] = (ta_ranked){patch->source[i], i};
+        sorted[valid] = (ta_ranked){patch->source[i], .number = i};
         valid += !isnan(patch->source[i]);
     }
     ta_sort_ranked(sorted, spare, valid);

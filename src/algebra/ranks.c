@@ -76,3 +76,46 @@ double ta_quantile_of_ranked(const ta_ranked *items, uint64_t total, double frac
         rank -= items->number;
     return ta_between_ranks(items->value, items[weight > 0 && rank + 1 == items->number].value, weight);
 }
+
+size_t ta_compact_weighted(ta_ranked *items, ta_ranked *spare, size_t count)
+{
+    ta_sort_ranked(items, spare, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (kept > 0 && items[kept - 1].value == items[i].value)
+            items[kept - 1].weight += items[i].weight;
+        else
+            items[kept++] = items[i];
+    return kept;
+}
+
+/* The mean over a stretch of the sorted weights that is as long as a typical one. */
+double ta_quantile_of_weighted(const ta_ranked *items, size_t count, double weight, double squared_weight,
+                               double fraction)
+{
+    if (count == 0 || fraction == 0 || fraction == 1)
+        return count ? items[fraction == 0 ? 0 : count - 1].value : NAN;
+    const double length = squared_weight / weight;
+    const ta_ranked *last = items + count - 1;
+    double before = fraction * (weight - length);
+    for (; items < last && before >= items->weight; items++)
+        before -= items->weight;
+    double mean = items->value;
+    for (double taken = items->weight - before; items < last && taken < length;) {
+        const double more = fmin((++items)->weight, length - taken);
+        taken += more;
+        mean = ta_between_ranks(mean, items->value, more / taken);
+    }
+    return mean;
+}
+
+double ta_mode_of_ranked(const ta_ranked *items, size_t count, bool is_weighted)
+{
+    /* Weights that differ only by rounding are a tie. */
+    const double margin = 1 + 1e-9;
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (is_weighted ? items[i].weight > items[best].weight * margin : items[i].number > items[best].number)
+            best = i;
+    return count ? items[best].value : NAN;
+}

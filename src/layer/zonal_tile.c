@@ -4,11 +4,10 @@
 #include "layer/zonal.h"
 #include "layer/zonal_zones.h"
 
-enum { RECORD_BYTES = 60 << 10 };
-
 typedef struct {
     size_t start, next; /* in the gathered values */
     size_t cells;
+    double least_area, most_area;
 } zone_room;
 
 typedef struct {
@@ -22,9 +21,7 @@ typedef struct {
     zone_room *rooms;
     double *gathered;
     ta_ranked *ranked; /* room for the largest zone's values twice */
-    ta_shares_head head;
-    char *record;
-    size_t record_size, record_capacity;
+    ta_share_writer writer;
 } tile_job;
 
 static void free_rooms(tile_job *job)
@@ -37,6 +34,17 @@ static void free_rooms(tile_job *job)
     job->ranked = NULL;
 }
 
+static void compare_areas(tile_job *job)
+{
+    for (size_t i = 0; i < job->found.stretch_count; i++) {
+        const ta_stretch cells = job->found.stretches[i];
+        zone_room *room = &job->rooms[cells.zone];
+        ta_note_area(job->cell_areas ? job->cell_areas[(size_t)cells.row * (size_t)job->place.window.cols + (size_t)cells.col]
+                                     : job->row_areas[cells.row], &room->least_area, &room->most_area);
+        job->writer.head.areas_differ |= ta_areas_differ(room->least_area, room->most_area);
+    }
+}
+
 static ta_status make_rooms(tile_job *job, ta_error *err)
 {
     const ta_zone_cells *found = &job->found;
@@ -44,6 +52,8 @@ static ta_status make_rooms(tile_job *job, ta_error *err)
         return TA_ERR_MEMORY;
     for (size_t i = 0; i < found->stretch_count; i++)
         job->rooms[found->stretches[i].zone].cells += (size_t)found->stretches[i].length;
+    if (job->survey->ground)
+        compare_areas(job);
     size_t total = 0, largest = 0;
     for (zone_room *room = job->rooms; room < job->rooms + found->zones.count; room++) {
         room->start = total;
@@ -65,27 +75,6 @@ static ta_status find_zones(tile_job *job, int first_row, ta_error *err)
     free_rooms(job);
     TA_TRY(ta_find_zones(job->survey->zones, job->ids, job->place.window, first_row, &job->found, err));
     return make_rooms(job, err);
-}
-
-/* Records */
-
-static ta_status emit_record(tile_job *job, ta_error *err)
-{
-    const size_t size = job->record_size;
-    if (size == 0)
-        return TA_OK;
-    job->record_size = 0;
-    memcpy(job->record, &job->head, sizeof job->head);
-    return ta_emit(job->place.task, (ta_bytes){0}, (ta_bytes){job->record, size}, err);
-}
-
-static ta_status add_share(tile_job *job, const ta_share *share, ta_error *err)
-{
-    const size_t at = TA_MAX_OF(job->record_size, sizeof job->head);
-    const size_t room = at + TA_SHARE_BYTES + share->value_count * sizeof(ta_ranked);
-    TA_TRY(ta_reserve(&job->record, &job->record_capacity, room, 1, err));
-    job->record_size = (size_t)(ta_pack_share(job->record + at, &job->head, share) - job->record);
-    return job->record_size >= RECORD_BYTES ? emit_record(job, err) : TA_OK;
 }
 
 /* Summarising a band */
@@ -142,10 +131,9 @@ static ta_status summarise_zones(tile_job *job, const ta_tile *tile, int band, t
         row.statistics = ta_statistics_of(values, valid);
         row.statistics.nodata = room.cells - valid;
         for (size_t i = 0; i < kept; i++)
-            job->ranked[i] = (ta_ranked){values[i], 1};
-        TA_TRY(add_share(
-            job, &(ta_share){row, job->ranked, ta_compact_ranked(job->ranked, job->ranked + kept, kept)},
-            err));
+            job->ranked[i] = (ta_ranked){values[i], .number = 1};
+        const size_t distinct = ta_compact_ranked(job->ranked, job->ranked + kept, kept);
+        TA_TRY(ta_write_share(&job->writer, &(ta_share){row, job->ranked, .value_count = distinct}, err));
     }
     return TA_OK;
 }
@@ -154,7 +142,7 @@ static ta_status summarise_zones(tile_job *job, const ta_tile *tile, int band, t
 static ta_status add_classes(tile_job *job, ta_row_set *classes, ta_error *err)
 {
     for (size_t i = 0; i < classes->count; i++)
-        TA_TRY(add_share(job, &(ta_share){.row = classes->rows[i]}, err));
+        TA_TRY(ta_write_share(&job->writer, &(ta_share){.row = classes->rows[i]}, err));
     ta_row_set_free(classes);
     return TA_OK;
 }
@@ -199,13 +187,13 @@ static ta_status summarise_classes(tile_job *job, const ta_tile *tile, int band,
 static ta_status survey_scene(tile_job *job, const ta_tile *tile, ta_error *err)
 {
     const ta_zonal_survey *survey = job->survey;
-    job->head.scene = survey->first_scene + job->place.scene;
+    job->writer.head.scene = survey->scenes[job->place.scene];
     for (int row = 0; row < job->place.window.rows; row = job->found.end_row) {
         TA_TRY(find_zones(job, row, err));
         for (int band = 0; band < survey->values->band_count; band++) {
-            job->head.band = band;
+            job->writer.head.band = band;
             TA_TRY((survey->by_class ? summarise_classes : summarise_zones)(job, tile, band, err));
-            TA_TRY(emit_record(job, err));
+            TA_TRY(ta_flush_shares(&job->writer, err));
         }
     }
     return TA_OK;
@@ -226,21 +214,27 @@ static ta_status survey_all_scenes(tile_job *job, ta_error *err)
     return TA_OK;
 }
 
-/* A cell that is not on the globe has no area. */
-static void measure_cells(tile_job *job, ta_arena *arena, ta_error *err)
+ta_status ta_measure_cells(const ta_ground *ground, ta_window window, double *areas, ta_error *err)
 {
-    const ta_window window = job->place.window;
-    double *areas = job->cell_areas =
-        TA_ARENA_NEW(arena, double, (size_t)window.cols *(size_t)window.rows, err);
-    double *memory = TA_ARENA_NEW(arena, double, ta_shape_rows_bytes(window.cols) / sizeof(double), err);
-    if (!areas || !memory)
-        return;
-    ta_shape_rows rows = ta_shape_rows_in(job->survey->ground, window, memory);
+    if (!ground->to_latitudes) {
+        for (int row = 0; row < window.rows; row++) {
+            const double area = ta_ground_area(ground, window.row + row);
+            for (int col = 0; col < window.cols; col++)
+                *areas++ = area;
+        }
+        return TA_OK;
+    }
+    void *memory = ta_alloc_zeroed(ta_shape_rows_bytes(window.cols), 1, err);
+    if (!memory)
+        return TA_ERR_MEMORY;
+    ta_shape_rows rows = ta_shape_rows_in(ground, window, memory);
     for (int row = 0; row < window.rows; row++) {
         const ta_cell_shape *shapes = ta_shapes_of_row(&rows, row);
         for (int col = 0; col < window.cols; col++)
             *areas++ = isnan(shapes[col].across) ? 0 : ta_shape_area(&shapes[col]);
     }
+    free(memory);
+    return TA_OK;
 }
 
 ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
@@ -253,19 +247,19 @@ ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, v
     tile_job job = {survey, *place, survey->zones ? tile : NULL,
                     .line = TA_ARENA_NEW(&arena, double, place->window.cols, err),
                     .row_areas = TA_ARENA_NEW(&arena, double, place->window.rows, err)};
-    job.head.by_class = survey->by_class;
-    job.head.has_area = survey->ground != NULL;
-    job.head.has_values = survey->keeps_values;
+    job.writer = (ta_share_writer){place->task, .head = {.by_class = survey->by_class, .has_area = survey->ground != NULL, .has_values = survey->keeps_values}};
     for (int row = 0; !arena.failed && survey->ground && row < place->window.rows; row++)
         job.row_areas[row] = ta_ground_area(survey->ground, place->window.row + row);
     if (survey->ground && survey->ground->to_latitudes)
-        measure_cells(&job, &arena, err);
-    const ta_status status = arena.failed    ? TA_ERR_MEMORY
-                             : survey->zones ? survey_all_scenes(&job, err)
-                                             : survey_scene(&job, tile, err);
+        job.cell_areas = TA_ARENA_NEW(&arena, double, ta_window_cells(place->window), err);
+    ta_status status = arena.failed ? TA_ERR_MEMORY : TA_OK;
+    if (status == TA_OK && job.cell_areas)
+        status = ta_measure_cells(survey->ground, place->window, job.cell_areas, err);
+    if (status == TA_OK)
+        status = survey->zones ? survey_all_scenes(&job, err) : survey_scene(&job, tile, err);
     ta_zone_cells_free(&job.found);
     free_rooms(&job);
-    free(job.record);
+    free(job.writer.record);
     ta_arena_free(&arena);
     return status;
 }

@@ -14,7 +14,7 @@ bool ta_load_line(const ta_loader *loader, int row, int cols, double *line)
 ta_status ta_require_whole(double value, const ta_layer *layer, const char *noun, int col, int row,
                            ta_error *err)
 {
-    if (fabs(value) < 0x1p63 && (double)(int64_t)value == value)
+    if (ta_is_whole(value))
         return TA_OK;
     return TA_FAIL(err, TA_ERR_FORMAT,
                    "%s must be whole numbers of at most 64 bits, and %s has %s at column %d, row %d", noun,

@@ -33,6 +33,10 @@ void ta_zone_cells_free(ta_zone_cells *cells);
 
 /* A row of a tile in the double view. True if any cell is NoData. */
 bool ta_load_line(const ta_loader *loader, int row, int cols, double *line);
+static inline bool ta_is_whole(double value)
+{
+    return fabs(value) < 0x1p63 && (double)(int64_t)value == value;
+}
 /* Fails unless the cell of `layer` at that place is a whole number. `noun` says what its cells are. */
 ta_status ta_require_whole(double value, const ta_layer *layer, const char *noun, int col, int row,
                            ta_error *err);

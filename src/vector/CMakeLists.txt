@@ -3,3 +3,4 @@ target_sources(tilealg_objects PRIVATE bounds.c builder.c cover.c features.c fie
 if(TILEALG_GEOTIFF)
   target_sources(tilealg_objects PRIVATE geojson.c json_scanner.c open.c)
 endif()
+target_sources(tilealg_objects PRIVATE zonal.c)
