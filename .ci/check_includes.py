@@ -20,7 +20,7 @@ USES: dict[str, list[str]] = {
     "geotiff": ["raster", "crs"],
     "gdal": ["raster"],
     "open": ["geotiff"],
-    "catalog": ["open"],
+    "catalog": ["vector"],
     "vector": ["open"],
     "interpolate": ["layer"],
     "cmdkit": ["base"],

@@ -95,6 +95,7 @@ typedef struct ta_features_options {
     const ta_crs *crs;     /* replaces the file's */
     /** The only fields to keep, up to a NULL. The file must have them. Default: all. */
     const char *const *fields;
+    const ta_crs *fallback_crs; /* for a file that has none, or whose coordinates cannot be in its own */
 } ta_features_options;
 
 /**

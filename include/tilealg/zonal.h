@@ -61,6 +61,9 @@ typedef struct ta_zonal_table {
     size_t count;
     const ta_zonal_amounts *amounts; /* of each row, with polygons or weights; otherwise NULL */
     const double *modes; /* of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN */
+    /* These two are set before the run. */
+    int scene_count;
+    const ta_layer *const *layers; /* for each scene, a layer with its bands and the grid that it is counted on */
 } ta_zonal_table;
 
 /**

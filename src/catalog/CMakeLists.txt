@@ -6,3 +6,4 @@ target_sources(tilealg_objects PRIVATE mentions.c order.c plan.c plan_area.c pla
 target_sources(tilealg_objects PRIVATE table.c table_layout.c table_read.c table_write.c)
 target_sources(tilealg_objects PRIVATE axes.c cf_time.c steps.c)
 target_sources(tilealg_objects PRIVATE scene_export.c scene_groups.c scene_listing.c)
+target_sources(tilealg_objects PRIVATE series_zonal.c)

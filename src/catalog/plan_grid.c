@@ -80,7 +80,7 @@ void ta_let_grids_meet(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *
             return;
     int distinct;
     const ta_crs *crs = ta_commonest_crs(flow, plan, grids, count, &distinct);
-    if (distinct > 1)
+    if (distinct > 1 && !plan->options.keeps_grids)
         ta_tell_of_crs(flow, crs, distinct);
     if (distinct > 1 || !all_line_up(flow, grids, count))
         options->crs = crs;

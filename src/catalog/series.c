@@ -314,7 +314,9 @@ static void let_scenes_meet(const ta_scene_plan *plan, ta_series *series)
                 ta_flow_append(series->flow, &grids, &count, &grid, sizeof(ta_grid *));
         }
     }
+    const ta_crs *asked = series->grid.crs;
     ta_let_grids_meet(series->flow, plan, grids, count, &series->grid);
+    series->chose_crs = series->grid.crs != asked;
 }
 
 /* Of the scenes that touch `window`, if the plan has a grid. */

@@ -16,6 +16,7 @@ struct ta_series {
     int count;
     ta_grid_options grid;
     bool has_score;
+    bool chose_crs; /* that of `grid` is not the caller's */
 };
 
 /* In series_repeats.c. For reducers to which it matters that a value counts twice. */

@@ -52,3 +52,25 @@ void cli_print_band(kit_job *job, int number, const ta_band_info *band)
         text = kit_format(job, "%s, shown as %s", text, ta_color_role_name(band->color_role));
     cli_print_field(job, kit_format(job, "Band %d", number), text);
 }
+
+void cli_print_plan(kit_job *job, const ta_layer_plan *plan, int earlier_passes, const char *besides)
+{
+    cli_print_field(
+        job, "Work",
+        kit_format(job, "%s tile%s on %s; each input block is decoded %s", kit_count_text(job, plan->tiles),
+                   plan->tiles == 1 ? "" : "s", kit_plural(job, plan->threads, "thread"),
+                   plan->decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan->decodes)
+                                    : "once"));
+    if (earlier_passes)
+        cli_print_field(job, "Passes", kit_format(job, "%d over the inputs: %d for whole-raster values, and then that work", earlier_passes + 1, earlier_passes));
+    if (plan->requests > 0)
+        cli_print_field(job, "Network",
+                        kit_format(job, "%s %s in %s request%s to come",
+                                   plan->decodes > 1 ? "at least" : "about",
+                                   kit_bytes_text(job, plan->bytes_to_fetch),
+                                   kit_count_text(job, plan->requests), plan->requests == 1 ? "" : "s"));
+    cli_print_field(job, "Memory",
+                    kit_format(job, "about %s%s, within a limit of %s", kit_bytes_text(job, plan->memory),
+                               besides,
+                               kit_bytes_text(job, ta_flow_memory(job->flow))));
+}

@@ -16,4 +16,7 @@ void cli_print_field(kit_job *job, const char *label, const char *text);
 /* Such a line for a band, with its name. `number` counts from 1. */
 void cli_print_band(kit_job *job, int number, const ta_band_info *band);
 
+/* The lines of a dry run on work, the network and memory. `besides` follows the bytes of memory. */
+void cli_print_plan(kit_job *job, const ta_layer_plan *plan, int earlier_passes, const char *besides);
+
 #endif

@@ -213,6 +213,14 @@ static const char *name_or_source(const ta_named_input *input)
     return input->name ? input->name : input->source;
 }
 
+static bool names_zones(const kit_job *job, const char *name)
+{
+    for (const kit_argument *given = job->arguments; given < job->arguments + job->argument_count; given++)
+        if (strcmp(given->option->name, "zones") == 0)
+            return strcmp(name, "zones") == 0 || strcmp(name, given->value) == 0;
+    return false;
+}
+
 static bool check_crs_names(kit_job *job, const ta_inputs *inputs)
 {
     const char *value;
@@ -220,6 +228,7 @@ static bool check_crs_names(kit_job *job, const ta_inputs *inputs)
         const char *name = take_crs_name(job, &value);
         const ta_crs *crs = cli_input_crs(job, name);
         bool applies = !name && (cli_has_option(job, "zones") || cli_has_option(job, "like"));
+        applies |= name && names_zones(job, name);
         const ta_named_input *input;
         for (int i = 0; !applies && (input = ta_inputs_at(inputs, i)); i++)
             applies = name ? strcmp(name, name_or_source(input)) == 0

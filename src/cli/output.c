@@ -183,6 +183,15 @@ static const char *files_text(kit_job *job, const cli_output *output, const ta_l
     return kit_format(job, "%d files, from %s to %s", count, paths[0], paths[count - 1]);
 }
 
+void cli_print_inputs(kit_job *job, const cli_inputs *inputs)
+{
+    for (int i = 0; i < inputs->count; i++)
+        if (inputs->items[i].layer)
+            cli_print_field(job, "Input",
+                            kit_join(job, input_text(job, &inputs->items[i]), "\n",
+                                     ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
+}
+
 static bool describe_job(kit_job *job, const cli_output *output, const ta_layer *layer,
                          const cli_inputs *inputs, const char *formula)
 {
@@ -190,11 +199,7 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
     ta_error err;
     if (!kit_ok(job) || !kit_accept(job, ta_layer_get_plan(layer, &plan, &err), &err))
         return false;
-    for (int i = 0; i < inputs->count; i++)
-        if (inputs->items[i].layer)
-            cli_print_field(job, "Input",
-                            kit_join(job, input_text(job, &inputs->items[i]), "\n",
-                                     ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
+    cli_print_inputs(job, inputs);
     if (formula)
         cli_print_field(job, "Formula", formula);
     cli_print_field(
@@ -204,26 +209,7 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
     cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
     for (int band = 0; band < ta_layer_band_count(layer); band++)
         cli_print_band(job, band + 1, written_band(job, layer, band));
-    cli_print_field(
-        job, "Work",
-        kit_format(job, "%s tile%s on %s; each input block is decoded %s", kit_count_text(job, plan.tiles),
-                   plan.tiles == 1 ? "" : "s", kit_plural(job, plan.threads, "thread"),
-                   plan.decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan.decodes)
-                                    : "once"));
-    if (ta_layer_earlier_passes(layer))
-        cli_print_field(job, "Passes",
-                        kit_format(job, "%d over the inputs: %d for whole-raster values, and then that work",
-                                   ta_layer_earlier_passes(layer) + 1, ta_layer_earlier_passes(layer)));
-    if (plan.requests > 0)
-        cli_print_field(job, "Network",
-                        kit_format(job, "%s %s in %s request%s to come",
-                                   plan.decodes > 1 ? "at least" : "about",
-                                   kit_bytes_text(job, plan.bytes_to_fetch),
-                                   kit_count_text(job, plan.requests), plan.requests == 1 ? "" : "s"));
-    cli_print_field(job, "Memory",
-                    kit_format(job, "about %s%s, within a limit of %s", kit_bytes_text(job, plan.memory),
-                               output->file.path ? "" : " and the writer's buffers",
-                               kit_bytes_text(job, ta_flow_memory(job->flow))));
+    cli_print_plan(job, &plan, ta_layer_earlier_passes(layer), output->file.path ? "" : " and the writer's buffers");
     return true;
 }
 

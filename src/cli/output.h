@@ -34,4 +34,7 @@ bool cli_check_output(kit_job *job, const cli_output *output);
 bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cli_inputs *inputs,
                const char *formula);
 
+/* The lines of a dry run for those of `inputs` that have a layer. */
+void cli_print_inputs(kit_job *job, const cli_inputs *inputs);
+
 #endif

@@ -276,25 +276,39 @@ const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_
     return cli_read_series_within(job, score, grid, area, cli_wanted_dates(job));
 }
 
-const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
-                                        const ta_grid *area, cli_dates dates)
+/* `wanted` is from wanted_scenes(). */
+static const ta_series *read_series(kit_job *job, ta_series_options wanted)
 {
     static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
     if (job->operand_count == 0)
         kit_wrong_usage(job, advice);
     if (!kit_ok(job))
         return NULL;
-    ta_series_options wanted = wanted_scenes(job, grid);
-    wanted.first = dates.first;
-    wanted.last = dates.last;
-    wanted.score = score;
-    wanted.area = area;
     const ta_series *series = compile_series(job, job->operands[0], wanted, false);
     /* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
     const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
     if (after_name[0] == '=' && after_name[1] != '=')
         kit_hint(job, TA_ERR_ARGUMENT, kit_format(job, "If %s is an input, %s", formula, advice));
     return series;
+}
+
+const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
+                                        const ta_grid *area, cli_dates dates)
+{
+    ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.first = dates.first;
+    wanted.last = dates.last;
+    wanted.score = score;
+    wanted.area = area;
+    return read_series(job, wanted);
+}
+
+const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area, bool keeps_grids)
+{
+    ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.area = area;
+    wanted.keeps_grids = keeps_grids;
+    return read_series(job, wanted);
 }
 
 const char **cli_times_of_day(kit_job *job, const ta_series *series)

@@ -2,11 +2,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/describe.h"
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cli/operation.h"
+#include "cli/output.h"
 #include "cli/scenes.h"
-#include "cli/zonal_table.h"
+#include "cli/zonal_zones.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -16,15 +18,11 @@ static const char *area_unit_at(int position)
     return units[position];
 }
 
-enum { ZONES, ZONES_NODATA, STATS, CLASSES, AREA_UNIT, JSON };
+enum { STATS, CLASSES, AREA_UNIT, JSON, DRY_RUN };
 static const kit_option options[] = {
-    [ZONES] = {"zones", "FILE[:BAND]",
-               .help = "Whole numbers, with NoData outside every zone. Without it, all cells are one zone."},
-    [ZONES_NODATA] = {"zones-nodata", "V",
-                      .help = "The id that is outside every zone, such as 0, in place of the file's NoData."},
     [STATS] = {"stats", "NAME[,NAME...]",
                "The columns, of: count, area, sum, mean, stddev, min, max, which are the default; median, "
-               "pNN, nodata, and fraction (valid cells over all).",
+               "pNN, mode, nodata, fraction (valid cells over all), weight and weighted_sum.",
                .elsewhere = "reduce"},
     [CLASSES] = {"classes", NULL,
                  "A row for each value in a zone, with its count, area and fraction of the valid cells.",
@@ -32,13 +30,14 @@ static const kit_option options[] = {
     [AREA_UNIT] = {"area-unit", "UNIT", "By default m2. The column is then named after it.",
                    .choices = area_unit_at},
     [JSON] = {"json", NULL, .help = "Write JSON: an object for each row."},
+    [DRY_RUN] = {"dry-run", NULL, "Show the inputs, zones, work and memory, and compute nothing.", .letter = 'n'},
     {0},
 };
 
 static cli_column read_column(kit_job *job, const char *name, double *percents, int *percent_count)
 {
     static const char *const names[CLI_PERCENTILE] = {"count", "nodata", "fraction", "area", "sum",
-                                                      "mean",  "stddev", "min",      "max"};
+                                                      "mean",  "stddev", "min",      "max", "mode", "weight", "weighted_sum"};
     for (cli_measure measure = CLI_COUNT; measure < CLI_PERCENTILE; measure++)
         if (strcasecmp(strcasecmp(name, "std") == 0 ? "stddev" : name, names[measure]) == 0)
             return (cli_column){names[measure], .measure = measure};
@@ -64,7 +63,9 @@ static ta_zonal_options read_columns(kit_job *job, cli_zonal_table *table)
     ta_zonal_options wanted = {sizeof wanted, percents, .by_class = table->by_class};
     for (int i = 0; i < table->column_count; i++) {
         columns[i] = read_column(job, names[i], percents, &wanted.percent_count);
-        if (table->by_class && !strstr(usual, columns[i].name))
+        wanted.mode |= columns[i].measure == CLI_MODE;
+        wanted.check_means |= columns[i].measure == CLI_MEAN;
+        if (table->by_class && !strstr(usual, columns[i].name) && columns[i].measure != CLI_WEIGHT)
             kit_wrong(job, "--classes has the columns %s, and no %s", usual, columns[i].name);
         if (columns[i].measure == CLI_AREA && kit_given(job, &options[AREA_UNIT]))
             columns[i].name = kit_format(job, "area_%s", area_unit_at(unit));
@@ -90,11 +91,21 @@ static bool has_same_cell_size(const ta_grid *a, const ta_grid *b)
     return ta_crs_equal(a->crs, b->crs) && fabs(area - fabs(q[1] * q[5] - q[2] * q[4])) <= 1e-6 * area;
 }
 
-/* Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. */
-static bool changes_cells(const ta_series *series, const ta_grid *grid, bool any)
+static bool has_dates(const ta_series *series)
 {
+    bool dated = true;
+    for (int i = 0; i < ta_series_count(series); i++)
+        dated &= ta_series_at(series, i)->date.year != 0;
+    return dated;
+}
+
+/* Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. */
+static bool changes_cells(const ta_series *series, const ta_zonal_table *table, bool any)
+{
+    const bool dated = has_dates(series);
     for (int i = 0; i < ta_series_count(series); i++) {
         const ta_series_scene *scene = ta_series_at(series, i);
+        const ta_grid *grid = ta_layer_grid(table->layers[dated ? scene->by_day : scene->merged]);
         int used = 0, changed = 0;
         for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
             const ta_layer *layer = ta_inputs_at(scene->inputs, k)->layer;
@@ -111,17 +122,17 @@ static bool changes_cells(const ta_series *series, const ta_grid *grid, bool any
 
 /* `series` is NULL for a plain file. */
 static void warn_of_sums(kit_job *job, const cli_zonal_table *table, const ta_series *series,
-                         const ta_layer *values, const ta_grid *grid)
+                         const ta_layer *values)
 {
     for (int i = 0; i < table->column_count; i++)
         if (table->columns[i].measure == CLI_SUM &&
-            (series ? changes_cells(series, grid, kit_given(job, &options[STATS]))
-                    : !has_same_cell_size(ta_layer_grid(values), grid)))
+            (series ? changes_cells(series, table->table, kit_given(job, &options[STATS]))
+                    : !has_same_cell_size(ta_layer_grid(values), ta_layer_grid(table->table->layers[0]))))
             kit_warn(job, "the sums are over resampled cells, and are not the input's totals: for counts add "
                           "--resample sum, or else leave sum out of --stats");
 }
 
-static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit_group *const *groups)
+static cli_inputs read_plain_file(kit_job *job, cli_zonal_table *table, const kit_group *const *groups)
 {
     for (; *groups; groups++)
         for (const kit_option *option = (*groups)->options; option->name; option++)
@@ -129,62 +140,78 @@ static ta_layer *read_plain_file(kit_job *job, cli_zonal_table *table, const kit
                 kit_wrong(job, "--%s goes with a formula: in place of FILE, write A A=FILE", option->name);
     const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
     if (!kit_ok(job))
-        return NULL;
+        return (cli_inputs){0};
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     label_bands(job, table, inputs.items->layer, inputs.items->first_band);
-    return inputs.items->layer;
+    return inputs;
 }
 
-static ta_layer *read_scenes(kit_job *job, cli_zonal_table *table, const ta_series *series)
+static void label_scenes(kit_job *job, cli_zonal_table *table, const ta_series *series)
 {
-    bool dated = true;
-    for (int i = 0; i < ta_series_count(series); i++)
-        dated &= ta_series_at(series, i)->date.year != 0;
-    ta_layer *scenes =
-        dated ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
-    if (!kit_ok(job))
-        return NULL;
-    label_bands(job, table, scenes, 0);
-    table->scene_count = ta_layer_scene_count(scenes);
+    const bool dated = has_dates(series);
+    label_bands(job, table, table->table->layers[0], 0);
+    table->scene_count = table->table->scene_count;
     table->scene_column = dated ? "date" : table->scene_count > 1 ? "scene" : NULL;
     table->scenes = kit_alloc(job, (size_t)table->scene_count, sizeof(const char *));
-    for (int i = 0; dated && i < table->scene_count; i++)
-        table->scenes[i] = kit_format(job, "%s", ta_date_text(ta_layer_date(scenes, i)).text);
-    if (dated)
-        table->times = cli_times_of_day(job, series);
-    for (int i = ta_series_count(series) - 1; !dated && i >= 0; i--)
-        table->scenes[ta_series_at(series, i)->merged] =
-            ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source;
-    return scenes;
+    table->times = dated ? cli_times_of_day(job, series) : NULL;
+    for (int i = ta_series_count(series) - 1; i >= 0; i--) {
+        const ta_series_scene *scene = ta_series_at(series, i);
+        table->scenes[dated ? scene->by_day : scene->merged] =
+            dated ? kit_format(job, "%s", ta_date_text(scene->date).text) : ta_inputs_at(scene->inputs, 0)->source;
+    }
 }
 
-static ta_layer *with_marker(kit_job *job, ta_layer *zones, const char *marker)
+static const ta_zonal_table *summarise_layer(kit_job *job, ta_layer *values, const cli_zones *zones,
+                                             const ta_grid_options *asked, const ta_zonal_options *wanted)
 {
-    ta_band_info band = *ta_layer_band(zones, 0);
-    ta_error err;
-    if (band.file_storage)
-        kit_wrong(job, "--zones-nodata: the zones have a mask, not a NoData value");
-    else if (ta_cell_type_with_marker_text(band.type.storage, marker, &band.type, &err) != TA_OK)
-        kit_wrong(job, "--zones-nodata: %s", err.message);
-    return ta_layer_with_band(zones, 0, &band);
-}
-
-static ta_layer *read_zones(kit_job *job)
-{
-    const char *source = kit_value(job, &options[ZONES]), *marker = kit_value(job, &options[ZONES_NODATA]);
-    const char *ending = source ? strrchr(source, '.') : NULL;
-    static const char *const vectors[] = {".shp", ".gpkg", ".geojson", ".json", ".kml"};
-    for (int i = 0; ending && i < KIT_COUNT_OF(vectors); i++)
-        if (strcasecmp(ending, vectors[i]) == 0)
-            kit_fail(job, "--zones takes a GeoTIFF: burn the ids of %s into one with gdal_rasterize", source);
-    if (marker && !source)
-        kit_wrong(job, "--zones-nodata goes with --zones");
-    if (!source || !kit_ok(job))
+    if (!kit_ok(job))
         return NULL;
-    ta_layer *zones = cli_read_as_it_is(job, source);
-    if (ta_layer_band_count(zones) > 1)
-        kit_wrong(job, "--zones: %s has %d bands; pick one as FILE:BAND", source, ta_layer_band_count(zones));
-    return marker && kit_ok(job) ? with_marker(job, zones, marker) : zones;
+    const ta_grid *grid = ta_layers_grid((ta_layer *[]){values, zones->raster}, zones->raster ? 2 : 1, asked);
+    if (grid && ta_grid_has_transform(grid) &&
+        fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
+        kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
+    values = ta_layer_regrid_with(values, grid, asked);
+    return zones->polygons ? ta_layer_zonal_polygons(values, zones->polygons, wanted)
+                           : ta_layer_zonal(values, ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), wanted);
+}
+
+static const ta_zonal_table *summarise_series(kit_job *job, const ta_series *series, const cli_zones *zones,
+                                              const ta_grid_options *asked, const ta_zonal_options *wanted)
+{
+    if (zones->polygons)
+        return ta_series_zonal(series, zones->polygons, wanted);
+    ta_layer *scenes = has_dates(series) ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
+    return summarise_layer(job, scenes, zones, asked, wanted);
+}
+
+static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_inputs *inputs,
+                         const cli_zones *zones, const char *path)
+{
+    const ta_zonal_table *is = table->table;
+    ta_layer_plan plan = {.size = sizeof plan};
+    ta_error err;
+    if (!kit_ok(job) || !kit_accept(job, ta_zonal_get_plan(is, &plan, &err), &err))
+        return;
+    cli_print_inputs(job, inputs);
+    const ta_features_info *polygons = ta_features_describe(zones->polygons);
+    if (polygons)
+        cli_print_field(job, "Zones", kit_format(job, "%s: %s polygon%s with %s vertices, in %s", polygons->name,
+            kit_count_text(job, polygons->count), polygons->count == 1 ? "" : "s", kit_count_text(job, polygons->vertex_count),
+            polygons->crs ? ta_crs_name(polygons->crs) : "no CRS"));
+    else if (zones->raster)
+        cli_print_field(job, "Zones", kit_format(job, "%s (%s)", zones->source, cli_band_text(job, ta_layer_band(zones->raster, 0))));
+    if (zones->weights)
+        cli_print_field(job, "Weights", zones->weights);
+    for (int i = 0; i < is->scene_count; i++) {
+        int first = 0;
+        while (is->layers[first] != is->layers[i])
+            first++;
+        if (first == i)
+            cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(is->layers[i])).text);
+    }
+    cli_print_field(job, "Output", kit_format(job, "%s, %s: for each zone, %s of %s", path ? path : "standard output",
+        table->json ? "JSON" : "CSV", kit_plural(job, is->scene_count, "scene"), kit_plural(job, table->band_count, "band")));
+    cli_print_plan(job, &plan, ta_layer_earlier_passes(is->layers[0]), polygons && !table->by_class ? "" : " and the table");
 }
 
 static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
@@ -214,7 +241,7 @@ static void run(kit_job *job)
     const char *ending = file.path ? strrchr(file.path, '.') : NULL;
     cli_zonal_table table = {job, .json = kit_given(job, &options[JSON]) ||
                                           (ending && strcasecmp(ending, ".json") == 0)};
-    const ta_zonal_options wanted = read_columns(job, &table);
+    ta_zonal_options wanted = read_columns(job, &table);
     if (file.path)
         kit_check_file(job, file, table.json ? ".json" : ".csv");
     const ta_grid_options grid_options = cli_wanted_grid(job);
@@ -224,28 +251,29 @@ static void run(kit_job *job)
     const bool has_formula = job->operand_count > 1 || cli_has_option(job, "scene") ||
                              cli_lists_scenes(job) ||
                              (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
-    ta_layer *zones = read_zones(job);
-    const ta_series *series =
-        has_formula ? cli_read_series(job, NULL, &grid_options, ta_layer_grid(zones)) : NULL;
-    ta_layer *values =
-        has_formula ? read_scenes(job, &table, series) : read_plain_file(job, &table, formula_groups);
-    if (!kit_ok(job))
+    const cli_zones zones = cli_read_zones(job, &table, &wanted);
+    const ta_series *series = has_formula ? cli_read_series_for_zones(job, &grid_options, cli_area_of_zones(job, &zones), zones.polygons) : NULL;
+    const cli_inputs plain = has_formula ? (cli_inputs){0} : read_plain_file(job, &table, formula_groups);
+    ta_layer *values = plain.count ? plain.items->layer : NULL;
+    table.table = series ? summarise_series(job, series, &zones, &grid_options, &wanted)
+                         : summarise_layer(job, values, &zones, &grid_options, &wanted);
+    if (!kit_ok(job) || !table.table)
         return;
-    table.zone_storage = zones ? ta_layer_band(zones, 0)->type.storage : 0;
-    const ta_grid *grid = ta_layers_grid((ta_layer *[]){values, zones}, zones ? 2 : 1, &grid_options);
-    if (grid && ta_grid_has_transform(grid) &&
-        fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
-        kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
-    table.table = ta_layer_zonal(ta_layer_regrid_with(values, grid, &grid_options),
-                                 ta_layer_regrid(zones, grid, TA_RESAMPLE_NEAREST), &wanted);
-    if (!kit_ok(job) || !grid)
-        return;
-    tell_of_areas(job, &table, grid);
+    if (series)
+        label_scenes(job, &table, series);
+    tell_of_areas(job, &table, ta_layer_grid(table.table->layers[0]));
     if (grid_options.resampling != TA_RESAMPLE_SUM)
-        warn_of_sums(job, &table, series, values, grid);
+        warn_of_sums(job, &table, series, values);
+    if (kit_given(job, &options[DRY_RUN])) {
+        const cli_inputs inputs = series ? cli_series_inputs(job, series, (ta_date){0}, (ta_date){0}) : plain;
+        describe_job(job, &table, &inputs, &zones, file.path);
+        return;
+    }
     if (!kit_run(job))
         return;
-    if (table.table->count == 0)
+    if (table.table->count == 0 && zones.polygons)
+        kit_warn(job, "the table is empty, since %s has no polygons", zones.source);
+    else if (table.table->count == 0)
         kit_warn(job, "the table is empty: no cell has both a zone and a value. Check that the two overlap, "
                       "and the NoData of each");
     if (!file.path)
@@ -255,7 +283,7 @@ static void run(kit_job *job)
 }
 
 static const kit_group own_options = {"Table", options};
-static const kit_group *const groups[] = {&own_options,        &cli_input_options,   &cli_scene_options,
+static const kit_group *const groups[] = {&cli_zone_options, &own_options,        &cli_input_options,   &cli_scene_options,
                                           &cli_series_options, &cli_formula_options, &kit_file_options,
                                           &cli_grid_options,   &kit_run_options,     NULL};
 
@@ -270,9 +298,8 @@ static const kit_example examples[] = {
 const kit_command cli_zonal = {
     "zonal",
     "Summarise a raster, or many scenes, by zones.",
-    "FILE[:BAND] | EXPR NAME='GLOB'[:BAND]... --zones ZONES.tif",
-    "Prints CSV with a row for each zone and band, skipping NoData. It covers the cells that both the values "
-    "and the zones have. Areas are in square metres, on the ellipsoid for a longitude-latitude grid. Medians "
+    "FILE[:BAND] | EXPR NAME='GLOB'[:BAND]... --zones FILE",
+    "Prints CSV with a row for each zone and band, skipping NoData. Zones are polygons, which count each cell by the share that they cover, or a raster of ids. Areas are in square metres, on the ellipsoid for a longitude-latitude grid. Medians "
     "and percentiles are exact.\n"
     "In place of FILE it takes a formula and scenes as composite does, and then gives a row for each zone "
     "and date.",

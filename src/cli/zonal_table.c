@@ -1,6 +1,7 @@
 #include "cli/zonal_table.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cmdkit/csv_writer.h"
 #include "cmdkit/json.h"
@@ -10,6 +11,9 @@ typedef struct {
     const cli_zonal_table *is;
     const char **scenes, **bands; /* as the format needs them */
     kit_csv csv;
+    const char **names; /* of the kept fields */
+    int64_t feature; /* whose texts these are, for they repeat from row to row */
+    const char **texts; /* its kept fields, then its id */
     json_t *object; /* the row in hand, for JSON */
     bool in_header;
 } writer;
@@ -40,9 +44,8 @@ static void put_number(writer *w, const char *name, double value)
         kit_csv_number(&w->csv, value);
 }
 
-static void put_zone(writer *w, int64_t zone)
+static void put_integer(writer *w, const char *name, int64_t zone, bool is_unsigned)
 {
-    const bool is_unsigned = w->is->zone_storage == TA_UINT64;
     char text[24];
     if (is_unsigned)
         snprintf(text, sizeof text, "%" PRIu64, (uint64_t)zone);
@@ -50,27 +53,87 @@ static void put_zone(writer *w, int64_t zone)
         snprintf(text, sizeof text, "%" PRId64, zone);
     /* Most readers of JSON would round a longer integer. */
     if (w->object && fabs((double)zone) < 0x1p53 && !(is_unsigned && zone < 0))
-        put_number(w, "zone", (double)zone);
+        put_number(w, name, (double)zone);
     else
-        put_text(w, "zone", text);
+        put_text(w, name, text);
 }
 
-/* `whole` is the count that the row's is a fraction of. */
-static void put_row(writer *w, const ta_zonal_row *row, uint64_t whole)
+static void prepare_texts(writer *w, int64_t feature)
+{
+    const cli_zonal_table *is = w->is;
+    for (int i = 0; feature != w->feature && i <= is->kept_count; i++) {
+        const ta_field *field = i < is->kept_count ? is->kept[i] : is->id;
+        if (field && field->texts && field->texts[feature])
+            w->texts[i] = (is->json ? kit_utf8 : kit_csv_cell)(is->job, field->texts[feature]);
+    }
+    w->feature = feature;
+}
+
+/* An id is text, whatever the field holds. */
+static void put_field(writer *w, const char *name, int position)
+{
+    const bool is_id = position == w->is->kept_count;
+    const ta_field *field = is_id ? w->is->id : w->is->kept[position];
+    const int64_t at = w->feature;
+    char text[24];
+    if (w->in_header)
+        kit_csv_text(&w->csv, name);
+    else if (field && field->missing[at])
+        put_number(w, name, NAN);
+    else if (field && field->texts)
+        put_text(w, name, w->texts[position]);
+    else if (field && field->reals && is_id)
+        put_text(w, name, kit_number_text(w->is->job, field->reals[at]));
+    else if (field && field->reals)
+        put_number(w, name, field->reals[at]);
+    else if (field && !is_id)
+        put_integer(w, name, field->integers[at], false);
+    else if (snprintf(text, sizeof text, "%" PRId64, field ? field->integers[at] : at) > 0)
+        put_text(w, name, text);
+}
+
+static void put_polygon(writer *w, int64_t feature)
+{
+    if (!w->in_header)
+        prepare_texts(w, feature);
+    put_field(w, "zone", w->is->kept_count);
+    for (int i = 0; i < w->is->kept_count; i++)
+        put_field(w, w->names[i], i);
+}
+
+static ta_zonal_amounts amounts_of(const ta_zonal_table *table, size_t row)
+{
+    const ta_statistics *of = &table->rows[row].statistics;
+    return table->amounts ? table->amounts[row]
+                          : (ta_zonal_amounts){(double)of->valid, (double)of->nodata, (double)of->valid, of->sum};
+}
+
+/* What a row's fraction is of, with the others of its zone, scene and band. */
+static double part_of_whole(const cli_zonal_table *is, ta_zonal_amounts amounts)
+{
+    return is->by_class ? amounts.weight : amounts.count + amounts.nodata;
+}
+
+static void put_row(writer *w, const ta_zonal_row *row, ta_zonal_amounts amounts, double mode, double whole)
 {
     const cli_zonal_table *is = w->is;
     const ta_statistics *of = &row->statistics;
-    const double measures[] = {[CLI_COUNT] = (double)of->valid,
-                               [CLI_NODATA] = (double)of->nodata,
-                               [CLI_FRACTION] = (double)of->valid / (double)whole,
+    const double measures[] = {[CLI_COUNT] = amounts.count,
+                               [CLI_NODATA] = amounts.nodata,
+                               [CLI_FRACTION] = (is->by_class ? amounts.weight : amounts.count) / whole,
                                [CLI_AREA] = row->area / is->area_unit,
                                [CLI_SUM] = of->valid ? of->sum : NAN,
                                [CLI_MEAN] = of->mean,
                                [CLI_STDDEV] = of->stddev,
                                [CLI_MIN] = of->min,
-                               [CLI_MAX] = of->max};
-    if (is->zone_storage)
-        put_zone(w, row->zone);
+                               [CLI_MAX] = of->max,
+                               [CLI_MODE] = mode,
+                               [CLI_WEIGHT] = amounts.weight,
+                               [CLI_WEIGHTED_SUM] = of->valid ? amounts.weighted_sum : NAN};
+    if (is->has_polygons)
+        put_polygon(w, row->zone);
+    else if (is->zone_storage)
+        put_integer(w, "zone", row->zone, is->zone_storage == TA_UINT64);
     if (is->scene_column)
         put_text(w, is->scene_column, w->scenes[row->scene]);
     if (is->times)
@@ -85,16 +148,34 @@ static void put_row(writer *w, const ta_zonal_row *row, uint64_t whole)
                                                      : NAN);
 }
 
-/* The cells in the rows of one zone, scene and band, which start at `*end`. Moves that past them. */
-static uint64_t count_group(const ta_zonal_table *table, size_t *end)
+/* Of the rows of one zone, scene and band, which start at `*end`. Moves that past them. */
+static double whole_of_group(const cli_zonal_table *is, size_t *end)
 {
-    uint64_t cells = 0;
+    const ta_zonal_table *table = is->table;
+    double cells = 0;
     for (const ta_zonal_row *first = &table->rows[*end], *row = first;
          *end < table->count && row->zone == first->zone && row->scene == first->scene &&
          row->band == first->band;
          row++, ++*end)
-        cells += row->statistics.valid + row->statistics.nodata;
+        cells += part_of_whole(is, amounts_of(table, *end));
     return cells;
+}
+
+/* A field gives way to another column of its name. */
+static const char **name_kept_fields(const cli_zonal_table *table)
+{
+    const char **names = kit_alloc(table->job, (size_t)table->kept_count, sizeof *names);
+    const char *const labels[] = {"zone", "band", table->scene_column, table->times ? "time" : NULL, table->by_class ? "class" : NULL};
+    for (int i = 0; i < table->kept_count; i++) {
+        const char *name = kit_utf8(table->job, table->kept[i]->name);
+        bool is_taken = false;
+        for (int k = 0; k < KIT_COUNT_OF(labels); k++)
+            is_taken |= labels[k] && strcmp(name, labels[k]) == 0;
+        for (int k = 0; k < table->column_count; k++)
+            is_taken |= strcmp(name, table->columns[k].name) == 0;
+        names[i] = is_taken ? kit_format(table->job, "zone_%s", name) : name;
+    }
+    return names;
 }
 
 bool cli_write_zonal_table(FILE *stream, const void *user)
@@ -104,19 +185,20 @@ bool cli_write_zonal_table(FILE *stream, const void *user)
                 prepare_labels(is, is->scenes, is->scene_count),
                 prepare_labels(is, is->bands, is->band_count),
                 {is->job, .stream = stream},
+                name_kept_fields(is), -1, kit_alloc(is->job, (size_t)is->kept_count + 1, sizeof(const char *)),
                 .in_header = !is->json};
     if (w.in_header)
-        put_row(&w, &(ta_zonal_row){0}, 1);
+        put_row(&w, &(ta_zonal_row){0}, (ta_zonal_amounts){0}, 0, 1);
     w.in_header = false;
     fputs(is->json ? "[" : "", stream);
-    uint64_t whole = 0;
+    double whole = 0;
     for (size_t i = 0, end = 0; i < is->table->count && !ferror(stream); i++) {
-        whole = i == end ? count_group(is->table, &end) : whole;
+        whole = i == end ? whole_of_group(is, &end) : whole;
         fputs(is->json && i > 0 ? "," : "", stream);
         kit_csv_end_row(&w.csv);
         if (is->json && !(w.object = json_object()))
             return false;
-        put_row(&w, &is->table->rows[i], whole);
+        put_row(&w, &is->table->rows[i], amounts_of(is->table, i), is->table->modes ? is->table->modes[i] : NAN, whole);
         if (is->json)
             json_dumpf(w.object, stream, 0);
         json_decref(w.object);

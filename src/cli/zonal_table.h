@@ -16,6 +16,9 @@ typedef enum {
     CLI_STDDEV,
     CLI_MIN,
     CLI_MAX,
+    CLI_MODE,
+    CLI_WEIGHT,
+    CLI_WEIGHTED_SUM,
     CLI_PERCENTILE
 } cli_measure;
 
@@ -32,7 +35,10 @@ typedef struct {
     int column_count;
     double area_unit; /* in square metres */
     bool json, by_class;
-    ta_storage zone_storage;      /* 0 for no column of zones */
+    ta_storage zone_storage; /* of a raster of zones, or 0 */
+    bool has_polygons;
+    const ta_field *id, **kept; /* of those; the id is optional */
+    int kept_count;
     const char *scene_column;     /* NULL for none */
     const char **scenes, **bands; /* their labels */
     const char **times;           /* of the scenes, or NULL for no such column */

@@ -88,9 +88,19 @@ static void add_part(ta_table_builder *builder, const ta_zonal_part *part)
         ta_flow_fail(flow, TA_ERR_UNSUPPORTED, "the areas of the cells of %s are not known, so they cannot be weights: warp it first", ta_layer_origin(part->values));
     builder->has_even_areas = !survey.ground && !builder->set.has_amounts;
     builder->cell_area = survey.cell_area;
-    builder->scene_count += part->values->scene_count;
     if (ta_flow_ok(flow))
         (survey.keeps_values ? add_percentile_passes : add_pass)(builder, &survey);
+}
+
+static void list_layers(ta_table_builder *builder, const ta_zonal_part *parts, int count)
+{
+    for (int i = 0; i < count; i++)
+        builder->table.scene_count += parts[i].values->scene_count;
+    const ta_layer **layers = ta_flow_alloc(builder->flow, (size_t)builder->table.scene_count, sizeof(ta_layer *));
+    for (int i = 0; layers && i < count; i++)
+        for (int k = 0; k < parts[i].values->scene_count; k++)
+            layers[parts[i].scenes ? parts[i].scenes[k] : k] = parts[i].values;
+    builder->table.layers = layers;
 }
 
 static ta_status check_call(const ta_layer *values, const ta_layer *zones, const ta_zonal_options *options,
@@ -136,6 +146,7 @@ const ta_zonal_table *ta_zonal_of_parts(const ta_zonal_part *parts, int count, s
     builder->set.has_amounts = parts->shapes || own->weights || own->weigh_by_area;
     builder->shape_count = shape_count;
     builder->band_count = parts->values->band_count;
+    list_layers(builder, parts, count);
     for (int i = 0; i < count && ta_flow_ok(flow); i++)
         add_part(builder, &parts[i]);
     return ta_flow_ok(flow) && ta_flow_accept(flow, ta_table_check_room(builder, &err), &err) ? &builder->table : NULL;

@@ -49,7 +49,7 @@ static size_t bytes_of_rows(const ta_table_builder *builder, size_t count)
 
 ta_status ta_table_check_room(const ta_table_builder *builder, ta_error *err)
 {
-    const size_t count = ta_size_mul(builder->shape_count, (size_t)builder->scene_count * (size_t)builder->band_count);
+    const size_t count = ta_size_mul(builder->shape_count, (size_t)builder->table.scene_count * (size_t)builder->band_count);
     const size_t bytes = bytes_of_rows(builder, TA_MIN_OF(count, SIZE_MAX >> 12));
     if (count == 0 || bytes <= room_for_table(builder))
         return TA_OK;
@@ -206,7 +206,7 @@ static ta_status merge_record(const ta_record *record, void *user, ta_error *err
 
 static ta_status add_missing_rows(ta_table_builder *builder, ta_error *err)
 {
-    const size_t bands = (size_t)builder->band_count, each = (size_t)builder->scene_count * bands;
+    const size_t bands = (size_t)builder->band_count, each = (size_t)builder->table.scene_count * bands;
     bool *has_row = ta_alloc_zeroed(builder->shape_count, each, err);
     if (!has_row)
         return TA_ERR_MEMORY;
@@ -234,6 +234,18 @@ static int compare_positions(const void *first, const void *second, void *user)
     return builder->unsigned_zones ? compare_unsigned_rows(a, b) : compare_rows(a, b);
 }
 
+static void swap_rows(ta_row_set *set, size_t a, size_t b)
+{
+    const ta_zonal_row row = set->rows[a];
+    set->rows[a] = set->rows[b];
+    set->rows[b] = row;
+    if (!set->amounts)
+        return;
+    const ta_zonal_amounts amounts = set->amounts[a];
+    set->amounts[a] = set->amounts[b];
+    set->amounts[b] = amounts;
+}
+
 static ta_status sort_rows(ta_table_builder *builder, ta_error *err)
 {
     ta_row_set *set = &builder->set;
@@ -244,17 +256,19 @@ static ta_status sort_rows(ta_table_builder *builder, ta_error *err)
     for (size_t i = 0; i < set->count; i++)
         from[i] = i;
     qsort_r(from, set->count, sizeof *from, compare_positions, builder);
-    for (size_t start = 0; start < set->count; start++)
-        for (size_t at = start, next; (next = from[at], from[at] = at, next != start && next != at); at = next) {
-            const ta_zonal_row row = set->rows[at];
-            set->rows[at] = set->rows[next];
-            set->rows[next] = row;
-            if (!set->amounts)
-                continue;
-            const ta_zonal_amounts amounts = set->amounts[at];
-            set->amounts[at] = set->amounts[next];
-            set->amounts[next] = amounts;
+    /* Round each cycle of the order, since a copy would double the memory. */
+    for (size_t start = 0; start < set->count; start++) {
+        size_t at = start;
+        while (from[at] != start) {
+            const size_t next = from[at];
+            if (next == at)
+                break;
+            swap_rows(set, at, next);
+            from[at] = at;
+            at = next;
         }
+        from[at] = at;
+    }
     free(from);
     return TA_OK;
 }
@@ -278,7 +292,7 @@ static ta_status complete(ta_table_builder *builder, ta_error *err)
     }
     if (builder->areas_differ && options->check_means && !options->weights && !options->weigh_by_area)
         ta_flow_warn(builder->flow, "a zone spans so many latitudes that its cells differ in area by over a tenth, and each weighs the same: for a mean over the ground, add --weights area");
-    builder->table = (ta_zonal_table){builder->set.rows, count, builder->set.amounts, modes};
+    builder->table = (ta_zonal_table){builder->set.rows, count, builder->set.amounts, modes, builder->table.scene_count, builder->table.layers};
     return TA_OK;
 }
 
@@ -320,7 +334,7 @@ ta_status ta_zonal_get_plan(const ta_zonal_table *table, ta_layer_plan *out, ta_
     TA_REQUIRE(table, err);
     TA_REQUIRE(out, err);
     const ta_table_builder *whole = (const ta_table_builder *)table;
-    ta_layer_plan all = {sizeof all, .memory = whole->plan_bytes + bytes_of_rows(whole, whole->shape_count * (size_t)whole->scene_count * (size_t)whole->band_count)};
+    ta_layer_plan all = {sizeof all, .memory = whole->plan_bytes + bytes_of_rows(whole, whole->shape_count * (size_t)whole->table.scene_count * (size_t)whole->band_count)};
     for (const ta_table_builder *builder = whole; builder; builder = builder->sizes)
         for (size_t i = 0; i < builder->pass_count; i++) {
             ta_layer_plan pass = {.size = sizeof pass};

@@ -12,8 +12,8 @@ typedef struct ta_table_builder {
     bool unsigned_zones;
     bool has_even_areas; /* shares then have none, and each cell has `cell_area` */
     double cell_area;
-    size_t shape_count; /* zones that get rows for all these scenes and bands, whatever cells they have */
-    int scene_count, band_count;
+    size_t shape_count; /* zones that get rows for all scenes and bands, whatever cells they have */
+    int band_count;
     const ta_layer_plan **plans; /* of each pass */
     size_t pass_count, pass_capacity, passes_done;
     size_t plan_bytes; /* the most that a pass plans for its tiles and blocks */

@@ -37,7 +37,7 @@ void ta_warn_of_miss(ta_flow *flow, const ta_features *features, const ta_grid *
                  extent_text(ta_bounds_of_grid(grid), grid->crs).text);
 }
 
-static bool is_possible(ta_bounds b, const ta_crs *crs)
+bool ta_is_possible(ta_bounds b, const ta_crs *crs)
 {
     const ta_crs_geometry geometry = ta_geometry_of(crs);
     const double x = fmax(-b.x_min, b.x_max), y = fmax(-b.y_min, b.y_max);
@@ -56,13 +56,13 @@ static bool settle_impossible(ta_flow *flow, const ta_features *features, const 
               features->crs_is_implied ? "degrees, as GeoJSON that names no CRS should be" : "its stated CRS",
               extent_text(b, info->crs).text, grid ? ", and the raster " : "",
               grid ? extent_text(ta_bounds_of_grid(grid), grid->crs).text : "");
-    if (features->crs_is_implied && is_possible(b, target) &&
+    if (features->crs_is_implied && ta_is_possible(b, target) &&
         (grid ? ta_bounds_meet(b, ta_bounds_of_grid(grid)) : target != NULL)) {
         ta_flow_warn(flow, "%s. It is taken to be in the raster's CRS: name its own with --input-crs",
                      problem);
         return true;
     }
-    const bool may_be_swapped = is_possible((ta_bounds){b.y_min, b.x_min, b.y_max, b.x_max}, info->crs);
+    const bool may_be_swapped = ta_is_possible((ta_bounds){b.y_min, b.x_min, b.y_max, b.x_max}, info->crs);
     ta_flow_fail(flow, TA_ERR_MISMATCH, "%s. %s its CRS with --input-crs", problem,
                  may_be_swapped ? "Put longitude before latitude, or give" : "Give");
     return false;
@@ -86,7 +86,7 @@ bool ta_choose_source_crs(ta_flow *flow, const ta_features *features, const ta_c
                      info->name, ta_crs_name(info->crs));
     if (!info->crs || !target)
         return true;
-    if (!is_possible(info->bounds, info->crs))
+    if (!ta_is_possible(info->bounds, info->crs))
         return settle_impossible(flow, features, target, grid);
     *out = ta_crs_equal(info->crs, target) ? NULL : info->crs;
     return true;

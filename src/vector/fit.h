@@ -16,6 +16,9 @@ ta_bounds ta_bounds_of_grid(const ta_grid *grid);
 bool ta_choose_source_crs(ta_flow *flow, const ta_features *features, const ta_crs *target,
                           const ta_grid *grid, const ta_crs **out);
 
+/* Whether coordinates within these bounds can be in the CRS. */
+bool ta_is_possible(ta_bounds b, const ta_crs *crs);
+
 /* The warning that none of them meets the grid, with both extents. */
 void ta_warn_of_miss(ta_flow *flow, const ta_features *features, const ta_grid *grid);
 

@@ -6,6 +6,7 @@
 #include "open/loader.h"
 #include "raster/inputs.h"
 #include "raster/network.h"
+#include "vector/fit.h"
 #include "vector/geojson.h"
 
 /* Cuts a layer's name off `source`, unless all of it names a file. */
@@ -75,9 +76,10 @@ static ta_status load(ta_builder *builder, char *source, const ta_features_optio
     const ta_crs *crs = options->crs;
     TA_TRY(crs ? TA_OK : find_crs(builder->flow, builder->crs_text, is_json, &crs, err));
     TA_TRY(ta_builder_finish(builder, name, options->kind, out, err));
-    (*out)->info.crs = crs;
+    const bool falls_back = !options->crs && options->fallback_crs && (!crs || !ta_is_possible((*out)->info.bounds, crs));
+    (*out)->info.crs = falls_back ? options->fallback_crs : crs;
     (*out)->is_from_file = true;
-    (*out)->crs_is_implied = is_json && !options->crs && !builder->crs_text;
+    (*out)->crs_is_implied = is_json && !options->crs && !falls_back && !builder->crs_text;
     return TA_OK;
 }
 
