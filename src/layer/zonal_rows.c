@@ -65,7 +65,7 @@ void ta_add_weighted(ta_zonal_row *row, ta_zonal_amounts *amounts, const ta_shar
                            : a.valid          ? first
                            : b.valid          ? second
                                               : (ta_weighted){0, 0, 0, NAN, NAN, NAN, NAN};
-    row->statistics = (ta_statistics){a.valid + b.valid, a.nodata + b.nodata, of.min, of.max, a.sum + b.sum, of.mean, of.stddev};
+    row->statistics = (ta_statistics){a.valid + b.valid, a.nodata + b.nodata, of.min, of.max, a.sum + (b.valid ? b.sum : 0), of.mean, of.stddev};
     row->area += share->row.area;
     *amounts = (ta_zonal_amounts){amounts->count + share->amounts.count, amounts->nodata + share->amounts.nodata, of.weight, of.sum};
 }

@@ -1,5 +1,6 @@
 """The recipes, the page for gdal_calc's users, the help's examples, the man page and the completion."""
 import csv
+import json
 import os
 import pathlib
 import re
@@ -152,8 +153,14 @@ class Manual(Case):
     def test_field_time_series(self):
         os.mkdir("hls")
         random, wanted = np.random.default_rng(9), []
-        fields = random.choice([0, 17, 4000000001], (30, 30))
-        write("fields.tif", fields, "uint32", nodata=0, cell=30)
+        fields = np.zeros((30, 30))
+        fields[2:9, 3:20], fields[12:25, 5:9] = 17, 4000000001
+        features = [{"type": "Feature", "properties": {"name": name}, "geometry": {"type": "Polygon", "coordinates": [
+            [[X + 30 * col, Y - 30 * row] for col, row in ((left, top), (right, top), (right, end), (left, end))]]}}
+            for name, top, end, left, right in (("17", 2, 9, 3, 20), ("4000000001", 12, 25, 5, 9))]
+        pathlib.Path("fields.geojson").write_text(json.dumps(
+            {"type": "FeatureCollection", "crs": {"type": "name", "properties": {"name": "EPSG:32631"}},
+             "features": features}))
         for product, day, nir_code in ("S30", 2022100, "B8A"), ("L30", 2022105, "B05"):
             stem = f"hls/{product}/HLS.{product}.T31TCJ.{day}T103629.v2.0"
             red, nir, other = random.integers(100, 5000, (3, 30, 30))

@@ -69,7 +69,6 @@ class Zonal(Case):
                          "zone,band,mean\n7,1,2\n")
         self.refused("zonal in.tif --zones zones.tif --zones-nodata 300", 2, "--zones-nodata")
         self.refused("zonal in.tif zones.tif", 2, "--zones FILE")
-        self.refused("zonal in.tif --zones fields.gpkg", 1, "gdal_rasterize")
         self.refused("zonal A=in.tif", 2, "formula must come first")
         pathlib.Path("in.img").write_bytes(pathlib.Path("in.tif").read_bytes())
         self.refused("zonal A=in.img B=in.img", 2, "formula must come first")
@@ -168,7 +167,7 @@ class Zonal(Case):
         write("two.tif", np.ones((2, 1, 2)))
         for words, status, text in (("--zones in.tif", 1, "zones must be whole numbers"), ("--classes", 1, "2.5"),
                                     ("--zones off.tif", 1, "--resample"), ("--zones two.tif", 2, "FILE:BAND"),
-                                    ("--stats mode", 2, "p0 to p100"), ("--classes --stats mean", 2, "no mean"),
+                                    ("--stats modus", 2, "p0 to p100"), ("--classes --stats mean", 2, "no mean"),
                                     ("--mask 1", 2, "formula")):
             self.refused(f"zonal in.tif {words}", status, text)
         self.assertEqual(self.cells("in.tif --zones off.tif --resample bilinear --stats sum"), ["1,1,1", "2,1,2.5"])

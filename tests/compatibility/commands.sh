@@ -35,6 +35,12 @@ tilealg focal convolve B08.tif --kernel '1,2,1; 2,4,2; 1,2,1' --normalize -o smo
 tilealg terrain slope B08.tif --percent --z-factor 2 -o slope.tif
 tilealg terrain aspect B08.tif -o aspect.tif
 tilealg terrain hillshade B08.tif --azimuth 270 --altitude 20 -o shade.tif
+echo '{"type": "Feature", "properties": {"name": "a", "crop": "rye"}, "geometry": {"type": "Polygon",
+  "coordinates": [[[3, 36.143], [3.002, 36.143], [3.002, 36.144]]]}}' > field.geojson
+tilealg zonal B08.tif --zones field.geojson --id name --keep crop --cells touched --weights B04.tif \
+    --stats mode,weight,weighted_sum | grep '^a,rye,'
+tilealg zonal B08.tif --zones field.geojson --weights area -n
+tilealg zonal B08.tif --dry-run
 tilealg zonal B08.tif --zones SCL.tif --zones-nodata 0 --stats count,area,mean,median,p10 | grep '^zone,.*,mean,median,p10'
 tilealg zonal SCL.tif --classes --area-unit ha --json | grep '"area_ha"'
 tilealg render ndvi.tif --ramp vegetation --range -0.2,0.9 --size 30 -o ndvi.png

@@ -3,6 +3,7 @@
     test_protocol.py BUILD_FOLDER
 """
 import collections
+import json
 import os
 import pathlib
 import random
@@ -36,6 +37,7 @@ COMMANDS = [[TILEALG, *shlex.split(call)] for call in (
     "focal mean d00_red.tif --radius 2 -o out",
     "terrain hillshade d00_red.tif -o out",
     "zonal d00_red.tif --zones zones.tif --stats mean,stddev,median -o out",
+    "zonal R R=d*_red.tif --zones zones.geojson --weights d00_nir.tif --stats count,mean,stddev,median,mode -o out",
     "render d00_red.tif -o out",
     "info d00_red.tif --stats",
     "interpolate samples.csv --value carbon --method laswr dem=dem.tif -o out")]
@@ -125,6 +127,8 @@ class Case(unittest.TestCase):
         self.make_scenes()
         self.call(EXAMPLES / "make_survey", ".", 100, 30)
         self.call(TILEALG, "calc", "R % 7", "R=d00_nir.tif", "--raw", "--type", "uint8", "-o", "zones.tif")
+        outline = gdal.Info(str(self.folder / "zones.tif"), format="json")["wgs84Extent"]["coordinates"][0]
+        (self.folder / "zones.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [outline[:3]]}))
 
 
 class Results(Case):
