@@ -35,7 +35,7 @@ typedef enum {
     TA_FIELD_DECLARED,
     TA_FIELD_ALIASES,
     TA_FIELDS
-} ta_scene_field;
+} ta_table_field;
 extern const char *const ta_field_headings[TA_FIELDS];
 
 /* `part` is in lower case, and the heading in any. */

@@ -158,7 +158,7 @@ static bool holds_numbers(const ta_table_layout *l, int column)
 
 /* The parts of a table */
 
-static void release(ta_table_layout *l, ta_scene_field field)
+static void release(ta_table_layout *l, ta_table_field field)
 {
     l->taken[l->fields[field]] = false;
     l->fields[field] = -1;
@@ -169,7 +169,7 @@ static void find_fields(ta_table_layout *l)
     static const char *const dates[] = {"date", "datetime", "acquired", "acquisition_date", "time", NULL};
     int *fields = l->fields;
     l->is_full = take_column(l, NULL, "pass") >= 0 || take_column(l, NULL, "declared") >= 0;
-    for (ta_scene_field field = 0; field < TA_FIELDS; field++)
+    for (ta_table_field field = 0; field < TA_FIELDS; field++)
         fields[field] =
             l->is_full || field == TA_FIELD_FOLDER ? take_column(l, NULL, ta_field_headings[field]) : -1;
     for (const char *const *name = dates; *name && fields[TA_FIELD_DATE] < 0; name++)

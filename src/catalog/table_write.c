@@ -147,7 +147,7 @@ static const char *aliases_text(const writer *w, const ta_listed_scene *scene)
     return used ? text : NULL;
 }
 
-static const char *field_text(writer *w, const ta_listed_scene *scene, ta_scene_field field)
+static const char *field_text(writer *w, const ta_listed_scene *scene, ta_table_field field)
 {
     const ta_scene_entry *entry = &scene->entry;
     const ta_bounds box = entry->footprint;
@@ -201,9 +201,9 @@ static void add_column(writer *w, const char *heading, const char **cells)
     ta_flow_append(w->flow, &w->columns, &w->column_count, &(column){heading, cells}, sizeof(column));
 }
 
-static void add_fields(writer *w, ta_scene_field first, ta_scene_field last)
+static void add_fields(writer *w, ta_table_field first, ta_table_field last)
 {
-    for (ta_scene_field field = first; field <= last; field++) {
+    for (ta_table_field field = first; field <= last; field++) {
         const char **cells = new_cells(w);
         for (int row = 0; cells && row < w->row_count; row++)
             cells[row] = field_text(w, &w->rows[row], field);
@@ -254,7 +254,7 @@ static const char *heading_for(const writer *w, const char *name, const char *ki
         is_plain &= !ends_as(name, others[i]);
     for (ta_trait trait = 0; trait < TA_TRAITS; trait++)
         is_plain &= !ends_as(name, ta_trait_headings[trait]);
-    for (ta_scene_field field = 0; field < TA_FIELDS; field++)
+    for (ta_table_field field = 0; field < TA_FIELDS; field++)
         is_plain &= !ta_same_word(name, ta_field_headings[field]);
     for (int i = 0; i < w->column_count; i++)
         is_plain &= !ta_same_word(name, w->columns[i].name);
