@@ -27,7 +27,7 @@ TA_TARGET static void TA_PATH(medoid)(const ta_history *history, ta_run_values *
                 sums[j] += distance;
             }
             /* Sums that differ only by rounding are a tie, which the earliest wins. */
-            const BITS wins = (BITS)(*point == *point) & ~(BITS)(sum >= least * (1 - 1e-13));
+            const BITS wins = (BITS)(*point < INFINITY) & ~(BITS)(sum >= least * (1 - 1e-13));
             least = CHOOSE(wins, sum, least);
             for (int band = 0; band < bands; band++)
                 best[band] = CHOOSE(wins, point[band], best[band]);
@@ -83,7 +83,8 @@ KERNEL VECTOR TA_PATH(step)(const BLOCK *b, int bands, const VECTOR *restrict at
 
 /*
  * Steps from the mean until they are a tiny part of the mean distance. Each pair of steps is extrapolated, by
- * Anderson's method, no farther than has gone well, and taken back if the distances then grow. `points` has room for POINTS_HELD.
+ * Anderson's method, no farther than has gone well, and taken back if the distances then grow. `points` has
+ * room for POINTS_HELD.
  */
 KERNEL void TA_PATH(find_centre)(const BLOCK *b, int bands, VECTOR *points, ta_run_values *results,
                                  size_t first)
@@ -104,7 +105,7 @@ KERNEL void TA_PATH(find_centre)(const BLOCK *b, int bands, VECTOR *points, ta_r
     for (int step = 0; step < MOST_STEPS && TA_PATH(any)((TRUTHS)moving); step++) {
         const VECTOR total = TA_PATH(step)(b, bands, at, nearest, to);
         const BITS goes_back = has_last & (BITS)(total > last_total * (1 + 1e-14)),
-                     keeps = moving & ~goes_back;
+                   keeps = moving & ~goes_back;
         VECTOR length = {0}, along = {0}, change = {0};
         for (int band = 0; band < bands; band++) {
             const VECTOR own = to[band] - at[band], difference = own - last_step[band];

@@ -42,7 +42,7 @@ KERNEL TRUTHS TA_PATH(count_pairs)(const BLOCK *b)
 {
     TRUTHS pairs = {0}, earlier = {0}, so_far = {0};
     for (int i = 0; i < b->depth; i++) {
-        const TRUTHS valid = (TRUTHS)(b->values[i] == b->values[i]);
+        const TRUTHS valid = (TRUTHS)(b->values[i] < INFINITY);
         if (i > 0 && b->days[i] > b->days[i - 1])
             earlier = so_far;
         pairs += earlier & valid;
@@ -52,8 +52,8 @@ KERNEL TRUTHS TA_PATH(count_pairs)(const BLOCK *b)
 }
 
 /*
- * A limit a little under the slope of that rank. The slopes are kept as floats, and the one of that rank is found
- * bit by bit: it is the largest number with no more slopes below it than the rank.
+ * A limit a little under the slope of that rank. The slopes are kept as floats, and the one of that rank is
+ * found bit by bit: it is the largest number with no more slopes below it than the rank.
  */
 KERNEL VECTOR TA_PATH(bisect_kept)(const BLOCK *b, TRUTHS rank)
 {

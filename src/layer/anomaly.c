@@ -115,7 +115,8 @@ static bool check(const comparison *c)
     }
     const int first_year = place_of(c, 0).year;
     if (has_baseline && o->kind == TA_ANOMALY_DIFFERENCE && first_year == place_of(c, c->all->count - 1).year)
-        ta_flow_warn(c->flow, "all scenes are of %d, so each period is its own baseline: add other years", first_year);
+        ta_flow_warn(c->flow, "all scenes are of %d, so each period is its own baseline: add other years",
+                     first_year);
     if (has_baseline && has_wanted)
         return true;
     const ta_name from = ta_period_name(c->period, c->all->starts[0]),

@@ -205,10 +205,10 @@ static bool find_times(ta_calculation *calc, const ta_layer *stack)
     for (int scene = 0; calc->times && scene < stack->scene_count; scene++) {
         const double days = isnan(calc->days) ? ta_layer_days(stack, scene) : calc->days;
         if (isnan(days))
-            return ta_flow_fail(
-                stack->flow, TA_ERR_MISMATCH,
-                "no input is named `%s`, so it means a scene's time, and %s has none here: that takes a list of scenes with dates, as in a composite", name,
-                ta_layer_origin(ta_layer_holding_scene(calc->layers[0], &(int){0})));
+            return ta_flow_fail(stack->flow, TA_ERR_MISMATCH,
+                                "no input is named `%s`, so it means a scene's time, and %s has none here: "
+                                "that takes a list of scenes with dates, as in a composite",
+                                name, ta_layer_origin(ta_layer_holding_scene(calc->layers[0], &(int){0})));
         ta_time_parts(days, calc->times[scene]);
     }
     return ta_flow_ok(stack->flow);

@@ -83,7 +83,8 @@ static ta_status begin_piece(work *w, ta_window piece, ta_error *err)
     const size_t runs = (size_t)piece.rows * (size_t)ta_div_up(piece.cols, TA_RUN),
                  each = (size_t)c->run_count;
     w->piece = piece;
-    TA_TRY(ta_reserve(&w->room, &w->capacity, ta_size_mul(ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies), 1, err));
+    TA_TRY(ta_reserve(&w->room, &w->capacity,
+                      ta_size_mul(ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies), 1, err));
     w->tallies = (void *)(w->room + -(uintptr_t)w->room % CACHE_LINE);
     for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
         for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)

@@ -296,12 +296,16 @@ static ta_status follow_time(void *raster, ta_error *err)
     const ta_date starts[] = {{2020, 1, 1}, {2021, 1, 1}, {2022, 1, 1}};
     for (int i = 0; i < 3; i++) {
         scenes[i] = ta_layer_with_time(ta_layer_with_date(cells, starts[0]), i * (i + 1) * 3 * 3600);
-        years[i] = ta_layer_formula("year", (const char *[]){"A"}, (ta_layer *[]){ta_layer_with_date(cells, starts[i])}, 1, exact);
+        years[i] = ta_layer_formula("year", (const char *[]){"A"},
+                                    (ta_layer *[]){ta_layer_with_date(cells, starts[i])}, 1, exact);
     }
-    ta_layer *dates = ta_layer_formula("[date, 2 * date]", (const char *[]){"A"}, (ta_layer *[]){ta_layer_union(scenes, 3)}, 1, exact);
+    ta_layer *dates = ta_layer_formula("[date, 2 * date]", (const char *[]){"A"},
+                                       (ta_layer *[]){ta_layer_union(scenes, 3)}, 1, exact);
     const ta_reducer how[] = {{TA_REDUCE_SLOPE, 0}, {TA_REDUCE_SEN, 0}, {TA_REDUCE_GEOMEDIAN, 0}};
-    const ta_periods *z = ta_periods_anomaly(&(ta_periods){3, starts, years}, TA_PERIOD_YEAR,
-        TA_OPTIONS(ta_anomaly_options, .kind = TA_ANOMALY_Z, .last_year = 2021, .first = {2022, 6, 1}), exact, NULL);
+    const ta_periods *z = ta_periods_anomaly(
+        &(ta_periods){3, starts, years}, TA_PERIOD_YEAR,
+        TA_OPTIONS(ta_anomaly_options, .kind = TA_ANOMALY_Z, .last_year = 2021, .first = {2022, 6, 1}), exact,
+        NULL);
     ta_tile *trend = NULL, *unusual = NULL;
     ta_layer_stitch(ta_layer_composite(dates, how, 3, NULL, exact, NULL), &trend);
     if (z)
@@ -330,6 +334,7 @@ int main(void)
     const struct CMUnitTest tests[] = {each_cpu_test(reducers_equal_the_reference),
                                        plain_test(scenes_keep_their_dates_and_survive_failing_allocations),
                                        plain_test(scattered_scenes_equal_padded_ones),
-                                       plain_test(time_reaches_formulas_trends_and_anomalies), plain_test(dates_are_found_in_paths)};
+                                       plain_test(time_reaches_formulas_trends_and_anomalies),
+                                       plain_test(dates_are_found_in_paths)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
