@@ -78,51 +78,42 @@ def sen(cells: Any, years: Any, out: Any) -> None:
 
 
 def geomedian(cells: Any, years: Any, out: Any) -> None:
-    """
-    Weiszfeld's steps in four bands, until they are under a ten-millionth of the mean distance. Vectors across
-    cells, without the dates that are cloudy in all, are several times as fast as vectors across dates.
-    """
-    lanes = 32
-    points, at, sums = np.empty((len(years), 5, lanes)), np.empty((4, lanes)), np.empty(6 * lanes)
-    for start in range(0, cells.shape[2], lanes):
-        length, depth = min(lanes, cells.shape[2] - start), 0
+    """Weiszfeld's steps, cell by cell, until they are under a ten-millionth of the mean distance."""
+    bands = len(cells)
+    points, weights, at = np.empty((bands, len(years))), np.empty(len(years)), np.empty(bands)
+    for cell in range(cells.shape[2]):
+        n = 0
         for date in range(len(years)):
-            point = points[depth]
-            point[4] = 1
-            for band in range(4):
-                for i in range(length):
-                    point[band, i] = cells[band, date, start + i]
-                    point[4, i] *= point[band, i] != 0
-            depth += point[4, :length].sum() > 0
-        count = points[:depth, 4].sum(0)
-        for band in range(4):
-            at[band] = (points[:depth, band] * points[:depth, 4]).sum(0) / count
-        for _ in range(1000):
-            sums[:] = 0
-            for date in range(depth):
-                point = points[date]
-                for i in range(length):
-                    a, b = point[0, i] - at[0, i], point[1, i] - at[1, i]
-                    c, d = point[2, i] - at[2, i], point[3, i] - at[3, i]
-                    distance = np.sqrt(a * a + b * b + c * c + d * d + 1e-20)
-                    weight = point[4, i] / distance
-                    sums[i] += weight * a
-                    sums[i + lanes] += weight * b
-                    sums[i + 2 * lanes] += weight * c
-                    sums[i + 3 * lanes] += weight * d
-                    sums[i + 4 * lanes] += weight
-                    sums[i + 5 * lanes] += point[4, i] * distance
-            moving = False
-            for i in range(length):
-                step, share = 0.0, 1 / sums[i + 4 * lanes]
-                for band in range(4):
-                    move = sums[i + band * lanes] * share
-                    at[band, i] += move
-                    step += move * move
-                moving |= step > (1e-7 * sums[i + 5 * lanes] / count[i]) ** 2
-            if not moving:
+            valid = True
+            for band in range(bands):
+                points[band, n] = cells[band, date, cell]
+                valid &= points[band, n] != 0
+            n += valid
+        for band in range(bands):
+            at[band] = points[band, :n].sum() / n
+        for _ in range(1000 if n else 0):
+            for i in range(n):
+                weights[i] = 1e-20
+            for band in range(bands):
+                centre = at[band]
+                for i in range(n):
+                    weights[i] += (points[band, i] - centre) ** 2
+            total = spread = step = 0.0
+            for i in range(n):
+                distance = np.sqrt(weights[i])
+                weights[i] = 1 / distance
+                total += weights[i]
+                spread += distance
+            for band in range(bands):
+                moment = 0.0
+                for i in range(n):
+                    moment += weights[i] * points[band, i]
+                step += (moment / total - at[band]) ** 2
+                at[band] = moment / total
+            if step < (1e-7 * spread / n) ** 2:
                 break
-        out[:, start:start + length] = at[:, :length]
+        for band in range(bands):
+            out[band, cell] = at[band]
 
 
 def kernel(name: str, output: str) -> Callable[[Any, Any, Any], None]:
