@@ -5,8 +5,9 @@
 
 void ta_drop_batch(ta_scene_batch *batch)
 {
-    ta_tile_release(batch->tile);
-    free(batch->counts);
+    for (int i = 0; batch->scenes && i < batch->count; i++)
+        ta_tile_release(batch->scenes[i].tile);
+    free(batch->scenes);
     *batch = (ta_scene_batch){0};
 }
 

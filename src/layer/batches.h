@@ -10,13 +10,18 @@
 
 enum { TA_MOST_BATCHES = 8 };
 
+/* Each has its own tile, since malloc would hand one for them all back to the system after every window. */
+typedef struct {
+    ta_tile *tile;
+    ta_counts counts;
+} ta_batched_scene;
+
 typedef struct {
     const ta_layer *step; /* NULL in a free place */
     ta_window window;
     int first, count;  /* of scenes */
     bool is_used_up;   /* its last scene has been read */
-    ta_tile *tile;     /* in a task: the bands of each scene in turn */
-    ta_counts *counts; /* in a task: of each scene */
+    ta_batched_scene *scenes; /* in a task */
     size_t bytes;      /* in a tracer: what it takes to compute */
 } ta_scene_batch;
 

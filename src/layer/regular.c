@@ -34,7 +34,7 @@ static int dates_at_once(const ta_layer *layer, ta_window window)
         ta_window_intersect((ta_window){window.col / size * size, window.row / size * size, size, size},
                             ta_grid_window(&layer->grid));
     const size_t parts = TA_MAX_OF(1, ta_window_cells(key) / ta_window_cells(window));
-    return (int)TA_MIN_OF(parts * (size_t)layer->scenes_at_once, (size_t)(TA_MAX_BANDS / layer->band_count));
+    return (int)TA_MIN_OF(parts * (size_t)layer->scenes_at_once, (size_t)layer->scene_count);
 }
 
 static work plan_work(const ta_layer *layer, ta_window window, int scene)
@@ -123,14 +123,16 @@ static ta_status compute_batch(work *w, const ta_place *place, ta_arena *arena, 
         ta_observations_new(arena, r->sorted, layer->inputs[0]->scene_count, r->output->options.raw, err);
     w->runs = TA_ARENA_NEW(arena, ta_run_values, run_count(w), err);
     w->storers = TA_ARENA_NEW(arena, ta_storer, bands, err);
-    if (arena->failed || !(w->batch.counts = ta_alloc_zeroed((size_t)w->batch.count, sizeof(ta_counts), err)))
+    if (arena->failed || !(w->batch.scenes = ta_alloc_zeroed((size_t)w->batch.count, sizeof *w->batch.scenes, err)))
         return TA_ERR_MEMORY;
-    TA_TRY(ta_tile_alloc_uniform(place->window.cols, place->window.rows, layer->bands->type,
-                                 layer->bands->scaling, bands, &w->batch.tile, err));
-    TA_TRY(ta_begin_storing(r->output, w->batch.tile, w->storers, err));
+    for (int k = 0; k < w->batch.count; k++) {
+        ta_tile **tile = &w->batch.scenes[k].tile;
+        TA_TRY(ta_layer_alloc_tile(layer, place->window.cols, place->window.rows, tile, err));
+        TA_TRY(ta_begin_storing(r->output, *tile, w->storers + (ptrdiff_t)k * layer->band_count, err));
+    }
     TA_TRY(ta_read_in_pieces(layer, place, 0, compute_piece, w, err));
     for (int band = 0; band < bands; band++)
-        ta_counts_add(&w->batch.counts[band / layer->band_count], &w->storers[band].counts);
+        ta_counts_add(&w->batch.scenes[band / layer->band_count].counts, &w->storers[band].counts);
     return TA_OK;
 }
 
@@ -149,13 +151,11 @@ static ta_status read_date(const ta_layer *layer, const ta_place *place, ta_tile
         }
         batch = ta_keep_batch(batches, w.batch, place->scene);
     }
-    const int within = place->scene - batch->first;
-    TA_TRY(ta_view_new(place->window.cols, place->window.rows, layer->band_count, out, err));
-    for (int band = 0; band < layer->band_count; band++)
-        ta_view_set_band(*out, band, batch->tile, within * layer->band_count + band);
+    const ta_batched_scene *scene = &batch->scenes[place->scene - batch->first];
+    *out = ta_tile_retain(scene->tile);
     ta_counts *counts = ((const regular *)layer->state)->output->options.counts;
     if (counts)
-        ta_counts_add(counts, &batch->counts[within]);
+        ta_counts_add(counts, &scene->counts);
     return TA_OK;
 }
 
@@ -256,7 +256,7 @@ static bool size_batches(ta_layer *layer)
     const size_t share =
         ta_flow_memory(flow) / (size_t)TA_MIN_OF(ta_flow_threads(flow), MOST_THREADS) / PARTS;
     const size_t fitting = share / ta_size_mul(COPIES, ta_waiting_tile_bytes(layer) / 2);
-    const int most = (int)TA_MAX_OF(1, TA_MIN_OF(fitting, (size_t)(TA_MAX_BANDS / layer->band_count)));
+    const int most = (int)TA_MAX_OF(1, TA_MIN_OF(fitting, (size_t)layer->scene_count));
     const int even = ta_div_up(layer->scene_count, ta_div_up(layer->scene_count, most));
     const ta_bytes agreed = ta_flow_agree(flow, (ta_bytes){&even, sizeof even});
     if (agreed.size == sizeof even)
