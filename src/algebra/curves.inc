@@ -211,22 +211,35 @@ TA_TARGET static inline void TA_PATH(find_peaks)(TA_PATH(seasons) *restrict s, c
     }
 }
 
-/* Follows the line from one day to the next. Before the peak, each rise through the level starts afresh. */
+/*
+ * Follows the line from one day to the next. Before the peak, each value below the level starts afresh. The
+ * steps are in separate loops because GCC doesn't vectorise so many choices in one.
+ */
 TA_TARGET static inline void TA_PATH(follow)(TA_PATH(seasons) *restrict s, const double *restrict early,
-                                             const double *restrict late, double from, double to,
-                                             size_t length)
+                                             const double *restrict late, double from, double to, size_t length)
 {
+    _Alignas(64) ta_run_values whole, crossing, part;
     for (size_t i = 0; i < length; i++) {
-        const double a = is_seen(early[i]) ? early[i] : TA_NODATA, b = is_seen(late[i]) ? late[i] : TA_NODATA;
-        const double level = s->level[i], start = s->start[i], end = s->end[i], area = s->area[i];
-        const double crossing = from + (level - a) / (b - a) * (to - from), whole = (a + b) / 2 * (to - from);
-        const double rising = to <= s->peak_day[i] ? 1 : 0, falling = s->is_open[i] * (1 - rising);
-        const bool starts = (rising != 0) & (a < level) & (b >= level), ends = (falling != 0) & (b < level);
-        const double added = ends ? (a + level) / 2 * (crossing - from) : rising + falling != 0 ? whole : 0;
-        s->start[i] = starts ? crossing : ((rising != 0) & (whole != whole)) ? TA_NODATA : start;
-        s->end[i] = ends ? crossing : end;
-        s->area[i] = starts ? (level + b) / 2 * (to - crossing) : area + added;
-        s->is_open[i] = b >= level ? rising + falling : rising;
+        const double a = early[i], b = late[i], level = s->level[i], area = (a + b) / 2 * (to - from);
+        whole[i] = is_seen(area) ? area : TA_NODATA;
+        const double day = from + (level - a) / (b - a) * (to - from) + 0 * whole[i];
+        crossing[i] = day;
+        part[i] = (level + (a < b ? b : a)) / 2 * (a < b ? to - day : day - from);
+    }
+    for (size_t i = 0; i < length; i++) {
+        const bool rises = to <= s->peak_day[i];
+        const bool restarts = rises & ((early[i] < s->level[i]) | (whole[i] != whole[i]));
+        const double start = s->start[i], area = s->area[i], sum = area + whole[i], day = crossing[i], own = part[i];
+        s->start[i] = restarts ? day : start;
+        s->area[i] = restarts ? own : rises ? sum : area;
+    }
+    for (size_t i = 0; i < length; i++) {
+        const double open = s->is_open[i], end = s->end[i], day = crossing[i], own = part[i], all = whole[i];
+        const double falling = to > s->peak_day[i] ? open : 0, above = late[i] >= s->level[i] ? 1 : 0;
+        const double stays = all == all ? above : 0, added = stays != 0 ? all : own;
+        s->end[i] = falling > stays ? day : end;
+        s->area[i] += falling != 0 ? added : 0;
+        s->is_open[i] = open - falling * (1 - stays);
     }
 }
 
