@@ -47,8 +47,9 @@ TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *f
 
 /*
  * Whole-raster values, such as global_mean(A), are taken over the grid of the formula's layer, or over the
- * scene; cropping that layer later doesn't change them. The first run or reader that needs them finds them, by
- * passes on the flow's threads, and the layer keeps them. A run tells them to the flow's `notice` function.
+ * scene; cropping that layer later doesn't change them. The first run or reader that needs them finds them,
+ * by passes on the flow's threads, and the layer keeps them. A run tells them to the flow's `notice`
+ * function.
  */
 
 /** The passes over each scene that these usually take. It is 0 if the layer and its inputs have none. */
@@ -73,8 +74,8 @@ TA_API const ta_statistics *ta_layer_statistics(ta_layer *layer);
 #define TA_MAX_HISTOGRAM_BINS 65536
 
 /**
- * Has the next ta_flow_run() count the cells of all scenes as ta_tile_histogram() does, with an item of `ranges`
- * and of `bins` for each band. The flow owns the counts, which follow each other band by band.
+ * Has the next ta_flow_run() count the cells of all scenes as ta_tile_histogram() does, with an item of
+ * `ranges` and of `bins` for each band. The flow owns the counts, which follow each other band by band.
  */
 TA_API const uint64_t *ta_layer_histogram(ta_layer *layer, const ta_range *ranges, const int *bins);
 

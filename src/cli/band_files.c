@@ -14,7 +14,8 @@ static const char *safe_name(kit_job *job, const char *name)
     enum { LONGEST = 80 };
     char *safe = kit_alloc(job, LONGEST + 8, 1), *end = safe;
     bool after_gap = false;
-    for (const char *at = kit_printable(job, name); *at && (end - safe < LONGEST || (*at & 0xC0) == 0x80); at++) {
+    for (const char *at = kit_printable(job, name); *at && (end - safe < LONGEST || (*at & 0xC0) == 0x80);
+         at++) {
         const bool is_inside = end > safe && !after_gap && at[1] && isalnum((unsigned char)at[1]);
         if (*at & 0x80 || isalnum((unsigned char)*at) || (strchr(".-", *at) && is_inside)) {
             if (after_gap && end > safe)
@@ -49,7 +50,8 @@ static bool has_twins(const char *const *names, int count)
     return false;
 }
 
-const char *const *cli_band_paths(kit_job *job, const char *pattern, const ta_layer *layer, const char *formula)
+const char *const *cli_band_paths(kit_job *job, const char *pattern, const ta_layer *layer,
+                                  const char *formula)
 {
     if (!pattern || !strstr(pattern, mark))
         return NULL;

@@ -7,6 +7,7 @@
 #include "cmdkit/job.h"
 
 /* A different one for each band; or NULL, unless `pattern` has {band}. It and `formula` may be NULL. */
-const char *const *cli_band_paths(kit_job *job, const char *pattern, const ta_layer *layer, const char *formula);
+const char *const *cli_band_paths(kit_job *job, const char *pattern, const ta_layer *layer,
+                                  const char *formula);
 
 #endif

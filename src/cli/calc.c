@@ -47,10 +47,16 @@ static void explain(kit_job *job, ta_layer *layer)
         kit_notice(job, "--explain writes no file");
 }
 
-static ta_layer *mosaic_of_pass(const ta_series *series, const cli_output *output)
+static ta_layer *mosaic_of_pass(kit_job *job, const ta_series *series, const cli_output *output)
 {
     ta_layer *layer = ta_series_composite(series, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
                                           output->type, &output->storing);
+    if (ta_layer_earlier_passes(layer))
+        kit_warn(
+            job,
+            "each of the %d scenes has its own whole-raster values, so the mosaic may have seams: for one "
+            "value, write the mosaic first",
+            ta_series_count(series));
     for (int band = 0; band < ta_layer_band_count(layer); band++) {
         ta_band_info info = *ta_layer_band(layer, band);
         info.name = ta_expr_band_name(ta_series_at(series, 0)->expr, band);
@@ -75,7 +81,7 @@ static void calculate_listed(kit_job *job, const char *formula, cli_output *outp
                       "--explain takes one scene, and the pass has %d: narrow them with --bounds or --where",
                       ta_series_count(series));
         else
-            cli_write(job, output, mosaic_of_pass(series, output), &inputs, formula);
+            cli_write(job, output, mosaic_of_pass(job, series, output), &inputs, formula);
         return;
     }
     const ta_series_scene *scene = ta_series_at(series, 0);
@@ -152,14 +158,16 @@ const kit_command cli_calc = {
     "Computes EXPR for every cell, in float64. NoData in an input, and results "
     "such as x/0, give NoData. BAND is a "
     "number from 1, or a name. Without one, the formula is applied to each band of "
-    "the file; A[2] picks one, and A[2..4] three. In place of EXPR, @FILE reads it from a file. With {band} in the output's name, each band gets a file.\n"
+    "the file; A[2] picks one, and A[2..4] three. In place of EXPR, @FILE reads it from a file. With {band} "
+    "in the output's name, each band gets a file.\n"
     "Formulas are written as for gdal_calc, muparser or r.mapcalc: + - * / // % "
     "**, comparisons, && || !, & | ~ << >>, "
     "c ? a : b, steps such as `d = A - B; d * d`, and a final list [a, b] for "
     "several bands. Among the functions are "
     "where, nd, min, max, mean, median, clip, abs, sqrt, log, round, isin, "
     "classify, reclass, bit, bits, isnodata, "
-    "coalesce, raw, argmax, percentile, global_mean, global_percentile and otsu. The indices of `tilealg index --list` are names too. The "
+    "coalesce, raw, argmax, percentile, global_mean, global_percentile and otsu. The indices of `tilealg "
+    "index --list` are names too. The "
     "manual's formulas.md has the rest.",
     groups,
     examples,

@@ -17,8 +17,10 @@ enum { STATS, HISTOGRAM, BINS, JSON };
 static const kit_option options[] = {
     [STATS] = {"stats", NULL,
                .help = "Read every cell, for each band's counts, range, mean and standard deviation."},
-    [HISTOGRAM] = {"histogram", NULL, .help = "The same, and then read them again for each band's histogram."},
-    [BINS] = {"bins", "N", .help = "Its equal bins. Default: 20, or one for each of up to 256 whole numbers."},
+    [HISTOGRAM] = {"histogram", NULL,
+                   .help = "The same, and then read them again for each band's histogram."},
+    [BINS] = {"bins", "N",
+              .help = "Its equal bins. Default: 20, or one for each of up to 256 whole numbers."},
     [JSON] = {"json", NULL, .help = "Print JSON."},
     {0},
 };

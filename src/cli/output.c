@@ -173,7 +173,8 @@ static void record(kit_job *job, const cli_inputs *inputs, const char *formula, 
     format->metadata_count = count;
 }
 
-static const char *files_text(kit_job *job, const cli_output *output, const ta_layer *layer, const char *formula)
+static const char *files_text(kit_job *job, const cli_output *output, const ta_layer *layer,
+                              const char *formula)
 {
     const char *const *paths =
         output->scene_paths ? output->scene_paths : cli_band_paths(job, output->file.path, layer, formula);

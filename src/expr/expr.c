@@ -110,7 +110,8 @@ static const char *name_result(ta_compiler *c, const ta_term *item, int node, in
     if (of_band && alone && !item->name.start)
         return ta_keep_text(c, "%s", of_band);
     return of_band ? ta_keep_text(c, "%.*s_%s", length, name.start, of_band)
-                   : ta_keep_text(c, "%.*s_%d", length, name.start, ta_graph_first_each(c->graph, node)->table + band + 1);
+                   : ta_keep_text(c, "%.*s_%d", length, name.start,
+                                  ta_graph_first_each(c->graph, node)->table + band + 1);
 }
 
 static ta_expr_origin origin_of(ta_compiler *c, const ta_term *item, bool alone)

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     int band, input_count;
     const int *inputs, *firsts; /* each input counts from that band of its own */
-    bool is_alone; /* the formula has no other item, and gives this one no name */
+    bool is_alone;              /* the formula has no other item, and gives this one no name */
 } ta_expr_origin;
 
 typedef struct ta_program ta_program;

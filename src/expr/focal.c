@@ -192,7 +192,7 @@ static ta_status run_out_to(evaluation *e, int margin, const int *nodes, int cou
                                  e->place->file_storage ? storage_of : NULL,
                                  .table_bytes = e->place->table_bytes,
                                  .time = e->place->time,
- .globals = e->place->globals};
+                                 .globals = e->place->globals};
     return ta_program_run(e->expr, nodes, count, &place, type, options, out, err);
 }
 

@@ -276,7 +276,7 @@ static void refuse_lone_value(const call *f, bool has_bands)
         ta_format(advice, sizeof advice, "Write `%s` for one value of the whole raster.", whole);
     ta_refuse(f->c, f->at, "`%.*s` works cell by cell, and needs several values%s%s", TA_SPAN_TEXT(f->name),
               !has_bands ? ": it is no statistic of a whole raster\n"
-              : whole ? "\nAdd `axis=0` for all the bands of an input. "
+              : whole    ? "\nAdd `axis=0` for all the bands of an input. "
                          : "\nAdd `axis=0` for all the bands of an input.",
               whole || !has_bands ? advice : "");
 }
@@ -383,7 +383,8 @@ static ta_term order_statistic(const call *f)
 static ta_term percentile(const call *f)
 {
     if (f->arguments[1].name.start)
-        return ta_refuse(f->c, f->arguments[1].name, "the percentile comes second, as in `percentile(A, 90)`");
+        return ta_refuse(f->c, f->arguments[1].name,
+                         "the percentile comes second, as in `percentile(A, 90)`");
     if (f->count == 3 && !f->arguments[2].name.start && !is_list(f->arguments) && !f->from_numpy)
         return ta_refuse(f->c, f->at, "put the values in one list, as in `percentile([A, B], 90)`");
     ta_term others[2] = {f->arguments[0], f->arguments[f->count - 1]};

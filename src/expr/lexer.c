@@ -115,8 +115,8 @@ static void lex_quoted(ta_compiler *c, ta_token *token, char quote)
 
 static void lex_symbol(ta_compiler *c, ta_token *token)
 {
-    static const char *const longer[] = {">>>", "&&&", "|||", "**", "//", "<<", ">>",
-                                         "<=",  ">=",  "==",  "!=", "&&", "||", "..", ".astype"};
+    static const char *const longer[] = {
+        ">>>", "&&&", "|||", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "..", ".astype"};
     const char *start = token->span.start;
     token->kind = TA_TOKEN_SYMBOL;
     for (size_t i = 0; i < TA_COUNT_OF(longer); i++)

@@ -107,8 +107,9 @@ static void note_choice(splitter *s, int n)
         (hides ? is_threshold : !reads_only_classes(condition)))
         return;
     if (condition & READS_PLACE) {
-        s->out->obstacle =
-            condition & READS_CLASSES ? "a mask uses neighbours or coordinates, or a whole-raster value" : s->out->obstacle;
+        s->out->obstacle = condition & READS_CLASSES
+                               ? "a mask uses neighbours or coordinates, or a whole-raster value"
+                               : s->out->obstacle;
         return;
     }
     for (int side = 0; side < 2; side++) {

@@ -262,7 +262,8 @@ static ta_term parse_band(ta_compiler *c, const ta_term *input)
     const band_mark last = is_range ? parse_band_mark(c, true) : (band_mark){0};
     expect(c, "]");
     ta_term ends[2] = {0};
-    const ta_term *from = pick_marked(c, input, &first, &ends[0]), *to = pick_marked(c, input, &last, &ends[1]);
+    const ta_term *from = pick_marked(c, input, &first, &ends[0]),
+                  *to = pick_marked(c, input, &last, &ends[1]);
     return is_range ? ta_pick_bands(c, input, from, to) : ends[0];
 }
 

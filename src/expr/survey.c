@@ -282,10 +282,9 @@ static ta_status survey_window(ta_survey *survey, const ta_expr_place *place, bo
 {
     for (int first = 0; first < survey->node_count; first += TA_SURVEY_GROUP) {
         ta_tile *tile;
-        TA_TRY(ta_expr_evaluate(survey->expr, survey->nodes + first,
-                                TA_MIN_OF(TA_SURVEY_GROUP, survey->node_count - first), place,
-                                ta_cell_type_of(TA_FLOAT64), TA_OPTIONS(ta_kernel_options, .raw = raw), &tile,
-                                err));
+        TA_TRY(ta_expr_evaluate(
+            survey->expr, survey->nodes + first, TA_MIN_OF(TA_SURVEY_GROUP, survey->node_count - first),
+            place, ta_cell_type_of(TA_FLOAT64), TA_OPTIONS(ta_kernel_options, .raw = raw), &tile, err));
         const ta_status status = ta_survey_summarise(survey, first, tile, ta_survey_take, survey, err);
         ta_tile_release(tile);
         TA_TRY(status);

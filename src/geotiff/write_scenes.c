@@ -140,7 +140,8 @@ static bool have_own_paths(ta_flow *flow, ta_writer **writers, int count)
     qsort((void *)sorted, (size_t)count, sizeof(ta_writer *), compare_paths);
     for (int i = 1; i < count; i++)
         if (strcmp(sorted[i - 1]->path, sorted[i]->path) == 0)
-            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "two scenes or bands would be written to %s", sorted[i]->path);
+            return ta_flow_fail(flow, TA_ERR_ARGUMENT, "two scenes or bands would be written to %s",
+                                sorted[i]->path);
     return true;
 }
 
@@ -168,7 +169,8 @@ void ta_geotiff_write_scenes(ta_layer *layer, const char *const *paths,
     }
 }
 
-void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths, const ta_geotiff_write_options *options)
+void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths,
+                            const ta_geotiff_write_options *options)
 {
     enum { GROUP_BANDS = 8 };
     ta_flow *flow = ta_layers_flow(&layer, 1);
@@ -179,7 +181,8 @@ void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths, const ta_
     int *bands = ta_flow_alloc(flow, (size_t)count, sizeof *bands);
     for (int band = 0; band < count; band++) {
         if (!writers || !bands ||
-            !(writers[band] = ta_writer_new(ta_layer_select_band(layer, band), paths ? paths[band] : NULL, options)))
+            !(writers[band] =
+                  ta_writer_new(ta_layer_select_band(layer, band), paths ? paths[band] : NULL, options)))
             return;
         bands[band] = band;
     }
@@ -190,7 +193,7 @@ void ta_geotiff_write_bands(ta_layer *layer, const char *const *paths, const ta_
         while (end < count && end - first < most &&
                ta_cell_type_equal(writers[end]->encoding.type, writers[first]->encoding.type))
             end++;
-        add_pass(layer, ta_layer_select_bands(layer, bands + first, end - first), GROUP_BANDS, writers + first,
-                 end - first);
+        add_pass(layer, ta_layer_select_bands(layer, bands + first, end - first), GROUP_BANDS,
+                 writers + first, end - first);
     }
 }

@@ -231,7 +231,8 @@ static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, const
                                  storage_in_file,
                                  0,
                                  is_unclipped(tile, window, calc->expr),
-                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
+                                 time_of(calc, place->scene),
+                                 ta_global_values(calc, place->scene)};
     const ta_status status = ta_expr_evaluate(
         calc->expr, calc->results, calc->output->band_count, &where, ta_cell_type_of(TA_FLOAT64),
         TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &exact, err);
@@ -266,7 +267,8 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
                                  storage_in_file,
                                  calc->table_bytes,
                                  is_unclipped(tile, window, expr),
-                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
+                                 time_of(calc, place->scene),
+                                 ta_global_values(calc, place->scene)};
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -467,7 +469,8 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     calc->bands = stack->bands;
     if (tell)
         tell_of_scaling(calc, stack);
-    ta_layer *result = ta_add_globals(calc, stack) ? ta_label_results(new_formula_step(stack, calc), calc) : NULL;
+    ta_layer *result =
+        ta_add_globals(calc, stack) ? ta_label_results(new_formula_step(stack, calc), calc) : NULL;
     if (!result)
         return NULL;
     ta_set_area_of_globals(calc, result->extent);
@@ -541,7 +544,8 @@ static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int p
                                  storage_in_file,
                                  calc->table_bytes,
                                  is_unclipped(tile, asked->cell, calc->expr),
-                                 time_of(calc, place->scene), ta_global_values(calc, place->scene)};
+                                 time_of(calc, place->scene),
+                                 ta_global_values(calc, place->scene)};
     ta_tile *values;
     TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));
@@ -652,7 +656,8 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
     if (!cell)
         return;
     list_nodes(asked, cell);
-    ta_write(ta_layer_traverse(cell, &(ta_traversal){2 * reach + 1, ta_tile_value_type(),
-                                                     .visit = evaluate_cell, .user = asked, .also_evaluated = layer}),
-             TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
+    ta_write(
+        ta_layer_traverse(cell, &(ta_traversal){2 * reach + 1, ta_tile_value_type(), .visit = evaluate_cell,
+                                                .user = asked, .also_evaluated = layer}),
+        TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
 }

@@ -26,9 +26,9 @@ typedef struct {
     ta_layer *const *given; /* for each of the formula's inputs; valid until its layer is made */
     double days;            /* of its one scene, as from ta_layer_days(); NaN for those of its inputs */
     double (*times)[TA_TIME_PARTS]; /* of each scene, if the formula uses them */
-    ta_globals *globals;    /* NULL unless its step must have them found */
-    const double *global_values; /* scene by scene */
-    bool is_scene; /* one of many */
+    ta_globals *globals;            /* NULL unless its step must have them found */
+    const double *global_values;    /* scene by scene */
+    bool is_scene;                  /* one of many */
 } ta_calculation;
 
 /* NULL after failing the flow, and if it had failed. */

@@ -32,8 +32,8 @@ bool ta_add_globals(ta_calculation *calc, ta_layer *stack)
     /* Each scene's values make tables of their own. */
     calc->table_bytes /= scenes;
     for (size_t i = 0; i < scenes && ta_flow_ok(flow); i++)
-        calc->globals[i] = (ta_globals){calc, stack, (int)i,
-                                        .survey = {calc->expr, findings + i * count, .values = values + i * count}};
+        calc->globals[i] = (ta_globals){
+            calc, stack, (int)i, .survey = {calc->expr, findings + i * count, .values = values + i * count}};
     return ta_flow_ok(flow);
 }
 
@@ -70,7 +70,8 @@ static ta_status summarise(const ta_tile *tile, const ta_place *place, int part,
     if (!tile)
         return TA_OK;
     ta_tile *inside;
-    TA_TRY(ta_tile_crop(tile, ta_window_within(ta_window_intersect(globals->area, place->window), place->window),
+    TA_TRY(ta_tile_crop(tile,
+                        ta_window_within(ta_window_intersect(globals->area, place->window), place->window),
                         &inside, err));
     const ta_status status =
         ta_survey_summarise(&globals->survey, part * TA_SURVEY_GROUP, inside, emit_summary, place->task, err);
@@ -105,10 +106,10 @@ static ta_collection *summaries_of(ta_flow *flow, ta_globals *globals)
         if (stack->scene_count > 1 && !(groups[i] = ta_layer_select_scenes(groups[i], &globals->scene, 1)))
             return NULL;
     }
-    return ta_layer_traverse(groups[0], &(ta_traversal){TA_SURVEY_SIDE, .task_bytes = 3 * survey->window_bytes,
-                                                        .visit = summarise, .user = globals,
-                                                        .extent_only = true, .sink_bytes = survey->bytes,
-                                                        .in_rows = true, .parts = groups, .part_count = count});
+    return ta_layer_traverse(
+        groups[0], &(ta_traversal){TA_SURVEY_SIDE, .task_bytes = 3 * survey->window_bytes, .visit = summarise,
+                                   .user = globals, .extent_only = true, .sink_bytes = survey->bytes,
+                                   .in_rows = true, .parts = groups, .part_count = count});
 }
 
 /* On a cluster only the driver takes in the summaries, and workers get what it made of them. */
@@ -117,9 +118,9 @@ static ta_status run_pass(ta_flow *flow, ta_globals *globals, ta_error *err)
     ta_survey *survey = &globals->survey;
     ta_collection *summaries = summaries_of(flow, globals);
     TA_TRY(ta_flow_check(flow, err));
-    TA_TRY(ta_write_now(summaries,
-                        TA_OPTIONS(ta_sink, .write = take_summary, .commit = conclude, .kind = TA_SINK_OUTPUT),
-                        survey, err));
+    TA_TRY(ta_write_now(
+        summaries, TA_OPTIONS(ta_sink, .write = take_summary, .commit = conclude, .kind = TA_SINK_OUTPUT),
+        survey, err));
     const size_t size = (size_t)survey->expr->global_count * sizeof(ta_finding);
     const ta_bytes agreed = ta_flow_agree(flow, (ta_bytes){survey->findings, size});
     if (agreed.size == size)
@@ -155,7 +156,8 @@ static label label_of(const ta_expr *expr, int position)
     if (node->is.band)
         ta_format(band, sizeof band, " of band %d", node->is.band);
     label named;
-    ta_format(named.text, sizeof named.text, "%.*s%s%s", (int)TA_MIN_OF(node->label.end - node->label.start, 100),
+    ta_format(named.text, sizeof named.text, "%.*s%s%s",
+              (int)TA_MIN_OF(node->label.end - node->label.start, 100),
               node->label.start ? node->label.start : "", band,
               expr->has_mask && !(node->is.flags & TA_UNDER_MASK) ? " in the mask" : "");
     return named;
@@ -172,7 +174,9 @@ static void tell_of_values(ta_flow *flow, const ta_globals *globals)
     const ta_calculation *calc = globals->calc;
     char scene[32];
     ta_format(scene, sizeof scene, "scene %d", globals->scene);
-    const char *origin = globals->stack->scene_count > 1 ? scene : calc->is_scene ? globals->stack->origin : NULL;
+    const char *origin = globals->stack->scene_count > 1 ? scene
+                         : calc->is_scene                ? globals->stack->origin
+                                                         : NULL;
     for (int i = 0; i < calc->expr->global_count && **told <= MOST_TOLD; i++) {
         char value[64] = "NoData";
         if (!isnan(globals->survey.values[i]))

@@ -296,7 +296,8 @@ static void check_globals(test_case *c)
     qsort(values, (size_t)count, sizeof *values, compare_doubles);
     const double percents[] = {0, 100, (double)(c->number % 997) / 10};
     char *after_steps = strrchr(f->text, ';') ? strrchr(f->text, ';') + 1 : f->text;
-    snprintf(after_steps, 2 * (size_t)LONGEST_TERM + 100, "x = %s; [global_min(x), global_max(x), global_percentile(x, %.17g)]",
+    snprintf(after_steps, 2 * (size_t)LONGEST_TERM + 100,
+             "x = %s; [global_min(x), global_max(x), global_percentile(x, %.17g)]",
              f->terms[f->results[0]].text, percents[2]);
     ta_expr *expr = compile_formula(f);
     ta_tile *got;
@@ -307,7 +308,8 @@ static void check_globals(test_case *c)
         assert_ok(ta_tile_statistics(got, band, &of, &err));
         const double wanted = count ? percentile_of(values, count, percents[band]) : NAN;
         if (isnan(wanted) ? of.valid > 0 : of.min != wanted || of.max != wanted)
-            fail_msg("case %" PRIu64 ": %s has %a in band %d, not %a", c->number, f->text, of.min, band, wanted);
+            fail_msg("case %" PRIu64 ": %s has %a in band %d, not %a", c->number, f->text, of.min, band,
+                     wanted);
     }
     ta_tile_release(got);
     ta_expr_release(expr);
@@ -393,7 +395,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {each_cpu_test(random_formulas_match_a_plain_evaluator),
                                        plain_test(globals_of_random_formulas_match_sorting),
- each_cpu_test(long_use_changes_no_cell),
+                                       each_cpu_test(long_use_changes_no_cell),
                                        plain_test(threads_share_one_formula)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,12 +18,14 @@ static ta_tile *crowded_tile(void)
     for (int cell = 0; cell < COLS * ROWS; cell++) {
         const double noise = (double)(random_bits(&seed) >> 40);
         if (cell % 11)
-            assert_ok(ta_tile_set_double(tile, 0, cell % COLS, cell / COLS, 1 + noise * (cell % 97 ? 0x1p-52 : 0x1p-34), &err));
+            assert_ok(ta_tile_set_double(tile, 0, cell % COLS, cell / COLS,
+                                         1 + noise * (cell % 97 ? 0x1p-52 : 0x1p-34), &err));
     }
     return tile;
 }
 
-static ta_status count_read(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out, ta_error *err)
+static ta_status count_read(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
+                            ta_error *err)
 {
     (void)place, (void)user, (void)err;
     reads++;
@@ -80,7 +82,8 @@ static void passes_are_shared_and_not_repeated(void)
 {
     ta_tile *tile = crowded_tile();
     ta_flow *flow = new_flow(2, 0);
-    ta_layer *layer = formula_over(flow, tile, "global_min(col() + A * 0) + global_max(row() - global_min(col() + A * 0) + A * 0)", 512);
+    ta_layer *layer = formula_over(
+        flow, tile, "global_min(col() + A * 0) + global_max(row() - global_min(col() + A * 0) + A * 0)", 512);
     assert_int_equal(ta_layer_earlier_passes(layer), 2);
     for (int round = 0; round < 2; round++) {
         double sum = 0;
@@ -88,7 +91,8 @@ static void passes_are_shared_and_not_repeated(void)
         assert_same_double(sum, ROWS);
         assert_int_equal(reads, 2 * WINDOWS);
     }
-    ta_layer_statistics(formula_over(flow, tile, "(A - global_mean(A)) / global_std(A) + global_max(-A)", 512));
+    ta_layer_statistics(
+        formula_over(flow, tile, "(A - global_mean(A)) / global_std(A) + global_max(-A)", 512));
     assert_run_fails(flow, TA_OK, "");
     assert_int_equal(reads, 2 * WINDOWS);
     ta_tile_release(tile);
@@ -99,14 +103,17 @@ static void each_scene_of_an_input_has_its_own(void)
     ta_flow *flow = new_flow(2, 0);
     ta_tile *tiles[] = {random_tile(1, 40, 30, "uint8", false), random_tile(2, 40, 30, "uint8", false)}, *got;
     ta_layer *scenes = ta_layer_union(
-        (ta_layer *[]){ta_layer_from_tile(flow, tiles[0], NULL), ta_layer_from_tile(flow, tiles[1], NULL)}, 2);
-    ta_layer *means = ta_layer_formula("global_mean(A)", (const char *[]){"A"}, &scenes, 1, type_named("float64"));
+        (ta_layer *[]){ta_layer_from_tile(flow, tiles[0], NULL), ta_layer_from_tile(flow, tiles[1], NULL)},
+        2);
+    ta_layer *means =
+        ta_layer_formula("global_mean(A)", (const char *[]){"A"}, &scenes, 1, type_named("float64"));
     ta_reader *reader;
     assert_ok(ta_reader_new(flow, NULL, &reader, &err));
     for (int scene = 0; scene < 2; scene++) {
         ta_statistics wanted;
         assert_ok(ta_tile_statistics(tiles[scene], 0, &wanted, &err));
-        assert_ok(ta_reader_read(reader, means, (ta_window){0, 0, 1, 1}, TA_OPTIONS(ta_read_options, .scene = scene), &got, &err));
+        assert_ok(ta_reader_read(reader, means, (ta_window){0, 0, 1, 1},
+                                 TA_OPTIONS(ta_read_options, .scene = scene), &got, &err));
         assert_true(fabs(cell_of(got, 0, 0, 0) - wanted.mean) < 1e-9);
         ta_tile_release(got);
         ta_tile_release(tiles[scene]);
@@ -187,8 +194,9 @@ static void lack_of_memory_is_reported(void)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {plain_test(tiles_and_layers_give_the_same_bits),
-                                       plain_test(passes_are_shared_and_not_repeated),
-                                       plain_test(each_scene_of_an_input_has_its_own), plain_test(readers_find_them_once), plain_test(lack_of_memory_is_reported)};
+    const struct CMUnitTest tests[] = {
+        plain_test(tiles_and_layers_give_the_same_bits), plain_test(passes_are_shared_and_not_repeated),
+        plain_test(each_scene_of_an_input_has_its_own), plain_test(readers_find_them_once),
+        plain_test(lack_of_memory_is_reported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

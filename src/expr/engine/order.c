@@ -81,13 +81,14 @@ static ta_planned median_by_network(ta_graph *steps, summary all, bool skips, co
                      : ta_choose(steps, odd_missing, high, between);
 }
 
-static ta_planned order_by_sorting(ta_graph *steps, const ta_operation *is, summary all, const ta_planned *values,
-                                   int *levels, int count)
+static ta_planned order_by_sorting(ta_graph *steps, const ta_operation *is, summary all,
+                                   const ta_planned *values, int *levels, int count)
 {
     for (int k = 0; k < count; k++)
         levels[k] = ta_double_view(steps, values[k]);
-    const int step =
-        ta_graph_add(steps, (ta_operation){TA_STEP_STACK, .lane = TA_FLOAT64, .flags = is->op, .number = is->number}, levels, count);
+    const int step = ta_graph_add(
+        steps, (ta_operation){TA_STEP_STACK, .lane = TA_FLOAT64, .flags = is->op, .number = is->number},
+        levels, count);
     all.range.grain = is->op == TA_OP_MODE || is->number == 0.5 ? all.range.grain / 2 : 0;
     /* Halfway between two infinities is undefined. */
     return (ta_planned){step, TA_NEVER, all.infinite ? ta_mask_of_nan(steps, step) : TA_NEVER, all.range,
@@ -98,8 +99,8 @@ ta_planned ta_plan_order(ta_graph *steps, const ta_operation *is, ta_planned *va
 {
     const bool skips = is->flags & TA_SKIPS_NODATA;
     const summary all = check_all(steps, values, count);
-    const bool by_network =
-        is->op == TA_OP_MEDIAN && is->number == 0.5 && count <= MOST_IN_NETWORK && !all.infinite && steps->node_count < TA_MAX_NODES;
+    const bool by_network = is->op == TA_OP_MEDIAN && is->number == 0.5 && count <= MOST_IN_NETWORK &&
+                            !all.infinite && steps->node_count < TA_MAX_NODES;
     ta_planned result = by_network ? median_by_network(steps, all, skips, values, scratch, count)
                                    : order_by_sorting(steps, is, all, values, scratch, count);
     if (!skips) {

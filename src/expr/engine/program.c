@@ -73,7 +73,8 @@ static bool suits(const ta_program *program, const ta_expr *expr, const int *nod
 static bool is_input(const ta_graph *graph, int node)
 {
     const int op = graph->nodes[node].is.op;
-    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_TIME || op == TA_OP_GRID || op == TA_OP_GLOBAL;
+    return op == TA_OP_BAND || op == TA_OP_FOCAL || op == TA_OP_TIME || op == TA_OP_GRID ||
+           op == TA_OP_GLOBAL;
 }
 
 /* `uses` starts zeroed, and ends with each input's position. */

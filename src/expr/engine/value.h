@@ -38,7 +38,8 @@ ta_planned ta_plan_select(ta_graph *steps, ta_planned condition, ta_planned a, t
 ta_planned ta_plan_table(ta_graph *steps, ta_planned a, const double *keys, const double *values,
                          int key_count);
 /* TA_OP_MEDIAN or TA_OP_MODE. It changes `values`, and `scratch` has room for `count`. */
-ta_planned ta_plan_order(ta_graph *steps, const ta_operation *is, ta_planned *values, int *scratch, int count);
+ta_planned ta_plan_order(ta_graph *steps, const ta_operation *is, ta_planned *values, int *scratch,
+                         int count);
 
 /* For those two, and for storing. */
 

@@ -372,9 +372,22 @@ static int make_several(maker *m)
     static const struct {
         int op;
         const char *name;
-    } kinds[] = {{FOLD_MIN, "min"},  {FOLD_NANMIN, "nanmin"},  {FOLD_MAX, "max"},  {MEAN, "mean"},
-                 {NANSUM, "nansum"}, {NANMEAN, "nanmean"},     {MEDIAN, "median"}, {NANMEDIAN, "nanmedian"},
-                 {MEDIAN, "median"}, {NANMEDIAN, "nanmedian"}, {MODE, "mode"},     {NANMODE, "nmode"}, {PERCENTILE, "percentile"}, {NANPERCENTILE, "nanpercentile"}, {ARGMAX, "argmax"}, {NANARGMIN, "nanargmin"}};
+    } kinds[] = {{FOLD_MIN, "min"},
+                 {FOLD_NANMIN, "nanmin"},
+                 {FOLD_MAX, "max"},
+                 {MEAN, "mean"},
+                 {NANSUM, "nansum"},
+                 {NANMEAN, "nanmean"},
+                 {MEDIAN, "median"},
+                 {NANMEDIAN, "nanmedian"},
+                 {MEDIAN, "median"},
+                 {NANMEDIAN, "nanmedian"},
+                 {MODE, "mode"},
+                 {NANMODE, "nmode"},
+                 {PERCENTILE, "percentile"},
+                 {NANPERCENTILE, "nanpercentile"},
+                 {ARGMAX, "argmax"},
+                 {NANARGMIN, "nanargmin"}};
     const int kind = random_below(m->seed, COUNT_OF(kinds));
     const int count = 2 + random_below(m->seed, one_in(m->seed, 4) ? MAX_OPERANDS - 1 : 7);
     const bool only_bands = one_in(m->seed, 2);
