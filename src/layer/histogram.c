@@ -73,7 +73,7 @@ const uint64_t *ta_layer_histogram(ta_layer *layer, const ta_range *ranges, cons
         most = TA_MAX_OF(most, (size_t)bins[band]);
     }
     ta_traversal traversal = {layer->tile_size, .visit = count_tile, .extent_only = true};
-    if (!ta_flow_ok(flow) ||
+    if (!all.starts || !ta_flow_ok(flow) ||
         !(traversal.parts = ta_layer_band_groups(layer, GROUP_BANDS, &traversal.part_count)))
         return NULL;
     traversal.sink_bytes = all.starts[count] * sizeof(uint64_t);

@@ -133,7 +133,8 @@ class Bands(Case):
         cube = self.cube
         for text, wanted in (("A[20..60]", cube[19:60]), ("A[..2] - A[69..]", cube[:2] - cube[68:]),
                              ("[A[3..3], raw(A[5 .. 6])]", cube[[2, 4, 5]]), ("mean(A[2..9])", cube[1:9].mean(0)),
-                             ("A[2..7] - global_max(A[2..7])", cube[1:7] - np.nanmax(cube[1:7], (1, 2), keepdims=True))):
+                             ("A[2..7] - global_max(A[2..7])",
+                              cube[1:7] - np.nanmax(cube[1:7], (1, 2), keepdims=True))):
             self.same(self.compute(f"calc '{text}' A=cube.tif --type float64"), wanted)
         self.has(self.said, "of band 7 is")
         self.compute("""calc 'A["Red"..4] * 2' A=named.tif""")
