@@ -216,7 +216,8 @@ TA_TARGET static inline void TA_PATH(find_peaks)(TA_PATH(seasons) *restrict s, c
  * steps are in separate loops because GCC doesn't vectorise so many choices in one.
  */
 TA_TARGET static inline void TA_PATH(follow)(TA_PATH(seasons) *restrict s, const double *restrict early,
-                                             const double *restrict late, double from, double to, size_t length)
+                                             const double *restrict late, double from, double to,
+                                             size_t length)
 {
     _Alignas(64) ta_run_values whole, crossing, part;
     for (size_t i = 0; i < length; i++) {
@@ -229,7 +230,8 @@ TA_TARGET static inline void TA_PATH(follow)(TA_PATH(seasons) *restrict s, const
     for (size_t i = 0; i < length; i++) {
         const bool rises = to <= s->peak_day[i];
         const bool restarts = rises & ((early[i] < s->level[i]) | (whole[i] != whole[i]));
-        const double start = s->start[i], area = s->area[i], sum = area + whole[i], day = crossing[i], own = part[i];
+        const double start = s->start[i], area = s->area[i], sum = area + whole[i], day = crossing[i],
+                     own = part[i];
         s->start[i] = restarts ? day : start;
         s->area[i] = restarts ? own : rises ? sum : area;
     }

@@ -19,10 +19,10 @@ typedef struct {
 typedef struct {
     const ta_layer *step; /* NULL in a free place */
     ta_window window;
-    int first, count;  /* of scenes */
-    bool is_used_up;   /* its last scene has been read */
+    int first, count;         /* of scenes */
+    bool is_used_up;          /* its last scene has been read */
     ta_batched_scene *scenes; /* in a task */
-    size_t bytes;      /* in a tracer: what it takes to compute */
+    size_t bytes;             /* in a tracer: what it takes to compute */
 } ta_scene_batch;
 
 /* Start it zeroed. */

@@ -123,7 +123,8 @@ static ta_status compute_batch(work *w, const ta_place *place, ta_arena *arena, 
         ta_observations_new(arena, r->sorted, layer->inputs[0]->scene_count, r->output->options.raw, err);
     w->runs = TA_ARENA_NEW(arena, ta_run_values, run_count(w), err);
     w->storers = TA_ARENA_NEW(arena, ta_storer, bands, err);
-    if (arena->failed || !(w->batch.scenes = ta_alloc_zeroed((size_t)w->batch.count, sizeof *w->batch.scenes, err)))
+    if (arena->failed ||
+        !(w->batch.scenes = ta_alloc_zeroed((size_t)w->batch.count, sizeof *w->batch.scenes, err)))
         return TA_ERR_MEMORY;
     for (int k = 0; k < w->batch.count; k++) {
         ta_tile **tile = &w->batch.scenes[k].tile;
