@@ -73,7 +73,7 @@ def cell_count(path: pathlib.Path) -> int:
 def pieces(path: pathlib.Path) -> Iterator[Any]:
     """A file's cells, a few million at a time, with NaN for NoData."""
     if path.suffix == ".csv":
-        yield np.genfromtxt(path, delimiter=",", skip_header=1)[:, [0, -1]]
+        yield np.genfromtxt(path, delimiter=",", skip_header=1, ndmin=2)[:, [0, -1]]
         return
     if path.suffix == ".raw":
         yield from np.array_split(np.memmap(path, np.float32, "r"), 16)

@@ -54,7 +54,7 @@ def run(bench: Bench) -> Report:
     count = max(1, round(FIELDS * (bench.scenes.size / 10980) ** 2))
 
     def ours(name: str, rings: Iterable[Any] | None = None, compared: bool = False) -> Runner:
-        zones = [] if rings is None else ["--zones", save(bench.scenes.derived / f"{name}.gpkg", nir, rings)]
+        zones = [] if rings is None else ["--zones", str(save(bench.scenes.derived / f"{name}.gpkg", nir, rings))]
         return Runner(f"tilealg zonal, {name.replace('_', ' ')}",
                       [bench.build / "bin/tilealg", "zonal", nir, *zones, "--stats", "mean", "-o", OUT],
                       by_cpu=True, table=True, compared=compared)
@@ -78,6 +78,6 @@ def run(bench: Bench) -> Report:
     report.at_most(150, "Means by polygons: peak MB", usual.peak_mb)
     report.at_most(11, "Ten times the polygons: time ratio", many.seconds / usual.seconds)
     report.at_most(11, "Ten times their vertices: time ratio", detailed.seconds / usual.seconds)
-    report.at_most(2, "A boundary of a million vertices: time over that with no zones", boundary.seconds / plain.seconds)
+    report.at_most(2, "A million vertices: time over that with no zones", boundary.seconds / plain.seconds)
     report.chart("Means by polygons", usual, theirs)
     return report

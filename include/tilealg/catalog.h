@@ -8,7 +8,7 @@
 
 #include <tilealg/composite.h>
 #include <tilealg/inputs.h>
-#include <tilealg/zonal.h>
+#include <tilealg/vector.h>
 
 TA_BEGIN_DECLS
 
@@ -132,7 +132,7 @@ typedef struct ta_series_options {
      */
     const ta_grid *area;
     bool bands_as_scenes; /* bands whose names hold dates are steps too, and ":WORD" chooses among them */
-    bool keeps_grids; /* it is for ta_series_zonal(), so no notice tells of a common CRS */
+    bool keeps_grids;     /* it is for ta_series_zonal(), so no notice tells of a common CRS */
 } ta_series_options;
 
 typedef struct ta_series ta_series;
@@ -171,8 +171,8 @@ TA_API ta_layer *ta_series_layer(const ta_series *series, ta_cell_type type);
 TA_API ta_layer *ta_series_by_day(const ta_series *series);
 
 /**
- * ta_layer_zonal_polygons() of that or, unless all scenes have dates, of ta_series_layer(). But unless the grid
- * options ask for a grid, each day stays on that of its first scene, and days need not line up.
+ * ta_layer_zonal_polygons() of that or, unless all scenes have dates, of ta_series_layer(). But unless the
+ * grid options ask for a grid, each day stays on that of its first scene, and days need not line up.
  */
 TA_API const ta_zonal_table *ta_series_zonal(const ta_series *series, const ta_features *polygons,
                                              const ta_zonal_options *options);

@@ -6,6 +6,7 @@
 #define TILEALG_VECTOR_H
 
 #include <tilealg/regrid.h>
+#include <tilealg/zonal.h>
 
 TA_BEGIN_DECLS
 
@@ -16,14 +17,6 @@ typedef enum ta_geometry_kind {
     TA_GEOMETRY_POLYGONS = 1,
     TA_GEOMETRY_POINTS = 2
 } ta_geometry_kind;
-
-/** Which cells a polygon has. */
-typedef enum ta_cell_rule {
-    TA_CELLS_DEFAULT = 0, /* each call says which */
-    TA_CELLS_EXACT = 1,   /* each by the share of it that is covered */
-    TA_CELLS_CENTER = 2,  /* wholly, those whose centres are inside */
-    TA_CELLS_TOUCHED = 3  /* wholly, those of which some area is covered */
-} ta_cell_rule;
 
 /** An attribute. Just one of its three arrays is set, and has an item for each feature. */
 typedef struct ta_field {
@@ -76,6 +69,14 @@ typedef struct ta_features_info {
 
 /** The features own it. NULL for NULL. Any thread may call this and the next. */
 TA_API const ta_features_info *ta_features_describe(const ta_features *features);
+
+/**
+ * ta_layer_zonal() by polygons in any CRS, which may overlap. Each has a row for every scene and band: by
+ * class, one whose class is NaN if it has no valid cell. Only the blocks under them are read, and no digit
+ * depends on the size of tiles.
+ */
+TA_API const ta_zonal_table *ta_layer_zonal_polygons(ta_layer *values, const ta_features *polygons,
+                                                     const ta_zonal_options *options);
 
 /** By its name, or else by that in another letter case. A refusal lists the fields that there are. */
 TA_CHECKED ta_status ta_features_field(const ta_features *features, const char *name, const ta_field **out,

@@ -7,9 +7,16 @@
 
 #include <tilealg/layer.h>
 #include <tilealg/statistics.h>
-#include <tilealg/vector.h>
 
 TA_BEGIN_DECLS
+
+/** Which cells a polygon has. */
+typedef enum ta_cell_rule {
+    TA_CELLS_DEFAULT = 0, /* each call says which */
+    TA_CELLS_EXACT = 1,   /* each by the share of it that is covered */
+    TA_CELLS_CENTER = 2,  /* wholly, those whose centres are inside */
+    TA_CELLS_TOUCHED = 3  /* wholly, those of which some area is covered */
+} ta_cell_rule;
 
 typedef struct ta_zonal_options {
     size_t size;
@@ -25,7 +32,8 @@ typedef struct ta_zonal_options {
     bool by_class;
     /**
      * One band of one scene, which weighs the means, deviations, percentiles and modes. On another grid, its
-     * cells are shared out among those of the values. Where it is NoData, so are they. It must not be negative.
+     * cells are shared out among those of the values. Where it is NoData, so are they. It must not be
+     * negative.
      */
     ta_layer *weights;
     bool weigh_by_area; /* by each cell's square metres, times any `weights` */
@@ -60,27 +68,21 @@ typedef struct ta_zonal_table {
     const ta_zonal_row *rows; /* by zone, scene, band, then class */
     size_t count;
     const ta_zonal_amounts *amounts; /* of each row, with polygons or weights; otherwise NULL */
-    const double *modes; /* of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN */
+    const double
+        *modes; /* of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN */
     /* These two are set before the run. */
     int scene_count;
-    const ta_layer *const *layers; /* for each scene, a layer with its bands and the grid that it is counted on */
+    const ta_layer *const
+        *layers; /* for each scene, a layer with its bands and the grid that it is counted on */
 } ta_zonal_table;
 
 /**
  * Has the next ta_flow_run() summarise `values` by `zones`, a layer of one band and scene on the same grid.
  * Its cells are whole numbers, or NoData for no zone; NULL makes all the grid zone 0. Tiles with no zone are
- * not read. The flow owns the table, which is empty until the run has succeeded.
+ * not read. The flow owns the table, which is empty until the run has succeeded. For polygons, see vector.h.
  */
 TA_API const ta_zonal_table *ta_layer_zonal(ta_layer *values, ta_layer *zones,
                                             const ta_zonal_options *options);
-
-/**
- * The same by polygons in any CRS, which may overlap. Each has a row for every scene and band: by class, one
- * whose class is NaN if it has no valid cell. Only the blocks under them are read, and no digit depends on the
- * size of tiles.
- */
-TA_API const ta_zonal_table *ta_layer_zonal_polygons(ta_layer *values, const ta_features *polygons,
-                                                     const ta_zonal_options *options);
 
 /** ta_layer_get_plan() of all the passes that a table takes. */
 TA_CHECKED ta_status ta_zonal_get_plan(const ta_zonal_table *table, ta_layer_plan *out, ta_error *err);

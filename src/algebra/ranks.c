@@ -115,7 +115,8 @@ double ta_mode_of_ranked(const ta_ranked *items, size_t count, bool is_weighted)
     const double margin = 1 + 1e-9;
     size_t best = 0;
     for (size_t i = 1; i < count; i++)
-        if (is_weighted ? items[i].weight > items[best].weight * margin : items[i].number > items[best].number)
+        if (is_weighted ? items[i].weight > items[best].weight * margin
+                        : items[i].number > items[best].number)
             best = i;
     return count ? items[best].value : NAN;
 }

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     void (*add)(partials *to, const double *values, const double *weights, size_t count);
-    void (*add_deviations)(double *to, const double *values, const double *weights, size_t count, double mean);
+    void (*add_deviations)(double *to, const double *values, const double *weights, size_t count,
+                           double mean);
 } weighted_loops;
 
 #define TA_TEMPLATE "algebra/weighted.inc"
@@ -36,7 +37,8 @@ ta_weighted ta_weighted_of(double *values, double *weights, size_t count)
         values[count + lane] = values[0];
         weights[count + lane] = 0;
     }
-    /* An infinite value times no weight would be NaN, so then each of the last few goes in a lane by itself. */
+    /* An infinite value times no weight would be NaN, so then each of the last few goes in a lane by itself.
+     */
     const bool pads = isfinite(values[0]);
     loop->add(&lanes, values, weights, pads ? count : whole);
     ta_weighted of = {.min = values[0], .max = values[0]};

@@ -33,7 +33,8 @@ static const ta_grid *own_grid(const ta_opened_scene *opened)
     for (int k = 0; k < ta_inputs_count(opened->scene.inputs); k++) {
         const ta_grid *grid = ta_layer_grid(opened->layers[k]);
         if (ta_expr_uses_input(opened->scene.expr, k) &&
-            (!finest || (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
+            (!finest ||
+             (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
             finest = grid;
     }
     return finest ? finest : ta_layer_grid(opened->layers[0]);
@@ -60,7 +61,8 @@ static void sort_days(sorted_days *days)
             continue;
         const ta_grid *grid = own_grid(&series->scenes[i]);
         int group = 0;
-        while (!has_one_grid && group < days->group_count && !has_same_cells(series->flow, grid, days->models[group]))
+        while (!has_one_grid && group < days->group_count &&
+               !has_same_cells(series->flow, grid, days->models[group]))
             group++;
         if (group == days->group_count)
             days->models[days->group_count++] = has_one_grid ? NULL : grid;
@@ -92,7 +94,8 @@ static ta_zonal_part part_of(const sorted_days *days, int group)
         return (ta_zonal_part){0};
     if (whole->chose_crs && days->models[group])
         part.grid.crs = days->models[group]->crs;
-    return (ta_zonal_part){days->is_dated ? ta_series_by_day(&part) : ta_series_layer(&part, ta_cell_type_of(TA_FLOAT64)),
+    return (ta_zonal_part){days->is_dated ? ta_series_by_day(&part)
+                                          : ta_series_layer(&part, ta_cell_type_of(TA_FLOAT64)),
                            .scenes = numbers};
 }
 
@@ -117,7 +120,7 @@ const ta_zonal_table *ta_series_zonal(const ta_series *series, const ta_features
                          parts[i].values->band_count, ta_layer_origin(parts[i].values));
     }
     if (days.group_count > 1)
-        ta_flow_notice(flow, "the scenes are on %d grids, and each %s is counted on its own", days.group_count,
-                       days.is_dated ? "date" : "scene");
+        ta_flow_notice(flow, "the scenes are on %d grids, and each %s is counted on its own",
+                       days.group_count, days.is_dated ? "date" : "scene");
     return ta_flow_ok(flow) ? ta_zonal_by_polygons(parts, days.group_count, polygons, options) : NULL;
 }

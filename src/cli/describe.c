@@ -60,9 +60,11 @@ void cli_print_plan(kit_job *job, const ta_layer_plan *plan, int earlier_passes,
         kit_format(job, "%s tile%s on %s; each input block is decoded %s", kit_count_text(job, plan->tiles),
                    plan->tiles == 1 ? "" : "s", kit_plural(job, plan->threads, "thread"),
                    plan->decodes > 1 ? kit_format(job, "up to %.1f times, for lack of memory", plan->decodes)
-                                    : "once"));
+                                     : "once"));
     if (earlier_passes)
-        cli_print_field(job, "Passes", kit_format(job, "%d over the inputs: %d for whole-raster values, and then that work", earlier_passes + 1, earlier_passes));
+        cli_print_field(job, "Passes",
+                        kit_format(job, "%d over the inputs: %d for whole-raster values, and then that work",
+                                   earlier_passes + 1, earlier_passes));
     if (plan->requests > 0)
         cli_print_field(job, "Network",
                         kit_format(job, "%s %s in %s request%s to come",
@@ -71,6 +73,5 @@ void cli_print_plan(kit_job *job, const ta_layer_plan *plan, int earlier_passes,
                                    kit_count_text(job, plan->requests), plan->requests == 1 ? "" : "s"));
     cli_print_field(job, "Memory",
                     kit_format(job, "about %s%s, within a limit of %s", kit_bytes_text(job, plan->memory),
-                               besides,
-                               kit_bytes_text(job, ta_flow_memory(job->flow))));
+                               besides, kit_bytes_text(job, ta_flow_memory(job->flow))));
 }

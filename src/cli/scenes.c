@@ -303,7 +303,8 @@ const ta_series *cli_read_series_within(kit_job *job, const char *score, const t
     return read_series(job, wanted);
 }
 
-const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area, bool keeps_grids)
+const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,
+                                           bool keeps_grids)
 {
     ta_series_options wanted = wanted_scenes(job, grid);
     wanted.area = area;

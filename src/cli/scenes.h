@@ -36,7 +36,8 @@ cli_dates cli_wanted_dates(kit_job *job);
 /* The first operand as a formula, over the scenes of the others. `score` and `area` may be NULL. */
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
                                  const ta_grid *area);
-const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area, bool keeps_grids);
+const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,
+                                           bool keeps_grids);
 /* The same with `dates` in place of --from and --to. */
 const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
                                         const ta_grid *area, cli_dates dates);

@@ -30,14 +30,16 @@ static const kit_option options[] = {
     [AREA_UNIT] = {"area-unit", "UNIT", "By default m2. The column is then named after it.",
                    .choices = area_unit_at},
     [JSON] = {"json", NULL, .help = "Write JSON: an object for each row."},
-    [DRY_RUN] = {"dry-run", NULL, "Show the inputs, zones, work and memory, and compute nothing.", .letter = 'n'},
+    [DRY_RUN] = {"dry-run", NULL, "Show the inputs, zones, work and memory, and compute nothing.",
+                 .letter = 'n'},
     {0},
 };
 
 static cli_column read_column(kit_job *job, const char *name, double *percents, int *percent_count)
 {
-    static const char *const names[CLI_PERCENTILE] = {"count", "nodata", "fraction", "area", "sum",
-                                                      "mean",  "stddev", "min",      "max", "mode", "weight", "weighted_sum"};
+    static const char *const names[CLI_PERCENTILE] = {"count", "nodata", "fraction", "area",
+                                                      "sum",   "mean",   "stddev",   "min",
+                                                      "max",   "mode",   "weight",   "weighted_sum"};
     for (cli_measure measure = CLI_COUNT; measure < CLI_PERCENTILE; measure++)
         if (strcasecmp(strcasecmp(name, "std") == 0 ? "stddev" : name, names[measure]) == 0)
             return (cli_column){names[measure], .measure = measure};
@@ -157,7 +159,8 @@ static void label_scenes(kit_job *job, cli_zonal_table *table, const ta_series *
     for (int i = ta_series_count(series) - 1; i >= 0; i--) {
         const ta_series_scene *scene = ta_series_at(series, i);
         table->scenes[dated ? scene->by_day : scene->merged] =
-            dated ? kit_format(job, "%s", ta_date_text(scene->date).text) : ta_inputs_at(scene->inputs, 0)->source;
+            dated ? kit_format(job, "%s", ta_date_text(scene->date).text)
+                  : ta_inputs_at(scene->inputs, 0)->source;
     }
 }
 
@@ -171,8 +174,9 @@ static const ta_zonal_table *summarise_layer(kit_job *job, ta_layer *values, con
         fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
         kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
     values = ta_layer_regrid_with(values, grid, asked);
-    return zones->polygons ? ta_layer_zonal_polygons(values, zones->polygons, wanted)
-                           : ta_layer_zonal(values, ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), wanted);
+    return zones->polygons
+               ? ta_layer_zonal_polygons(values, zones->polygons, wanted)
+               : ta_layer_zonal(values, ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), wanted);
 }
 
 static const ta_zonal_table *summarise_series(kit_job *job, const ta_series *series, const cli_zones *zones,
@@ -180,7 +184,8 @@ static const ta_zonal_table *summarise_series(kit_job *job, const ta_series *ser
 {
     if (zones->polygons)
         return ta_series_zonal(series, zones->polygons, wanted);
-    ta_layer *scenes = has_dates(series) ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
+    ta_layer *scenes =
+        has_dates(series) ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
     return summarise_layer(job, scenes, zones, asked, wanted);
 }
 
@@ -195,11 +200,15 @@ static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_i
     cli_print_inputs(job, inputs);
     const ta_features_info *polygons = ta_features_describe(zones->polygons);
     if (polygons)
-        cli_print_field(job, "Zones", kit_format(job, "%s: %s polygon%s with %s vertices, in %s", polygons->name,
-            kit_count_text(job, polygons->count), polygons->count == 1 ? "" : "s", kit_count_text(job, polygons->vertex_count),
-            polygons->crs ? ta_crs_name(polygons->crs) : "no CRS"));
+        cli_print_field(job, "Zones",
+                        kit_format(job, "%s: %s polygon%s with %s vertices, in %s", polygons->name,
+                                   kit_count_text(job, polygons->count), polygons->count == 1 ? "" : "s",
+                                   kit_count_text(job, polygons->vertex_count),
+                                   polygons->crs ? ta_crs_name(polygons->crs) : "no CRS"));
     else if (zones->raster)
-        cli_print_field(job, "Zones", kit_format(job, "%s (%s)", zones->source, cli_band_text(job, ta_layer_band(zones->raster, 0))));
+        cli_print_field(
+            job, "Zones",
+            kit_format(job, "%s (%s)", zones->source, cli_band_text(job, ta_layer_band(zones->raster, 0))));
     if (zones->weights)
         cli_print_field(job, "Weights", zones->weights);
     for (int i = 0; i < is->scene_count; i++) {
@@ -209,9 +218,12 @@ static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_i
         if (first == i)
             cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(is->layers[i])).text);
     }
-    cli_print_field(job, "Output", kit_format(job, "%s, %s: for each zone, %s of %s", path ? path : "standard output",
-        table->json ? "JSON" : "CSV", kit_plural(job, is->scene_count, "scene"), kit_plural(job, table->band_count, "band")));
-    cli_print_plan(job, &plan, ta_layer_earlier_passes(is->layers[0]), polygons && !table->by_class ? "" : " and the table");
+    cli_print_field(job, "Output",
+                    kit_format(job, "%s, %s: for each zone, %s of %s", path ? path : "standard output",
+                               table->json ? "JSON" : "CSV", kit_plural(job, is->scene_count, "scene"),
+                               kit_plural(job, table->band_count, "band")));
+    cli_print_plan(job, &plan, ta_layer_earlier_passes(is->layers[0]),
+                   polygons && !table->by_class ? "" : " and the table");
 }
 
 static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
@@ -252,7 +264,10 @@ static void run(kit_job *job)
                              cli_lists_scenes(job) ||
                              (job->operand_count == 1 && !starts_with_file && strchr(job->operands[0], '='));
     const cli_zones zones = cli_read_zones(job, &table, &wanted);
-    const ta_series *series = has_formula ? cli_read_series_for_zones(job, &grid_options, cli_area_of_zones(job, &zones), zones.polygons) : NULL;
+    const ta_series *series =
+        has_formula
+            ? cli_read_series_for_zones(job, &grid_options, cli_area_of_zones(job, &zones), zones.polygons)
+            : NULL;
     const cli_inputs plain = has_formula ? (cli_inputs){0} : read_plain_file(job, &table, formula_groups);
     ta_layer *values = plain.count ? plain.items->layer : NULL;
     table.table = series ? summarise_series(job, series, &zones, &grid_options, &wanted)
@@ -283,9 +298,9 @@ static void run(kit_job *job)
 }
 
 static const kit_group own_options = {"Table", options};
-static const kit_group *const groups[] = {&cli_zone_options, &own_options,        &cli_input_options,   &cli_scene_options,
-                                          &cli_series_options, &cli_formula_options, &kit_file_options,
-                                          &cli_grid_options,   &kit_run_options,     NULL};
+static const kit_group *const groups[] = {
+    &cli_zone_options,    &own_options,      &cli_input_options, &cli_scene_options, &cli_series_options,
+    &cli_formula_options, &kit_file_options, &cli_grid_options,  &kit_run_options,   NULL};
 
 static const kit_example examples[] = {
     {"Each zone's statistics", "tilealg zonal B08.tif --zones SCL.tif"},
@@ -299,7 +314,9 @@ const kit_command cli_zonal = {
     "zonal",
     "Summarise a raster, or many scenes, by zones.",
     "FILE[:BAND] | EXPR NAME='GLOB'[:BAND]... --zones FILE",
-    "Prints CSV with a row for each zone and band, skipping NoData. Zones are polygons, which count each cell by the share that they cover, or a raster of ids. Areas are in square metres, on the ellipsoid for a longitude-latitude grid. Medians "
+    "Prints CSV with a row for each zone and band, skipping NoData. Zones are polygons, which count each "
+    "cell by the share that they cover, or a raster of ids. Areas are in square metres, on the ellipsoid for "
+    "a longitude-latitude grid. Medians "
     "and percentiles are exact.\n"
     "In place of FILE it takes a formula and scenes as composite does, and then gives a row for each zone "
     "and date.",

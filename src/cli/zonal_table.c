@@ -12,9 +12,9 @@ typedef struct {
     const char **scenes, **bands; /* as the format needs them */
     kit_csv csv;
     const char **names; /* of the kept fields */
-    int64_t feature; /* whose texts these are, for they repeat from row to row */
+    int64_t feature;    /* whose texts these are, for they repeat from row to row */
     const char **texts; /* its kept fields, then its id */
-    json_t *object; /* the row in hand, for JSON */
+    json_t *object;     /* the row in hand, for JSON */
     bool in_header;
 } writer;
 
@@ -104,8 +104,9 @@ static void put_polygon(writer *w, int64_t feature)
 static ta_zonal_amounts amounts_of(const ta_zonal_table *table, size_t row)
 {
     const ta_statistics *of = &table->rows[row].statistics;
-    return table->amounts ? table->amounts[row]
-                          : (ta_zonal_amounts){(double)of->valid, (double)of->nodata, (double)of->valid, of->sum};
+    return table->amounts
+               ? table->amounts[row]
+               : (ta_zonal_amounts){(double)of->valid, (double)of->nodata, (double)of->valid, of->sum};
 }
 
 /* What a row's fraction is of, with the others of its zone, scene and band. */
@@ -165,7 +166,8 @@ static double whole_of_group(const cli_zonal_table *is, size_t *end)
 static const char **name_kept_fields(const cli_zonal_table *table)
 {
     const char **names = kit_alloc(table->job, (size_t)table->kept_count, sizeof *names);
-    const char *const labels[] = {"zone", "band", table->scene_column, table->times ? "time" : NULL, table->by_class ? "class" : NULL};
+    const char *const labels[] = {"zone", "band", table->scene_column, table->times ? "time" : NULL,
+                                  table->by_class ? "class" : NULL};
     for (int i = 0; i < table->kept_count; i++) {
         const char *name = kit_utf8(table->job, table->kept[i]->name);
         bool is_taken = false;
@@ -185,7 +187,9 @@ bool cli_write_zonal_table(FILE *stream, const void *user)
                 prepare_labels(is, is->scenes, is->scene_count),
                 prepare_labels(is, is->bands, is->band_count),
                 {is->job, .stream = stream},
-                name_kept_fields(is), -1, kit_alloc(is->job, (size_t)is->kept_count + 1, sizeof(const char *)),
+                name_kept_fields(is),
+                -1,
+                kit_alloc(is->job, (size_t)is->kept_count + 1, sizeof(const char *)),
                 .in_header = !is->json};
     if (w.in_header)
         put_row(&w, &(ta_zonal_row){0}, (ta_zonal_amounts){0}, 0, 1);
@@ -198,7 +202,8 @@ bool cli_write_zonal_table(FILE *stream, const void *user)
         kit_csv_end_row(&w.csv);
         if (is->json && !(w.object = json_object()))
             return false;
-        put_row(&w, &is->table->rows[i], amounts_of(is->table, i), is->table->modes ? is->table->modes[i] : NAN, whole);
+        put_row(&w, &is->table->rows[i], amounts_of(is->table, i),
+                is->table->modes ? is->table->modes[i] : NAN, whole);
         if (is->json)
             json_dumpf(w.object, stream, 0);
         json_decref(w.object);

@@ -2,7 +2,7 @@
 #ifndef CLI_ZONAL_TABLE_H
 #define CLI_ZONAL_TABLE_H
 
-#include <tilealg/zonal.h>
+#include <tilealg/vector.h>
 
 #include "cmdkit/file.h"
 

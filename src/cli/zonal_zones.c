@@ -18,15 +18,20 @@ static const char *rule_at(int position)
 enum { ZONES, ID, KEEP, CELLS, ZONES_NODATA, WEIGHTS };
 static const kit_option options[] = {
     [ZONES] = {"zones", "FILE",
-               .help = "Polygons, as FILE[:LAYER]; or a raster of whole numbers, as FILE[:BAND], with NoData outside every zone. Without it, all cells are one zone."},
-    [ID] = {"id", "FIELD", .help = "The polygons' field for the column `zone`. By default they count from 0."},
-    [KEEP] = {"keep", "FIELD[,FIELD...]", "Copy these fields of the polygons into the table.", .repeats = true},
-    [CELLS] = {"cells", "RULE", "Which cells a polygon has; by default each by the exact share that it covers.",
+               .help = "Polygons, as FILE[:LAYER]; or a raster of whole numbers, as FILE[:BAND], with NoData "
+                       "outside every zone. Without it, all cells are one zone."},
+    [ID] = {"id", "FIELD",
+            .help = "The polygons' field for the column `zone`. By default they count from 0."},
+    [KEEP] = {"keep", "FIELD[,FIELD...]", "Copy these fields of the polygons into the table.",
+              .repeats = true},
+    [CELLS] = {"cells", "RULE",
+               "Which cells a polygon has; by default each by the exact share that it covers.",
                .choices = rule_at},
     [ZONES_NODATA] = {"zones-nodata", "V",
                       .help = "A raster's id that is outside every zone, such as 0, in place of its NoData."},
     [WEIGHTS] = {"weights", "FILE[:BAND]|area",
-                 .help = "Weigh means, deviations, percentiles and modes by a raster, or by each cell's area."},
+                 .help =
+                     "Weigh means, deviations, percentiles and modes by a raster, or by each cell's area."},
     {0},
 };
 const kit_group cli_zone_options = {"Zones", options};
@@ -61,13 +66,16 @@ static ta_status try_opening(kit_job *job, const char *source, bool as_polygons)
 static bool names_polygons(kit_job *job, const char *source)
 {
     static const char *const rasters[] = {"tif", "tiff", "vrt", "nc", "jp2", NULL};
-    static const char *const vectors[] = {"gpkg", "shp", "geojson", "json", "fgb", "kml", "kmz", "gml", "parquet", NULL};
+    static const char *const vectors[] = {"shp", "geojson", "json",    "fgb", "kml",
+                                          "kmz", "gml",     "parquet", NULL};
     if (has_ending(source, rasters) || has_ending(source, vectors))
         return !has_ending(source, rasters);
     if (kit_given(job, &options[ID]) || kit_given(job, &options[KEEP]) || kit_given(job, &options[CELLS]))
         return true;
-    if (try_opening(job, source, false) == TA_OK)
-        return false;
+    const bool is_raster = try_opening(job, source, false) == TA_OK;
+    /* A GeoPackage may hold both, and then its polygons are meant. */
+    if (is_raster != has_ending(source, (const char *[]){"gpkg", NULL}))
+        return !is_raster;
     /* A vector file may be refused too, as for having several layers. */
     const ta_status status = try_opening(job, source, true);
     return status == TA_OK || status == TA_ERR_ARGUMENT;
@@ -94,11 +102,14 @@ static const ta_features *read_polygons(kit_job *job, const char *source, cli_zo
     for (int i = 0; kept && i < table->kept_count; i++)
         names[i] = kept[i];
     names[table->kept_count] = id;
-    const ta_crs *own = cli_input_crs(job, "zones"), *by_file = cli_input_crs(job, source), *plain = cli_input_crs(job, NULL);
+    const ta_crs *own = cli_input_crs(job, "zones"), *by_file = cli_input_crs(job, source),
+                 *plain = cli_input_crs(job, NULL);
     if (!kit_ok(job))
         return NULL;
-    const ta_features *polygons = ta_features_open(job->flow, source,
-        TA_OPTIONS(ta_features_options, .kind = TA_GEOMETRY_POLYGONS, .crs = own ? own : by_file, .fields = names, .fallback_crs = plain));
+    const ta_features *polygons =
+        ta_features_open(job->flow, source,
+                         TA_OPTIONS(ta_features_options, .kind = TA_GEOMETRY_POLYGONS,
+                                    .crs = own ? own : by_file, .fields = names, .fallback_crs = plain));
     table->has_polygons = true;
     table->id = id ? find_field(job, polygons, id) : NULL;
     table->kept = kit_alloc(job, (size_t)table->kept_count, sizeof(ta_field *));
@@ -124,7 +135,9 @@ const ta_grid *cli_area_of_zones(kit_job *job, const cli_zones *zones)
     if (!is_known || !(b.x_min < b.x_max && b.y_min < b.y_max))
         return NULL;
     ta_grid *area = kit_alloc(job, 1, sizeof *area);
-    *area = (ta_grid){sizeof *area, SIDE, SIDE,
+    *area = (ta_grid){sizeof *area,
+                      SIDE,
+                      SIDE,
                       {b.x_min, (b.x_max - b.x_min) / SIDE, 0, b.y_max, 0, (b.y_min - b.y_max) / SIDE},
                       .crs = info->crs};
     return area;
@@ -137,7 +150,8 @@ static ta_layer *read_one_band(kit_job *job, const kit_option *option)
     const char *source = kit_value(job, option);
     ta_layer *layer = cli_read_as_it_is(job, source);
     if (ta_layer_band_count(layer) > 1)
-        kit_wrong(job, "--%s: %s has %d bands; pick one as FILE:BAND", option->name, source, ta_layer_band_count(layer));
+        kit_wrong(job, "--%s: %s has %d bands; pick one as FILE:BAND", option->name, source,
+                  ta_layer_band_count(layer));
     return layer;
 }
 
@@ -154,14 +168,16 @@ static ta_layer *with_marker(kit_job *job, ta_layer *zones, const char *marker)
 
 cli_zones cli_read_zones(kit_job *job, cli_zonal_table *table, ta_zonal_options *wanted)
 {
-    cli_zones zones = {.source = kit_value(job, &options[ZONES]), .weights = kit_value(job, &options[WEIGHTS])};
+    cli_zones zones = {.source = kit_value(job, &options[ZONES]),
+                       .weights = kit_value(job, &options[WEIGHTS])};
     const char *marker = kit_value(job, &options[ZONES_NODATA]);
     const bool are_polygons = zones.source && kit_ok(job) && names_polygons(job, zones.source);
     for (int option = ID; option <= CELLS && !are_polygons; option++)
         if (kit_given(job, &options[option]))
             kit_wrong(job, "--%s goes with polygons as --zones", options[option].name);
     if (marker && (!zones.source || are_polygons))
-        kit_wrong(job, "--zones-nodata goes with --zones%s", are_polygons ? " of a raster, not polygons" : "");
+        kit_wrong(job, "--zones-nodata goes with --zones%s",
+                  are_polygons ? " of a raster, not polygons" : "");
     wanted->cells = (ta_cell_rule)(TA_CELLS_EXACT + kit_choice(job, &options[CELLS], 0));
     wanted->weigh_by_area = zones.weights && strcasecmp(zones.weights, "area") == 0;
     if (zones.weights && !wanted->weigh_by_area && kit_ok(job))
@@ -174,9 +190,13 @@ cli_zones cli_read_zones(kit_job *job, cli_zonal_table *table, ta_zonal_options 
     }
     zones.raster = read_one_band(job, &options[ZONES]);
     if (cli_input_crs(job, "zones") || cli_input_crs(job, zones.source))
-        kit_wrong(job, "--input-crs: a raster of zones keeps its own CRS, and takes one with no name if it lacks that");
+        kit_wrong(
+            job,
+            "--input-crs: a raster of zones keeps its own CRS, and takes one with no name if it lacks that");
     if (cli_input_crs(job, "zones") || cli_input_crs(job, zones.source))
-        kit_wrong(job, "--input-crs: a raster of zones keeps its own CRS, and takes one with no name if it lacks that");
+        kit_wrong(
+            job,
+            "--input-crs: a raster of zones keeps its own CRS, and takes one with no name if it lacks that");
     if (marker && kit_ok(job))
         zones.raster = with_marker(job, zones.raster, marker);
     table->zone_storage = kit_ok(job) ? ta_layer_band(zones.raster, 0)->type.storage : 0;

@@ -28,14 +28,17 @@ static const int *own_numbers(const ta_layer *layer)
 
 static void add_pass(ta_table_builder *builder, const ta_zonal_survey *wish)
 {
-    ta_zonal_survey *survey = ta_flow_ok(builder->flow) ? ta_flow_copy(builder->flow, wish, 1, sizeof *wish) : NULL;
+    ta_zonal_survey *survey =
+        ta_flow_ok(builder->flow) ? ta_flow_copy(builder->flow, wish, 1, sizeof *wish) : NULL;
     if (!survey)
         return;
     const bool is_weighted = builder->set.has_amounts;
     const ta_grid *grid = &survey->values->grid;
     const int size = is_weighted ? TA_ZONAL_WINDOW : survey->values->tile_size;
     const size_t cells = (size_t)TA_MIN_OF(size, grid->cols) * (size_t)TA_MIN_OF(size, grid->rows);
-    ta_traversal traversal = {size, .user = survey, .sink_grows = survey->zones || survey->shapes || survey->by_class || survey->keeps_values};
+    ta_traversal traversal = {size, .user = survey,
+                              .sink_grows = survey->zones || survey->shapes || survey->by_class ||
+                                            survey->keeps_values};
     ta_layer *visited = survey->zones ? survey->zones : survey->values;
     if (is_weighted) {
         visited = ta_weighted_zonal_footprints(survey);
@@ -62,7 +65,8 @@ static void add_percentile_passes(ta_table_builder *builder, const ta_zonal_surv
     const int at_once = TA_MAX_OF(1, BANDS_AT_ONCE / values->band_count);
     for (int first = 0; positions && first < values->scene_count; first += at_once) {
         ta_zonal_survey some = *whole;
-        some.values = ta_layer_select_scenes(values, positions + first, TA_MIN_OF(at_once, values->scene_count - first));
+        some.values = ta_layer_select_scenes(values, positions + first,
+                                             TA_MIN_OF(at_once, values->scene_count - first));
         some.scenes += first;
         add_pass(builder, &some);
     }
@@ -79,13 +83,21 @@ static void add_part(ta_table_builder *builder, const ta_zonal_part *part)
         !ta_find_distortion(part->values, TA_TRUE_AREAS, ground))
         return;
     /* Sharing out keeps the total of counts, such as people, and leaves any other weights in proportion. */
-    const ta_zonal_survey survey = {part->values, part->zones,
+    const ta_zonal_survey survey = {
+        part->values,
+        part->zones,
         options->weights ? ta_layer_regrid(options->weights, grid, TA_RESAMPLE_SUM) : NULL,
-        part->shapes, part->scenes ? part->scenes : own_numbers(part->values), options->by_class,
-        ta_table_keeps_values(builder), options->weigh_by_area,
-        ground->crs.geographic || ground->to_latitudes ? ground : NULL, ta_ground_area(ground, 0)};
+        part->shapes,
+        part->scenes ? part->scenes : own_numbers(part->values),
+        options->by_class,
+        ta_table_keeps_values(builder),
+        options->weigh_by_area,
+        ground->crs.geographic || ground->to_latitudes ? ground : NULL,
+        ta_ground_area(ground, 0)};
     if (options->weigh_by_area && isnan(survey.cell_area))
-        ta_flow_fail(flow, TA_ERR_UNSUPPORTED, "the areas of the cells of %s are not known, so they cannot be weights: warp it first", ta_layer_origin(part->values));
+        ta_flow_fail(flow, TA_ERR_UNSUPPORTED,
+                     "the areas of the cells of %s are not known, so they cannot be weights: warp it first",
+                     ta_layer_origin(part->values));
     builder->has_even_areas = !survey.ground && !builder->set.has_amounts;
     builder->cell_area = survey.cell_area;
     if (ta_flow_ok(flow))
@@ -96,7 +108,8 @@ static void list_layers(ta_table_builder *builder, const ta_zonal_part *parts, i
 {
     for (int i = 0; i < count; i++)
         builder->table.scene_count += parts[i].values->scene_count;
-    const ta_layer **layers = ta_flow_alloc(builder->flow, (size_t)builder->table.scene_count, sizeof(ta_layer *));
+    const ta_layer **layers =
+        ta_flow_alloc(builder->flow, (size_t)builder->table.scene_count, sizeof(ta_layer *));
     for (int i = 0; layers && i < count; i++)
         for (int k = 0; k < parts[i].values->scene_count; k++)
             layers[parts[i].scenes ? parts[i].scenes[k] : k] = parts[i].values;
@@ -115,8 +128,10 @@ static ta_status check_call(const ta_layer *values, const ta_layer *zones, const
                        ta_grid_describe(&values->grid).text, ta_grid_describe(&zones->grid).text);
     const ta_layer *weights = options->weights;
     if (weights && (weights->flow != values->flow || weights->band_count != 1 || weights->scene_count != 1))
-        return TA_FAIL(err, TA_ERR_MISMATCH, "weights are one band of one scene in the values' flow, and %s has %d bands and %d scenes",
-                       ta_layer_origin(weights), weights->band_count, weights->scene_count);
+        return TA_FAIL(
+            err, TA_ERR_MISMATCH,
+            "weights are one band of one scene in the values' flow, and %s has %d bands and %d scenes",
+            ta_layer_origin(weights), weights->band_count, weights->scene_count);
     if (options->mode && options->by_class)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "modes don't go with classes");
     if (options->percent_count < 0 ||
@@ -149,7 +164,9 @@ const ta_zonal_table *ta_zonal_of_parts(const ta_zonal_part *parts, int count, s
     list_layers(builder, parts, count);
     for (int i = 0; i < count && ta_flow_ok(flow); i++)
         add_part(builder, &parts[i]);
-    return ta_flow_ok(flow) && ta_flow_accept(flow, ta_table_check_room(builder, &err), &err) ? &builder->table : NULL;
+    return ta_flow_ok(flow) && ta_flow_accept(flow, ta_table_check_room(builder, &err), &err)
+               ? &builder->table
+               : NULL;
 }
 
 const ta_zonal_table *ta_layer_zonal(ta_layer *values, ta_layer *zones, const ta_zonal_options *options)

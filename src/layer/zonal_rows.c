@@ -65,9 +65,12 @@ void ta_add_weighted(ta_zonal_row *row, ta_zonal_amounts *amounts, const ta_shar
                            : a.valid          ? first
                            : b.valid          ? second
                                               : (ta_weighted){0, 0, 0, NAN, NAN, NAN, NAN};
-    row->statistics = (ta_statistics){a.valid + b.valid, a.nodata + b.nodata, of.min, of.max, a.sum + (b.valid ? b.sum : 0), of.mean, of.stddev};
+    row->statistics = (ta_statistics){
+        a.valid + b.valid, a.nodata + b.nodata, of.min, of.max, a.sum + (b.valid ? b.sum : 0), of.mean,
+        of.stddev};
     row->area += share->row.area;
-    *amounts = (ta_zonal_amounts){amounts->count + share->amounts.count, amounts->nodata + share->amounts.nodata, of.weight, of.sum};
+    *amounts = (ta_zonal_amounts){amounts->count + share->amounts.count,
+                                  amounts->nodata + share->amounts.nodata, of.weight, of.sum};
 }
 
 static char *put(char *to, double value)
@@ -96,7 +99,8 @@ static char *pack_share(char *to, ta_shares_head *head, const ta_share *share)
     if (head->has_area || head->is_weighted)
         to = put(to, share->row.area);
     if (head->is_weighted)
-        to = put(put(mempcpy(to, &share->amounts, sizeof share->amounts), share->squared_weight), share->row.class_value);
+        to = put(put(mempcpy(to, &share->amounts, sizeof share->amounts), share->squared_weight),
+                 share->row.class_value);
     if (of->valid > 0)
         to = put(to, head->by_class ? share->row.class_value : of->min);
     if (has_moments(head, of->valid))

@@ -6,8 +6,8 @@
 ta_status ta_add_zone(ta_zone_runs *found, int64_t id, size_t count, ta_share_run **out, ta_error *err)
 {
     TA_TRY(ta_reserve(&found->zones, &found->capacity, found->count + 1, sizeof *found->zones, err));
-    TA_TRY(
-        ta_reserve(&found->runs, &found->run_capacity, found->run_count + count + 1, sizeof *found->runs, err));
+    TA_TRY(ta_reserve(&found->runs, &found->run_capacity, found->run_count + count + 1, sizeof *found->runs,
+                      err));
     *out = found->runs + found->run_count;
     found->run_count += count;
     found->zones[found->count++] = (struct ta_zone_end){id, found->run_count};
@@ -26,7 +26,8 @@ static ta_status sort_by_zone(const ta_zone_cells *cells, size_t *next, ta_zone_
     }
     for (size_t i = 0; i < cells->stretch_count; i++) {
         const ta_stretch is = cells->stretches[i];
-        found->runs[next[is.zone]++] = (ta_share_run){(uint16_t)is.row, (uint16_t)is.col, (uint16_t)is.length, 1};
+        found->runs[next[is.zone]++] =
+            (ta_share_run){(uint16_t)is.row, (uint16_t)is.col, (uint16_t)is.length, 1};
     }
     return TA_OK;
 }

@@ -27,7 +27,7 @@ typedef struct {
     struct ta_zone_end {
         int64_t id;
         size_t end; /* of its runs */
-    } *zones;
+    } * zones;
     size_t count, capacity;
 } ta_zone_runs;
 
@@ -42,7 +42,8 @@ typedef struct ta_zone_shapes {
     /* Returns how many. They hold all the cells that zones have in the window. */
     int (*pieces)(const struct ta_zone_shapes *shapes, ta_window window, ta_window pieces[TA_MOST_PIECES]);
     /* Adds zones from `found->start` on, and sets `end` and `is_last`. */
-    ta_status (*find)(const struct ta_zone_shapes *shapes, ta_window piece, ta_zone_runs *found, ta_error *err);
+    ta_status (*find)(const struct ta_zone_shapes *shapes, ta_window piece, ta_zone_runs *found,
+                      ta_error *err);
     /* Adds, with no runs, the zones that have no cell in a window after this one. Each is given once. */
     ta_status (*find_ending)(const struct ta_zone_shapes *shapes, ta_window window, ta_zone_runs *found,
                              ta_error *err);

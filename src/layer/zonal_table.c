@@ -42,19 +42,22 @@ static size_t bytes_of_rows(const ta_table_builder *builder, size_t count)
 {
     enum { ALLOCATION_BYTES = 64 }; /* beyond what is asked for, of a row's values and its percentiles */
     const size_t numbers = (size_t)builder->options.percent_count + (builder->options.mode ? 2 : 0);
-    const size_t for_percentiles = numbers ? ta_size_mul(count, sizeof(held_values) + ALLOCATION_BYTES + numbers * sizeof(double)) : 0;
+    const size_t for_percentiles =
+        numbers ? ta_size_mul(count, sizeof(held_values) + ALLOCATION_BYTES + numbers * sizeof(double)) : 0;
     const size_t sizes = builder->sizes ? builder->sizes->set.count * sizeof(ta_zonal_row) : 0;
     return ta_size_add(ta_row_set_bytes(&builder->set, count), ta_size_add(for_percentiles, sizes));
 }
 
 ta_status ta_table_check_room(const ta_table_builder *builder, ta_error *err)
 {
-    const size_t count = ta_size_mul(builder->shape_count, (size_t)builder->table.scene_count * (size_t)builder->band_count);
+    const size_t count =
+        ta_size_mul(builder->shape_count, (size_t)builder->table.scene_count * (size_t)builder->band_count);
     const size_t bytes = bytes_of_rows(builder, TA_MIN_OF(count, SIZE_MAX >> 12));
     if (count == 0 || bytes <= room_for_table(builder))
         return TA_OK;
     return TA_FAIL(err, TA_ERR_LIMIT,
-                   "the table's %zu rows take %s, and with the polygons and the tiles in work that passes the memory limit of %s: raise it, or take fewer zones or scenes",
+                   "the table's %zu rows take %s, and with the polygons and the tiles in work that passes "
+                   "the memory limit of %s: raise it, or take fewer zones or scenes",
                    count, ta_bytes_text(bytes).text, ta_bytes_text(ta_flow_memory(builder->flow)).text);
 }
 
@@ -70,10 +73,11 @@ static ta_status check_memory(const ta_table_builder *builder, size_t more, ta_e
                        "the table's rows pass the memory limit of %s, which has room for %zu beside the "
                        "tiles in work: raise it, or take fewer zones or scenes",
                        limit.text, builder->set.count);
-    return TA_FAIL(err, TA_ERR_LIMIT,
-                   "exact percentiles and modes hold each zone's distinct values, and those pass the memory limit of "
-                   "%s: raise it, or round the values",
-                   limit.text);
+    return TA_FAIL(
+        err, TA_ERR_LIMIT,
+        "exact percentiles and modes hold each zone's distinct values, and those pass the memory limit of "
+        "%s: raise it, or round the values",
+        limit.text);
 }
 
 static ta_status compact(const ta_table_builder *builder, held_values *held, ta_error *err)
@@ -84,7 +88,8 @@ static ta_status compact(const ta_table_builder *builder, held_values *held, ta_
     ta_ranked *spare = ta_alloc(held->count, sizeof *spare, err);
     if (!spare)
         return TA_ERR_MEMORY;
-    held->compacted = held->count = (builder->set.has_amounts ? ta_compact_weighted : ta_compact_ranked)(held->items, spare, held->count);
+    held->compacted = held->count =
+        (builder->set.has_amounts ? ta_compact_weighted : ta_compact_ranked)(held->items, spare, held->count);
     free(spare);
     return TA_OK;
 }
@@ -121,9 +126,11 @@ static ta_status find_percentiles(ta_table_builder *builder, size_t at, ta_error
     TA_TRY(compact(builder, held, err));
     for (int i = 0; i < count; i++) {
         const double fraction = builder->options.percents[i] / 100;
-        percentiles[i] = builder->set.has_amounts
-            ? ta_quantile_of_weighted(held->items, held->count, builder->set.amounts[at].weight, held->squared_weight, fraction)
-            : ta_quantile_of_ranked(held->items, row->statistics.valid, fraction);
+        percentiles[i] =
+            builder->set.has_amounts
+                ? ta_quantile_of_weighted(held->items, held->count, builder->set.amounts[at].weight,
+                                          held->squared_weight, fraction)
+                : ta_quantile_of_ranked(held->items, row->statistics.valid, fraction);
     }
     if (builder->options.mode)
         percentiles[count] = ta_mode_of_ranked(held->items, held->count, builder->set.has_amounts);
@@ -169,8 +176,10 @@ static ta_status merge_share(ta_table_builder *builder, const ta_share *share, b
     ta_zonal_row *row = &builder->set.rows[at];
     if (!builder->has_even_areas && row->statistics.valid && share->row.statistics.valid)
         builder->areas_differ |= builder->set.has_amounts
-            ? ta_areas_differ(row->area / builder->set.amounts[at].count, share->row.area / share->amounts.count)
-            : ta_areas_differ(row->area / (double)row->statistics.valid, share->row.area / (double)share->row.statistics.valid);
+                                     ? ta_areas_differ(row->area / builder->set.amounts[at].count,
+                                                       share->row.area / share->amounts.count)
+                                     : ta_areas_differ(row->area / (double)row->statistics.valid,
+                                                       share->row.area / (double)share->row.statistics.valid);
     if (builder->set.has_amounts) {
         ta_add_weighted(row, &builder->set.amounts[at], share);
     } else {
@@ -218,7 +227,8 @@ static ta_status add_missing_rows(ta_table_builder *builder, ta_error *err)
     for (size_t i = 0; status == TA_OK && i < builder->shape_count * each; i++) {
         if (has_row[i])
             continue;
-        const ta_share none = {.row = {(int64_t)(i / each), (int)(i % each / bands), .band = (int)(i % bands)}};
+        const ta_share none = {
+            .row = {(int64_t)(i / each), (int)(i % each / bands), .band = (int)(i % bands)}};
         status = merge_share(builder, &none, true, err);
         if (status == TA_OK && builder->options.by_class)
             builder->set.rows[builder->set.count - 1].class_value = NAN;
@@ -230,7 +240,8 @@ static ta_status add_missing_rows(ta_table_builder *builder, ta_error *err)
 static int compare_positions(const void *first, const void *second, void *user)
 {
     const ta_table_builder *builder = user;
-    const ta_zonal_row *a = &builder->set.rows[*(const size_t *)first], *b = &builder->set.rows[*(const size_t *)second];
+    const ta_zonal_row *a = &builder->set.rows[*(const size_t *)first],
+                       *b = &builder->set.rows[*(const size_t *)second];
     return builder->unsigned_zones ? compare_unsigned_rows(a, b) : compare_rows(a, b);
 }
 
@@ -288,11 +299,16 @@ static ta_status complete(ta_table_builder *builder, ta_error *err)
         if (modes)
             modes[i] = row->percentiles[options->percent_count];
         if (builder->band_totals)
-            builder->band_totals[row->band] = ta_statistics_merge(builder->band_totals[row->band], row->statistics);
+            builder->band_totals[row->band] =
+                ta_statistics_merge(builder->band_totals[row->band], row->statistics);
     }
     if (builder->areas_differ && options->check_means && !options->weights && !options->weigh_by_area)
-        ta_flow_warn(builder->flow, "a zone spans so many latitudes that its cells differ in area by over a tenth, and each weighs the same: for a mean over the ground, add --weights area");
-    builder->table = (ta_zonal_table){builder->set.rows, count, builder->set.amounts, modes, builder->table.scene_count, builder->table.layers};
+        ta_flow_warn(builder->flow,
+                     "a zone spans so many latitudes that its cells differ in area by over a tenth, and each "
+                     "weighs the same: for a mean over the ground, add --weights area");
+    builder->table =
+        (ta_zonal_table){builder->set.rows,    count, builder->set.amounts, modes, builder->table.scene_count,
+                         builder->table.layers};
     return TA_OK;
 }
 
@@ -319,7 +335,10 @@ ta_table_builder *ta_table_builder_new(ta_flow *flow)
 void ta_table_add_pass(ta_table_builder *builder, ta_collection *shares, const ta_layer_plan *plan)
 {
     ta_error err;
-    if (!shares || !ta_flow_accept(builder->flow, ta_reserve((void *)&builder->plans, &builder->pass_capacity, builder->pass_count + 1, sizeof(ta_layer_plan *), &err), &err))
+    if (!shares || !ta_flow_accept(builder->flow,
+                                   ta_reserve((void *)&builder->plans, &builder->pass_capacity,
+                                              builder->pass_count + 1, sizeof(ta_layer_plan *), &err),
+                                   &err))
         return;
     builder->plans[builder->pass_count++] = plan;
     builder->plan_bytes = TA_MAX_OF(builder->plan_bytes, plan->memory);
@@ -334,7 +353,10 @@ ta_status ta_zonal_get_plan(const ta_zonal_table *table, ta_layer_plan *out, ta_
     TA_REQUIRE(table, err);
     TA_REQUIRE(out, err);
     const ta_table_builder *whole = (const ta_table_builder *)table;
-    ta_layer_plan all = {sizeof all, .memory = whole->plan_bytes + bytes_of_rows(whole, whole->shape_count * (size_t)whole->table.scene_count * (size_t)whole->band_count)};
+    ta_layer_plan all = {
+        sizeof all, .memory = whole->plan_bytes +
+                              bytes_of_rows(whole, whole->shape_count * (size_t)whole->table.scene_count *
+                                                       (size_t)whole->band_count)};
     for (const ta_table_builder *builder = whole; builder; builder = builder->sizes)
         for (size_t i = 0; i < builder->pass_count; i++) {
             ta_layer_plan pass = {.size = sizeof pass};

@@ -39,8 +39,11 @@ static void compare_areas(tile_job *job)
     for (size_t i = 0; i < job->found.stretch_count; i++) {
         const ta_stretch cells = job->found.stretches[i];
         zone_room *room = &job->rooms[cells.zone];
-        ta_note_area(job->cell_areas ? job->cell_areas[(size_t)cells.row * (size_t)job->place.window.cols + (size_t)cells.col]
-                                     : job->row_areas[cells.row], &room->least_area, &room->most_area);
+        ta_note_area(
+            job->cell_areas
+                ? job->cell_areas[(size_t)cells.row * (size_t)job->place.window.cols + (size_t)cells.col]
+                : job->row_areas[cells.row],
+            &room->least_area, &room->most_area);
         job->writer.head.areas_differ |= ta_areas_differ(room->least_area, room->most_area);
     }
 }
@@ -247,7 +250,9 @@ ta_status ta_zonal_visit(const ta_tile *tile, const ta_place *place, int part, v
     tile_job job = {survey, *place, survey->zones ? tile : NULL,
                     .line = TA_ARENA_NEW(&arena, double, place->window.cols, err),
                     .row_areas = TA_ARENA_NEW(&arena, double, place->window.rows, err)};
-    job.writer = (ta_share_writer){place->task, .head = {.by_class = survey->by_class, .has_area = survey->ground != NULL, .has_values = survey->keeps_values}};
+    job.writer = (ta_share_writer){place->task, .head = {.by_class = survey->by_class,
+                                                         .has_area = survey->ground != NULL,
+                                                         .has_values = survey->keeps_values}};
     for (int row = 0; !arena.failed && survey->ground && row < place->window.rows; row++)
         job.row_areas[row] = ta_ground_area(survey->ground, place->window.row + row);
     if (survey->ground && survey->ground->to_latitudes)

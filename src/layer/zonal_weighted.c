@@ -1,4 +1,5 @@
-/* One window's share of a weighted table. A zone's cells go through a small buffer, and are summarised there. */
+/* One window's share of a weighted table. A zone's cells go through a small buffer, and are summarised there.
+ */
 #include "base/memory.h"
 #include "base/text.h"
 #include "layer/zonal.h"
@@ -84,11 +85,11 @@ static ta_status take_span(window_job *job, const ta_share_run **next, const ta_
             shares[i] = share;
     }
     *next = run;
-    cells->has_nodata |=
-        load_span(job->has_values ? &job->value_loader : NULL, first->col, first->row, cols, cells->values + at);
+    cells->has_nodata |= load_span(job->has_values ? &job->value_loader : NULL, first->col, first->row, cols,
+                                   cells->values + at);
     if (job->survey->weights)
-        cells->has_nodata |= load_span(job->weights ? &job->weight_loader : NULL, first->col, first->row, cols,
-                                       cells->weights + at);
+        cells->has_nodata |= load_span(job->weights ? &job->weight_loader : NULL, first->col, first->row,
+                                       cols, cells->weights + at);
     if (job->areas) {
         const double *areas = job->areas + (size_t)first->row * (size_t)job->place.window.cols + first->col;
         memcpy(cells->areas + at, areas, (size_t)cols * sizeof *areas);
@@ -144,9 +145,9 @@ static ta_status count_classes(window_job *job, const double *weights, ta_error 
     const cell_buffer *cells = job->cells;
     for (size_t i = 0, at = 0; i < cells->count; i++) {
         if (i == 0 || cells->values[i] != cells->values[i - 1])
-            TA_TRY(ta_row_set_find(&job->classes,
-                                   &(ta_zonal_row){job->share.row.zone, .class_value = cells->values[i] + 0.0},
-                                   &at, err));
+            TA_TRY(ta_row_set_find(
+                &job->classes, &(ta_zonal_row){job->share.row.zone, .class_value = cells->values[i] + 0.0},
+                &at, err));
         job->classes.rows[at].statistics.valid++;
         job->classes.rows[at].area += job->areas ? cells->areas[i] : 0;
         job->classes.amounts[at].count += cells->shares[i];
@@ -353,8 +354,9 @@ ta_status ta_weighted_zonal_visit(const ta_tile *tile, const ta_place *place, in
 {
     (void)tile, (void)part;
     const ta_zonal_survey *survey = user;
-    window_job job = {survey, .writer = {place->task, {.is_weighted = true, .has_values = survey->keeps_values}},
-                      .classes.has_amounts = true};
+    window_job job = {
+        survey, .writer = {place->task, .head = {.is_weighted = true, .has_values = survey->keeps_values}},
+        .classes.has_amounts = true};
     const ta_status status = survey_window(&job, place, err);
     free(job.writer.record);
     free(job.found.runs);

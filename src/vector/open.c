@@ -76,7 +76,8 @@ static ta_status load(ta_builder *builder, char *source, const ta_features_optio
     const ta_crs *crs = options->crs;
     TA_TRY(crs ? TA_OK : find_crs(builder->flow, builder->crs_text, is_json, &crs, err));
     TA_TRY(ta_builder_finish(builder, name, options->kind, out, err));
-    const bool falls_back = !options->crs && options->fallback_crs && (!crs || !ta_is_possible((*out)->info.bounds, crs));
+    const bool falls_back =
+        !options->crs && options->fallback_crs && (!crs || !ta_is_possible((*out)->info.bounds, crs));
     (*out)->info.crs = falls_back ? options->fallback_crs : crs;
     (*out)->is_from_file = true;
     (*out)->crs_is_implied = is_json && !options->crs && !falls_back && !builder->crs_text;

@@ -41,8 +41,9 @@ static int find_pieces(const ta_zone_shapes *shapes, ta_window window, ta_window
     ta_window all = {0};
     int count = 0, squares = 0;
     for (int i = 0; i < TA_MOST_PIECES; i++) {
-        const ta_window square = ta_window_intersect(
-            window, (ta_window){window.col + i % 2 * QUARTER, window.row + i / 2 * QUARTER, QUARTER, QUARTER});
+        const ta_window square =
+            ta_window_intersect(window, (ta_window){window.col + i % 2 * QUARTER,
+                                                    window.row + i / 2 * QUARTER, QUARTER, QUARTER});
         if (ta_window_is_empty(square))
             continue;
         squares++;
@@ -74,7 +75,8 @@ static ta_status add_polygon(const polygon_zones *zones, size_t feature, ta_wind
     return TA_OK;
 }
 
-static ta_status find_polygons(const ta_zone_shapes *shapes, ta_window piece, ta_zone_runs *found, ta_error *err)
+static ta_status find_polygons(const ta_zone_shapes *shapes, ta_window piece, ta_zone_runs *found,
+                               ta_error *err)
 {
     const polygon_zones *zones = (const polygon_zones *)shapes;
     ta_found near = {0};
@@ -91,7 +93,8 @@ static ta_status find_polygons(const ta_zone_shapes *shapes, ta_window piece, ta
 }
 
 /* A route comes to the bottom right corner of a box after all the rest of it. */
-static ta_status find_ending(const ta_zone_shapes *shapes, ta_window window, ta_zone_runs *found, ta_error *err)
+static ta_status find_ending(const ta_zone_shapes *shapes, ta_window window, ta_zone_runs *found,
+                             ta_error *err)
 {
     const ta_placement *placement = ((const polygon_zones *)shapes)->placement;
     ta_found near = {0};
@@ -114,7 +117,8 @@ const ta_zonal_table *ta_zonal_by_polygons(ta_zonal_part *parts, int count, cons
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_zonal_options, &wanted, options, &err), &err))
         return NULL;
     if (!polygons || polygons->info.kind != TA_GEOMETRY_POLYGONS)
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "zones must be polygons, not %s", polygons ? "points" : "NULL");
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "zones must be polygons, not %s",
+                            polygons ? "points" : "NULL");
     if ((unsigned)wanted.cells > TA_CELLS_TOUCHED)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%d is not a rule for cells", (int)wanted.cells);
     polygon_zones *zones = ta_flow_alloc(flow, (size_t)count, sizeof *zones);
@@ -128,10 +132,11 @@ const ta_zonal_table *ta_zonal_by_polygons(ta_zonal_part *parts, int count, cons
         bytes += placement->bytes;
         const ta_window window = ta_placement_window(placement, TA_ALL_FEATURES);
         const size_t runs = TA_MIN_OF(ta_window_cells(window), RUNS_AT_ONCE);
-        zones[i] = (polygon_zones){{window, 0, TA_COVER_BYTES + runs * (sizeof(ta_cover_run) + sizeof(ta_share_run)),
-                                    find_pieces, find_polygons, find_ending},
-                                   placement,
-                                   wanted.cells};
+        zones[i] =
+            (polygon_zones){{window, 0, TA_COVER_BYTES + runs * (sizeof(ta_cover_run) + sizeof(ta_share_run)),
+                             find_pieces, find_polygons, find_ending},
+                            placement,
+                            wanted.cells};
         parts[i].shapes = &zones[i].shapes;
     }
     for (int i = 0; i < count; i++)

@@ -2,6 +2,8 @@
 #ifndef TA_VECTOR_ZONAL_H
 #define TA_VECTOR_ZONAL_H
 
+#include <tilealg/vector.h>
+
 #include "layer/zonal_shapes.h"
 
 /* ta_zonal_of_parts(), once it has given each part the shapes of the polygons on its grid. */

@@ -220,7 +220,8 @@ class Rows(Tables):
         for zones in "", "--zones wide.geojson":
             self.assertEqual(self.column(f"globe.tif {zones}", "mean", warns=True), [45])
             self.has(self.said, "--weights area")
-            np.testing.assert_allclose(self.column(f"globe.tif {zones} --weights area", "mean"), 90 - 180 / np.pi, 0.005)
+            np.testing.assert_allclose(self.column(f"globe.tif {zones} --weights area", "mean"),
+                                       90 - 180 / np.pi, 0.005)
         self.assertEqual(self.column("globe.tif --zones narrow.geojson", "mean"), [2.5])
         self.assertEqual(self.column("globe.tif --zones wide.geojson", "count"), [18 * 90])
 
@@ -269,7 +270,8 @@ class Scenes(Tables):
         self.assertEqual(len(self.column("A A='2024*/red.tif' --zones fields.geojson", "median")), 5)
         if HAS_NETWORK:
             with MockStac(pathlib.Path(), items) as server:
-                check(f"{server.api} --collection {items[0]['collection']}", env=offline_environment(pathlib.Path.cwd()))
+                check(f"{server.api} --collection {items[0]['collection']}",
+                      env=offline_environment(pathlib.Path.cwd()))
                 self.assertFalse([seen for seen in server.log if "06-05" in seen.path])
                 self.assertNotIn("outside the area", self.said)
 
