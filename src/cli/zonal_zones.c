@@ -3,8 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include <tilealg/raster.h>
-
 #include "cli/inputs.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
@@ -57,7 +55,7 @@ static ta_status try_opening(kit_job *job, const char *source, bool as_polygons)
     if (as_polygons)
         ta_features_open(trial, source, TA_OPTIONS(ta_features_options, .fields = (const char *[]){NULL}));
     else
-        ta_raster_open(trial, source, NULL);
+        ta_inputs_add(ta_inputs_new(trial, NULL), TA_OPTIONS(ta_asset, .source = source));
     const ta_status status = ta_flow_check(trial, &err);
     ta_flow_free(trial);
     return status;

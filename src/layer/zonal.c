@@ -44,7 +44,7 @@ static void add_pass(ta_table_builder *builder, const ta_zonal_survey *wish)
         visited = ta_weighted_zonal_footprints(survey);
         traversal.visit = ta_weighted_zonal_visit;
         traversal.task_bytes = ta_weighted_zonal_task_bytes(survey, cells);
-        traversal.sink_bytes = survey->shapes ? survey->shapes->bytes : 0;
+        traversal.sink_bytes = survey->shapes ? survey->shapes->bytes + ta_table_reserved_bytes(builder) : 0;
         traversal.extent_only = true;
     } else {
         traversal.visit = ta_zonal_visit;
@@ -162,11 +162,10 @@ const ta_zonal_table *ta_zonal_of_parts(const ta_zonal_part *parts, int count, s
     builder->shape_count = shape_count;
     builder->band_count = parts->values->band_count;
     list_layers(builder, parts, count);
+    ta_flow_accept(flow, ta_table_check_room(builder, parts->shapes ? parts->shapes->bytes : 0, &err), &err);
     for (int i = 0; i < count && ta_flow_ok(flow); i++)
         add_part(builder, &parts[i]);
-    return ta_flow_ok(flow) && ta_flow_accept(flow, ta_table_check_room(builder, &err), &err)
-               ? &builder->table
-               : NULL;
+    return ta_flow_ok(flow) ? &builder->table : NULL;
 }
 
 const ta_zonal_table *ta_layer_zonal(ta_layer *values, ta_layer *zones, const ta_zonal_options *options)

@@ -48,15 +48,25 @@ static size_t bytes_of_rows(const ta_table_builder *builder, size_t count)
     return ta_size_add(ta_row_set_bytes(&builder->set, count), ta_size_add(for_percentiles, sizes));
 }
 
-ta_status ta_table_check_room(const ta_table_builder *builder, ta_error *err)
+static size_t count_sure_rows(const ta_table_builder *builder)
 {
-    const size_t count =
-        ta_size_mul(builder->shape_count, (size_t)builder->table.scene_count * (size_t)builder->band_count);
-    const size_t bytes = bytes_of_rows(builder, TA_MIN_OF(count, SIZE_MAX >> 12));
-    if (count == 0 || bytes <= room_for_table(builder))
+    const size_t each = (size_t)builder->table.scene_count * (size_t)builder->band_count;
+    return TA_MIN_OF(ta_size_mul(builder->shape_count, each), SIZE_MAX >> 12);
+}
+
+/* A quarter more, for the shares and values that wait. */
+size_t ta_table_reserved_bytes(const ta_table_builder *builder)
+{
+    return builder->shape_count ? bytes_of_rows(builder, count_sure_rows(builder)) / 4 * 5 : 0;
+}
+
+ta_status ta_table_check_room(const ta_table_builder *builder, size_t shape_bytes, ta_error *err)
+{
+    const size_t count = count_sure_rows(builder), bytes = ta_table_reserved_bytes(builder);
+    if (bytes <= ta_flow_memory(builder->flow) - TA_MIN_OF(shape_bytes, ta_flow_memory(builder->flow)))
         return TA_OK;
     return TA_FAIL(err, TA_ERR_LIMIT,
-                   "the table's %zu rows take %s, and with the polygons and the tiles in work that passes "
+                   "the table's %zu rows take %s, and with the polygons that passes "
                    "the memory limit of %s: raise it, or take fewer zones or scenes",
                    count, ta_bytes_text(bytes).text, ta_bytes_text(ta_flow_memory(builder->flow)).text);
 }
@@ -341,7 +351,7 @@ void ta_table_add_pass(ta_table_builder *builder, ta_collection *shares, const t
                                    &err))
         return;
     builder->plans[builder->pass_count++] = plan;
-    builder->plan_bytes = TA_MAX_OF(builder->plan_bytes, plan->memory);
+    builder->plan_bytes = TA_MAX_OF(builder->plan_bytes, plan->memory - ta_table_reserved_bytes(builder));
     builder->threads = TA_MAX_OF(builder->threads, (size_t)plan->threads);
     /* The values behind percentiles are too many to replay to a cluster's later tasks. */
     const ta_sink_kind kind = ta_table_keeps_values(builder) ? TA_SINK_OUTPUT : TA_SINK_MEMORY;
@@ -353,10 +363,7 @@ ta_status ta_zonal_get_plan(const ta_zonal_table *table, ta_layer_plan *out, ta_
     TA_REQUIRE(table, err);
     TA_REQUIRE(out, err);
     const ta_table_builder *whole = (const ta_table_builder *)table;
-    ta_layer_plan all = {
-        sizeof all, .memory = whole->plan_bytes +
-                              bytes_of_rows(whole, whole->shape_count * (size_t)whole->table.scene_count *
-                                                       (size_t)whole->band_count)};
+    ta_layer_plan all = {sizeof all, .memory = whole->plan_bytes + ta_table_reserved_bytes(whole)};
     for (const ta_table_builder *builder = whole; builder; builder = builder->sizes)
         for (size_t i = 0; i < builder->pass_count; i++) {
             ta_layer_plan pass = {.size = sizeof pass};

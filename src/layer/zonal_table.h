@@ -40,7 +40,9 @@ static inline bool ta_table_keeps_values(const ta_table_builder *builder)
 ta_table_builder *ta_table_builder_new(ta_flow *flow);
 /* Has it take the shares of one more pass. The last pass completes the table. */
 void ta_table_add_pass(ta_table_builder *builder, ta_collection *shares, const ta_layer_plan *plan);
-/* Fails if the rows that the shapes are sure to have would pass the limit. */
-ta_status ta_table_check_room(const ta_table_builder *builder, ta_error *err);
+/* What a plan should set aside for the rows that the shapes are sure to have. */
+size_t ta_table_reserved_bytes(const ta_table_builder *builder);
+/* Fails if that and the shapes pass the limit. */
+ta_status ta_table_check_room(const ta_table_builder *builder, size_t shape_bytes, ta_error *err);
 
 #endif
