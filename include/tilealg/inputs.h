@@ -7,6 +7,7 @@
 
 #include <tilealg/geotiff.h>
 #include <tilealg/scene.h>
+#include <tilealg/vector.h>
 
 TA_BEGIN_DECLS
 
@@ -63,6 +64,8 @@ typedef struct ta_named_input {
     const char *path;
     int first_band;
     ta_date date; /* its scene's, or from its file's name or TA_DATE_ITEM; or zero */
+    /** NULL for a raster. For polygons `layer` has no cells until a formula or regridding gives it a grid. */
+    const ta_features *features;
 } ta_named_input;
 
 typedef struct ta_inputs ta_inputs;
@@ -73,6 +76,8 @@ TA_API ta_inputs *ta_inputs_new(ta_flow *flow, const ta_input_options *options);
 /**
  * Opens a file, and returns its position, or -1. It takes the place of a folder's band or a definition of the
  * same name. Bands of one file share their decoded blocks. A formula needs all to have names.
+ * A vector file, as FILE[:LAYER][:FIELD], is as in ta_layer_burn(); any NoData that is given for it by name
+ * makes the outside NoData.
  */
 TA_API int ta_inputs_add(ta_inputs *inputs, const ta_asset *asset);
 /** Adds what ta_scene_read() finds. Its warnings come on compiling, for the bands that the formula reads. */

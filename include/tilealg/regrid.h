@@ -10,6 +10,8 @@
 
 TA_BEGIN_DECLS
 
+typedef struct ta_features ta_features; /* see vector.h */
+
 typedef enum ta_extent {
     TA_EXTENT_DEFAULT = 0, /* the intersection; in a composite, the union of the scenes */
     TA_EXTENT_INTERSECTION = 1,
@@ -46,6 +48,11 @@ typedef struct ta_grid_options {
     bool from_overviews;
     /** That of `bounds`, if it is another. The grid then covers their whole outline, in whole cells. */
     const ta_crs *bounds_crs;
+    /**
+     * Polygons. Unless there are `bounds`, the grid covers theirs in whole cells. Formulas, a series' composites
+     * and interpolated maps then go through ta_layer_clip(), which any other layer needs a call of.
+     */
+    const ta_features *clip;
 } ta_grid_options;
 
 /**
@@ -53,6 +60,12 @@ typedef struct ta_grid_options {
  * they don't overlap it, or each other.
  */
 TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options);
+
+/**
+ * `grid` with up to `cells` more on each side, as far as the layers reach: a focal step on that, cropped to
+ * `*within`, lies on `grid` and has seen the neighbours beyond its edge. The flow owns it.
+ */
+TA_API const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells, ta_window *within);
 
 /**
  * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where

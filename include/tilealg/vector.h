@@ -10,8 +10,6 @@
 
 TA_BEGIN_DECLS
 
-typedef struct ta_features ta_features;
-
 typedef enum ta_geometry_kind {
     TA_GEOMETRY_ANY = 0, /* polygons if there are some, and otherwise points */
     TA_GEOMETRY_POLYGONS = 1,
@@ -87,6 +85,47 @@ TA_CHECKED ta_status ta_features_field(const ta_features *features, const char *
  * way round, so they may pass 180. False after failing the flow, as it does if all are empty.
  */
 TA_API bool ta_features_bounds(ta_flow *flow, const ta_features *features, const ta_crs *crs, ta_bounds *out);
+
+/**
+ * A grid that stands for that box in their own CRS, as the `area` of a series or to narrow a search. The flow
+ * owns it. NULL, with no failure, for NULL and where only a raster could tell their place.
+ */
+TA_API const ta_grid *ta_features_area(ta_flow *flow, const ta_features *features);
+
+/**
+ * The layer with NoData where a cell's centre is in no polygon, on the same grid. It reads only the part of each
+ * tile that they reach. `storing` is that of the step that made `layer`, for its fill value and counts. With
+ * NULL, raw integer bands widen to gain a marker.
+ */
+TA_API ta_layer *ta_layer_clip(ta_layer *layer, const ta_features *polygons, const ta_kernel_options *storing);
+
+typedef struct ta_burn_options {
+    size_t size;
+    const char *field;   /* of numbers; a polygon with no value gives NoData. Default: 1 for all */
+    bool nodata_outside; /* default: 0 there */
+} ta_burn_options;
+
+/** One band, where each cell has the value of the last polygon that holds its centre. */
+TA_API ta_layer *ta_layer_burn(ta_flow *flow, const ta_features *polygons, const ta_grid *grid,
+                               const ta_burn_options *options);
+
+/** Valid during the call. It may gain fields at its end. */
+typedef struct ta_sample {
+    size_t feature;
+    double x, y;          /* as they were given; NaN for an empty feature */
+    bool inside;          /* the grid */
+    const double *values; /* the double view of each band, scene after scene; NaN for NoData, and outside */
+} ta_sample;
+
+typedef ta_status ta_sample_fn(const ta_sample *sample, void *user, ta_error *err);
+
+/**
+ * Has the next ta_flow_run() call `fn`, on its own thread, for each point and each empty feature, in order. The
+ * method is nearest or bilinear, which spares classes. Only the blocks under the points are read: once, unless
+ * their values would take half the memory limit. On a cluster it is a sink of the kind TA_SINK_OUTPUT.
+ */
+TA_API void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_resampling resampling,
+                                     ta_sample_fn *fn, void *user);
 
 #if TA_HAS_GEOTIFF
 typedef struct ta_features_options {

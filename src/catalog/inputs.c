@@ -15,6 +15,7 @@
 #include "layer/unit.h"
 #include "open/open.h"
 #include "raster/raster.h"
+#include "catalog/polygons.h"
 
 /* Either may be NULL. */
 static bool same_text(const char *a, const char *b)
@@ -308,6 +309,13 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
                      : NULL;
     if (!path)
         return -1;
+    if (asset.name && !asset.is_declared && ta_names_polygons(inputs->flow, path)) {
+        ta_named_input input = ta_open_polygons(inputs->flow, &asset, override_for(inputs, asset.name),
+                                                override_for(inputs, NULL).crs);
+        if (override_for(inputs, asset.name).scaling.scale != 0)
+            input.layer = with_overridden_scaling(inputs, input.layer, asset.name);
+        return ta_inputs_put(inputs, (ta_opened_input){.input = input});
+    }
     const char *shown =
         ta_is_url(path) ? ta_flow_copy_text(inputs->flow, ta_url_shown(path).text) : asset.source;
     const ta_selectors selectors = ta_cut_selectors(path);
@@ -333,7 +341,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     if (!asset.is_declared)
         layer = rescaled(layer, asset.rescaling);
     return ta_inputs_put(
-        inputs, (ta_opened_input){{asset.name, shown, layer, file, path, first, date_of_file(file, path)},
+        inputs, (ta_opened_input){{asset.name, shown, layer, file, path, first, .date = date_of_file(file, path)},
                                   .nodata = nodata,
                                   .crs = crs ? crs : asset.crs});
 }

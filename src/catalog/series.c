@@ -369,17 +369,18 @@ const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow,
     const ta_grid part = ta_grid_of_window(plan->grid, window);
     const double *t = part.transform;
     ta_grid_options grid = {sizeof grid, .resampling = plan->grid_options.resampling,
-                            .from_overviews = plan->grid_options.from_overviews};
+                            .from_overviews = plan->grid_options.from_overviews, .clip = plan->grid_options.clip};
     if (plan->grid_options.extent == TA_EXTENT_UNION) {
         /* It also says where a scene ends, and doesn't go with `like`. */
         grid.extent = TA_EXTENT_UNION;
         grid.crs = part.crs;
         grid.x_resolution = t[1];
         grid.y_resolution = -t[5];
-        grid.bounds = (ta_bounds){t[0], t[3] + part.rows * t[5], t[0] + part.cols * t[1], t[3]};
     } else {
         grid.like = ta_copy_grid(flow, &part);
     }
+    if (!grid.like || grid.clip)
+        grid.bounds = (ta_bounds){t[0], t[3] + part.rows * t[5], t[0] + part.cols * t[1], t[3]};
     return compile(plan, flow, window, &grid);
 }
 

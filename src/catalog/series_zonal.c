@@ -4,6 +4,7 @@
 #include "layer/bounds.h"
 #include "layer/mapping.h"
 #include "vector/zonal.h"
+#include "layer/shapes.h"
 
 typedef struct {
     const ta_series *series;
@@ -32,9 +33,8 @@ static const ta_grid *own_grid(const ta_opened_scene *opened)
     const ta_grid *finest = NULL;
     for (int k = 0; k < ta_inputs_count(opened->scene.inputs); k++) {
         const ta_grid *grid = ta_layer_grid(opened->layers[k]);
-        if (ta_expr_uses_input(opened->scene.expr, k) &&
-            (!finest ||
-             (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
+        if (ta_expr_uses_input(opened->scene.expr, k) && !ta_layer_is_loose(opened->layers[k]) &&
+            (!finest || (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
             finest = grid;
     }
     return finest ? finest : ta_layer_grid(opened->layers[0]);

@@ -3,6 +3,7 @@ tilealg_add_command(tilealg main.c
   calc.c composite.c index.c info.c interpolate.c interpolate_table.c render.c
   list_scenes.c
   zonal_zones.c
+  sample.c
   series.c
   band_files.c histogram.c
   focal.c operation.c terrain.c weights.c zonal.c zonal_table.c)

@@ -77,13 +77,19 @@ static void run(kit_job *job)
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
     const cli_inputs inputs = cli_plain_inputs(job, 1, 1);
     ta_layer **input = cli_layers(job, &inputs);
-    if (!kit_ok(job) || !cli_check_output(job, &output) || !cli_align(job, input, 1))
+    if (!kit_ok(job) || !cli_check_output(job, &output))
+        return;
+    const ta_grid_options regridding = cli_wanted_grid(job);
+    ta_window within = {0};
+    *input = cli_with_neighbours(*input, &regridding, TA_MAX_FOCAL_RADIUS, &within);
+    if (!kit_ok(job))
         return;
     const bool has_palette = ta_layer_band(*input, 0)->palette_size > 0;
     if (op == TA_FOCAL_MODE || (has_palette && (op == TA_FOCAL_MIN || op == TA_FOCAL_MAX)))
-        keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS, &output);
+        keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS || regridding.clip, &output);
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
-    cli_write(job, &output, ta_layer_focal(*input, op, &window, output.type, &output.storing), &inputs, NULL);
+    ta_layer *result = ta_layer_focal(*input, op, &window, output.type, &output.storing);
+    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs, NULL);
 }
 
 static const kit_group own_options = {"Window", options};

@@ -18,7 +18,7 @@ static const char *resampling_at(int position)
     return ta_resampling_name((ta_resampling)(TA_RESAMPLE_NEAREST + position));
 }
 
-enum { LIKE, CRS, RESOLUTION, BOUNDS, BOUNDS_CRS, EXTENT, RESAMPLE, FROM_OVERVIEWS };
+enum { LIKE, CRS, RESOLUTION, BOUNDS, BOUNDS_CRS, CLIP, EXTENT, RESAMPLE, FROM_OVERVIEWS };
 static const kit_option options[] = {
     [LIKE] = {"like", "FILE", "Use this file's grid.", .recorded = true},
     [CRS] = {"crs", "CRS", "Reproject, to EPSG:CODE, WKT or a PROJ string.", .recorded = true,
@@ -30,6 +30,8 @@ static const kit_option options[] = {
     [BOUNDS_CRS] = {"bounds-crs", "CRS",
                     "The CRS of --bounds: EPSG:4326 for west, south, east and north in degrees.",
                     .recorded = true, .elsewhere = "te_srs"},
+    [CLIP] = {"clip", "POLYGONS", "Cover their bounds, with NoData where a cell's centre is outside them.",
+              .recorded = true, .elsewhere = "cutline"},
     [EXTENT] = {"extent", "HOW", "The area of inputs that differ in it; by default their intersection.",
                 .recorded = true, .choices = extent_at},
     [RESAMPLE] = {"resample", "METHOD",
@@ -101,16 +103,25 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         kit_wrong(job, "--bounds-crs goes with --bounds; for the output's CRS there is --crs");
     if (bounds_crs)
         wanted.bounds_crs = parse_any_crs(job, bounds_crs);
+    const char *clip = kit_value(job, &options[CLIP]);
+    if (clip)
+        wanted.clip = cli_read_features(job, clip, TA_GEOMETRY_POLYGONS);
     return wanted;
 }
 
-bool cli_align(kit_job *job, ta_layer **layers, int count)
+ta_layer *cli_clipped(ta_layer *layer, const ta_grid_options *wanted)
 {
-    const ta_grid_options wanted = cli_wanted_grid(job);
-    if (!kit_ok(job))
-        return false;
-    const ta_grid *grid = ta_layers_grid(layers, count, &wanted);
-    for (int i = 0; i < count; i++)
-        layers[i] = ta_layer_regrid_with(layers[i], grid, &wanted);
-    return kit_ok(job);
+    return wanted->clip ? ta_layer_clip(layer, wanted->clip, NULL) : layer;
+}
+
+ta_layer *cli_with_neighbours(ta_layer *layer, const ta_grid_options *wanted, int reach, ta_window *within)
+{
+    const ta_grid *grid = ta_layers_grid(&layer, 1, wanted);
+    return ta_layer_regrid_with(layer, wanted->clip ? ta_layers_grid_round(&layer, 1, grid, reach, within) : grid, wanted);
+}
+
+ta_layer *cli_without_neighbours(ta_layer *result, const ta_grid_options *wanted, ta_window within,
+                                 const ta_kernel_options *storing)
+{
+    return wanted->clip ? ta_layer_clip(ta_layer_crop(result, within), wanted->clip, storing) : result;
 }

@@ -160,6 +160,20 @@ ta_layer *cli_read_as_it_is(kit_job *job, const char *source)
     return cli_add_file(job, &(cli_inputs){.set = set}, NULL, source);
 }
 
+const ta_crs *cli_crs_of_features(kit_job *job, const char *source, ta_geometry_kind kind)
+{
+    const ta_crs *crs = cli_input_crs(job, kind == TA_GEOMETRY_POINTS ? "at" : "clip");
+    return crs ? crs : cli_input_crs(job, source);
+}
+
+const ta_features *cli_read_features(kit_job *job, const char *source, ta_geometry_kind kind)
+{
+    const ta_features_options wanted = {sizeof wanted, kind, .crs = cli_crs_of_features(job, source, kind),
+                                        .fallback_crs = cli_input_crs(job, NULL),
+                                        .fields = kind == TA_GEOMETRY_POINTS ? NULL : (const char *[]){NULL}};
+    return kit_ok(job) ? ta_features_open(job->flow, source, &wanted) : NULL;
+}
+
 /* Scenes */
 
 static const ta_scene *add_scene(kit_job *job, cli_inputs *inputs, const char *prefix, const char *folder)
@@ -213,11 +227,15 @@ static const char *name_or_source(const ta_named_input *input)
     return input->name ? input->name : input->source;
 }
 
-static bool names_zones(const kit_job *job, const char *name)
+/* Whether an option gives zones, polygons or points that go by this name, which is its own or its value. */
+static bool has_features(const kit_job *job, const char *name)
 {
-    for (const kit_argument *given = job->arguments; given < job->arguments + job->argument_count; given++)
-        if (strcmp(given->option->name, "zones") == 0)
-            return strcmp(name, "zones") == 0 || strcmp(name, given->value) == 0;
+    for (const kit_argument *given = job->arguments; given < job->arguments + job->argument_count; given++) {
+        const char *option = given->option->name;
+        if ((strcmp(option, "zones") == 0 || strcmp(option, "clip") == 0 || strcmp(option, "at") == 0) &&
+            (!name || strcmp(name, option) == 0 || strcmp(name, given->value) == 0))
+            return true;
+    }
     return false;
 }
 
@@ -227,8 +245,7 @@ static bool check_crs_names(kit_job *job, const ta_inputs *inputs)
     for (int position = 0; (value = kit_next(job, &options[CRS], &position)) && kit_ok(job);) {
         const char *name = take_crs_name(job, &value);
         const ta_crs *crs = cli_input_crs(job, name);
-        bool applies = !name && (cli_has_option(job, "zones") || cli_has_option(job, "like"));
-        applies |= name && names_zones(job, name);
+        bool applies = (!name && cli_has_option(job, "like")) || has_features(job, name);
         const ta_named_input *input;
         for (int i = 0; !applies && (input = ta_inputs_at(inputs, i)); i++)
             applies = name ? strcmp(name, name_or_source(input)) == 0

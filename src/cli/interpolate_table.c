@@ -8,6 +8,7 @@
 #include "cmdkit/csv_writer.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "cli/inputs.h"
 
 enum { X, Y, SAMPLES_CRS };
 static const kit_option options[] = {
@@ -327,6 +328,31 @@ bool cli_read_survey(kit_job *job, const char *path, const char *value, const cl
     for (int j = 0; value && j < covariates->count; j++)
         tell_if_constant(job, numbers[j], omitted, count, covariates->names[j]);
     return true;
+}
+
+const ta_features *cli_read_places(kit_job *job, const char *path, const kit_table **out)
+{
+    const kit_table *table = *out = read_table(job, path, NULL);
+    int columns[2] = {-1, -1};
+    if (!table || !find_axes(job, table, true, columns))
+        return NULL;
+    const size_t count = (size_t)table->row_count;
+    const ta_points points = {sizeof points, table->row_count, read_column(job, table, columns[0]),
+                              .y = read_column(job, table, columns[1])};
+    if (kit_ok(job) && isinf(bounds_of(points.x, points.y, points.count).x_min))
+        kit_fail(job, "no row of %s has both %s and %s", path, heading_of(table, columns[0]),
+                 heading_of(table, columns[1]));
+    double *xy = kit_alloc(job, count, 2 * sizeof *xy);
+    for (size_t i = 0; i < count; i++) {
+        xy[2 * i] = points.x[i];
+        xy[2 * i + 1] = points.y[i];
+    }
+    const cli_survey survey = {table, .in_degrees = says_degrees(heading_of(table, columns[0]), &points)};
+    const ta_crs *crs = cli_crs_of_features(job, path, TA_GEOMETRY_POINTS);
+    crs = crs ? crs : choose_crs(job, &(cli_covariates){0}, &survey, NULL);
+    return !kit_ok(job) ? NULL
+                        : ta_features_new(job->flow, TA_OPTIONS(ta_feature_arrays, .count = count, .xy = xy,
+                                                                .vertex_count = count, .crs = crs, .name = path));
 }
 
 /* Writing */

@@ -3,6 +3,7 @@
 #define CLI_INTERPOLATE_TABLE_H
 
 #include <tilealg/interpolate.h>
+#include <tilealg/vector.h>
 
 #include "cmdkit/file.h"
 #include "cmdkit/table.h"
@@ -39,6 +40,9 @@ static inline void cli_clear_progress(kit_job *job)
  * table of places to estimate it is NULL, and `samples` is not. */
 bool cli_read_survey(kit_job *job, const char *path, const char *value, const cli_covariates *covariates,
                      const cli_survey *samples, cli_survey *survey);
+
+/* A point or an empty feature for each row of such a table. They have no CRS if they are in the rasters'. */
+const ta_features *cli_read_places(kit_job *job, const char *path, const kit_table **table);
 
 /* Of its points, in the map's CRS. */
 ta_bounds cli_survey_bounds(const cli_survey *survey);

@@ -5,7 +5,7 @@
 
 extern const kit_command cli_calc, cli_composite, cli_index, cli_info, cli_interpolate, cli_render;
 extern const kit_command cli_series;
-extern const kit_command cli_focal, cli_scenes, cli_terrain, cli_zonal;
+extern const kit_command cli_focal, cli_sample, cli_scenes, cli_terrain, cli_zonal;
 
 /*
  * Tiles of some megabytes come and go between threads. By default glibc hands each back to the kernel, and
@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 {
     static const kit_command *const commands[] = {&cli_info,   &cli_calc,   &cli_index,       &cli_composite,
                                                   &cli_series, &cli_scenes, &cli_focal,       &cli_terrain,
-                                                  &cli_zonal,  &cli_render, &cli_interpolate, NULL};
+                                                  &cli_zonal, &cli_sample,  &cli_render, &cli_interpolate, NULL};
     static const kit_program program = {"tilealg", "raster algebra on GeoTIFF files",
                                         "tilealg computes on GeoTIFF rasters tile by tile, on every core and "
                                         "in bounded memory. Integers never "

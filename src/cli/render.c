@@ -154,7 +154,7 @@ static void run(kit_job *job)
         layers[i] = ta_layer_regrid(layers[i], grid, wanted_grid.resampling);
     if (!kit_ok(job))
         return;
-    ta_layer *shown = ta_layer_stack(layers, inputs.count);
+    ta_layer *shown = cli_clipped(ta_layer_stack(layers, inputs.count), &wanted_grid);
     const char *name = shown ? ta_layer_band(shown, 0)->name : NULL;
     if (ta_layer_band_count(shown) == 1 && !wanted.ramp && !wanted.classes &&
         !ta_layer_band(shown, 0)->palette_size && name && strcasecmp(name, "hillshade") == 0)

@@ -118,11 +118,12 @@ static ta_bounds bounds_of(const ta_grid *grid)
 }
 
 /* Bounds in the scenes' own CRS cannot narrow a search, since only its result tells that CRS. */
-static void narrow_search(ta_stac_options *search, const ta_series_options *wanted)
+static void narrow_search(ta_flow *flow, ta_stac_options *search, const ta_series_options *wanted)
 {
     const ta_grid_options *grid = wanted->grid;
     const ta_crs *crs = grid->bounds_crs ? grid->bounds_crs : grid->like ? grid->like->crs : grid->crs;
-    const ta_grid *area = grid->like ? grid->like : wanted->area;
+    const ta_grid *clipped = ta_features_area(flow, grid->clip);
+    const ta_grid *area = clipped ? clipped : grid->like ? grid->like : wanted->area;
     if (crs && grid->bounds.y_min < grid->bounds.y_max) {
         search->bounds = grid->bounds;
         search->bounds_crs = crs;
@@ -141,7 +142,7 @@ static void add_stac(kit_job *job, ta_scene_list *list, const ta_series_options 
                               .alternate = kit_value(job, &options[ALTERNATE]), .presets = wanted->folders};
     if (names)
         search.collections = kit_split_list(job, names, &search.collection_count);
-    narrow_search(&search, wanted);
+    narrow_search(job->flow, &search, wanted);
     for (int position = 0; (value = kit_next(job, &options[STAC], &position)) && kit_ok(job);) {
         if (ta_is_url(value) && !search.bounds_crs && wanted->grid->bounds.y_min < wanted->grid->bounds.y_max)
             kit_notice(job, "--bounds narrows the search only if its CRS is known: add --bounds-crs");

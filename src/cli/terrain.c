@@ -51,15 +51,15 @@ static void run(kit_job *job)
         return;
     /* By the nearest cell a hillside would become stairs. */
     ta_grid_options regridding = cli_wanted_grid(job);
-    const ta_grid *grid = ta_layers_grid(heights, 1, &regridding);
+    ta_window within = {0};
     regridding.resampling = regridding.resampling ? regridding.resampling : TA_RESAMPLE_BILINEAR;
-    *heights = ta_layer_regrid_with(*heights, grid, &regridding);
+    *heights = cli_with_neighbours(*heights, &regridding, 1, &within);
     if (!kit_ok(job))
         return;
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
     kit_hint(job, TA_ERR_MISMATCH, "Pick it as FILE:BAND.");
-    cli_write(job, &output, result, &inputs, NULL);
+    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs, NULL);
 }
 
 static const kit_group own_options = {"Terrain", options};

@@ -111,7 +111,7 @@ static bool changes_cells(const ta_series *series, const ta_zonal_table *table, 
         int used = 0, changed = 0;
         for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
             const ta_layer *layer = ta_inputs_at(scene->inputs, k)->layer;
-            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality)
+            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality || ta_inputs_at(scene->inputs, k)->features)
                 continue;
             used++;
             changed += !has_same_cell_size(ta_layer_grid(layer), grid);
@@ -173,10 +173,14 @@ static const ta_zonal_table *summarise_layer(kit_job *job, ta_layer *values, con
     if (grid && ta_grid_has_transform(grid) &&
         fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
         kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
-    values = ta_layer_regrid_with(values, grid, asked);
-    return zones->polygons
-               ? ta_layer_zonal_polygons(values, zones->polygons, wanted)
-               : ta_layer_zonal(values, ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), wanted);
+    values = cli_clipped(ta_layer_regrid_with(values, grid, asked), asked);
+    if (zones->polygons)
+        return ta_layer_zonal_polygons(values, zones->polygons, wanted);
+    /* What is clipped away is in no zone, so that it doesn't count as NoData. */
+    ta_layer *ids = zones->raster || !asked->clip
+        ? cli_clipped(ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), asked)
+        : ta_layer_burn(job->flow, asked->clip, grid, TA_OPTIONS(ta_burn_options, .nodata_outside = true));
+    return ta_layer_zonal(values, ids, wanted);
 }
 
 static const ta_zonal_table *summarise_series(kit_job *job, const ta_series *series, const cli_zones *zones,

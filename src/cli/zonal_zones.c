@@ -118,27 +118,7 @@ static const ta_features *read_polygons(kit_job *job, const char *source, cli_zo
 
 const ta_grid *cli_area_of_zones(kit_job *job, const cli_zones *zones)
 {
-    enum { SIDE = 4096 }; /* so that a margin of a cell is slight */
-    const ta_features_info *info = ta_features_describe(zones->polygons);
-    if (!info)
-        return ta_layer_grid(zones->raster);
-    /* If they cannot be in their CRS, that is for the raster to settle. */
-    ta_flow *trial;
-    ta_error err;
-    if (!info->crs || !kit_accept(job, ta_flow_new_scope(job->flow, NULL, &trial, &err), &err))
-        return NULL;
-    ta_bounds b;
-    const bool is_known = ta_features_bounds(trial, zones->polygons, info->crs, &b);
-    ta_flow_free(trial);
-    if (!is_known || !(b.x_min < b.x_max && b.y_min < b.y_max))
-        return NULL;
-    ta_grid *area = kit_alloc(job, 1, sizeof *area);
-    *area = (ta_grid){sizeof *area,
-                      SIDE,
-                      SIDE,
-                      {b.x_min, (b.x_max - b.x_min) / SIDE, 0, b.y_max, 0, (b.y_min - b.y_max) / SIDE},
-                      .crs = info->crs};
-    return area;
+    return zones->polygons ? ta_features_area(job->flow, zones->polygons) : ta_layer_grid(zones->raster);
 }
 
 /* Rasters */

@@ -10,7 +10,9 @@
 
 void kit_csv_plain(kit_csv *csv, const char *text)
 {
-    fprintf(csv->stream, "%s%s", csv->in_row ? "," : "", text);
+    if (csv->in_row)
+        fputc(',', csv->stream);
+    fputs(text, csv->stream);
     csv->in_row = true;
 }
 
@@ -42,6 +44,27 @@ const char *kit_csv_cell(kit_job *job, const char *text)
 void kit_csv_text(kit_csv *csv, const char *text)
 {
     kit_csv_plain(csv, kit_csv_cell(csv->job, text));
+}
+
+static bool is_signed_number(const char *text)
+{
+    const char *end = text + 1 + strspn(text + 1, "0123456789.,");
+    if (end > text + 1 && (*end == 'e' || *end == 'E') && end[1])
+        end += 2 + strspn(end + 2, "0123456789");
+    return (*text == '-' || *text == '+') && !*end;
+}
+
+void kit_csv_copy(kit_csv *csv, const char *text)
+{
+    const char *cell = kit_is_printable(text) ? text : kit_printable(csv->job, text);
+    const bool guards = looks_like_formula(cell) && !is_signed_number(cell),
+               quotes = strpbrk(cell, ",;\"\t\n ") != NULL;
+    kit_csv_plain(csv, quotes ? "\"" : "");
+    fputs(guards ? "'" : "", csv->stream);
+    for (const char *quote; (quote = strchr(cell, '"')); cell = quote + 1)
+        fprintf(csv->stream, "%.*s\"\"", (int)(quote - cell), cell);
+    fputs(cell, csv->stream);
+    fputs(quotes ? "\"" : "", csv->stream);
 }
 
 void kit_csv_number(kit_csv *csv, double value)

@@ -20,6 +20,8 @@ typedef struct {
  */
 void kit_csv_text(kit_csv *csv, const char *text);
 const char *kit_csv_cell(kit_job *job, const char *text);
+/* A cell of a user's table, as text but for a number, which keeps its sign. The job keeps no copy. */
+void kit_csv_copy(kit_csv *csv, const char *text);
 /* A cell that was read back, without that apostrophe. */
 const char *kit_csv_unguarded(const char *cell);
 /* With the fewest digits that read back as the same double. NaN gives an empty cell. */

@@ -25,14 +25,26 @@ static size_t character_length(const unsigned char *text)
     return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
 }
 
+static bool is_control(const unsigned char *bytes, size_t length)
+{
+    return (iscntrl(*bytes) && *bytes != '\n' && *bytes != '\t') || (length == 2 && *bytes == 0xc2 && bytes[1] < 0xa0);
+}
+
+bool kit_is_printable(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    for (size_t length; *bytes && (length = character_length(bytes)) && !is_control(bytes, length);)
+        bytes += length;
+    return !*bytes;
+}
+
 static const char *mend(kit_job *job, const char *text, bool allow_control)
 {
     char *mended = kit_alloc(job, strlen(text) + 1, 3), *end = mended;
     while (*text) {
         const unsigned char *bytes = (const unsigned char *)text;
         const size_t length = character_length(bytes);
-        const bool control = (iscntrl(*bytes) && *bytes != '\n' && *bytes != '\t') ||
-                             (length == 2 && *bytes == 0xc2 && bytes[1] < 0xa0);
+        const bool control = is_control(bytes, length);
         end =
             length && (allow_control || !control) ? mempcpy(end, text, length) : stpcpy(end, "\xef\xbf\xbd");
         text += length ? length : 1;

@@ -8,6 +8,8 @@
 const char *kit_utf8(kit_job *job, const char *text);
 /* The same, and for control characters other than tab and newline, which a terminal would obey. */
 const char *kit_printable(kit_job *job, const char *text);
+/* Whether that would change nothing. */
+bool kit_is_printable(const char *text);
 
 /* As one word for a POSIX shell. */
 const char *kit_quoted(kit_job *job, const char *text);

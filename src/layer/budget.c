@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "layer/reader.h"
+#include "layer/shapes.h"
 
 /* Stretches of the route are traced, from the middle on, until they have shown enough reads. */
 enum { STRETCHES = 9, SHORTEST_STRETCH = 48, ENOUGH_READS = 50000, MOST_READS = 20 * ENOUGH_READS };
@@ -187,7 +188,7 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
     needs all;
     TA_TRY(measure(route, (int)wanted, &all, err));
     const size_t sink =
-        ta_size_add(route->traversal->sink_bytes, route->transport ? route->transport->kept_bytes(flow) : 0);
+        ta_size_add(ta_size_add(route->traversal->sink_bytes, ta_held_bytes(flow)), route->transport ? route->transport->kept_bytes(flow) : 0);
     size_t limit = ta_flow_memory(flow) - TA_MIN_OF(sink, ta_flow_memory(flow));
     if (all.task > limit)
         return ta_refuse_window(flow, ta_size_add(all.task, sink), err);

@@ -15,6 +15,7 @@
 #include "layer/meet.h"
 #include "layer/rounding.h"
 #include "layer/unit_checks.h"
+#include "layer/shapes.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
 
@@ -438,7 +439,7 @@ static ta_layer *with_meanings(ta_layer *layer, const ta_calculation *calc)
     return layer;
 }
 
-ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
+static ta_layer *calculate_on(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
                                ta_cell_type type, const ta_kernel_options *options, bool tell)
 {
     if (!grid || !ta_prepare_resampling(calc, grid, regridding))
@@ -478,6 +479,48 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     return with_meanings(result, calc);
 }
 
+/* Before any mask is moved to the inputs' grids. */
+static bool draw_polygons(ta_calculation *calc, const ta_grid *grid)
+{
+    ta_flow *flow = calc->layers[0]->flow;
+    ta_layer **given = NULL;
+    for (int i = 0; i < calc->count; i++) {
+        if (!ta_layer_is_loose(calc->layers[i]))
+            continue;
+        if (!given && !(calc->given = given = ta_flow_copy(flow, calc->given, (size_t)calc->expr->input_count, sizeof(ta_layer *))))
+            return false;
+        given[calc->inputs[i]] = calc->layers[i] = ta_draw_loose(calc->layers[i], grid);
+    }
+    return ta_flow_ok(flow);
+}
+
+ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
+                               ta_cell_type type, const ta_kernel_options *options, bool tell)
+{
+    if (!grid)
+        return NULL;
+    ta_flow *flow = calc->layers[0]->flow;
+    const ta_features *clip = ta_clip_of(regridding);
+    const int margin = clip ? calc->expr->reach : 0;
+    ta_window within = ta_grid_window(grid);
+    const ta_grid *wider = margin ? ta_layers_grid_round(calc->layers, calc->count, grid, margin, &within) : grid;
+    ta_layer *whole = wider && draw_polygons(calc, wider) ? calculate_on(calc, wider, regridding, type, options, tell) : NULL;
+    if (!whole || !clip)
+        return whole;
+    ta_layer *cropped = margin ? ta_layer_crop(whole, within) : whole;
+    if (cropped)
+        cropped->grid = *grid;
+    ta_layer *clipped = ta_within_shapes(cropped, clip, &calc->output->options);
+    void **slot = clipped ? ta_flow_slot(flow, clipped) : NULL;
+    if (!slot)
+        return NULL;
+    *slot = whole; /* for ta_layer_explain() */
+    calc->clip = clip;
+    calc->within = within;
+    ta_set_area_of_globals(calc, clipped->extent);
+    return clipped;
+}
+
 ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_grid_options *grid,
                         ta_cell_type type, const ta_kernel_options *storing)
 {
@@ -488,7 +531,7 @@ ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, const ta_g
     if (!common || !ta_flow_accept(calc->layers[0]->flow,
                                    TA_READ_SIZED(ta_kernel_options, &stored, storing, &err), &err))
         return NULL;
-    ta_choose_nodata(&calc, 1, common, &type, &stored);
+    ta_choose_nodata(&calc, 1, common, ta_clip_of(grid) != NULL, &type, &stored);
     ta_layer *result = ta_calculation_layer(calc, common, grid, type, &stored, true);
     if (result && result->band_count == 1 && ta_stores_plain_bytes(calc->output))
         result->bands->meaning = TA_MEANS_CLASSES;
@@ -628,6 +671,8 @@ static void list_nodes(explanation *asked, const ta_layer *stack)
 void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user)
 {
     ta_flow *flow = ta_layers_flow(&layer, 1);
+    ta_layer *unclipped = flow ? (ta_layer *)ta_flow_peek_slot(flow, layer) : NULL;
+    layer = unclipped ? unclipped : layer;
     const ta_calculation *calc = flow ? ta_calculation_of(layer) : NULL;
     if (!calc || calc->kept || !fn) {
         ta_flow_fail(flow, TA_ERR_ARGUMENT,
@@ -636,7 +681,7 @@ void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void
     }
     const explanation wish = {
         calc,
-        {col, row, 1, 1},
+        {calc->within.col + col, calc->within.row + row, 1, 1},
         ta_flow_alloc(flow, (size_t)calc->expr->graph.node_count + (size_t)calc->expr->result_count,
                       sizeof(int)),
         0,

@@ -6,6 +6,7 @@
 #include "algebra/focal.h"
 #include "base/text.h"
 #include "expr/survey.h"
+#include "layer/shapes.h"
 
 enum { PASS_PARTS = 8 }; /* a pass keeps its summaries in one of so many parts of the memory limit */
 
@@ -39,6 +40,8 @@ bool ta_add_globals(ta_calculation *calc, ta_layer *stack)
 
 void ta_set_area_of_globals(const ta_calculation *calc, ta_window area)
 {
+    area.col += calc->within.col;
+    area.row += calc->within.row;
     for (int scene = 0; calc->globals && scene < calc->globals->stack->scene_count; scene++)
         calc->globals[scene].area = area;
 }
@@ -103,6 +106,8 @@ static ta_collection *summaries_of(ta_flow *flow, ta_globals *globals)
                                             TA_MIN_OF(TA_SURVEY_GROUP, survey->node_count - first))))
             return NULL;
         groups[i]->extent = globals->area;
+        if (!(groups[i] = ta_within_shapes(groups[i], globals->calc->clip, NULL)))
+            return NULL;
         if (stack->scene_count > 1 && !(groups[i] = ta_layer_select_scenes(groups[i], &globals->scene, 1)))
             return NULL;
     }

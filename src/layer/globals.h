@@ -14,7 +14,7 @@ static inline const double *ta_global_values(const ta_calculation *calc, int sce
 {
     return calc->global_values ? calc->global_values + (ptrdiff_t)scene * calc->expr->global_count : NULL;
 }
-/* The cells that they are taken over. Accepts a calculation that has none. */
+/* The cells of its result that they are taken over. Accepts a calculation that has none. */
 void ta_set_area_of_globals(const ta_calculation *calc, ta_window area);
 
 /* Finds all that `layer` needs, by passes on `flow`, which is its own or a scope. For a run's thread. */

@@ -5,6 +5,7 @@
 #include "layer/bounds.h"
 #include "layer/extent.h"
 #include "layer/place.h"
+#include "layer/shapes.h"
 
 static bool has_bounds(const ta_grid_options *options)
 {
@@ -293,7 +294,8 @@ static const ta_grid *cut_grid(ta_flow *flow, ta_grid base, ta_box box, bool kee
     return ta_flow_copy(flow, &base, 1, sizeof base);
 }
 
-static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *grid, bool all_must)
+static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *grid, bool all_must,
+ const ta_features *clip)
 {
     ta_flow *flow = layers[0]->flow;
     for (int i = 0; i < count; i++) {
@@ -305,6 +307,12 @@ static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *gri
             !ta_window_is_empty(ta_mapping_preimage(&back, &onto, ta_grid_window(&layers[i]->grid)));
         if (meets && !all_must)
             return true;
+        if (!meets && (all_must || i == count - 1) && clip)
+            return ta_flow_fail(flow, TA_ERR_MISMATCH,
+                                "%s misses the raster altogether: its bounds take %s, and %s has %s. If its CRS "
+                                "is wrong, give the right one with --input-crs",
+                                ta_ops_of_shapes(clip)->name(clip), ta_grid_describe(grid).text,
+                                ta_layer_origin(layers[i]), ta_grid_describe(&layers[i]->grid).text);
         if (!meets && (all_must || i == count - 1))
             return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s the output: %s has %s, and the output %s",
                                 all_must ? "an input doesn't overlap" : "no input overlaps",
@@ -346,8 +354,53 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
         box.right = box.left + ceil(box.right - box.left - TA_GRID_TOLERANCE);
         box.bottom = box.top + ceil(box.bottom - box.top - TA_GRID_TOLERANCE);
     }
+    if (options->clip && !options->like && !finest) {
+        /* The cells are those that the job has without it. */
+        const ta_point corner = ta_grid_to_world(&base, (ta_point){box.left, box.top});
+        base.transform[0] = corner.x;
+        base.transform[3] = corner.y;
+    }
     return cut_grid(flow, base, has_bounds(options) ? box_of_bounds(&base, options->bounds) : box,
-                    options->like || finest || options->bounds_crs);
+                    options->like || finest || options->bounds_crs || options->clip);
+}
+
+/* `clip` stays set only if it gives the bounds. */
+static bool take_bounds_of_clip(const ta_layer *first, ta_grid_options *options)
+{
+    options->clip = has_bounds(options) ? NULL : options->clip;
+    return !options->clip || ta_ops_of_shapes(options->clip)
+                                 ->bounds(first->flow, options->clip, crs_of_result(first, options), &options->bounds);
+}
+
+/* Polygons have no say in the grid, unless they are alone. */
+static bool leave_out_loose(ta_layer *const **layers, int *count, const int **scenes, const ta_grid_options *options)
+{
+    ta_flow *flow = (*layers)[0]->flow;
+    int kept = 0;
+    for (int i = 0; i < *count; i++)
+        kept += !ta_layer_is_loose((*layers)[i]);
+    if (kept == 0 && !options->like && options->x_resolution == 0)
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                            "%s has polygons, and no raster is read to give them cells: add --like FILE, or "
+                            "--resolution",
+                            ta_layer_origin((*layers)[0]));
+    if (kept == *count || (kept == 0 && !options->like))
+        return true;
+    ta_layer **fixed = ta_flow_alloc(flow, (size_t)kept + 1, sizeof(ta_layer *));
+    int *own_scenes = ta_flow_alloc(flow, (size_t)kept + 1, sizeof *own_scenes);
+    if (!fixed || !own_scenes)
+        return false;
+    for (int i = 0, next = 0; i < *count; i++)
+        if (!ta_layer_is_loose((*layers)[i])) {
+            own_scenes[next] = *scenes ? (*scenes)[i] : 0;
+            fixed[next++] = (*layers)[i];
+        }
+    if (kept == 0)
+        fixed[kept++] = ta_draw_loose((*layers)[0], options->like);
+    *layers = fixed;
+    *scenes = *scenes ? own_scenes : NULL;
+    *count = kept;
+    return ta_flow_ok(flow);
 }
 
 const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options *given, const int *scenes,
@@ -358,9 +411,12 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     ta_error err;
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &options, given, &err), &err))
         return NULL;
+    if (!leave_out_loose(&layers, &count, &scenes, &options))
+        return NULL;
     options.bounds = ta_bounds_unwrapped(
         options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
-    if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options))
+    if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options) ||
+ !take_bounds_of_clip(layers[0], &options))
         return NULL;
     for (int i = 0; options.crs && i < count; i++)
         if (!ta_layer_can_be_reprojected(layers[i]))
@@ -371,7 +427,7 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     const ta_grid *grid = choose_grid(layers, count, &options, scenes);
     if (!grid || !ta_flow_accept(flow, ta_grid_check(grid, &err), &err))
         return NULL;
-    return (!options.like && !has_bounds(&options)) || check_overlap(layers, count, grid, !is_union) ? grid
+    return (!options.like && !has_bounds(&options)) || check_overlap(layers, count, grid, !is_union, options.clip) ? grid
                                                                                                      : NULL;
 }
 

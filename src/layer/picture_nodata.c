@@ -86,7 +86,7 @@ static bool cover_grid(ta_calculation *const *calcs, int count, const ta_grid *g
     return true;
 }
 
-void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, ta_cell_type *type,
+void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, bool is_clipped, ta_cell_type *type,
                       ta_kernel_options *storing)
 {
     const ta_band_info *first = source_of(calcs[0], 0);
@@ -102,7 +102,7 @@ void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *gr
         *type = ta_cell_type_raw(type->storage);
         storing->has_fill = true;
         storing->fill = 0;
-    } else if (has_colors && (first->type.has_marker || cover_grid(calcs, count, grid))) {
+    } else if (has_colors && (first->type.has_marker || (!is_clipped && cover_grid(calcs, count, grid)))) {
         *type = first->type;
     }
 }

@@ -9,6 +9,7 @@
 #include "layer/meet.h"
 #include "layer/place.h"
 #include "layer/unit_checks.h"
+#include "layer/shapes.h"
 
 /* A window whose cells come from more source cells than this is read in parts. */
 enum { MOST_SOURCE_CELLS = 3 << 19 };
@@ -430,6 +431,8 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
     ta_flow *flow = ta_layers_flow(&layer, 1);
     if (flow && (!grid || !ta_resampling_name(resampling)))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "ta_layer_regrid needs a grid and a known method");
+    if (flow && ta_layer_is_loose(layer))
+        return ta_draw_loose(layer, grid);
     const ta_layer *target = flow ? ta_layer_new_source(flow, NULL, NULL, grid) : NULL;
     if (target)
         ta_check_datums(layer, target->grid.crs);
@@ -505,7 +508,7 @@ ta_layer *ta_layer_regrid_with(ta_layer *layer, const ta_grid *grid, const ta_gr
     if (!flow || !ta_flow_accept(flow, TA_READ_SIZED(ta_grid_options, &own, options, &err), &err))
         return NULL;
     ta_layer *moved = ta_layer_regrid(layer, grid, own.resampling);
-    if (!moved || moved == layer || ta_window_is_empty(moved->extent) ||
+    if (!moved || moved == layer || ta_layer_is_loose(layer) || ta_window_is_empty(moved->extent) ||
         (!own.from_overviews && ta_flow_peek_slot(flow, &offer)))
         return moved;
     const regrid_state *state = moved->state;

@@ -322,14 +322,14 @@ ta_layer *ta_layer_calc_or_copy_scenes(const ta_scene_formula *scenes, const dou
     if (!common)
         return NULL;
     if (reduced)
-        ta_choose_nodata(calcs, count, common, &reduced->type, &reduced->options);
+        ta_choose_nodata(calcs, count, common, wanted.clip != NULL, &reduced->type, &reduced->options);
     for (int i = 0; i < count; i++)
         ta_look_through_alpha(calcs[i]);
     const meeting at = {common, resampling,
                         !wanted.like && !wanted.crs && wanted.x_resolution == 0 && !wanted.resampling};
     ta_kernel_options storing = {.size = sizeof storing};
     ta_band_info copied;
-    if (reduced && only_copy(calcs, count, at, &copied)) {
+    if (reduced && only_copy(calcs, count, at, &copied) && (!wanted.clip || ta_holds_nodata(copied.type))) {
         type = copied.type;
         storing.pack = ta_is_scaled(copied.scaling) ? copied.scaling : (ta_scaling){0};
     }

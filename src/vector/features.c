@@ -108,3 +108,20 @@ const ta_features_info *ta_features_describe(const ta_features *features)
 {
     return features ? &features->info : NULL;
 }
+
+bool ta_require_kind(ta_flow *flow, const ta_features *features, ta_geometry_kind kind)
+{
+    const char *wanted = kind == TA_GEOMETRY_POINTS ? "points" : "polygons";
+    if (!features)
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "the %s are NULL", wanted);
+    else if (features->info.kind != kind)
+        ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s has no %s", features->info.name, wanted);
+    return ta_flow_ok(flow);
+}
+
+static const char *name_of(const ta_features *features)
+{
+    return features->info.name;
+}
+
+const ta_shape_ops ta_features_ops = {ta_features_bounds, ta_layer_clip, name_of};

@@ -1,4 +1,6 @@
 /* Features from a file or URL: GeoJSON here, and other formats through the plug-in. */
+#include "vector/open.h"
+
 #include <unistd.h>
 
 #include "crs/crs.h"
@@ -84,6 +86,23 @@ static ta_status load(ta_builder *builder, char *source, const ta_features_optio
     return TA_OK;
 }
 
+ta_status ta_load_features(ta_flow *flow, const char *source, const ta_features_options *options,
+                           ta_features **out, ta_error *err)
+{
+    char *copy = ta_flow_copy_text(flow, source);
+    TA_KEPT(copy, err);
+    const ta_url_text name = ta_url_shown(source);
+    ta_builder builder = ta_builder_start(flow);
+    ta_features *features = NULL;
+    const ta_status status = load(&builder, copy, options, name.text, &features, err);
+    ta_builder_free(&builder);
+    *out = status == TA_OK ? features : *out;
+    /* Failures of the network name the URL themselves. */
+    if (status == TA_OK || (ta_is_url(copy) && strstr(err->message, ta_url_shown(copy).text)))
+        return status;
+    return ta_add_context(err, status, "%s", name.text);
+}
+
 const ta_features *ta_features_open(ta_flow *flow, const char *source, const ta_features_options *options)
 {
     ta_error err;
@@ -93,16 +112,7 @@ const ta_features *ta_features_open(ta_flow *flow, const char *source, const ta_
         return NULL;
     if (!source)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the name of the vector file to open is NULL");
-    char *copy = ta_flow_copy_text(flow, source);
-    if (!copy)
-        return NULL;
-    const ta_url_text name = ta_url_shown(source);
-    ta_builder builder = ta_builder_start(flow);
     ta_features *features = NULL;
-    ta_status status = load(&builder, copy, &own, name.text, &features, &err);
-    ta_builder_free(&builder);
-    /* Failures of the network name the URL themselves. */
-    if (status != TA_OK && !(ta_is_url(copy) && strstr(err.message, ta_url_shown(copy).text)))
-        status = ta_add_context(&err, status, "%s", name.text);
-    return ta_flow_accept(flow, status, &err) ? features : NULL;
+    ta_flow_accept(flow, ta_load_features(flow, source, &own, &features, &err), &err);
+    return features;
 }

@@ -25,3 +25,4 @@ tilealg_python_test(trends $<TARGET_FILE:tilealg_command>)
 tilealg_python_test(series $<TARGET_FILE:tilealg_command>)
 tilealg_python_test(zonal_polygons $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_NETWORK}>,ON,OFF>
                     $<IF:$<TARGET_EXISTS:tilealg_gdal>,ON,OFF>)
+tilealg_python_test(vectors $<TARGET_FILE:tilealg_command>)

@@ -37,10 +37,13 @@ tilealg terrain aspect B08.tif -o aspect.tif
 tilealg terrain hillshade B08.tif --azimuth 270 --altitude 20 -o shade.tif
 echo '{"type": "Feature", "properties": {"name": "a", "crop": "rye"}, "geometry": {"type": "Polygon",
   "coordinates": [[[3, 36.143], [3.002, 36.143], [3.002, 36.144]]]}}' > field.geojson
-tilealg zonal B08.tif --zones field.geojson --id name --keep crop --cells touched --weights B04.tif \
+tilealg zonal B08.tif --zones field.geojson --id name --keep crop --cells touched --weights SCL.tif \
     --stats mode,weight,weighted_sum | grep '^a,rye,'
 tilealg zonal B08.tif --zones field.geojson --weights area -n
 tilealg zonal B08.tif --dry-run
+tilealg calc 'A * F' A=B08.tif F=field.geojson --clip field.geojson -o clipped.tif
+printf 'plot,e,n\na,3.001,36.1435\n' > plots.csv
+tilealg sample B08.tif --at plots.csv --x e --y n --samples-crs 4326 --resample bilinear | grep '^a,3.001,36.1435,[0-9]'
 tilealg zonal B08.tif --zones SCL.tif --zones-nodata 0 --stats count,area,mean,median,p10 | grep '^zone,.*,mean,median,p10'
 tilealg zonal SCL.tif --classes --area-unit ha --json | grep '"area_ha"'
 tilealg render ndvi.tif --ramp vegetation --range -0.2,0.9 --size 30 -o ndvi.png

@@ -38,6 +38,8 @@ COMMANDS = [[TILEALG, *shlex.split(call)] for call in (
     "terrain hillshade d00_red.tif -o out",
     "zonal d00_red.tif --zones zones.tif --stats mean,stddev,median -o out",
     "zonal R R=d*_red.tif --zones zones.geojson --weights d00_nir.tif --stats count,mean,stddev,median,mode -o out",
+    "calc 'focal_mean(R, 1) - global_mean(R) + Z' R=d00_red.tif Z=zones.geojson --clip zones.geojson -o out",
+    "sample R R=d*_red.tif --at points.geojson --resample bilinear -o out",
     "render d00_red.tif -o out",
     "info d00_red.tif --stats",
     "interpolate samples.csv --value carbon --method laswr dem=dem.tif -o out")]
@@ -129,6 +131,8 @@ class Case(unittest.TestCase):
         self.call(TILEALG, "calc", "R % 7", "R=d00_nir.tif", "--raw", "--type", "uint8", "-o", "zones.tif")
         outline = gdal.Info(str(self.folder / "zones.tif"), format="json")["wgs84Extent"]["coordinates"][0]
         (self.folder / "zones.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [outline[:3]]}))
+        points = np.linspace(outline[0], outline[2], 40).tolist()
+        (self.folder / "points.geojson").write_text(json.dumps({"type": "MultiPoint", "coordinates": points}))
 
 
 class Results(Case):
