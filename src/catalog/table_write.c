@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
@@ -16,6 +17,18 @@ typedef struct {
     const char **cells;
 } column;
 
+/* Most cells of a large table repeat a few numbers and grids. Each is written once, and found by its parts. */
+enum { MEMOS = 256 };
+typedef struct {
+    double numbers[8];
+    const ta_crs *crs;
+} memo_key;
+
+typedef struct {
+    memo_key key;
+    const char *text;
+} memo;
+
 typedef struct {
     const ta_scene_plan *plan;
     ta_flow *flow;
@@ -25,6 +38,7 @@ typedef struct {
     const char **traits[TA_TRAITS]; /* the columns for all assets */
     const char *folder;             /* the current one */
     bool has_dropped_secrets;
+    memo *memos;
 } writer;
 
 /* Rows */
@@ -78,9 +92,32 @@ static ta_listed_scene row_of(const writer *w, const ta_listed_scene *scene)
 
 /* Cells */
 
+/* Its text is NULL if it is new. */
+static memo *memo_of(const writer *w, const memo_key *key)
+{
+    memo *found = &w->memos[ta_hash(0, key, sizeof *key) % MEMOS];
+    if (memcmp((const char *)&found->key, (const char *)key, sizeof *key) != 0)
+        *found = (memo){.key = *key};
+    return found;
+}
+
 static const char *number_text(const writer *w, double value)
 {
-    return isnan(value) ? NULL : ta_flow_copy_text(w->flow, ta_double_text(value).text);
+    memo *known = memo_of(w, &(memo_key){.numbers = {value}});
+    if (!known->text && !isnan(value))
+        known->text = ta_flow_copy_text(w->flow, ta_double_text(value).text);
+    return known->text;
+}
+
+static const char *grid_text(const writer *w, const ta_grid *grid)
+{
+    if (!grid || !grid->crs)
+        return NULL;
+    const double *t = grid->transform;
+    memo *known = memo_of(w, &(memo_key){{grid->cols, grid->rows, t[0], t[1], t[2], t[3], t[4], t[5]}, grid->crs});
+    if (!known->text)
+        known->text = ta_grid_as_text(w->flow, grid);
+    return known->text;
 }
 
 /* A path is whole, since the table may be saved anywhere. */
@@ -113,7 +150,7 @@ static const char *trait_text(const writer *w, int row, const ta_asset *listed, 
     case TA_TRAIT_SATURATED:
         return asset.saturated != 0 ? number_text(w, asset.saturated) : NULL;
     case TA_TRAIT_GRID:
-        return ta_grid_as_text(w->flow, asset.grid ? asset.grid : entry->grid);
+        return grid_text(w, asset.grid ? asset.grid : entry->grid);
     case TA_TRAIT_UNIT:
         return asset.unit;
     case TA_TRAIT_QUALITY:
@@ -358,7 +395,7 @@ const ta_scene_table *ta_scene_plan_table(const ta_scene_plan *plan)
         return NULL;
     char *folder = getcwd(NULL, 0);
     writer w = {plan, plan->flow, ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof *w.rows), plan->count,
-                .folder = ta_flow_copy_text(plan->flow, folder)};
+                .folder = ta_flow_copy_text(plan->flow, folder), .memos = ta_flow_alloc(plan->flow, MEMOS, sizeof(memo))};
     free(folder);
     for (int row = 0; row < w.row_count && ta_flow_ok(w.flow); row++)
         w.rows[row] = row_of(&w, &plan->scenes[row].whole);

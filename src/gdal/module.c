@@ -139,9 +139,8 @@ static GDALRasterBandH band_in(const ta_handle *handle, const ta_plugin_block *b
     return band && block->of_mask ? GDALGetMaskBand(band) : band;
 }
 
-static ta_status read_on_guard(ta_handle *handle, void *argument, ta_error *err)
+static ta_status read_bands(ta_handle *handle, const ta_plugin_block *block, ta_error *err)
 {
-    const ta_plugin_block *block = argument;
     const ta_window window = block->window;
     const GDALDataType type = block->of_mask ? GDT_Byte : handle->file->type;
     const GSpacing size = GDALGetDataTypeSizeBytes(type);
@@ -160,6 +159,15 @@ static ta_status read_on_guard(ta_handle *handle, void *argument, ta_error *err)
     for (int i = 0; i < block->band_count; i++)
         GDALFlushRasterCache(band_in(handle, block, i));
     return TA_OK;
+}
+
+static ta_status read_on_guard(ta_handle *handle, void *argument, ta_error *err)
+{
+    const ta_plugin_block *block = argument;
+    ta_read_source_from(block->bytes);
+    const ta_status status = read_bands(handle, block, err);
+    ta_read_source_from(NULL);
+    return status;
 }
 
 static ta_status read_block(ta_plugin_file *file, const ta_plugin_block *block, ta_error *err)

@@ -52,12 +52,20 @@ typedef struct {
     stream *of;
     ta_span span;
     void *buffer;
+    const ta_medium *bytes; /* in place of the stream's, or NULL */
 } request;
+
+static _Thread_local const ta_medium *stand_in;
+
+void ta_read_source_from(const ta_medium *bytes)
+{
+    stand_in = bytes;
+}
 
 static ta_status fetch(void *argument, ta_error *err)
 {
     const request *r = argument;
-    const ta_status status = ta_medium_read(&r->of->bytes, r->span.offset, r->buffer, r->span.size, err);
+    const ta_status status = ta_medium_read(r->bytes ? r->bytes : &r->of->bytes, r->span.offset, r->buffer, r->span.size, err);
     return r->of->url ? ta_add_context(err, status, "its source %s", ta_url_shown(r->of->url).text) : status;
 }
 
@@ -89,7 +97,7 @@ static ta_status piece_at(stream *s, uint64_t offset, size_t count, const piece 
     if (!made)
         return TA_ERR_MEMORY;
     made->span = (ta_span){offset, size};
-    const ta_status status = ta_call_outside(fetch, &(request){s, made->span, made->bytes}, err);
+    const ta_status status = ta_call_outside(fetch, &(request){s, made->span, made->bytes, NULL}, err);
     if (status != TA_OK) {
         free(made);
         return status;
@@ -120,8 +128,8 @@ static ta_status read_stream(stream *s, ta_span span, void *buffer, ta_error *er
         memcpy(buffer, s->text + span.offset, span.size);
         return TA_OK;
     }
-    if (span.size >= DIRECT_READ)
-        return ta_call_outside(fetch, &(request){s, span, buffer}, err);
+    if (span.size >= DIRECT_READ || s->source->is_indexed)
+        return ta_call_outside(fetch, &(request){s, span, buffer, stand_in}, err);
     pthread_mutex_lock(&s->lock);
     const ta_status status = read_pieces(span.offset, buffer, span.size, s, err);
     pthread_mutex_unlock(&s->lock);

@@ -20,6 +20,9 @@ ta_status ta_stream_of_text(ta_plugin_file *file, const char *name, char *text, 
 ta_status ta_stream_of_url(ta_plugin_file *file, const char *url, int depth, const char **path,
                            ta_error *err);
 /* After the file's datasets are closed. */
+/* Until it is called with NULL, this guard reads an indexed source through `bytes`. */
+void ta_read_source_from(const ta_medium *bytes);
+
 void ta_free_streams(ta_plugin_file *file);
 
 /* Leaves only the last part of the streams' paths in a message. */

@@ -5,12 +5,14 @@
 #include "base/memory.h"
 #include "crs/crs.h"
 #include "flow/flow.h"
+#include "raster/jpeg2000.h"
 
 typedef struct {
     const ta_plugin *calls;
     ta_plugin_file *file;
     ta_plugin_input *input;
     ta_plugin_raster raster;
+    ta_jpeg2000_tiles tiles; /* of a remote file */
 } opened_file;
 
 typedef struct {
@@ -19,6 +21,8 @@ typedef struct {
     int level;
     bool is_mask;
 } plugin_image;
+
+static const ta_driver indexed_driver;
 
 /* Describing */
 
@@ -57,6 +61,12 @@ static ta_status new_image(ta_flow *flow, const opened_file *opened, int index, 
                             opened,
                             index,
                             is_mask};
+    const ta_jpeg2000_tiles *tiles = &opened->tiles;
+    if (tiles->cols == level->cols && tiles->rows == level->rows && !is_mask && !streamed) {
+        image->base.driver = &indexed_driver;
+        image->base.chunk_cols = tiles->tile_cols;
+        image->base.chunk_rows = image->base.block_rows = tiles->tile_rows;
+    }
     *out = &image->base;
     return TA_OK;
 }
@@ -129,6 +139,10 @@ ta_status ta_describe_by_plugin(ta_loaded_plugin plugin, const ta_opening *openi
     opened->calls = plugin.calls;
     const ta_plugin_raster *raster = &opened->raster;
     TA_TRY(ta_plugin_input_new(opening->flow, opening->input, opening->path, &opened->input, err));
+    if (opening->remote)
+        TA_TRY(ta_find_jpeg2000_tiles(opening->remote, &opened->tiles, err));
+    if ((opened->input->source.is_indexed = opened->tiles.count > 0))
+        TA_KEPT(ta_flow_own(opening->flow, opened->tiles.spans, free), err);
     TA_TRY(plugin.calls->open_raster(plugin.session, &opened->input->source, opening->variable, &opened->file,
                                      &opened->raster, err));
     if (!opened->file)
@@ -153,8 +167,14 @@ static ta_span locate(const ta_image *image, ta_block_id block)
     return (ta_span){0, image->input->medium.size};
 }
 
-static ta_status decode(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out,
-                        ta_error *err)
+static ta_span locate_tile(const ta_image *image, ta_block_id block)
+{
+    const ta_jpeg2000_tiles *tiles = &((const plugin_image *)image)->opened->tiles;
+    return tiles->spans[block.row * ta_div_up(tiles->cols, tiles->tile_cols) + block.col];
+}
+
+static ta_status decode_from(void **decoder, const ta_image *image, ta_block_id block, const ta_medium *bytes,
+                             ta_tile **out, ta_error *err)
 {
     (void)decoder; /* the session has the handles, which are too dear to open for each run */
     const plugin_image *own = (const plugin_image *)image;
@@ -168,13 +188,19 @@ static ta_status decode(void **decoder, const ta_image *image, ta_block_id block
                                     image->block_bands,
                                     window,
                                     (void *)memory->cells,
-                                    (size_t)memory->row_stride};
+                                    (size_t)memory->row_stride, bytes};
     ta_status status = own->opened->calls->read_block(own->opened->file, &wanted, err);
     if (ta_plugin_input_was_read(own->opened->input, err) != TA_OK)
         status = TA_ERR_IO;
     return ta_tile_keep_if_ok(ta_add_context(err, status, "cannot read %s at column %d, row %d",
                                              image->input->name, window.col, window.row),
                               out);
+}
+
+static ta_status decode(void **decoder, const ta_image *image, ta_block_id block, ta_tile **out,
+                        ta_error *err)
+{
+    return decode_from(decoder, image, block, NULL, out, err);
 }
 
 static void free_decoder(void *decoder)
@@ -188,3 +214,5 @@ static const char *const extensions[] = {".jp2",  ".j2k", ".vrt", ".nc",   ".nc4
 
 const ta_driver ta_plugin_driver = {
     .extensions = extensions, .locate = locate, .decode = decode, .free_decoder = free_decoder};
+
+static const ta_driver indexed_driver = {.locate = locate_tile, .decode = decode, .decode_from = decode_from, .free_decoder = free_decoder};

@@ -16,3 +16,4 @@ target_sources(tilealg_objects PRIVATE
 )
 target_sources(tilealg_objects PRIVATE fetch_document.c)
 target_sources(tilealg_objects PRIVATE archives.c)
+target_sources(tilealg_objects PRIVATE jpeg2000.c)

@@ -15,6 +15,7 @@ typedef struct ta_opening {
     int image, overview; /* these three are as in ta_raster_options */
     const char *variable;
     bool has_crs; /* one is given in place of the file's */
+    const ta_medium *remote; /* of a URL, or NULL: as `header`, but it fetches and keeps just what is read */
 } ta_opening;
 
 /* What a file says. From this, raster/ works out the types of the bands, and which cells are valid. */

@@ -52,11 +52,12 @@ static bool is_task_cancelled(const void *task)
 static ta_status read_fetched(uint64_t offset, void *buffer, size_t count, void *object, ta_error *err)
 {
     const ta_fetched_input *input = object;
-    const ta_span block = input->block.span, range = {offset, count};
-    if (offset >= block.offset && offset + count <= block.offset + block.size)
-        return ta_fetcher_read(&input->by, &input->block, range, buffer, err);
-    return ta_remote_read_header(input->block.file, range, buffer,
-                                 (ta_cancel){is_task_cancelled, input->by.task}, err);
+    const ta_span block = input->block.span;
+    const bool starts_inside = offset >= block.offset && offset - block.offset < block.size;
+    const size_t inside = starts_inside ? (size_t)TA_MIN_OF(count, block.offset + block.size - offset) : 0;
+    TA_TRY(ta_fetcher_read(&input->by, &input->block, (ta_span){offset, inside}, buffer, err));
+    return ta_remote_read_header(input->block.file, (ta_span){offset + inside, count - inside},
+                                 (char *)buffer + inside, (ta_cancel){is_task_cancelled, input->by.task}, err);
 }
 
 ta_status ta_fetched_input_init(ta_fetched_input *input, const ta_task *task, ta_wishes *list,

@@ -1,7 +1,9 @@
 #include "raster/headers.h"
 
 #include "base/memory.h"
+#include "flow/flow.h"
 #include "io/header_buffer.h"
+#include "raster/jpeg2000.h"
 #include "raster/network.h"
 
 static ta_status read_if_kept(uint64_t offset, void *buffer, size_t count, void *object, ta_error *err)
@@ -33,6 +35,10 @@ static void rehearse(const ta_flow *flow, ta_input *input, const void *user)
                     &(ta_opening){.flow = scope, .input = input, .header = &buffer.medium},
                     &(ta_description){0}, &ignored);
     ta_header_buffer_release(&buffer);
+    ta_jpeg2000_tiles tiles = {0};
+    if (ta_flow_allows_plugin(flow))
+        (void)ta_find_jpeg2000_tiles(&kept, &tiles, &ignored);
+    free(tiles.spans);
     ta_flow_free(scope);
 }
 

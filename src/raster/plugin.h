@@ -10,7 +10,7 @@
 #include "base/medium.h"
 #include "raster/feature_sink.h"
 
-enum { TA_PLUGIN_VERSION = 2 };
+enum { TA_PLUGIN_VERSION = 3 };
 #define TA_PLUGIN_SYMBOL "tilealg_plugin" /* a ta_plugin */
 
 /* The open datasets and caches of a flow and its scopes. Any thread may use it, and its files. */
@@ -30,6 +30,8 @@ typedef struct {
     void (*close_url)(ta_medium *opened);
     /* Told, while opening, of each other local file that it takes cells from. */
     ta_status (*note_file)(void *user, const char *path, ta_error *err);
+
+    bool is_indexed; /* the small reads of `bytes` are in memory already, and larger ones would not be */
 } ta_plugin_source;
 
 /* The full image, or an overview. */
@@ -68,6 +70,7 @@ typedef struct {
     ta_window window;
     void *cells;
     size_t row_bytes;
+    const ta_medium *bytes; /* in place of those of a source that is indexed, or NULL */
 } ta_plugin_block;
 
 /* `err` is never NULL, and messages don't name the source. */

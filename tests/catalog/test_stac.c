@@ -368,6 +368,36 @@ static void limits_hold(void)
     assert_refused(TA_ERR_LIMIT, "limit of 100000 scenes");
 }
 
+static void long_searches_and_catalogs_end(void)
+{
+    for (int page = 0; page < TA_STAC_MOST_PAGES; page++) {
+        char name[20];
+        snprintf(name, sizeof name, "%d.json", page);
+        save_json(name,
+                  "{'features':[{'type':'Feature','id':'%d','properties':{'datetime':'2024-06-01'},"
+                  "'assets':{'a':{'href':'%d.tif'}}}],'links':[{'rel':'next','href':'%d.json'}]}",
+                  page, page, page + 1);
+    }
+    list_of("0.json", NULL);
+    assert_refused(TA_ERR_LIMIT, "limit of 10000 pages");
+
+    FILE *file = fopen("wide.json", "w");
+    fputs("{\"id\":\"c\",\"links\":[", file);
+    for (int i = 0; i < TA_STAC_MOST_DOCUMENTS; i++)
+        fprintf(file, "%s{\"rel\":\"item\",\"href\":\"s3://b/%d\"}", i ? "," : "", i);
+    fputs("]}", file);
+    fclose(file);
+    list_of("wide.json", NULL);
+    assert_refused(TA_ERR_LIMIT, "limit of 200000 documents");
+
+    file = fopen("unwanted.json", "w");
+    for (int i = 0; i <= TA_STAC_MOST_ITEMS; i++)
+        fputs("{\"type\":\"Feature\",\"properties\":{},\"assets\":{}}", file);
+    fclose(file);
+    list_of("unwanted.json", TA_OPTIONS(ta_stac_options, .collections = (const char *[]){"c"}, .collection_count = 1));
+    assert_refused(TA_ERR_LIMIT, "limit of 1000000");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {file_test(every_shape_of_file),
@@ -381,7 +411,8 @@ int main(void)
                                        file_test(each_asset_has_its_grid),
                                        file_test(links_lead_to_the_copy_or_else_from_self),
                                        file_test(catalogs_are_walked_once_and_only_where_wanted),
-                                       file_test(limits_hold)};
+                                       file_test(limits_hold),
+file_test(long_searches_and_catalogs_end)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ta_flow_free(flow);
     return failures;

@@ -1,9 +1,11 @@
 """Remote files go through libtilealg's network layer, and GDAL's own never reaches the test's server."""
+import json
 import os
 import pathlib
 import shutil
 
 from samples import LOSSLESS, Case, convert, gdal, main, noise, read, write
+from harness import ND, real_data
 from mock_server import MockServer, offline_environment
 
 
@@ -38,6 +40,47 @@ class Remote(Case):
         self.server.reset()
         self.compute(f"calc A A={self.url}/a.jp2 --like www/a.tif")
         self.assertLess(self.server.counts["bytes"], size / 6)
+
+    def test_tiles_of_jpeg_2000_are_fetched_ahead(self):
+        write("big.tif", noise(700, 900), "uint16")
+        size = os.path.getsize(convert("big.tif", "www/0.jp2", LOSSLESS + " -co BLOCKXSIZE=192 -co BLOCKYSIZE=192"))
+        for i in 1, 2, 3:
+            shutil.copy("www/0.jp2", f"www/{i}.jp2")
+        inputs = " ".join(f"{name}={self.url}/{i}.jp2" for i, name in enumerate("ABCD"))
+        self.server.delay = 10
+        self.same(self.compute(f"calc A+B+C+D {inputs}"), 4.0 * read("big.tif"))
+        # A request for several tiles repeats the 1 KiB that opening took of each.
+        self.assertLessEqual(self.server.counts["bytes"], 4 * (size + 20 * 1024))
+        self.assertLessEqual(self.server.counts["requests"], 4 * (2 * 20 + 1))
+        # The files' tiles are found side by side.
+        self.assertEqual(len({seen.path for seen in self.server.log[20:36]}), 4)
+        self.server.fail = 0.1
+        self.same(self.compute(f"calc A {inputs} --like www/a.tif"), read("big.tif")[:30, :40])
+
+    def test_every_layout_of_jpeg_2000(self):
+        cells = noise(300, 500)
+        cells[:, 200:] = 7
+        write("big.tif", [cells, cells // 2, cells // 3], "uint16")
+        tiles = "-co BLOCKXSIZE=128 -co BLOCKYSIZE=64"
+        for options in "", tiles, tiles + " -co TILEPARTS=RESOLUTIONS", tiles + " -co CODEC=J2K":
+            convert("big.tif", "www/a.jp2", f"{LOSSLESS} {options}")
+            self.same(self.compute(f"calc A A={self.url}/a.jp2"), read("big.tif"))
+        convert("big.tif", "www/a.jp2", f"{LOSSLESS} {tiles} -co RESOLUTIONS=3")
+        self.same(*(self.compute(f"calc A A={place}/a.jp2 --resolution 20 --from-overviews")
+                    for place in (self.url, "www")))
+        os.truncate("www/a.jp2", os.path.getsize("www/a.jp2") // 2)
+        self.refused(f"calc A A={self.url}/a.jp2 -o cut.tif", 1, "a.jp2")
+
+    def test_copernicus_items(self):
+        item = json.loads(pathlib.Path(real_data(self, "stac/cdse-s2-l2a.json")).read_text())
+        item = item.get("features", [item])[0] | {"links": [], "bbox": None}
+        item["assets"] = {key: {name: value for name, value in asset.items() if not name.startswith("proj:")}
+                          | {"href": f"{self.url}/{key}.jp2", "alternate": {}} for key, asset in item["assets"].items()}
+        pathlib.Path("www/item.json").write_text(json.dumps(item))
+        for key, cells in ("B04_10m", [2000, 0, 2000]), ("B08_10m", [4000] * 3), ("SCL_20m", [4, 4, 9]):
+            write("band.tif", cells, "uint16")
+            convert("band.tif", f"www/{key}.jp2", LOSSLESS)
+        self.same(self.compute(f"composite ndvi --stac {self.url}/item.json --mask clear --reduce max"), [0.5, ND, ND])
 
     def test_other_formats(self):
         for path, options in ("a.nc", ""), ("b.nc", "-co FORMAT=NC4"), ("a.grb2", "-of GRIB"), ("a.png", ""):

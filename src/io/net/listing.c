@@ -84,6 +84,17 @@ static ta_status parse_page(listing *list, const ta_document *page)
     return list->status;
 }
 
+static listing listing_of(const char *prefix, ta_listed_fn *each, void *user, ta_error *err)
+{
+    return (listing){.prefix = prefix, .bucket_length = ta_url_split(prefix).path, .each = each, .user = user, .err = err};
+}
+
+ta_status ta_read_listing_page(const char *prefix, const ta_document *page, ta_listed_fn *each, void *user, ta_error *err)
+{
+    listing list = listing_of(prefix, each, user, err);
+    return parse_page(&list, page);
+}
+
 static ta_status list_page(ta_net *net, listing *list, bool deep, ta_cancel cancel)
 {
     ta_request *request;
@@ -107,16 +118,11 @@ static ta_status list_page(ta_net *net, listing *list, bool deep, ta_cancel canc
 ta_status ta_object_list(ta_net *net, const char *prefix, bool deep, ta_listed_fn *each, void *user,
                          ta_cancel cancel, ta_error *err)
 {
-    const ta_url_parts parts = ta_url_split(prefix);
-    if (parts.kind != TA_URL_S3)
+    if (ta_url_split(prefix).kind != TA_URL_S3)
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "%s: only S3 buckets can be listed",
                        ta_url_shown(prefix).text);
     ta_error unused;
-    listing list = {.prefix = prefix,
-                    .bucket_length = parts.path,
-                    .each = each,
-                    .user = user,
-                    .err = err ? err : &unused};
+    listing list = listing_of(prefix, each, user, err ? err : &unused);
     for (int page = 0; page < TA_MOST_LISTING_PAGES; page++) {
         TA_TRY(list_page(net, &list, deep, cancel));
         if (!*list.next_page)
