@@ -17,7 +17,8 @@ typedef struct {
     const char **cells;
 } column;
 
-/* Most cells of a large table repeat a few numbers and grids. Each is written once, and found by its parts. */
+/* Most cells of a large table repeat a few numbers and grids. Each is written once, and found by its parts.
+ */
 enum { MEMOS = 256 };
 typedef struct {
     double numbers[8];
@@ -114,7 +115,8 @@ static const char *grid_text(const writer *w, const ta_grid *grid)
     if (!grid || !grid->crs)
         return NULL;
     const double *t = grid->transform;
-    memo *known = memo_of(w, &(memo_key){{grid->cols, grid->rows, t[0], t[1], t[2], t[3], t[4], t[5]}, grid->crs});
+    memo *known =
+        memo_of(w, &(memo_key){{grid->cols, grid->rows, t[0], t[1], t[2], t[3], t[4], t[5]}, grid->crs});
     if (!known->text)
         known->text = ta_grid_as_text(w->flow, grid);
     return known->text;
@@ -394,8 +396,12 @@ const ta_scene_table *ta_scene_plan_table(const ta_scene_plan *plan)
     if (!plan || !ta_flow_ok(plan->flow))
         return NULL;
     char *folder = getcwd(NULL, 0);
-    writer w = {plan, plan->flow, ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof *w.rows), plan->count,
-                .folder = ta_flow_copy_text(plan->flow, folder), .memos = ta_flow_alloc(plan->flow, MEMOS, sizeof(memo))};
+    writer w = {plan,
+                plan->flow,
+                ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof *w.rows),
+                plan->count,
+                .folder = ta_flow_copy_text(plan->flow, folder),
+                .memos = ta_flow_alloc(plan->flow, MEMOS, sizeof(memo))};
     free(folder);
     for (int row = 0; row < w.row_count && ta_flow_ok(w.flow); row++)
         w.rows[row] = row_of(&w, &plan->scenes[row].whole);

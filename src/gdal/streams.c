@@ -65,7 +65,8 @@ void ta_read_source_from(const ta_medium *bytes)
 static ta_status fetch(void *argument, ta_error *err)
 {
     const request *r = argument;
-    const ta_status status = ta_medium_read(r->bytes ? r->bytes : &r->of->bytes, r->span.offset, r->buffer, r->span.size, err);
+    const ta_status status =
+        ta_medium_read(r->bytes ? r->bytes : &r->of->bytes, r->span.offset, r->buffer, r->span.size, err);
     return r->of->url ? ta_add_context(err, status, "its source %s", ta_url_shown(r->of->url).text) : status;
 }
 

@@ -193,10 +193,11 @@ ta_status ta_plugin_input_new(ta_flow *flow, ta_input *input, const char *path, 
     TA_KEPT(made, err);
     if (ta_input_is_member(input))
         TA_TRY(ta_path_for_gdal(flow, input, &path, err));
-    *made = (ta_plugin_input){{input->name, absolute_path(flow, path), input->medium,
-                               ta_input_is_remote(input), made, allow_url, open_url, close_url, .note_file = note_file},
-                              flow,
-                              .input = input};
+    *made =
+        (ta_plugin_input){{input->name, absolute_path(flow, path), input->medium, ta_input_is_remote(input),
+                           made, allow_url, open_url, close_url, .note_file = note_file},
+                          flow,
+                          .input = input};
     TA_KEPT(!path || made->source.path, err);
     return TA_OK;
 }

@@ -188,7 +188,8 @@ static ta_status decode_from(void **decoder, const ta_image *image, ta_block_id 
                                     image->block_bands,
                                     window,
                                     (void *)memory->cells,
-                                    (size_t)memory->row_stride, bytes};
+                                    (size_t)memory->row_stride,
+                                    bytes};
     ta_status status = own->opened->calls->read_block(own->opened->file, &wanted, err);
     if (ta_plugin_input_was_read(own->opened->input, err) != TA_OK)
         status = TA_ERR_IO;
@@ -215,4 +216,5 @@ static const char *const extensions[] = {".jp2",  ".j2k", ".vrt", ".nc",   ".nc4
 const ta_driver ta_plugin_driver = {
     .extensions = extensions, .locate = locate, .decode = decode, .free_decoder = free_decoder};
 
-static const ta_driver indexed_driver = {.locate = locate_tile, .decode = decode, .decode_from = decode_from, .free_decoder = free_decoder};
+static const ta_driver indexed_driver = {
+    .locate = locate_tile, .decode = decode, .decode_from = decode_from, .free_decoder = free_decoder};

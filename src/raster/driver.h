@@ -14,7 +14,7 @@ typedef struct ta_opening {
     const char *path;    /* for finding sidecars; NULL if it can have none */
     int image, overview; /* these three are as in ta_raster_options */
     const char *variable;
-    bool has_crs; /* one is given in place of the file's */
+    bool has_crs;            /* one is given in place of the file's */
     const ta_medium *remote; /* of a URL, or NULL: as `header`, but it fetches and keeps just what is read */
 } ta_opening;
 

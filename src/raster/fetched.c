@@ -57,7 +57,8 @@ static ta_status read_fetched(uint64_t offset, void *buffer, size_t count, void 
     const size_t inside = starts_inside ? (size_t)TA_MIN_OF(count, block.offset + block.size - offset) : 0;
     TA_TRY(ta_fetcher_read(&input->by, &input->block, (ta_span){offset, inside}, buffer, err));
     return ta_remote_read_header(input->block.file, (ta_span){offset + inside, count - inside},
-                                 (char *)buffer + inside, (ta_cancel){is_task_cancelled, input->by.task}, err);
+                                 (char *)buffer + inside, (ta_cancel){is_task_cancelled, input->by.task},
+                                 err);
 }
 
 ta_status ta_fetched_input_init(ta_fetched_input *input, const ta_task *task, ta_wishes *list,

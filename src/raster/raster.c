@@ -129,7 +129,7 @@ static ta_status read_raster(ta_flow *flow, ta_input *input, const char *path,
                                 options->overview,
                                 options->variable,
                                 options->crs != NULL,
-ta_input_is_remote(input) ? &remote.medium : NULL};
+                                ta_input_is_remote(input) ? &remote.medium : NULL};
     ta_description described = {0};
     const ta_status status = describe(&opening, formats, &described, err);
     ta_header_buffer_release(&buffer);

@@ -394,7 +394,8 @@ static void long_searches_and_catalogs_end(void)
     for (int i = 0; i <= TA_STAC_MOST_ITEMS; i++)
         fputs("{\"type\":\"Feature\",\"properties\":{},\"assets\":{}}", file);
     fclose(file);
-    list_of("unwanted.json", TA_OPTIONS(ta_stac_options, .collections = (const char *[]){"c"}, .collection_count = 1));
+    list_of("unwanted.json",
+            TA_OPTIONS(ta_stac_options, .collections = (const char *[]){"c"}, .collection_count = 1));
     assert_refused(TA_ERR_LIMIT, "limit of 1000000");
 }
 
@@ -412,7 +413,7 @@ int main(void)
                                        file_test(links_lead_to_the_copy_or_else_from_self),
                                        file_test(catalogs_are_walked_once_and_only_where_wanted),
                                        file_test(limits_hold),
-file_test(long_searches_and_catalogs_end)};
+                                       file_test(long_searches_and_catalogs_end)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ta_flow_free(flow);
     return failures;

@@ -163,7 +163,8 @@ void ta_aws_free(struct ta_aws *aws);
 bool ta_aws_read_section(ta_arena *arena, const char *text, const char *section, ta_aws_values *values);
 
 /* listing.c. What ta_object_list() does with each reply. `err` is not NULL. */
-ta_status ta_read_listing_page(const char *prefix, const ta_document *page, ta_listed_fn *each, void *user, ta_error *err);
+ta_status ta_read_listing_page(const char *prefix, const ta_document *page, ta_listed_fn *each, void *user,
+                               ta_error *err);
 
 /* planetary.c. Adds a token to the attempt's URL, if its container has one. */
 ta_status ta_planetary_sign(ta_request *request, bool *must_wait, ta_error *err);

@@ -86,10 +86,12 @@ static ta_status parse_page(listing *list, const ta_document *page)
 
 static listing listing_of(const char *prefix, ta_listed_fn *each, void *user, ta_error *err)
 {
-    return (listing){.prefix = prefix, .bucket_length = ta_url_split(prefix).path, .each = each, .user = user, .err = err};
+    return (listing){
+        .prefix = prefix, .bucket_length = ta_url_split(prefix).path, .each = each, .user = user, .err = err};
 }
 
-ta_status ta_read_listing_page(const char *prefix, const ta_document *page, ta_listed_fn *each, void *user, ta_error *err)
+ta_status ta_read_listing_page(const char *prefix, const ta_document *page, ta_listed_fn *each, void *user,
+                               ta_error *err)
 {
     listing list = listing_of(prefix, each, user, err);
     return parse_page(&list, page);
