@@ -55,7 +55,7 @@ class Remote(Case):
         # The files' tiles are found side by side.
         self.assertEqual(len({seen.path for seen in self.server.log[20:36]}), 4)
         self.server.fail = 0.1
-        self.same(self.compute(f"calc A {inputs} --like www/a.tif"), read("big.tif")[:30, :40])
+        self.same(self.compute(f"calc A {inputs} --like www/a.tif"), read("big.tif")[:, :30, :40])
 
     def test_every_layout_of_jpeg_2000(self):
         cells = noise(300, 500)
