@@ -7,19 +7,15 @@ import importlib.metadata
 import importlib.util
 import os
 import pathlib
-import re
 import subprocess
 
 from osgeo import gdal
 
-import chart
+import page
 from jobs import JOBS
 from race import Bench
 from report import hardware, targets
 from scenes import Scenes
-
-PAGE = pathlib.Path(__file__).resolve().parent.parent / "docs/performance.md"
-FIGURES = re.compile(r"(?<=<!-- bench/run --write: begin -->\n).*(?=<!-- bench/run --write: end -->)", re.S)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", type=int, help="cells along a side of the generated scene (default: 10980)")
     parser.add_argument("--repeats", type=int, help="runs of each program, of which the fastest counts (default: 3)")
     parser.add_argument("--threads", type=int, default=min(2, cores), help="cores for each program (default: 2)")
-    parser.add_argument("--write", action="store_true", help="replace the figures in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="replace these jobs' figures in docs/performance.md")
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.set_defaults(size=10980, repeats=3)
     if parser.parse_args().quick:
@@ -44,12 +40,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no job {unknown[0]}, only {', '.join(JOBS)}; a folder goes after --scenes")
     if args.size < 100 or args.repeats < 1 or not 1 <= args.threads <= cores:
         parser.error(f"--size starts at 100 and --repeats at 1, and --threads goes from 1 to {cores}")
-    if args.write and args.jobs:
-        parser.error("--write replaces all the figures, so it takes no JOB")
     if args.write and not importlib.util.find_spec("matplotlib"):
         parser.error("--write needs matplotlib for its chart")
-    if args.write and not FIGURES.search(PAGE.read_text()):
-        parser.error(f"{PAGE} has lost the two comments between which the figures go")
+    if args.write and not page.has_room_for_figures():
+        parser.error(f"{page.PAGE} has lost the two comments between which the figures go")
     return args
 
 
@@ -74,16 +68,14 @@ def main() -> None:
                f"- Times are the fastest of {args.repeats} run(s), on {args.threads} thread(s) unless stated. "
                "Ratios and cells are against a table's first row.\n")
     print(setting, flush=True)
+    brief = f"{library}; {hardware()}; {args.threads} thread(s), fastest of {args.repeats}."
     reports = []
     for name in args.jobs or JOBS:
         reports.append(JOBS[name].run(bench))
         print(reports[-1].markdown(), flush=True)
+        if args.write:
+            page.write(name, reports[-1], brief)
     print(targets(reports), end="")
-    if args.write:
-        chart.draw([lead for report in reports for lead in report.leads], PAGE.with_suffix(".png"))
-        picture = "![Speed over the fastest peer's, for each job](performance.png)\n"
-        figures = "\n".join(["", setting, picture, targets(reports), *(report.markdown() for report in reports), ""])
-        PAGE.write_text(FIGURES.sub(lambda _: figures, PAGE.read_text()))
 
 
 if __name__ == "__main__":
