@@ -7,38 +7,14 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
+#include "gdal/attributes.h"
 
-enum { DEEPEST_GROUP = 16, MOST_VARIABLES = 4096 };
-
-/* Attributes */
-
-/* Empty if there is none. It lasts for a few more of GDAL's calls. */
-static const char *text_of(GDALMDArrayH array, const char *name)
-{
-    GDALAttributeH attribute = array ? GDALMDArrayGetAttribute(array, name) : NULL;
-    const char *text = attribute ? GDALAttributeReadAsString(attribute) : NULL;
-    text = CPLSPrintf("%.7900s", text ? text : "");
-    GDALAttributeRelease(attribute);
-    return text;
-}
-
-static bool numbers_of(GDALMDArrayH array, const char *name, double *out, size_t wanted)
-{
-    GDALAttributeH attribute = GDALMDArrayGetAttribute(array, name);
-    size_t count = 0;
-    double *values = attribute ? GDALAttributeReadAsDoubleArray(attribute, &count) : NULL;
-    const bool found = values && count == wanted;
-    if (found)
-        memcpy(out, values, wanted * sizeof *out);
-    CPLFree(values);
-    GDALAttributeRelease(attribute);
-    return found;
-}
+enum { DEEPEST_GROUP = 16, MOST_VARIABLES = 4096, MOST_COORDINATES = 1 << 22 };
 
 static const char *unit_of(GDALMDArrayH array)
 {
     const char *unit = array ? GDALMDArrayGetUnit(array) : NULL;
-    return unit && *unit ? unit : text_of(array, "units");
+    return unit && *unit ? unit : ta_attribute_text(array, "units");
 }
 
 /* Listing */
@@ -58,9 +34,9 @@ static void list_group(GDALGroupH group, int depth, char ***found, char ***coord
         GDALMDArrayH array = GDALGroupOpenMDArray(group, names[i], NULL);
         if (array && GDALMDArrayGetDimensionCount(array) >= 2 && is_numeric(array))
             *found = CSLAddString(*found, GDALMDArrayGetFullName(array));
-        char **named =
-            CSLTokenizeString(CPLSPrintf("%.999s %.999s %.999s", text_of(array, "bounds"),
-                                         text_of(array, "climatology"), text_of(array, "coordinates")));
+        char **named = CSLTokenizeString(
+            CPLSPrintf("%.999s %.999s %.999s", ta_attribute_text(array, "bounds"),
+                       ta_attribute_text(array, "climatology"), ta_attribute_text(array, "coordinates")));
         *coordinates = CSLInsertStrings(*coordinates, -1, named);
         CSLDestroy(named);
         GDALMDArrayRelease(array);
@@ -102,12 +78,12 @@ static axis_kind kind_of(const char *name, GDALMDArrayH values)
     const bool may_be_degrees = !*unit || STARTS_WITH_CI(unit, "deg");
     const char *towards = STARTS_WITH_CI(unit, "degree") ? unit + strspn(unit, "degrs_") : "";
     if (EQUAL(name, "lon") || EQUAL(name, "longitude") || EQUAL(towards, "E") || EQUAL(towards, "ast") ||
-        EQUAL(text_of(values, "standard_name"), "longitude"))
+        EQUAL(ta_attribute_text(values, "standard_name"), "longitude"))
         return (axis_kind){'X', may_be_degrees};
     if (EQUAL(name, "lat") || EQUAL(name, "latitude") || EQUAL(towards, "N") || EQUAL(towards, "north") ||
-        EQUAL(text_of(values, "standard_name"), "latitude"))
+        EQUAL(ta_attribute_text(values, "standard_name"), "latitude"))
         return (axis_kind){'Y', may_be_degrees};
-    const char *axis = text_of(values, "axis");
+    const char *axis = ta_attribute_text(values, "axis");
     return (axis_kind){EQUAL(name, "x") || EQUAL(axis, "X")   ? 'X'
                        : EQUAL(name, "y") || EQUAL(axis, "Y") ? 'Y'
                                                               : '\0',
@@ -121,15 +97,36 @@ static bool read_values(GDALMDArrayH values, size_t count, double *out)
     const bool done = GDALMDArrayGetDimensionCount(values) <= 1 &&
                       GDALMDArrayRead(values, &start, &count, NULL, NULL, type, out, NULL, 0);
     GDALExtendedDataTypeRelease(type);
+    const ta_scaling scaling = ta_array_scaling(values);
+    for (size_t i = 0; done && i < count; i++)
+        out[i] = out[i] * scaling.scale + scaling.offset;
     return done;
 }
 
-static bool rises(GDALMDArrayH values)
+/* GDAL looks at only a few coordinates. A tenth of a cell lets Gaussian latitudes pass. */
+static ta_status measure_axis(GDALMDArrayH values, size_t count, int which, ta_array_facts *out,
+                              ta_error *err)
 {
-    double first_two[2];
-    return values && GDALMDArrayGetDimensionCount(values) == 1 &&
-           GDALMDArrayGetTotalElementsCount(values) > 1 && read_values(values, 2, first_two) &&
-           first_two[0] < first_two[1];
+    if (count < 2 || count > MOST_COORDINATES || GDALMDArrayGetDimensionCount(values) != 1 ||
+        GDALMDArrayGetTotalElementsCount(values) != count)
+        return TA_OK;
+    double *at = ta_alloc(count, sizeof *at, err);
+    if (!at)
+        return TA_ERR_MEMORY;
+    if (read_values(values, count, at)) {
+        /* Longitudes may start again at the date line, or at Greenwich. */
+        for (size_t i = 2; which == 0 && out->is_in_degrees && i < count; i++)
+            at[i] += at[1] > at[0] && at[i] < at[i - 1] - 180 ? 360 : 0;
+        const double step = (at[count - 1] - at[0]) / (double)(count - 1);
+        const double rounding = ta_array_type(values) == GDT_Float32 ? 0x1p-22 : 0;
+        for (size_t i = 0; i < count; i++)
+            out->is_uneven |=
+                !(fabs(at[0] + (double)i * step - at[i]) <= fabs(step) / 10 + fabs(at[i]) * rounding);
+        out->first[which] = at[0];
+        out->step[which] = step;
+    }
+    free(at);
+    return TA_OK;
 }
 
 static ta_status take_time(ta_plugin_file *file, GDALMDArrayH values, int axis, ta_array_facts *out,
@@ -143,7 +140,7 @@ static ta_status take_time(ta_plugin_file *file, GDALMDArrayH values, int axis, 
     TA_KEPT(out->times = times, err);
     out->time = axis;
     out->time_units = ta_file_text(file, unit_of(values));
-    out->calendar = ta_file_text(file, text_of(values, "calendar"));
+    out->calendar = ta_file_text(file, ta_attribute_text(values, "calendar"));
     return read_values(values, count, times) ? TA_OK : ta_gdal_failure(err);
 }
 
@@ -171,7 +168,10 @@ static ta_status examine_axes(ta_plugin_file *file, GDALDimensionH *dimensions, 
     axes->y = x >= 0 && y >= 0 ? y : axes->count - 2;
     out->is_in_degrees = x >= 0 && y >= 0 && kinds[x].is_in_degrees && kinds[y].is_in_degrees;
     out->has_coordinates = values[axes->x] && values[axes->y];
-    out->y_rises = rises(values[axes->y]);
+    if (out->has_coordinates) {
+        TA_TRY(measure_axis(values[axes->x], axes->sizes[axes->x], 0, out, err));
+        TA_TRY(measure_axis(values[axes->y], axes->sizes[axes->y], 1, out, err));
+    }
     size_t bands = 1, depth = 1;
     for (int i = 0; i < axes->count; i++) {
         if (i == axes->x || i == axes->y)
@@ -191,7 +191,7 @@ static ta_status examine_axes(ta_plugin_file *file, GDALDimensionH *dimensions, 
 static ta_status find_lone_time(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array,
                                 ta_array_facts *out, ta_error *err)
 {
-    char **names = CSLTokenizeString(text_of(array, "coordinates"));
+    char **names = CSLTokenizeString(ta_attribute_text(array, "coordinates"));
     ta_status status = TA_OK;
     for (int i = 0; names && names[i] && status == TA_OK; i++) {
         GDALMDArrayH values = open_beside(root, array, names[i]);
@@ -200,29 +200,6 @@ static ta_status find_lone_time(ta_plugin_file *file, GDALGroupH root, GDALMDArr
     }
     CSLDestroy(names);
     return status;
-}
-
-static void examine_values(ta_plugin_file *file, GDALMDArrayH array, ta_array_facts *out)
-{
-    ta_axes *axes = &file->axes;
-    double range[2] = {-INFINITY, INFINITY};
-    GDALExtendedDataTypeH type = GDALMDArrayGetDataType(array);
-    out->type = GDALExtendedDataTypeGetNumericDataType(type);
-    GDALExtendedDataTypeRelease(type);
-    int has_fill = 0;
-    axes->fill = GDALMDArrayGetNoDataValueAsDouble(array, &has_fill);
-    if (!has_fill && (numbers_of(array, "_FillValue", &axes->fill, 1) ||
-                      numbers_of(array, "missing_value", &axes->fill, 1)))
-        out->nodata = ta_file_text(file, ta_double_text(axes->fill).text);
-    if (!numbers_of(array, "valid_range", range, 2)) {
-        numbers_of(array, "valid_min", &range[0], 1);
-        numbers_of(array, "valid_max", &range[1], 1);
-    }
-    axes->lowest = range[0];
-    axes->highest = range[1];
-    /* As in GDAL's netCDF driver, a range needs a fill value. */
-    axes->has_range =
-        (has_fill || out->nodata) && range[0] <= range[1] && isfinite(fmin(-range[0], range[1]));
 }
 
 ta_status ta_examine_array(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array, ta_array_facts *out,
@@ -247,12 +224,16 @@ ta_status ta_examine_array(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH a
     GDALReleaseDimensions(dimensions, count);
     TA_TRY(status);
 
-    const char *mapping_name = ta_file_text(file, text_of(array, "grid_mapping"));
+    const char *mapping_name = ta_file_text(file, ta_attribute_text(array, "grid_mapping"));
     GDALMDArrayH mapping = mapping_name ? open_beside(root, array, mapping_name) : NULL;
-    out->wkt = ta_file_text(file, text_of(mapping, *text_of(mapping, "crs_wkt") ? "crs_wkt" : "spatial_ref"));
-    out->has_grid_mapping = mapping && !EQUAL(text_of(mapping, "grid_mapping_name"), "latitude_longitude");
+    out->wkt = ta_file_text(
+        file, ta_attribute_text(mapping, *ta_attribute_text(mapping, "crs_wkt") ? "crs_wkt" : "spatial_ref"));
+    out->has_grid_mapping =
+        mapping && !EQUAL(ta_attribute_text(mapping, "grid_mapping_name"), "latitude_longitude");
     GDALMDArrayRelease(mapping);
-    examine_values(file, array, out);
+    out->type = ta_array_type(array);
+    out->scaling = ta_array_scaling(array);
+    TA_TRY(ta_examine_validity(file, array, err));
     return find_lone_time(file, root, array, out, err);
 }
 
@@ -265,16 +246,6 @@ size_t ta_bands_per_step(const ta_axes *axes, int axis)
 }
 
 /* Reading */
-
-static void blank_outside_range(const ta_plugin_file *file, char *row, int cols, double *values)
-{
-    const ta_axes *axes = &file->axes;
-    const int size = GDALGetDataTypeSizeBytes(file->type);
-    GDALCopyWords(row, file->type, size, values, GDT_Float64, sizeof *values, cols);
-    for (int col = 0; col < cols; col++)
-        if (values[col] < axes->lowest || values[col] > axes->highest)
-            GDALCopyWords(&axes->fill, GDT_Float64, 0, row + (ptrdiff_t)col * size, file->type, 0, 1);
-}
 
 static ta_status finish_rows(const ta_plugin_file *file, const ta_array_read *read, ta_error *err)
 {
@@ -290,8 +261,8 @@ static ta_status finish_rows(const ta_plugin_file *file, const ta_array_read *re
             memcpy(band + row * pitch, band + (rows - 1 - row) * pitch, bytes);
             memcpy(band + (rows - 1 - row) * pitch, spare, bytes);
         }
-        for (size_t row = 0; file->axes.has_range && row < rows; row++)
-            blank_outside_range(file, band + row * pitch, read->window.cols, spare);
+        for (size_t row = 0; file->validity.blanks && row < rows; row++)
+            ta_blank_invalid(file, band + row * pitch, (size_t)read->window.cols);
     }
     free(spare);
     return TA_OK;

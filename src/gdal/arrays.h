@@ -17,13 +17,14 @@ typedef struct {
     const char *time_units, *calendar;
     const char *wkt; /* from CF's grid mapping, or NULL */
     bool has_grid_mapping;
-    const char *nodata; /* in place of a missing fill value, or NULL */
-    bool y_rises;
+    ta_scaling scaling;
+    bool is_uneven;           /* its coordinates along x or y */
+    double first[2], step[2]; /* of those, or 0 */
     GDALDataType type;
-    const char *series; /* its name, if netCDF's classic driver describes it and it has several bands */
+    const char *series; /* its name, if netCDF's classic driver describes it and an array reads it better */
 } ta_array_facts;
 
-/* Sets `file->axes` too. */
+/* Sets `file->axes` and `file->validity` too. */
 ta_status ta_examine_array(ta_plugin_file *file, GDALGroupH root, GDALMDArrayH array, ta_array_facts *out,
                            ta_error *err);
 

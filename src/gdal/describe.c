@@ -9,6 +9,7 @@
 #include <ogr_srs_api.h>
 
 #include "base/text.h"
+#include "gdal/attributes.h"
 #include "gdal/labels.h"
 
 enum {
@@ -103,18 +104,27 @@ static ta_status describe_bands(const ta_handle *handle, const ta_array_facts *f
 {
     ta_plugin_file *file = handle->file;
     TA_TRY(choose_type(handle, out, err));
+    if (is_signed_byte(ta_band_of(handle, 0)))
+        ta_take_as_signed_bytes(&file->validity);
     TA_KEPT(out->bands = ta_file_alloc(file, (size_t)out->band_count, sizeof *out->bands), err);
     TA_KEPT(out->nodata = ta_file_alloc(file, (size_t)out->band_count, sizeof *out->nodata), err);
     for (int i = 0; i < out->band_count; i++) {
         GDALRasterBandH band = ta_band_of(handle, i);
         ta_band_item when[3] = {{0}};
         ta_copy_band_labels(file, band, when, time_items(file, facts, band, i, when), &out->bands[i]);
-        out->nodata[i] = file->by_array && facts->nodata ? facts->nodata : nodata_of(file, band);
+        out->nodata[i] = nodata_of(file, band);
+        if (file->validity.sets_nodata && (file->by_array || (!out->nodata[i] && file->validity.blanks)))
+            out->nodata[i] = ta_file_text(file, ta_double_text(file->validity.fill).text);
+        if (file->by_array && handle->part_count == 1)
+            out->bands[i].scaling = facts->scaling;
         if (!out->bands[i].name && file->traits & TA_HAS_ARRAYS && !out->has_variables)
             out->bands[i].name = ta_file_format(file, "Band%d", i + 1);
         if (!out->bands[i].name && out->band_count == 1 && out->info.variable)
             out->bands[i].name = CPLGetFilename(out->info.variable);
     }
+    /* The classic driver has its own idea of the fill value. */
+    if (file->validity.blanks && *out->nodata)
+        file->validity.fill = CPLAtof(*out->nodata);
     out->last_is_alpha = GDALGetMaskFlags(ta_band_of(handle, 0)) & GMF_ALPHA;
     return TA_OK;
 }
@@ -158,10 +168,17 @@ static ta_status describe_place(ta_plugin_file *file, GDALDatasetH dataset, cons
     out->wkt = wkt_of(file, GDALGetSpatialRef(dataset));
     out->wkt = out->wkt ? out->wkt : facts->wkt;
     double t[6];
-    const bool has_transform = GDALGetGeoTransform(dataset, t) == CE_None && t[1] * t[5] != t[2] * t[4];
+    bool has_transform = GDALGetGeoTransform(dataset, t) == CE_None && t[1] * t[5] != t[2] * t[4];
+    const double *first = facts->first, *step = facts->step;
+    if (!has_transform && file->by_array && step[0] != 0 && step[1] != 0) {
+        memcpy(t, (double[]){first[0] - step[0] / 2, step[0], 0, first[1] - step[1] / 2, 0, step[1]},
+               sizeof t);
+        has_transform = true;
+    }
     /* Some drivers give GDAL's default with no failure. */
-    if (!has_transform || (t[0] == 0 && t[1] == 1 && t[2] == 0 && t[3] == 0 && t[4] == 0 && t[5] == 1 &&
-                           !out->wkt && !facts->has_coordinates)) {
+    if (!has_transform || facts->is_uneven ||
+        (t[0] == 0 && t[1] == 1 && t[2] == 0 && t[3] == 0 && t[4] == 0 && t[5] == 1 && !out->wkt &&
+         !facts->has_coordinates)) {
         out->has_point_axes = facts->has_coordinates || GDALGetMetadata(dataset, "GEOLOCATION");
         take_control_points(file, dataset, out);
         return TA_OK;
@@ -298,14 +315,10 @@ static ta_status describe_levels(const ta_handle *handle, ta_plugin_raster *out,
 static void read_series_by_array(ta_plugin_file *file, const ta_array_facts *facts,
                                  const ta_plugin_raster *out)
 {
-    const ta_axes *axes = &file->axes;
-    const bool is_scaled = out->bands->scaling.scale != 1 || out->bands->scaling.offset != 0;
-    const bool has_same_range = (isinf(axes->lowest) && isinf(axes->highest)) ||
-                                (axes->has_range && isfinite(axes->highest - axes->lowest) && !is_scaled);
-    if (!facts->series || facts->type != file->type || !has_same_range || out->grid.transform[5] >= 0)
+    if (!facts->series || facts->type != file->type || out->grid.transform[5] >= 0)
         return;
     file->by_array = true;
-    file->axes.rises = facts->y_rises;
+    file->axes.rises = facts->step[1] > 0;
     CSLDestroy(file->parts);
     file->parts = CSLAddString(NULL, facts->series);
 }

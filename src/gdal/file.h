@@ -11,7 +11,7 @@
 #include "gdal/formats.h"
 #include "raster/plugin.h"
 
-enum { TA_MOST_AXES = 8 };
+enum { TA_MOST_AXES = 8, TA_MOST_MISSING = 16 };
 
 /* How a netCDF or Zarr variable makes bands: one for each step of its other axes, the last fastest. */
 typedef struct {
@@ -20,9 +20,15 @@ typedef struct {
     int deep;   /* the other axis along which chunks are longest, or -1 if they hold one step */
     int along;  /* that one, or else that of time, or -1: a slab's steps */
     bool rises; /* its rows run northwards, and so are read from the last */
-    bool has_range;
-    double lowest, highest, fill; /* cells outside the range become `fill` */
 } ta_axes;
+
+/* Which of a variable's stored values are data. The others become `fill`. */
+typedef struct {
+    bool blanks; /* any that are not `fill` already */
+    bool sets_nodata, is_signed_byte;
+    double fill, lowest, highest, missing[TA_MOST_MISSING];
+    int missing_count;
+} ta_valid_values;
 
 /* What a VRT's sources are like. */
 typedef struct {
@@ -45,6 +51,7 @@ struct ta_plugin_file {
     char **parts;  /* the datasets, or arrays, whose bands it has */
     bool by_array; /* they are arrays, with these axes */
     ta_axes axes;
+    ta_valid_values validity;
     int *band_numbers; /* in the one part, or NULL for all in order */
     GDALDataType type;
     bool one_handle;      /* more would gain nothing */

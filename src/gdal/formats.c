@@ -88,14 +88,16 @@ ta_status ta_identify(const char *path, const char **driver, ta_error *err)
     return status;
 }
 
-/* GDAL takes a short ENVI file for a sparse one, and gives zeros. */
+/* GDAL takes a short ENVI file for a sparse one, and gives zeros. PCRaster's library ignores a short read. */
 ta_status ta_check_dataset(GDALDatasetH dataset, ta_error *err)
 {
-    const char *offset = GDALGetMetadataItem(dataset, "header_offset", "ENVI");
+    const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(dataset));
+    const bool is_pcraster = EQUAL(driver, "PCRaster");
+    const char *offset = is_pcraster ? "256" : GDALGetMetadataItem(dataset, "header_offset", "ENVI");
     const char *compressed = GDALGetMetadataItem(dataset, "file_compression", "ENVI");
     VSIStatBufL file;
-    if (!EQUAL(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), "ENVI") ||
-        (compressed && !EQUAL(compressed, "0")) || VSIStatL(GDALGetDescription(dataset), &file) != 0)
+    if (!(is_pcraster || EQUAL(driver, "ENVI")) || (compressed && !EQUAL(compressed, "0")) ||
+        VSIStatL(GDALGetDescription(dataset), &file) != 0)
         return TA_OK;
     const size_t cells =
         ta_size_mul((size_t)GDALGetRasterXSize(dataset), (size_t)GDALGetRasterYSize(dataset));

@@ -6,6 +6,7 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
+#include "gdal/attributes.h"
 #include "gdal/describe.h"
 #include "gdal/features.h"
 #include "gdal/streams.h"
@@ -155,6 +156,9 @@ static ta_status read_bands(ta_handle *handle, const ta_plugin_block *block, ta_
             ta_gdal_has_failed())
             return ta_gdal_failure(err);
     }
+    for (int row = 0; handle->file->validity.blanks && !block->of_mask && row < window.rows; row++)
+        ta_blank_invalid(handle->file, (char *)block->cells + (size_t)row * block->row_bytes,
+                         (size_t)window.cols * (size_t)block->band_count);
     /* The flow has its own cache. */
     for (int i = 0; i < block->band_count; i++)
         GDALFlushRasterCache(band_in(handle, block, i));

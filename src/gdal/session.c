@@ -32,8 +32,10 @@ ta_status ta_open_dataset(const ta_plugin_file *file, const char *name, unsigned
                           ta_error *err)
 {
     const char *const drivers[] = {file->driver, NULL};
+    /* The plug-in applies a range itself, by one rule for all layouts. */
+    const char *const options[] = {EQUAL(file->driver, "netCDF") ? "HONOUR_VALID_RANGE=NO" : NULL, NULL};
     ta_forget_gdal_failures();
-    *out = GDALOpenEx(name, kind, EQUAL(name, file->root) ? drivers : NULL, NULL, NULL);
+    *out = GDALOpenEx(name, kind, EQUAL(name, file->root) ? drivers : NULL, options, NULL);
     return *out ? TA_OK : ta_gdal_failure(err);
 }
 

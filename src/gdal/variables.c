@@ -6,6 +6,7 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
+#include "gdal/attributes.h"
 
 static const char *shown(const char *name)
 {
@@ -73,15 +74,18 @@ static ta_status set_arrays(ta_plugin_file *file, GDALGroupH root, char **names,
     }
     GDALMDArrayH array = GDALGroupOpenMDArrayFromFullname(root, names[chosen], NULL);
     const ta_status status = array ? ta_examine_array(file, root, array, facts, err) : ta_gdal_failure(err);
+    /* The classic driver fails on bytes that are marked so. */
+    const bool is_unsigned = EQUAL(ta_attribute_text(array, "_Unsigned"), "true");
     GDALMDArrayRelease(array);
     TA_TRY(status);
+    file->validity.blanks &= out->has_variables || !names[1];
     /* netCDF's classic driver knows more conventions, but only the usual order of axes, and shallow chunks.
      */
     const ta_axes *axes = &file->axes;
     const bool is_usual = axes->x == axes->count - 1 && axes->y == axes->count - 2 && axes->deep < 0;
     file->by_array = !EQUAL(file->driver, "netCDF") || (!is_usual && facts->has_coordinates);
     if (!file->by_array && is_usual && out->has_variables && facts->has_coordinates &&
-        ta_bands_per_step(axes, -1) > 1)
+        (ta_bands_per_step(axes, -1) > 1 || is_unsigned))
         facts->series = ta_file_text(file, names[chosen]);
     for (int i = 0; i < (out->has_variables ? 1 : CSLCount(names)); i++) {
         const char *name = out->has_variables ? names[chosen] : CPLSPrintf("/Band%d", i + 1);
@@ -108,8 +112,8 @@ static ta_status open_arrays(ta_handle *handle, const char *wanted, ta_array_fac
     return ta_open_parts(handle, NULL, err);
 }
 
-/* GDAL's usual view of HDF5 knows nothing of the coordinates that a file may attach to an array's axes. */
-static bool has_time_axis(ta_plugin_file *file, const char *wanted)
+/* GDAL's usual view of HDF5 knows nothing of an array's coordinates, packing or range. */
+static bool follows_cf(ta_plugin_file *file, const char *wanted)
 {
     GDALDatasetH whole = GDALOpenEx(file->root, GDAL_OF_MULTIDIM_RASTER, NULL, NULL, NULL);
     GDALGroupH root = whole ? GDALDatasetGetRootGroup(whole) : NULL;
@@ -121,8 +125,11 @@ static bool has_time_axis(ta_plugin_file *file, const char *wanted)
                              : NULL;
     const ta_axes unexamined = file->axes;
     ta_array_facts facts = {0};
-    const bool has = array && ta_examine_array(file, root, array, &facts, &ignored) == TA_OK && facts.times;
+    const bool has = array && (ta_array_is_coded(array) ||
+                               (ta_examine_array(file, root, array, &facts, &ignored) == TA_OK &&
+                                (facts.times || facts.is_in_degrees)));
     file->axes = unexamined;
+    file->validity = (ta_valid_values){0};
     GDALMDArrayRelease(array);
     CSLDestroy(names);
     GDALGroupRelease(root);
@@ -221,7 +228,7 @@ ta_status ta_open_variable(ta_handle *handle, const char *wanted, ta_array_facts
                            ta_plugin_raster *out, ta_error *err)
 {
     ta_plugin_file *file = handle->file;
-    if (file->traits & TA_HAS_ARRAYS || (EQUAL(file->driver, "HDF5") && has_time_axis(file, wanted)))
+    if (file->traits & TA_HAS_ARRAYS || (EQUAL(file->driver, "HDF5") && follows_cf(file, wanted)))
         return open_arrays(handle, wanted, facts, out, err);
     GDALDatasetH dataset;
     TA_TRY(ta_open_dataset(file, file->root, GDAL_OF_RASTER, &dataset, err));

@@ -1,5 +1,6 @@
 #include "gdal/vrt.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,7 @@ typedef struct {
     int depth;
     CPLHashSet *seen; /* of pairs of texts: a source, and what GDAL opens for it */
     bool changed;
+    const CPLXMLNode *top; /* above the document's root */
 } vetting;
 
 bool ta_names_network(const char *name)
@@ -185,8 +187,28 @@ static ta_status vet_source(vetting *vrt, char **name, const char *path, bool is
     return TA_OK;
 }
 
-static ta_status vet_name(vetting *vrt, CPLXMLNode *node, bool is_raw, ta_error *err)
+/* GDAL gives zeros for what a raw file lacks. */
+static ta_status check_raw_size(const vetting *vrt, const CPLXMLNode *band, const char *path, ta_error *err)
 {
+    const double cols = CPLAtof(CPLGetXMLValue(vrt->top, "VRTDataset.rasterXSize", "0")),
+                 rows = CPLAtof(CPLGetXMLValue(vrt->top, "VRTDataset.rasterYSize", "0"));
+    const int size =
+        GDALGetDataTypeSizeBytes(GDALGetDataTypeByName(CPLGetXMLValue(band, "dataType", "Byte")));
+    const double across = CPLAtof(CPLGetXMLValue(band, "PixelOffset", CPLSPrintf("%d", size))),
+                 down = CPLAtof(CPLGetXMLValue(band, "LineOffset", CPLSPrintf("%.0f", across * cols)));
+    const double needed = CPLAtof(CPLGetXMLValue(band, "ImageOffset", "0")) + fmax(across * (cols - 1), 0) +
+                          fmax(down * (rows - 1), 0) + size;
+    VSIStatBufL file;
+    if (VSIStatL(path, &file) == 0 && (double)file.st_size < needed)
+        return TA_FAIL(err, TA_ERR_FORMAT,
+                       "its source %s is truncated: it has %.0f bytes, but its cells take %.0f", path,
+                       (double)file.st_size, needed);
+    return TA_OK;
+}
+
+static ta_status vet_name(vetting *vrt, CPLXMLNode *node, const CPLXMLNode *parent, ta_error *err)
+{
+    const bool is_raw = EQUAL(CPLGetXMLValue(parent, "subClass", ""), "VRTRawRasterBand");
     CPLXMLNode *text = node->psChild;
     while (text && text->eType != CXT_Text)
         text = text->psNext;
@@ -197,6 +219,8 @@ static ta_status vet_name(vetting *vrt, CPLXMLNode *node, bool is_raw, ta_error 
     ta_status status = locate(vrt, CPLTestBoolean(relative), &text->pszValue, &path, err);
     if (status == TA_OK)
         status = vet_source(vrt, &text->pszValue, path, is_raw, err);
+    if (status == TA_OK && is_raw && path)
+        status = check_raw_size(vrt, parent, path, err);
     CPLFree(path);
     return status;
 }
@@ -235,8 +259,7 @@ static ta_status vet_children(vetting *vrt, CPLXMLNode *parent, int depth, ta_er
             return TA_FAIL(err, TA_ERR_UNSUPPORTED,
                            "it holds code, which is never run: use a formula instead");
         if (EQUAL(word, "SourceFilename") || EQUAL(word, "SourceDataset"))
-            TA_TRY(
-                vet_name(vrt, node, EQUAL(CPLGetXMLValue(parent, "subClass", ""), "VRTRawRasterBand"), err));
+            TA_TRY(vet_name(vrt, node, parent, err));
         /* Threads that a guard starts would stay in the pool that GDAL shares with the host. */
         if (EQUAL(word, "NumThreads") || EQUAL(CPLGetXMLValue(node, "name", ""), "NUM_THREADS") ||
             EQUAL(CPLGetXMLValue(node, "key", ""), "NUM_THREADS"))
@@ -258,6 +281,7 @@ static ta_status vet_text(vetting vrt, const char *xml, char **text, ta_error *e
     CPLXMLNode top = {CXT_Element, "", .psChild = CPLParseXMLString(xml)};
     if (!top.psChild)
         return ta_gdal_failure(err);
+    vrt.top = &top;
     vrt.seen = CPLHashSetNew(CPLHashSetHashStr, CPLHashSetEqualStr, VSIFree);
     const ta_status status = vet_children(&vrt, &top, 0, err);
     if (status == TA_OK && (vrt.changed || !vrt.path))

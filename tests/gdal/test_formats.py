@@ -125,6 +125,19 @@ class Faults(Case):
                 for name in {path, path if path == "a.vrt" else "over.vrt"}:
                     self.refused(f"calc A A={name} -o out.tif", 1, name)
 
+    def test_short_files_that_gdal_would_fill(self):
+        write("a.tif", noise(20, 30))
+        os.truncate(convert("a.tif", "a.map", "-of PCRaster -ot Float32"), os.path.getsize("a.map") - 1)
+        self.refused("info a.map", 1, "a.map", "truncated")
+        with open("raw.vrt", "w") as text:
+            text.write('<VRTDataset rasterXSize="30" rasterYSize="20"><VRTRasterBand dataType="Int16" band="1" '
+                       'subClass="VRTRawRasterBand"><SourceFilename>a.raw</SourceFilename>'
+                       '</VRTRasterBand></VRTDataset>')
+        noise(20, 30).astype("int16").tofile("a.raw")
+        self.same(self.compute("calc A A=raw.vrt"), read("a.tif"))
+        os.truncate("a.raw", 1199)
+        self.refused("info raw.vrt", 1, "a.raw", "truncated")
+
     def test_a_classic_netcdf_file_lacks_one_byte(self):
         write("a.tif", noise(2, 9, 9))
         for kind in "NC", "NC2":

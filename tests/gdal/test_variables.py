@@ -36,6 +36,32 @@ def cube(path, order="time lat lon", chunks=None, names=("rain", "snow"), axes=A
     return values.reshape(-1, *values.shape[-2:])[:, ::-1]
 
 
+def variable(path, cells, chunks, attributes={}, lat=(10, 11), lon=None):
+    """Two steps of two or more rows, each of which holds the cells."""
+    file = gdal.GetDriverByName("Zarr" if path.endswith(".zarr") else "netCDF").CreateMultiDimensional(path)
+    root, dimensions = file.GetRootGroup(), []
+
+    def type_of(values):
+        return gdal.ExtendedDataType.Create(gdal.GetDataTypeByName(values.dtype.name))
+    for name, values in ("time", [0, 1]), ("lat", lat), ("lon", range(len(cells)) if lon is None else lon):
+        values = np.array(values, float)
+        dimensions.append(root.CreateDimension(name, None, None, len(values)))
+        array = root.CreateMDArray(name, dimensions[-1:], type_of(values))
+        array.SetUnit({"lat": "degrees_north", "lon": "degrees_east"}.get(name, "1")), array.Write(values)
+        if path.endswith(".zarr"):
+            dimensions[-1].SetIndexingVariable(array)
+    array = root.CreateMDArray("v", dimensions, type_of(cells), [f"BLOCKSIZE={chunks}"])
+    for name, value in attributes.items():
+        value = np.array(value)
+        setter = {"scale_factor": array.SetScale, "add_offset": array.SetOffset}.get(name)
+        (setter or array.CreateAttribute(name, value.shape, type_of(value)).Write)(value.tolist())
+    array.Write(np.tile(cells, (2, len(lat), 1)))
+    return path
+
+
+LAYOUTS = ("a.nc", "1,2,2"), ("b.nc", "2,2,2"), ("a.zarr", "1,2,2"), ("a.h5", "1,2,2")
+
+
 class Variables(Case):
     def info(self, source):
         return json.loads(self.call(f"info {source} --json").stdout)
@@ -76,8 +102,32 @@ class Variables(Case):
         wanted = cube("a.nc", "lat lon")
         os.rename("a.nc", "a.h5")
         self.refused("info a.h5", 2, "rain, snow")
-        stored = self.compute("calc A A=a.h5:rain --raw")[:, ::-1]
-        self.same(np.where(stored > 190, np.nan, stored / 4 + 1), wanted)
+        self.same(self.compute("calc A A=a.h5:rain"), wanted)
+
+    def test_valid_values_are_the_same_in_each_layout(self):
+        short, nan = np.int16, np.nan
+        cases = [(short([-400, 8, 400]), {"scale_factor": .25, "add_offset": 280., "valid_range": [200., 300.]},
+                  [nan, 282, nan]),
+                 (short([-3000, 8, 10000]), {"scale_factor": 2. ** -14, "valid_range": [-2000., 10000.]},
+                  [nan, 8 / 2 ** 14, 10000 / 2 ** 14]),
+                 (short([-1, 0, 101]), {"valid_range": short([0, 100])}, [nan, 0, nan]),
+                 (short([-7, -8, 3]), {"_FillValue": short(-7), "missing_value": short(-8)}, [nan, nan, 3]),
+                 (np.float32([-1, 0, 5]), {"valid_min": np.float32(0)}, [nan, 0, 5]),
+                 (np.float32([1e20, 0, 5]), {"missing_value": 1e20}, [nan, 0, 5])]
+        for index, (cells, attributes, wanted) in enumerate(cases):
+            for path, chunks in LAYOUTS:
+                with self.subTest(path=path, attributes=attributes):
+                    variable(f"{index}{path}", cells, chunks, attributes)
+                    self.same(self.compute(f"calc 'A * 1.0' A={index}{path}:v:2"), np.array([wanted] * 2))
+
+    def test_every_coordinate_counts(self):
+        gaussian = np.degrees(np.arcsin(np.polynomial.legendre.leggauss(94)[0]))
+        for path, chunks in LAYOUTS:
+            variable(f"gap{path}", np.int16([1, 2]), chunks, lat=np.r_[0:10, 12:50] / 20)
+            self.has(self.call(f"info gap{path}").stderr, "warning", "not evenly spaced")
+            variable(path, np.int16([1, 2, 3, 4]), chunks, lat=gaussian, lon=[340, 350, 0, 10])
+            west, width, _, north, _, height = self.info(path)["transform"]
+            np.testing.assert_allclose([west % 360, width, north + height / 2], [335, 10, gaussian[-1]])
 
     def test_other_axes_get_no_crs(self):
         cube("a.zarr", "lat lon", axes=AXES | {"lon": (np.arange(9.), "km")})
