@@ -34,6 +34,8 @@ bool kit_check_file(kit_job *job, kit_file file, const char *extension)
         return kit_wrong_usage(job, kit_format(job, "the output is missing: add -o OUT%s", extension));
     if (strcmp(file.path, "-") == 0)
         return kit_wrong(job, "the output must be a file, not standard output");
+    if (strstr(file.path, "://") && access(file.path, F_OK) != 0)
+        return kit_wrong(job, "the output must be a local file, not a URL");
     if (ta_flow_is_worker(job->flow))
         return kit_ok(job);
     ta_error err;

@@ -210,6 +210,10 @@ class Failures(Remote):
             self.has(self.remote("calc A A=@/cog.tif -o out.tif", 1).stderr, self.server.url + "/cog.tif", cause)
             self.assertEqual(os.listdir(), [])
 
+    def test_an_output_is_local(self):
+        write("local.tif", [1])
+        self.refused("calc A A=local.tif -o http://127.0.0.1:9/out.tif", 2, "a local file, not a URL")
+
     def test_ctrl_c_ends_a_stalled_run(self):
         stalled = threading.Event()
         self.server.routes["/"] = lambda call: (
