@@ -76,7 +76,10 @@ static ta_status describe_other(const ta_opening *opening, const unsigned char *
     if (out->level.image)
         return TA_OK;
     return TA_FAIL(err, refusal, "%s, and %s", what,
-                   known >= 0 ? "this GDAL has no driver for it" : "not a raster that GDAL knows");
+                   known >= 0 ? "this GDAL has no driver for it"
+                   : is_whole && !ta_is_gdal_path(opening->path)
+                       ? "not a raster that GDAL knows: name a file in it, or give it as a scene"
+                       : "not a raster that GDAL knows");
 }
 
 /* GDAL reads a few more codecs and layouts. If it cannot, the first refusal stands. */
