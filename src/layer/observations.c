@@ -1,6 +1,6 @@
 #include "layer/observations.h"
 
-ta_observations ta_observations_new(ta_arena *arena, const ta_dated_scene *sorted, int scene_count, bool raw,
+ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count, bool raw,
                                     ta_error *err)
 {
     return (ta_observations){sorted,
@@ -55,14 +55,26 @@ ta_curves ta_observe_run(const ta_observations *seen, int col, int row, size_t l
             load_mean(seen->loaders + first, end - first, col, row, length, seen->values[count]);
         else
             continue;
-        seen->days[count++] = day;
+        seen->days[count++] = seen->sorted[first].moment;
     }
     return (ta_curves){seen->values, seen->days, count};
 }
 
-const ta_dated_scene *ta_scenes_by_day(const ta_layer *layer)
+const ta_observed_scene *ta_scenes_by_day(const ta_layer *layer)
 {
-    return layer && ta_layer_require_dates(layer) ? ta_scenes_by_date(layer, TA_PERIOD_DAY) : NULL;
+    const ta_dated_scene *dated =
+        layer && ta_layer_require_dates(layer) ? ta_scenes_by_date(layer, TA_PERIOD_DAY) : NULL;
+    ta_observed_scene *sorted =
+        dated ? ta_flow_alloc(layer->flow, (size_t)layer->scene_count, sizeof *sorted) : NULL;
+    for (int first = 0, end = 0; sorted && first < layer->scene_count; first = end) {
+        const int day = dated[first].day;
+        double times = 0;
+        for (; end < layer->scene_count && dated[end].day == day; end++)
+            times += ta_layer_days(layer, dated[end].scene) - day;
+        for (int i = first; i < end; i++)
+            sorted[i] = (ta_observed_scene){dated[i].scene, day, day + times / (end - first)};
+    }
+    return sorted;
 }
 
 ta_status ta_begin_storing(const ta_output *output, const ta_tile *tile, ta_storer *storers, ta_error *err)

@@ -9,9 +9,14 @@
 #include "base/memory.h"
 #include "layer/calc.h"
 
+typedef struct {
+    int scene, day;
+    double moment; /* in days: the mean of that day's scenes' */
+} ta_observed_scene;
+
 /* For one task. */
 typedef struct {
-    const ta_dated_scene *sorted;
+    const ta_observed_scene *sorted;
     int scene_count;
     bool raw;
     ta_loader *loaders; /* of the sorted scenes; one with no tile has no `load` */
@@ -20,7 +25,7 @@ typedef struct {
 } ta_observations;
 
 /* `sorted` is from ta_scenes_by_day(). Check the arena afterwards. */
-ta_observations ta_observations_new(ta_arena *arena, const ta_dated_scene *sorted, int scene_count, bool raw,
+ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count, bool raw,
                                     ta_error *err);
 static inline size_t ta_observations_bytes(int scene_count)
 {
@@ -33,7 +38,7 @@ void ta_observe_band(ta_observations *seen, ta_tile *const *tiles, int band);
 ta_curves ta_observe_run(const ta_observations *seen, int col, int row, size_t length, bool keeps_blanks);
 
 /* The scenes in order of time. NULL after failing the flow, as when one has no date. */
-const ta_dated_scene *ta_scenes_by_day(const ta_layer *layer);
+const ta_observed_scene *ta_scenes_by_day(const ta_layer *layer);
 
 /* Sets up the storers of all the bands of `tile`. */
 ta_status ta_begin_storing(const ta_output *output, const ta_tile *tile, ta_storer *storers, ta_error *err);

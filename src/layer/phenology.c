@@ -8,7 +8,7 @@
 typedef struct {
     double threshold;
     const ta_output *output;
-    const ta_dated_scene *sorted;
+    const ta_observed_scene *sorted;
 } phenology;
 
 typedef struct {
@@ -104,7 +104,7 @@ ta_layer *ta_layer_phenology(ta_layer *layer, const ta_phenology_options *option
     ta_layer *step = ta_layer_new_reduction(layer, &ops, &p, sizeof p);
     if (!step || !ta_layer_alloc_bands(step, count))
         return NULL;
-    const int first = p.sorted->day, last = p.sorted[layer->scene_count - 1].day;
+    const int first = p.sorted->day, last = (int)ceil(p.sorted[layer->scene_count - 1].moment);
     const double marker = ta_marker_as_double(type);
     if ((marker >= first && marker <= last) ||
         !(ta_is_float(type.storage) ||

@@ -1,5 +1,6 @@
 /* From scenes of any dates to scenes of regular ones. They are computed in batches: see batches.h. */
 #include "layer/coarsen.h"
+#include "layer/date.h"
 #include "layer/labels.h"
 #include "layer/observations.h"
 #include "layer/pieces.h"
@@ -9,7 +10,7 @@
 typedef struct {
     ta_regular_options options;
     const ta_output *output;
-    const ta_dated_scene *sorted;
+    const ta_observed_scene *sorted;
     const double *days; /* of the scenes, and perhaps one more, so that they span the observations */
     int day_count;
     const double *weights; /* of Savitzky-Golay */
@@ -62,7 +63,8 @@ static ta_run_values *compute_run(const work *w, const ta_curve_loops *loops, ta
                                         [TA_GAPS_PREVIOUS] = TA_BRIDGE_PREVIOUS};
     const regular *r = w->layer->state;
     const ta_regular_options *o = &r->options;
-    const double max_gap = o->max_gap ? (double)o->max_gap : INFINITY;
+    /* To the nearest day, since a satellite comes back a few seconds early or late. */
+    const double max_gap = o->max_gap ? o->max_gap + 0.5 : INFINITY;
     const ta_curves out = {w->runs, r->days + w->first, w->count};
     ta_run_values *spare = w->runs + w->count;
     if (o->smoothing != TA_SMOOTH_WHITTAKER) {
@@ -216,8 +218,19 @@ static double day_after_steps(const ta_regular_options *o, int steps)
     return ta_date_to_days(date) + 31 * (double)(wanted - month);
 }
 
-static bool set_dates(ta_layer *layer, regular *r, int last_day)
+/* A day that has scenes takes their time, so that it gives their values. Others take the first scenes'. */
+static double moment_on(double day, const ta_observed_scene **next, const ta_observed_scene *first,
+                        const ta_observed_scene *last)
 {
+    while (*next < last && (*next)->day < day)
+        ++*next;
+    return (*next)->day == day ? (*next)->moment : day + (first->moment - first->day);
+}
+
+static bool set_dates(ta_layer *layer, regular *r)
+{
+    const ta_observed_scene *next = r->sorted, *last = r->sorted + layer->inputs[0]->scene_count - 1;
+    const int last_day = last->day;
     int count = 1;
     while (count <= TA_MAX_REGULAR_DATES && day_after_steps(&r->options, count) <= last_day)
         count++;
@@ -232,16 +245,19 @@ static bool set_dates(ta_layer *layer, regular *r, int last_day)
                             r->options.window, count);
     double *days = ta_flow_alloc(layer->flow, (size_t)count + 1, sizeof *days);
     ta_date *dates = ta_flow_alloc(layer->flow, (size_t)count, sizeof *dates);
-    if (!days || !dates)
+    double *times = ta_flow_alloc(layer->flow, (size_t)count, sizeof *times);
+    if (!days || !dates || !times)
         return false;
     for (int i = 0; i <= count; i++)
-        days[i] = day_after_steps(&r->options, i);
-    for (int i = 0; i < count; i++)
-        dates[i] = ta_date_from_days((int)days[i]);
+        days[i] = moment_on(day_after_steps(&r->options, i), &next, r->sorted, last);
+    for (int i = 0; i < count; i++) {
+        dates[i] = ta_date_from_days((int)floor(days[i]));
+        times[i] = (days[i] - floor(days[i])) * TA_DAY_SECONDS;
+    }
     r->days = days;
     r->day_count = count + (days[count - 1] < last_day);
     layer->dates = dates;
-    layer->times = NULL;
+    layer->times = times;
     layer->scene_count = count;
     return true;
 }
@@ -323,7 +339,7 @@ ta_layer *ta_layer_regular_dates(ta_layer *layer, const ta_regular_options *opti
         r.weights = weights;
     }
     ta_layer *step = ta_layer_new_step(&layer, 1, &ops, &r, sizeof r);
-    if (!step || !set_dates(step, step->state, r.sorted[layer->scene_count - 1].day) ||
+    if (!step || !set_dates(step, step->state) ||
         !label_bands(step, &r) || !size_batches(step))
         return NULL;
     step->extent = ta_grid_window(&step->grid);

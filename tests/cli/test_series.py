@@ -140,6 +140,21 @@ class Series(Case):
             self.assertGreater(np.isfinite(got[5]).sum(), 30)
         self.assertEqual(band_names("out.tif"), ["start", "end", "peak_date", "peak_value", "amplitude", "integral"])
 
+    def test_times_of_day(self):
+        rows = ["date,time,pass,A"]
+        for i, (day, time, value) in enumerate(((1, "06", 0), (3, "15", 50), (3, "21", 70), (6, "00", 6), (7, "03", 0))):
+            write(f"{i}.tif", [value, ND if day == 6 else value])
+            rows.append(f"2020-01-0{day},{time}:00:00,p{i},{i}.tif")
+        pathlib.Path("t.csv").write_text("\n".join(rows))
+        days, wanted = 18261 + np.array([1.25, 3.75, 6, 7.125]), 18261 + np.array([1.25, 2.25, 3.75, 4.25, 5.25, 6, 7.125])
+        cells, call = np.array([[[0, 0]], [[60, 60]], [[6, ND]], [[0, 0]]]), f"series A --scenes t.csv --every 1d {EXACT}"
+        for how in "previous", "nearest", "linear":
+            curves = each_cell(lambda cell: filled(days, cell, wanted, how), cells)
+            self.same(self.compute(f"{call} --gaps {how} --max-gap 3"), curves, 1e-9)
+        self.same(self.compute(f"{call} --phenology"), each_cell(lambda cell: season(wanted, cell), curves))
+        self.same(self.compute(f"{call} --smooth whittaker:2"),
+                  each_cell(lambda cell: whittaker(days, cell, wanted, 2), cells))
+
     def test_dates_bands_and_a_mosaic(self):
         write("in/2020-01-31.tif", [0, 0])
         write("in/2020-05-10.tif", [100, 100], at=(X + 10, Y))

@@ -55,7 +55,7 @@ static ta_status find_step(ta_spectra *spectra, int64_t slot, int64_t *step, ta_
     for (int64_t high = spectra->steps; *step < high;) {
         const int64_t middle = (*step + high) / 2;
         ta_spectrum spectrum;
-        TA_TRY(ta_read_spectrum(spectra, (ta_series){0}, middle, &spectrum, NULL, err));
+        TA_TRY(ta_read_spectrum(spectra, (ta_spectral_series){0}, middle, &spectrum, NULL, err));
         if (slot_of(spectra, spectrum.time) < (double)slot)
             *step = middle + 1;
         else
@@ -64,12 +64,12 @@ static ta_status find_step(ta_spectra *spectra, int64_t slot, int64_t *step, ta_
     return TA_OK;
 }
 
-static ta_series series_of(const search *plan, uint64_t id)
+static ta_spectral_series series_of(const search *plan, uint64_t id)
 {
     int a = 0, rest = (int)(id % (uint64_t)plan->baselines);
     for (; rest >= plan->spectra->station_count - 1 - a; a++)
         rest -= plan->spectra->station_count - 1 - a;
-    return (ta_series){{a, a + 1 + rest},
+    return (ta_spectral_series){{a, a + 1 + rest},
                        (int)(id / (uint64_t)plan->baselines % (uint64_t)plan->spectra->band_count)};
 }
 
@@ -77,7 +77,7 @@ static ta_status load(solver *self, uint64_t id, ta_error *err)
 {
     const search *plan = self->plan;
     ta_spectra *spectra = plan->spectra;
-    const ta_series series = series_of(plan, id);
+    const ta_spectral_series series = series_of(plan, id);
     const int64_t slot =
         (int64_t)(id / (uint64_t)plan->baselines / (uint64_t)spectra->band_count) * plan->slots;
     int64_t first, end;

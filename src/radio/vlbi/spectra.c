@@ -107,7 +107,7 @@ static void read_name(const ta_spectra *spectra, int column, int64_t row, char *
     copy_name(name, text, TA_MAX_STATION_NAME);
 }
 
-static ta_status read_row(const ta_spectra *spectra, ta_series series, int64_t step, ta_spectrum *out,
+static ta_status read_row(const ta_spectra *spectra, ta_spectral_series series, int64_t step, ta_spectrum *out,
                           float complex *values, ta_error *err)
 {
     const int a = series.stations[0], b = series.stations[1];
@@ -190,7 +190,7 @@ static ta_status open_table(ta_spectra *spectra, off_t file_bytes, ta_error *err
 
 /* Both */
 
-ta_status ta_read_spectrum(ta_spectra *spectra, ta_series series, int64_t step, ta_spectrum *out,
+ta_status ta_read_spectrum(ta_spectra *spectra, ta_spectral_series series, int64_t step, ta_spectrum *out,
                            float complex *values, ta_error *err)
 {
     pthread_mutex_lock(&spectra->lock);
@@ -230,8 +230,8 @@ static ta_status load(ta_spectra *spectra, ta_error *err)
         return TA_FAIL(err, TA_ERR_FORMAT, "%s is neither the correlator's FITS file nor a .cor file",
                        spectra->path);
     ta_spectrum first = {0}, last = {0};
-    TA_TRY(ta_read_spectrum(spectra, (ta_series){0}, 0, &first, NULL, err));
-    TA_TRY(ta_read_spectrum(spectra, (ta_series){0}, spectra->steps - 1, &last, NULL, err));
+    TA_TRY(ta_read_spectrum(spectra, (ta_spectral_series){0}, 0, &first, NULL, err));
+    TA_TRY(ta_read_spectrum(spectra, (ta_spectral_series){0}, spectra->steps - 1, &last, NULL, err));
     spectra->first_time = first.time;
     spectra->last_time = last.time;
     if (!(last.time >= first.time && last.time - first.time < 10 * TA_DAY &&

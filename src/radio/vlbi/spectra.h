@@ -28,7 +28,7 @@ struct ta_spectra {
 
 typedef struct {
     int stations[2], band;
-} ta_series;
+} ta_spectral_series;
 
 typedef struct {
     double time, frequency; /* the middle of the integration, and the lowest channel */
@@ -37,7 +37,7 @@ typedef struct {
 } ta_spectrum;
 
 /* With `values` NULL, only the time is read. */
-ta_status ta_read_spectrum(ta_spectra *spectra, ta_series series, int64_t step, ta_spectrum *out,
+ta_status ta_read_spectrum(ta_spectra *spectra, ta_spectral_series series, int64_t step, ta_spectrum *out,
                            float complex *values, ta_error *err);
 
 #endif
