@@ -210,6 +210,10 @@ static ta_layer *within_inputs(ta_layer *layer, const ta_calculation *calc, bool
     for (int k = 1; k < calc->count; k++)
         scene->extent =
             (is_union ? ta_window_cover : ta_window_intersect)(scene->extent, calc->layers[k]->extent);
+    /* With a clip, the inputs' grid may have a margin. */
+    scene->extent.col -= calc->within.col;
+    scene->extent.row -= calc->within.row;
+    scene->extent = ta_window_intersect(scene->extent, ta_grid_window(&scene->grid));
     scene->has_gaps |= scene->extent.cols < scene->grid.cols || scene->extent.rows < scene->grid.rows;
     scene->dates = NULL;
     ta_set_area_of_globals(calc, scene->extent);

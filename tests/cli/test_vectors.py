@@ -103,6 +103,14 @@ class Clip(Base):
             self.assertAlmostEqual(np.nanmax(self.compute(f"calc '{formula}' A=a.tif --clip p.geojson")),
                                    inside.mean(), 4)
 
+    def test_a_margin_neither_moves_nor_widens_a_scene(self):
+        write("part/2020-01-01.tif", self.cells)
+        write("part/2020-02-01.tif", self.cells[:len(self.cells) // 2, :self.cells.shape[1] // 2])
+        call = "A='part/*' --clip p.geojson --reduce count,sum --type float64"
+        for formula in "isnodata({})", "global_mean(A) + 0 * {}":
+            self.same(self.compute(f"composite '{formula.format('(A + focal_max(A, 3))')}' {call}"),
+                      self.compute(f"composite '{formula.format('A')}' {call}"))
+
     def test_table_and_picture(self):
         inside = self.cells[burnt("p.geojson", "a.tif") > 0]
         for values in "a.tif", "A A=a.tif":
