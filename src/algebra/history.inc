@@ -77,7 +77,7 @@ KERNEL void TA_PATH(put)(const BLOCK *b, VECTOR values, double *results)
 #include "algebra/history_centres.inc"
 #include "algebra/history_trends.inc"
 
-static const ta_history_loops TA_PATH(loops) = {TA_PATH(sen), TA_PATH(pvalue), TA_PATH(medoid),
+static const ta_history_loops TA_PATH(loops) = {TA_PATH(line), TA_PATH(sen), TA_PATH(pvalue), TA_PATH(medoid),
                                                 TA_PATH(geomedian)};
 
 #undef CELLS

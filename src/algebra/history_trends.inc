@@ -1,4 +1,33 @@
-/* Theil-Sen and Mann-Kendall. Part of history.inc. */
+/* Least squares, Theil-Sen and Mann-Kendall. Part of history.inc. */
+
+TA_TARGET static void TA_PATH(line)(const ta_history *history, ta_run_values *kept)
+{
+    const int depth = history->depth;
+    for (size_t first = 0; first < history->length; first += CELLS) {
+        VECTOR sums[TA_LINE_RUNS];
+        for (int k = 0; k < TA_LINE_RUNS; k++) {
+            sums[k] = *(VECTOR *)(kept[k] + first);
+            /* What follows is wanted next, and is seldom in the cache. */
+            __builtin_prefetch(kept[TA_LINE_RUNS] + first * TA_LINE_RUNS + (size_t)k * CELLS, 1);
+        }
+        for (int i = 0; i < depth; i++) {
+            const VECTOR value = *(VECTOR *)(history->values[i] + first), day = ALL(history->days[i]);
+            const TRUTHS valid = (TRUTHS)((VECTOR)((TRUTHS)value & INT64_MAX) < INFINITY),
+                         is_first = (TRUTHS)(sums[TA_LINE_COUNT] == 0);
+            sums[TA_LINE_T0] = CHOOSE(is_first, day, sums[TA_LINE_T0]);
+            sums[TA_LINE_Y0] = CHOOSE(is_first, value, sums[TA_LINE_Y0]);
+            const VECTOR t = WHERE(valid, day - sums[TA_LINE_T0]), y = WHERE(valid, value - sums[TA_LINE_Y0]);
+            sums[TA_LINE_COUNT] += WHERE(valid, ALL(1));
+            sums[TA_LINE_T] += t;
+            sums[TA_LINE_Y] += y;
+            sums[TA_LINE_TT] += t * t;
+            sums[TA_LINE_TY] += t * y;
+            sums[TA_LINE_YY] += y * y;
+        }
+        for (int k = 0; k < TA_LINE_RUNS; k++)
+            *(VECTOR *)(kept[k] + first) = sums[k];
+    }
+}
 
 /* One pair's slopes as floats fill half a vector. */
 typedef float TA_PATH(half) __attribute__((vector_size(sizeof(VECTOR) / 2), may_alias));

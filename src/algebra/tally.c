@@ -10,22 +10,6 @@ typedef struct {
     A = takes ? rank : A;                                                                   \
     B = takes ? value : B
 
-static inline __attribute__((always_inline)) void add_to_line(ta_run_values *kept, size_t i, double time,
-                                                              double value)
-{
-    const bool is_set = fabs(value) < INFINITY, is_first = is_set & (kept[TA_LINE_COUNT][i] == 0);
-    const double t0 = is_first ? time : kept[TA_LINE_T0][i], y0 = is_first ? value : kept[TA_LINE_Y0][i];
-    const double t = is_set ? time - t0 : 0, y = is_set ? value - y0 : 0;
-    kept[TA_LINE_COUNT][i] += is_set ? 1 : 0;
-    kept[TA_LINE_T0][i] = t0;
-    kept[TA_LINE_Y0][i] = y0;
-    kept[TA_LINE_T][i] += t;
-    kept[TA_LINE_Y][i] += y;
-    kept[TA_LINE_TT][i] += t * t;
-    kept[TA_LINE_TY][i] += t * y;
-    kept[TA_LINE_YY][i] += y * y;
-}
-
 /* A, B and C are the cell in each of the tally's runs. The moments are Welford's, which lose no digits to the
  * mean. */
 /* clang-format off */
@@ -39,7 +23,6 @@ static inline __attribute__((always_inline)) void add_to_line(ta_run_values *kep
                         A += IS_SET ? (value - B) * (value - mean) : 0; \
                         B = IS_SET ? mean : B; \
                         C += IS_SET ? 1 : 0) \
-    X(TA_TALLY_LINE, add_to_line(kept, i, rank, value)) \
     X(TA_TALLY_MIN, A = ((value < A) | (A != A)) ? value : A) \
     X(TA_TALLY_MAX, A = ((value > A) | (A != A)) ? value : A) \
     X(TA_TALLY_FIRST, A = A != A ? value : A) \

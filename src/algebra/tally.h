@@ -11,7 +11,7 @@ typedef enum {
     TA_TALLY_COUNT,
     TA_TALLY_SUM,
     TA_TALLY_MOMENTS, /* three runs: the sum of squared deviations, the mean and the count */
-    TA_TALLY_LINE,    /* the sums of a least-squares line, for which `rank` is the scene's time in days */
+    TA_TALLY_LINE,    /* the sums of a least-squares line, which ta_history_loops.line takes in */
     /* These start as NoData. */
     TA_TALLY_MIN,
     TA_TALLY_MAX,
@@ -53,7 +53,7 @@ static inline double ta_tally_start(ta_tally tally)
 typedef void ta_tally_fn(ta_run_values *kept, const double *values, double rank, const double *chooser,
                          size_t length);
 
-/* That of the CPU path in use. */
+/* That of the CPU path in use; NULL for a line. */
 ta_tally_fn *ta_select_tally(ta_tally tally);
 
 typedef enum { TA_LINE_SLOPE, TA_LINE_INTERCEPT, TA_LINE_R2 } ta_line_result;

@@ -17,8 +17,8 @@
 #include "layer/rounding.h"
 
 enum { NONE = -1 };
-/* A line's sums are too many to bring from memory for each scene, so a few rows take in several scenes. */
-enum { SCENES_IN_BATCH = 8, CELLS_IN_STRIP = 512, CACHE_LINE = 64 };
+/* A line's sums are too many to bring from memory for each scene, so they take in several at once. */
+enum { SCENES_IN_BATCH = 8, CACHE_LINE = 64 };
 
 static bool is_trend(ta_reduction how)
 {
@@ -130,8 +130,7 @@ typedef struct {
     int scene;
 } scene_tile;
 
-/* Within the piece's rows from `from` to below `to`. */
-static void tally_band(const work *w, const scene_tile *scene, int band, int from, int to)
+static void tally_band(const work *w, const scene_tile *scene, int band)
 {
     const composite *c = w->layer->state;
     const ta_tile *tile = scene->tile;
@@ -139,36 +138,72 @@ static void tally_band(const work *w, const scene_tile *scene, int band, int fro
     const int chooser = TA_MAX_OF(c->places[tile->band_count - 1][TA_TALLY_MAX_AT], 0);
     ta_tally_fn *loops[TA_TALLY_END];
     int places[TA_TALLY_END], count = 0;
-    double ranks[TA_TALLY_END];
     for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
-        if ((places[count] = c->places[band][tally]) != NONE) {
-            ranks[count] = tally == TA_TALLY_LINE ? c->days[scene->scene] : c->ranks[scene->scene];
+        if (tally != TA_TALLY_LINE && (places[count] = c->places[band][tally]) != NONE)
             loops[count++] = ta_select_tally(tally);
-        }
     const ta_loader loader = ta_loader_for(&tile->bands[band].memory, c->output->options.raw);
     ta_run_values values;
     const int left = at.col - w->piece.col, top = at.row - w->piece.row;
-    for (int row = TA_MAX_OF(from - top, 0); count > 0 && row < TA_MIN_OF(to - top, at.rows); row++)
+    for (int row = 0; count > 0 && row < at.rows; row++)
         for (int col = 0; col < at.cols;) {
             const int skipped = (left + col) % TA_RUN, length = TA_MIN_OF(TA_RUN - skipped, at.cols - col);
             ta_run_values *kept = tallies_at(w, left + col, top + row);
             ta_load(&loader, col, row, (size_t)length, values);
             drop_empty_scores(c, tile, band, col, row, (size_t)length, values);
             for (int k = 0; k < count; k++)
-                loops[k](from_cell(kept + places[k], skipped), values, ranks[k], kept[chooser] + skipped,
-                         (size_t)length);
+                loops[k](from_cell(kept + places[k], skipped), values, c->ranks[scene->scene],
+                         kept[chooser] + skipped, (size_t)length);
             col += length;
+        }
+}
+
+/* Loads the cells of `run` that the scene has, with NoData round them. False if it has none. */
+static bool load_whole_run(const composite *c, const scene_tile *scene, const ta_loader *loader, int band,
+                           ta_window run, double *values)
+{
+    const ta_window at = scene->at;
+    const int from = TA_MAX_OF(at.col, run.col), length = TA_MIN_OF(at.col + at.cols, run.col + TA_RUN) - from;
+    if (length <= 0 || run.row < at.row || run.row >= at.row + at.rows)
+        return false;
+    for (int i = 0; length < TA_RUN && i < TA_RUN; i++)
+        values[i] = TA_NODATA;
+    values += from - run.col;
+    ta_load(loader, from - at.col, run.row - at.row, (size_t)length, values);
+    drop_empty_scores(c, scene->tile, band, from - at.col, run.row - at.row, (size_t)length, values);
+    return true;
+}
+
+static void tally_lines(const work *w, const scene_tile *scenes, int count, int band)
+{
+    const composite *c = w->layer->state;
+    const ta_history_loops *loops = ta_select_history_loops();
+    _Alignas(CACHE_LINE) ta_run_values values[SCENES_IN_BATCH];
+    double days[SCENES_IN_BATCH];
+    ta_loader loaders[SCENES_IN_BATCH];
+    for (int i = 0; i < count; i++)
+        if (scenes[i].tile)
+            loaders[i] = ta_loader_for(&scenes[i].tile->bands[band].memory, c->output->options.raw);
+    for (int row = 0; row < w->piece.rows; row++)
+        for (int col = 0; col < w->piece.cols; col += TA_RUN) {
+            const ta_window run = {w->piece.col + col, w->piece.row + row, TA_RUN, 1};
+            ta_history history = {.values = values, .days = days, .length = ta_run_length(col, w->piece.cols)};
+            for (int i = 0; i < count; i++)
+                if (scenes[i].tile && load_whole_run(c, &scenes[i], &loaders[i], band, run, values[history.depth]))
+                    days[history.depth++] = c->days[scenes[i].scene];
+            if (history.depth > 0)
+                loops->line(&history, tallies_at(w, col, row) + c->places[band][TA_TALLY_LINE]);
         }
 }
 
 /* The last band goes first, since it may be the score that chooses the others. */
 static void tally_scenes(const work *w, const scene_tile *scenes, int count)
 {
-    const int rows = count > 1 ? ta_div_up(CELLS_IN_STRIP, w->piece.cols) : w->piece.rows;
-    for (int row = 0; row < w->piece.rows; row += rows)
-        for (const scene_tile *scene = scenes; scene < scenes + count; scene++)
-            for (int band = ta_tile_band_count(scene->tile) - 1; band >= 0; band--)
-                tally_band(w, scene, band, row, row + rows);
+    for (const scene_tile *scene = scenes; scene < scenes + count; scene++)
+        for (int band = ta_tile_band_count(scene->tile) - 1; band >= 0; band--)
+            tally_band(w, scene, band);
+    for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
+        if (((const composite *)w->layer->state)->places[band][TA_TALLY_LINE] != NONE)
+            tally_lines(w, scenes, count, band);
 }
 
 static void read_tally(const composite *c, const result_band *r, ta_run_values *kept, size_t length,

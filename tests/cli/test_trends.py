@@ -42,6 +42,12 @@ def distances(points, to):
     return np.linalg.norm(points - to, axis=1).sum()
 
 
+def distances_and_pull(to, points):
+    """Their sum, and its gradient."""
+    lengths = np.sqrt(((to - points) ** 2).sum(1))
+    return lengths.sum(), (1 / np.maximum(lengths, 1e-300)) @ (to - points)
+
+
 def random_dates(random, count, span=1500):
     return [datetime.date(2018, 1, 1) + datetime.timedelta(int(day))
             for day in np.sort(random.choice(span, count, replace=False))]
@@ -151,7 +157,8 @@ def check_centres(case, got, cells):
             continue
         sums = np.array([distances(points, point) for point in points])
         np.testing.assert_array_equal(medoid, points[np.argmax(sums <= sums.min() * (1 + 1e-13))])
-        best = optimize.minimize(lambda to: distances(points, to), points.mean(0), tol=1e-10)
+        best = optimize.minimize(distances_and_pull, points.mean(0), (points,), "L-BFGS-B", True,
+                                 options={"ftol": 1e-15, "gtol": 1e-10})
         case.assertLessEqual(distances(points, centre), min(best.fun, sums.min()) * (1 + 1e-9))
         if len(points) <= 2 or bands == 1:
             np.testing.assert_allclose(centre, np.median(points, 0), rtol=1e-9)
