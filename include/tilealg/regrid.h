@@ -49,8 +49,9 @@ typedef struct ta_grid_options {
     /** That of `bounds`, if it is another. The grid then covers their whole outline, in whole cells. */
     const ta_crs *bounds_crs;
     /**
-     * Polygons. Unless there are `bounds`, the grid covers theirs in whole cells. Formulas, a series' composites
-     * and interpolated maps then go through ta_layer_clip(), which any other layer needs a call of.
+     * Polygons. Unless there are `bounds`, the grid covers theirs in whole cells. Formulas, a series'
+     * composites and interpolated maps then go through ta_layer_clip(), which any other layer needs a call
+     * of.
      */
     const ta_features *clip;
 } ta_grid_options;
@@ -65,7 +66,8 @@ TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const t
  * `grid` with up to `cells` more on each side, as far as the layers reach: a focal step on that, cropped to
  * `*within`, lies on `grid` and has seen the neighbours beyond its edge. The flow owns it.
  */
-TA_API const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells, ta_window *within);
+TA_API const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells,
+                                           ta_window *within);
 
 /**
  * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where

@@ -93,11 +93,12 @@ TA_API bool ta_features_bounds(ta_flow *flow, const ta_features *features, const
 TA_API const ta_grid *ta_features_area(ta_flow *flow, const ta_features *features);
 
 /**
- * The layer with NoData where a cell's centre is in no polygon, on the same grid. It reads only the part of each
- * tile that they reach. `storing` is that of the step that made `layer`, for its fill value and counts. With
- * NULL, raw integer bands widen to gain a marker.
+ * The layer with NoData where a cell's centre is in no polygon, on the same grid. It reads only the part of
+ * each tile that they reach. `storing` is that of the step that made `layer`, for its fill value and counts.
+ * With NULL, raw integer bands widen to gain a marker.
  */
-TA_API ta_layer *ta_layer_clip(ta_layer *layer, const ta_features *polygons, const ta_kernel_options *storing);
+TA_API ta_layer *ta_layer_clip(ta_layer *layer, const ta_features *polygons,
+                               const ta_kernel_options *storing);
 
 typedef struct ta_burn_options {
     size_t size;
@@ -120,9 +121,9 @@ typedef struct ta_sample {
 typedef ta_status ta_sample_fn(const ta_sample *sample, void *user, ta_error *err);
 
 /**
- * Has the next ta_flow_run() call `fn`, on its own thread, for each point and each empty feature, in order. The
- * method is nearest or bilinear, which spares classes. Only the blocks under the points are read: once, unless
- * their values would take half the memory limit. On a cluster it is a sink of the kind TA_SINK_OUTPUT.
+ * Has the next ta_flow_run() call `fn`, on its own thread, for each point and each empty feature, in order.
+ * The method is nearest or bilinear, which spares classes. Only the blocks under the points are read: once,
+ * unless their values would take half the memory limit. On a cluster it is a sink of the kind TA_SINK_OUTPUT.
  */
 TA_API void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_resampling resampling,
                                      ta_sample_fn *fn, void *user);

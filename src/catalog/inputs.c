@@ -9,13 +9,13 @@
 #include "catalog/axes.h"
 #include "catalog/blanking.h"
 #include "catalog/list.h"
+#include "catalog/polygons.h"
 #include "catalog/source.h"
 #include "io/url.h"
 #include "layer/place.h"
 #include "layer/unit.h"
 #include "open/open.h"
 #include "raster/raster.h"
-#include "catalog/polygons.h"
 
 /* Either may be NULL. */
 static bool same_text(const char *a, const char *b)
@@ -340,10 +340,10 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
     layer = with_overridden_scaling(inputs, layer, asset.name);
     if (!asset.is_declared)
         layer = rescaled(layer, asset.rescaling);
-    return ta_inputs_put(
-        inputs, (ta_opened_input){{asset.name, shown, layer, file, path, first, .date = date_of_file(file, path)},
-                                  .nodata = nodata,
-                                  .crs = crs ? crs : asset.crs});
+    return ta_inputs_put(inputs, (ta_opened_input){{asset.name, shown, layer, file, path, first,
+                                                    .date = date_of_file(file, path)},
+                                                   .nodata = nodata,
+                                                   .crs = crs ? crs : asset.crs});
 }
 
 /* Folders */

@@ -33,7 +33,8 @@ bool ta_names_polygons(ta_flow *flow, const char *source)
     if (!ends_in(own.text, ".gpkg"))
         return false;
     /* One with several rasters asks for a choice. */
-    const ta_status status = ta_try_opening(flow, path, TA_OPTIONS(ta_raster_options, .raw = true), &(ta_error){0});
+    const ta_status status =
+        ta_try_opening(flow, path, TA_OPTIONS(ta_raster_options, .raw = true), &(ta_error){0});
     return status != TA_OK && status != TA_ERR_ARGUMENT;
 }
 

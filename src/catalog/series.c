@@ -369,7 +369,8 @@ const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow,
     const ta_grid part = ta_grid_of_window(plan->grid, window);
     const double *t = part.transform;
     ta_grid_options grid = {sizeof grid, .resampling = plan->grid_options.resampling,
-                            .from_overviews = plan->grid_options.from_overviews, .clip = plan->grid_options.clip};
+                            .from_overviews = plan->grid_options.from_overviews,
+                            .clip = plan->grid_options.clip};
     if (plan->grid_options.extent == TA_EXTENT_UNION) {
         /* It also says where a scene ends, and doesn't go with `like`. */
         grid.extent = TA_EXTENT_UNION;

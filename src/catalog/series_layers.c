@@ -165,7 +165,8 @@ ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducer
 {
     ta_output reduced = {.type = type};
     ta_layer *scenes = scenes_to_reduce(series, reducers, count, options, storing, &reduced);
-    ta_layer *composite = ta_layer_composite(scenes, reducers, count, options, reduced.type, &reduced.options);
+    ta_layer *composite =
+        ta_layer_composite(scenes, reducers, count, options, reduced.type, &reduced.options);
     return composite ? ta_within_shapes(composite, series->grid.clip, &reduced.options) : NULL;
 }
 
@@ -185,7 +186,9 @@ const ta_periods *ta_series_composite_per(const ta_series *series, ta_period per
     if (!layers)
         return NULL;
     for (int i = 0; i < groups->count; i++)
-        if ((layers[i] = ta_within_shapes(ta_layer_composite(groups->layers[i], reducers, count, options, reduced.type, &reduced.options), series->grid.clip, &reduced.options)))
+        if ((layers[i] = ta_within_shapes(ta_layer_composite(groups->layers[i], reducers, count, options,
+                                                             reduced.type, &reduced.options),
+                                          series->grid.clip, &reduced.options)))
             layers[i]->dates = period == TA_PERIOD_MONTH_OF_YEAR ? NULL : &groups->starts[i];
     const ta_periods composites = {groups->count, groups->starts, layers};
     return ta_flow_ok(series->flow) ? ta_flow_copy(series->flow, &composites, 1, sizeof composites) : NULL;

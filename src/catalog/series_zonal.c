@@ -3,8 +3,8 @@
 #include "catalog/series.h"
 #include "layer/bounds.h"
 #include "layer/mapping.h"
-#include "vector/zonal.h"
 #include "layer/shapes.h"
+#include "vector/zonal.h"
 
 typedef struct {
     const ta_series *series;
@@ -34,7 +34,8 @@ static const ta_grid *own_grid(const ta_opened_scene *opened)
     for (int k = 0; k < ta_inputs_count(opened->scene.inputs); k++) {
         const ta_grid *grid = ta_layer_grid(opened->layers[k]);
         if (ta_expr_uses_input(opened->scene.expr, k) && !ta_layer_is_loose(opened->layers[k]) &&
-            (!finest || (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
+            (!finest ||
+             (ta_crs_equal(grid->crs, finest->crs) && cell_area(grid) < 0.999 * cell_area(finest))))
             finest = grid;
     }
     return finest ? finest : ta_layer_grid(opened->layers[0]);

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/axes.h"
+#include "catalog/polygons.h"
 #include "catalog/source.h"
 #include "io/url.h"
 #include "open/open.h"
-#include "catalog/polygons.h"
 
 /* A step, with the file that it is in. */
 typedef struct {
@@ -62,7 +62,8 @@ bool ta_may_have_steps(const char *source)
 static ta_status add_steps(expansion *e, const ta_asset *asset, timeline *line, ta_error *err)
 {
     const bool by_names = e->plan->options.bands_as_scenes;
-    if (asset->is_declared || !(by_names || ta_may_have_steps(asset->source)) || ta_names_polygons(e->flow, asset->source))
+    if (asset->is_declared || !(by_names || ta_may_have_steps(asset->source)) ||
+        ta_names_polygons(e->flow, asset->source))
         return TA_OK;
     ta_layer *file;
     const char *choice;

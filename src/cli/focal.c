@@ -89,7 +89,8 @@ static void run(kit_job *job)
         keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS || regridding.clip, &output);
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_focal(*input, op, &window, output.type, &output.storing);
-    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs, NULL);
+    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs,
+              NULL);
 }
 
 static const kit_group own_options = {"Window", options};

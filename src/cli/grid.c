@@ -117,7 +117,8 @@ ta_layer *cli_clipped(ta_layer *layer, const ta_grid_options *wanted)
 ta_layer *cli_with_neighbours(ta_layer *layer, const ta_grid_options *wanted, int reach, ta_window *within)
 {
     const ta_grid *grid = ta_layers_grid(&layer, 1, wanted);
-    return ta_layer_regrid_with(layer, wanted->clip ? ta_layers_grid_round(&layer, 1, grid, reach, within) : grid, wanted);
+    return ta_layer_regrid_with(
+        layer, wanted->clip ? ta_layers_grid_round(&layer, 1, grid, reach, within) : grid, wanted);
 }
 
 ta_layer *cli_without_neighbours(ta_layer *result, const ta_grid_options *wanted, ta_window within,

@@ -5,10 +5,10 @@
 #include <tilealg/geotiff.h>
 
 #include "cli/grid.h"
+#include "cli/inputs.h"
 #include "cmdkit/csv_writer.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
-#include "cli/inputs.h"
 
 enum { X, Y, SAMPLES_CRS };
 static const kit_option options[] = {
@@ -350,9 +350,10 @@ const ta_features *cli_read_places(kit_job *job, const char *path, const kit_tab
     const cli_survey survey = {table, .in_degrees = says_degrees(heading_of(table, columns[0]), &points)};
     const ta_crs *crs = cli_crs_of_features(job, path, TA_GEOMETRY_POINTS);
     crs = crs ? crs : choose_crs(job, &(cli_covariates){0}, &survey, NULL);
-    return !kit_ok(job) ? NULL
-                        : ta_features_new(job->flow, TA_OPTIONS(ta_feature_arrays, .count = count, .xy = xy,
-                                                                .vertex_count = count, .crs = crs, .name = path));
+    return !kit_ok(job)
+               ? NULL
+               : ta_features_new(job->flow, TA_OPTIONS(ta_feature_arrays, .count = count, .xy = xy,
+                                                       .vertex_count = count, .crs = crs, .name = path));
 }
 
 /* Writing */

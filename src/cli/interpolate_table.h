@@ -42,7 +42,7 @@ bool cli_read_survey(kit_job *job, const char *path, const char *value, const cl
                      const cli_survey *samples, cli_survey *survey);
 
 /* A point or an empty feature for each row of such a table. They have no CRS if they are in the rasters'. */
-const ta_features *cli_read_places(kit_job *job, const char *path, const kit_table **table);
+const ta_features *cli_read_places(kit_job *job, const char *path, const kit_table **out);
 
 /* Of its points, in the map's CRS. */
 ta_bounds cli_survey_bounds(const cli_survey *survey);

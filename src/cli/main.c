@@ -23,9 +23,9 @@ static void keep_freed_tiles(void)
 
 int main(int argc, char **argv)
 {
-    static const kit_command *const commands[] = {&cli_info,   &cli_calc,   &cli_index,       &cli_composite,
-                                                  &cli_series, &cli_scenes, &cli_focal,       &cli_terrain,
-                                                  &cli_zonal, &cli_sample,  &cli_render, &cli_interpolate, NULL};
+    static const kit_command *const commands[] = {
+        &cli_info,    &cli_calc,  &cli_index,  &cli_composite, &cli_series,      &cli_scenes, &cli_focal,
+        &cli_terrain, &cli_zonal, &cli_sample, &cli_render,    &cli_interpolate, NULL};
     static const kit_program program = {"tilealg", "raster algebra on GeoTIFF files",
                                         "tilealg computes on GeoTIFF rasters tile by tile, on every core and "
                                         "in bounded memory. Integers never "

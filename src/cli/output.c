@@ -190,7 +190,9 @@ void cli_print_inputs(kit_job *job, const cli_inputs *inputs)
         if (inputs->items[i].layer)
             cli_print_field(job, "Input",
                             kit_join(job, input_text(job, &inputs->items[i]), "\n",
-                                     inputs->items[i].features ? "polygons, burnt onto the output's grid" : ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
+                                     inputs->items[i].features
+                                         ? "polygons, burnt onto the output's grid"
+                                         : ta_grid_describe(ta_layer_grid(inputs->items[i].layer)).text));
 }
 
 static bool describe_job(kit_job *job, const cli_output *output, const ta_layer *layer,

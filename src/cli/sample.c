@@ -18,7 +18,8 @@
 
 enum { AT };
 static const kit_option options[] = {
-    [AT] = {"at", "POINTS", .help = "A CSV table with columns such as x and y, or lon and lat; or a vector file."},
+    [AT] = {"at", "POINTS",
+            .help = "A CSV table with columns such as x and y, or lon and lat; or a vector file."},
     {0},
 };
 
@@ -114,8 +115,9 @@ static void add_band_headings(sampling *s)
 
 static void read_file(kit_job *job, sampling *s, const ta_grid_options *grid)
 {
-    static const kit_group *const groups[] = {&cli_scene_options, &cli_series_options, &cli_formula_options};
-    for (int i = 0; i < KIT_COUNT_OF(groups); i++)
+    static const kit_group *const groups[] = {&cli_scene_options, &cli_series_options, &cli_formula_options,
+                                              NULL};
+    for (int i = 0; groups[i]; i++)
         for (const kit_option *option = groups[i]->options; option->name; option++)
             if (kit_given(job, option))
                 kit_wrong(job, "--%s goes with a formula: in place of FILE, write A A=FILE", option->name);
@@ -197,7 +199,8 @@ static ta_status put_rows(const ta_sample *sample, void *user, ta_error *err)
             kit_csv_number(&s->csv, sample->values[(size_t)scene * (size_t)bands + (size_t)band]);
         kit_csv_end_row(&s->csv);
     }
-    return ferror(s->csv.stream) ? ta_fail(err, TA_ERR_IO, "cannot write the table: %s", strerror(errno)) : TA_OK;
+    return ferror(s->csv.stream) ? ta_fail(err, TA_ERR_IO, "cannot write the table: %s", strerror(errno))
+                                 : TA_OK;
 }
 
 /* Rows are written as the flow runs, so that they need not all be held. */
@@ -222,7 +225,8 @@ static void run(kit_job *job)
         kit_check_file(job, file, ".csv");
     const ta_grid_options grid = cli_wanted_grid(job);
     if (grid.resampling > TA_RESAMPLE_BILINEAR)
-        kit_wrong(job, "points are sampled by --resample nearest or bilinear; for areas there is `tilealg zonal`");
+        kit_wrong(job,
+                  "points are sampled by --resample nearest or bilinear; for areas there is `tilealg zonal`");
     sampling s = {.job = job};
     if (source && kit_ok(job))
         read_points(job, &s, source);
@@ -247,15 +251,15 @@ static void run(kit_job *job)
 }
 
 static const kit_group own_options = {"Points", options};
-static const kit_group *const groups[] = {&own_options,       &cli_place_options,  &cli_input_options,
-                                          &cli_scene_options, &cli_series_options, &cli_formula_options,
-                                          &kit_file_options,  &cli_grid_options,   &kit_run_options,
-                                          NULL};
+static const kit_group *const groups[] = {
+    &own_options,         &cli_place_options, &cli_input_options, &cli_scene_options, &cli_series_options,
+    &cli_formula_options, &kit_file_options,  &cli_grid_options,  &kit_run_options,   NULL};
 
 static const kit_example examples[] = {
     {"The height of each plot, between cells", "tilealg sample dem.tif --at samples.csv --resample bilinear"},
-    {"A time series for each", "tilealg sample ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --at samples.csv "
-                               "-o series.csv"},
+    {"A time series for each",
+     "tilealg sample ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --at samples.csv "
+     "-o series.csv"},
     {0},
 };
 
@@ -266,7 +270,8 @@ const kit_command cli_sample = {
     "Prints CSV with a row for each point, in their order: its own columns, and then one for each band. The "
     "value is that of the cell under the point or, with --resample bilinear, from the four round it. It is "
     "empty on NoData and outside the raster. Only the blocks under the points are read.\n"
-    "In place of FILE it takes a formula and scenes as composite does, and then gives a row for each point and "
+    "In place of FILE it takes a formula and scenes as composite does, and then gives a row for each point "
+    "and "
     "date.",
     groups,
     examples,

@@ -59,7 +59,8 @@ static void run(kit_job *job)
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
     kit_hint(job, TA_ERR_MISMATCH, "Pick it as FILE:BAND.");
-    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs, NULL);
+    cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs,
+              NULL);
 }
 
 static const kit_group own_options = {"Terrain", options};

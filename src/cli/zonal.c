@@ -111,7 +111,8 @@ static bool changes_cells(const ta_series *series, const ta_zonal_table *table, 
         int used = 0, changed = 0;
         for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
             const ta_layer *layer = ta_inputs_at(scene->inputs, k)->layer;
-            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality || ta_inputs_at(scene->inputs, k)->features)
+            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality ||
+                ta_inputs_at(scene->inputs, k)->features)
                 continue;
             used++;
             changed += !has_same_cell_size(ta_layer_grid(layer), grid);
@@ -178,8 +179,9 @@ static const ta_zonal_table *summarise_layer(kit_job *job, ta_layer *values, con
         return ta_layer_zonal_polygons(values, zones->polygons, wanted);
     /* What is clipped away is in no zone, so that it doesn't count as NoData. */
     ta_layer *ids = zones->raster || !asked->clip
-        ? cli_clipped(ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), asked)
-        : ta_layer_burn(job->flow, asked->clip, grid, TA_OPTIONS(ta_burn_options, .nodata_outside = true));
+                        ? cli_clipped(ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), asked)
+                        : ta_layer_burn(job->flow, asked->clip, grid,
+                                        TA_OPTIONS(ta_burn_options, .nodata_outside = true));
     return ta_layer_zonal(values, ids, wanted);
 }
 

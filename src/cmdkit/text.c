@@ -27,7 +27,8 @@ static size_t character_length(const unsigned char *text)
 
 static bool is_control(const unsigned char *bytes, size_t length)
 {
-    return (iscntrl(*bytes) && *bytes != '\n' && *bytes != '\t') || (length == 2 && *bytes == 0xc2 && bytes[1] < 0xa0);
+    return (iscntrl(*bytes) && *bytes != '\n' && *bytes != '\t') ||
+           (length == 2 && *bytes == 0xc2 && bytes[1] < 0xa0);
 }
 
 bool kit_is_printable(const char *text)

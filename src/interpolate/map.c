@@ -175,5 +175,6 @@ ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *c
     for (int band = 0; band < bands; band++)
         layer->bands[band] =
             ta_band_converted(&(ta_band_info){.name = band ? "variance" : "estimate"}, state.output);
-    return ta_within_shapes(ta_watch_rounding(layer, state.output, 0), ta_clip_of(grid), &state.output->options);
+    return ta_within_shapes(ta_watch_rounding(layer, state.output, 0), ta_clip_of(grid),
+                            &state.output->options);
 }

@@ -187,8 +187,8 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
     const size_t wanted = (size_t)TA_MAX_OF(1, TA_MIN_OF((uint64_t)ta_flow_threads(flow), route->stops));
     needs all;
     TA_TRY(measure(route, (int)wanted, &all, err));
-    const size_t sink =
-        ta_size_add(ta_size_add(route->traversal->sink_bytes, ta_held_bytes(flow)), route->transport ? route->transport->kept_bytes(flow) : 0);
+    const size_t sink = ta_size_add(ta_size_add(route->traversal->sink_bytes, ta_held_bytes(flow)),
+                                    route->transport ? route->transport->kept_bytes(flow) : 0);
     size_t limit = ta_flow_memory(flow) - TA_MIN_OF(sink, ta_flow_memory(flow));
     if (all.task > limit)
         return ta_refuse_window(flow, ta_size_add(all.task, sink), err);

@@ -14,8 +14,8 @@
 #include "layer/globals.h"
 #include "layer/meet.h"
 #include "layer/rounding.h"
-#include "layer/unit_checks.h"
 #include "layer/shapes.h"
+#include "layer/unit_checks.h"
 
 enum { UNUSED = 0, USED = 1, AS_FLAGS = 2 };
 
@@ -440,7 +440,7 @@ static ta_layer *with_meanings(ta_layer *layer, const ta_calculation *calc)
 }
 
 static ta_layer *calculate_on(ta_calculation *calc, const ta_grid *grid, const ta_grid_options *regridding,
-                               ta_cell_type type, const ta_kernel_options *options, bool tell)
+                              ta_cell_type type, const ta_kernel_options *options, bool tell)
 {
     if (!grid || !ta_prepare_resampling(calc, grid, regridding))
         return NULL;
@@ -487,7 +487,8 @@ static bool draw_polygons(ta_calculation *calc, const ta_grid *grid)
     for (int i = 0; i < calc->count; i++) {
         if (!ta_layer_is_loose(calc->layers[i]))
             continue;
-        if (!given && !(calc->given = given = ta_flow_copy(flow, calc->given, (size_t)calc->expr->input_count, sizeof(ta_layer *))))
+        if (!given && !(calc->given = given = ta_flow_copy(flow, calc->given, (size_t)calc->expr->input_count,
+                                                           sizeof(ta_layer *))))
             return false;
         given[calc->inputs[i]] = calc->layers[i] = ta_draw_loose(calc->layers[i], grid);
     }
@@ -503,8 +504,11 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     const ta_features *clip = ta_clip_of(regridding);
     const int margin = clip ? calc->expr->reach : 0;
     ta_window within = ta_grid_window(grid);
-    const ta_grid *wider = margin ? ta_layers_grid_round(calc->layers, calc->count, grid, margin, &within) : grid;
-    ta_layer *whole = wider && draw_polygons(calc, wider) ? calculate_on(calc, wider, regridding, type, options, tell) : NULL;
+    const ta_grid *wider =
+        margin ? ta_layers_grid_round(calc->layers, calc->count, grid, margin, &within) : grid;
+    ta_layer *whole = wider && draw_polygons(calc, wider)
+                          ? calculate_on(calc, wider, regridding, type, options, tell)
+                          : NULL;
     if (!whole || !clip)
         return whole;
     ta_layer *cropped = margin ? ta_layer_crop(whole, within) : whole;

@@ -26,10 +26,10 @@ typedef struct {
     ta_layer *const *given; /* for each of the formula's inputs; valid until its layer is made */
     double days;            /* of its one scene, as from ta_layer_days(); NaN for those of its inputs */
     double (*times)[TA_TIME_PARTS]; /* of each scene, if the formula uses them */
-    ta_globals *globals;    /* NULL unless its step must have them found */
-    const double *global_values; /* scene by scene */
-    bool is_scene; /* one of many */
-    const ta_features *clip; /* or NULL */
+    ta_globals *globals;            /* NULL unless its step must have them found */
+    const double *global_values;    /* scene by scene */
+    bool is_scene;                  /* one of many */
+    const ta_features *clip;        /* or NULL */
     ta_window within; /* with a clip: its result's cells in `grid`, which has a margin for focal functions */
 } ta_calculation;
 
@@ -65,8 +65,8 @@ ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc);
 void ta_look_through_alpha(ta_calculation *calc);
 
 /* Acts on `choose_nodata`, for formulas that are copied or mosaicked onto `grid`. In picture_nodata.c. */
-void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, bool is_clipped, ta_cell_type *type,
-                      ta_kernel_options *storing);
+void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, bool is_clipped,
+                      ta_cell_type *type, ta_kernel_options *storing);
 
 /* The notice that values are scaled as they load, if they are. `remark` ends it. */
 void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scaling, const char *remark);

@@ -295,7 +295,7 @@ static const ta_grid *cut_grid(ta_flow *flow, ta_grid base, ta_box box, bool kee
 }
 
 static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *grid, bool all_must,
- const ta_features *clip)
+                          const ta_features *clip)
 {
     ta_flow *flow = layers[0]->flow;
     for (int i = 0; i < count; i++) {
@@ -308,11 +308,12 @@ static bool check_overlap(ta_layer *const *layers, int count, const ta_grid *gri
         if (meets && !all_must)
             return true;
         if (!meets && (all_must || i == count - 1) && clip)
-            return ta_flow_fail(flow, TA_ERR_MISMATCH,
-                                "%s misses the raster altogether: its bounds take %s, and %s has %s. If its CRS "
-                                "is wrong, give the right one with --input-crs",
-                                ta_ops_of_shapes(clip)->name(clip), ta_grid_describe(grid).text,
-                                ta_layer_origin(layers[i]), ta_grid_describe(&layers[i]->grid).text);
+            return ta_flow_fail(
+                flow, TA_ERR_MISMATCH,
+                "%s misses the raster altogether: its bounds take %s, and %s has %s. If its CRS "
+                "is wrong, give the right one with --input-crs",
+                ta_ops_of_shapes(clip)->name(clip), ta_grid_describe(grid).text, ta_layer_origin(layers[i]),
+                ta_grid_describe(&layers[i]->grid).text);
         if (!meets && (all_must || i == count - 1))
             return ta_flow_fail(flow, TA_ERR_MISMATCH, "%s the output: %s has %s, and the output %s",
                                 all_must ? "an input doesn't overlap" : "no input overlaps",
@@ -368,12 +369,14 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
 static bool take_bounds_of_clip(const ta_layer *first, ta_grid_options *options)
 {
     options->clip = has_bounds(options) ? NULL : options->clip;
-    return !options->clip || ta_ops_of_shapes(options->clip)
-                                 ->bounds(first->flow, options->clip, crs_of_result(first, options), &options->bounds);
+    return !options->clip ||
+           ta_ops_of_shapes(options->clip)
+               ->bounds(first->flow, options->clip, crs_of_result(first, options), &options->bounds);
 }
 
 /* Polygons have no say in the grid, unless they are alone. */
-static bool leave_out_loose(ta_layer *const **layers, int *count, const int **scenes, const ta_grid_options *options)
+static bool leave_out_loose(ta_layer *const **layers, int *count, const int **scenes,
+                            const ta_grid_options *options)
 {
     ta_flow *flow = (*layers)[0]->flow;
     int kept = 0;
@@ -416,7 +419,7 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     options.bounds = ta_bounds_unwrapped(
         options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
     if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options) ||
- !take_bounds_of_clip(layers[0], &options))
+        !take_bounds_of_clip(layers[0], &options))
         return NULL;
     for (int i = 0; options.crs && i < count; i++)
         if (!ta_layer_can_be_reprojected(layers[i]))
@@ -427,8 +430,10 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
     const ta_grid *grid = choose_grid(layers, count, &options, scenes);
     if (!grid || !ta_flow_accept(flow, ta_grid_check(grid, &err), &err))
         return NULL;
-    return (!options.like && !has_bounds(&options)) || check_overlap(layers, count, grid, !is_union, options.clip) ? grid
-                                                                                                     : NULL;
+    return (!options.like && !has_bounds(&options)) ||
+                   check_overlap(layers, count, grid, !is_union, options.clip)
+               ? grid
+               : NULL;
 }
 
 const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const ta_grid_options *options)

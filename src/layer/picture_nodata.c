@@ -86,8 +86,8 @@ static bool cover_grid(ta_calculation *const *calcs, int count, const ta_grid *g
     return true;
 }
 
-void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, bool is_clipped, ta_cell_type *type,
-                      ta_kernel_options *storing)
+void ta_choose_nodata(ta_calculation *const *calcs, int count, const ta_grid *grid, bool is_clipped,
+                      ta_cell_type *type, ta_kernel_options *storing)
 {
     const ta_band_info *first = source_of(calcs[0], 0);
     if (!storing->choose_nodata || storing->has_fill || ta_is_scaled(storing->pack) || !first)

@@ -8,8 +8,8 @@
 #include "layer/mapping.h"
 #include "layer/meet.h"
 #include "layer/place.h"
-#include "layer/unit_checks.h"
 #include "layer/shapes.h"
+#include "layer/unit_checks.h"
 
 /* A window whose cells come from more source cells than this is read in parts. */
 enum { MOST_SOURCE_CELLS = 3 << 19 };

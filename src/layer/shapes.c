@@ -16,12 +16,14 @@ ta_layer *ta_within_shapes(ta_layer *layer, const ta_features *polygons, const t
     return polygons ? ta_ops_of_shapes(polygons)->clip(layer, polygons, storing) : layer;
 }
 
-const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells, ta_window *within)
+const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells,
+                                    ta_window *within)
 {
     ta_flow *flow = ta_layers_flow(layers, count);
     ta_grid own;
     if (flow && (!grid || !within || cells < 0 || cells > TA_MAX_SIDE / 4))
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s needs a grid, `within`, and a margin from 0", __func__);
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s needs a grid, `within`, and a margin from 0",
+                            __func__);
     if (!flow || !ta_flow_read_grid(flow, grid, &own))
         return NULL;
     /* The ends of a ring are each other's neighbours already. */

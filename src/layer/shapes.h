@@ -27,7 +27,8 @@ ta_layer *ta_within_shapes(ta_layer *layer, const ta_features *polygons, const t
 void ta_hold_bytes(ta_flow *flow, const void *owner, size_t bytes);
 size_t ta_held_bytes(const ta_flow *flow);
 
-/* A loose layer has no cells of its own: it is drawn on whatever grid it is brought to. This starts its state. */
+/* A loose layer has no cells of its own: it is drawn on whatever grid it is brought to. This starts its
+ * state. */
 typedef struct ta_drawing {
     ta_layer *(*draw)(const struct ta_drawing *drawing, ta_flow *flow, const ta_grid *grid);
 } ta_drawing;

@@ -1,8 +1,8 @@
 /* The box round features, in any CRS. */
-#include "layer/extent.h"
-#include "vector/move.h"
 #include "layer/bounds.h"
+#include "layer/extent.h"
 #include "vector/fit.h"
+#include "vector/move.h"
 
 typedef struct {
     ta_box *at;
@@ -73,9 +73,10 @@ const ta_grid *ta_features_area(ta_flow *flow, const ta_features *features)
         return NULL;
     /* About a metre, so that a single point has an area too. */
     const bool in_degrees = ta_geometry_of(info->crs).geographic;
-    const double margin = in_degrees ? 1e-5 : 1, pole = in_degrees ? ta_geometry_of(info->crs).turn / 4 : INFINITY;
-    const ta_grid area = ta_grid_over((ta_bounds){b.x_min - margin, fmax(b.y_min - margin, -pole), b.x_max + margin,
-                                                  fmin(b.y_max + margin, pole)},
+    const double margin = in_degrees ? 1e-5 : 1,
+                 pole = in_degrees ? ta_geometry_of(info->crs).turn / 4 : INFINITY;
+    const ta_grid area = ta_grid_over((ta_bounds){b.x_min - margin, fmax(b.y_min - margin, -pole),
+                                                  b.x_max + margin, fmin(b.y_max + margin, pole)},
                                       info->crs);
     return ta_flow_copy(flow, &area, 1, sizeof area);
 }

@@ -156,7 +156,8 @@ ta_status ta_builder_finish(ta_builder *b, const char *name, ta_geometry_kind ki
     ta_features *made = *out = ta_flow_alloc(b->flow, 1, sizeof *made);
     uint32_t *first_rings = ta_flow_alloc(b->flow, b->count + 1, sizeof *first_rings);
     TA_KEPT(made && first_rings, err);
-    *made = (ta_features){&ta_features_ops, {ta_flow_copy_text(b->flow, name),
+    *made = (ta_features){&ta_features_ops,
+                          {ta_flow_copy_text(b->flow, name),
                            wanted == POINTS ? TA_GEOMETRY_POINTS : TA_GEOMETRY_POLYGONS, .count = b->count},
                           .vertices = b->vertices.at,
                           .rings = b->rings,

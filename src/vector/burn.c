@@ -43,8 +43,8 @@ static cell cell_of(const burning *b, size_t feature)
 
 static void fill(const ta_band_memory *band, int col, int row, int cols, cell value)
 {
-    ta_copy_cells(ta_cell_at(band, col, row), band->cell_stride, &value, 0, ta_storage_size(band->type.storage),
-                  (size_t)cols);
+    ta_copy_cells(ta_cell_at(band, col, row), band->cell_stride, &value, 0,
+                  ta_storage_size(band->type.storage), (size_t)cols);
 }
 
 static ta_status read_burnt(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
@@ -65,7 +65,8 @@ static ta_status read_burnt(const ta_layer *layer, const ta_place *place, ta_til
         status = ta_cover_polygon(&cover, b->placement, found.at[i], window, TA_CELLS_CENTER, err);
         const cell value = cell_of(b, found.at[i]);
         for (size_t k = 0; status == TA_OK && k < cover.count; k++)
-            fill(&band, cover.runs[k].col - window.col, cover.runs[k].row - window.row, cover.runs[k].cols, value);
+            fill(&band, cover.runs[k].col - window.col, cover.runs[k].row - window.row, cover.runs[k].cols,
+                 value);
     }
     ta_cover_free(&cover);
     free(found.at);

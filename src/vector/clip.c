@@ -34,7 +34,8 @@ static ta_status find_inside(const ta_placement *placement, ta_window window, in
             in->box = ta_window_cover(in->box, (ta_window){run.col, run.row, run.cols, 1});
             cells += (size_t)run.cols;
             if (in->marks)
-                memset(in->marks + (size_t)(run.row - window.row) * (size_t)window.cols + (run.col - window.col),
+                memset(in->marks + (size_t)(run.row - window.row) * (size_t)window.cols +
+                           (run.col - window.col),
                        1, (size_t)run.cols);
         }
         in->is_whole = cells == ta_window_cells(window);
@@ -95,8 +96,8 @@ static void copy_inside(const clipping *c, const inside *in, ta_window window, c
             cols = (other ? (int)(other - marks) : part->cols) - col;
             for (int band = 0; band < part->band_count; band++)
                 if (marks[col])
-                    ta_band_paste(&whole->bands[band].memory, left + col, top + row, &part->bands[band].memory,
-                                  (ta_window){col, row, cols, 1});
+                    ta_band_paste(&whole->bands[band].memory, left + col, top + row,
+                                  &part->bands[band].memory, (ta_window){col, row, cols, 1});
                 else if (c->storing.counts)
                     hidden += count_valid(c, &part->bands[band].memory, col, row, cols);
         }

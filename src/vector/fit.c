@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "flow/flow.h"
-#include "vector/path.h"
 #include "layer/coarsen.h"
+#include "vector/path.h"
 
 ta_crs_geometry ta_geometry_of(const ta_crs *crs)
 {
@@ -60,7 +60,8 @@ static bool settle_impossible(ta_flow *flow, const ta_features *features, const 
     if (features->crs_is_implied && ta_is_possible(b, target) &&
         (grid ? ta_bounds_meet(b, ta_bounds_of_grid(grid)) : target != NULL)) {
         if (ta_is_first_mention(flow, &features->crs_is_implied))
-            ta_flow_warn(flow, "%s. It is taken to be in the raster's CRS: name its own with --input-crs", problem);
+            ta_flow_warn(flow, "%s. It is taken to be in the raster's CRS: name its own with --input-crs",
+                         problem);
         return true;
     }
     const bool may_be_swapped = ta_is_possible((ta_bounds){b.y_min, b.x_min, b.y_max, b.x_max}, info->crs);

@@ -8,8 +8,6 @@
 /* All zero for NULL, and for a CRS that cannot say. */
 ta_crs_geometry ta_geometry_of(const ta_crs *crs);
 ta_bounds ta_bounds_of_grid(const ta_grid *grid);
-/* False for metres that are said to be degrees. */
-bool ta_is_possible(ta_bounds bounds, const ta_crs *crs);
 
 /*
  * The CRS to take their coordinates in, on the way to `target`; NULL if they need no transforming. `grid` is

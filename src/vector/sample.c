@@ -168,7 +168,8 @@ static void take_values(const batch *b, const piece *p, const ta_tile *tile, siz
         const ta_loader loader = ta_loader_for_cell(&tile->bands[band].memory);
         const bool interpolates = s->interpolates && has_amounts(&s->layer->bands[band]);
         for (size_t i = first; i < end; i++)
-            values[(i - first) * bands + band] = value_at(s, &loader, interpolates, p->window, cell_of_probe(b, i));
+            values[(i - first) * bands + band] =
+                value_at(s, &loader, interpolates, p->window, cell_of_probe(b, i));
     }
 }
 
@@ -181,13 +182,14 @@ static ta_status sample_piece(const batch *b, const piece *p, const ta_place *pl
                               ta_error *err)
 {
     ta_tile *tile;
-    ta_status status =
-        ta_ring_read(b->of->ring, b->of->layer, &(ta_place){place->task, p->window, place->scene}, &tile, err);
+    ta_status status = ta_ring_read(b->of->ring, b->of->layer,
+                                    &(ta_place){place->task, p->window, place->scene}, &tile, err);
     for (size_t first = p->first, end; tile && status == TA_OK && first < p->end; first = end) {
         end = TA_MIN_OF(first + MOST_PROBES_IN_RECORD, p->end);
         *record = (record_head){first, (uint64_t)place->scene};
         take_values(b, p, tile, first, end, (double *)(record + 1));
-        status = ta_emit(place->task, (ta_bytes){0}, (ta_bytes){record, record_bytes(b->of, end - first)}, err);
+        status =
+            ta_emit(place->task, (ta_bytes){0}, (ta_bytes){record, record_bytes(b->of, end - first)}, err);
     }
     ta_tile_release(tile);
     return status;
@@ -223,7 +225,8 @@ static size_t trace_pieces(const ta_layer *step, ta_footprint footprint, ta_trac
     return ta_size_add(most, ta_size_mul(records, (size_t)step->scene_count + 1));
 }
 
-static ta_status visit_nothing(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
+static ta_status visit_nothing(const ta_tile *tile, const ta_place *place, int part, void *user,
+                               ta_error *err)
 {
     (void)tile, (void)place, (void)part, (void)user, (void)err;
     return TA_OK;
@@ -283,11 +286,13 @@ static ta_status hand_over(void *user, ta_error *err)
         const uint32_t first = features->first_rings[feature], end = features->first_rings[feature + 1];
         if (first == end)
             TA_TRY(s->fn(&(ta_sample){feature, NAN, NAN, false, values_at(b, b->end_point)}, s->user, err));
-        for (const ta_feature_ring *ring = features->rings + first; first < end && ring < features->rings + end; ring++)
+        for (const ta_feature_ring *ring = features->rings + first;
+             first < end && ring < features->rings + end; ring++)
             for (uint32_t i = 0; i < ring->count; i++, point++) {
                 const ta_point at = features->vertices[ring->first + i];
-                TA_TRY(s->fn(&(ta_sample){feature, at.x, at.y, is_on_grid(s->placement, point), values_at(b, point)},
-                             s->user, err));
+                TA_TRY(s->fn(
+                    &(ta_sample){feature, at.x, at.y, is_on_grid(s->placement, point), values_at(b, point)},
+                    s->user, err));
             }
     }
     drop_batch(b);
@@ -299,7 +304,8 @@ static ta_status hand_over(void *user, ta_error *err)
 static int by_square(const void *first, const void *second)
 {
     const probe *a = first, *b = second;
-    return a->square != b->square ? (a->square > b->square ? 1 : -1) : (a->point > b->point) - (a->point < b->point);
+    return a->square != b->square ? (a->square > b->square ? 1 : -1)
+                                  : (a->point > b->point) - (a->point < b->point);
 }
 
 static void add_batch(ta_layer *layer, batch wish)
@@ -319,11 +325,12 @@ static void add_batch(ta_layer *layer, batch wish)
     }
     qsort(b->probes, b->count, sizeof *b->probes, by_square);
     step->extent = b->count ? box : (ta_window){0, 0, 1, 1};
-    ta_write(ta_layer_traverse(step, &(ta_traversal){TILE, .visit = visit_nothing, .extent_only = true,
-                                                     .sink_bytes = ta_size_mul(value_count(b), sizeof(double))}),
-             TA_OPTIONS(ta_sink, .open = open_batch, .write = keep_record, .commit = hand_over,
-                        .discard = drop_batch, .kind = TA_SINK_OUTPUT),
-             b);
+    ta_write(
+        ta_layer_traverse(step, &(ta_traversal){TILE, .visit = visit_nothing, .extent_only = true,
+                                                .sink_bytes = ta_size_mul(value_count(b), sizeof(double))}),
+        TA_OPTIONS(ta_sink, .open = open_batch, .write = keep_record, .commit = hand_over,
+                   .discard = drop_batch, .kind = TA_SINK_OUTPUT),
+        b);
 }
 
 static void add_batches(ta_layer *layer, const sampling *s)
@@ -335,8 +342,9 @@ static void add_batches(ta_layer *layer, const sampling *s)
     const size_t limit = ta_flow_memory(flow), room = (limit - TA_MIN_OF(ta_held_bytes(flow), limit)) / 2;
     const size_t most = room / (values_of_point(s) * sizeof(double));
     if (most == 0) {
-        ta_flow_fail(flow, TA_ERR_LIMIT, "%s: its points fill the memory limit of %s: raise that, or split them",
-                     info->name, ta_bytes_text(limit).text);
+        ta_flow_fail(flow, TA_ERR_LIMIT,
+                     "%s: its points fill the memory limit of %s: raise that, or split them", info->name,
+                     ta_bytes_text(limit).text);
         return;
     }
     size_t passes = 0;
@@ -344,13 +352,15 @@ static void add_batches(ta_layer *layer, const sampling *s)
         b.first_feature = b.end_feature;
         b.first_point = b.end_point;
         for (; b.end_feature < info->count && b.end_point - b.first_point < most; b.end_feature++)
-            while (b.end_point < info->vertex_count && s->placement->points[b.end_point].feature == b.end_feature)
+            while (b.end_point < info->vertex_count &&
+                   s->placement->points[b.end_point].feature == b.end_feature)
                 b.end_point++;
         add_batch(layer, b);
     }
     if (passes > 1)
-        ta_flow_notice(flow, "the points are taken in %zu passes, for lack of memory: a higher limit would read less",
-                       passes);
+        ta_flow_notice(
+            flow, "the points are taken in %zu passes, for lack of memory: a higher limit would read less",
+            passes);
 }
 
 void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_resampling resampling,
@@ -366,7 +376,8 @@ void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_res
     const ta_placement *placement = layer ? ta_place_features(flow, points, &layer->grid, false) : NULL;
     if (!placement)
         return;
-    const sampling wish = {layer, placement, resampling == TA_RESAMPLE_BILINEAR, ta_ring_of(&layer->grid), fn, user};
+    const sampling wish = {layer, placement, resampling == TA_RESAMPLE_BILINEAR, ta_ring_of(&layer->grid),
+                           fn,    user};
     const sampling *s = ta_flow_copy(flow, &wish, 1, sizeof wish);
     if (s)
         add_batches(layer, s);

@@ -145,6 +145,18 @@ class Servers(Served):
         table = self.call(f"scenes --stac {server.api} --bounds 179.5,0,180.5,1 --bounds-crs EPSG:4326").stdout
         self.assertEqual([table.partition("\n")[2].count(name) for name in boxes], [1, 1, 1, 0])
 
+    def test_polygons_and_points_narrow_a_search(self):
+        write("near.tif", [[1, 2], [3, 4]], cell=0.5, at=(0, 1), epsg=4326)
+        server = self.serve([plain_item("near", href="/near.tif"), plain_item("away", (5, 5, 6, 6), "/missing.tif")])
+        ring = [[0.1, 0.1], [0.9, 0.1], [0.9, 0.4], [0.1, 0.4]]
+        pathlib.Path("p.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+        self.same(self.compute(f"composite a --reduce max --stac {server.api} --clip p.geojson"), [3, 4])
+        self.assertNotIn("outside", self.said)  # the server has left it out
+        pathlib.Path("p.csv").write_text("lon,lat\n0.7,0.7\n")
+        done = self.call(f"sample a --stac {server.api} --at p.csv")
+        self.assertEqual(done.stdout, "lon,lat,date,a\n0.7,0.7,2024-06-01,2\n")
+        self.assertNotIn("outside", done.stderr)
+
     def test_a_remote_item_names_no_local_file(self):
         write("kept/a.tif", [1])
         server, path = self.serve(), os.path.abspath("kept/a.tif")

@@ -89,8 +89,21 @@ class Clip(Base):
         self.check("composite A A='d/*.tif' --reduce first")
         self.check("series A A='d/*.tif' --every 5d --gaps linear")
 
+    def test_pictures_gain_nodata(self):
+        write("rgb.tif", [np.full((700, 640), 255)] * 3, "uint8")
+        got = self.compute("calc A A=rgb.tif --clip p.geojson --type uint8")
+        self.assertEqual(np.isfinite(got).sum(), 3 * burnt("p.geojson", "a.tif").sum())
+
+    def test_across_the_ends_of_a_global_grid(self):
+        write("g.tif", [np.arange(36)] * 18, cell=10, at=(0, 90), epsg=4326)
+        ring = [[-19, 1], [19, 1], [19, 9], [-19, 9]]
+        pathlib.Path("g.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+        self.same(self.compute("calc A A=g.tif --clip g.geojson"), [34, 35, 0, 1])
+        self.same(self.compute("focal min g.tif --radius 1 --clip g.geojson"), [33, 0, 0, 0])
+
     def test_map(self):
-        pathlib.Path("s.csv").write_text("x,y,v\n" + "".join(f"{X + 900 * i},{Y - 130 * i * i},{i}\n" for i in range(7)))
+        rows = "".join(f"{X + 900 * i},{Y - 130 * i * i},{i}\n" for i in range(7))
+        pathlib.Path("s.csv").write_text("x,y,v\n" + rows)
         self.check("interpolate s.csv --value v --method idw --like a.tif")
 
     def test_fill(self):
@@ -115,7 +128,7 @@ class Clip(Base):
         inside = self.cells[burnt("p.geojson", "a.tif") > 0]
         for values in "a.tif", "A A=a.tif":
             row, = self.rows(f"zonal {values} --clip p.geojson --stats count,sum,fraction")
-            self.assertEqual([float(row[name]) for name in ("count", "sum", "fraction")], [inside.size, inside.sum(), 1])
+            self.assertEqual([float(row[key]) for key in ("count", "sum", "fraction")], [inside.size, inside.sum(), 1])
         self.call("render a.tif --clip p.geojson -o a.png")
         self.assertEqual((gdal.Open("a.png").ReadAsArray()[3] > 0).sum(), inside.size)
 
@@ -198,9 +211,11 @@ class Sample(Base):
             write(f"d/2020-01-{day:02}.tif", self.cells[:100, :100] + day, "uint16")
         words = "sample '[a = A, b = -A, c = A, d = A]' A='d/*.tif' --at t.csv"
         rows = self.rows(f"{words} --threads 1")
-        self.assertEqual([(r["id"], r["date"]) for r in rows[27:29]], [("00000", "2020-01-28"), ("00001", "2020-01-01")])
+        self.assertEqual([(r["id"], r["date"]) for r in rows[27:29]],
+                         [("00000", "2020-01-28"), ("00001", "2020-01-01")])
         wanted = np.where((col < 100) & (row < 100), self.cells[row.astype(int), col.astype(int)], ND)
-        np.testing.assert_array_equal([float(r["b"] or "nan") for r in rows], -np.add.outer(wanted, range(1, 29)).ravel())
+        np.testing.assert_array_equal([float(r["b"] or "nan") for r in rows],
+                                      -np.add.outer(wanted, range(1, 29)).ravel())
         self.assertEqual(self.rows(f"{words} --threads 3 --memory 4M"), rows)
         self.has(self.said, "passes")
 
