@@ -247,10 +247,10 @@ static int runs_to_warm(const trial *t)
 static void for_cases(int test, int count, bool to_warm, void (*check)(test_case *))
 {
     const char *setting = getenv("TILEALG_TEST_ROUNDS");
-    const long rounds = setting ? strtol(setting, NULL, 10) : 1;
-    assert_true(rounds >= 1);
+    const double rounds = setting ? strtod(setting, NULL) : 1;
+    assert_true(rounds > 0);
     test_case *c = malloc(sizeof *c);
-    for (long i = 0; i < count * rounds; i++) {
+    for (long i = 0; (double)i < count * rounds; i++) {
         uint64_t seed = c->number = (uint64_t)i * 100 + (uint64_t)test * 10 + ta_cpu_path();
         c->to_warm = to_warm;
         make_formula(&c->formula, random_bits(&seed), to_warm);
