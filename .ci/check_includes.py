@@ -61,6 +61,7 @@ LIBRARIES: dict[str, set[str]] = {
     r"expat.*": {"geotiff", "catalog", "io"},
     r"curl/.*": {"io"},
     r"jansson\.h": {"cmdkit", "io", "catalog", "vector"},
+    r"yajl/.*": {"vector"},
     r"png\.h|csv\.h": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*": {"gdal"},

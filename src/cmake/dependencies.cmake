@@ -33,6 +33,7 @@ set(TILEALG_GEO_LIBRARIES
   libisal-dev    isa-l.h      isal
   libzstd-dev    zstd.h       zstd
   libjansson-dev jansson.h    jansson
+  libyajl-dev    yajl/yajl_parse.h yajl
   libexpat1-dev  expat.h      expat)
 
 # Debian's libcurl.so is the flavour whose -dev package is installed. PROJ loads the GnuTLS one already.

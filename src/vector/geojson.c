@@ -3,12 +3,12 @@
 #include <jansson.h>
 
 #include "base/text.h"
-#include "vector/json_scanner.h"
+#include "vector/json_tokens.h"
 
 enum { MOST_DEPTH = 32 };
 
 typedef struct {
-    ta_scanner scanner;
+    ta_tokens *tokens;
     ta_builder *builder;
     char name[1024]; /* of the property in hand */
 } reader;
@@ -46,23 +46,23 @@ static ta_status read_object(reader *r, int depth, bool is_geometry, ta_error *e
 /* `nesting` gets 1 for a position, one more for each array round that, and 0 if there is no position. */
 static ta_status read_coordinates(reader *r, int depth, bool is_first, int *nesting, ta_error *err)
 {
-    ta_scanner *s = &r->scanner;
+    ta_tokens *s = r->tokens;
     double xy[2] = {0};
     size_t count = 0;
     *nesting = 0;
     for (bool has_item;; count++) {
-        TA_TRY(ta_scan_item(s, '[', count, &has_item, err));
+        TA_TRY(ta_tokens_item(s, '[', count, &has_item, err));
         if (!has_item)
             break;
         int inner = 0;
-        const bool is_array = ta_scan_peek(s) == '[' && depth < 4;
+        const bool is_array = ta_tokens_peek(s) == '[' && depth < 4;
         if (is_array) {
             TA_TRY(read_coordinates(r, depth + 1, *nesting == 0, &inner, err));
         } else {
             ta_field_value value;
-            TA_TRY(ta_scan_value(s, &value, err));
+            TA_TRY(ta_tokens_value(s, &value, err));
             if (count < 2 && value.type == TA_VALUE_TEXT)
-                return ta_scan_fail(s, "a number", err);
+                return ta_tokens_fail(s, "a number", err);
             if (count < 2)
                 xy[count] = value.type == TA_VALUE_REAL ? value.real
                             : value.type                ? (double)value.integer
@@ -71,11 +71,11 @@ static ta_status read_coordinates(reader *r, int depth, bool is_first, int *nest
         if (is_array && inner == 0 && *nesting != 1)
             continue;
         if ((*nesting ? *nesting != inner + 1 : count > 0 && !is_array) || (is_array && inner == 0))
-            return ta_scan_fail(s, "coordinates that are nested evenly", err);
+            return ta_tokens_fail(s, "coordinates that are nested evenly", err);
         *nesting = inner + 1;
     }
     if (*nesting == 1)
-        return count < 2 ? ta_scan_fail(s, "two coordinates", err)
+        return count < 2 ? ta_tokens_fail(s, "two coordinates", err)
                          : ta_builder_add_vertex(r->builder, xy[0], xy[1], err);
     return *nesting == 2 ? ta_builder_end_ring(r->builder, is_first ? TA_RING_OUTLINE : TA_RING_HOLE, err)
                          : TA_OK;
@@ -85,7 +85,7 @@ static ta_status read_property(reader *r, const char *name, ta_error *err)
 {
     ta_field_value value;
     ta_format(r->name, sizeof r->name, "%s", name);
-    TA_TRY(ta_scan_value(&r->scanner, &value, err));
+    TA_TRY(ta_tokens_value(r->tokens, &value, err));
     return ta_builder_set_field(r->builder, r->name, value, err);
 }
 
@@ -93,11 +93,11 @@ static ta_status read_properties(reader *r, object *o, ta_error *err)
 {
     bool has_item;
     for (size_t i = 0;; i++) {
-        TA_TRY(ta_scan_item(&r->scanner, '{', i, &has_item, err));
+        TA_TRY(ta_tokens_item(r->tokens, '{', i, &has_item, err));
         if (!has_item)
             return TA_OK;
-        o->has_id |= strcmp(r->scanner.text, "id") == 0;
-        TA_TRY(read_property(r, r->scanner.text, err));
+        o->has_id |= strcmp(ta_tokens_text(r->tokens), "id") == 0;
+        TA_TRY(read_property(r, ta_tokens_text(r->tokens), err));
     }
 }
 
@@ -105,7 +105,7 @@ static ta_status read_list(reader *r, int depth, bool is_geometry, ta_error *err
 {
     bool has_item;
     for (size_t i = 0;; i++) {
-        TA_TRY(ta_scan_item(&r->scanner, '[', i, &has_item, err));
+        TA_TRY(ta_tokens_item(r->tokens, '[', i, &has_item, err));
         if (!has_item)
             return TA_OK;
         TA_TRY(read_object(r, depth, is_geometry, err));
@@ -116,8 +116,8 @@ static ta_status read_list(reader *r, int depth, bool is_geometry, ta_error *err
 static ta_status read_crs(reader *r, ta_error *err)
 {
     ta_field_value value;
-    TA_TRY(ta_scan_value(&r->scanner, &value, err));
-    json_t *json = json_loads(r->scanner.text, 0, NULL);
+    TA_TRY(ta_tokens_value(r->tokens, &value, err));
+    json_t *json = json_loads(ta_tokens_text(r->tokens), 0, NULL);
     const json_t *properties = json_object_get(json, "properties"),
                  *code = json_object_get(properties, "code");
     const char *name = json_string_value(json_object_get(properties, "name"));
@@ -129,7 +129,7 @@ static ta_status read_crs(reader *r, ta_error *err)
     const ta_status status = ta_builder_name_crs(r->builder,
                                                  name   ? name
                                                  : code ? coded
-                                                        : r->scanner.text,
+                                                        : ta_tokens_text(r->tokens),
                                                  err);
     json_decref(json);
     return status;
@@ -138,20 +138,20 @@ static ta_status read_crs(reader *r, ta_error *err)
 static ta_status read_type(reader *r, object *o, ta_error *err)
 {
     ta_field_value value;
-    TA_TRY(ta_scan_value(&r->scanner, &value, err));
+    TA_TRY(ta_tokens_value(r->tokens, &value, err));
     for (o->type = 0; o->type < (int)TA_COUNT_OF(types); o->type++)
-        if (ta_same_word(r->scanner.text, types[o->type].name))
+        if (ta_same_word(ta_tokens_text(r->tokens), types[o->type].name))
             return TA_OK;
     return TA_FAIL(err, TA_ERR_FORMAT,
                    "at line %zu: \"%.40s\" is not a type of GeoJSON: convert it with ogr2ogr",
-                   r->scanner.newlines + 1, r->scanner.text);
+                   ta_tokens_line(r->tokens), ta_tokens_text(r->tokens));
 }
 
 static ta_status read_member(reader *r, object *o, ta_error *err)
 {
-    ta_scanner *s = &r->scanner;
-    const int next = ta_scan_peek(s);
-    const char *name = next == 'n' ? "" : s->text; /* null is as good as absent */
+    ta_tokens *s = r->tokens;
+    const int next = ta_tokens_peek(s);
+    const char *name = next == TA_TOKEN_NULL ? "" : ta_tokens_text(s); /* null is as good as absent */
     if (strcmp(name, "type") == 0)
         return read_type(r, o, err);
     if (strcmp(name, "crs") == 0)
@@ -166,7 +166,7 @@ static ta_status read_member(reader *r, object *o, ta_error *err)
         return read_list(r, o->depth + 1, true, err);
     }
     if (o->is_geometry)
-        return ta_scan_skip(s, err);
+        return ta_tokens_skip(s, err);
     if (strcmp(name, "geometry") == 0) {
         o->holds |= GEOMETRY;
         return read_object(r, o->depth + 1, true, err);
@@ -180,13 +180,13 @@ static ta_status read_member(reader *r, object *o, ta_error *err)
         return read_properties(r, o, err);
     if (strcmp(name, "id") == 0 && !o->has_id && !(o->holds & FEATURES))
         return read_property(r, "id", err);
-    return ta_scan_skip(s, err);
+    return ta_tokens_skip(s, err);
 }
 
 static ta_status end_object(reader *r, const object *o, ta_error *err)
 {
     ta_builder *b = r->builder;
-    const size_t line = r->scanner.newlines + 1;
+    const size_t line = ta_tokens_line(r->tokens);
     if (o->type < 0 && o->holds != FEATURES && o->holds != GEOMETRY && !o->is_geometry)
         return TA_FAIL(err, TA_ERR_FORMAT, "at line %zu: an object has no \"type\", so it is not GeoJSON",
                        line);
@@ -213,7 +213,7 @@ static ta_status read_object(reader *r, int depth, bool is_geometry, ta_error *e
     object o = {depth, is_geometry, .type = -1, .first_ring = r->builder->ring_count};
     bool has_item;
     for (size_t i = 0;; i++) {
-        TA_TRY(ta_scan_item(&r->scanner, '{', i, &has_item, err));
+        TA_TRY(ta_tokens_item(r->tokens, '{', i, &has_item, err));
         if (!has_item) /* some write {} for no geometry */
             return i == 0 && is_geometry ? TA_OK : end_object(r, &o, err);
         TA_TRY(read_member(r, &o, err));
@@ -222,15 +222,17 @@ static ta_status read_object(reader *r, int depth, bool is_geometry, ta_error *e
 
 ta_status ta_read_geojson(const ta_medium *medium, ta_builder *builder, bool *is_json, ta_error *err)
 {
-    reader r = {{.medium = medium}, .builder = builder};
-    const int first = ta_scan_peek(&r.scanner);
+    reader r = {ta_tokens_new(medium, err), .builder = builder};
+    if (!r.tokens)
+        return TA_ERR_MEMORY;
+    const int first = ta_tokens_peek(r.tokens);
     ta_status status = TA_OK;
     *is_json = first == '{' || first == '[';
-    for (int next; *is_json && status == TA_OK && (next = ta_scan_peek(&r.scanner)) != TA_SCAN_END;)
+    for (int next; *is_json && status == TA_OK && (next = ta_tokens_peek(r.tokens)) != TA_TOKEN_END;)
         status = next == '[' ? read_list(&r, 0, false, err) : read_object(&r, 0, false, err);
-    if (r.scanner.failure.status != TA_OK)
-        status = ta_scan_fail(&r.scanner, "", err);
-    free(r.scanner.buffer);
-    free(r.scanner.text);
+    const ta_status failure = ta_tokens_check(r.tokens, &(ta_error){0});
+    if (status == TA_OK && (*is_json || (failure != TA_ERR_FORMAT && failure != TA_ERR_LIMIT)))
+        status = ta_tokens_check(r.tokens, err);
+    ta_tokens_free(r.tokens);
     return status;
 }

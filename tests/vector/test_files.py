@@ -109,9 +109,19 @@ class Files(unittest.TestCase):
         self.assertEqual({name: self.values(name) for name in wanted}, wanted)
         self.probe(collection(*rows), EXACT, "name", fails=True, says='no field "name": choose one of text, big')
 
+    def test_what_python_writes_in_pieces_of_any_length(self):
+        rows = [feature(None, real=value, text='NaN \\" Infinity\\') for value in (np.nan, -np.inf, 1.5)]
+        text = json.dumps(collection(*rows)).encode()
+        for cut in [text.index(word) + 1 for word in (b"NaN,", b"-Inf", b"nfinity,", b" \\", b"1.5")] + [0]:
+            self.probe(b" " * (2**20 - cut - 1) + text)
+            self.assertEqual(self.values("real"), [None, -np.inf, 1.5])
+            self.assertEqual(self.values("text"), [rows[0]["properties"]["text"]] * 3)
+
     def test_bad_input(self):
         for source, says in [
                 (b'{"type":"Polygon","coordinates":[[[1,2],', "truncated"), (b"", "empty"),
+                (b'{"type":"Point",\n\n"a":Nope}', "line 3"), (b'{"a":"\xe9"}', "UTF-?8"), (b'{"a":"\\u0000"}', "u0000"),
+                (b'{"a":' + b"[" * 999, "levels"), (b'{"a":"' + b"x" * 5000000, "bytes"), (b"[] x", "line 1"),
                 (b'{"type":"Point",\n"coordinates":[1]}', "line 2.*two coordinates"),
                 ({"type": "Polygon", "coordinates": box(0, 0, 1, 1)}, "Polygon"), ({"type": "Topology"}, "Topology"),
                 ({"type": "LineString", "coordinates": box(0, 0, 1, 1)}, "has lines, where polygons or points"),
