@@ -115,6 +115,8 @@ TA_API const ta_axis *const *ta_layer_axes(const ta_layer *layer);
 
 /** Whether there is a file or folder for an asset's `source`. A URL is taken on trust. */
 TA_API bool ta_source_exists(const char *source);
+/** Whether it names a vector file: by its ending, and for a GeoPackage by its having no raster. */
+TA_API bool ta_source_is_vector(ta_flow *flow, const char *source);
 
 TA_END_DECLS
 #endif

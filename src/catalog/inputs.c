@@ -309,7 +309,7 @@ int ta_inputs_add(ta_inputs *inputs, const ta_asset *given)
                      : NULL;
     if (!path)
         return -1;
-    if (asset.name && !asset.is_declared && ta_names_polygons(inputs->flow, path)) {
+    if (asset.name && !asset.is_declared && ta_source_is_vector(inputs->flow, path)) {
         ta_named_input input = ta_open_polygons(inputs->flow, &asset, override_for(inputs, asset.name),
                                                 override_for(inputs, NULL).crs);
         if (override_for(inputs, asset.name).scaling.scale != 0)

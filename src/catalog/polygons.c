@@ -17,12 +17,12 @@ static bool ends_in(const char *path, const char *ending)
     return length > own && ta_same_word(path + length - own, ending);
 }
 
-bool ta_names_polygons(ta_flow *flow, const char *source)
+bool ta_source_is_vector(ta_flow *flow, const char *source)
 {
     static const char *const endings[] = {".geojson", ".geojsonl", ".geojsons", ".json", ".shp",     ".shz",
                                           ".shp.zip", ".fgb",      ".kml",      ".kmz",  ".gml",     ".gdb",
                                           ".gdb.zip", ".sqlite",   ".tab",      ".mif",  ".parquet", ".dxf"};
-    char *path = ta_flow_copy_text(flow, source);
+    char *path = ta_flow_ok(flow) && source ? ta_flow_copy_text(flow, source) : NULL;
     if (!path)
         return false;
     ta_cut_selectors(path);

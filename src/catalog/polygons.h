@@ -4,9 +4,6 @@
 
 #include <tilealg/inputs.h>
 
-/* By its ending, and for a GeoPackage by whether it has no raster. */
-bool ta_names_polygons(ta_flow *flow, const char *source);
-
 /*
  * FILE[:LAYER][:FIELD] as a loose layer, with its `features`. `given` has what the user says of it by name,
  * and `usual_crs` is for a file with none. The layer is NULL after failing the flow.

@@ -63,7 +63,7 @@ static ta_status add_steps(expansion *e, const ta_asset *asset, timeline *line, 
 {
     const bool by_names = e->plan->options.bands_as_scenes;
     if (asset->is_declared || !(by_names || ta_may_have_steps(asset->source)) ||
-        ta_names_polygons(e->flow, asset->source))
+        ta_source_is_vector(e->flow, asset->source))
         return TA_OK;
     ta_layer *file;
     const char *choice;

@@ -105,7 +105,7 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         wanted.bounds_crs = parse_any_crs(job, bounds_crs);
     const char *clip = kit_value(job, &options[CLIP]);
     if (clip)
-        wanted.clip = cli_read_features(job, clip, TA_GEOMETRY_POLYGONS);
+        wanted.clip = cli_read_features(job, clip, "clip", TA_GEOMETRY_POLYGONS, (const char *[]){NULL});
     return wanted;
 }
 

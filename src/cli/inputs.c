@@ -160,17 +160,17 @@ ta_layer *cli_read_as_it_is(kit_job *job, const char *source)
     return cli_add_file(job, &(cli_inputs){.set = set}, NULL, source);
 }
 
-const ta_crs *cli_crs_of_features(kit_job *job, const char *source, ta_geometry_kind kind)
+const ta_crs *cli_crs_of_features(kit_job *job, const char *source, const char *option)
 {
-    const ta_crs *crs = cli_input_crs(job, kind == TA_GEOMETRY_POINTS ? "at" : "clip");
-    return crs ? crs : cli_input_crs(job, source);
+    const ta_crs *by_option = cli_input_crs(job, option), *by_file = cli_input_crs(job, source);
+    return by_option ? by_option : by_file;
 }
 
-const ta_features *cli_read_features(kit_job *job, const char *source, ta_geometry_kind kind)
+const ta_features *cli_read_features(kit_job *job, const char *source, const char *option,
+                                     ta_geometry_kind kind, const char *const *fields)
 {
-    const ta_features_options wanted = {sizeof wanted, kind, .crs = cli_crs_of_features(job, source, kind),
-                                        .fallback_crs = cli_input_crs(job, NULL),
-                                        .fields = kind == TA_GEOMETRY_POINTS ? NULL : (const char *[]){NULL}};
+    const ta_features_options wanted = {sizeof wanted, kind, .crs = cli_crs_of_features(job, source, option),
+                                        .fallback_crs = cli_input_crs(job, NULL), .fields = fields};
     return kit_ok(job) ? ta_features_open(job->flow, source, &wanted) : NULL;
 }
 

@@ -33,10 +33,11 @@ typedef struct {
 ta_layer *cli_add_file(kit_job *job, cli_inputs *inputs, const char *name, const char *source);
 /* Opens FILE[:BAND] as none of the inputs, so that only a plain --input-crs applies. NULL on failure. */
 ta_layer *cli_read_as_it_is(kit_job *job, const char *source);
-/* What --input-crs gives for the points of --at or the polygons of --clip, by that word or by their file. */
-const ta_crs *cli_crs_of_features(kit_job *job, const char *source, ta_geometry_kind kind);
-/* Reads their FILE[:LAYER]. NULL on failure. */
-const ta_features *cli_read_features(kit_job *job, const char *source, ta_geometry_kind kind);
+/* What --input-crs gives for the features of an option, such as "clip", by that word or by their file. */
+const ta_crs *cli_crs_of_features(kit_job *job, const char *source, const char *option);
+/* Reads their FILE[:LAYER], with `fields` as in ta_features_options. NULL on failure. */
+const ta_features *cli_read_features(kit_job *job, const char *source, const char *option,
+                                     ta_geometry_kind kind, const char *const *fields);
 /* After the last input: refuses input options that name none of them. */
 bool cli_check_inputs(kit_job *job, const ta_inputs *inputs);
 

@@ -348,7 +348,7 @@ const ta_features *cli_read_places(kit_job *job, const char *path, const kit_tab
         xy[2 * i + 1] = points.y[i];
     }
     const cli_survey survey = {table, .in_degrees = says_degrees(heading_of(table, columns[0]), &points)};
-    const ta_crs *crs = cli_crs_of_features(job, path, TA_GEOMETRY_POINTS);
+    const ta_crs *crs = cli_crs_of_features(job, path, "at");
     crs = crs ? crs : choose_crs(job, &(cli_covariates){0}, &survey, NULL);
     return !kit_ok(job)
                ? NULL

@@ -60,7 +60,7 @@ static void read_points(kit_job *job, sampling *s, const char *source)
         if (kit_given(job, option))
             kit_wrong(job, "--%s goes with a CSV table; for a vector file's CRS there is --input-crs at=CRS",
                       option->name);
-    s->points = cli_read_features(job, source, TA_GEOMETRY_POINTS);
+    s->points = cli_read_features(job, source, "at", TA_GEOMETRY_POINTS, NULL);
 }
 
 /* The columns */

@@ -64,11 +64,10 @@ static ta_status try_opening(kit_job *job, const char *source, bool as_polygons)
 static bool names_polygons(kit_job *job, const char *source)
 {
     static const char *const rasters[] = {"tif", "tiff", "vrt", "nc", "jp2", NULL};
-    static const char *const vectors[] = {"shp", "geojson", "json",    "fgb", "kml",
-                                          "kmz", "gml",     "parquet", NULL};
-    if (has_ending(source, rasters) || has_ending(source, vectors))
-        return !has_ending(source, rasters);
-    if (kit_given(job, &options[ID]) || kit_given(job, &options[KEEP]) || kit_given(job, &options[CELLS]))
+    if (has_ending(source, rasters))
+        return false;
+    if (ta_source_is_vector(job->flow, source) || kit_given(job, &options[ID]) ||
+        kit_given(job, &options[KEEP]) || kit_given(job, &options[CELLS]))
         return true;
     const bool is_raster = try_opening(job, source, false) == TA_OK;
     /* A GeoPackage may hold both, and then its polygons are meant. */
@@ -100,14 +99,7 @@ static const ta_features *read_polygons(kit_job *job, const char *source, cli_zo
     for (int i = 0; kept && i < table->kept_count; i++)
         names[i] = kept[i];
     names[table->kept_count] = id;
-    const ta_crs *own = cli_input_crs(job, "zones"), *by_file = cli_input_crs(job, source),
-                 *plain = cli_input_crs(job, NULL);
-    if (!kit_ok(job))
-        return NULL;
-    const ta_features *polygons =
-        ta_features_open(job->flow, source,
-                         TA_OPTIONS(ta_features_options, .kind = TA_GEOMETRY_POLYGONS,
-                                    .crs = own ? own : by_file, .fields = names, .fallback_crs = plain));
+    const ta_features *polygons = cli_read_features(job, source, "zones", TA_GEOMETRY_POLYGONS, names);
     table->has_polygons = true;
     table->id = id ? find_field(job, polygons, id) : NULL;
     table->kept = kit_alloc(job, (size_t)table->kept_count, sizeof(ta_field *));
@@ -167,10 +159,6 @@ cli_zones cli_read_zones(kit_job *job, cli_zonal_table *table, ta_zonal_options 
         return zones;
     }
     zones.raster = read_one_band(job, &options[ZONES]);
-    if (cli_input_crs(job, "zones") || cli_input_crs(job, zones.source))
-        kit_wrong(
-            job,
-            "--input-crs: a raster of zones keeps its own CRS, and takes one with no name if it lacks that");
     if (cli_input_crs(job, "zones") || cli_input_crs(job, zones.source))
         kit_wrong(
             job,

@@ -114,7 +114,8 @@ bool ta_mover_init(ta_mover *m, ta_flow *flow, const ta_features *features, cons
     /* With no CRS of its own, a grid is in that of the features if they can be. */
     const ta_bounds own = features->info.bounds;
     m->to = ta_geometry_of(target ? target : fmax(-own.y_min, own.y_max) <= 90 ? features->info.crs : NULL);
-    if (grid && ta_grid_width(grid) > 3 * m->to.turn)
+    if (grid && (ta_grid_width(grid) > (target ? 3 : 1.05) * m->to.turn ||
+                 (!target && !ta_is_possible(ta_bounds_of_grid(grid), features->info.crs))))
         m->to.turn = 0;
     m->from = source ? ta_geometry_of(source) : m->to;
     if (!source)

@@ -148,6 +148,10 @@ static ta_status place(placing *p, ta_error *err)
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "only control points place the raster: warp it first");
     if (out->grid.cols > TA_LONGEST_SIDE || out->grid.rows > TA_LONGEST_SIDE)
         return TA_FAIL(err, TA_ERR_LIMIT, "the raster has more than %d cells on a side", TA_LONGEST_SIDE);
+    const double *t = out->grid.transform, turn = p->mover.to.turn;
+    out->distinct_cols = turn && t[2] == 0 && t[4] == 0
+                             ? (int)fmin(ceil(turn / fabs(t[1]) - 0.5), out->grid.cols)
+                             : out->grid.cols;
     TA_TRY(out->features->info.kind == TA_GEOMETRY_POINTS ? place_points(p, err) : place_polygons(p, err));
     TA_TRY(out->met ? ta_tree_grow(&out->index, 0, err) : TA_OK);
     out->bytes = bytes_held(out);

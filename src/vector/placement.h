@@ -17,8 +17,9 @@ typedef struct {
 typedef struct {
     const ta_features *features;
     ta_grid grid;
-    size_t met;   /* how many polygon features, or points, may be on the grid */
-    size_t bytes; /* that it and the features hold, for a plan of memory */
+    int distinct_cols; /* fewer than the grid's, if it goes more than once round the globe */
+    size_t met;        /* how many polygon features, or points, may be on the grid */
+    size_t bytes;      /* that it and the features hold, for a plan of memory */
 
     ta_placed_point *points; /* for points: each of `vertex_count`, in order */
 

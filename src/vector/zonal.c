@@ -40,6 +40,11 @@ static int find_pieces(const ta_zone_shapes *shapes, ta_window window, ta_window
     ta_cover cover = {0};
     ta_window all = {0};
     int count = 0, squares = 0;
+    /* Columns that repeat the first ones would count a place twice. */
+    window.cols =
+        TA_MIN_OF(window.cols, ((const polygon_zones *)shapes)->placement->distinct_cols - window.col);
+    if (window.cols <= 0)
+        return 0;
     for (int i = 0; i < TA_MOST_PIECES; i++) {
         const ta_window square =
             ta_window_intersect(window, (ta_window){window.col + i % 2 * QUARTER,

@@ -225,6 +225,33 @@ class Rows(Tables):
         self.assertEqual(self.column("globe.tif --zones narrow.geojson", "mean"), [2.5])
         self.assertEqual(self.column("globe.tif --zones wide.geojson", "count"), [18 * 90])
 
+    def test_no_place_counts_twice(self):
+        def save_box(west, east):
+            save("in.geojson", [{"type": "Polygon", "coordinates": [[[west, 0], [east, 0], [east, 2], [west, 2]]]}],
+                 None)
+
+        save_box(170, 190)
+        for cols in 360, 361, 700:
+            write("globe.tif", np.ones((4, cols)), cell=1, at=(-180.5, 3), epsg=4326)
+            for values in "globe.tif", "A A=globe.tif":
+                self.assertEqual(self.column(f"{values} --zones in.geojson --stats sum,median", "sum"), [40])
+        write("plain.tif", np.arange(500.0)[None].repeat(4, 0), cell=1, at=(0, 3))
+        gdal.Open("plain.tif", gdal.GA_Update).SetProjection("")
+        save_box(10, 11)
+        self.assertEqual(self.column("plain.tif --zones in.geojson --stats sum", "sum"), [20])
+
+    def test_clip(self):
+        values = np.arange(64.0).reshape(8, 8)
+        write("in.tif", values)
+        write("ids.tif", np.ones((8, 8), "uint8"))
+        save("zone.geojson", [box(0, 0, 8, 8)])
+        save("clip.geojson", [box(1, 1, 3, 3), box(5, 4, 6, 7)])
+        for source in "in.tif", "A A=in.tif":
+            for zones in "", "--zones ids.tif", "--zones zone.geojson":
+                row, = self.table(f"{source} {zones} --clip clip.geojson --stats count,sum")
+                self.assertEqual((float(row["count"]), float(row["sum"])),
+                                 (7, values[1:3, 1:3].sum() + values[4:7, 5].sum()), (source, zones))
+
     def test_only_blocks_under_a_polygon_are_read(self):
         write("in.tif", np.ones((1024, 1024)), "uint8", options=["TILED=YES", "COMPRESS=DEFLATE"])
         save("in.geojson", [polygon([(9, 9), (1000, 9), (1000, 1000), (990, 1000), (990, 19), (9, 19)])])
