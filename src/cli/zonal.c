@@ -87,10 +87,16 @@ static void label_bands(kit_job *job, cli_zonal_table *table, const ta_layer *va
     }
 }
 
+/* How many cells of `b` one of `a` holds. NaN if their CRSs differ. */
+static double cell_ratio(const ta_grid *a, const ta_grid *b)
+{
+    const double *p = a->transform, *q = b->transform;
+    return ta_crs_equal(a->crs, b->crs) ? fabs((p[1] * p[5] - p[2] * p[4]) / (q[1] * q[5] - q[2] * q[4])) : NAN;
+}
+
 static bool has_same_cell_size(const ta_grid *a, const ta_grid *b)
 {
-    const double *p = a->transform, *q = b->transform, area = fabs(p[1] * p[5] - p[2] * p[4]);
-    return ta_crs_equal(a->crs, b->crs) && fabs(area - fabs(q[1] * q[5] - q[2] * q[4])) <= 1e-6 * area;
+    return fabs(cell_ratio(a, b) - 1) <= 1e-6;
 }
 
 static bool has_dates(const ta_series *series)
@@ -101,7 +107,10 @@ static bool has_dates(const ta_series *series)
     return dated;
 }
 
-/* Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. */
+/*
+ * Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. One is also
+ * enough if it is unlike a sensor's other bands, which share a CRS and have cells at most twice as wide.
+ */
 static bool changes_cells(const ta_series *series, const ta_zonal_table *table, bool any)
 {
     const bool dated = has_dates(series);
@@ -116,6 +125,8 @@ static bool changes_cells(const ta_series *series, const ta_zonal_table *table, 
                 continue;
             used++;
             changed += !has_same_cell_size(ta_layer_grid(layer), grid);
+            if (!(cell_ratio(ta_layer_grid(layer), grid) < 4.01) && ta_layer_band(layer, 0)->meaning != TA_MEANS_CLASSES)
+                return true;
         }
         if (changed > 0 && (any || changed == used))
             return true;

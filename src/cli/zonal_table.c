@@ -12,7 +12,7 @@ typedef struct {
     const char **scenes, **bands; /* as the format needs them */
     kit_csv csv;
     const char **names; /* of the kept fields */
-    int64_t feature;    /* whose texts these are, for they repeat from row to row */
+    int64_t feature;    /* in hand. For JSON its texts are kept, as they repeat from row to row */
     const char **texts; /* its kept fields, then its id */
     json_t *object;     /* the row in hand, for JSON */
     bool in_header;
@@ -61,10 +61,10 @@ static void put_integer(writer *w, const char *name, int64_t zone, bool is_unsig
 static void prepare_texts(writer *w, int64_t feature)
 {
     const cli_zonal_table *is = w->is;
-    for (int i = 0; feature != w->feature && i <= is->kept_count; i++) {
+    for (int i = 0; is->json && feature != w->feature && i <= is->kept_count; i++) {
         const ta_field *field = i < is->kept_count ? is->kept[i] : is->id;
         if (field && field->texts && field->texts[feature])
-            w->texts[i] = (is->json ? kit_utf8 : kit_csv_cell)(is->job, field->texts[feature]);
+            w->texts[i] = kit_utf8(is->job, field->texts[feature]);
     }
     w->feature = feature;
 }
@@ -80,6 +80,8 @@ static void put_field(writer *w, const char *name, int position)
         kit_csv_text(&w->csv, name);
     else if (field && field->missing[at])
         put_number(w, name, NAN);
+    else if (field && field->texts && !w->object)
+        kit_csv_copy(&w->csv, field->texts[at]);
     else if (field && field->texts)
         put_text(w, name, w->texts[position]);
     else if (field && field->reals && is_id)

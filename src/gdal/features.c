@@ -61,8 +61,9 @@ static ta_status choose_layer(GDALDatasetH dataset, const char *name, OGRLayerH 
         if (name && EQUAL(name, OGR_L_GetName(layer)))
             return TA_OK;
         const size_t used = strlen(names);
+        const OGRwkbGeometryType type = OGR_GT_Flatten(OGR_L_GetGeomType(layer));
         ta_format(names + used, sizeof names - used, "%s%s (%s)", count++ ? ", " : "", OGR_L_GetName(layer),
-                  OGRGeometryTypeToName(OGR_GT_Flatten(OGR_L_GetGeomType(layer))));
+                  type == wkbUnknown ? "mixed" : OGRGeometryTypeToName(type));
     }
     if (count == 0)
         return TA_FAIL(err, TA_ERR_FORMAT, "it has no layer with geometry");

@@ -234,11 +234,21 @@ class Rows(Tables):
         for cols in 360, 361, 700:
             write("globe.tif", np.ones((4, cols)), cell=1, at=(-180.5, 3), epsg=4326)
             for values in "globe.tif", "A A=globe.tif":
-                self.assertEqual(self.column(f"{values} --zones in.geojson --stats sum,median", "sum"), [40])
+                row, = self.table(f"{values} --zones in.geojson --stats sum,median")
+                self.assertEqual((row["sum"], row["median"]), ("40", "1"))
         write("plain.tif", np.arange(500.0)[None].repeat(4, 0), cell=1, at=(0, 3))
         gdal.Open("plain.tif", gdal.GA_Update).SetProjection("")
         save_box(10, 11)
-        self.assertEqual(self.column("plain.tif --zones in.geojson --stats sum", "sum"), [20])
+        self.assertEqual(self.column("plain.tif --zones in.geojson", "sum"), [20])
+
+    def test_coarse_counts_in_a_formula(self):
+        write("people.tif", [[90]], cell=30)
+        write("low.tif", np.ones((3, 3)))
+        save("in.geojson", [box(0, 0, 3, 3)], name=["-5"])
+        words = "p*low p=people.tif low=low.tif --zones in.geojson --id name"
+        self.assertEqual(self.table(words, warns=True)[0]["sum"], "810")
+        row, = self.table(f"{words} --resample sum")
+        self.assertEqual((row["zone"], round(float(row["sum"]), 4)), ("-5", 90))
 
     def test_clip(self):
         values = np.arange(64.0).reshape(8, 8)

@@ -196,6 +196,9 @@ class Files(unittest.TestCase):
         self.probe("grid.tif", fails=True, says="not GeoJSON")
         os.remove("a.prj")
         self.probe("a.shp", says="has no CRS")
+        gdal.VectorTranslate("metres.shp", "a.fgb", dstSRS="EPSG:3857")
+        os.remove("metres.prj")
+        self.probe("metres.shp", fails=True, says="no CRS.*x 111319.*raster x 0 to 10.*--input-crs")
         for name in ("a.shp", "a.fgb"):
             os.truncate(name, os.path.getsize(name) - 20)
             self.probe(name, fails=True, says=name)
