@@ -91,7 +91,8 @@ static void label_bands(kit_job *job, cli_zonal_table *table, const ta_layer *va
 static double cell_ratio(const ta_grid *a, const ta_grid *b)
 {
     const double *p = a->transform, *q = b->transform;
-    return ta_crs_equal(a->crs, b->crs) ? fabs((p[1] * p[5] - p[2] * p[4]) / (q[1] * q[5] - q[2] * q[4])) : NAN;
+    return ta_crs_equal(a->crs, b->crs) ? fabs((p[1] * p[5] - p[2] * p[4]) / (q[1] * q[5] - q[2] * q[4]))
+                                        : NAN;
 }
 
 static bool has_same_cell_size(const ta_grid *a, const ta_grid *b)
@@ -125,7 +126,8 @@ static bool changes_cells(const ta_series *series, const ta_zonal_table *table, 
                 continue;
             used++;
             changed += !has_same_cell_size(ta_layer_grid(layer), grid);
-            if (!(cell_ratio(ta_layer_grid(layer), grid) < 4.01) && ta_layer_band(layer, 0)->meaning != TA_MEANS_CLASSES)
+            if (!(cell_ratio(ta_layer_grid(layer), grid) < 4.01) &&
+                ta_layer_band(layer, 0)->meaning != TA_MEANS_CLASSES)
                 return true;
         }
         if (changed > 0 && (any || changed == used))

@@ -78,10 +78,11 @@ bool ta_choose_source_crs(ta_flow *flow, const ta_features *features, const ta_c
     if (info->vertex_count == 0)
         return true;
     if (!info->crs && target && !ta_is_possible(info->bounds, target)) {
-        ta_flow_fail(flow, TA_ERR_MISMATCH,
-                     "%s has no CRS, and cannot be in the raster's: it spans %s%s%s. Give its CRS with --input-crs",
-                     info->name, extent_text(info->bounds, NULL).text, grid ? ", and the raster " : "",
-                     grid ? extent_text(ta_bounds_of_grid(grid), grid->crs).text : "");
+        ta_flow_fail(
+            flow, TA_ERR_MISMATCH,
+            "%s has no CRS, and cannot be in the raster's: it spans %s%s%s. Give its CRS with --input-crs",
+            info->name, extent_text(info->bounds, NULL).text, grid ? ", and the raster " : "",
+            grid ? extent_text(ta_bounds_of_grid(grid), grid->crs).text : "");
         return false;
     }
     if (!info->crs && target && features->is_from_file)

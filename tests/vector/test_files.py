@@ -120,7 +120,8 @@ class Files(unittest.TestCase):
     def test_bad_input(self):
         for source, says in [
                 (b'{"type":"Polygon","coordinates":[[[1,2],', "truncated"), (b"", "empty"),
-                (b'{"type":"Point",\n\n"a":Nope}', "line 3"), (b'{"a":"\xe9"}', "UTF-?8"), (b'{"a":"\\u0000"}', "u0000"),
+                (b'{"type":"Point",\n\n"a":Nope}', "line 3"), (b'{"a":"\xe9"}', "UTF-?8"),
+                (b'{"a":"\\u0000"}', "u0000"),
                 (b'{"a":' + b"[" * 999, "levels"), (b'{"a":"' + b"x" * 5000000, "bytes"), (b"[] x", "line 1"),
                 (b'{"type":"Point",\n"coordinates":[1]}', "line 2.*two coordinates"),
                 ({"type": "Polygon", "coordinates": box(0, 0, 1, 1)}, "Polygon"), ({"type": "Topology"}, "Topology"),
