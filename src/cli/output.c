@@ -245,10 +245,15 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
         return false;
     }
     const ta_grid *grid = ta_layer_grid(layer);
+    ta_band_info all = *written_band(job, layer, 0);
+    for (int band = 1; all.unit && band < ta_layer_band_count(layer); band++) {
+        const char *unit = ta_layer_band(layer, band)->unit;
+        all.unit = unit && strcmp(unit, all.unit) == 0 ? all.unit : NULL;
+    }
     kit_summarise(job, files_text(job, output, layer, formula),
                   kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
                              kit_plural(job, ta_layer_band_count(layer), "band"),
-                             cli_band_text(job, written_band(job, layer, 0))),
+                             cli_band_text(job, &all)),
                   output->storing.counts);
     return true;
 }

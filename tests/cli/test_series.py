@@ -138,6 +138,7 @@ class Series(Case):
             got = self.series(f"{words} --phenology" + " --threshold 0.2" * (threshold != 0.5))
             self.same(got, each_cell(lambda cell: season(wanted, cell, threshold), curves), 1e-8)
             self.assertGreater(np.isfinite(got[5]).sum(), 30)
+        self.assertNotIn("days since", self.said)  # only some of the bands are
         self.assertEqual(band_names("out.tif"), ["start", "end", "peak_date", "peak_value", "amplitude", "integral"])
 
     def test_times_of_day(self):

@@ -9,7 +9,7 @@ import pathlib
 import sys
 from unittest import mock
 
-from harness import ND, SKIPPED, Case, band_names, describe, main, np, read, real_data, write
+from harness import ND, SKIPPED, X, Y, Case, band_names, describe, main, np, read, real_data, write
 
 try:
     from scipy import optimize, stats
@@ -100,11 +100,25 @@ class Trends(Case):
         write_dates(random_dates(random, 19), with_gaps(random, random.normal(size=(19, 3, 20, 530))), "float32")
         for reducers in "slope,intercept,r2", "sen,pvalue,medoid,geomedian":
             call = f"composite A A='in/*.tif' --reduce {reducers} --type float64"
-            first = self.compute(call)
+            first, file = self.compute(call), pathlib.Path("out.tif").read_bytes()
             for cpu in "baseline", "avx2":
                 with mock.patch.dict(os.environ, TILEALG_CPU=cpu):
-                    self.same(self.compute(f"{call} --threads 1"), first, 0)
+                    self.call(f"{call} --threads 1 -o out.tif --overwrite")
+                self.assertTrue(pathlib.Path("out.tif").read_bytes() == file, f"{reducers} on {cpu}")
             self.same(self.compute(f"{call} --bounds 500030,3999800,505300,3999990"), first[:, 1:, 3:], 0)
+
+    def test_scenes_of_different_extents(self):
+        random = np.random.default_rng(6)
+        dates, cells = random_dates(random, 11), np.full((11, 3, 300), ND)
+        for date, scene in zip(dates, cells):
+            row, col = (0, 0) if date == dates[0] else (random.integers(2), random.integers(200))
+            part = scene if date == dates[0] else scene[row:row + 2, col:col + random.integers(1, 200)]
+            part[:] = random.normal(size=part.shape)
+            write(f"in/a_{date}.tif", part, "float64", at=(X + 10 * col, Y - 10 * row))
+        years = np.array([date.toordinal() / 365.25 for date in dates])[:, None, None] + 0 * cells
+        years -= np.nanmean(years, 0)
+        self.same(self.compute("composite A A='in/*' --reduce slope --type float64"),
+                  np.nansum(years * cells, 0) / np.nansum(years ** 2, 0))
 
     def test_times_of_day_and_equal_moments(self):
         hours, values = np.array([0, 6, 6, 6, 18, 30, 30, 47]), np.array([1, 3, 2, 3, 3, 7, 5, 6.])
@@ -184,7 +198,11 @@ class Calendar(Case):
         super().setUp()
         random = np.random.default_rng(5)
         turns = [datetime.date.fromisoformat(day) for day in ("2018-12-31", "2020-02-29", "2020-12-31", "2021-01-03")]
-        self.dates = sorted({*random_dates(random, 60), *turns})
+        # Each period is a file, so the dates crowd round the turns of years, seasons and dekads.
+        crowds = [datetime.date(year, month, day) + datetime.timedelta(int(late))
+                  for year in range(2018, 2022) for month, day in ((2, 26), (6, 17), (12, 28))
+                  for late in random.integers(0, 7, 3)]
+        self.dates = sorted({*crowds, *turns, datetime.date(2020, 10, 10), datetime.date(2020, 10, 11)})
         self.cells = with_gaps(random, random.normal(size=(len(self.dates), 1, 9)))
         self.days = write_dates(self.dates, self.cells)
 
