@@ -1,8 +1,8 @@
 /*
  * Each cell's values through time: on regular dates, smoothed, and as a season. The rules for building,
  * errors, ownership and threads are those of flow.h. All bands are treated alike and apart, in float64.
- * Infinities count as NoData. These steps take any layer of dated scenes, such as ta_series_layer() makes of a
- * compiled list of scenes, the ta_series of catalog.h.
+ * Infinities count as NoData. These steps take any layer of dated scenes, such as ta_series_layer() makes of
+ * a compiled list of scenes, the ta_series of catalog.h.
  */
 #ifndef TILEALG_TIME_SERIES_H
 #define TILEALG_TIME_SERIES_H
@@ -49,8 +49,8 @@ typedef struct ta_regular_options {
 /**
  * A scene for each regular date, up to that of the last scene. Scenes may be in any order, and must all have
  * dates. A cell's valid values of one day count as one observation, their mean, at the mean time of that
- * day's scenes. A regular date has that time too or, if it has no scenes, the first day's. Dates before a cell's
- * first observation or after its last are NoData.
+ * day's scenes. A regular date has that time too or, if it has no scenes, the first day's. Dates before a
+ * cell's first observation or after its last are NoData.
  *
  * As many dates as the memory limit allows are computed at once, so a sink or a reduction that takes all the
  * scenes reads each input once. Each ta_reader_read() of one scene costs about as much as all of them.

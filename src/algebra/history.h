@@ -29,8 +29,8 @@ typedef void ta_history_fn(const ta_history *history, ta_run_values *results);
 
 typedef struct {
     /*
-     * Adds some dates of one band, in any order, to the runs of a TA_TALLY_LINE. It needs no scratch, but whole
-     * runs that start on cache lines.
+     * Adds some dates of one band, in any order, to the runs of a TA_TALLY_LINE. It needs no scratch, but
+     * whole runs that start on cache lines.
      */
     ta_history_fn *line;
     /* Of one band. Two values of the same moment have no slope and no order. */

@@ -252,8 +252,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     }
     kit_summarise(job, files_text(job, output, layer, formula),
                   kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
-                             kit_plural(job, ta_layer_band_count(layer), "band"),
-                             cli_band_text(job, &all)),
+                             kit_plural(job, ta_layer_band_count(layer), "band"), cli_band_text(job, &all)),
                   output->storing.counts);
     return true;
 }

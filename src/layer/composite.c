@@ -162,7 +162,8 @@ static bool load_whole_run(const composite *c, const scene_tile *scene, const ta
                            ta_window run, double *values)
 {
     const ta_window at = scene->at;
-    const int from = TA_MAX_OF(at.col, run.col), length = TA_MIN_OF(at.col + at.cols, run.col + TA_RUN) - from;
+    const int from = TA_MAX_OF(at.col, run.col),
+              length = TA_MIN_OF(at.col + at.cols, run.col + TA_RUN) - from;
     if (length <= 0 || run.row < at.row || run.row >= at.row + at.rows)
         return false;
     for (int i = 0; length < TA_RUN && i < TA_RUN; i++)
@@ -186,9 +187,11 @@ static void tally_lines(const work *w, const scene_tile *scenes, int count, int 
     for (int row = 0; row < w->piece.rows; row++)
         for (int col = 0; col < w->piece.cols; col += TA_RUN) {
             const ta_window run = {w->piece.col + col, w->piece.row + row, TA_RUN, 1};
-            ta_history history = {.values = values, .days = days, .length = ta_run_length(col, w->piece.cols)};
+            ta_history history = {
+                .values = values, .days = days, .length = ta_run_length(col, w->piece.cols)};
             for (int i = 0; i < count; i++)
-                if (scenes[i].tile && load_whole_run(c, &scenes[i], &loaders[i], band, run, values[history.depth]))
+                if (scenes[i].tile &&
+                    load_whole_run(c, &scenes[i], &loaders[i], band, run, values[history.depth]))
                     days[history.depth++] = c->days[scenes[i].scene];
             if (history.depth > 0)
                 loops->line(&history, tallies_at(w, col, row) + c->places[band][TA_TALLY_LINE]);

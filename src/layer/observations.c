@@ -1,7 +1,7 @@
 #include "layer/observations.h"
 
-ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count, bool raw,
-                                    ta_error *err)
+ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count,
+                                    bool raw, ta_error *err)
 {
     return (ta_observations){sorted,
                              scene_count,

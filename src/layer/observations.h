@@ -25,8 +25,8 @@ typedef struct {
 } ta_observations;
 
 /* `sorted` is from ta_scenes_by_day(). Check the arena afterwards. */
-ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count, bool raw,
-                                    ta_error *err);
+ta_observations ta_observations_new(ta_arena *arena, const ta_observed_scene *sorted, int scene_count,
+                                    bool raw, ta_error *err);
 static inline size_t ta_observations_bytes(int scene_count)
 {
     return (size_t)scene_count * (sizeof(ta_loader) + sizeof(double) + sizeof(ta_run_values));

@@ -339,8 +339,7 @@ ta_layer *ta_layer_regular_dates(ta_layer *layer, const ta_regular_options *opti
         r.weights = weights;
     }
     ta_layer *step = ta_layer_new_step(&layer, 1, &ops, &r, sizeof r);
-    if (!step || !set_dates(step, step->state) ||
-        !label_bands(step, &r) || !size_batches(step))
+    if (!step || !set_dates(step, step->state) || !label_bands(step, &r) || !size_batches(step))
         return NULL;
     step->extent = ta_grid_window(&step->grid);
     step->has_gaps = false;

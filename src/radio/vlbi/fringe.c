@@ -70,7 +70,7 @@ static ta_spectral_series series_of(const search *plan, uint64_t id)
     for (; rest >= plan->spectra->station_count - 1 - a; a++)
         rest -= plan->spectra->station_count - 1 - a;
     return (ta_spectral_series){{a, a + 1 + rest},
-                       (int)(id / (uint64_t)plan->baselines % (uint64_t)plan->spectra->band_count)};
+                                (int)(id / (uint64_t)plan->baselines % (uint64_t)plan->spectra->band_count)};
 }
 
 static ta_status load(solver *self, uint64_t id, ta_error *err)

@@ -107,8 +107,8 @@ static void read_name(const ta_spectra *spectra, int column, int64_t row, char *
     copy_name(name, text, TA_MAX_STATION_NAME);
 }
 
-static ta_status read_row(const ta_spectra *spectra, ta_spectral_series series, int64_t step, ta_spectrum *out,
-                          float complex *values, ta_error *err)
+static ta_status read_row(const ta_spectra *spectra, ta_spectral_series series, int64_t step,
+                          ta_spectrum *out, float complex *values, ta_error *err)
 {
     const int a = series.stations[0], b = series.stations[1];
     const int64_t row = (step * spectra->band_count + series.band) * products_of(spectra) +
