@@ -143,12 +143,14 @@ class Series(Case):
 
     def test_times_of_day(self):
         rows = ["date,time,pass,A"]
-        for i, (day, time, value) in enumerate(((1, "06", 0), (3, "15", 50), (3, "21", 70), (6, "00", 6), (7, "03", 0))):
+        for i, (day, hour, value) in enumerate(((1, 6, 0), (3, 15, 50), (3, 21, 70), (6, 0, 6), (7, 3, 0))):
             write(f"{i}.tif", [value, ND if day == 6 else value])
-            rows.append(f"2020-01-0{day},{time}:00:00,p{i},{i}.tif")
+            rows.append(f"2020-01-0{day},{hour:02}:00:00,p{i},{i}.tif")
         pathlib.Path("t.csv").write_text("\n".join(rows))
-        days, wanted = 18261 + np.array([1.25, 3.75, 6, 7.125]), 18261 + np.array([1.25, 2.25, 3.75, 4.25, 5.25, 6, 7.125])
-        cells, call = np.array([[[0, 0]], [[60, 60]], [[6, ND]], [[0, 0]]]), f"series A --scenes t.csv --every 1d {EXACT}"
+        days = 18261 + np.array([1.25, 3.75, 6, 7.125])
+        wanted = 18261 + np.array([1.25, 2.25, 3.75, 4.25, 5.25, 6, 7.125])
+        cells = np.array([[[0, 0]], [[60, 60]], [[6, ND]], [[0, 0]]])
+        call = f"series A --scenes t.csv --every 1d {EXACT}"
         for how in "previous", "nearest", "linear":
             curves = each_cell(lambda cell: filled(days, cell, wanted, how), cells)
             self.same(self.compute(f"{call} --gaps {how} --max-gap 3"), curves, 1e-9)
