@@ -8,7 +8,8 @@ TA_TARGET static void TA_PATH(line)(const ta_history *history, ta_run_values *ke
         for (int k = 0; k < TA_LINE_RUNS; k++) {
             sums[k] = *(VECTOR *)(kept[k] + first);
             /* What follows is wanted next, and is seldom in the cache. */
-            __builtin_prefetch(kept[TA_LINE_RUNS] + first * TA_LINE_RUNS + (size_t)k * CELLS, 1);
+            __builtin_prefetch(
+                (const double *)(kept + TA_LINE_RUNS) + first * TA_LINE_RUNS + (size_t)k * CELLS, 1);
         }
         for (int i = 0; i < depth; i++) {
             const VECTOR value = *(VECTOR *)(history->values[i] + first), day = ALL(history->days[i]);

@@ -98,10 +98,10 @@ static const char *name_of(const timeline *line)
 
 static void put_in_order(const expansion *e, timeline *line)
 {
-    if (line->count > 1)
-        qsort(line->steps, (size_t)line->count, sizeof *line->steps, by_time);
-    for (const found_step *step = line->steps + 1; line->count > 1 && step < line->steps + line->count;
-         step++) {
+    if (line->count < 2)
+        return;
+    qsort(line->steps, (size_t)line->count, sizeof *line->steps, by_time);
+    for (const found_step *step = line->steps + 1; step < line->steps + line->count; step++) {
         line->divides_days |= by_day(step - 1, step) == 0;
         if (by_time(step - 1, step) == 0)
             ta_flow_fail(e->flow, TA_ERR_MISMATCH,

@@ -269,11 +269,13 @@ static ta_status merge(const ta_fetch_terms *terms, ta_wished_piece *pieces, siz
 {
     size_t fresh_count = 0;
     uint64_t bytes = 0;
-    for (ta_wished_piece *piece = pieces; piece < pieces + count; piece++)
+    for (size_t i = 0; i < count; i++) {
+        ta_wished_piece *piece = &pieces[i];
         if (!(piece->fetch = find(terms->fetcher, &piece->bytes)) && !is_decoded(terms, piece->key)) {
             fresh[fresh_count++] = piece;
             bytes += piece->bytes.span.size;
         }
+    }
     qsort(fresh, fresh_count, sizeof(ta_wished_piece *), compare_places);
     const uint64_t most = TA_MIN_OF(TA_MAX_OF(bytes / MERGED_REQUESTS, SMALLEST_MERGE), TA_PIECE_BYTES);
     for (size_t first = 0, taken; first < fresh_count; first += taken) {
