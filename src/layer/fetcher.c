@@ -297,9 +297,11 @@ ta_status ta_fetcher_announce(ta_wishes *first, ta_wished_piece *pieces, size_t 
     pthread_mutex_lock(&fetcher->lock);
     const ta_status status = merge(&first->terms, pieces, count, fresh, added, err);
     for (ta_wishes *list = first; list; list = TAILQ_NEXT(list, of_maker)) {
-        for (ta_wish *wish = list->items; wish < list->items + list->count; wish++)
+        for (size_t i = 0; i < list->count; i++) {
+            ta_wish *wish = &list->items[i];
             if ((wish->fetch = pieces[wish->piece].fetch) && wish->fetch->mentions++ == 0)
                 list->weight += cost_of(wish->fetch);
+        }
         if ((list->is_in_line = list->count > 0))
             TAILQ_INSERT_TAIL(&fetcher->line, list, in_line);
     }
