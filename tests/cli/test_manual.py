@@ -152,7 +152,7 @@ class Manual(Case):
 
     def test_field_time_series(self):
         os.mkdir("hls")
-        random, wanted = np.random.default_rng(9), []
+        random, wanted, at_plots = np.random.default_rng(9), [], []
         fields = np.zeros((30, 30))
         fields[2:9, 3:20], fields[12:25, 5:9] = 17, 4000000001
         features = [{"type": "Feature", "properties": {"name": name}, "geometry": {"type": "Polygon", "coordinates": [
@@ -165,9 +165,10 @@ class Manual(Case):
             stem = f"hls/{product}/HLS.{product}.T31TCJ.{day}T103629.v2.0"
             red, nir, other = random.integers(100, 5000, (3, 30, 30))
             qa = random.choice([0, 64, 1, 2, 8, 16], (30, 30))
-            for code, cells in ({"B05": other} | {"B04": red, nir_code: nir}).items():
+            for code, cells in ({"B03": other, "B05": other} | {"B04": red, nir_code: nir}).items():
                 write(f"{stem}.{code}.tif", cells, "int16", nodata=-9999, cell=30)
             write(f"{stem}.Fmask.tif", qa, "uint8", nodata=255, cell=30)
+            at_plots.append(np.where(qa & 30, ND, [nd(nir, red), nd(other, nir), nir / 10000])[:, 4, :8].T)
             for field in 17, 4000000001:
                 values = nd(nir, red)[(fields == field) & (qa & 30 == 0)]
                 wanted.append([field, values.mean(), np.median(values), len(values) / (fields == field).sum()])
@@ -175,6 +176,11 @@ class Manual(Case):
         np.testing.assert_allclose(columns("fields.csv", "zone", "mean", "median", "fraction"),
                                    sorted(wanted, key=lambda row: row[0]), 1e-9)
         self.has(pathlib.Path("fields.csv").read_text(), "17,2022-04-10,", "17,2022-04-15,")
+
+        pathlib.Path("plots.csv").write_text("x,y\n" + "".join(f"{X + 15 + 30 * col},{Y - 135}\n" for col in range(8)))
+        self.run_recipe("training.csv")
+        table = np.genfromtxt("training.csv", delimiter=",", skip_header=1)
+        np.testing.assert_allclose(table[:, -3:], np.stack(at_plots, 1).reshape(-1, 3), 1e-6)
 
     def test_water_by_otsu(self):
         truth = sentinel2("scene", 3)

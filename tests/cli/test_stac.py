@@ -3,10 +3,11 @@ import copy
 import json
 import os
 import pathlib
+import re
 import subprocess
 import sys
 
-from harness import ND, ROOT, Case, describe, main, np, read, real_data, write
+from harness import ND, ROOT, Case, describe, gdal, main, np, read, real_data, write
 
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 from mock_server import offline_environment  # noqa: E402
@@ -100,6 +101,23 @@ class Summer(Served):
         server = self.serve(self.items, page_size=3, fail=0.1)
         subprocess.run([EXAMPLE, server.api, "out.tif"], check=True, env=self.environment, timeout=60)
         self.check(server)
+
+    def test_the_recipe_for_a_district(self):
+        def save(path, *corners):
+            ring = [[WEST + col * CELL, NORTH - row * CELL] for col, row in (*corners, corners[0])]
+            polygon = json.dumps({"type": "Polygon", "coordinates": [ring]})
+            gdal.VectorTranslate(path, polygon, srcSRS="EPSG:32631", dstSRS="EPSG:32631", reproject=False)
+
+        save("district.gpkg", (10, 10), (60, 10), (60, 30), (30, 30), (30, 50), (10, 50))
+        save("lakes.shp", (12, 12), (20, 12), (20, 15), (12, 15))
+        script = re.search(r"## One district\s+```sh\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.S)[1]
+        self.assertEqual(re.findall(r"\S+://\S+", script), ["https://HOST/v1"])
+        server = self.serve(self.items[:self.wanted])
+        subprocess.run(["bash", "-euc", script.replace("https://HOST/v1", server.api)], check=True,
+                       env=self.environment, timeout=60, stderr=subprocess.DEVNULL)
+        wanted = np.nanmedian(self.ndvi, 0)
+        wanted[30:, 30:] = wanted[12:15, 12:20] = ND
+        self.same(read("land.tif"), wanted[10:50, 10:60])
 
     def test_a_frozen_search_gives_the_same_cells(self):
         server = self.serve(self.items)
