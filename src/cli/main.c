@@ -26,12 +26,13 @@ int main(int argc, char **argv)
     static const kit_command *const commands[] = {
         &cli_info,    &cli_calc,  &cli_index,  &cli_composite, &cli_series,      &cli_scenes, &cli_focal,
         &cli_terrain, &cli_zonal, &cli_sample, &cli_render,    &cli_interpolate, NULL};
-    static const kit_program program = {"tilealg", "raster algebra on GeoTIFF files",
-                                        "tilealg computes on GeoTIFF rasters tile by tile, on every core and "
-                                        "in bounded memory. Integers never "
-                                        "wrap, NoData stays NoData, scale and offset tags are applied, and "
-                                        "grids that don't line up are refused.",
-                                        commands};
+    static const kit_program program = {
+        "tilealg", "raster algebra on GeoTIFF files",
+        "tilealg computes on rasters, local or remote, tile by tile, on every core and "
+        "in bounded memory. Integers never "
+        "wrap, NoData stays NoData, scale and offset tags are applied, and "
+        "grids that don't line up are refused.",
+        commands};
     keep_freed_tiles();
     return kit_main(&program, argc, argv);
 }

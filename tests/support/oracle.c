@@ -6,13 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* GDAL takes its own locks in either order. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer chooses the name. */
-TA_API const char *__tsan_default_suppressions(void)
-{
-    return "deadlock:libgdal.so\n";
-}
-
 int start_gdal(void **state)
 {
     (void)state;
