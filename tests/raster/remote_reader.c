@@ -50,7 +50,8 @@ static void the_network_is_off_unless_it_is_allowed(void)
     ta_flow *flow = new_flow(false);
     ta_open_ahead(flow, url.text);
     assert_null(ta_raster_open(flow, url.text, NULL));
-    assert_fails(ta_flow_check(flow, &err), TA_ERR_UNSUPPORTED, "tiles.tif: this flow may not use the network");
+    assert_fails(ta_flow_check(flow, &err), TA_ERR_UNSUPPORTED,
+                 "tiles.tif: this flow may not use the network");
     assert_int_equal(ta_flow_traffic(flow).requests, 0);
     ta_flow_free(flow);
 
@@ -73,7 +74,8 @@ static void a_windows_blocks_come_at_once_and_only_once(void)
     assert_true(reads_alike(reader, far, near, (ta_window){200, 200, 400, 600}));
     assert_in_range(ta_flow_traffic(flow).received, plan.bytes_to_fetch / 4, plan.bytes_to_fetch / 2);
     assert_true(reads_alike(reader, far, near, (ta_window){0, 0, SIDE, SIDE}));
-    assert_in_range(ta_flow_traffic(flow).received, plan.bytes_to_fetch - FIRST_BYTES, plan.bytes_to_fetch + FIRST_BYTES);
+    assert_in_range(ta_flow_traffic(flow).received, plan.bytes_to_fetch - FIRST_BYTES,
+                    plan.bytes_to_fetch + FIRST_BYTES);
     ta_reader_free(reader);
     ta_flow_free(flow);
 }
@@ -106,9 +108,11 @@ static void *serve(void *argument)
         int calls_left = random_below(&c->seed, 8);
         ta_tile *tile;
         const ta_status status = ta_reader_read(
-            c->reader, far, window, TA_OPTIONS(ta_read_options, .cancelled = gives_up_soon, .user = &calls_left), &tile, NULL);
+            c->reader, far, window,
+            TA_OPTIONS(ta_read_options, .cancelled = gives_up_soon, .user = &calls_left), &tile, NULL);
         ta_tile_release(tile);
-        c->alike += (status == TA_OK || status == TA_ERR_CANCELLED) && reads_alike(c->reader, far, near, window);
+        c->alike +=
+            (status == TA_OK || status == TA_ERR_CANCELLED) && reads_alike(c->reader, far, near, window);
         ta_flow_free(scope);
     }
     return NULL;
