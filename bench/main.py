@@ -7,14 +7,16 @@ import importlib.metadata
 import importlib.util
 import os
 import pathlib
+import signal
 import subprocess
+import sys
 
 from osgeo import gdal
 
 import page
 from jobs import JOBS
-from race import Bench
-from report import hardware, targets
+from race import Bench, Failure
+from report import Report, hardware, targets
 from scenes import Scenes
 
 
@@ -30,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", type=int, help="cells along a side of the generated scene (default: 10980)")
     parser.add_argument("--repeats", type=int, help="runs of each program, of which the fastest counts (default: 3)")
     parser.add_argument("--threads", type=int, default=min(2, cores), help="cores for each program (default: 2)")
+    parser.add_argument("--timeout", type=int, default=1800, metavar="SECONDS", help="for each job (default: 1800)")
     parser.add_argument("--write", action="store_true", help="replace these jobs' figures in docs/performance.md")
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.set_defaults(size=10980, repeats=3)
@@ -38,8 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if unknown := [name for name in args.jobs if name not in JOBS]:
         parser.error(f"there is no job {unknown[0]}, only {', '.join(JOBS)}; a folder goes after --scenes")
-    if args.size < 100 or args.repeats < 1 or not 1 <= args.threads <= cores:
-        parser.error(f"--size starts at 100 and --repeats at 1, and --threads goes from 1 to {cores}")
+    if args.size < 100 or min(args.repeats, args.timeout) < 1 or not 1 <= args.threads <= cores:
+        parser.error(f"--size starts at 100, --repeats and --timeout at 1, and --threads goes from 1 to {cores}")
     if args.write and not importlib.util.find_spec("matplotlib"):
         parser.error("--write needs matplotlib for its chart")
     if args.write and not page.has_room_for_figures():
@@ -52,6 +55,19 @@ def peer_versions() -> str:
     for name in "rasterio", "numpy", "numexpr", "numba", "scipy", "xarray":
         versions += [f"{name} {found.version}" for found in importlib.metadata.distributions(name=name)][:1]
     return ", ".join(versions)
+
+
+def run_within(seconds: int, name: str, bench: Bench) -> Report:
+    def give_up(*_: object) -> None:
+        raise Failure(f"it took more than {seconds} s, which --timeout sets")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        report: Report = JOBS[name].run(bench)
+        return report
+    finally:
+        signal.alarm(0)
 
 
 def main() -> None:
@@ -69,13 +85,20 @@ def main() -> None:
                "Ratios and cells are against a table's first row.\n")
     print(setting, flush=True)
     brief = f"{library}; {hardware()}; {args.threads} thread(s), fastest of {args.repeats}."
-    reports = []
+    reports, failed = [], []
     for name in args.jobs or JOBS:
-        reports.append(JOBS[name].run(bench))
+        try:
+            reports.append(run_within(args.timeout, name, bench))
+        except Failure as failure:
+            print(f"bench/run: {name}: {failure}", file=sys.stderr, flush=True)
+            failed.append(name)
+            continue
         print(reports[-1].markdown(), flush=True)
         if args.write:
             page.write(name, reports[-1], brief)
     print(targets(reports), end="")
+    if failed:
+        sys.exit(f"bench/run: these jobs failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import os
 import pathlib
 import resource
 import shutil
+import signal
 import subprocess
-import sys
 import tempfile
 from time import perf_counter
 from typing import Any, Iterable, Iterator, Sequence
@@ -18,6 +18,10 @@ from osgeo import gdal
 from scenes import Scenes
 
 OUT = "out.tif"  # what a command writes, in a scratch folder that is its working directory
+
+
+class Failure(Exception):
+    """Ends a job. The others still run."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +63,20 @@ def fastest(results: Iterable[Result]) -> float:
 def children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def run_to_the_end(command: Sequence[str], folder: pathlib.Path, cores: Sequence[int]) -> str:
+    """Returns its standard output. If the wait is cut short, all that it started is killed."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=folder,
+                          start_new_session=True, preexec_fn=lambda: os.sched_setaffinity(0, cores)) as process:
+        try:
+            output, messages = process.communicate()
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    if process.returncode != 0:
+        raise Failure(f"{' '.join(command)} failed:\n{messages}")
+    return output
 
 
 def cell_count(path: pathlib.Path) -> int:
@@ -110,19 +128,16 @@ class Bench:
             # A child of this process would inherit its peak memory. A child of `time` does not.
             clock = children_cpu_seconds if runner.by_cpu else perf_counter
             start = clock()
-            done = subprocess.run(["time", "-f", "%M", "-o", "usage", *command], capture_output=True, text=True,
-                                  cwd=scratch, preexec_fn=lambda: os.sched_setaffinity(0, cores))
+            said = run_to_the_end(["time", "-f", "%M", "-o", "usage", *command], scratch, cores)
             seconds = clock() - start
-            if done.returncode != 0:
-                sys.exit(f"bench/run: {' '.join(command)} failed:\n{done.stderr}")
             if runner.yardstick:
                 (scratch / OUT).touch()
             (scratch / OUT).rename(output)
             peak_mb = int((scratch / "usage").read_text()) * 1024 / 1e6
-        return float(done.stdout) if runner.in_memory or runner.yardstick else seconds, peak_mb
+        return float(said) if runner.in_memory or runner.yardstick else seconds, peak_mb
 
     def race(self, *entered: Runner) -> list[Result]:
-        """The results in the same order. Stops the run if cells differ."""
+        """The results in the same order. Fails if cells differ."""
         runners = [runner for runner in entered if runner.installed()]
         outputs = [self.work / f"out{i}.{'raw' if r.in_memory else 'csv' if r.table else 'tif'}"
                    for i, r in enumerate(runners)]
@@ -134,8 +149,8 @@ class Bench:
             if runner.compared and not runner.yardstick and output != outputs[0]:
                 wrong = differing_cells(outputs[0], output, runner.tolerance)
                 if wrong > runner.strays * cell_count(output):
-                    sys.exit(f"bench/run: {runners[0].name} and {runner.name} differ in {wrong} cells: "
-                             f"see {outputs[0]} and {output}")
+                    raise Failure(f"{runners[0].name} and {runner.name} differ in {wrong} cells: "
+                                  f"see {outputs[0]} and {output}")
             seconds, peaks = zip(*runs)
             results[runner.name] = Result(runner, min(seconds), max(seconds), max(peaks),
                                           output.stat().st_size / 1e6,

@@ -5,13 +5,12 @@ import pathlib
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 
 import numpy as np
 
 import numpy_blocks
-from race import Bench
+from race import Bench, Failure
 from report import Lead, Report, table
 
 SIDE = 2048
@@ -46,8 +45,8 @@ def require_vectorised(report: pathlib.Path) -> None:
     loops = {number for number, line in enumerate(SUITE.read_text().splitlines(), 1) if "for (" in line}
     done = re.findall(r"suite\.c:(\d+):\d+: .*(?:loop vectorized|vectorized loop)", report.read_text())
     if not loops or (missed := loops - set(map(int, done))):
-        sys.exit(f"bench/run: {report} does not show every loop of {SUITE} as vectorised"
-                 + (f": see line {min(missed)}" if loops else ""))
+        raise Failure(f"{report} does not show every loop of {SUITE} as vectorised"
+                      + (f": see line {min(missed)}" if loops else ""))
 
 
 def numpy_speed(saved: pathlib.Path, formula: str) -> float:
@@ -56,7 +55,7 @@ def numpy_speed(saved: pathlib.Path, formula: str) -> float:
     band = np.fromfile(saved / f"{name}.in", np.float32 if name.endswith("32") else np.uint16)
     seconds, cells = numpy_blocks.run(text, band)
     if not np.allclose(np.fromfile(saved / f"{formula}.out", np.float32), cells, 2e-7, 1e-12, equal_nan=True):
-        sys.exit(f"bench/run: {formula} differs from numpy's by more than rounding")
+        raise Failure(f"{formula} differs from numpy's by more than rounding")
     return band.size / seconds / 1e6
 
 
@@ -69,7 +68,7 @@ def measure(bench: Bench, environment: dict[str, str]) -> list[Speeds]:
         done = subprocess.run([bench.build / "bench/formulas", "--bands", *bands, "--save", str(side)],
                               capture_output=True, text=True, cwd=saved, env={**os.environ, **environment})
         if done.returncode != 0:
-            sys.exit(f"bench/run: formulas failed:\n{done.stderr}")
+            raise Failure(f"formulas failed:\n{done.stderr}")
         heading, *lines, _ = map(str.split, done.stdout.splitlines())
         path = heading[-2]
         return [Speeds(name, path, float(ours), "numpy", numpy_speed(pathlib.Path(saved), name)) if loop == "-"
