@@ -12,6 +12,10 @@ foreach(program ${programs})
   tilealg_label_threads(${program} ${program}.c)
 endforeach()
 
+# .ci/released runs this one, across two releases.
+add_library(test_compatibility_stored_records OBJECT stored_records.c)
+target_link_libraries(test_compatibility_stored_records PRIVATE tilealg::tilealg)
+
 if(TILEALG_COMMAND AND TILEALG_RADIO)
   tilealg_python_test(commands $<TARGET_FILE:tilealg_command>)
 endif()
