@@ -8,6 +8,7 @@ set(TILEALG_GDAL AUTO CACHE STRING "Build the plug-in that reads other formats: 
 if(PROJECT_IS_TOP_LEVEL)
   set(TILEALG_COMMAND AUTO CACHE STRING "Build the tilealg command: ON, OFF, or AUTO for where its libraries are found")
   set(TILEALG_RADIO AUTO CACHE STRING "Build libtilealg-radio: ON, OFF, or AUTO for where its libraries are found")
+  set(TILEALG_PYTHON_PACKAGE AUTO CACHE STRING "Build the Python package: ON, OFF, or AUTO for where cffi is found")
 endif()
 set(TILEALG_CASACORE AUTO CACHE STRING "Read Measurement Sets in libtilealg-radio: ON, OFF, or AUTO for where casacore is found")
 set(TILEALG_LIBMVEC AUTO CACHE STRING "Take log, exp, pow and the angles from glibc's vector library: ON, OFF, or AUTO for where it is found")

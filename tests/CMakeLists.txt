@@ -1,8 +1,6 @@
 if(NOT TILEALG_GDAL)
   tilealg_find(gdal libgdal-dev gdal_version.h gdal)
 endif()
-# Debian's packages serve its own Python, which may not be the first on the path.
-find_program(TILEALG_PYTHON python3 HINTS /usr/bin)
 
 # Registers a command as the test FOLDER.NAME. It reports itself skipped by exiting with 77.
 function(tilealg_add_test name)
@@ -101,6 +99,9 @@ if(TILEALG_COMMAND)
 endif()
 if(TILEALG_GDAL)
   add_subdirectory(gdal)
+endif()
+if(TILEALG_PYTHON_PACKAGE)
+  add_subdirectory(python)
 endif()
 if(TILEALG_RADIO)
   add_subdirectory(radio)
