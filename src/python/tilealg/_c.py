@@ -82,7 +82,7 @@ def cell_type(dtype: DTypeLike, nodata: Marker = None) -> Any:
 
 def result_type(dtype: DTypeLike, nodata: Marker = None) -> Any:
     """The ta_cell_type with that marker, or with the usual one of a result."""
-    return lib.ta_cell_type_of(storage_of(dtype)) if nodata is None else cell_type(dtype, nodata)
+    return lib.ta_cell_type_of(storage_of(dtype)) if nodata is None else cell_type(numpy.dtype(dtype), nodata)
 
 
 def marker_of(ctype: Any) -> Marker:
