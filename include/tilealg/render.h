@@ -1,4 +1,7 @@
-/* A layer as a small picture. The rules for building, errors, ownership and threads are those of flow.h. */
+/*
+ * A layer as a small picture, and the colours of any other tile of it. The rules for building, errors,
+ * ownership and threads are those of flow.h.
+ */
 #ifndef TILEALG_RENDER_H
 #define TILEALG_RENDER_H
 
@@ -27,15 +30,19 @@ typedef struct ta_render_options {
     int max_side; /* pixels; default 1024. A smaller layer gets one for each cell */
     /** A pixel shows its middle cell, as for classes and quality bands. Default: its valid cells' mean. */
     bool nearest;
-    /** For one band, one of these; values that `classes` lacks are transparent. Default: its palette. */
+    /**
+     * For one band, one of these; values that `classes` lacks are transparent. Default: its palette or named
+     * classes, unless a stretch is asked for; then gray for a band named hillshade, and otherwise viridis.
+     */
     const ta_ramp *ramp;
     const ta_class_color *classes;
     int class_count;
     /** The values at the ramp's ends, or at black and white. A `max` below `min` reverses them. */
     ta_range range;
     /**
-     * Otherwise each band's range is at these percentiles of its pixels (default 2 and 98), or, if they have
-     * one value, at the lowest and highest pixel.
+     * Otherwise each band's range is at these percentiles of its pixels, or, if they have one value, at the
+     * lowest and highest pixel. With neither they are 2 and 98, but the ramp named diverging is centred on 0,
+     * the one named vegetation is fixed for an index, and three bands of like values share one range.
      */
     ta_range percentiles;
     /**
@@ -44,6 +51,14 @@ typedef struct ta_render_options {
      * their values.
      */
     bool from_overviews;
+    /** The value at the ramp's middle, inside any `range`. Without one, both ends are equally far from it. */
+    bool has_center;
+    double center;
+    /**
+     * From 0.1 to 10. Above 1, low values (or those near the centre) get more of the colours, so a picture is
+     * brighter. Default: 1, but what lifts the shadows for three bands with no `range` or `percentiles`.
+     */
+    double gamma;
 } ta_render_options;
 
 /**
@@ -53,12 +68,57 @@ typedef struct ta_render_options {
  */
 TA_API int ta_layer_picture_bands(const ta_layer *layer, int bands[3]);
 
+typedef struct ta_legend_entry {
+    const char
+        *label;      /* UTF-8, and perhaps a file's text: a number, a class's name, or a band and its range */
+    double value;    /* NaN if it stands for no one value */
+    double position; /* of a tick along the bar, from 0 to 1 */
+    ta_color color;
+} ta_legend_entry;
+
+/** What explains a picture's colours. It may gain fields at its end. */
+typedef struct ta_legend {
+    const char *caption; /* the band's name and unit, or "" */
+    /** A ramp's colours at even steps of value, from the lowest to the highest. Otherwise there are none. */
+    const ta_color *bar;
+    int bar_size;
+    bool open_below, open_above; /* the sample has values past that end of the bar */
+    /** The bar's ticks, at round values. With no bar: the classes, or the three bands, each with a colour. */
+    const ta_legend_entry *entries;
+    int entry_count;
+    int unlisted; /* classes in the sample beyond the 64 that are listed */
+} ta_legend;
+
+/** Colours for values, with every default settled. It never changes. It may gain fields at its end. */
+typedef struct ta_style {
+    int band_count;
+    bool nearest;        /* cells must not be blended before they are painted */
+    const ta_ramp *ramp; /* NULL for classes and for three bands */
+    ta_range ranges[3];  /* as in a picture */
+    double center;       /* NaN for none */
+    double gamma;
+    const ta_legend *legend;
+} ta_style;
+
+/**
+ * The style for a layer of one band or three, given a `sample` of its cells, such as a coarse view of it all.
+ * With a NULL sample there is no stretch but `range`. It keeps none of its arguments, and changes no flow, so
+ * any thread may call it. Free it with ta_style_free(), which accepts NULL.
+ */
+TA_API ta_status ta_style_new(const ta_layer *layer, const ta_tile *sample, const ta_render_options *options,
+                              ta_style **out, ta_error *err);
+TA_API void ta_style_free(ta_style *style);
+
+/** Gives each cell of a tile its pixel, row by row. NoData and infinity are transparent. From any thread. */
+TA_API ta_status ta_style_paint(const ta_style *style, const ta_tile *tile, ta_color *pixels, ta_error *err);
+
 /** It may gain fields at its end. */
 typedef struct ta_picture {
     int cols, rows;
     const ta_color *pixels; /* row by row, in the layer's order; alpha is not premultiplied */
     uint64_t transparent;   /* how many pixels are wholly so */
     ta_range ranges[3];     /* the stretch of each band; NaN for classes, or if no pixel is valid */
+    const ta_style *style;  /* with the legend; NULL while `pixels` is */
 } ta_picture;
 
 /**

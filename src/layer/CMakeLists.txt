@@ -55,6 +55,7 @@ target_sources(tilealg_objects PRIVATE
   zonal_tile.c
   zonal_zones.c
 )
+target_sources(tilealg_objects PRIVATE ramps.c style.c style_classes.c style_legend.c style_stretch.c)
 target_sources(tilealg_objects PRIVATE bounds.c mosaic.c)
 target_sources(tilealg_objects PRIVATE anomaly.c periods.c)
 target_sources(tilealg_objects PRIVATE batches.c observations.c phenology.c regular.c scene_bands.c)

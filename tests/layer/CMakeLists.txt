@@ -1,6 +1,7 @@
 tilealg_test(metadata)
 tilealg_test(cells)
 tilealg_test(render)
+tilealg_test(style)
 tilealg_test(composite)
 tilealg_test(lattice)
 tilealg_test(quantiles)
