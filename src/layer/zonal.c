@@ -34,7 +34,9 @@ static void add_pass(ta_table_builder *builder, const ta_zonal_survey *wish)
         return;
     const bool is_weighted = builder->set.has_amounts;
     const ta_grid *grid = &survey->values->grid;
-    const int size = is_weighted ? TA_ZONAL_WINDOW : survey->values->tile_size;
+    /* Scattered zones give a share for every cell, so a large window would crowd out the table. */
+    const int most = survey->zones ? TA_ZONAL_WINDOW : TA_MAX_SIDE;
+    const int size = is_weighted ? TA_ZONAL_WINDOW : TA_MIN_OF(survey->values->tile_size, most);
     const size_t cells = (size_t)TA_MIN_OF(size, grid->cols) * (size_t)TA_MIN_OF(size, grid->rows);
     ta_traversal traversal = {size, .user = survey,
                               .sink_grows = survey->zones || survey->shapes || survey->by_class ||
