@@ -88,6 +88,15 @@ TA_API ta_collection *ta_accumulate_by_key(ta_collection *input, size_t value_si
                                            void *user);
 TA_API ta_collection *ta_sum_by_key(ta_collection *input, ta_number number);
 
+/** Below 0 if value `a` ranks before `b`, and 0 for a tie. Plain values may have any alignment. */
+typedef int ta_compare_fn(ta_bytes a, ta_bytes b, void *user);
+
+/**
+ * Each key's first `count` values, in the order of `fn`; of a tie, the earlier. Each partition is cut down to
+ * those before the shuffle, so memory follows the keys and not the records.
+ */
+TA_API ta_collection *ta_top_by_key(ta_collection *input, size_t count, ta_compare_fn *fn, void *user);
+
 /** `groups` has the key's records from each input, in order. It may use ta_emit_value() and ta_emit(). */
 typedef ta_status ta_cogroup_fn(ta_task *task, ta_bytes key, const ta_records *groups, void *user,
                                 ta_error *err);

@@ -130,32 +130,37 @@ int ta_key_compare(ta_bytes a, ta_bytes b)
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static void merge_sort(ta_record *records, size_t count, ta_record *spare)
+static void merge_sort(ta_record *records, size_t count, ta_record *spare, ta_value_order order)
 {
     if (count < 2)
         return;
     const size_t half = count / 2;
-    merge_sort(records, half, spare);
-    merge_sort(records + half, count - half, spare);
-    if (ta_key_compare(records[half - 1].key, records[half].key) <= 0)
+    merge_sort(records, half, spare, order);
+    merge_sort(records + half, count - half, spare, order);
+    if (ta_record_compare(&records[half - 1], &records[half], order) <= 0)
         return;
     memcpy(spare, records, half * sizeof *spare);
     for (size_t left = 0, right = half; left < half;) {
         ta_record *next = &records[left + right - half];
-        const bool right_first = right < count && ta_key_compare(records[right].key, spare[left].key) < 0;
+        const bool right_first = right < count && ta_record_compare(&records[right], &spare[left], order) < 0;
         *next = right_first ? records[right++] : spare[left++];
     }
 }
 
 /* Not qsort, which need not be stable. */
-ta_status ta_batch_sort(ta_batch *batch, ta_error *err)
+ta_status ta_batch_sort_values(ta_batch *batch, ta_value_order order, ta_error *err)
 {
     ta_record *spare = ta_alloc(batch->count / 2, sizeof *spare, err);
     if (!spare)
         return TA_ERR_MEMORY;
-    merge_sort(batch->records, batch->count, spare);
+    merge_sort(batch->records, batch->count, spare, order);
     free(spare);
     return TA_OK;
+}
+
+ta_status ta_batch_sort(ta_batch *batch, ta_error *err)
+{
+    return ta_batch_sort_values(batch, (ta_value_order){0}, err);
 }
 
 const ta_record *ta_records_find(const ta_records *records, ta_bytes key)

@@ -5,7 +5,7 @@
 #ifndef TA_FLOW_BATCH_H
 #define TA_FLOW_BATCH_H
 
-#include <tilealg/flow.h>
+#include <tilealg/dataflow.h>
 
 /* Start it zeroed but for `flow` and `type`. */
 typedef struct {
@@ -30,11 +30,26 @@ void ta_batch_free(ta_batch *batch);
 /* By key, and otherwise in order. */
 ta_status ta_batch_sort(ta_batch *batch, ta_error *err);
 
+/* Among the values of one key. Zeroed, all are equal. */
+typedef struct {
+    ta_compare_fn *fn;
+    void *user;
+} ta_value_order;
+
+/* By key, then by value, and otherwise in order. */
+ta_status ta_batch_sort_values(ta_batch *batch, ta_value_order order, ta_error *err);
+
 static inline ta_records ta_batch_records(const ta_batch *batch)
 {
     return (ta_records){batch->records, batch->count};
 }
 
 int ta_key_compare(ta_bytes a, ta_bytes b);
+
+static inline int ta_record_compare(const ta_record *a, const ta_record *b, ta_value_order order)
+{
+    const int by_key = ta_key_compare(a->key, b->key);
+    return by_key == 0 && order.fn ? order.fn(a->value, b->value, order.user) : by_key;
+}
 
 #endif

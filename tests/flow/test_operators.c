@@ -357,12 +357,103 @@ static void chains_run_up_to_the_depth_limit(void)
     }
 }
 
+static int highest_byte_first(ta_bytes a, ta_bytes b, void *user)
+{
+    (void)user;
+    return *(const uint8_t *)b.data - *(const uint8_t *)a.data;
+}
+
+enum { RANKED_PARTITIONS = 4, RANKED_EACH = 60000, RANKED_KEYS = 20 };
+
+/* A value is a score, of which many are tied, and then what tells it from the others. */
+static ta_record ranked_record(uint64_t *seed, uint8_t bytes[9])
+{
+    const uint64_t bits = random_bits(seed);
+    memcpy(bytes + 1, &bits, sizeof bits);
+    bytes[0] = (uint8_t)((bits >> 8) % RANKED_KEYS);
+    return (ta_record){{bytes, 1}, {bytes + 1, 5 + (bits >> 40) % 4}};
+}
+
+static ta_status read_ranked(ta_task *task, uint64_t partition, void *user, ta_error *err)
+{
+    (void)user;
+    ta_status status = TA_OK;
+    uint8_t bytes[9];
+    for (int i = 0; i < RANKED_EACH && status == TA_OK; i++) {
+        const ta_record record = ranked_record(&partition, bytes);
+        status = ta_emit(task, record.key, record.value, err);
+    }
+    return status;
+}
+
+static void the_top_of_each_key_is_that_of_a_stable_sort_in_little_memory(void)
+{
+    enum { COUNT = 70 };
+    static uint8_t wanted[RANKED_KEYS][COUNT + 1][9];
+    int filled[RANKED_KEYS] = {0};
+    for (uint64_t partition = 0; partition < RANKED_PARTITIONS; partition++)
+        for (uint64_t i = 0, seed = partition; i < RANKED_EACH; i++) {
+            uint8_t bytes[9];
+            ranked_record(&seed, bytes);
+            int at = filled[bytes[0]];
+            for (filled[bytes[0]] += at<COUNT; at> 0 && wanted[bytes[0]][at - 1][1] < bytes[1]; at--)
+                memcpy(wanted[bytes[0]][at], wanted[bytes[0]][at - 1], sizeof bytes);
+            memcpy(wanted[bytes[0]][at], bytes, sizeof bytes);
+        }
+    for (int t = 0; t < THREAD_COUNTS; t++) {
+        ta_flow *flow = new_flow(thread_counts[t], 4 << 20);
+        ta_collection *all =
+            ta_read(flow, TA_OPTIONS(ta_source, .partitions = RANKED_PARTITIONS, .read = read_ranked), NULL);
+        const ta_records *got = ta_collect(ta_top_by_key(all, COUNT, highest_byte_first, NULL));
+        assert_ok(ta_flow_run(flow, &err));
+        assert_int_equal(got->count, RANKED_KEYS * COUNT);
+        for (size_t i = 0; i < got->count; i++)
+            assert_memory_equal(got->items[i].value.data, wanted[i / COUNT][i % COUNT] + 1,
+                                got->items[i].value.size);
+        ta_collect(ta_flatten(ta_group_by_key(all)));
+        assert_run_fails(flow, TA_ERR_LIMIT, "memory limit");
+    }
+}
+
+static ta_collection *top_two(ta_collection *input, void *user)
+{
+    return ta_top_by_key(input, 2, highest_byte_first, user);
+}
+
+static void the_top_works_on_any_input_and_inside_groups(void)
+{
+    ta_flow *flow = new_flow(2, 0);
+    ta_collection *m = pairs(flow, mixed, false);
+    const struct {
+        const ta_records *got;
+        const char *wanted;
+    } cases[] = {
+        {ta_collect(top_two(m, NULL)), "a=4 a=3 b=3 b=2 c=0 d=1 "},
+        {ta_collect(ta_flatten(ta_apply_values(ta_group_by_key(m), top_two, NULL))),
+         "a=4 a=3 b=3 b=2 c=0 d=1 "},
+        {ta_collect(ta_reduce_by_key(top_two(pairs(flow, grouped, true), NULL), join, NULL)),
+         "a=1 b=(32) c=(21) d=1 "},
+        {ta_collect(ta_top_by_key(m, SIZE_MAX, highest_byte_first, NULL)),
+         "a=4 a=3 a=2 a=1 b=3 b=2 b=1 c=0 d=1 "},
+        {ta_collect(ta_top_by_key(m, 0, highest_byte_first, NULL)), ""},
+        {ta_collect(top_two(pairs(flow, nothing, false), NULL)), ""},
+    };
+    assert_ok(ta_flow_run(flow, &err));
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_records(cases[i].got, cases[i].wanted);
+    assert_null(top_two(NULL, NULL));
+    assert_null(ta_top_by_key(m, 1, NULL, NULL));
+    assert_run_fails(flow, TA_ERR_ARGUMENT, "ta_top_by_key");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         plain_test(operators_keep_their_order_at_any_thread_count),
         plain_test(keys_sort_as_bytes_and_as_numbers),
         plain_test(a_shuffle_folds_as_a_plain_loop_does),
+        plain_test(the_top_of_each_key_is_that_of_a_stable_sort_in_little_memory),
+        plain_test(the_top_works_on_any_input_and_inside_groups),
         plain_test(only_shuffles_and_collects_meet_the_memory_limit),
         plain_test(objects_are_released_whatever_fails),
         plain_test(emitting_wrongly_fails_the_run),
