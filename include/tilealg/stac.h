@@ -30,7 +30,7 @@ typedef struct ta_stac_options {
  * processing first within each. It is a path or URL of STAC 1.0 or 1.1: items, a static catalog or
  * collection, or an API. A URL needs a flow that allows the network. No raster is opened. If no item is left,
  * it fails with TA_ERR_MISMATCH and says why. docs/stac.md has the names that formulas can use, and the
- * limits.
+ * limits. On a cluster only the driver reads `source`, and workers get its scenes.
  */
 TA_API void ta_scene_list_add_stac(ta_scene_list *list, const char *source, const ta_stac_options *options);
 

@@ -7,4 +7,5 @@ target_sources(tilealg_objects PRIVATE table.c table_layout.c table_read.c table
 target_sources(tilealg_objects PRIVATE axes.c cf_time.c steps.c)
 target_sources(tilealg_objects PRIVATE scene_export.c scene_groups.c scene_listing.c)
 target_sources(tilealg_objects PRIVATE series_zonal.c)
+target_sources(tilealg_objects PRIVATE list_sharing.c)
 target_sources(tilealg_objects PRIVATE polygons.c)

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
+#include "catalog/list_sharing.h"
 #include "catalog/stac_reader.h"
 #include "crs/crs.h"
 #include "io/url.h"
@@ -371,7 +372,10 @@ void ta_scene_list_add_stac(ta_scene_list *list, const char *source, const ta_st
     if (!reader)
         return;
     ta_error err;
-    if (ta_flow_accept(list->flow, read_options(reader, options, &err), &err))
+    const int first = list->count;
+    if (ta_flow_accept(list->flow, read_options(reader, options, &err), &err) &&
+        !ta_flow_is_worker(list->flow))
         ta_flow_accept(list->flow, read_scenes(reader, list, source, &err), &err);
     ta_stac_reader_free(reader);
+    ta_scene_list_share(list, first);
 }

@@ -3,16 +3,18 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "flow/block.h"
+#include "flow/engine.h"
 
 enum { FULL_BLOCK = 256 << 10 };
 
 /* A STAGE block is these numbers, and then a stage and an offset for each input: its partition p goes to p +
- * offset. */
-enum { PARTITIONS, ROUTE, FIRST_INPUT };
+ * offset. WORK is that of a partition, and PLANNING the milliseconds of CPU before the first stage. */
+enum { PARTITIONS, ROUTE, WORK, MOST_THREADS, PLANNING, FIRST_INPUT };
 typedef enum { PASS_ON, KEEP, GATHER, GATHER_AND_REPLAY } route;
 
 typedef struct {
@@ -30,8 +32,9 @@ struct ta_link {
     ta_channel channel;
     bool is_worker, failed, finished;
     bool after_unknown_sink;
-    block_list manifest;  /* in a worker, choices and then records; in the driver, choices yet to be sent */
-    size_t choices;       /* made so far */
+    block_list manifest; /* in a worker, choices and then records; in the driver, choices yet to be sent */
+    size_t choices;      /* made so far */
+    uint64_t planning;
     ta_block_header task; /* in a worker */
     counter_set *counters;
     size_t counter_count, counter_capacity;
@@ -176,6 +179,21 @@ static ta_status list_inputs(const ta_collection *collection, uint64_t offset, n
     return TA_OK;
 }
 
+ta_collection *ta_with_work(ta_collection *collection, uint64_t bytes)
+{
+    if (collection)
+        collection->work = bytes;
+    return collection;
+}
+
+static uint64_t work_of(const ta_stage *stage)
+{
+    double all = 0;
+    for (size_t i = 0; i < stage->count; i++)
+        all += (double)stage->members[i]->work * (double)stage->members[i]->partitions;
+    return (uint64_t)TA_MIN_OF(all / (double)TA_MAX_OF(stage->input->partitions, 1), 1e18);
+}
+
 static ta_status request(ta_link *link, const ta_stage *stage, ta_error *err)
 {
     for (size_t i = 0; i < link->manifest.count; i++) {
@@ -184,7 +202,13 @@ static ta_status request(ta_link *link, const ta_stage *stage, ta_error *err)
                               (ta_bytes){choice->body, (size_t)choice->header.size}, err));
     }
     free_blocks(&link->manifest);
-    const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions, [ROUTE] = route_of(stage)};
+    if (stage->number == 0)
+        link->planning = (uint64_t)TA_MAX_OF(clock(), 0) / (CLOCKS_PER_SEC / 1000);
+    const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions,
+                                        [ROUTE] = route_of(stage),
+                                        [WORK] = work_of(stage),
+                                        [MOST_THREADS] = (uint64_t)stage->input->most_threads,
+                                        [PLANNING] = link->planning};
     number_list body = {0};
     ta_status status = add_numbers(&body, head, FIRST_INPUT, err);
     if (status == TA_OK)
@@ -482,6 +506,11 @@ ta_status ta_link_open(ta_flow *flow, ta_error *err)
 bool ta_flow_is_worker(const ta_flow *flow)
 {
     return flow && flow->link && flow->link->is_worker;
+}
+
+bool ta_flow_is_driver(const ta_flow *flow)
+{
+    return flow && flow->link && !flow->link->is_worker;
 }
 
 static ta_status agree(ta_link *link, ta_bytes *choice, ta_error *err)

@@ -101,6 +101,7 @@ struct ta_collection {
     ta_order order;
     const ta_nesting *scope;
     size_t task_memory;
+    uint64_t work;       /* see ta_with_work() */
     int most_threads;    /* 0 for all the flow's */
     bool reads_exchange; /* in its own stage */
     struct ta_exchange *exchange;

@@ -46,8 +46,8 @@ typedef struct {
     size_t between_stops; /* of those that wait for other tasks */
     size_t streams;       /* of those, and their decoders, what streamed files cannot do without */
     const char *stream_name;
-    size_t fetched;         /* the stored bytes of one task's remote blocks */
-    uint64_t reads, blocks; /* in all */
+    size_t fetched;                       /* the stored bytes of one task's remote blocks */
+    uint64_t reads, blocks, bytes, stops; /* in all */
 } needs;
 
 /* NULL after a failure. */
@@ -152,6 +152,9 @@ static ta_status measure_stretch(const ta_route *route, uint64_t first, int leng
         all->stream_name = s.stream_name ? s.stream_name : all->stream_name;
         all->reads += s.reads;
         all->blocks += s.count;
+        all->stops += (uint64_t)s.stop;
+        for (size_t i = 0; i < s.count; i++)
+            all->bytes += s.blocks[i].bytes;
     }
     const ta_status status = changes ? TA_OK : TA_ERR_MEMORY;
     free(changes);
@@ -228,7 +231,8 @@ ta_status ta_plan_budget(const ta_route *route, ta_budget *budget, ta_error *err
                           fetch,
                           is_tight && all.fetched > fetch / threads,
                           is_tight,
-                          ta_size_add(sink, ta_size_add(each, all.between_stops))};
+                          ta_size_add(sink, ta_size_add(each, all.between_stops)),
+                          all.bytes / TA_MAX_OF(all.stops, 1)};
     if (route->transport)
         budget->ample_bytes =
             ta_size_add(budget->ample_bytes, TA_MIN_OF(ample_fetch, budget->ample_bytes / (FETCH_PARTS - 1)));

@@ -14,6 +14,7 @@ typedef struct {
     bool fetches_again;  /* blocks are decoded again, and their stored bytes cannot wait either */
     bool is_tight;       /* blocks will be decoded again, for lack of room */
     size_t ample_bytes;  /* the limit at which they would not be */
+    uint64_t stop_bytes; /* of the blocks that a typical stop decodes */
 } ta_budget;
 
 /* From the footprints of a sample of the route. Fails with TA_ERR_LIMIT if even one thread would pass the

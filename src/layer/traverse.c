@@ -1,6 +1,7 @@
 /* From a layer to the executor: a partition for each stop of a route, with the cache told what is to come. */
 #include "base/memory.h"
 #include "base/text.h"
+#include "flow/engine.h"
 #include "layer/budget.h"
 #include "layer/coarsen.h"
 #include "layer/globals.h"
@@ -232,5 +233,6 @@ ta_collection *ta_layer_traverse(ta_layer *layer, const ta_traversal *traversal)
                    .grouped = traversal->grouped, .grouped_prefix = traversal->grouped_prefix,
                    .task_memory = plan->memory / (size_t)plan->threads, .begin = begin_run, .end = end_run),
         state);
+    ta_with_work(stops, state->budget.stop_bytes);
     return ta_with_most_threads(ta_with_preparation(stops, find_globals, state), plan->threads);
 }

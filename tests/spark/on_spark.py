@@ -42,6 +42,16 @@ class Long(Case):
         self.assert_same(ONE_PROCESS, [TILEALG, "calc", f"[{bands}]", "R=d00_red.tif", "--resolution", 2,
                                        "--compress", "none", "-o", "out"], [2])
 
+    def test_executors_that_come_late_and_a_long_temporary_folder(self):
+        self.make_inputs()
+        (deep := self.folder / ("a long name " * 12).strip()).mkdir()
+        zonal = [TILEALG, "zonal", "R", "R=d*_red.tif", "--zones", "zones.geojson", "--resolution", 1, "--stats",
+                 "count,mean"]
+        table, said = self.call(*SPARK[:2], "local-cluster[1,16,1024]", *SPARK[3:7], "--conf", "spark.task.cpus=4",
+                                "--verbose", "--", *zonal, TMPDIR=str(deep))
+        self.assertEqual(table, self.call(*zonal)[0])
+        self.assertIn("with 8 tasks", said)
+
     def test_random_pipelines(self):
         for seed in range(4):
             self.assert_same(ONE_PROCESS, [JOB, "--partitions", 5, "random", "out", seed], [2])

@@ -22,7 +22,9 @@ import numpy as np
 from osgeo import gdal
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "support"))
+from child_engine import spark  # noqa: E402
 from mock_server import MockServer, offline_environment  # noqa: E402
+from mock_stac import MockStac, items_of_folder  # noqa: E402
 
 BUILD = pathlib.Path(sys.argv.pop(1)).resolve()
 TILEALG, LAUNCHER, JOB = BUILD / "bin/tilealg", BUILD / "bin/tilealg-spark", BUILD / "tests/spark/spark_test_job"
@@ -159,6 +161,65 @@ class Results(Case):
     def test_urls(self):
         self.assert_same_from_urls(children("--tasks=2"))
 
+    def test_only_the_driver_searches(self):
+        self.make_scenes()
+        items = items_of_folder(self.folder, -0.1)
+        for number, item in enumerate(items):
+            item["properties"]["eo:cloud_cover"] = 10.5 * number
+        items[1]["assets"]["nir"]["raster:bands"] = [{"nodata": 3000, "scale": 0.0002, "unit": "m"}]
+        with MockStac(self.folder, items, page_size=2) as server, \
+                mock.patch.dict(os.environ, offline_environment(self.folder), True):
+            command = [TILEALG, "composite", "nir - red + cloud + doy", "--stac", server.api, "--reduce", "mean"]
+            if "without network" in subprocess.run([*command, "-n"], capture_output=True, text=True).stderr:
+                self.skipTest("this build has no network")
+            pages = len(server.searches)
+            self.assert_same(children(), [*command, "-o", "out"], [2])
+            self.assertEqual((pages, len(server.searches)), (3, 9))
+
+
+class Settings(Case):
+    def tasks(self, partitions, work, threads, slots, planning_ms=0, most_threads=0):
+        stage = spark.Stage(b"", 0, partitions, 0, work, most_threads, planning_ms, [])
+        return len(stage.ranges(stage.partitions_per_task(threads, slots)))
+
+    def test_tasks_follow_the_work_whatever_has_registered(self):
+        self.assertEqual(self.tasks(500, 100e6, 4, slots=1), 7)
+        self.assertEqual(self.tasks(500, 100e6, 4, slots=1, planning_ms=2000), 4)
+        self.assertEqual(self.tasks(500, 1e12, 4, slots=1), 125)
+        self.assertEqual(self.tasks(500, 1e12, 4, slots=1, most_threads=1), 500)
+        self.assertEqual(self.tasks(500, 1e6, 4, slots=4), 8)
+        self.assertEqual(self.tasks(5120, 0, 1, slots=1), 20)
+        for conf, cores in (({"spark.master": "local-cluster[1,16,1024]"}, 16), ({"spark.cores.max": "40"}, 40),
+                            ({"spark.executor.instances": "5", "spark.executor.cores": "8"}, 40), ({}, 0)):
+            self.assertEqual(spark.promised_cores(conf), cores)
+
+    def test_the_driver_tells_the_work_of_a_stage(self):
+        self.make_scenes()
+        with mock.patch.object(signal, "signal"):
+            driver, link = spark.start_driver(list(map(str, [
+                TILEALG, "composite", "R", f"R={self.folder}/d*_red.tif", "--reduce", "max", "-q", "-o", self.out])))
+        with driver, link, link.makefile("rb") as stream:
+            stage = spark.Stage.parse(next(block for block in spark.read_blocks(stream)
+                                           if spark.header_of(block).kind == spark.STAGE))
+            driver.kill()
+        self.assertAlmostEqual(stage.work * stage.partitions / (3 * 600 * 600 * 2), 2, delta=1)
+
+    def test_the_names_of_shipped_files(self):
+        self.assertEqual(spark.shipped_names({"spark.yarn.dist.files": "file:///a/b%20c.csv,hdfs://n/d#e"}),
+                         ["b c.csv", "e"])
+        self.assertEqual(spark.shipped_names({"spark.files": "file:/a/b"}), ["b"])
+
+    def test_credentials_are_forwarded_whole(self):
+        driver = {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "TILEALG_HTTP_RETRIES": "1", "OTHER": "c"}
+        node = {"AWS_ACCESS_KEY_ID": "x", "AWS_SESSION_TOKEN": "y", "PATH": "z"}
+        self.assertEqual(spark.worker_environment(node, spark.forwarded({}, driver)),
+                         {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "TILEALG_HTTP_RETRIES": "1",
+                          "PATH": "z"})
+        for conf, names in (({"spark.executorEnv.AWS_ACCESS_KEY_ID": "x"}, ["TILEALG_HTTP_RETRIES"]),
+                            ({"spark.tilealg.environment": "OTH*, B"}, ["OTHER"]),
+                            ({"spark.tilealg.environment": ""}, [])):
+            self.assertEqual(list(spark.forwarded(conf, driver)), names)
+
 
 class Examples(Case):
     def table(self, command, engine=("--kill=0", "--tasks=2")):
@@ -228,8 +289,12 @@ class Failures(Case):
         self.assertIn("spark-submit is not", self.call(*launcher, "--", JOB, status=1, PATH=str(self.folder))[1])
         (self.folder / "spark-submit").write_text("#!/bin/sh\necho 'no such master'\nexit 1\n")
         (self.folder / "spark-submit").chmod(0o755)
-        self.assert_fails([shutil.which("env"), f"PATH={self.folder}", *launcher, "--", JOB, "shuffle", "out"],
-                          "no such master")
+        (deep := self.folder / ("long" * 40)).mkdir()
+        self.assert_fails([shutil.which("env"), f"PATH={self.folder}", f"TMPDIR={deep}", *launcher, "--", JOB,
+                           "shuffle", "out"], "no such master")
+        said = self.call(*launcher, "--conf", "spark.executorEnv.EARTHDATA_TOKEN=hush", "--", JOB, status=1,
+                         PATH="")[1]
+        self.assertTrue("export it instead" in said and "hush" not in said, said)
         self.assertIn("no work for Spark", self.call(*launcher, "--", TILEALG, "--version", PATH=str(self.folder))[1])
         self.assertIn("names no connection", self.call(JOB, "loop", "out", status=2, TILEALG_ENGINE="99")[1])
 

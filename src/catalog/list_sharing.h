@@ -1,0 +1,14 @@
+/* Scenes that the driver of a cluster finds once, for all its workers. */
+#ifndef TA_CATALOG_LIST_SHARING_H
+#define TA_CATALOG_LIST_SHARING_H
+
+#include "catalog/list.h"
+
+/*
+ * The driver sends its scenes from `first` on, and a worker adds them to its list. On the pool it does
+ * nothing. They are as STAC gives them: no asset has a CRS of its own, and each grid is a transform in a CRS
+ * with a code.
+ */
+void ta_scene_list_share(ta_scene_list *list, int first);
+
+#endif
