@@ -57,18 +57,18 @@ static size_t pass_count(parcel *p, size_t count, size_t most)
     return ta_flow_ok(p->flow) ? count : 0;
 }
 
-/* All but what it has in common with the start of `before`. */
+/* All but what it has in common with the start of `before`. Unpacking has no `text`. */
 static const char *pass_text_after(parcel *p, const char *text, const char *before)
 {
     size_t same = 0;
-    while (!p->unpacks && text[same] && text[same] == before[same])
+    while (text && text[same] && text[same] == before[same])
         same++;
     same = pass_count(p, same, strlen(before));
-    const size_t rest = pass_count(p, p->unpacks ? 0 : strlen(text + same), p->size);
-    char *whole = p->unpacks ? ta_flow_alloc(p->flow, same + rest + 1, 1) : (char *)text;
+    const size_t rest = pass_count(p, text ? strlen(text + same) : 0, p->size);
+    char *whole = text ? (char *)text : ta_flow_alloc(p->flow, same + rest + 1, 1);
     if (!whole)
         return "";
-    if (p->unpacks)
+    if (!text)
         memcpy(whole, before, same);
     pass_bytes(p, whole + same, rest);
     return whole;
@@ -81,13 +81,13 @@ static const void *pass_new_text(parcel *p, const void *text)
 
 static const void *pass_new_grid(parcel *p, const void *given)
 {
-    ta_grid grid = p->unpacks ? (ta_grid){.size = sizeof grid} : *(const ta_grid *)given;
-    int code = p->unpacks ? 0 : ta_crs_definition_of(grid.crs)->code;
+    ta_grid grid = given ? *(const ta_grid *)given : (ta_grid){.size = sizeof grid};
+    int code = given ? ta_crs_definition_of(grid.crs)->code : 0;
     PASS(p, grid.cols);
     PASS(p, grid.rows);
     PASS(p, grid.transform);
     PASS(p, code);
-    if (!p->unpacks)
+    if (given)
         return given;
     grid.crs = ta_crs_from_epsg(p->flow, code);
     return ta_flow_copy(p->flow, &grid, 1, sizeof grid);
@@ -103,7 +103,7 @@ static const void *pass_shared(parcel *p, const void *item, const void *(*pass_n
             position = search.item.position;
     const size_t number = pass_count(p, item ? position + 1 : 0, p->shared_count + 1);
     if (number == 0)
-        return p->unpacks ? NULL : item;
+        return item;
     if (number <= p->shared_count)
         return p->shared[number - 1];
     item = pass_new(p, item);
