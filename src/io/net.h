@@ -61,6 +61,8 @@ typedef struct ta_request ta_request;
 
 /* Whether it has succeeded or failed, so that waiting would not block. */
 bool ta_request_is_done(const ta_request *request);
+/* Whether it is done, and the server said that there is no such object. */
+bool ta_request_found_nothing(const ta_request *request);
 /* Makes it urgent. */
 void ta_request_hurry(ta_request *request);
 /* Makes it urgent, and gives its outcome, as often as it is asked. A wait that is cancelled leaves it

@@ -33,6 +33,11 @@ void ta_net_allow_whole_files(ta_net *net, size_t bytes)
 {
 }
 
+bool ta_request_found_nothing(const ta_request *request)
+{
+    return false;
+}
+
 bool ta_request_is_done(const ta_request *request)
 {
     return false;

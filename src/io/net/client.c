@@ -144,6 +144,11 @@ ta_status ta_request_submit(ta_net *net, ta_request *request, ta_request **out, 
     return TA_OK;
 }
 
+bool ta_request_found_nothing(const ta_request *request)
+{
+    return request->is_done && request->http_status == 404;
+}
+
 bool ta_request_is_done(const ta_request *request)
 {
     return request->is_done || !runs_here(request->engine);

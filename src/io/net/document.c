@@ -76,7 +76,7 @@ static ta_status change_object(ta_net *net, ta_request *request, ta_cancel cance
     request->limit = 1 << 20;
     TA_TRY(ta_request_submit(net, request, &request, err));
     const ta_status status = ta_request_wait(request, cancel, err);
-    const bool is_gone = request->method == TA_DELETE && request->is_done && request->http_status == 404;
+    const bool is_gone = request->method == TA_DELETE && ta_request_found_nothing(request);
     ta_request_free(request);
     return is_gone ? TA_OK : status;
 }
