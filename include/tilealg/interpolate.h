@@ -1,8 +1,8 @@
 /*
- * From samples at points to estimates anywhere: LASWR, inverse distance, ordinary kriging and GWR.
+ * From samples at points to estimates anywhere: LASWR, inverse distance, kriging and GWR.
  *
  * The rules for building, errors, ownership and threads are those of flow.h: the flow owns what these
- * return, and a failure gives NULL and stays in the flow. But only ta_layer_interpolate() is lazy. The others
+ * return, and a failure gives NULL and stays in the flow. But only layers and predictors are lazy. The others
  * give results at once, for which they may run the flow, with any sinks that wait. NaN stands for a missing
  * number.
  */
@@ -47,22 +47,28 @@ typedef enum ta_estimator_method {
     TA_METHOD_IDW = 2,
     TA_METHOD_KRIGING = 3, /* ordinary; samples at one place count as one, with their mean */
     TA_METHOD_GWR = 4,     /* a regression on the k nearest samples */
-    TA_METHOD_MEAN = 5     /* of all samples: the score that a method has to beat */
+    TA_METHOD_MEAN = 5,    /* of all samples: the score that a method has to beat */
+    TA_METHOD_KED = 6      /* regression kriging: kriging with the covariates as external drift */
 } ta_estimator_method;
 
-/** "laswr", "laswr+xy", "idw", "kriging", "gwr", "mean"; NULL past the last. The text is static. */
+/** "laswr", "laswr+xy", "idw", "kriging", "gwr", "mean", "ked"; NULL past the last. The text is static. */
 TA_API const char *ta_estimator_method_name(ta_estimator_method method);
 
 typedef enum ta_variogram_model {
-    TA_VARIOGRAM_BEST = 0, /* whichever fits better */
+    TA_VARIOGRAM_BEST = 0, /* spherical or exponential, whichever fits better */
     TA_VARIOGRAM_SPHERICAL = 1,
-    TA_VARIOGRAM_EXPONENTIAL = 2
+    TA_VARIOGRAM_EXPONENTIAL = 2,
+    TA_VARIOGRAM_GAUSSIAN = 3,
+    TA_VARIOGRAM_MATERN = 4
 } ta_variogram_model;
 
-/** "best", "spherical", "exponential"; NULL past the last. The text is static. */
+/** "best", "spherical", "exponential", "gaussian", "matern"; NULL past the last. The text is static. */
 TA_API const char *ta_variogram_model_name(ta_variogram_model model);
 
-/** As in gstat: the exponential model reaches 95% of its sill at three times `range`. */
+/**
+ * As gstat's Sph, Exp, Gau and Mat: the exponential model reaches 95% of its sill at three times `range`. For
+ * TA_METHOD_KED it is that of the residuals from the drift.
+ */
 typedef struct ta_variogram {
     ta_variogram_model model;
     double nugget, partial_sill, range;
@@ -79,11 +85,12 @@ typedef struct ta_estimator_options {
     const bool *is_class; /* for each covariate: its numbers are codes, which only match or differ */
     /** Work on natural logarithms. Estimates are turned back; variances, variograms and errors are not. */
     bool log;
-    /** Cross-validation holds out squares of this side, in the CRS's units. Default: single samples. */
+    /** Cross-validation holds out squares of this side, in the CRS's units. Default: single places. */
     double block_size;
     double power;           /* of the distance in IDW, up to 16; default 2 */
     ta_variogram variogram; /* for kriging; it is fitted where all three numbers are 0 */
     bool variance;          /* kriging gives its variance after its estimates */
+    double smoothness;      /* of the Matern model, gstat's kappa: 0.5, 1.5 or 2.5; default 1.5 */
 } ta_estimator_options;
 
 /** It never changes, and all workers share it. */
@@ -112,9 +119,19 @@ typedef struct ta_estimator_info {
     ta_variogram variogram;
     int lag_count; /* what the variogram was fitted to; 0 if it was not */
     const ta_lag *lags;
+    double smoothness; /* 0 unless the model is Matern's */
 } ta_estimator_info;
 
 TA_API const ta_estimator_info *ta_estimator_get_info(const ta_estimator *estimator);
+
+/** Kriging's variogram at a distance, which is 0 at 0. NaN for another method, and for NULL. Any thread. */
+TA_API double ta_estimator_semivariance(const ta_estimator *estimator, double distance);
+
+/**
+ * The samples' own variogram, whether kriging's was fitted or given: at most 15 lags, by distance. NULL, with
+ * a count of 0, on failure, as for another method.
+ */
+TA_API const ta_lag *ta_estimator_lags(const ta_estimator *estimator, int *count);
 
 /**
  * The map: a band named "estimate", and one named "variance" on request. There is a layer of one band for
@@ -129,6 +146,34 @@ TA_API ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *c
 /** An estimate for each point, then any variances. NaN where a coordinate or a covariate is missing. */
 TA_API const double *ta_estimator_at_points(const ta_estimator *estimator, const ta_points *points);
 
+/** Estimates for more points than memory holds: the tasks of your own source each give it some. */
+typedef struct ta_predictor ta_predictor;
+
+/**
+ * For points in `crs`, or with NULL in the samples'. `covariates`, unless NULL, has an entry for each of the
+ * samples': a layer of one band to read at the points, or NULL for one that the points bring. Up to half the
+ * memory limit keeps the layers' blocks from one call to the next.
+ */
+TA_API const ta_predictor *ta_predictor_new(const ta_estimator *estimator, const ta_crs *crs,
+                                            ta_layer *const *covariates);
+
+/** What a call for `count` points needs, to add to a source's `task_memory`. 0 for NULL. */
+TA_API size_t ta_predictor_memory(const ta_predictor *predictor, int count);
+
+typedef struct ta_prediction {
+    double estimate, variance; /* NaN for none */
+    double x, y;               /* in the samples' CRS; NaN if it has no place there */
+    int missing;               /* the first covariate that it lacks, or -1 */
+    bool outside;              /* of that covariate's layer, and not on its NoData */
+} ta_prediction;
+
+/**
+ * Fills `out` for each point, inside a task of the estimator's flow. The points' `crs` is ignored, and a
+ * covariate that has a layer may be NULL. The numbers are those of ta_estimator_at_points().
+ */
+TA_CHECKED ta_status ta_predictor_run(const ta_predictor *predictor, ta_task *task, const ta_points *points,
+                                      ta_prediction *out, ta_error *err);
+
 /** It may gain fields at its end. */
 typedef struct ta_validation {
     double rmse, mae, bias; /* the bias is above 0 where estimates are too high */
@@ -136,7 +181,10 @@ typedef struct ta_validation {
     const double *observed, *estimated;
 } ta_validation;
 
-/** Estimates each sample without itself, or without its block. k, scales and the variogram stay as fitted. */
+/**
+ * Estimates each sample without those at its place, or in its block. k, scales and the variogram stay as
+ * fitted.
+ */
 TA_API const ta_validation *ta_estimator_validate(const ta_estimator *estimator);
 
 TA_END_DECLS

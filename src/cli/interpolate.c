@@ -10,7 +10,7 @@
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
-enum { METHODS = TA_METHOD_MEAN + 1, ALL_METHODS = METHODS };
+enum { METHODS = TA_METHOD_KED + 1, ALL_METHODS = METHODS };
 
 static const char *method_at(int position)
 {
@@ -317,10 +317,10 @@ static bool has_variogram(kit_job *job, const request *call)
 static void compare_methods(kit_job *job, request *call)
 {
     static const ta_estimator_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
-                                                         TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY};
+                                                         TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY, TA_METHOD_KED};
     trial trials[METHODS];
     int count = 0;
-    for (int i = 0; i < (call->covariates.count ? METHODS : 3); i++)
+    for (int i = 0; i < (call->covariates.count ? 6 : 3); i++)
         if (methods[i] != TA_METHOD_KRIGING || has_variogram(job, call))
             trials[count++] = try_out(job, fit(job, call, methods[i]));
     report(job, call, trials, count);

@@ -1,2 +1,2 @@
-target_sources(tilealg_objects PRIVATE estimate.c fit.c kriging.c loops.c map.c neighbours.c points.c space.c validate.c
-                                       variogram.c)
+target_sources(tilealg_objects PRIVATE drift.c estimate.c fit.c kriging.c loops.c map.c neighbours.c points.c predictor.c
+                                       space.c validate.c variogram.c)

@@ -1,5 +1,6 @@
 /* Estimates at single places, by each method. */
 #include <math.h>
+#include <string.h>
 
 #include "interpolate/estimator.h"
 #include "tile/cells.h"
@@ -15,9 +16,8 @@ size_t ta_workspace_bytes(const ta_estimator *estimator, int k)
     size_t numbers = ta_searches(estimator, k) ? 12 * count : 0;
     if (ta_regresses(estimator->options.method))
         numbers += ta_regression_scratch((size_t)estimator->metric.columns, count);
-    if (estimator->options.method == TA_METHOD_KRIGING)
-        numbers += (TA_WIDTH + 8) * count + (ta_searches(estimator, k) ? ta_triangle(count) : 0);
-    return numbers * sizeof(double);
+    const bool kriges = ta_kriges(estimator->options.method);
+    return numbers * sizeof(double) + (kriges ? ta_kriging_bytes(estimator, count, ta_searches(estimator, k)) : 0);
 }
 
 ta_status ta_workspace_init(ta_workspace *work, const ta_estimator *estimator, int k, ta_error *err)
@@ -31,19 +31,8 @@ ta_status ta_workspace_init(ta_workspace *work, const ta_estimator *estimator, i
         work->target = TA_ARENA_NEW(arena, double, columns, err);
         work->scratch = TA_ARENA_NEW(arena, double, ta_regression_scratch(columns, count), err);
     }
-    if (estimator->options.method == TA_METHOD_KRIGING) {
-        work->scratch = TA_ARENA_NEW(arena, double, count, err);
-        work->panel = TA_ARENA_NEW(arena, ta_lanes, count, err);
-        work->system = estimator->system;
-        if (ta_searches(estimator, k)) {
-            work->system = ta_system_new(count, arena, err);
-            work->system.sites =
-                (ta_sites){0, TA_ARENA_NEW(arena, double, count, err),
-                           TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
-                           estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
-            work->system_rows = TA_ARENA_NEW(arena, int, count, err);
-        }
-    }
+    if (ta_kriges(estimator->options.method))
+        ta_kriging_equip(work, count, ta_searches(estimator, k), err);
     return arena->failed ? TA_ERR_MEMORY : TA_OK;
 }
 
@@ -71,7 +60,7 @@ static double inverse_distance(const ta_workspace *work, const double place[3], 
     return here > 0 ? sum_here / here : sum / total;
 }
 
-/* A regression needs its target in the workspace. */
+/* A regression, and kriging, need their target in the workspace. */
 static double estimate(ta_workspace *work, const double place[3], int excluded, double *variance)
 {
     const ta_estimator *estimator = work->estimator;
@@ -84,7 +73,7 @@ static double estimate(ta_workspace *work, const double place[3], int excluded, 
         return estimator->sum / (double)estimator->sites.count;
     if (method == TA_METHOD_IDW)
         return inverse_distance(work, place, excluded);
-    if (method == TA_METHOD_KRIGING)
+    if (ta_kriges(method))
         return ta_krige(work, place, variance);
     return estimator->loops->regress(&(ta_regression){
         &estimator->metric, estimator->features, estimator->sites.values, estimator->sites.count, target,
@@ -96,6 +85,9 @@ double ta_estimate_held_out(ta_workspace *work, int site)
     const ta_estimator *estimator = work->estimator;
     for (int j = 0; j < estimator->metric.columns; j++)
         work->target[j] = estimator->features[(size_t)j * estimator->sites.count + (size_t)site];
+    const ta_drift *drift = &estimator->drift;
+    if (drift->terms)
+        memcpy(work->target, drift->at_sites + (size_t)site * drift->terms, drift->terms * sizeof(double));
     double place[3];
     ta_site_place(&estimator->sites, (size_t)site, place);
     return estimate(work, place, estimator->groups[site], NULL);
@@ -116,6 +108,8 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
             const int source = estimator->sources[j], past = source - estimator->covariate_count;
             work->target[j] = past < 0 ? covariates[source][i] : axes[past][i];
         }
+        if (estimator->drift.terms)
+            ta_drift_at(&estimator->drift, covariates, i, work->target);
         if (!in_bulk || !isfinite(estimates[i]))
             estimates[i] = estimate(work, (double[]){axes[0][i], axes[1][i], axes[2][i]}, TA_NO_GROUP,
                                     options->variance ? &results[1][i] : NULL);
@@ -123,6 +117,23 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
             estimates[i] = exp(estimates[i]);
     }
     ta_kriging_flush(work);
+}
+
+void ta_estimate_points(ta_workspace *work, const ta_points *points, int first, int count,
+                        double results[2][TA_RUN])
+{
+    for (int i = 0; i < count; i++)
+        results[0][i] = results[1][i] = NAN;
+    /* Whole points go in runs, since kriging finds the variances of several at once. */
+    for (int start = first, stop; start < first + count; start = stop + 1) {
+        for (stop = start; stop < first + count && ta_point_is_whole(points, stop);)
+            stop++;
+        const double *covariates[TA_MAX_COVARIATES];
+        for (int j = 0; j < points->covariate_count; j++)
+            covariates[j] = points->covariates[j] + start;
+        ta_estimate_run(work, points->x + start, points->y + start, covariates, (size_t)(stop - start),
+                        (double *[]){results[0] + (start - first), results[1] + (start - first)});
+    }
 }
 
 typedef struct {
@@ -137,21 +148,12 @@ static ta_status estimate_some(ta_task *task, uint64_t partition, void *user, ta
     const int first = (int)partition * TA_RUN, end = TA_MIN_OF(first + TA_RUN, points->count);
     ta_workspace work;
     ta_status status = ta_workspace_init(&work, estimator, estimator->info.k, err);
-    double results[2][TA_RUN] = {0};
-    /* Whole points go in runs, since kriging finds the variances of several at once. */
-    for (int start = first, stop; start < end && status == TA_OK; start = stop + 1) {
-        for (stop = start; stop < end && ta_point_is_whole(points, stop);)
-            stop++;
-        const double *covariates[TA_MAX_COVARIATES];
-        for (int j = 0; j < points->covariate_count; j++)
-            covariates[j] = points->covariates[j] + start;
-        ta_estimate_run(&work, points->x + start, points->y + start, covariates, (size_t)(stop - start),
-                        (double *[]){results[0], results[1]});
-        for (size_t band = 0; band <= estimator->options.variance; band++)
-            for (int i = start; i < stop && status == TA_OK; i++)
-                status = ta_put_number(task, band * (size_t)points->count + (size_t)i,
-                                       results[band][i - start], err);
-    }
+    double results[2][TA_RUN];
+    if (status == TA_OK)
+        ta_estimate_points(&work, points, first, end - first, results);
+    for (size_t band = 0; band <= estimator->options.variance; band++)
+        for (int i = first; i < end && status == TA_OK; i++)
+            status = ta_put_number(task, band * (size_t)points->count + (size_t)i, results[band][i - first], err);
     ta_arena_free(&work.arena);
     return status;
 }

@@ -6,13 +6,37 @@
 
 #include "flow/flow.h"
 #include "interpolate/neighbours.h"
+#include "tile/cells.h"
+
+/* One covariate's terms in the drift. */
+typedef struct {
+    size_t first, count;
+    double mean, inverse_scale; /* of a continuous one */
+    const double *codes;        /* of a class, ascending, with a term for each; otherwise NULL */
+} ta_drift_part;
+
+/* What kriging's mean is linear in. The first term is 1, and ordinary kriging has no other. */
+typedef struct {
+    size_t terms;
+    int part_count;
+    ta_drift_part *parts;
+    double *at_sites; /* site by site */
+} ta_drift;
+
+/* Least squares on the drift's terms. One that those before it explain has zeros throughout. */
+typedef struct {
+    double *basis;  /* the terms at the sites, column by column; then orthonormal, Q of Q R */
+    double *factor; /* R', packed as a factor */
+    double *coefficients;
+    double *shares; /* each term's mean over the sites */
+} ta_trend;
 
 /* Kriging's equations for some sites, solved. */
 typedef struct {
     ta_sites sites;
-    double *factor;         /* L, of the sites' correlations */
-    double *ones, *weights; /* L \ 1; and an estimate is `mean` plus the correlations times the weights */
-    double ones_norm, mean;
+    double *factor;  /* L, of the sites' correlations */
+    ta_trend trend;  /* of L \ values on L \ terms */
+    double *weights; /* an estimate is the trend plus the correlations times these */
 } ta_system;
 
 /*
@@ -59,12 +83,18 @@ struct ta_estimator {
 
     ta_tree tree; /* by `metric` for LASWR, and otherwise by place */
     ta_correlation correlation;
+    ta_drift drift;
     ta_system system; /* where kriging uses all sites */
 };
 
 static inline bool ta_regresses(ta_estimator_method method)
 {
     return method == TA_METHOD_LASWR || method == TA_METHOD_LASWR_XY || method == TA_METHOD_GWR;
+}
+
+static inline bool ta_kriges(ta_estimator_method method)
+{
+    return method == TA_METHOD_KRIGING || method == TA_METHOD_KED;
 }
 
 static inline bool ta_searches(const ta_estimator *estimator, int k)
@@ -78,12 +108,13 @@ typedef struct {
     int k;
     ta_arena arena;
     ta_search search;
-    double *target, *scratch;
+    double *target; /* a regression's features, or the drift's terms */
+    double *scratch;
     ta_meridian *meridians; /* the caller may point it at TA_RUN of them, for the next run */
     /* Kriging's: the system of the last neighbours, their rows, and the targets that wait for a variance. */
     ta_system system;
     int *system_rows;
-    ta_lanes *panel;
+    ta_lanes *panel, *waiting_terms;
     double *waiting[TA_WIDTH];
     int waiting_count;
 } ta_workspace;
@@ -95,6 +126,9 @@ size_t ta_workspace_bytes(const ta_estimator *estimator, int k);
 /* At most TA_RUN points with all their covariates. `results` are the estimates, then any variances. */
 void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const double *const *covariates,
                      size_t length, double *const *results);
+/* The same for points in the samples' CRS, from `first` on, with NaN for one that lacks anything. */
+void ta_estimate_points(ta_workspace *work, const ta_points *points, int first, int count,
+                        double results[2][TA_RUN]);
 /* A site's estimate from those outside its group, on the sites' own scale. Not for kriging with all sites. */
 double ta_estimate_held_out(ta_workspace *work, int site);
 
@@ -114,6 +148,17 @@ void ta_space_place(const ta_space *space, const double *x, const double *y, siz
 bool ta_read_points(ta_flow *flow, const ta_points *given, ta_points *points);
 bool ta_point_is_whole(const ta_points *points, int index);
 
+/* A point's cell in a layer. */
+typedef struct {
+    uint64_t key; /* of its tile */
+    int col, row, point;
+} ta_probe;
+
+/* False after failing the flow. */
+bool ta_layer_can_be_sampled(const ta_layer *layer);
+/* Makes probes, tile by tile, of those points that are on the grid, and counts them. `inside` may be NULL. */
+size_t ta_place_probes(const ta_layer *layer, const ta_points *points, ta_probe *probes, bool *inside);
+
 /* Work on the pool whose results are single numbers, which its tasks put at positions of one array. */
 ta_status ta_put_number(ta_task *task, size_t position, double number, ta_error *err);
 /* The flow owns the array, which is NaN where nothing was put. */
@@ -129,13 +174,40 @@ int ta_choose_k(const ta_estimator *estimator);
 /* Fills in the variogram and the lags of `info`. */
 ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err);
 
+ta_correlation ta_correlation_of(const ta_estimator *estimator, ta_variogram variogram);
+
+/* drift.c */
+
+/* Fills in `drift`. Samples that were merged give their site the mean of their terms. */
+ta_status ta_drift_prepare(ta_estimator *estimator, const ta_points *samples, ta_error *err);
+/* The terms at one point. A class that no sample has gets none. */
+void ta_drift_at(const ta_drift *drift, const double *const *covariates, size_t point, double *terms);
+/* Check the arena afterwards. */
+ta_trend ta_trend_new(const ta_drift *drift, size_t count, ta_arena *arena, ta_error *err);
+/* Fills `basis` and `shares` from these sites, or with NULL from the first `count`. */
+void ta_trend_load(ta_trend *trend, const ta_drift *drift, const int *rows, size_t count);
+/* Fits `values` on `basis`, and leaves the residuals in them. Returns the number of independent terms. */
+size_t ta_trend_fit(ta_trend *trend, const ta_estimator *estimator, size_t count, double *values);
+/* Takes from `column` what the basis explains, and adds its parts to `along` unless that is NULL. */
+void ta_trend_remove(const ta_trend *trend, const ta_estimator *estimator, size_t count, size_t terms,
+                     double *column, double *along);
+/* Makes a class that none of the sites has the mix of theirs. Returns the variance of that guess. */
+double ta_trend_fill_classes(const ta_trend *trend, const ta_drift *drift, double *terms);
+
 /* kriging.c */
+
+/* Solves L' x = `vector` in place. */
+void ta_solve_backwards(const double *factor, size_t count, double *restrict vector);
 
 /* Sets `correlation`, and solves for all sites if they are all used. */
 ta_status ta_kriging_prepare(ta_estimator *estimator, ta_error *err);
-/* With no arrays for the sites. Check the arena afterwards. */
-ta_system ta_system_new(size_t count, ta_arena *arena, ta_error *err);
-/* From the search's neighbours, or from all sites. `*variance`, unless NULL, is set by ta_kriging_flush(). */
+/* Gives the workspace what kriging from `count` sites needs. Check its arena afterwards. */
+void ta_kriging_equip(ta_workspace *work, size_t count, bool has_own_system, ta_error *err);
+size_t ta_kriging_bytes(const ta_estimator *estimator, size_t count, bool has_own_system);
+/*
+ * From the search's neighbours, or from all sites, with the drift's terms in `target`. `*variance`, unless
+ * NULL, is set by ta_kriging_flush().
+ */
 double ta_krige(ta_workspace *work, const double place[3], double *variance);
 void ta_kriging_flush(ta_workspace *work);
 /* With all sites: puts the held-out estimates of the groups that start at the sites `first` to `end`. */

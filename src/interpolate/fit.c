@@ -12,7 +12,7 @@ enum { MOST_FOR_ALL = 3000, NEAREST = 64 }; /* kriging's defaults */
 
 const char *ta_estimator_method_name(ta_estimator_method method)
 {
-    static const char *const names[] = {"laswr", "laswr+xy", "idw", "kriging", "gwr", "mean"};
+    static const char *const names[] = {"laswr", "laswr+xy", "idw", "kriging", "gwr", "mean", "ked"};
     return (size_t)method < TA_COUNT_OF(names) ? names[method] : NULL;
 }
 
@@ -45,8 +45,17 @@ static ta_status check_options(const ta_estimator_options *options, int covariat
             "a variogram needs a model, a nugget and a partial sill from 0, not both 0, and a range above "
             "0; this is %s with %g, %g and %g",
             ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
-    if (options->variance && options->method != TA_METHOD_KRIGING)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "only kriging has a variance, not %s",
+    const double smoothness = options->smoothness;
+    if (smoothness != 0 && smoothness != 0.5 && smoothness != 1.5 && smoothness != 2.5)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the Matern model's smoothness is 0.5, 1.5 or 2.5, not %g", smoothness);
+    if (smoothness != 0 && v->model != TA_VARIOGRAM_MATERN)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "only the variogram model matern has a smoothness, not %s",
+                       ta_variogram_model_name(v->model));
+    if (options->method == TA_METHOD_KED && covariate_count == 0)
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "ked takes its drift from covariates, and there are none: add some, or choose kriging");
+    if (options->variance && !ta_kriges(options->method))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "only kriging and ked have a variance, not %s",
                        ta_estimator_method_name(options->method));
     if (options->method == TA_METHOD_LASWR && covariate_count == 0)
         return TA_FAIL(err, TA_ERR_ARGUMENT,
@@ -176,17 +185,6 @@ static ta_status merge_twins(ta_estimator *estimator, ta_error *err)
     return TA_OK;
 }
 
-static ta_status group_for_validation(ta_estimator *estimator, ta_error *err)
-{
-    if (estimator->options.block_size > 0)
-        return group_sites(estimator, estimator->options.block_size, err);
-    for (int site = 0; site < (int)estimator->sites.count; site++) {
-        estimator->groups[site] = site;
-        estimator->next_in_group[site] = -1;
-    }
-    return TA_OK;
-}
-
 /* Puts a source's value at each site into `out`. */
 static void copy_source(const ta_estimator *estimator, const ta_points *samples, int source, double *out)
 {
@@ -280,7 +278,7 @@ static int settle_k(const ta_estimator_options *options, size_t count)
 {
     int k = options->method == TA_METHOD_MEAN ? TA_ALL_SAMPLES : options->k;
     if (k == 0 && !ta_regresses(options->method))
-        k = options->method == TA_METHOD_KRIGING && count > MOST_FOR_ALL ? NEAREST : TA_ALL_SAMPLES;
+        k = ta_kriges(options->method) && count > MOST_FOR_ALL ? NEAREST : TA_ALL_SAMPLES;
     return (size_t)k >= count ? TA_ALL_SAMPLES : k;
 }
 
@@ -295,12 +293,12 @@ static ta_status prepare(ta_estimator *estimator, const ta_points *samples, cons
     options->is_class = is_class;
     options->power = options->power == 0 ? 2 : options->power;
 
-    const bool kriges = options->method == TA_METHOD_KRIGING;
+    const bool kriges = ta_kriges(options->method);
     TA_TRY(keep_samples(estimator, samples, values, err));
     TA_TRY(ta_choose_space(estimator, err));
     if (kriges)
         TA_TRY(merge_twins(estimator, err));
-    TA_TRY(group_for_validation(estimator, err));
+    TA_TRY(group_sites(estimator, options->block_size, err));
     TA_TRY(ta_place_sites(estimator, err));
     estimator->info.method = options->method;
     estimator->info.k = settle_k(options, estimator->sites.count);
@@ -310,7 +308,10 @@ static ta_status prepare(ta_estimator *estimator, const ta_points *samples, cons
         TA_TRY(index_sites(estimator, err));
     if (!kriges)
         return TA_OK;
+    TA_TRY(ta_drift_prepare(estimator, samples, err));
     estimator->info.variogram = options->variogram;
+    if (options->variogram.model == TA_VARIOGRAM_MATERN)
+        estimator->info.smoothness = options->smoothness == 0 ? 1.5 : options->smoothness;
     if (!is_given(&options->variogram))
         TA_TRY(ta_fit_variogram(estimator, err));
     return ta_kriging_prepare(estimator, err);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <tilealg/interpolate.h>
+
 /* Samples in a leaf of the search tree, children of a node, and right-hand sides that are solved at once. */
 enum { TA_WIDTH = 16 };
 typedef double ta_lanes[TA_WIDTH];
@@ -50,8 +52,9 @@ static inline double ta_squared_distance(const ta_sites *sites, size_t site, con
 
 /* Of two values at a distance: `share` of a variogram's shape, and 1 at distance 0. */
 typedef struct {
-    bool spherical;
+    ta_variogram_model model;
     double share, inverse_range;
+    double linear, square; /* Matern's shape is the exponential times 1 + linear r + square r^2 */
 } ta_correlation;
 
 /* One local regression. */

@@ -216,7 +216,7 @@ TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlation model, ta_site
 {
     const double at[] = {place[0], place[1], place[2]};
     const size_t count = sites.count;
-    if (model.spherical) {
+    if (model.model == TA_VARIOGRAM_SPHERICAL) {
         for (size_t i = 0; i < count; i++) {
             const double h = sqrt(ta_squared_distance(&sites, i, at));
             const double far = h * model.inverse_range, r = far < 1 ? far : 1;
@@ -226,8 +226,17 @@ TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlation model, ta_site
     }
     for (size_t i = 0; i < count; i++)
         out[i] = sqrt(ta_squared_distance(&sites, i, at));
-    for (size_t i = 0; i < count; i++)
-        out[i] = out[i] == 0 ? 1 : model.share * decay(out[i] * model.inverse_range);
+    if (model.model == TA_VARIOGRAM_EXPONENTIAL) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = out[i] == 0 ? 1 : model.share * decay(out[i] * model.inverse_range);
+        return;
+    }
+    const bool gaussian = model.model == TA_VARIOGRAM_GAUSSIAN;
+    for (size_t i = 0; i < count; i++) {
+        const double far = out[i] * model.inverse_range, r = far < 600 ? far : 600;
+        const double shape = decay(gaussian ? r * r : r) * (1 + r * (model.linear + r * model.square));
+        out[i] = out[i] == 0 ? 1 : model.share * shape;
+    }
 }
 
 TA_TARGET static void TA_PATH(correlate)(ta_correlation model, const ta_sites *sites, const double place[3],

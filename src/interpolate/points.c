@@ -91,13 +91,8 @@ double *ta_gather_numbers(ta_collection *numbers, size_t count)
 /* Sampling */
 
 typedef struct {
-    uint64_t key; /* of its tile */
-    int col, row, point;
-} probe;
-
-typedef struct {
     const ta_layer *layer;
-    probe *probes; /* by key */
+    ta_probe *probes; /* by key */
     size_t count, point_count;
 } sampling;
 
@@ -108,12 +103,12 @@ static uint64_t key_at(const ta_layer *layer, int col, int row)
 
 static int compare_probes(const void *left, const void *right)
 {
-    const probe *a = left, *b = right;
+    const ta_probe *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key ? 1 : -1) : a->point - b->point;
 }
 
 /* The first probe in the window's tile; NULL if there is none. */
-static const probe *first_probe(const sampling *job, ta_window window)
+static const ta_probe *first_probe(const sampling *job, ta_window window)
 {
     const uint64_t key = key_at(job->layer, window.col, window.row);
     size_t low = 0;
@@ -142,8 +137,8 @@ static ta_status probe_tile(const ta_tile *tile, const ta_place *place, int part
 {
     (void)part;
     const sampling *job = user;
-    const probe *first = tile ? first_probe(job, place->window) : NULL;
-    for (const probe *at = first; at && at < job->probes + job->count && at->key == first->key; at++)
+    const ta_probe *first = tile ? first_probe(job, place->window) : NULL;
+    for (const ta_probe *at = first; at && at < job->probes + job->count && at->key == first->key; at++)
         for (int band = 0; band < tile->band_count; band++) {
             double value;
             TA_TRY(ta_tile_get_double(tile, band, at->col - place->window.col, at->row - place->window.row,
@@ -170,28 +165,37 @@ static ta_point cell_under(const ta_layer *layer, ta_point point)
                       on_pole && row == grid->rows ? row - 1 : row};
 }
 
-const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside)
+bool ta_layer_can_be_sampled(const ta_layer *layer)
 {
-    static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
-    ta_flow *flow = ta_layers_flow(&layer, 1);
-    points = flow && ta_layer_require_one_scene(layer, "sample") &&
-                     (!ta_layer_needs_warping(layer) || ta_layer_require_transform(layer, "sampling"))
-                 ? ta_points_transform(flow, points, layer->grid.crs)
-                 : NULL;
-    probe *probes = points ? ta_flow_alloc(flow, (size_t)points->count, sizeof *probes) : NULL;
-    if (!probes)
-        return NULL;
+    return ta_layer_require_one_scene(layer, "sample") &&
+           (!ta_layer_needs_warping(layer) || ta_layer_require_transform(layer, "sampling"));
+}
+
+size_t ta_place_probes(const ta_layer *layer, const ta_points *points, ta_probe *probes, bool *inside)
+{
     size_t count = 0;
     for (int i = 0; i < points->count; i++) {
         const ta_point cell = cell_under(layer, (ta_point){points->x[i], points->y[i]});
         const double col = cell.x, row = cell.y;
         const bool within = col >= 0 && col < layer->grid.cols && row >= 0 && row < layer->grid.rows;
         if (within)
-            probes[count++] = (probe){key_at(layer, (int)col, (int)row), (int)col, (int)row, i};
+            probes[count++] = (ta_probe){key_at(layer, (int)col, (int)row), (int)col, (int)row, i};
         if (inside)
             inside[i] = within;
     }
     qsort(probes, count, sizeof *probes, compare_probes);
+    return count;
+}
+
+const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *inside)
+{
+    static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
+    ta_flow *flow = ta_layers_flow(&layer, 1);
+    points = flow && ta_layer_can_be_sampled(layer) ? ta_points_transform(flow, points, layer->grid.crs) : NULL;
+    ta_probe *probes = points ? ta_flow_alloc(flow, (size_t)points->count, sizeof *probes) : NULL;
+    if (!probes)
+        return NULL;
+    const size_t count = ta_place_probes(layer, points, probes, inside);
     ta_layer *marked = layer->has_gaps ? ta_layer_with_markers(layer) : layer;
     ta_layer *probed = ta_layer_new_step(
         &marked, 1, &ops, &(sampling){layer, probes, count, (size_t)points->count}, sizeof(sampling));

@@ -62,6 +62,9 @@ static size_t largest_group(const ta_estimator *estimator)
 static const double *hold_out(const ta_estimator *estimator, const int *ks, size_t k_count)
 {
     const size_t count = estimator->sites.count, largest = largest_group(estimator);
+    if (largest == count && estimator->options.block_size == 0)
+        return ta_flow_fail(estimator->flow, TA_ERR_MISMATCH,
+                            "all samples are at one place, so none is left to estimate it from");
     if (largest == count)
         return ta_flow_fail(
             estimator->flow, TA_ERR_MISMATCH,
@@ -70,10 +73,12 @@ static const double *hold_out(const ta_estimator *estimator, const int *ks, size
             estimator->options.block_size);
     /* Kriging with all sites holds a column for each site of a partition's groups, and their products. */
     const size_t held = estimator->system.factor ? TA_MIN_OF(count, CHUNK * largest) : 0;
+    /* With a drift, a group may need a system of its own. */
+    const size_t apart = held && estimator->drift.terms > 1 ? ta_kriging_bytes(estimator, count, true) : 0;
     trials all = {estimator, ks, (uint64_t)ta_div_up((int)count, CHUNK)};
     const ta_source *source =
         TA_OPTIONS(ta_source, .partitions = all.chunks * k_count, .read = hold_out_chunk,
-                   .task_memory = ta_workspace_bytes(estimator, ks[k_count - 1]) +
+                   .task_memory = ta_workspace_bytes(estimator, ks[k_count - 1]) + apart +
                                   (held * count + ta_triangle(held)) * sizeof(double));
     return ta_gather_numbers(ta_read(estimator->flow, source, &all), k_count * count);
 }
@@ -111,23 +116,14 @@ const ta_validation *ta_estimator_validate(const ta_estimator *estimator)
     ta_flow *flow = estimator->flow;
     const double *at_sites = hold_out(estimator, &estimator->info.k, 1), *observed = estimator->observed;
     double *estimated = ta_flow_alloc(flow, (size_t)estimator->given_count, sizeof *estimated);
-    int *sharing = ta_flow_alloc(flow, estimator->sites.count, sizeof *sharing);
-    if (!at_sites || !estimated || !sharing)
+    if (!at_sites || !estimated)
         return NULL;
-    for (int i = 0; i < estimator->given_count; i++)
-        if (estimator->site_of[i] >= 0)
-            sharing[estimator->site_of[i]]++;
     double squares = 0, sizes = 0, sum = 0;
     for (int i = 0; i < estimator->given_count; i++) {
         const int site = estimator->site_of[i];
         estimated[i] = site < 0 ? NAN : at_sites[site];
         if (site < 0)
             continue;
-        /* Kriging merged it with others at its place. Without it they are still there, and give their mean.
-         */
-        if (sharing[site] > 1 && estimator->options.block_size == 0)
-            estimated[i] =
-                (sharing[site] * estimator->sites.values[site] - observed[i]) / (sharing[site] - 1);
         const double miss = estimated[i] - observed[i];
         squares += miss * miss;
         sizes += fabs(miss);

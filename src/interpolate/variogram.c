@@ -1,5 +1,6 @@
 /* The sample variogram and its fit, with gstat's defaults. */
 #include <math.h>
+#include <string.h>
 
 #include "interpolate/estimator.h"
 
@@ -7,8 +8,26 @@ enum { LAGS = 15, MOST_SITES = 10000 };
 
 const char *ta_variogram_model_name(ta_variogram_model model)
 {
-    static const char *const names[] = {"best", "spherical", "exponential"};
+    static const char *const names[] = {"best", "spherical", "exponential", "gaussian", "matern"};
     return (size_t)model < TA_COUNT_OF(names) ? names[model] : NULL;
+}
+
+ta_correlation ta_correlation_of(const ta_estimator *estimator, ta_variogram variogram)
+{
+    const double sill = variogram.nugget + variogram.partial_sill, smoothness = estimator->info.smoothness;
+    return (ta_correlation){variogram.model, sill > 0 ? variogram.partial_sill / sill : 0, 1 / variogram.range,
+                            smoothness > 1, smoothness > 2 ? 1 / 3.0 : 0};
+}
+
+double ta_estimator_semivariance(const ta_estimator *estimator, double distance)
+{
+    if (!estimator || !ta_kriges(estimator->options.method) || isnan(distance))
+        return NAN;
+    const ta_variogram variogram = estimator->info.variogram;
+    double origin[3] = {0}, correlation;
+    estimator->loops->correlate(ta_correlation_of(estimator, variogram), &(ta_sites){1, &distance, .y = origin},
+                                origin, &correlation);
+    return (variogram.nugget + variogram.partial_sill) * (1 - correlation);
 }
 
 /* Pairs grow with the square of the sites, so many sites are thinned: evenly, but with no period. */
@@ -82,7 +101,7 @@ static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, dou
     double distances[LAGS], zeros[LAGS] = {0}, shape[LAGS], weights[LAGS];
     for (int i = 0; i < count; i++)
         distances[i] = lags[i].distance;
-    estimator->loops->correlate((ta_correlation){model == TA_VARIOGRAM_SPHERICAL, 1, 1 / range},
+    estimator->loops->correlate(ta_correlation_of(estimator, (ta_variogram){model, 0, 1, range}),
                                 &(ta_sites){(size_t)count, distances, .y = zeros}, zeros, shape);
     double w = 0, f = 0, ff = 0, g = 0, fg = 0;
     for (int i = 0; i < count; i++) {
@@ -128,20 +147,68 @@ static trial fit_model(const ta_estimator *estimator, ta_variogram_model model, 
     return best;
 }
 
+/* As in gstat, a drift is taken out by ordinary least squares. */
+static double *values_without_drift(const ta_estimator *estimator, ta_arena *arena, ta_error *err)
+{
+    const size_t count = estimator->sites.count;
+    if (estimator->drift.terms == 1)
+        return estimator->sites.values;
+    ta_trend trend = ta_trend_new(&estimator->drift, count, arena, err);
+    double *residuals = TA_ARENA_NEW(arena, double, count, err);
+    if (!residuals)
+        return NULL;
+    memcpy(residuals, estimator->sites.values, count * sizeof *residuals);
+    ta_trend_load(&trend, &estimator->drift, NULL, count);
+    if (ta_trend_fit(&trend, estimator, count, residuals) == count)
+        memset(residuals, 0, count * sizeof *residuals); /* not the noise of rounding */
+    return residuals;
+}
+
+/* `lags` are LAGS zeros. */
+static ta_status measure_variogram(const ta_estimator *estimator, ta_lag *lags, int *filled, double *cutoff,
+                                   ta_error *err)
+{
+    ta_arena arena = {0};
+    ta_sites sites = estimator->sites;
+    sites.values = values_without_drift(estimator, &arena, err);
+    int *picked = TA_ARENA_NEW(&arena, int, TA_MIN_OF(sites.count, MOST_SITES), err);
+    const bool measures = picked && sites.values;
+    if (measures) {
+        const size_t count = pick_sites(sites.count, picked);
+        const ta_bounds box = estimator->bounds;
+        const double width = (box.x_max - box.x_min) * estimator->space.x_scale, height = box.y_max - box.y_min;
+        *cutoff = estimator->space.is_globe ? widest_chord(&sites, picked, count) / 3
+                                            : sqrt(width * width + height * height) / 3;
+        *filled = measure_lags(&sites, picked, count, *cutoff, lags);
+    }
+    ta_arena_free(&arena);
+    return measures ? TA_OK : TA_ERR_MEMORY;
+}
+
+const ta_lag *ta_estimator_lags(const ta_estimator *estimator, int *count)
+{
+    if (count)
+        *count = 0;
+    if (!estimator || !ta_flow_ok(estimator->flow))
+        return NULL;
+    if (!count || !ta_kriges(estimator->options.method))
+        return ta_flow_fail(estimator->flow, TA_ERR_ARGUMENT,
+                            "ta_estimator_lags needs `count`, and the method kriging or ked");
+    ta_lag *lags = ta_flow_alloc(estimator->flow, LAGS, sizeof *lags);
+    double cutoff;
+    ta_error err;
+    return lags && ta_flow_accept(estimator->flow, measure_variogram(estimator, lags, count, &cutoff, &err), &err)
+               ? lags
+               : NULL;
+}
+
 ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
 {
     ta_estimator_info *info = &estimator->info;
     ta_lag *lags = TA_ARENA_NEW(&estimator->arena, ta_lag, LAGS, err);
-    int *picked = TA_ARENA_NEW(&estimator->arena, int, TA_MIN_OF(estimator->sites.count, MOST_SITES), err);
-    if (!picked)
-        return TA_ERR_MEMORY;
-    const size_t count = pick_sites(estimator->sites.count, picked);
-    const ta_bounds box = estimator->bounds;
-    const double width = (box.x_max - box.x_min) * estimator->space.x_scale, height = box.y_max - box.y_min;
-    const double cutoff = estimator->space.is_globe ? widest_chord(&estimator->sites, picked, count) / 3
-                                                    : sqrt(width * width + height * height) / 3;
+    double cutoff = 0;
+    TA_TRY(lags ? measure_variogram(estimator, lags, &info->lag_count, &cutoff, err) : TA_ERR_MEMORY);
     info->lags = lags;
-    info->lag_count = measure_lags(&estimator->sites, picked, count, cutoff, lags);
     if (info->lag_count < 3)
         return TA_FAIL(
             err, TA_ERR_MISMATCH,
@@ -153,7 +220,9 @@ ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
                              : better(fit_model(estimator, TA_VARIOGRAM_SPHERICAL, cutoff),
                                       fit_model(estimator, TA_VARIOGRAM_EXPONENTIAL, cutoff)))
                           .variogram;
-    if (info->variogram.partial_sill == 0)
+    if (info->variogram.partial_sill == 0 && estimator->options.method == TA_METHOD_KED)
+        ta_flow_notice(estimator->flow, "the residuals' variogram is flat, so ked gives the regression alone");
+    else if (info->variogram.partial_sill == 0)
         ta_flow_warn(estimator->flow,
                      "the variogram is flat: near samples are no more alike than far ones, so "
                      "kriging gives their mean. Give a variogram, or choose a method that uses covariates");

@@ -30,13 +30,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const int flags = data[2];
     const ta_estimator_options options = {
         sizeof options,
-        (ta_estimator_method)(data[0] % 6),
+        (ta_estimator_method)(data[0] % 7),
         data[1] % 16,
         (const bool[]){flags & 1, flags & 2},
         .block_size = flags & 4 ? 1 : 0,
         .power = flags & 8 ? 16 : 0,
         .variogram = flags & 16 ? (ta_variogram){TA_VARIOGRAM_EXPONENTIAL, 0, 1, 100} : (ta_variogram){0},
-        .variance = data[0] % 6 == TA_METHOD_KRIGING};
+        .variance = data[0] % 7 == TA_METHOD_KRIGING || data[0] % 7 == TA_METHOD_KED};
     const ta_estimator *estimator = ta_estimator_fit(flow, &points, columns[2], &options);
     const ta_validation *scores = ta_estimator_validate(estimator);
     const double *estimates = ta_estimator_at_points(estimator, &points);
