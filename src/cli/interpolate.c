@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/grid.h"
-#include "cli/interpolate_table.h"
+#include "cli/interpolate_points.h"
 #include "cli/output.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
@@ -25,31 +25,36 @@ static const char *model_at(int position)
 enum { VALUE, CLASS };
 static const kit_option sample_options[] = {
     [VALUE] = {"value", "COLUMN", "The column to estimate.", .recorded = true, .elsewhere = "zfield"},
-    [CLASS] = {"class", "NAME[,NAME...]", "Covariates whose numbers are codes, such as land use.",
-               .repeats = true, .recorded = true},
+    [CLASS] = {"class", "NAME[,NAME...]",
+               "Covariates that are classes, such as land use: codes, or names in a table.", .repeats = true,
+               .recorded = true},
     {0},
 };
 
-enum { METHOD, K, LOG, POWER, VARIOGRAM, VARIANCE, AT, VALIDATE, BLOCKS, RESIDUALS };
+enum { METHOD, K, LOG, POWER, VARIOGRAM, SMOOTHNESS, VARIANCE, AT, VALIDATE, BLOCKS, RESIDUALS };
 static const kit_option options[] = {
     [METHOD] = {"method", "M", "The estimator. --validate takes all by default.", .recorded = true,
                 .choices = method_at},
     [K] = {"k", "N|all",
            "Neighbours of each estimate. By default cross-validation chooses for laswr and gwr, idw takes "
            "all, and "
-           "kriging all of up to 3,000 samples, or else 64.",
+           "kriging and ked all of up to 3,000 samples, or else 64.",
            .recorded = true, .elsewhere = "nmax"},
     [LOG] = {"log", NULL, "Work on logarithms. Estimates are turned back; variances and errors are not.",
              .recorded = true},
     [POWER] = {"power", "P", "The power of the distance in idw; by default 2.", .recorded = true,
                .elsewhere = "idp"},
     [VARIOGRAM] = {"variogram", "MODEL[:NUGGET,PSILL,RANGE]",
-                   "Kriging's variogram, or only the model to fit; by default the one that fits best.",
+                   "Kriging's variogram, or only the model to fit; by default spherical or exponential, "
+                   "whichever fits better.",
                    .recorded = true, .choices = model_at},
-    [VARIANCE] = {"variance", NULL, "Add kriging's variance, as a second band or column.", .recorded = true},
+    [SMOOTHNESS] = {"smoothness", "0.5|1.5|2.5", "That of the model matern; by default 1.5.",
+                    .recorded = true, .elsewhere = "kappa"},
+    [VARIANCE] = {"variance", NULL, "Add the variance of kriging or ked, as a second band or column.",
+                  .recorded = true},
     [AT] = {"at", "POINTS.csv", "Estimate at this table's points, in place of a grid. The output is CSV.",
             .recorded = false},
-    [VALIDATE] = {"validate", NULL, "Print the RMSE, MAE and bias of leaving out one sample at a time.",
+    [VALIDATE] = {"validate", NULL, "Print the RMSE, MAE and bias of leaving out one place at a time.",
                   .recorded = false},
     [BLOCKS] = {"blocks", "SIZE",
                 "Validate, and choose k, by leaving out squares of this side in the map's units.",
@@ -95,10 +100,20 @@ static double read_positive(kit_job *job, const kit_option *option)
     return number;
 }
 
-static void refuse_unless_for(kit_job *job, const request *call, int option, ta_estimator_method method)
+static bool kriges(int method)
 {
-    if (kit_given(job, &options[option]) && call->method != (int)method && call->method != ALL_METHODS)
-        kit_wrong(job, "--%s goes with --method %s", options[option].name, ta_estimator_method_name(method));
+    return method == TA_METHOD_KRIGING || method == TA_METHOD_KED;
+}
+
+static bool uses_covariates(int method)
+{
+    return method != TA_METHOD_KRIGING && method != TA_METHOD_IDW && method != TA_METHOD_MEAN;
+}
+
+static void refuse_unless(kit_job *job, bool suits, int option, const char *methods)
+{
+    if (kit_given(job, &options[option]) && !suits)
+        kit_wrong(job, "--%s goes with --method %s", options[option].name, methods);
 }
 
 /* No output has a table's other columns, so even --overwrite must not replace one. */
@@ -124,7 +139,8 @@ static bool read_call(kit_job *job, request *call)
                                            .block_size = read_positive(job, &options[BLOCKS]),
                                            .power = read_positive(job, &options[POWER]),
                                            .variogram = read_variogram(job),
-                                           .variance = kit_given(job, &options[VARIANCE])};
+                                           .variance = kit_given(job, &options[VARIANCE]),
+                                           .smoothness = read_positive(job, &options[SMOOTHNESS])};
     call->value = kit_value(job, &sample_options[VALUE]);
     call->at = kit_value(job, &options[AT]);
     call->output = cli_wanted_output(job, TA_FLOAT32);
@@ -139,11 +155,12 @@ static bool read_call(kit_job *job, request *call)
     if (!call->value)
         return kit_wrong_usage(job, "add --value COLUMN, to say what to estimate");
     if (call->method == ALL_METHODS && (call->maps || call->at))
-        return kit_wrong(job, "estimates take one --method: laswr, laswr+xy, idw, kriging or gwr\n"
+        return kit_wrong(job, "estimates take one --method: laswr, laswr+xy, idw, kriging, ked or gwr\n"
                               "To compare them, run with --validate and no output.");
-    refuse_unless_for(job, call, POWER, TA_METHOD_IDW);
-    refuse_unless_for(job, call, VARIOGRAM, TA_METHOD_KRIGING);
-    refuse_unless_for(job, call, VARIANCE, TA_METHOD_KRIGING);
+    const bool compares = call->method == ALL_METHODS;
+    refuse_unless(job, compares || call->method == TA_METHOD_IDW, POWER, "idw");
+    refuse_unless(job, compares || kriges(call->method), VARIOGRAM, "kriging or ked");
+    refuse_unless(job, compares || kriges(call->method), VARIANCE, "kriging or ked");
     if (call->fitting.variance && !call->maps && !call->at)
         return kit_wrong(job, "--variance goes with a map (-o) or with --at");
     if (call->at && call->validates && !path)
@@ -214,7 +231,13 @@ static bool read_covariates(kit_job *job, request *call)
                 return kit_wrong(job, "--class %s: there is no such covariate; add %s=FILE", *name, *name);
             is_class[j] = true;
         }
-    call->fitting.is_class = is_class;
+    call->fitting.is_class = covariates->is_class = is_class;
+    covariates->are_used = uses_covariates(call->method);
+    if (covariates->count > 0 && !covariates->are_used && kit_ok(job))
+        kit_notice(job,
+                   "%s uses no covariates, so all that %s can do is leave out the places that lack a value%s",
+                   method_at(call->method), kit_join_all(job, covariates->names, covariates->count, ", "),
+                   call->method == TA_METHOD_KRIGING ? ". --method ked uses them" : "");
     return cli_check_inputs(job, call->inputs.set) && kit_ok(job);
 }
 
@@ -225,26 +248,36 @@ static const char *k_text(kit_job *job, const ta_estimator_info *info)
     return info->k == TA_ALL_SAMPLES ? "all" : kit_format(job, "%d", info->k);
 }
 
-static const ta_estimator *fit(kit_job *job, request *call, ta_estimator_method method)
+static ta_estimator_options options_for(const request *call, ta_estimator_method method)
 {
-    ta_estimator_options *fitting = &call->fitting;
-    fitting->method = method;
+    ta_estimator_options fitting = call->fitting;
+    fitting.method = method;
+    /* In a comparison the numbers are the values' variogram, which is not their residuals'. */
+    if (method == TA_METHOD_KED && call->method == ALL_METHODS)
+        fitting.variogram = (ta_variogram){.model = fitting.variogram.model};
+    return fitting;
+}
+
+static const ta_estimator *fit(kit_job *job, const request *call, ta_estimator_method method)
+{
+    const ta_estimator_options fitting = options_for(call, method);
     const ta_estimator *estimator =
-        ta_estimator_fit(job->flow, &call->samples.points, call->samples.values, fitting);
+        ta_estimator_fit(job->flow, &call->samples.points, call->samples.values, &fitting);
     const ta_estimator_info *info = ta_estimator_get_info(estimator);
     cli_clear_progress(job);
     if (!info)
         return NULL;
-    const bool chosen = !fitting->k && info->k != TA_ALL_SAMPLES && method != TA_METHOD_KRIGING;
+    const bool chosen = !fitting.k && info->k != TA_ALL_SAMPLES && !kriges((int)method);
     if (call->method != ALL_METHODS)
         kit_notice(job, "%s from %s samples, with k = %s%s", ta_estimator_method_name(method),
                    kit_count_text(job, (uint64_t)info->sample_count), k_text(job, info),
-                   !chosen               ? ""
-                   : fitting->block_size ? ", chosen by leaving out blocks"
-                                         : ", chosen by leave-one-out");
+                   !chosen              ? ""
+                   : fitting.block_size ? ", chosen by leaving out blocks"
+                                        : ", chosen by leave-one-out");
     const ta_variogram *v = &info->variogram;
     if (info->lag_count)
-        kit_notice(job, "fitted a variogram of nugget, partial sill and range: --variogram %s:%.7g,%.7g,%.7g",
+        kit_notice(job, "fitted %s of nugget, partial sill and range: --variogram %s:%.7g,%.7g,%.7g",
+                   method == TA_METHOD_KED ? "to ked's residuals a variogram" : "a variogram",
                    ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
     return estimator;
 }
@@ -286,7 +319,7 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
     const double side = call->fitting.block_size;
     kit_notice(job, "errors in %s%s at %s samples, leaving out %s at a time", call->fitting.log ? "ln " : "",
                call->value, kit_count_text(job, (uint64_t)trials[0].info->sample_count),
-               side > 0 ? kit_format(job, "a block of %g x %g", side, side) : "one");
+               side > 0 ? kit_format(job, "a block of %g x %g", side, side) : "one place");
     printf("%-8s %5s %12s %12s %12s\n", "method", "k", "rmse", "mae", "bias");
     for (const trial *one = trials; one < trials + count; one++)
         printf("%-8s %5s %12.6g %12.6g %12.4g\n", ta_estimator_method_name(one->info->method),
@@ -297,19 +330,19 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
 }
 
 /* A failure would stay in the job's flow, so this tries in a scope, with one neighbour to keep it cheap. */
-static bool has_variogram(kit_job *job, const request *call)
+static bool can_krige(kit_job *job, const request *call, ta_estimator_method method)
 {
-    ta_estimator_options fitting = call->fitting;
-    fitting.method = TA_METHOD_KRIGING;
+    ta_estimator_options fitting = options_for(call, method);
     fitting.k = 1;
     ta_flow *scope;
     ta_error err;
     if (!kit_ok(job) || !kit_accept(job, ta_flow_new_scope(job->flow, NULL, &scope, &err), &err))
         return false;
     ta_estimator_fit(scope, &call->samples.points, call->samples.values, &fitting);
-    const bool lacks = ta_flow_check(scope, &err) == TA_ERR_MISMATCH;
+    const ta_status status = ta_flow_check(scope, &err);
+    const bool lacks = status == TA_ERR_MISMATCH || (status == TA_ERR_LIMIT && method == TA_METHOD_KED);
     if (lacks)
-        kit_warn(job, "kriging is left out: %s", err.message);
+        kit_warn(job, "%s is left out: %s", ta_estimator_method_name(method), err.message);
     ta_flow_free(scope);
     return !lacks;
 }
@@ -317,29 +350,19 @@ static bool has_variogram(kit_job *job, const request *call)
 static void compare_methods(kit_job *job, request *call)
 {
     static const ta_estimator_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
-                                                         TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY, TA_METHOD_KED};
+                                                         TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY,
+                                                         TA_METHOD_KED};
     trial trials[METHODS];
     int count = 0;
-    for (int i = 0; i < (call->covariates.count ? 6 : 3); i++)
-        if (methods[i] != TA_METHOD_KRIGING || has_variogram(job, call))
+    for (int i = 0; i < (call->covariates.count ? METHODS : 3); i++)
+        if (!kriges((int)methods[i]) || can_krige(job, call, methods[i]))
             trials[count++] = try_out(job, fit(job, call, methods[i]));
     report(job, call, trials, count);
 }
 
-/* With no raster to fall outside of, only the distance shows swapped axes or another CRS. */
-static void warn_if_far(kit_job *job, const cli_survey *samples, ta_bounds wanted, const char *name)
-{
-    const ta_bounds box = cli_survey_bounds(samples);
-    if (cli_gap_between(box, wanted) > 3 * hypot(box.x_max - box.x_min, box.y_max - box.y_min))
-        kit_warn(job,
-                 "all of %s is far from the samples, which lie within %.10g,%.10g,%.10g,%.10g. Are "
-                 "the axes swapped, or in another CRS? --samples-crs names theirs",
-                 name, box.x_min, box.y_min, box.x_max, box.y_max);
-}
-
 static void check_own_grid(kit_job *job, const request *call)
 {
-    const ta_bounds box = cli_survey_bounds(&call->samples), wanted = call->grid.bounds;
+    const ta_bounds box = cli_bounds_of(&call->samples.points), wanted = call->grid.bounds;
     const double span = fmax(box.x_max - box.x_min, box.y_max - box.y_min);
     if (wanted.x_min == wanted.x_max && span > 0 && span < call->grid.x_resolution)
         kit_wrong(job,
@@ -348,27 +371,11 @@ static void check_own_grid(kit_job *job, const request *call)
                   call->grid.x_resolution, span);
 }
 
-static void estimate_points(kit_job *job, const request *call, const ta_estimator *estimator)
-{
-    cli_survey targets;
-    cli_covariates covariates = call->covariates;
-    covariates.map_crs = call->samples.points.crs;
-    if (!cli_read_survey(job, call->at, NULL, &covariates, &call->samples, &targets) || call->output.dry_run)
-        return;
-    warn_if_far(job, &call->samples, cli_survey_bounds(&targets), call->at);
-    const double *results = ta_estimator_at_points(estimator, &targets.points);
-    cli_clear_progress(job);
-    if (results)
-        cli_write_survey(job, call->output.file, &targets, (const char *[]){"estimate", "variance"},
-                         (const double *[]){results, results + targets.points.count},
-                         1 + call->fitting.variance);
-}
-
 static void run(kit_job *job)
 {
     request call = {0};
     if (!read_call(job, &call) || !read_covariates(job, &call) ||
-        !cli_read_survey(job, job->operands[0], call.value, &call.covariates, NULL, &call.samples))
+        !cli_read_survey(job, job->operands[0], call.value, &call.covariates, &call.samples))
         return;
     const kit_table *table = call.samples.table;
     for (int row = 0; call.fitting.log && table && row < table->row_count && kit_ok(job); row++)
@@ -386,7 +393,9 @@ static void run(kit_job *job)
     const ta_estimator *estimator = fit(job, &call, (ta_estimator_method)call.method);
     const trial tried = call.validates ? try_out(job, estimator) : (trial){0};
     if (call.at)
-        estimate_points(job, &call, estimator);
+        cli_estimate_points(job, &(cli_points_request){call.at, estimator, &call.samples, &call.covariates,
+                                                       call.output.file, call.fitting.variance,
+                                                       call.output.dry_run});
     if (call.maps)
         cli_write(job, &call.output,
                   ta_layer_interpolate(estimator, call.covariates.layers, &call.grid, call.output.type,
@@ -405,6 +414,8 @@ static const kit_example examples[] = {
      "tilealg interpolate samples.csv --value carbon dem=dem.tif use=landuse.tif --class use --validate"},
     {"A map from covariates", "tilealg interpolate samples.csv --value carbon --method laswr dem=dem.tif "
                               "use=landuse.tif --class use -o carbon.tif"},
+    {"Regression kriging", "tilealg interpolate samples.csv --value carbon --method ked dem=dem.tif "
+                           "use=landuse.tif --class use -o ked.tif"},
     {"Kriging of skewed values, with its variance and no rasters",
      "tilealg interpolate samples.csv --value carbon --method kriging --log --variance --resolution 25 -o "
      "ok.tif"},
@@ -421,7 +432,8 @@ const kit_command cli_interpolate = {
     "the "
     "cell's, and laswr+xy counts the coordinates among them. gwr fits it to the nearest samples. idw "
     "(inverse "
-    "distance) and kriging (ordinary) use only the places.\n"
+    "distance) and kriging (ordinary) use only the places. ked is regression kriging: kriging with the "
+    "covariates as external drift.\n"
     "Each NAME=FILE is a covariate. The samples' values of it come from the raster, unless the table has a "
     "column "
     "NAME. With any method, samples and cells that lack a covariate are left out. Where no map is made, a "

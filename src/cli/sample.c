@@ -25,7 +25,7 @@ static const kit_option options[] = {
 
 typedef struct {
     kit_job *job;
-    const kit_table *table; /* NULL for a vector file */
+    const kit_pieces *table; /* NULL for a vector file */
     const ta_features *points;
     ta_layer *layer;
     const char **headings;
@@ -34,6 +34,8 @@ typedef struct {
     int first_band;
 
     kit_csv csv;
+    kit_piece piece; /* of the table, which is read again as its rows are written */
+    size_t next_piece, rows_before;
     int own_count;
     uint64_t rows, outside, unplaced;
 } sampling;
@@ -93,9 +95,9 @@ static void add_new_heading(sampling *s, const char *name)
 static void add_own_headings(sampling *s)
 {
     const ta_features_info *info = ta_features_describe(s->points);
-    s->own_count = s->table ? s->table->header.count : info->field_count;
+    s->own_count = s->table ? s->table->head->header.count : info->field_count;
     for (int i = 0; i < s->own_count; i++)
-        add_heading(s, s->table ? s->table->header.cells[i] : info->fields[i]->name);
+        add_heading(s, s->table ? s->table->head->header.cells[i] : info->fields[i]->name);
     for (int axis = 0; !s->table && axis < 2; axis++)
         add_new_heading(s, axis ? "y" : "x");
 }
@@ -175,10 +177,27 @@ static void put_headings(sampling *s)
     kit_csv_end_row(&s->csv);
 }
 
+static ta_status open_piece_with(sampling *s, size_t row, ta_error *err)
+{
+    while (!s->piece.table || row - s->rows_before >= (size_t)s->piece.table->row_count) {
+        s->rows_before += s->piece.table ? (size_t)s->piece.table->row_count : 0;
+        kit_close_piece(&s->piece, NULL);
+        if (s->next_piece == s->table->count)
+            return ta_fail(err, TA_ERR_IO, "%s has changed while it was read", s->table->head->path);
+        if (!kit_open_piece(s->table, s->next_piece++, &s->piece))
+            return kit_close_piece(&s->piece, err);
+    }
+    s->csv.job = &s->piece.job;
+    return TA_OK;
+}
+
 static ta_status put_rows(const ta_sample *sample, void *user, ta_error *err)
 {
     sampling *s = user;
     const int bands = ta_layer_band_count(s->layer);
+    const ta_status status = s->table ? open_piece_with(s, sample->feature, err) : TA_OK;
+    if (status != TA_OK)
+        return status;
     if (s->rows == 0)
         put_headings(s);
     s->unplaced += isnan(sample->x) != 0;
@@ -186,7 +205,7 @@ static ta_status put_rows(const ta_sample *sample, void *user, ta_error *err)
     for (int scene = 0; scene < ta_layer_scene_count(s->layer); scene++, s->rows++) {
         for (int i = 0; i < s->own_count; i++)
             if (s->table)
-                kit_csv_copy(&s->csv, kit_cell(s->table, (int)sample->feature, i));
+                kit_csv_copy(&s->csv, kit_cell(s->piece.table, (int)(sample->feature - s->rows_before), i));
             else
                 put_field(s, ta_features_describe(s->points)->fields[i], sample->feature);
         for (int axis = 0; !s->table && axis < 2; axis++)
@@ -210,7 +229,9 @@ static bool run_into(FILE *stream, const void *user)
     s->csv = (kit_csv){s->job, .stream = stream};
     if (ta_features_describe(s->points)->count == 0)
         put_headings(s);
-    return kit_run(s->job);
+    const bool ran = kit_run(s->job);
+    kit_close_piece(&s->piece, NULL);
+    return ran;
 }
 
 static void run(kit_job *job)

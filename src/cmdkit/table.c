@@ -166,15 +166,30 @@ static void run_parser(text all, parse *p)
 }
 
 /* The comma comes last, since it may be a decimal mark beside any of the others. */
-static parse count_rows(text all)
+static parse count_rows(text all, bool is_whole)
 {
     for (const char *separator = "\t;|,";; separator++) {
         parse p = {.separator = *separator};
         if (*separator == ',' || memchr(all.bytes, *separator, all.size))
             run_parser(all, &p);
-        if (*separator == ',' || (!p.malformed && 2 * p.split_rows > p.row_count))
+        if (*separator == ',' || ((!p.malformed || !is_whole) && 2 * p.split_rows > p.row_count))
             return p;
     }
+}
+
+char kit_separator_of(const char *start)
+{
+    return count_rows((text){(char *)start, strlen(start)}, false).separator;
+}
+
+static parse take_rows(kit_job *job, text all, parse counted, int rows_before)
+{
+    parse p = {counted.separator, .number = rows_before,
+               .rows = kit_alloc(job, (size_t)counted.row_count, sizeof(kit_row)),
+               .cells = kit_alloc(job, counted.cell_count, sizeof(char *)),
+               .next_text = kit_alloc(job, all.size + counted.cell_count, 1)};
+    run_parser(all, &p);
+    return p;
 }
 
 bool kit_same_heading(const char *a, const char *b)
@@ -228,7 +243,6 @@ static bool is_remark_or_header(const kit_row *row, const kit_row *header)
 static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, int count)
 {
     const int columns = table->header.count;
-    table->habits = kit_alloc(job, (size_t)columns + 1, sizeof *table->habits);
     for (const kit_row *row = rows; row && row < rows + count && kit_ok(job); row++) {
         if (is_remark_or_header(row, &table->header))
             continue;
@@ -237,7 +251,7 @@ static void keep_data_rows(kit_job *job, kit_table *table, const kit_row *rows, 
                      "%s, row %d: it has %d cells, and the header in row %d has %d. Put quotes round a cell "
                      "that holds a \"%c\"",
                      table->path, row->number, row->count, table->header.number, columns, table->separator);
-        for (int column = 0; column < row->count && column < columns; column++) {
+        for (int column = 0; !table->continues && column < row->count && column < columns; column++) {
             table->habits[column] |= kit_habits_of(row->cells[column]);
             table->habits[columns] |= table->habits[column];
         }
@@ -262,23 +276,39 @@ const kit_table *kit_table_from_bytes(kit_job *job, const char *path, const char
                         other_format(contents)),
                NULL;
     const text all = {(char *)contents, strlen(contents)};
-    const parse counted = count_rows(all);
+    const parse counted = count_rows(all, true);
     if (counted.malformed)
         return kit_fail(job, "%s, row %d: a quote is never closed", path, counted.number + 1), NULL;
     if (counted.row_count == 0)
         return kit_fail(job, "%s is empty", path), NULL;
-    parse p = {counted.separator, .rows = kit_alloc(job, (size_t)counted.row_count, sizeof(kit_row)),
-               .cells = kit_alloc(job, counted.cell_count, sizeof(char *)),
-               .next_text = kit_alloc(job, all.size + counted.cell_count, 1)};
-    run_parser(all, &p);
+    const parse p = take_rows(job, all, counted, 0);
     const int header = find_header(p.rows, p.row_count, expected);
     kit_table *table = kit_alloc(job, 1, sizeof *table);
     *table = (kit_table){kit_format(job, "%s", path), p.separator, p.rows[header], .rows = p.rows};
     if (table->header.count > KIT_MAX_TABLE_COLUMNS)
         return kit_fail(job, "%s has more than the limit of %d columns", path, KIT_MAX_TABLE_COLUMNS), NULL;
+    table->habits = kit_alloc(job, (size_t)table->header.count + 1, sizeof *table->habits);
     keep_data_rows(job, table, p.rows + header + 1, p.row_count - header - 1);
     if (table->row_count == 0)
         kit_fail(job, "%s has no rows under its header in row %d", path, table->header.number);
+    return kit_ok(job) ? table : NULL;
+}
+
+const kit_table *kit_table_continued(kit_job *job, const kit_table *head, const char *bytes, size_t size,
+                                     int rows_before)
+{
+    const char *contents = as_text(job, head->path, (text){(char *)bytes, size});
+    if (!contents)
+        return NULL;
+    const text all = {(char *)contents, strlen(contents)};
+    parse counted = {head->separator, .number = rows_before};
+    run_parser(all, &counted);
+    if (counted.malformed)
+        return kit_fail(job, "%s, row %d: a quote is never closed", head->path, counted.number + 1), NULL;
+    const parse p = take_rows(job, all, counted, rows_before);
+    kit_table *table = kit_alloc(job, 1, sizeof *table);
+    *table = (kit_table){head->path, head->separator, head->header, p.rows, 0, head->habits, true};
+    keep_data_rows(job, table, p.rows, p.row_count);
     return kit_ok(job) ? table : NULL;
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     kit_row header;
     kit_row *rows;
     int row_count;
-    int *habits; /* how each column, and then the whole table, writes numbers and dates */
+    int *habits;    /* how each column, and then the whole table, writes numbers and dates */
+    bool continues; /* it is a later piece of a table, with the habits of the first */
 } kit_table;
 
 /*
@@ -55,6 +56,11 @@ ta_date kit_cell_date(kit_job *job, const kit_table *table, int row, int column)
 
 /* Fails the job with "PATH, row N, column NAME: "CELL" <problem>". */
 bool kit_refuse_cell(kit_job *job, const kit_table *table, int row, int column, const char *problem);
+
+/* For the reader of pieces: the separator of a text's start, and more rows of a table. */
+char kit_separator_of(const char *start);
+const kit_table *kit_table_continued(kit_job *job, const kit_table *head, const char *bytes, size_t size,
+                                     int rows_before);
 
 /* For the reader: what a cell shows of its writer's habits, as flags. */
 int kit_habits_of(const char *cell);

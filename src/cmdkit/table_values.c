@@ -125,22 +125,34 @@ int kit_habits_of(const char *cell)
     return day == month ? 0 : day ? DAY_FIRST : MONTH_FIRST;
 }
 
+/* The decimal mark of a column's cells that could be read two ways, or 0 if nothing tells. */
+static int mark_of(const kit_table *table, int column, bool has_point)
+{
+    const int marks = DECIMAL_POINT | DECIMAL_COMMA, in_column = table->habits[column] & marks;
+    const int habit = in_column ? in_column : table->habits[table->header.count] & marks;
+    if (habit == 0 && has_point && table->separator != ';')
+        return DECIMAL_POINT;
+    return habit == marks ? 0 : habit;
+}
+
 double kit_cell_number(kit_job *job, const kit_table *table, int row, int column)
 {
     const char *cell = kit_cell(table, row, column);
     if (kit_is_missing(cell))
         return NAN;
-    const double point = read_number(cell, '.'), comma = read_number(cell, ',');
+    const double point = read_number(cell, '.'), comma = strpbrk(cell, ".,") ? read_number(cell, ',') : point;
     if (isnan(point) && isnan(comma))
         kit_refuse_cell(job, table, row, column, "is not a number");
+    else if (table->continues && isnan(point + comma) &&
+             mark_of(table, column, true) == (isnan(point) ? DECIMAL_POINT : DECIMAL_COMMA))
+        kit_refuse_cell(job, table, row, column,
+                        "has another decimal mark than the table's first rows: save all numbers with a "
+                        "decimal point and no thousands marks");
     if (isnan(point) || isnan(comma) || point == comma)
         return isnan(point) ? comma : point;
-    const int marks = DECIMAL_POINT | DECIMAL_COMMA, in_column = table->habits[column] & marks;
-    const int habit = in_column ? in_column : table->habits[table->header.count] & marks;
-    if (habit == DECIMAL_POINT || (habit == 0 && strchr(cell, '.') && table->separator != ';'))
-        return point;
-    if (habit == DECIMAL_COMMA)
-        return comma;
+    const int mark = mark_of(table, column, strchr(cell, '.') != NULL);
+    if (mark)
+        return mark == DECIMAL_POINT ? point : comma;
     kit_refuse_cell(job, table, row, column,
                     kit_format(job,
                                "could be %g or %g: save numbers with a decimal point and no thousands marks, "

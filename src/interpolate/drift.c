@@ -36,13 +36,15 @@ static ta_drift_part class_part(double *values, size_t count, ta_arena *arena, t
         if (values[i] != values[distinct - 1])
             values[distinct++] = values[i];
     double *codes = TA_ARENA_NEW(arena, double, distinct, err);
-    return (ta_drift_part){.count = distinct, .codes = codes ? memcpy(codes, values, distinct * sizeof *codes) : NULL};
+    return (ta_drift_part){.count = distinct,
+                           .codes = codes ? memcpy(codes, values, distinct * sizeof *codes) : NULL};
 }
 
 static ta_status choose_terms(ta_estimator *estimator, const ta_points *samples, ta_error *err)
 {
     ta_drift *drift = &estimator->drift;
-    *drift = (ta_drift){1, .part_count = estimator->options.method == TA_METHOD_KED ? samples->covariate_count : 0};
+    *drift = (ta_drift){1, .part_count =
+                               estimator->options.method == TA_METHOD_KED ? samples->covariate_count : 0};
     drift->parts = TA_ARENA_NEW(&estimator->arena, ta_drift_part, drift->part_count, err);
     double *values = drift->parts ? ta_alloc_zeroed((size_t)samples->count, sizeof *values, err) : NULL;
     if (!values)
@@ -75,10 +77,11 @@ static ta_status check_terms(const ta_estimator *estimator, ta_error *err)
                        unknowns, count);
     const size_t bytes = ta_size_mul(count, 2 * drift->terms * sizeof(double));
     if (drift->terms > MOST_TERMS || (drift->terms > 1 && bytes > limit))
-        return TA_FAIL(err, TA_ERR_LIMIT,
-                       "ked's drift has %zu terms, one for each covariate or class, which need %s; the limits "
-                       "are %d and %s",
-                       drift->terms, ta_bytes_text(bytes).text, MOST_TERMS, ta_bytes_text(limit).text);
+        return TA_FAIL(
+            err, TA_ERR_LIMIT,
+            "ked's drift has %zu terms, one for each covariate or class, which need %s; the limits "
+            "are %d and %s",
+            drift->terms, ta_bytes_text(bytes).text, MOST_TERMS, ta_bytes_text(limit).text);
     return TA_OK;
 }
 

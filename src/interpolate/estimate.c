@@ -17,7 +17,8 @@ size_t ta_workspace_bytes(const ta_estimator *estimator, int k)
     if (ta_regresses(estimator->options.method))
         numbers += ta_regression_scratch((size_t)estimator->metric.columns, count);
     const bool kriges = ta_kriges(estimator->options.method);
-    return numbers * sizeof(double) + (kriges ? ta_kriging_bytes(estimator, count, ta_searches(estimator, k)) : 0);
+    return numbers * sizeof(double) +
+           (kriges ? ta_kriging_bytes(estimator, count, ta_searches(estimator, k)) : 0);
 }
 
 ta_status ta_workspace_init(ta_workspace *work, const ta_estimator *estimator, int k, ta_error *err)
@@ -148,12 +149,13 @@ static ta_status estimate_some(ta_task *task, uint64_t partition, void *user, ta
     const int first = (int)partition * TA_RUN, end = TA_MIN_OF(first + TA_RUN, points->count);
     ta_workspace work;
     ta_status status = ta_workspace_init(&work, estimator, estimator->info.k, err);
-    double results[2][TA_RUN];
+    double results[2][TA_RUN] = {0};
     if (status == TA_OK)
         ta_estimate_points(&work, points, first, end - first, results);
     for (size_t band = 0; band <= estimator->options.variance; band++)
         for (int i = first; i < end && status == TA_OK; i++)
-            status = ta_put_number(task, band * (size_t)points->count + (size_t)i, results[band][i - first], err);
+            status =
+                ta_put_number(task, band * (size_t)points->count + (size_t)i, results[band][i - first], err);
     ta_arena_free(&work.arena);
     return status;
 }

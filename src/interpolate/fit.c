@@ -47,13 +47,15 @@ static ta_status check_options(const ta_estimator_options *options, int covariat
             ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
     const double smoothness = options->smoothness;
     if (smoothness != 0 && smoothness != 0.5 && smoothness != 1.5 && smoothness != 2.5)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the Matern model's smoothness is 0.5, 1.5 or 2.5, not %g", smoothness);
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the Matern model's smoothness is 0.5, 1.5 or 2.5, not %g",
+                       smoothness);
     if (smoothness != 0 && v->model != TA_VARIOGRAM_MATERN)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "only the variogram model matern has a smoothness, not %s",
                        ta_variogram_model_name(v->model));
     if (options->method == TA_METHOD_KED && covariate_count == 0)
-        return TA_FAIL(err, TA_ERR_ARGUMENT,
-                       "ked takes its drift from covariates, and there are none: add some, or choose kriging");
+        return TA_FAIL(
+            err, TA_ERR_ARGUMENT,
+            "ked takes its drift from covariates, and there are none: add some, or choose kriging");
     if (options->variance && !ta_kriges(options->method))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "only kriging and ked have a variance, not %s",
                        ta_estimator_method_name(options->method));

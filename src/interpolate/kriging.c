@@ -38,9 +38,10 @@ void ta_kriging_equip(ta_workspace *work, size_t count, bool has_own_system, ta_
     if (!has_own_system)
         return;
     work->system = new_system(estimator, count, arena, err);
-    work->system.sites = (ta_sites){0, TA_ARENA_NEW(arena, double, count, err),
-                                    TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
-                                    estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
+    work->system.sites =
+        (ta_sites){0, TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
+                   TA_ARENA_NEW(arena, double, count, err),
+                   estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
     work->system_rows = TA_ARENA_NEW(arena, int, count, err);
 }
 
@@ -147,7 +148,8 @@ void ta_kriging_flush(ta_workspace *work)
             shares[lane] -= work->panel[i][lane] * work->panel[i][lane];
     add_trend_errors(work, shares);
     for (int lane = 0; lane < work->waiting_count; lane++)
-        *work->waiting[lane] += (variogram->nugget + variogram->partial_sill) * TA_MAX_OF(1 + shares[lane], 0);
+        *work->waiting[lane] +=
+            (variogram->nugget + variogram->partial_sill) * TA_MAX_OF(1 + shares[lane], 0);
     work->waiting_count = 0;
 }
 
@@ -212,8 +214,8 @@ double ta_krige(ta_workspace *work, const double place[3], double *variance)
  */
 
 /* `wholes` get the columns' squared lengths before the trend is taken out. */
-static void invert_columns(const ta_estimator *estimator, const int *members, size_t size, double *columns, double *wholes,
-                           ta_lanes *panel)
+static void invert_columns(const ta_estimator *estimator, const int *members, size_t size, double *columns,
+                           double *wholes, ta_lanes *panel)
 {
     const ta_system *system = &estimator->system;
     const size_t count = system->sites.count;
@@ -253,7 +255,9 @@ static ta_status hold_out_apart(const ta_estimator *estimator, int group, ta_tas
 {
     ta_workspace work = {estimator, TA_ALL_SAMPLES, .arena = {0}};
     ta_kriging_equip(&work, estimator->sites.count, true, err);
-    ta_status status = work.arena.failed ? TA_ERR_MEMORY : ta_task_cancelled(task) ? ta_fail_cancelled(err) : TA_OK;
+    ta_status status = work.arena.failed         ? TA_ERR_MEMORY
+                       : ta_task_cancelled(task) ? ta_fail_cancelled(err)
+                                                 : TA_OK;
     size_t count = 0;
     for (int site = 0; status == TA_OK && site < (int)estimator->sites.count; site++)
         if (estimator->groups[site] != group)

@@ -191,7 +191,8 @@ const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *in
 {
     static const ta_layer_ops ops = {.read = read_if_probed, .trace = trace_if_probed, .shares_tiles = true};
     ta_flow *flow = ta_layers_flow(&layer, 1);
-    points = flow && ta_layer_can_be_sampled(layer) ? ta_points_transform(flow, points, layer->grid.crs) : NULL;
+    points =
+        flow && ta_layer_can_be_sampled(layer) ? ta_points_transform(flow, points, layer->grid.crs) : NULL;
     ta_probe *probes = points ? ta_flow_alloc(flow, (size_t)points->count, sizeof *probes) : NULL;
     if (!probes)
         return NULL;

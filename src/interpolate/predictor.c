@@ -65,7 +65,8 @@ static ta_status add_layers(ta_predictor *predictor, ta_layer *const *covariates
         if (!layer)
             continue;
         if (ta_layer_flow(layer) != flow || layer->band_count != 1)
-            return TA_FAIL(err, TA_ERR_ARGUMENT, "covariate %d needs a layer of the same flow, with one band", j);
+            return TA_FAIL(err, TA_ERR_ARGUMENT, "covariate %d needs a layer of the same flow, with one band",
+                           j);
         if (!ta_layer_can_be_sampled(layer) || (layer->has_gaps && !(layer = ta_layer_with_markers(layer))))
             return ta_flow_check(flow, err);
         TA_TRY(ta_find_globals(flow, layer, err));
@@ -73,7 +74,8 @@ static ta_status add_layers(ta_predictor *predictor, ta_layer *const *covariates
                                 &predictor->destination_of[j], err));
         predictor->layers[j] = layer;
         const ta_window all = ta_grid_window(&layer->grid),
-                        tile = ta_window_intersect(all, (ta_window){0, 0, layer->tile_size, layer->tile_size});
+                        tile =
+                            ta_window_intersect(all, (ta_window){0, 0, layer->tile_size, layer->tile_size});
         const size_t bytes = ta_layer_trace(layer, (ta_footprint){tile, 0}, &(ta_tracer){.block = NULL});
         predictor->reading_bytes = TA_MAX_OF(predictor->reading_bytes, bytes);
         cells_bytes = ta_size_add(cells_bytes, ta_size_mul(ta_window_cells(all), ta_layer_cell_bytes(layer)));
@@ -85,18 +87,20 @@ static ta_status add_layers(ta_predictor *predictor, ta_layer *const *covariates
     return ta_reader_new(flow, TA_OPTIONS(ta_reader_options, .cache = cache), &predictor->reader, err);
 }
 
-const ta_predictor *ta_predictor_new(const ta_estimator *estimator, const ta_crs *crs, ta_layer *const *covariates)
+const ta_predictor *ta_predictor_new(const ta_estimator *estimator, const ta_crs *crs,
+                                     ta_layer *const *covariates)
 {
     ta_flow *flow = estimator ? estimator->flow : NULL;
-    ta_predictor *predictor = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *predictor) : NULL;
+    ta_predictor *predictor = flow && ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *predictor) : NULL;
     if (!predictor)
         return NULL;
     *predictor = (ta_predictor){estimator, crs ? crs : estimator->crs, .threads = ta_flow_threads(flow)};
     const ta_point corner = {estimator->bounds.x_min, estimator->bounds.y_min};
     ta_error err;
     int first;
-    const bool made = ta_flow_accept(flow, find_destination(predictor, estimator->crs, corner, &first, &err), &err) &&
-                      ta_flow_accept(flow, add_layers(predictor, covariates, &err), &err);
+    const bool made =
+        ta_flow_accept(flow, find_destination(predictor, estimator->crs, corner, &first, &err), &err) &&
+        ta_flow_accept(flow, add_layers(predictor, covariates, &err), &err);
     return ta_flow_own(flow, predictor, free_predictor) && made ? predictor : NULL;
 }
 
@@ -149,7 +153,8 @@ static ta_status read_together(const ta_layer *layer, ta_task *task, const ta_pr
     TA_TRY(ta_layer_read(layer, &(ta_place){task, window, 0}, &tile, err));
     ta_status status = TA_OK;
     for (const ta_probe *at = probes; tile && at < probes + count && status == TA_OK; at++)
-        status = ta_tile_get_double(tile, 0, at->col - window.col, at->row - window.row, &values[at->point], err);
+        status =
+            ta_tile_get_double(tile, 0, at->col - window.col, at->row - window.row, &values[at->point], err);
     ta_tile_release(tile);
     return status;
 }
@@ -184,15 +189,16 @@ static ta_status read_covariate(const ta_predictor *predictor, int j, ta_task *t
     void *context = ta_task_context(task);
     ta_task_set_context(task, &reading);
     const ta_layer *layer = predictor->layers[j];
-    const ta_status status = read_probes(layer, task, probes, ta_place_probes(layer, points, probes, inside), values, err);
+    const ta_status status =
+        read_probes(layer, task, probes, ta_place_probes(layer, points, probes, inside), values, err);
     ta_drop_batches(&batches);
     ta_task_set_context(task, context);
     free(probes);
     return status;
 }
 
-static ta_status predict(const ta_predictor *predictor, ta_task *task, const ta_points *given, ta_workspace *work,
-                         ta_prediction *out, ta_error *err)
+static ta_status predict(const ta_predictor *predictor, ta_task *task, const ta_points *given,
+                         ta_workspace *work, ta_prediction *out, ta_error *err)
 {
     const int count = given->count;
     ta_points *moved = TA_ARENA_NEW(&work->arena, ta_points, predictor->destination_count, err);
@@ -211,7 +217,8 @@ static ta_status predict(const ta_predictor *predictor, ta_task *task, const ta_
         if (work->arena.failed)
             return TA_ERR_MEMORY;
         if (read)
-            TA_TRY(read_covariate(predictor, j, task, &moved[predictor->destination_of[j]], read, inside, err));
+            TA_TRY(
+                read_covariate(predictor, j, task, &moved[predictor->destination_of[j]], read, inside, err));
         covariates[j] = read ? read : given->covariates[j];
         for (int i = 0; i < count; i++)
             if (out[i].missing < 0 && !isfinite(covariates[j][i])) {
@@ -250,8 +257,8 @@ ta_status ta_predictor_run(const ta_predictor *predictor, ta_task *task, const t
     for (int j = 0; j < given.covariate_count; j++)
         whole = whole && (predictor->layers[j] || (given.covariates && given.covariates[j]));
     if (!whole)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the points lack x, y or a covariate, or their count is not 0 to %d",
-                       TA_MAX_POINTS);
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "the points lack x, y or a covariate, or their count is not 0 to %d", TA_MAX_POINTS);
     ta_workspace work;
     ta_status status = ta_workspace_init(&work, estimator, estimator->info.k, err);
     if (status == TA_OK)

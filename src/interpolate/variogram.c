@@ -15,8 +15,8 @@ const char *ta_variogram_model_name(ta_variogram_model model)
 ta_correlation ta_correlation_of(const ta_estimator *estimator, ta_variogram variogram)
 {
     const double sill = variogram.nugget + variogram.partial_sill, smoothness = estimator->info.smoothness;
-    return (ta_correlation){variogram.model, sill > 0 ? variogram.partial_sill / sill : 0, 1 / variogram.range,
-                            smoothness > 1, smoothness > 2 ? 1 / 3.0 : 0};
+    return (ta_correlation){variogram.model, sill > 0 ? variogram.partial_sill / sill : 0,
+                            1 / variogram.range, smoothness > 1, smoothness > 2 ? 1 / 3.0 : 0};
 }
 
 double ta_estimator_semivariance(const ta_estimator *estimator, double distance)
@@ -25,8 +25,8 @@ double ta_estimator_semivariance(const ta_estimator *estimator, double distance)
         return NAN;
     const ta_variogram variogram = estimator->info.variogram;
     double origin[3] = {0}, correlation;
-    estimator->loops->correlate(ta_correlation_of(estimator, variogram), &(ta_sites){1, &distance, .y = origin},
-                                origin, &correlation);
+    estimator->loops->correlate(ta_correlation_of(estimator, variogram),
+                                &(ta_sites){1, &distance, .y = origin}, origin, &correlation);
     return (variogram.nugget + variogram.partial_sill) * (1 - correlation);
 }
 
@@ -176,7 +176,8 @@ static ta_status measure_variogram(const ta_estimator *estimator, ta_lag *lags, 
     if (measures) {
         const size_t count = pick_sites(sites.count, picked);
         const ta_bounds box = estimator->bounds;
-        const double width = (box.x_max - box.x_min) * estimator->space.x_scale, height = box.y_max - box.y_min;
+        const double width = (box.x_max - box.x_min) * estimator->space.x_scale,
+                     height = box.y_max - box.y_min;
         *cutoff = estimator->space.is_globe ? widest_chord(&sites, picked, count) / 3
                                             : sqrt(width * width + height * height) / 3;
         *filled = measure_lags(&sites, picked, count, *cutoff, lags);
@@ -197,7 +198,8 @@ const ta_lag *ta_estimator_lags(const ta_estimator *estimator, int *count)
     ta_lag *lags = ta_flow_alloc(estimator->flow, LAGS, sizeof *lags);
     double cutoff;
     ta_error err;
-    return lags && ta_flow_accept(estimator->flow, measure_variogram(estimator, lags, count, &cutoff, &err), &err)
+    return lags && ta_flow_accept(estimator->flow, measure_variogram(estimator, lags, count, &cutoff, &err),
+                                  &err)
                ? lags
                : NULL;
 }
@@ -221,7 +223,8 @@ ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err)
                                       fit_model(estimator, TA_VARIOGRAM_EXPONENTIAL, cutoff)))
                           .variogram;
     if (info->variogram.partial_sill == 0 && estimator->options.method == TA_METHOD_KED)
-        ta_flow_notice(estimator->flow, "the residuals' variogram is flat, so ked gives the regression alone");
+        ta_flow_notice(estimator->flow,
+                       "the residuals' variogram is flat, so ked gives the regression alone");
     else if (info->variogram.partial_sill == 0)
         ta_flow_warn(estimator->flow,
                      "the variogram is flat: near samples are no more alike than far ones, so "

@@ -171,7 +171,7 @@ class Interpolate(Case):
     def test_validation_and_residuals(self):
         lines = self.call(f"{CALL} {COVARIATES} --residuals misses.csv").stdout.splitlines()
         scores = {line.split()[0]: line.split()[2:] for line in lines[1:]}
-        self.assertEqual(list(scores), ["mean", "idw", "kriging", "gwr", "laswr", "laswr+xy"])
+        self.assertEqual(list(scores), ["mean", "idw", "kriging", "gwr", "laswr", "laswr+xy", "ked"])
         rows = table(pathlib.Path("misses.csv").read_text())
         np.testing.assert_allclose(column(rows, "mean_estimate"), (self.ph.sum() - self.ph) / 49)
         for method, printed in scores.items():

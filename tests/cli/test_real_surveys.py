@@ -48,6 +48,24 @@ class Surveys(Case):
         close(self.held_out(f"{om} idw")[1], 2.7998804)
         close(self.held_out(f"{om} kriging --variogram spherical:4.371,8.402,845")[1], 2.4158800, 4)
 
+    def test_regression_kriging_is_gstats(self):
+        """The values are those of gstat 2.1's krige() and krige.cv() with log(zinc) ~ dist + ffreq + soil."""
+        ked = f"{ZINC} --log --method ked {COLUMNS}"
+        with open("at.csv", "w") as file:
+            file.write("x,y,dist,ffreq,soil\n181180,333740,0,1,1\n179220,329620,0,2,1\n")
+        for model, wanted in {
+                "spherical:0.05,0.14,750": [6.842050842, 0.134073506, 6.516863231, 0.122508716],
+                "exponential:0.05,0.14,290": [6.797015854, 0.151863530, 6.448324105, 0.139841426],
+                "gaussian:0.05,0.14,245": [6.818974367, 0.146304284, 6.457154066, 0.117670395],
+                "matern:0.05,0.14,140": [6.815991376, 0.140253795, 6.496667159, 0.119280183],
+                "matern:0.05,0.14,100 --smoothness 2.5": [6.820074770, 0.138686371, 6.499330931, 0.115843741]}.items():
+            self.call(f"{ked} --variogram {model} --variance --at at.csv -o out.csv --overwrite")
+            rows = load("out.csv")
+            close(np.column_stack([np.log(rows["estimate"]), rows["variance"]]).ravel(), wanted, 9)
+        estimates, rmse = self.held_out(f"{ked} --variogram spherical:0.05,0.14,750")
+        close([*estimates[:3], rmse], [6.86655946, 6.75664593, 6.39576251, 0.32677853], 8)
+        close(self.held_out(ked)[1], 0.32570, 5)  # each with its own fit of the exponential model
+
     def test_laswr_on_the_meuse(self):
         for k, rmse in (16, 0.420224), (32, 0.412564), (64, 0.408049), (128, 0.400470):
             estimates, got = self.held_out(f"{ZINC} --log --method laswr {COLUMNS} --k {k}")

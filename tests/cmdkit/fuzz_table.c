@@ -1,9 +1,39 @@
 /* Any bytes as a table, with every cell read as a number, a date and a path. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cmdkit/table.h"
+#include "cmdkit/table_pieces.h"
+
+/* After a first piece of plain rows, the bytes must give as many rows in small pieces as they do whole. */
+static void check_pieces(const uint8_t *data, size_t size)
+{
+    kit_job whole_job = {0}, job = {0};
+    const int file = memfd_create("table", 0);
+    dprintf(file, "a,b,c\n");
+    while (lseek(file, 0, SEEK_CUR) < KIT_PIECE_BYTES)
+        dprintf(file, "1,2,%3000s\n", "");
+    if (write(file, data, size) != (ssize_t)size)
+        abort();
+    const char *path = kit_format(&job, "/proc/self/fd/%d", file);
+    const kit_table *whole = kit_read_table(&whole_job, path, NULL);
+    const kit_pieces *pieces = kit_cut_table(&job, path, NULL, 8);
+    const bool compares = whole && whole->separator == ',' && whole->header.number == 1;
+    int next = 0;
+    for (size_t index = 0; pieces && index < pieces->count; index++) {
+        kit_piece piece;
+        if (!kit_open_piece(pieces, index, &piece) && compares)
+            abort();
+        next += piece.table ? piece.table->row_count : 0;
+        kit_close_piece(&piece, NULL);
+    }
+    if (compares && next != whole->row_count)
+        abort();
+    close(file);
+    kit_free(&job);
+    kit_free(&whole_job);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -23,5 +53,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
     close(file);
     kit_free(&job);
+    bool is_ascii = true; /* each piece finds its own encoding */
+    for (size_t i = 0; i < size; i++)
+        is_ascii &= data[i] < 128;
+    if (is_ascii)
+        check_pieces(data, size);
     return 0;
 }

@@ -255,7 +255,11 @@ static void samples_at_one_place_give_their_mean(void)
         const ta_estimator *estimator = fit(flow, twins, N, cases[i]);
         assert_close(at_all_cells(estimator)[0], twins[0].value + 2);
         const ta_validation *scores = ta_estimator_validate(estimator);
-        assert_close(scores->estimated[5], twins[0].value + 2.5);
+        plain_sample rest[N];
+        memcpy(rest, twins, sizeof rest);
+        rest[0].held_out = rest[5].held_out = rest[40].held_out = rest[7].held_out = true;
+        double variance;
+        assert_close(scores->estimated[5], plain_estimate(rest, &cases[i], twins[5], &variance));
         assert_true(isnan(scores->estimated[7]) && isfinite(scores->rmse));
         assert_int_equal(ta_estimator_get_info(estimator)->sample_count, N - 1);
         ta_flow_free(flow);
