@@ -63,6 +63,7 @@ LIBRARIES: dict[str, set[str]] = {
     r"jansson\.h": {"cmdkit", "io", "catalog", "vector"},
     r"yajl/.*": {"vector"},
     r"png\.h|csv\.h": {"cmdkit"},
+    r"pango/.*": {"cmdkit"},
     r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*": {"gdal"},
     r"cmocka\.h": set(),

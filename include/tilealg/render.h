@@ -42,7 +42,7 @@ typedef struct ta_render_options {
     /**
      * Otherwise each band's range is at these percentiles of its pixels, or, if they have one value, at the
      * lowest and highest pixel. With neither they are 2 and 98, but the ramp named diverging is centred on 0,
-     * the one named vegetation is fixed for an index, and three bands of like values share one range.
+     * the one named vegetation is fixed for an index, and three bands start at 0 if all is red.
      */
     ta_range percentiles;
     /**

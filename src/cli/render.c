@@ -7,6 +7,8 @@
 
 #include "cli/grid.h"
 #include "cli/inputs.h"
+#include "cmdkit/canvas.h"
+#include "cmdkit/figure.h"
 #include "cmdkit/options.h"
 #include "cmdkit/picture.h"
 #include "cmdkit/text.h"
@@ -18,7 +20,7 @@ static const char *ramp_name_at(int position)
     return ta_ramp_at(position) ? ta_ramp_at(position)->name : NULL;
 }
 
-enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, SIZE, FULL_RESOLUTION };
+enum { BANDS, RAMP, PALETTE, RANGE, PERCENTILES, CENTER, GAMMA, LEGEND, TITLE, SIZE, FULL_RESOLUTION };
 static const kit_option options[] = {
     [BANDS] = {"bands", "R,G,B", "Three bands for red, green and blue, or just one, by number or name.",
                .elsewhere = "rgb"},
@@ -29,9 +31,20 @@ static const kit_option options[] = {
     [PALETTE] = {"palette", "V=RRGGBB,...", .help = "A colour for each class. Other values are transparent."},
     [RANGE] = {"range", "LOW,HIGH", "The values at the two ends of the colours.", .elsewhere = "scale"},
     [PERCENTILES] = {"percentiles", "LOW,HIGH",
-                     "Take those ends at these percentiles of each band. Default: 2,98.",
+                     "Take those ends at these percentiles of each band. Default: 2,98, but diverging is "
+                     "centred on 0, and vegetation is -0.2,0.9 for an index.",
                      .elsewhere = "stretch"},
-    [SIZE] = {"size", "PIXELS", "The most that the longer side may have. Default: 1024.",
+    [CENTER] = {"center", "VALUE",
+                "The value at the middle of the ramp. Without --range, both ends are equally far from it.",
+                .elsewhere = "centre"},
+    [GAMMA] = {"gamma", "NUMBER",
+               .help = "Above 1, it brightens low values. Default: 1, or what lifts the shadows of a colour "
+                       "picture with no --range or --percentiles."},
+    [LEGEND] = {"legend", NULL, "Add a bar of the colours and their values, or the classes and their names.",
+                .elsewhere = "colorbar"},
+    [TITLE] = {"title", "TEXT", .help = "Add a title."},
+    [SIZE] = {"size", "PIXELS",
+              "The most that the longer side may have, before a title or legend. Default: 1024.",
               .elsewhere = "width"},
     [FULL_RESOLUTION] = {"full-resolution", NULL,
                          .help = "Read every cell. Default: the coarsest overview that suffices."},
@@ -99,6 +112,9 @@ static ta_render_options read_options(kit_job *job, const ta_grid_options *grid)
     wanted.classes = palette ? read_palette(job, palette, &wanted.class_count) : NULL;
     wanted.range = read_range(job, &options[RANGE]);
     wanted.percentiles = read_range(job, &options[PERCENTILES]);
+    wanted.has_center = kit_numbers(job, &options[CENTER], 1, 1, &wanted.center);
+    if (kit_numbers(job, &options[GAMMA], 1, 1, &wanted.gamma) && wanted.gamma == 0)
+        kit_wrong(job, "gamma must be from 0.1 to 10, not 0");
     return wanted;
 }
 
@@ -128,9 +144,27 @@ static const char *picture_text(kit_job *job, const ta_picture *picture)
     const char *ranges = NULL;
     for (const ta_range *range = picture->ranges; range < picture->ranges + 3 && !isnan(range->min); range++)
         ranges = kit_join(job, ranges, ", ", kit_format(job, "%.6g to %.6g", range->min, range->max));
+    if (ranges && !isnan(picture->style->center))
+        ranges = kit_format(job, "%s, centred on %.6g", ranges, picture->style->center);
+    if (ranges && picture->style->gamma != 1)
+        ranges = kit_format(job, "%s, with gamma %g", ranges, picture->style->gamma);
     return kit_format(job, "%d x %d pixels, %s transparent%s%s", picture->cols, picture->rows,
                       kit_count_text(job, picture->transparent), ranges ? "; stretched from " : "",
                       ranges ? ranges : "");
+}
+
+static bool has_text(const kit_job *job)
+{
+    return kit_given(job, &options[LEGEND]) || kit_given(job, &options[TITLE]);
+}
+
+static bool write_picture(kit_job *job, kit_file file, const ta_picture *picture)
+{
+    if (!has_text(job))
+        return kit_write_png(job, file, picture->cols, picture->rows, picture->pixels);
+    const kit_figure figure = {picture, kit_value(job, &options[TITLE]),
+                               kit_given(job, &options[LEGEND]) ? picture->style->legend : NULL};
+    return kit_write_figure(job, file, &figure);
 }
 
 static void run(kit_job *job)
@@ -141,11 +175,12 @@ static void run(kit_job *job)
         kit_wrong_usage(job, "give one file, or three for red, green and blue; the picture goes after -o");
     const cli_inputs inputs = cli_plain_inputs(job, 0, 3);
     const kit_file file = kit_output_file(job);
-    if (!kit_check_file(job, file, ".png"))
+    if (!kit_check_file(job, file, ".png") || (has_text(job) && !kit_can_draw(job)))
         return;
     ta_layer **layers = cli_layers(job, &inputs);
     for (int i = 0; i < inputs.count; i++)
-        layers[i] = choose_bands(job, &inputs.items[i], inputs.count > 1 || wanted.ramp || wanted.classes);
+        layers[i] = choose_bands(job, &inputs.items[i],
+                                 inputs.count > 1 || wanted.ramp || wanted.classes || wanted.has_center);
     if (!kit_ok(job))
         return;
     /* The choice of overview is left to the picture, which knows its size and whether it shows classes. */
@@ -155,13 +190,9 @@ static void run(kit_job *job)
     if (!kit_ok(job))
         return;
     ta_layer *shown = cli_clipped(ta_layer_stack(layers, inputs.count), &wanted_grid);
-    const char *name = shown ? ta_layer_band(shown, 0)->name : NULL;
-    if (ta_layer_band_count(shown) == 1 && !wanted.ramp && !wanted.classes &&
-        !ta_layer_band(shown, 0)->palette_size && name && strcasecmp(name, "hillshade") == 0)
-        wanted.ramp = read_ramp(job, "gray");
     const ta_picture *picture = ta_layer_render(shown, &wanted);
     kit_hint(job, TA_ERR_LIMIT, "Give a smaller --size, or more --memory.");
-    if (kit_run(job) && kit_write_png(job, file, picture->cols, picture->rows, picture->pixels))
+    if (kit_run(job) && write_picture(job, file, picture))
         kit_summarise(job, file.path, picture_text(job, picture), NULL);
 }
 
@@ -173,6 +204,7 @@ static const kit_example examples[] = {
     {"A quick look", "tilealg render B08.tif -o look.png"},
     {"With fixed colours, to compare pictures",
      "tilealg render B08.tif --ramp gray --range 0,0.6 -o nir.png"},
+    {"For a report", "tilealg render B08.tif --legend --title 'Near infrared' -o report.png"},
     {"False colour, from bands of one file", "tilealg render image.tif --bands 4,3,2 -o false.png"},
     {"True colour, from three files", "tilealg render B04.tif B03.tif B02.tif -o true.png"},
     {"Classes", "tilealg render SCL.tif --palette 4=1a9850,5=d9c27a,6=2c6fbb -o classes.png"},

@@ -3,6 +3,14 @@ add_library(tilealg_cmdkit STATIC csv_writer.c file.c help.c job.c json.c option
                                   table_pieces.c table_values.c text.c)
 target_include_directories(tilealg_cmdkit PUBLIC ${public_headers} ..)
 target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m PRIVATE tilealg_base)
+if(TILEALG_TEXT)
+  target_sources(tilealg_cmdkit PRIVATE canvas.c chart.c figure.c)
+  list(TRANSFORM TILEALG_pango_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pango_flags)
+  set_source_files_properties(canvas.c PROPERTIES COMPILE_OPTIONS "${pango_flags}")
+  target_link_libraries(tilealg_cmdkit PRIVATE ${CMAKE_DL_LIBS})
+else()
+  target_sources(tilealg_cmdkit PRIVATE drawing_absent.c)
+endif()
 
 # Builds bin/NAME as the target NAME_command, and installs it with the man page and completion that it prints.
 function(tilealg_add_command name)

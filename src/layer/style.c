@@ -224,7 +224,7 @@ static ta_status settle(ta_full_style *style, const ta_layer *layer, ta_planes s
     } else {
         if (layer->band_count == 1)
             TA_TRY(choose_ramp(style, &layer->bands[0], options->ramp, err));
-        TA_TRY(ta_style_stretch(&style->shown, layer->bands, sample, options, err));
+        TA_TRY(ta_style_stretch(&style->shown, sample, options, err));
     }
     return ta_style_explain(style, layer->bands, sample, err);
 }

@@ -57,8 +57,8 @@ ta_color ta_style_ramp_color(const ta_style *style, double value);
 double ta_range_part(ta_range range, double value);
 
 /* style_stretch.c: sets the ranges, centre and gamma, once any ramp is chosen. */
-ta_status ta_style_stretch(ta_style *style, const ta_band_info *bands, ta_planes sample,
-                           const ta_render_options *options, ta_error *err);
+ta_status ta_style_stretch(ta_style *style, ta_planes sample, const ta_render_options *options,
+                           ta_error *err);
 
 /* style_classes.c */
 bool ta_band_has_classes(const ta_band_info *band);

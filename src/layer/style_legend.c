@@ -4,9 +4,10 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/ticks.h"
 #include "layer/style.h"
 
-enum { LONGEST_LABEL = 512, MOST_STEPS = 7, MOST_UNSEEN_LISTED = 24 };
+enum { LONGEST_LABEL = 512, MOST_UNSEEN_LISTED = 24 };
 
 static ta_status keep_text(const char *text, const char **out, ta_error *err)
 {
@@ -34,22 +35,6 @@ static ta_status add_tick(ta_full_style *style, ta_range ends, double value, int
                      err);
 }
 
-/* At the multiples of 1, 2 or 5 times a power of ten. */
-static ta_status add_ticks(ta_full_style *style, ta_range ends, ta_error *err)
-{
-    const double least = ends.max / MOST_STEPS - ends.min / MOST_STEPS, power = pow(10, floor(log10(least)));
-    const double step = power * (least > 5 * power ? 10 : least > 2 * power ? 5 : least > power ? 2 : 1);
-    const double digits = ceil(log10(fmax(-ends.min, ends.max) / step)) + 1, slack = 1e-9;
-    if (!(digits <= 15)) {
-        TA_TRY(add_tick(style, ends, ends.min, 17, err));
-        return add_tick(style, ends, ends.max, 17, err);
-    }
-    const double first = ceil(ends.min / step - slack);
-    for (int i = 0; i <= MOST_STEPS && first + i <= ends.max / step + slack; i++)
-        TA_TRY(add_tick(style, ends, (first + i) * step, (int)fmax(digits, 7), err));
-    return TA_OK;
-}
-
 static ta_status explain_ramp(ta_full_style *style, ta_planes sample, ta_error *err)
 {
     const ta_range range = style->shown.ranges[0];
@@ -66,7 +51,10 @@ static ta_status explain_ramp(ta_full_style *style, ta_planes sample, ta_error *
         style->legend.open_below |= sample.values[i] < ends.min;
         style->legend.open_above |= sample.values[i] > ends.max;
     }
-    return add_ticks(style, ends, err);
+    const ta_ticks ticks = ta_ticks_between(ends.min, ends.max);
+    for (int i = 0; i < ticks.count; i++)
+        TA_TRY(add_tick(style, ends, ticks.values[i], ticks.digits, err));
+    return TA_OK;
 }
 
 /* Those in the sample, and the other expected ones if they are few. */
@@ -93,6 +81,13 @@ static ta_status explain_classes(ta_full_style *style, ta_planes sample, ta_erro
     return TA_OK;
 }
 
+/* All before the point, and enough after it to give the range's width to a hundredth. */
+static int digits_for(double end, ta_range range)
+{
+    const double last_place = fmin(floor(log10(fabs(range.max - range.min))) - 2, 0);
+    return (int)fmin(fmax(floor(log10(fabs(end))) - last_place + 1, 1), 15);
+}
+
 static ta_status explain_bands(ta_full_style *style, const ta_band_info *bands, ta_error *err)
 {
     static const char *const roles[] = {"red", "green", "blue"};
@@ -100,10 +95,10 @@ static ta_status explain_bands(ta_full_style *style, const ta_band_info *bands, 
     for (int band = 0; band < TA_COLOR_BANDS; band++) {
         const ta_range range = style->shown.ranges[band];
         const char *name = bands[band].name, *unit = bands[band].unit;
-        const int digits = fmax(fabs(range.min), fabs(range.max)) < 1000 ? 3 : 6;
         char label[LONGEST_LABEL];
-        ta_format(label, sizeof label, "%s: %.*g to %.*g%s%s", name && *name ? name : roles[band], digits,
-                  range.min, digits, range.max, unit && *unit ? " " : "", unit ? unit : "");
+        ta_format(label, sizeof label, "%s: %.*g to %.*g%s%s", name && *name ? name : roles[band],
+                  digits_for(range.min, range), range.min, digits_for(range.max, range), range.max,
+                  unit && *unit ? " " : "", unit ? unit : "");
         if (!isnan(range.min))
             TA_TRY(add_entry(style, (ta_legend_entry){label, NAN, 0, colors[band]}, err));
     }

@@ -10,7 +10,7 @@
 /* Water and bare ground are brown on this scale, and an NDVI above 0.5 is green. */
 static const ta_range vegetation_index = {-0.2, 0.9};
 /* Gamma brings a picture's lower quartile up to this brightness, as far as it may. */
-static const double shadow_brightness = 0.33, most_gamma = 2.5;
+static const double shadow_brightness = 0.28, most_gamma = 2.5;
 /* Bands whose high ends are within this factor are taken to be on one scale. */
 static const double like_factor = 3;
 
@@ -47,18 +47,19 @@ static ta_range for_vegetation(ta_range range)
     return (ta_range){range.min > 0 ? 0 : range.min, range.max};
 }
 
-/* A stretch for each band would make a desert grey, and a forest any colour. */
-static void share_if_alike(ta_range ranges[TA_COLOR_BANDS], const ta_band_info *bands)
+/*
+ * A stretch for each band takes away the blue of haze, by making the darkest pixels black. Where even those
+ * are plainly red, as in a desert, it would take away the ground's own colour.
+ */
+static void share_if_all_red(ta_range ranges[TA_COLOR_BANDS])
 {
-    ta_range shared = ranges[0];
-    for (int band = 1; band < TA_COLOR_BANDS; band++)
-        shared = (ta_range){fmin(shared.min, ranges[band].min), fmax(shared.max, ranges[band].max)};
+    const ta_range red = ranges[0], green = ranges[1], blue = ranges[2];
+    const double top = fmax(red.max, fmax(green.max, blue.max));
+    if (!(blue.min > 0 && green.min > 0 && red.min > blue.min / 2 + blue.max / 2) ||
+        fmin(green.max, blue.max) * like_factor < top)
+        return;
     for (int band = 0; band < TA_COLOR_BANDS; band++)
-        if (!(ranges[band].max * like_factor > shared.max) ||
-            !ta_same_word(bands[band].unit ? bands[band].unit : "", bands[0].unit ? bands[0].unit : ""))
-            return;
-    for (int band = 0; band < TA_COLOR_BANDS; band++)
-        ranges[band] = shared;
+        ranges[band] = (ta_range){0, top};
 }
 
 /* Clouds take the top of the range, and would leave the ground nearly black. */
@@ -71,8 +72,7 @@ static double gamma_for_shadows(const ta_range *ranges, const spread *spreads)
     return round(fmin(fmax(gamma, 1), most_gamma) * 10) / 10;
 }
 
-ta_status ta_style_stretch(ta_style *style, const ta_band_info *bands, ta_planes sample,
-                           const ta_render_options *options, ta_error *err)
+ta_status ta_style_stretch(ta_style *style, ta_planes sample, const ta_render_options *options, ta_error *err)
 {
     style->center = options->has_center ? options->center : NAN;
     style->gamma = options->gamma != 0 ? options->gamma : 1;
@@ -89,7 +89,7 @@ ta_status ta_style_stretch(ta_style *style, const ta_band_info *bands, ta_planes
         style->ranges[band] = spreads[band].range;
     }
     if (is_default && !style->ramp) {
-        share_if_alike(style->ranges, bands);
+        share_if_all_red(style->ranges);
         if (options->gamma == 0)
             style->gamma = gamma_for_shadows(style->ranges, spreads);
     } else if (is_default && !options->has_center) {

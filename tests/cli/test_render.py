@@ -1,5 +1,11 @@
 """render: the PNGs as GDAL reads them."""
+import os
+import sys
+import unittest
+
 from harness import ND, Case, gdal, main, np, write
+
+needs_text = unittest.skipUnless(sys.argv.pop(1) == "ON", "built without text in pictures")
 
 
 class Render(Case):
@@ -59,11 +65,78 @@ class Render(Case):
         self.draw("a.tif --size 20 --memory 3M")
         self.refused("render a.tif --size 600 --memory 3M -o new.png", 1, "memory limit")
 
+    def test_defaults_do_not_mislead(self):
+        write("change.tif", [0] + [-1, 9] * 50)
+        self.assertEqual(self.row("change.tif --ramp diverging")[:3:2], ["f5f5f5ff", "a31a28ff"])
+        self.assertEqual(self.row("change.tif --ramp diverging --center 9")[1:3], ["1c4c96ff", "f5f5f5ff"])
+        self.assertEqual(self.row("change.tif --ramp diverging --percentiles 2,98")[1], "1c4c96ff")
+        write("ndvi.tif", np.linspace(0.625, 0.9, 9))
+        self.assertEqual(self.row("ndvi.tif --ramp vegetation")[0], "6fb252ff")
+
+    def test_true_colour(self):
+        ground = np.random.default_rng(3).uniform(0.02, 0.2, (3, 40, 40))
+        ground[:, :8] = 0.9  # clouds
+        write("cloudy.tif", ground, "float64")
+        ends = np.percentile(ground, [2, 98], axis=(1, 2))[:, :, None, None]
+        parts = np.clip((ground - ends[0]) / (ends[1] - ends[0]), 0, 1)
+        lift = round(np.log(np.percentile(parts, 25, axis=(1, 2)).mean()) / np.log(0.28), 1)
+        self.assertGreater(lift, 2)
+        for words, gamma in {"": lift, "--gamma 1.5": 1.5, "--percentiles 2,98": 1}.items():
+            self.same(np.moveaxis(self.draw(f"cloudy.tif {words}"), 2, 0)[:3], 255 * parts ** (1 / gamma), 0.501)
+        write("desert.tif", [[[0.3, 0.4] * 50], [[0.2, 0.28] * 50], [[0.12, 0.16] * 50]], "float64")
+        self.same(self.draw("desert.tif")[:, 1:2], [255, 178.5, 102, 255], 0.501)
+
+    def figure(self, words):
+        """The pixels to the right of the map and above it, once the map itself is found unchanged."""
+        plain = self.draw(words.split(" --legend")[0].split(" --title")[0])
+        whole = self.draw(words)
+        rows, cols = plain.shape[:2]
+        top = next(row for row in range(len(whole)) if np.array_equal(whole[row:row + rows, 13:13 + cols], plain))
+        return whole[top:, 13 + cols:], whole[:top]
+
+    @needs_text
+    def test_a_legend_has_the_ramp_from_low_to_high(self):
+        write("a.tif", np.arange(300.0).reshape(300, 1).repeat(20, 1), nodata=5)
+        right, above = self.figure("a.tif --ramp ff0000,0000ff --range=-100,400 --legend")
+        bar = right[:, 24][(right[:, 24, 1] == 0)].astype(int)
+        self.same(bar[None, None, :, 0], np.linspace(0, 255, len(bar)), 1.01)
+        self.assertGreater(len(bar), 250)
+        ticks = np.flatnonzero(right[:, 36, 0] < 100)
+        self.same((ticks - ticks[0])[None, None], np.linspace(0, len(bar) - 1, 6), 1)
+        self.assertTrue((right[:, 45:, 0] < 100).any() and (above == 255).all())
+
+    @needs_text
+    def test_a_legend_names_classes(self):
+        write("a.tif", [[1, 2]] * 30, "uint8")
+        numbered = self.figure("a.tif --palette 1=0000ff,2=00ff00 --legend")[0]
+        self.assertEqual([bytes(numbered[row, 22]).hex() for row in (7, 27)], ["0000ffff", "00ff00ff"])
+        with open("a.tif.aux.xml", "w") as labels:
+            labels.write('<PAMDataset><PAMRasterBand band="1"><CategoryNames><Category/><Category>Open water'
+                         '</Category><Category>Forest</Category></CategoryNames></PAMRasterBand></PAMDataset>')
+        for words in "a.tif --palette 1=0000ff,2=00ff00 --legend", "a.tif --legend":
+            self.assertGreater(self.figure(words)[0].shape[1], numbered.shape[1] + 40)
+
+    @needs_text
+    def test_a_title_stays_text(self):
+        write("a.tif", [[1, 2]])
+        plain, marked, long = (self.figure(f"a.tif --title '{text}'")[1] for text in ("Año", "<i>Año</i>", "x" * 9000))
+        self.assertGreater(marked.shape[1], plain.shape[1] + 40)
+        self.assertLess(max(long.shape), 400)
+        self.assertEqual(self.call(["render", "a.tif", "--title", b"\xff\x1b%n", "-q", "-o", "b.png"]).stderr, "")
+
+    @needs_text
+    def test_only_text_loads_pango(self):
+        write("a.tif", [[1, 2]])
+        for words, loads in {"": False, "--legend": True}.items():
+            said = self.call(f"render a.tif {words} -o a.png --overwrite", env=os.environ | {"LD_DEBUG": "files"})
+            self.assertEqual("libpango" in said.stderr, loads)
+
     def test_wrong_calls(self):
         write("a.tif", [1, 2])
         for words, text in {"--ramp virdis": "did you mean viridis", "--palette 1=red": "colour",
                             "--palette heat": "--ramp", "--range 1,1": "different", "--percentiles 2,200": "100",
-                            "--bands 1,1": "three", "--bands 2": "1 band", "b.png": "-o"}.items():
+                            "--bands 1,1": "three", "--bands 2": "1 band", "b.png": "-o", "--gamma 0": "0.1 to 10",
+                            "--center 5 --range 0,1": "not inside", "--centre 1": "--center"}.items():
             self.refused(f"render a.tif {words} -o out.png", 2, text)
 
 

@@ -1,3 +1,6 @@
 tilealg_test(kit LIBRARIES tilealg_cmdkit)
 tilealg_fuzz(options LIBRARIES tilealg_cmdkit)
 tilealg_fuzz(table LIBRARIES tilealg_cmdkit)
+if(TILEALG_TEXT)
+  tilealg_test(chart LIBRARIES tilealg_cmdkit)
+endif()

@@ -48,6 +48,7 @@ tilealg zonal B08.tif --zones SCL.tif --zones-nodata 0 --stats count,area,mean,m
 tilealg zonal SCL.tif --classes --area-unit ha --json | grep '"area_ha"'
 tilealg render ndvi.tif --ramp vegetation --range -0.2,0.9 --size 30 -o ndvi.png
 tilealg render image.tif --bands 4,3,2 --percentiles 5,95 -o false.png
+tilealg render ndvi.tif --ramp diverging --center 0.2 --gamma 1.5 -o centred.png
 tilealg render SCL.tif --palette 4=1a9850,5=d9c27a -o classes.png
 tilealg interpolate samples.csv --value carbon --method laswr dem=B08.tif use=SCL.tif --class use --k 16 -o laswr.tif
 tilealg interpolate samples.csv --value carbon --method kriging --log --variance --variogram spherical:0.1,1,20 \
