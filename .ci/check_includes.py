@@ -64,7 +64,7 @@ LIBRARIES: dict[str, set[str]] = {
     r"yajl/.*": {"vector"},
     r"png\.h|csv\.h": {"cmdkit"},
     r"pango/.*": {"cmdkit"},
-    r"fftw3\.h|fitsio.*|casacore/.*": {"radio"},
+    r"fftw3\.h|fitsio.*|erfam?\.h|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*": {"gdal"},
     r"cmocka\.h": set(),
 }

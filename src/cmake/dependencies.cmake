@@ -48,6 +48,9 @@ set(TILEALG_RADIO_LIBRARIES
   libfftw3-dev   fftw3.h  fftw3f
   libcfitsio-dev fitsio.h cfitsio)
 
+set(TILEALG_ERFA_LIBRARIES
+  liberfa-dev erfa.h erfa)
+
 set(TILEALG_CASACORE_LIBRARIES
   casacore-dev casacore/tables/Tables/Table.h casa_tables
   casacore-dev casacore/casa/aips.h           casa_casa)

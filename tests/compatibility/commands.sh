@@ -68,6 +68,12 @@ tilealg-radio correlate A=a.vdif B=b.vdif --sample-rate 16e6 --sky-frequency 8.4
     --channels 128 --integration 0.005 --epoch 2024-01-01T00:00:00 -o vis.fits
 tilealg-radio correlate A=c.vdif B=d.vdif --sky-frequency 8.4e9 --bands 1 --one-sided --delays model.csv --skip 0.001 \
     --duration 0.005 -o spans.fits
+printf 'station,x,y,z\nA,6378137,0,0\nB,6378000,40000,0\n' >stations.csv
+tilealg-radio simulate A=e.vdif B=f.vdif --sky-frequency 8.4e9,8.5e9 --duration 0.01 --positions stations.csv \
+    --source 06:40:00,+10:00:00 --source-name X --earth-orientation 0.01,0.1,0.2
+tilealg-radio correlate A=e.vdif B=f.vdif --sky-frequency 8.4e9,8.5e9 --positions stations.csv --source 100,10 \
+    --source-name X --earth-orientation 0.01,0.1,0.2 -o placed.fits --uvfits placed.uvfits
+tilealg-radio fringe placed.fits --multi-band | grep '^A-B,all,.*,yes,1e-08$'
 tilealg-radio fringe vis.fits --interval 0.02 --min-snr 6 --keep-lines --png fringe.png --png-row 1 |
     grep '^baseline,.*delay_s,.*fringe_rate_hz,.*snr'
 tilealg-radio image sky.uvfits --size 32 --scale 10arcmin --accuracy 0.01 --weight uniform --beam --quick-look \

@@ -121,7 +121,8 @@ class Case(unittest.TestCase):
         return table()
 
     def fringes(self, words="vis.fits"):
-        return [{name: text if name in ("baseline", "detected") else float(text or "nan") for name, text in row.items()}
+        return [{name: text if name in ("baseline", "detected") or text == "all" else float(text or "nan")
+                 for name, text in row.items()}
                 for row in csv.DictReader(io.StringIO(self.call(f"fringe {words}")))]
 
     def samples(self, words, count):

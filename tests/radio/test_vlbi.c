@@ -119,6 +119,61 @@ static void failures_leave_nothing(void)
     assert_int_not_equal(access("vis.fits", F_OK), 0);
 }
 
+static const double positions[2][3] = {{6378137, 0, 0}, {6378000, 40000, 0}};
+static const ta_geometry geometry = {sizeof geometry, .ra = 1.75, .dec = 0.2};
+
+static ta_status correlate_in_place(ta_flow *flow, ta_recording **recording, ta_spectra **spectra,
+                                    ta_error *err)
+{
+    const ta_sub_band bands[] = {{.sky_frequency = 8.4e9}, {.sky_frequency = 8.5e9}};
+    TRY(ta_recording_open(flow, paths[0], NULL, recording, err));
+    const ta_station *stations[] = {TA_OPTIONS(ta_station, .name = "A", .recording = *recording,
+                                               .bands = (int[2]){0}, .position = positions[0]),
+                                    TA_OPTIONS(ta_station, .name = "B", .recording = *recording,
+                                               .bands = (int[2]){0}, .position = positions[1])};
+    TRY(ta_correlate(flow, stations, 2,
+                     TA_OPTIONS(ta_correlation_options, .bands = bands, .band_count = 2, .channels = 8,
+                                .duration = 1e-4, .geometry = &geometry, .uvfits = "vis.uvfits"),
+                     "vis.fits", NULL, err));
+    TRY(ta_spectra_open("vis.fits", spectra, err));
+    observation run = {0};
+    TRY(ta_fringe_search(flow, *spectra, TA_OPTIONS(ta_fringe_options, .multi_band = true), keep_fringe, &run,
+                         err));
+    assert_true(run.found.band == TA_ALL_BANDS && run.found.ambiguity == 1e-8);
+    return TA_OK;
+}
+
+static ta_status observe_in_place(void *user, ta_error *err)
+{
+    (void)user;
+    ta_flow *flow;
+    ta_recording *recording = NULL;
+    ta_spectra *spectra = NULL;
+    TRY(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 1), &flow, err));
+    const ta_status status = correlate_in_place(flow, &recording, &spectra, err);
+    ta_spectra_close(spectra);
+    ta_recording_close(recording);
+    ta_flow_free(flow);
+    return status;
+}
+
+static void a_geometry_works_or_names_what_it_lacks(void)
+{
+#ifdef HAS_ERFA
+    fail_each_allocation(observe_in_place, NULL);
+    assert_true(unlink("vis.fits") == 0 && unlink("vis.uvfits") == 0);
+    double uvw[3];
+    const ta_instant time = {1704067200, 0};
+    assert_ok(ta_station_uvw(&geometry, positions[0], time, uvw, &err));
+    assert_true(fabs(hypot(hypot(uvw[0], uvw[1]), uvw[2]) / positions[0][0] - 1) < 2e-4);
+    assert_fails(ta_station_uvw(&geometry, NULL, time, uvw, &err), TA_ERR_ARGUMENT, "position");
+    assert_fails(ta_station_uvw(&geometry, positions[0], (ta_instant){0}, uvw, &err), TA_ERR_ARGUMENT,
+                 "1972");
+#else
+    assert_fails(observe_in_place(NULL, &err), TA_ERR_UNSUPPORTED, "ERFA");
+#endif
+}
+
 static void wrong_calls_are_refused(void)
 {
     ta_flow *flow;
@@ -146,10 +201,10 @@ int main(void)
     char folder[] = "vlbi-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0)
         return 1;
-    const struct CMUnitTest tests[] = {each_cpu_test(the_fringe_is_the_same_on_any_threads),
-                                       plain_test(the_picture_has_the_peak_where_the_search_found_it),
-                                       plain_test(failures_leave_nothing),
-                                       plain_test(wrong_calls_are_refused)};
+    const struct CMUnitTest tests[] = {
+        each_cpu_test(the_fringe_is_the_same_on_any_threads),
+        plain_test(the_picture_has_the_peak_where_the_search_found_it), plain_test(failures_leave_nothing),
+        plain_test(a_geometry_works_or_names_what_it_lacks), plain_test(wrong_calls_are_refused)};
     /* The folder can go only if no draft was left in it. */
     return cmocka_run_group_tests(tests, NULL, NULL) || unlink(paths[0]) != 0 || unlink(paths[1]) != 0 ||
            chdir("..") != 0 || rmdir(folder) != 0;

@@ -2,7 +2,7 @@
 #ifndef TILEALG_RADIO_CORRELATE_H
 #define TILEALG_RADIO_CORRELATE_H
 
-#include <tilealg/radio/recording.h>
+#include <tilealg/radio/geometry.h>
 
 TA_BEGIN_DECLS
 
@@ -34,6 +34,7 @@ typedef struct ta_station {
     const ta_delay *delays; /* in order of time; default: no delay */
     int delay_count;
     const int *bands; /* the recording's sub-band, from 0, for each of the correlation's; default: all */
+    const double *position; /* x, y and z in the ITRF, in metres; required with a geometry */
 } ta_station;
 
 typedef struct ta_correlation_options {
@@ -48,6 +49,9 @@ typedef struct ta_correlation_options {
     bool one_sided;     /* complex samples span 0 to the sample rate, not half of it each side of 0 */
     bool keep_existing;
     const char *command; /* kept in the header */
+    /** Optional. Each station's geometric delay is added to its `delays`, which are then its clock. */
+    const ta_geometry *geometry;
+    const char *uvfits; /* the path of a second file, for imaging; it needs a geometry */
 } ta_correlation_options;
 
 /** It may gain fields at its end. */

@@ -12,16 +12,18 @@ typedef struct ta_spectra ta_spectra;
 TA_CHECKED ta_status ta_spectra_open(const char *path, ta_spectra **out, ta_error *err);
 TA_API void ta_spectra_close(ta_spectra *spectra);
 
+#define TA_ALL_BANDS (-1)
+
 /**
  * The highest peak of one baseline and sub-band in one interval. Delay and rate are positive when the second
  * station lags its model. Errors are one sigma. What the data cannot give, such as the rate from one
- * integration, is NaN. It may gain fields at its end.
+ * integration or the delay of a tone, is NaN. It may gain fields at its end.
  */
 typedef struct ta_fringe {
     uint64_t id;             /* for ta_fringe_draw() */
     const char *stations[2]; /* the spectra own them */
-    int band;                /* from 0 */
-    double frequency;        /* of the sub-band's middle, in Hz */
+    int band;                /* from 0, or TA_ALL_BANDS */
+    double frequency;        /* of the sub-band's middle, or the mean of all, in Hz */
     double time;             /* the middle of the data, in seconds from the file's epoch */
     double duration;         /* seconds of data, by weight */
     double delay, delay_error;
@@ -31,6 +33,9 @@ typedef struct ta_fringe {
     double snr;
     int lines; /* channels that were left out */
     bool detected;
+    /* Of a fit across sub-bands. */
+    double ambiguity;  /* seconds between the delays that give the sub-bands the same phases; else NaN */
+    bool out_of_phase; /* they lie on no one slope of phase, so the solution may be wrong */
 } ta_fringe;
 
 typedef struct ta_fringe_options {
@@ -38,6 +43,8 @@ typedef struct ta_fringe_options {
     double interval; /* seconds for each solution, rounded to whole integrations; default: the whole file */
     double min_snr;  /* for a detection; default 7 */
     bool keep_lines; /* as for a maser. Default: channels that stand far out, such as tones, are left out */
+    /** One solution for all sub-bands, added coherently. */
+    bool multi_band __attribute__((aligned(8)));
 } ta_fringe_options;
 
 /** Borrows `fringe` for the call. */

@@ -22,6 +22,9 @@ typedef struct ta_simulation_options {
     int bits;                         /* 1, 2, 4 or 8; default 2 */
     double delay[TA_MAX_DELAY_TERMS]; /* as in ta_delay, from `start`; its rate may reach 2e-5 */
     bool keep_existing;
+    /* Optional, both or neither, as for ta_correlate(). With them `duration` may reach 1000. */
+    const ta_geometry *geometry;
+    const double *position;
 } ta_simulation_options;
 
 /** Writes one station's VDIF file, with the sample rate in its headers. It appears only when complete. */

@@ -8,9 +8,9 @@
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
 #include "cmdkit/text.h"
-#include "radio/cli/stations.h"
+#include "radio/cli/geometry.h"
 
-enum { DELAYS, EPOCH, BANDS, ONE_SIDED, CHANNELS, INTEGRATION, SKIP, DURATION };
+enum { DELAYS, EPOCH, BANDS, ONE_SIDED, CHANNELS, INTEGRATION, SKIP, DURATION, UVFITS };
 static const kit_option options[] = {
     [DELAYS] =
         {"delays", "FILE.csv",
@@ -32,6 +32,8 @@ static const kit_option options[] = {
     [SKIP] = {"skip", "SECONDS", "Leave out so much from where the recordings first overlap.",
               .recorded = true},
     [DURATION] = {"duration", "SECONDS", "Correlate only so much.", .recorded = true},
+    [UVFITS] = {"uvfits", "FILE",
+                .help = "Also write UVFITS, for imaging. It needs --positions and --source."},
     {0},
 };
 static const kit_group own_options = {"Correlating", options};
@@ -144,7 +146,7 @@ static void read_model(kit_job *job, const delay_table *columns, ta_station *sta
     else if (table && !count && !has_single)
         kit_fail(job, "%s has no row for station %s; if its delay is zero, add --delay %s=0", table->path,
                  station->name, station->name);
-    else if (!count && !has_single && kit_ok(job))
+    else if (!count && !has_single && !station->position && kit_ok(job))
         kit_notice(job, "station %s has no --delay, and gets 0", station->name);
     if (count)
         qsort(delays, (size_t)count, sizeof *delays, compare_starts);
@@ -207,6 +209,20 @@ static void report(kit_job *job, const char *path, radio_stations stations,
                              kit_count_text(job, done->integrations), done->integrations == 1 ? "" : "s",
                              done->duration),
                   NULL);
+    if (wanted->uvfits)
+        kit_report(job, "wrote %s: %s", wanted->uvfits,
+                   kit_plural(job, stations.count * (stations.count - 1) / 2, "baseline"));
+}
+
+static void check_geometry(kit_job *job, radio_array array, radio_stations stations,
+                           const ta_correlation *done)
+{
+    if (array.lacks_orientation)
+        kit_warn(job, "UT1 - UTC and polar motion are taken as 0, which can put delays out by a microsecond: "
+                      "add --earth-orientation");
+    radio_check_horizons(
+        job, array, stations,
+        (ta_instant){done->epoch.second, done->epoch.offset + done->start + done->duration / 2});
 }
 
 static void run(kit_job *job)
@@ -221,12 +237,18 @@ static void run(kit_job *job)
         .duration = radio_positive(job, &options[DURATION], 0),
         .one_sided = kit_given(job, &options[ONE_SIDED]),
         .keep_existing = !file.overwrite,
-        .command = kit_recorded_call(job)};
+        .command = kit_recorded_call(job),
+        .uvfits = kit_value(job, &options[UVFITS])};
     kit_numbers(job, &options[SKIP], 1, 1, &wanted.skip);
     radio_check_names(job, &radio_recording_options, given);
     radio_check_names(job, &radio_sky_options, given);
     radio_check_names(job, &own_options, given);
-    if (!kit_ok(job) || !kit_check_file(job, file, ".fits"))
+    const radio_array array = radio_read_array(job, given);
+    wanted.geometry = array.geometry;
+    if (wanted.uvfits && !array.geometry)
+        kit_wrong(job, "--uvfits needs u, v and w: add --positions and --source");
+    if (!kit_ok(job) || !kit_check_file(job, file, ".fits") ||
+        (wanted.uvfits && !kit_check_file(job, (kit_file){wanted.uvfits, file.overwrite}, ".uvf")))
         return;
     const delay_table table = kit_given(job, &options[DELAYS])
                                   ? read_table(job, kit_value(job, &options[DELAYS]))
@@ -235,7 +257,7 @@ static void run(kit_job *job)
     bool lacks_rate = false;
     for (int i = 0; i < given.count; i++) {
         ta_station *station = kit_alloc(job, 1, sizeof *station);
-        *station = (ta_station){sizeof *station, .name = given.names[i]};
+        *station = (ta_station){sizeof *station, .name = given.names[i], .position = array.positions[i]};
         stations[i] = station;
         read_model(job, &table, station);
         station->recording = radio_open(job, station->name, given.paths[i]);
@@ -252,15 +274,22 @@ static void run(kit_job *job)
     if (!kit_begin_run(job))
         return;
     if (kit_end_run(job, ta_correlate(job->flow, stations, given.count, &wanted, file.path, &done, &err),
-                    &err))
+                    &err)) {
+        check_geometry(job, array, given, done);
         report(job, file.path, given, &wanted, done);
-    else if (lacks_rate)
+    } else if (lacks_rate) {
         kit_hint(job, TA_ERR_ARGUMENT, "Add --sample-rate, in samples a second for each sub-band.");
+    }
     ta_correlation_free(done);
 }
 
-static const kit_group *const groups[] = {&radio_recording_options, &radio_sky_options, &own_options,
-                                          &kit_file_options,        &kit_run_options,   NULL};
+static const kit_group *const groups[] = {&radio_recording_options,
+                                          &radio_sky_options,
+                                          &radio_geometry_options,
+                                          &own_options,
+                                          &kit_file_options,
+                                          &kit_run_options,
+                                          NULL};
 
 static const kit_example examples[] = {
     {"Two stations, of which B gets the signal 120 microseconds later",

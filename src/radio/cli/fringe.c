@@ -7,7 +7,7 @@
 #include "radio/cli/plane.h"
 #include "radio/cli/stations.h"
 
-enum { INTERVAL, MIN_SNR, KEEP_LINES, PNG, PNG_ROW, OVERWRITE };
+enum { INTERVAL, MIN_SNR, KEEP_LINES, MULTI_BAND, PNG, PNG_ROW, OVERWRITE };
 static const kit_option options[] = {
     [INTERVAL] = {"interval", "SECONDS", "Solve for each such time. Default: once for the whole file.",
                   .elsewhere = "solint"},
@@ -16,16 +16,32 @@ static const kit_option options[] = {
         {"keep-lines", NULL,
          .help = "Keep channels that stand far out, as for a maser. Default: they are taken for tones or "
                  "interference, and left out."},
+    [MULTI_BAND] = {"multi-band", NULL,
+                    .help = "Fit all sub-bands together, for the multi-band delay and its ambiguity."},
     [PNG] = {"png", "FILE", "Draw the delay-rate plane, whole and near its peak.", .elsewhere = "plot"},
     [PNG_ROW] = {"png-row", "N", .help = "The row to draw, from 1. Default: the one with the highest SNR."},
     [OVERWRITE] = {"overwrite", NULL, "Replace the picture if it exists.", .elsewhere = "force"},
     {0},
 };
 
+/* Rows that need a word. */
 typedef struct {
-    uint64_t rows, detections, row_to_draw;
-    ta_fringe drawn, undetected; /* the latter is the first such */
+    uint64_t count;
+    ta_fringe first;
+} tally;
+
+typedef struct {
+    uint64_t rows, row_to_draw;
+    ta_fringe drawn;
+    tally undetected, with_lines, without_delay, out_of_phase;
+    bool has_bands, lines_may_be_source;
 } results;
+
+static void count_if(bool holds, tally *rows, const ta_fringe *fringe)
+{
+    if (holds && rows->count++ == 0)
+        rows->first = *fringe;
+}
 
 static void print_number(int digits, double value)
 {
@@ -42,8 +58,12 @@ static ta_status print_row(const ta_fringe *fringe, void *user, ta_error *err)
     if (so_far->rows == 0)
         puts("baseline,band,time_s,duration_s,frequency_hz,delay_s,delay_error_s,fringe_rate_hz,"
              "fringe_rate_error_hz,delay_rate,delay_rate_error,amplitude,phase_deg,snr,lines_dropped,"
-             "detected");
-    printf("%s-%s,%d", fringe->stations[0], fringe->stations[1], fringe->band + 1);
+             "detected,delay_ambiguity_s");
+    printf("%s-%s,", fringe->stations[0], fringe->stations[1]);
+    if (fringe->band == TA_ALL_BANDS)
+        printf("all");
+    else
+        printf("%d", fringe->band + 1);
     const double frequency = fringe->frequency > 0 ? fringe->frequency : NAN;
     print_number(10, fringe->time);
     print_number(6, fringe->duration);
@@ -57,11 +77,16 @@ static ta_status print_row(const ta_fringe *fringe, void *user, ta_error *err)
     print_number(5, fringe->amplitude);
     print_number(5, fringe->phase * 180 / M_PI);
     print_number(5, fringe->snr);
-    printf(",%d,%s\n", fringe->lines, fringe->detected ? "yes" : "no");
+    printf(",%d,%s", fringe->lines, fringe->detected ? "yes" : "no");
+    print_number(8, fringe->ambiguity);
+    putchar('\n');
 
-    if (!fringe->detected && so_far->detections == so_far->rows)
-        so_far->undetected = *fringe;
-    so_far->detections += fringe->detected;
+    count_if(!fringe->detected, &so_far->undetected, fringe);
+    count_if(fringe->lines > 0, &so_far->with_lines, fringe);
+    count_if(fringe->detected && isnan(fringe->delay), &so_far->without_delay, fringe);
+    count_if(fringe->out_of_phase, &so_far->out_of_phase, fringe);
+    so_far->has_bands |= fringe->band > 0;
+    so_far->lines_may_be_source |= fringe->lines > 0 && (!fringe->detected || isnan(fringe->delay));
     so_far->rows++;
     if (so_far->row_to_draw ? so_far->rows == so_far->row_to_draw
                             : so_far->rows == 1 || fringe->snr > so_far->drawn.snr)
@@ -71,8 +96,40 @@ static ta_status print_row(const ta_fringe *fringe, void *user, ta_error *err)
 
 static const char *title_of(kit_job *job, const ta_fringe *fringe)
 {
-    return kit_format(job, "%s-%s, band %d, at %.6g s", fringe->stations[0], fringe->stations[1],
-                      fringe->band + 1, fringe->time);
+    const char *band =
+        fringe->band == TA_ALL_BANDS ? "all bands" : kit_format(job, "band %d", fringe->band + 1);
+    return kit_format(job, "%s-%s, %s, at %.6g s", fringe->stations[0], fringe->stations[1], band,
+                      fringe->time);
+}
+
+static const char *rows_text(kit_job *job, const results *found, const tally *rows)
+{
+    return kit_format(job, "%s of %s rows, the first being %s", kit_count_text(job, rows->count),
+                      kit_count_text(job, found->rows), title_of(job, &rows->first));
+}
+
+static void comment(kit_job *job, const ta_fringe_options *wanted, const results *found)
+{
+    if (found->undetected.count)
+        kit_warn(
+            job,
+            "no detection in %s: below an SNR of %g, delay and rate are those of noise. Check the delays "
+            "given to the correlator, or try %sa longer --interval",
+            rows_text(job, found, &found->undetected), wanted->min_snr,
+            found->has_bands ? "--multi-band or " : "");
+    if (found->with_lines.count)
+        (found->lines_may_be_source ? kit_warn : kit_notice)(
+            job,
+            "a line was dropped, as a tone or interference, in %s: if it is the source, add --keep-lines",
+            rows_text(job, found, &found->with_lines));
+    if (found->without_delay.count)
+        kit_notice(job, "no delay in %s: the signal is in lines too narrow to give one",
+                   rows_text(job, found, &found->without_delay));
+    if (found->out_of_phase.count)
+        kit_warn(job,
+                 "the sub-bands are out of phase in %s, so the multi-band delay may be wrong: check their "
+                 "sky frequencies, take out the stations' own phases, or leave out --multi-band",
+                 rows_text(job, found, &found->out_of_phase));
 }
 
 static void draw(kit_job *job, kit_file file, ta_spectra *spectra, const ta_fringe_options *wanted,
@@ -93,9 +150,9 @@ static void draw(kit_job *job, kit_file file, ta_spectra *spectra, const ta_frin
 
 static void run(kit_job *job)
 {
-    const ta_fringe_options wanted = {sizeof wanted, radio_positive(job, &options[INTERVAL], 0),
-                                      radio_positive(job, &options[MIN_SNR], 7),
-                                      kit_given(job, &options[KEEP_LINES])};
+    const ta_fringe_options wanted = {
+        sizeof wanted, radio_positive(job, &options[INTERVAL], 0), radio_positive(job, &options[MIN_SNR], 7),
+        kit_given(job, &options[KEEP_LINES]), kit_given(job, &options[MULTI_BAND])};
     const kit_file picture = {kit_value(job, &options[PNG]), kit_given(job, &options[OVERWRITE])};
     results found = {.row_to_draw = (uint64_t)kit_integer(job, &options[PNG_ROW], 1, INT32_MAX, 0)};
     if (job->operand_count != 1)
@@ -111,12 +168,8 @@ static void run(kit_job *job)
         kit_end_run(job, ta_fringe_search(job->flow, spectra, &wanted, print_row, &found, &err), &err);
     kit_hint(job, TA_ERR_LIMIT, "--interval sets their length, and --memory the limit.");
     fflush(stdout);
-    if (kit_ok(job) && found.detections < found.rows)
-        kit_warn(job,
-                 "no detection in %s of %s rows, the first being %s: below an SNR of %g, delay and rate "
-                 "are those of noise. Check the delays given to the correlator, or try a longer --interval",
-                 kit_count_text(job, found.rows - found.detections), kit_count_text(job, found.rows),
-                 title_of(job, &found.undetected), wanted.min_snr);
+    if (kit_ok(job))
+        comment(job, &wanted, &found);
     if (kit_ok(job) && picture.path)
         draw(job, picture, spectra, &wanted, &found);
     ta_spectra_close(spectra);
@@ -128,6 +181,7 @@ static const kit_group *const groups[] = {&own_options, &kit_run_options, NULL};
 static const kit_example examples[] = {
     {"What the model left over, and a picture of it", "tilealg-radio fringe vis.fits --png fringe.png"},
     {"A solution for every tenth of a second", "tilealg-radio fringe vis.fits --interval 0.1"},
+    {"One solution for all sub-bands", "tilealg-radio fringe vis.fits --multi-band"},
     {0},
 };
 

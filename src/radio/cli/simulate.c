@@ -6,7 +6,7 @@
 #include "cmdkit/file.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
-#include "radio/cli/stations.h"
+#include "radio/cli/geometry.h"
 
 enum { SAMPLE_RATE, CORRELATION, DURATION, BITS, BAND_COUNT, COMPLEX_SAMPLES, START, SEED, OVERWRITE };
 static const kit_option options[] = {
@@ -44,11 +44,14 @@ static void run(kit_job *job)
         kit_wrong(job, "--start must be a whole second");
     radio_check_names(job, &radio_sky_options, stations);
     radio_check_names(job, &own_options, stations);
+    const radio_array array = radio_read_array(job, stations);
+    shared.geometry = array.geometry;
     ta_simulation_options *each = kit_alloc(job, (size_t)stations.count, sizeof *each);
     for (int i = 0; i < stations.count; i++) {
         const char *bits = kit_value_for(job, &options[BITS], stations.names[i]);
         each[i] = shared;
         each[i].station = i;
+        each[i].position = array.positions[i];
         each[i].bits = bits ? kit_read_integer(job, &options[BITS], bits, 1, 8) : 2;
         radio_read_delay(job, stations.names[i], each[i].delay);
         kit_check_file(job, (kit_file){stations.paths[i], !shared.keep_existing}, ".vdif");
@@ -65,7 +68,8 @@ static void run(kit_job *job)
                           NULL);
 }
 
-static const kit_group *const groups[] = {&radio_sky_options, &own_options, &kit_run_options, NULL};
+static const kit_group *const groups[] = {&radio_sky_options, &radio_geometry_options, &own_options,
+                                          &kit_run_options, NULL};
 
 static const kit_example examples[] = {
     {"Two stations, of which B gets the signal 120.1 microseconds later, and ever more so",

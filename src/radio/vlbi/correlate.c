@@ -10,12 +10,24 @@ typedef struct {
     ta_flow *flow;
     const char *path;
     ta_fits_output fits;
+    ta_groups groups; /* if UVFITS is wanted */
     LONGLONG rows;
     int64_t integration;
     double *sums;
     float *row;
     ta_correlation *result;
 } correlator;
+
+static ta_status open_groups(correlator *self, ta_error *err)
+{
+    const ta_correlation_options *options = &self->job.options;
+    self->groups.numbers = TA_ARENA_NEW(&self->job.arena, float, 3 * options->channels, err);
+    if (!self->groups.numbers)
+        return TA_ERR_MEMORY;
+    TA_TRY(ta_fits_create(&self->groups.fits, options->uvfits, options->keep_existing, err));
+    ta_begin_groups(&self->groups.fits, &self->job);
+    return ta_fits_check(&self->groups.fits, err);
+}
 
 static ta_status open_table(void *user, ta_error *err)
 {
@@ -26,6 +38,8 @@ static ta_status open_table(void *user, ta_error *err)
         return TA_ERR_MEMORY;
     TA_TRY(ta_fits_create(&self->fits, self->path, self->job.options.keep_existing, err));
     ta_begin_table(&self->fits, &self->job);
+    if (self->job.options.uvfits)
+        TA_TRY(open_groups(self, err));
     return ta_fits_check(&self->fits, err);
 }
 
@@ -37,6 +51,8 @@ static ta_status end_integration(correlator *self, ta_error *err)
         weight += self->sums[i];
     if (weight > 0) {
         ta_write_integration(&self->fits, &self->job, self->integration, self->sums, &self->rows, self->row);
+        if (self->job.options.uvfits)
+            TA_TRY(ta_write_groups(&self->groups, &self->job, self->integration, self->sums, err));
         self->result->integrations++;
         memset(self->sums, 0, size * sizeof *self->sums);
     }
@@ -66,6 +82,10 @@ static ta_status commit_table(void *user, ta_error *err)
     if (self->rows == 0)
         return TA_FAIL(err, TA_ERR_MISMATCH, "no station has a good frame in the time that they overlap");
     ta_write_models(&self->fits, &self->job);
+    if (self->job.options.uvfits) {
+        TA_TRY(ta_end_groups(&self->groups, &self->job, err));
+        TA_TRY(ta_fits_commit(&self->groups.fits, self->flow, err));
+    }
     return ta_fits_commit(&self->fits, self->flow, err);
 }
 
@@ -111,10 +131,13 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     TA_REQUIRE(path, err);
     correlator self = {.flow = flow, .path = path};
     TA_TRY(TA_READ_SIZED(ta_correlation_options, &self.job.options, options, err));
+    if (self.job.options.uvfits && strcmp(self.job.options.uvfits, path) == 0)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the table and UVFITS would both be written to %s", path);
     ta_status status = ta_plan_job(&self.job, stations, count, err);
     if (status == TA_OK)
         status = run(flow, &self, err);
     ta_fits_discard(&self.fits);
+    ta_fits_discard(&self.groups.fits);
     for (int i = 0; self.job.workers && i < ta_flow_threads(flow); i++)
         ta_free_period(self.job.workers[i]);
     if (self.job.transform)

@@ -1,46 +1,10 @@
-/*
- * The fringe search: a padded 2-D transform over channel and time finds the peak, and the direct sum refines
- * it. Within this file a delay is in turns for each channel, and a rate in turns for each integration.
- */
-#include "radio/vlbi/spectra.h"
-
-#include <math.h>
-
-#include "base/memory.h"
+/* The fringe search on a flow: each task loads the spectra of one solution, and solves them. */
 #include "base/text.h"
-#include "radio/fft.h"
 #include "radio/vlbi/recording.h"
+#include "radio/vlbi/solver.h"
 
-/* A line is a channel with this many times the median power, both of the band and of its neighbours. */
-enum { LINE_POWER = 16, LINE_NEIGHBOURS = 8, LINE_ROUNDS = 4 };
-enum { SMALL_PLANE = 1 << 18, NOISE_CELLS = 1 << 15, REFINEMENTS = 3, CLOSE_VIEW_LOBES = 8 };
-
-typedef struct {
-    ta_spectra *spectra;
-    ta_fringe_options options;
-    int64_t slots, intervals; /* integrations in an interval, and intervals in the file */
-    int baselines;
-    int cols, rows; /* of the padded plane */
-    fftwf_plan along_rows, along_cols;
-    ta_fringe_fn *receive;
-    void *user;
-} search;
-
-typedef struct {
-    const search *plan;
-    size_t channels, count;
-    int edge;                      /* a channel that is left out, or -1 */
-    float complex *values;         /* [count][channel], weighted */
-    double *times;                 /* in integrations from the interval's first */
-    double weight, middle, spread; /* the sum of weights, and the mean and deviation of those times */
-    float complex *plane;
-    float *powers; /* room for taking medians */
-    double noise;
-    double delay, rate;
-    double complex *sums; /* for each channel, or each time */
-    ta_fringe found;
-    ta_arena arena;
-} solver;
+enum { LINE_ROUNDS = 4, SMALL_PLANE = 1 << 18, CLOSE_VIEW_LOBES = 8 };
+enum { MOST_SPAN = 1 << 20, DELAYS_IN_A_LOBE = 4 };
 
 /* Loading */
 
@@ -64,258 +28,171 @@ static ta_status find_step(ta_spectra *spectra, int64_t slot, int64_t *step, ta_
     return TA_OK;
 }
 
-static ta_spectral_series series_of(const search *plan, uint64_t id)
+static ta_spectral_series series_of(const ta_search *plan, uint64_t id)
 {
     int a = 0, rest = (int)(id % (uint64_t)plan->baselines);
     for (; rest >= plan->spectra->station_count - 1 - a; a++)
         rest -= plan->spectra->station_count - 1 - a;
     return (ta_spectral_series){{a, a + 1 + rest},
-                                (int)(id / (uint64_t)plan->baselines % (uint64_t)plan->spectra->band_count)};
+                                (int)(id / (uint64_t)plan->baselines % (uint64_t)plan->groups)};
 }
 
-static ta_status load(solver *self, uint64_t id, ta_error *err)
+static ta_status load_band(ta_solver *self, ta_spectral_series series, size_t position, int64_t slot,
+                           int64_t first, ta_error *err)
 {
-    const search *plan = self->plan;
-    ta_spectra *spectra = plan->spectra;
-    const ta_spectral_series series = series_of(plan, id);
-    const int64_t slot =
-        (int64_t)(id / (uint64_t)plan->baselines / (uint64_t)spectra->band_count) * plan->slots;
-    int64_t first, end;
-    TA_TRY(find_step(spectra, slot, &first, err));
-    TA_TRY(find_step(spectra, slot + plan->slots, &end, err));
-    self->channels = (size_t)spectra->channels;
-    self->count = (size_t)TA_MAX_OF(end - first, 0);
-    self->values = TA_ARENA_NEW(&self->arena, float complex, self->count * self->channels, err);
-    self->times = TA_ARENA_NEW(&self->arena, double, self->count, err);
-    self->sums = TA_ARENA_NEW(&self->arena, double complex, TA_MAX_OF(self->count, self->channels), err);
-    if (!self->sums)
-        return TA_ERR_MEMORY;
-    double mean = 0, square = 0, latest = -INFINITY;
+    ta_spectra *spectra = self->plan->spectra;
+    ta_solver_band *band = &self->bands[position];
+    double latest = -INFINITY;
     ta_spectrum spectrum = {0};
+    series.band += (int)position;
     for (size_t i = 0; i < self->count; i++) {
-        float complex *values = self->values + i * self->channels;
+        float complex *values = self->values + i * self->channels + position * self->band_channels;
         TA_TRY(ta_read_spectrum(spectra, series, first + (int64_t)i, &spectrum, values, err));
         const double time = (spectrum.time - spectra->first_time) / spectra->integration - (double)slot;
-        if (!(time > latest + 0.25 && time > -1 && time < (double)plan->slots))
+        if (!(time > latest + 0.25 && time > -1 && time < (double)self->plan->slots))
             return TA_FAIL(err, TA_ERR_FORMAT, "%s: integration %lld, at %g s, is out of order",
                            spectra->path, (long long)first + (long long)i + 1, spectrum.time);
         latest = self->times[i] = time;
-        for (size_t k = 0; k < self->channels; k++)
+        for (size_t k = 0; k < self->band_channels; k++)
             values[k] *= (int)k == spectrum.edge ? 0 : (float)spectrum.weight;
-        self->weight += spectrum.weight;
-        mean += spectrum.weight * time;
-        square += spectrum.weight * time * time;
+        band->weight += spectrum.weight;
+        self->time_weights[i] += spectrum.weight;
     }
-    mean = self->weight > 0 ? mean / self->weight : (double)(plan->slots - 1) / 2;
-    self->spread = self->weight > 0 ? sqrt(fmax(square / self->weight - mean * mean, 0)) : 0;
-    self->found =
-        (ta_fringe){.id = id,
-                    .band = series.band,
-                    .frequency = spectrum.frequency + spectra->channel_width * (spectra->channels - 1) / 2,
-                    .time = spectra->first_time + ((double)slot + mean) * spectra->integration,
-                    .duration = self->weight * spectra->integration};
-    self->middle = mean;
-    self->edge = spectrum.edge >= 0 && spectrum.edge < spectra->channels ? spectrum.edge : -1;
+    for (size_t k = 0; k < self->band_channels; k++)
+        self->weights[position * self->band_channels + k] = (int)k == spectrum.edge ? 0 : band->weight;
+    band->frequency = spectrum.frequency + spectra->channel_width * (spectra->channels - 1) / 2;
+    band->edge = spectrum.edge;
     return TA_OK;
 }
 
-/* The plane */
-
-static float power_of(float complex value)
+/* Returns the sum of the weights. */
+static double centre_times(ta_solver *self)
 {
-    return crealf(value) * crealf(value) + cimagf(value) * cimagf(value);
-}
-
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
-static double signed_turns(double turns)
-{
-    return turns - floor(turns + 0.5);
-}
-
-static float median_of(float *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_floats);
-    return values[count / 2];
-}
-
-static void find_peak(solver *self)
-{
-    const search *plan = self->plan;
-    const size_t cols = (size_t)plan->cols, cells = cols * (size_t)plan->rows;
-    const size_t stride = cells / NOISE_CELLS | 1, sampled = cells / stride;
-    memset(self->plane, 0, cells * sizeof *self->plane);
+    double weight = 0, sum = 0, square = 0;
     for (size_t i = 0; i < self->count; i++) {
-        float complex *row =
-            self->plane + (size_t)fmin(fmax(round(self->times[i]), 0), (double)plan->slots - 1) * cols;
-        for (size_t k = 0; k < self->channels; k++)
-            row[k] += self->values[i * self->channels + k];
+        weight += self->time_weights[i];
+        sum += self->time_weights[i] * self->times[i];
     }
-    fftwf_execute_dft(plan->along_rows, self->plane, self->plane);
-    fftwf_execute_dft(plan->along_cols, self->plane, self->plane);
-    size_t best = 0;
-    for (size_t i = 0; i < cells; i++)
-        best = power_of(self->plane[i]) > power_of(self->plane[best]) ? i : best;
-    const size_t best_row = best / cols;
-    self->delay = signed_turns((double)(best % cols) / plan->cols);
-    self->rate = signed_turns((double)best_row / plan->rows);
-    /* The modulus of noise has a median of sqrt(ln 4) times the rms of each part. */
-    for (size_t i = 0; i < sampled; i++)
-        self->powers[i] = power_of(self->plane[i * stride]);
-    self->noise = sqrt(median_of(self->powers, sampled) / log(4));
-}
-
-/* The direct sum */
-
-static double complex turned(double turns)
-{
-    return CMPLX(cos(2 * M_PI * turns), -sin(2 * M_PI * turns));
-}
-
-/* Without the care for infinities that makes C's own product slow. */
-static double complex times(double complex a, double complex b)
-{
-    return CMPLX(creal(a) * creal(b) - cimag(a) * cimag(b), creal(a) * cimag(b) + cimag(a) * creal(b));
-}
-
-static void sum_each_channel(solver *self, double rate)
-{
-    memset(self->sums, 0, self->channels * sizeof *self->sums);
-    for (size_t i = 0; i < self->count; i++) {
-        const double complex turn = turned(rate * (self->times[i] - self->middle));
-        for (size_t k = 0; k < self->channels; k++)
-            self->sums[k] += times(self->values[i * self->channels + k], turn);
-    }
-}
-
-/* After that. Its phase is the middle channel's. */
-static double complex sum_at_delay(const solver *self, double delay)
-{
-    const double complex step = turned(delay);
-    double complex sum = 0;
-    for (size_t k = self->channels; k-- > 0;)
-        sum = times(sum, step) + self->sums[k];
-    return times(sum, turned(-delay * (double)(self->channels - 1) / 2));
-}
-
-static void sum_each_time(solver *self, double delay)
-{
-    const double complex step = turned(delay);
-    for (size_t i = 0; i < self->count; i++) {
-        double complex sum = 0;
-        for (size_t k = self->channels; k-- > 0;)
-            sum = times(sum, step) + self->values[i * self->channels + k];
-        self->sums[i] = sum;
-    }
-}
-
-/* After that. */
-static double complex sum_at_rate(const solver *self, double rate)
-{
-    double complex sum = 0;
+    self->middle = weight > 0 ? sum / weight : (double)(self->plan->slots - 1) / 2;
     for (size_t i = 0; i < self->count; i++)
-        sum += times(self->sums[i], turned(rate * self->times[i]));
-    return sum;
+        square += self->time_weights[i] * pow(self->times[i] - self->middle, 2);
+    self->spread = square > 1e-6 * weight ? sqrt(square / weight) : 0;
+    return weight;
 }
 
-/* A golden-section search within `reach` of `guess`. */
-static double maximise(const solver *self, double complex (*sum_at)(const solver *, double), double guess,
-                       double reach)
+/* The step of delay that turns all sub-bands with data alike: 1 over the greatest divisor of their spacings.
+ */
+static double ambiguity_of(const ta_solver *self)
 {
-    const double golden = 0.381966011250105;
-    double near = guess - reach, far = guess + reach, best = near + golden * (far - near),
-           height = cabs(sum_at(self, best));
-    for (int i = 0; i < 32; i++) {
-        const double tried = best + golden * (far - best), tried_height = cabs(sum_at(self, tried));
-        if (tried_height > height) {
-            near = best;
-            best = tried;
-            height = tried_height;
-        } else {
-            far = near;
-            near = tried;
+    const double half_channel = self->plan->spectra->channel_width / 2;
+    double first = NAN, divisor = 0;
+    for (const ta_solver_band *band = self->bands; band < self->bands + self->band_count; band++) {
+        if (band->weight == 0)
+            continue;
+        const double middle = band->frequency + (band->edge < 0 ? 0
+                                                 : band->edge   ? -half_channel
+                                                                : half_channel);
+        first = isnan(first) ? middle : first;
+        for (double spacing = round(fabs(middle - first)); spacing > 0;) {
+            const double rest = fmod(divisor, spacing);
+            divisor = spacing;
+            spacing = rest;
         }
     }
-    return best;
+    return divisor > 0 ? 1 / divisor : NAN;
 }
 
-/*
- * Calibration tones and interference that two stations share give a peak too, but all of it comes from a few
- * channels. This zeroes those that stand out at the peak's rate, and returns how many they were.
- */
-static int drop_lines(solver *self)
+static ta_status place_bands(ta_solver *self, ta_error *err)
 {
-    sum_each_channel(self, self->rate);
-    for (size_t k = 0; k < self->channels; k++)
-        self->powers[k] = power_of((float complex)self->sums[k]);
-    const float usual = median_of(self->powers, self->channels);
-    int dropped = 0;
-    for (size_t k = 0; k < self->channels; k++) {
-        const float power = power_of((float complex)self->sums[k]);
-        if (power <= LINE_POWER * usual)
-            continue;
-        size_t count = 0;
-        for (size_t j = k - TA_MIN_OF(k, LINE_NEIGHBOURS); j <= k + LINE_NEIGHBOURS && j < self->channels;
-             j++)
-            self->powers[count++] = power_of((float complex)self->sums[j]);
-        const float nearby = median_of(self->powers, count);
-        if (power <= LINE_POWER * nearby || nearby == 0)
-            continue;
-        for (size_t i = 0; i < self->count; i++)
-            self->values[i * self->channels + k] = 0;
-        dropped++;
-    }
-    return dropped;
-}
-
-static ta_status solve(solver *self, uint64_t id, ta_error *err)
-{
-    const search *plan = self->plan;
-    const ta_spectra *spectra = plan->spectra;
-    ta_fringe *found = &self->found;
-    TA_TRY(load(self, id, err));
-    found->delay = found->delay_error = found->rate = found->rate_error = found->amplitude = found->phase =
-        NAN;
-    if (self->weight == 0)
+    const ta_search *plan = self->plan;
+    const double width = plan->spectra->channel_width;
+    self->found.frequency = self->bands->frequency;
+    self->bands->scale = 1;
+    self->span = (double)self->band_channels;
+    self->fine = 1;
+    if (self->band_count == 1)
         return TA_OK;
-    self->powers = TA_ARENA_NEW(&self->arena, float, TA_MAX_OF(2 * (size_t)NOISE_CELLS, self->channels), err);
-    /* An arena aligns only what is large. */
-    self->plane =
-        TA_ARENA_NEW(&self->arena, float complex, (size_t)plan->cols *(size_t)plan->rows + 128, err);
-    if (!self->plane)
+    double lowest = INFINITY, highest = -INFINITY, sum = 0;
+    for (const ta_solver_band *band = self->bands; band < self->bands + self->band_count; band++) {
+        lowest = fmin(lowest, band->frequency);
+        highest = fmax(highest, band->frequency);
+        sum += band->frequency;
+    }
+    self->span += (highest - lowest) / width;
+    if (!(self->span <= MOST_SPAN && isfinite(sum)))
+        return TA_FAIL(err, TA_ERR_UNSUPPORTED,
+                       "%s: a fit across sub-bands may span %d channels, and these go from %g to %g Hz in "
+                       "channels of %g Hz: correlate with fewer channels",
+                       plan->spectra->path, MOST_SPAN, lowest, highest, width);
+    const double middle = self->found.frequency = sum / (double)self->band_count;
+    self->fine = (int)ceil(DELAYS_IN_A_LOBE * self->span / plan->cols);
+    for (ta_solver_band *band = self->bands; band < self->bands + self->band_count; band++) {
+        band->offset = (band->frequency - middle) / width;
+        band->scale = lowest > 0 ? band->frequency / middle : 1;
+        band->fine_turn = ta_turned(band->offset / plan->cols / self->fine);
+    }
+    self->found.ambiguity = ambiguity_of(self);
+    return TA_OK;
+}
+
+static ta_status load(ta_solver *self, uint64_t id, ta_error *err)
+{
+    const ta_search *plan = self->plan;
+    ta_spectra *spectra = plan->spectra;
+    const ta_spectral_series series = series_of(plan, id);
+    const int64_t slot = (int64_t)(id / (uint64_t)plan->baselines / (uint64_t)plan->groups) * plan->slots;
+    int64_t first, end;
+    TA_TRY(find_step(spectra, slot, &first, err));
+    TA_TRY(find_step(spectra, slot + plan->slots, &end, err));
+    self->band_count = (size_t)plan->bands;
+    self->band_channels = (size_t)spectra->channels;
+    self->channels = self->band_count * self->band_channels;
+    self->count = (size_t)TA_MAX_OF(end - first, 0);
+    self->bands = TA_ARENA_NEW(&self->arena, ta_solver_band, self->band_count, err);
+    self->values = TA_ARENA_NEW(&self->arena, float complex, self->count * self->channels, err);
+    self->weights = TA_ARENA_NEW(&self->arena, double, self->channels, err);
+    self->times = TA_ARENA_NEW(&self->arena, double, self->count, err);
+    self->time_weights = TA_ARENA_NEW(&self->arena, double, self->count, err);
+    self->sums = TA_ARENA_NEW(&self->arena, double complex,
+                              TA_MAX_OF(self->count * self->band_count, self->channels), err);
+    if (!self->sums)
         return TA_ERR_MEMORY;
-    find_peak(self);
-    for (int i = 0, dropped; i < LINE_ROUNDS && !plan->options.keep_lines && (dropped = drop_lines(self));
+    for (size_t band = 0; band < self->band_count; band++)
+        TA_TRY(load_band(self, series, band, slot, first, err));
+    const double weight = centre_times(self);
+    ta_fringe *found = &self->found;
+    *found = (ta_fringe){.id = id,
+                         .band = plan->options.multi_band ? TA_ALL_BANDS : series.band,
+                         .time = spectra->first_time + ((double)slot + self->middle) * spectra->integration,
+                         .duration = weight / plan->bands * spectra->integration};
+    found->delay = found->delay_error = found->rate = found->rate_error = found->amplitude = found->phase =
+        found->ambiguity = NAN;
+    return place_bands(self, err);
+}
+
+/* Where there are no data, `duration` is 0 and no peak is sought. */
+static ta_status solve(ta_solver *self, uint64_t id, ta_error *err)
+{
+    const ta_search *plan = self->plan;
+    TA_TRY(load(self, id, err));
+    if (self->found.duration == 0)
+        return TA_OK;
+    /* An arena aligns only what is large. */
+    const size_t cells = (size_t)plan->cols * (size_t)plan->rows + 128;
+    for (size_t band = 0; band < self->band_count; band++)
+        self->bands[band].plane = TA_ARENA_NEW(&self->arena, float complex, cells, err);
+    self->fine_sums = TA_ARENA_NEW(&self->arena, double complex, self->fine, err);
+    self->powers =
+        TA_ARENA_NEW(&self->arena, float, TA_MAX_OF(2 * (size_t)TA_NOISE_CELLS, self->channels), err);
+    if (!self->powers)
+        return TA_ERR_MEMORY;
+    ta_find_peak(self);
+    for (int i = 0, dropped; i < LINE_ROUNDS && !plan->options.keep_lines && (dropped = ta_drop_lines(self));
          i++) {
-        found->lines += dropped;
-        find_peak(self);
+        self->found.lines += dropped;
+        ta_find_peak(self);
     }
-    const bool has_rate = self->spread > 1e-3;
-    self->rate = has_rate ? self->rate : 0;
-    for (int i = 0;; i++) {
-        sum_each_channel(self, self->rate);
-        self->delay = maximise(self, sum_at_delay, self->delay, 1.0 / plan->cols);
-        if (i == REFINEMENTS || !has_rate)
-            break;
-        sum_each_time(self, self->delay);
-        self->rate = maximise(self, sum_at_rate, self->rate, 1.0 / plan->rows);
-    }
-    const double complex peak = sum_at_delay(self, self->delay);
-    const double channels = spectra->channels - (self->edge >= 0);
-    found->snr = cabs(peak) / self->noise;
-    found->detected = found->snr >= plan->options.min_snr;
-    found->amplitude = cabs(peak) / self->weight / (channels - found->lines);
-    found->phase = carg(peak);
-    found->delay = self->delay / spectra->channel_width;
-    found->delay_error =
-        1 / (2 * M_PI * sqrt((channels * channels - 1) / 12) * spectra->channel_width * found->snr);
-    if (has_rate) {
-        found->rate = self->rate / spectra->integration;
-        found->rate_error = 1 / (2 * M_PI * self->spread * spectra->integration * found->snr);
-    }
+    ta_refine_peak(self);
     return TA_OK;
 }
 
@@ -326,14 +203,14 @@ static double padded(double count, int factor)
     return count > 1 ? factor * exp2(ceil(log2(count))) : 1;
 }
 
-static size_t solver_memory(const search *plan)
+static size_t solver_memory(const ta_search *plan)
 {
-    return ((size_t)plan->cols * (size_t)plan->rows +
-            (size_t)plan->slots * (size_t)(plan->spectra->channels + 3)) *
-           sizeof(float complex);
+    const size_t channels = (size_t)plan->spectra->channels;
+    const size_t numbers = (size_t)plan->cols * (size_t)plan->rows + (size_t)plan->slots * (channels + 4);
+    return ta_size_mul(ta_size_mul(numbers + 8 * channels, sizeof(float complex)), (size_t)plan->bands);
 }
 
-static void free_plans(const search *plan)
+static void free_plans(const ta_search *plan)
 {
     if (plan->along_rows)
         fftwf_destroy_plan(plan->along_rows);
@@ -342,7 +219,7 @@ static void free_plans(const search *plan)
 }
 
 /* Whatever the result, free the plans. */
-static ta_status plan_search(search *plan, const ta_fringe_options *options, size_t memory, ta_error *err)
+static ta_status plan_search(ta_search *plan, const ta_fringe_options *options, size_t memory, ta_error *err)
 {
     const ta_spectra *spectra = plan->spectra;
     TA_TRY(TA_READ_SIZED(ta_fringe_options, &plan->options, options, err));
@@ -355,6 +232,8 @@ static ta_status plan_search(search *plan, const ta_fringe_options *options, siz
     if (plan->baselines == 0)
         return TA_FAIL(err, TA_ERR_MISMATCH, "%s has one station, and so no baseline", spectra->path);
     const double slots = interval ? fmin(fmax(round(interval / spectra->integration), 1), all) : all;
+    plan->bands = plan->options.multi_band ? spectra->band_count : 1;
+    plan->groups = spectra->band_count / plan->bands;
     plan->slots = (int64_t)slots;
     plan->intervals = (int64_t)ceil(all / slots);
     const int factor = slots * spectra->channels <= SMALL_PLANE ? 4 : 2;
@@ -362,11 +241,12 @@ static ta_status plan_search(search *plan, const ta_fringe_options *options, siz
     plan->cols = (int)cols;
     plan->rows = (int)fmin(rows, INT32_MAX);
     if (cols * rows > INT32_MAX || solver_memory(plan) > memory)
-        return TA_FAIL(err, TA_ERR_LIMIT,
-                       "a search over %.0f integrations of %d channels needs %s, and the limit is %s: solve "
-                       "in shorter intervals",
-                       slots, spectra->channels, ta_bytes_text(solver_memory(plan)).text,
-                       ta_bytes_text(TA_MIN_OF(memory, INT32_MAX * sizeof(float complex))).text);
+        return TA_FAIL(
+            err, TA_ERR_LIMIT,
+            "a search over %.0f integrations of %.0f channels needs %s, and the limit is %s: solve "
+            "in shorter intervals",
+            slots, (double)spectra->channels * plan->bands, ta_bytes_text(solver_memory(plan)).text,
+            ta_bytes_text(TA_MIN_OF(memory, INT32_MAX * sizeof(float complex))).text);
     TA_TRY(ta_fft_plan_float((ta_fft_shape){plan->cols, FFTW_FORWARD, (int)slots, .in_place = true},
                              &plan->along_rows, err));
     return ta_fft_plan_float((ta_fft_shape){plan->rows, FFTW_FORWARD, plan->cols, plan->cols, 1, true},
@@ -375,8 +255,10 @@ static ta_status plan_search(search *plan, const ta_fringe_options *options, siz
 
 static ta_status search_one(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
-    solver self = {.plan = user};
+    ta_solver self = {.plan = user, .task = task};
     ta_status status = solve(&self, partition, err);
+    if (status == TA_OK && self.found.duration > 0)
+        status = ta_measure_fringe(&self, err);
     ta_arena_free(&self.arena);
     if (status == TA_OK && self.count > 0)
         status = ta_emit(task, (ta_bytes){"", 0}, (ta_bytes){&self.found, sizeof self.found}, err);
@@ -386,16 +268,16 @@ static ta_status search_one(ta_task *task, uint64_t partition, void *user, ta_er
 /* A record may come from another process, so the names are put in here. */
 static ta_status pass_on(const ta_record *record, void *user, ta_error *err)
 {
-    const search *plan = user;
+    const ta_search *plan = user;
     ta_fringe found = *(const ta_fringe *)record->value.data;
     for (int i = 0; i < 2; i++)
         found.stations[i] = plan->spectra->names[series_of(plan, found.id).stations[i]];
     return plan->receive(&found, plan->user, err);
 }
 
-static uint64_t solutions_of(const search *plan)
+static uint64_t solutions_of(const ta_search *plan)
 {
-    return (uint64_t)plan->intervals * (uint64_t)plan->spectra->band_count * (uint64_t)plan->baselines;
+    return (uint64_t)plan->intervals * (uint64_t)plan->groups * (uint64_t)plan->baselines;
 }
 
 ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_options *options,
@@ -404,7 +286,7 @@ ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_o
     TA_REQUIRE(flow, err);
     TA_REQUIRE(spectra, err);
     TA_REQUIRE(receive, err);
-    search plan = {.spectra = spectra, .receive = receive, .user = user};
+    ta_search plan = {.spectra = spectra, .receive = receive, .user = user};
     ta_status status = plan_search(&plan, options, ta_flow_memory(flow), err);
     if (status == TA_OK)
         status = ta_run_source(flow,
@@ -418,8 +300,8 @@ ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_o
 
 /* Drawing */
 
-static void set_ranges(const solver *self, double delay, double delay_reach, double rate, double rate_reach,
-                       ta_fringe_plane *view)
+static void set_ranges(const ta_solver *self, double delay, double delay_reach, double rate,
+                       double rate_reach, ta_fringe_plane *view)
 {
     for (int i = 0; i < 2; i++) {
         view->delays[i] = (delay + (2 * i - 1) * delay_reach) / self->plan->spectra->channel_width;
@@ -428,33 +310,32 @@ static void set_ranges(const solver *self, double delay, double delay_reach, dou
 }
 
 /* A pixel shows the highest of its cells, so that no peak is lost. */
-static void draw_whole(const solver *self, ta_fringe_plane *view)
+static void draw_whole(ta_solver *self, ta_fringe_plane *view)
 {
     const int64_t cols = self->plan->cols, rows = self->plan->rows, side = TA_FRINGE_PLANE_SIDE;
     set_ranges(self, 0, 0.5, 0, 0.5, view);
     for (int64_t y = 0; y < side; y++) {
         for (int64_t x = 0; x < side; x++) {
-            float most = 0;
+            double most = 0;
             for (int64_t row = y * rows / side; row * side < (y + 1) * rows; row++)
                 for (int64_t col = x * cols / side; col * side < (x + 1) * cols; col++)
-                    most = fmaxf(
-                        most,
-                        power_of(self->plane[(row + rows / 2) % rows * cols + (col + cols / 2) % cols]));
-            view->snr[y][x] = (float)(sqrtf(most) / self->noise);
+                    most = fmax(most, ta_power_of(self->fine_sums[ta_scan_cell(self, (int)(row - rows / 2),
+                                                                               (int)(col - cols / 2))]));
+            view->snr[y][x] = (float)(sqrt(most) / self->noise);
         }
     }
 }
 
-static void draw_close(solver *self, ta_fringe_plane *view)
+static void draw_close(ta_solver *self, ta_fringe_plane *view)
 {
-    const double delay_reach = fmin(CLOSE_VIEW_LOBES / (double)self->channels, 0.5);
+    const double delay_reach = fmin(CLOSE_VIEW_LOBES / self->span, 0.5);
     const double rate_reach = fmin(CLOSE_VIEW_LOBES / (double)self->plan->slots, 0.5);
     set_ranges(self, self->delay, delay_reach, self->rate, rate_reach, view);
     for (int y = 0; y < TA_FRINGE_PLANE_SIDE; y++) {
-        sum_each_channel(self, self->rate + rate_reach * ((2.0 * y + 1) / TA_FRINGE_PLANE_SIDE - 1));
+        ta_sum_each_channel(self, self->rate + rate_reach * ((2.0 * y + 1) / TA_FRINGE_PLANE_SIDE - 1));
         for (int x = 0; x < TA_FRINGE_PLANE_SIDE; x++)
             view->snr[y][x] =
-                (float)(cabs(sum_at_delay(
+                (float)(cabs(ta_sum_at_delay(
                             self, self->delay + delay_reach * ((2.0 * x + 1) / TA_FRINGE_PLANE_SIDE - 1))) /
                         self->noise);
     }
@@ -466,12 +347,12 @@ ta_status ta_fringe_draw(ta_spectra *spectra, const ta_fringe_options *options, 
     TA_REQUIRE(spectra, err);
     TA_REQUIRE(whole, err);
     TA_REQUIRE(close_view, err);
-    search plan = {.spectra = spectra};
-    solver self = {.plan = &plan};
+    ta_search plan = {.spectra = spectra};
+    ta_solver self = {.plan = &plan};
     ta_status status = plan_search(&plan, options, SIZE_MAX, err);
     if (status == TA_OK && id < solutions_of(&plan))
         status = solve(&self, id, err);
-    if (status == TA_OK && !self.plane)
+    if (status == TA_OK && self.found.duration == 0)
         status = TA_FAIL(err, TA_ERR_MISMATCH, "%s has no data to draw for that solution", spectra->path);
     if (status == TA_OK) {
         draw_whole(&self, whole);

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "radio/fft.h"
 #include "radio/fits.h"
+#include "radio/vlbi/geometry.h"
 #include "radio/vlbi/recording.h"
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     const char *name;
     const ta_recording *recording;
     const int *bands;
+    const double *position;
     ta_polynomial *model;
     int model_count;
     int64_t second;       /* of the recording's start, with its thousands of days put right */
@@ -32,6 +34,7 @@ typedef struct {
 typedef struct {
     ta_arena arena;
     ta_correlation_options options;
+    ta_geometry geometry; /* a copy of the options', if they have one */
     ta_job_station *stations;
     int station_count, product_count; /* products go (0,0), (0,1) ... (1,1) ... */
     bool is_complex, dated;
@@ -77,5 +80,29 @@ void ta_begin_table(ta_fits_output *fits, const ta_vlbi_job *job);
 void ta_write_integration(ta_fits_output *fits, const ta_vlbi_job *job, int64_t integration,
                           const double *sums, LONGLONG *rows, float *row);
 void ta_write_models(ta_fits_output *fits, const ta_vlbi_job *job);
+
+/* What both files hold. */
+void ta_write_number(ta_fits_output *fits, const char *keyword, double value, const char *comment);
+void ta_write_origin(ta_fits_output *fits, const ta_vlbi_job *job);
+double ta_channel_width(const ta_vlbi_job *job);
+double ta_first_frequency(const ta_vlbi_job *job, int band);
+int ta_edge_channel(const ta_vlbi_job *job, int band);
+double ta_integration_middle(const ta_vlbi_job *job, int64_t integration, double *duration);
+/* The square of what sampling leaves of a weak correlation. */
+double ta_sampling_loss(const ta_vlbi_job *job, int a, int b);
+/* Fills `row` with the normalised spectrum of stations a <= b, and returns its weight in blocks. */
+double ta_read_product(const ta_vlbi_job *job, const double *sums, int band, int a, int b, float *row);
+
+/* groups.c: UVFITS. */
+typedef struct {
+    ta_fits_output fits;
+    long count;
+    float *numbers; /* room for three for each channel */
+} ta_groups;
+
+void ta_begin_groups(ta_fits_output *fits, const ta_vlbi_job *job);
+ta_status ta_write_groups(ta_groups *groups, const ta_vlbi_job *job, int64_t integration, const double *sums,
+                          ta_error *err);
+ta_status ta_end_groups(ta_groups *groups, const ta_vlbi_job *job, ta_error *err);
 
 #endif

@@ -9,7 +9,9 @@ enum {
     TASK_SUMS = 1 << 19,
     LEAST_TASK_BLOCKS = 8,
     MOST_TASK_BLOCKS = 4096, /* few enough to add in single precision */
-    MOST_DAYS = 4
+    MOST_DAYS = 4,
+    MOST_UVFITS_STATIONS = 255,
+    GEOMETRY_SECONDS = 120 /* for each polynomial */
 };
 #define MODEL_SLACK 0.1 /* seconds that a polynomial may be stretched: more than any delay on the Earth */
 
@@ -193,6 +195,68 @@ static ta_status place_station(ta_vlbi_job *job, ta_job_station *station, ta_err
     return TA_OK;
 }
 
+/* The geometric model */
+
+static ta_status check_geometry(ta_vlbi_job *job, ta_error *err)
+{
+    const ta_correlation_options *options = &job->options;
+    if (options->uvfits && !options->geometry)
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "UVFITS needs u, v and w, and so the stations' positions and a source");
+    if (options->uvfits && (job->station_count < 2 || job->station_count > MOST_UVFITS_STATIONS))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "UVFITS holds the baselines of 2 to %d stations, not %d",
+                       MOST_UVFITS_STATIONS, job->station_count);
+    if (!options->geometry)
+        return TA_OK;
+    if (!job->dated)
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "geometric delays need the date, which Mark5B's headers lack: give the epoch");
+    for (const ta_job_station *station = job->stations; station < job->stations + job->station_count;
+         station++)
+        TA_TRY(ta_add_context(err, ta_check_position(station->position, err), "station %s", station->name));
+    return ta_read_geometry(&job->geometry, options->geometry, err);
+}
+
+/* The clock's polynomial from `from` on, with the geometric delay added. */
+static ta_status add_piece(ta_vlbi_job *job, ta_job_station *station, const ta_polynomial *clock, double from,
+                           double until, ta_error *err)
+{
+    double *terms = TA_ARENA_NEW(&job->arena, double, TA_MAX_DELAY_TERMS, err);
+    if (!terms)
+        return TA_ERR_MEMORY;
+    memcpy(terms, clock->terms, TA_MAX_DELAY_TERMS * sizeof *terms);
+    for (int round = 1; round < clock->term_count; round++)
+        for (int i = clock->term_count - 1; i >= round; i--)
+            terms[i - 1] += (from - clock->start) * terms[i];
+    station->model[station->model_count++] =
+        (ta_polynomial){from, from, until, TA_MAX_OF(clock->term_count, TA_GEOMETRY_TERMS), terms};
+    return ta_add_geometric_delay(&job->geometry, station->position, (ta_instant){job->epoch.second, from},
+                                  until - from, terms, err);
+}
+
+/* The station was placed by its clock alone, which is right to within the slack. */
+static ta_status add_geometry(ta_vlbi_job *job, ta_job_station *station, ta_error *err)
+{
+    const double first = fmax(floor(station->from - 2 * MODEL_SLACK), -MOST_DAYS * TA_DAY - 1);
+    const double last = fmin(ceil(station->until + 2 * MODEL_SLACK), MOST_DAYS * TA_DAY + 1);
+    const ta_job_station clocks = *station;
+    const size_t most = (size_t)(fmax(last - first, 0) / GEOMETRY_SECONDS) + 2 * (size_t)clocks.model_count;
+    if (!(station->model = TA_ARENA_NEW(&job->arena, ta_polynomial, most, err)))
+        return TA_ERR_MEMORY;
+    station->model_count = 0;
+    for (const ta_polynomial *clock = clocks.model; clock < clocks.model + clocks.model_count; clock++) {
+        const double from = fmax(clock->from, first), until = fmin(clock->until, last);
+        for (int i = 0; from + i * GEOMETRY_SECONDS < until; i++)
+            TA_TRY(add_piece(job, station, clock, from + i * GEOMETRY_SECONDS,
+                             fmin(from + (i + 1) * GEOMETRY_SECONDS, until), err));
+    }
+    if (station->model_count == 0) /* its clock covers none of its time, which is refused later */
+        *station = clocks;
+    return place_station(job, station, err);
+}
+
+/* The common time */
+
 static ta_status refuse_apart(const ta_vlbi_job *job, const ta_job_station *a, const ta_job_station *b,
                               ta_error *err)
 {
@@ -303,17 +367,22 @@ ta_status ta_plan_job(ta_vlbi_job *job, const ta_station *const *stations, int c
     for (int i = 0; i < count; i++) {
         TA_TRY(TA_READ_SIZED(ta_station, &given[i], stations[i], err));
         TA_TRY(check_station(job, &given[i], i, err));
-        job->stations[i] =
-            (ta_job_station){.name = given[i].name, .recording = given[i].recording, .bands = given[i].bands};
+        job->stations[i] = (ta_job_station){.name = given[i].name,
+                                            .recording = given[i].recording,
+                                            .bands = given[i].bands,
+                                            .position = given[i].position};
     }
     job->is_complex = given->recording->info.is_complex;
     job->sample_rate = given->recording->info.sample_rate;
     job->block_samples = job->options.channels * (job->is_complex ? 1 : 2);
     job->first_bin = job->is_complex && !job->options.one_sided ? -(job->options.channels / 2) : 0;
     TA_TRY(find_epoch(job, given, err));
+    TA_TRY(check_geometry(job, err));
     for (int i = 0; i < count; i++) {
         TA_TRY(read_model(job, &job->stations[i], &given[i], err));
         TA_TRY(place_station(job, &job->stations[i], err));
+        if (job->options.geometry)
+            TA_TRY(add_geometry(job, &job->stations[i], err));
     }
     TA_TRY(choose_blocks(job, err));
     cut_into_tasks(job);

@@ -1,6 +1,7 @@
 /*
  * Simulated recordings. The source is white noise that any task can make for any time. A station sees it
- * shifted, in the frequency domain, and then mixed down. No delay code is shared with the correlator.
+ * shifted, in the frequency domain, and then mixed down. It shares only the geometric model with the
+ * correlator.
  */
 #include <math.h>
 
@@ -11,6 +12,7 @@
 #include "base/memory.h"
 #include "radio/complex.h"
 #include "radio/fft.h"
+#include "radio/vlbi/geometry.h"
 #include "radio/vlbi/recording.h"
 
 enum {
@@ -21,6 +23,7 @@ enum {
     HEADER_BYTES = 32,
     MOST_PAYLOAD = 8000,
     TASK_SAMPLES = 1 << 19,
+    MOST_GEOMETRIC_SECONDS = 1000, /* that one polynomial covers */
     YEAR_2017 = 1483228800,
     YEAR_2024 = 1704067200,
     YEAR_2032 = 1956528000 /* where VDIF's epochs end */
@@ -270,10 +273,24 @@ static ta_status check_options(ta_simulation_options *options, ta_error *err)
     return TA_OK;
 }
 
+static ta_status add_geometry(ta_simulation_options *options, ta_error *err)
+{
+    if (!options->geometry)
+        return TA_OK;
+    if (options->duration > MOST_GEOMETRIC_SECONDS)
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a simulation with a geometry lasts up to %d s, not %g s",
+                       MOST_GEOMETRIC_SECONDS, options->duration);
+    TA_TRY(
+        ta_add_context(err, ta_check_position(options->position, err), "station %d", options->station + 1));
+    return ta_add_geometric_delay(options->geometry, options->position, (ta_instant){options->start, 0},
+                                  options->duration, options->delay, err);
+}
+
 static ta_status run(ta_flow *flow, simulation *self, ta_error *err)
 {
     ta_simulation_options *options = &self->options;
     TA_TRY(check_options(options, err));
+    TA_TRY(add_geometry(options, err));
     const int sample_bits = options->bits << options->is_complex;
     const int64_t bytes_a_second = (int64_t)options->sample_rate * sample_bits / 8;
     for (self->payload_bytes = MOST_PAYLOAD; bytes_a_second % self->payload_bytes;)
