@@ -24,6 +24,7 @@ typedef struct ta_expr_input {
     /**
      * Optional, one for each band, as from ta_layer_as_input(). They give band names, and let the compiler
      * warn of scaling that is applied twice or not at all. The tiles that it runs on may differ from them.
+     * Where one has a `file_storage`, that is the width in which `~` flips bits.
      */
     const ta_band_info *const *bands;
 } ta_expr_input;
@@ -67,6 +68,16 @@ TA_API const char *ta_expr_band_name(const ta_expr *expr, int band);
 TA_API bool ta_expr_uses_input(const ta_expr *expr, int input);
 /** Whether compiling read that one of the options' definitions, because some text named it. */
 TA_API bool ta_expr_uses_definition(const ta_expr *expr, int definition);
+/** Whether the result depends on where the grid lies, as by x() or ewres(). */
+TA_API bool ta_expr_uses_coordinates(const ta_expr *expr);
+/**
+ * How many cells round a cell its results read, which is 0 without focal functions. It is -1 if they depend
+ * on the grid or on whole-raster values, so that a part of the tiles cannot be run alone.
+ */
+TA_API int ta_expr_reach(const ta_expr *expr);
+/** Whether the result is no list and picks no bands, so that each of its bands needs only that of the inputs.
+ */
+TA_API bool ta_expr_is_bandwise(const ta_expr *expr);
 
 /**
  * `tiles` has one tile for each input, all of one size; an unused one may be NULL. The formula decides what

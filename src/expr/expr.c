@@ -254,6 +254,34 @@ void ta_complete_expr(ta_compiler *c)
     ta_measure_windows(c);
 }
 
+static ta_expr_slot slot_for(ta_compiler *c, const ta_expr_input *input)
+{
+    ta_expr_slot slot = {ta_keep_text(c, "%s", input->name), .band_count = TA_MAX_OF(input->band_count, 1)};
+    slot.file_storages = input->bands ? keep(c, slot.band_count, sizeof *slot.file_storages) : NULL;
+    for (int band = 0; slot.file_storages && band < slot.band_count; band++) {
+        const ta_storage storage = input->bands[band]->file_storage;
+        slot.file_storages[band] = ta_storage_size(storage) ? storage : 0;
+    }
+    return slot;
+}
+
+static bool picks_bands(ta_compiler *c, int result, int mask)
+{
+    const ta_graph *graph = c->graph;
+    int *uses = ta_scratch(c, (size_t)graph->node_count, sizeof *uses);
+    if (!uses)
+        return false;
+    uses[result] = uses[mask] = 1;
+    ta_graph_count_uses(graph, uses, TA_USES_ALL);
+    for (int n = 0; n < graph->node_count; n++) {
+        const ta_operation *is = &graph->nodes[n].is;
+        if (uses[n] && is->op == TA_OP_BAND && c->inputs[is->input].band_count > 1 &&
+            (is->band != TA_EACH_BAND || is->table_size))
+            return true;
+    }
+    return false;
+}
+
 static void compile(ta_compiler *c, const char *formula)
 {
     ta_expr *expr = c->expr;
@@ -262,8 +290,7 @@ static void compile(ta_compiler *c, const char *formula)
     if (!c->definitions)
         return;
     for (int i = 0; i < c->input_count; i++)
-        expr->inputs[expr->input_count++] = (ta_expr_slot){
-            ta_keep_text(c, "%s", c->inputs[i].name), .band_count = TA_MAX_OF(c->inputs[i].band_count, 1)};
+        expr->inputs[expr->input_count++] = slot_for(c, &c->inputs[i]);
     const ta_term result =
         ta_parse_text(c, (ta_text){.text = formula, .sees_steps = true}, (ta_text_span){0});
     const ta_term mask = parse_option(c, c->options.mask, "the mask"),
@@ -283,6 +310,8 @@ static void compile(ta_compiler *c, const char *formula)
         ta_graph_accept(c->graph, TA_FAIL(c->graph->err, TA_ERR_FORMAT,
                                           "a score, and its mask, must be one band: pick one, as in A[1]"));
     items[count] = score;
+    expr->is_bandwise =
+        result.kind != TA_TERM_LIST && !c->options.score && !picks_bands(c, result.node, mask.node);
     if (c->options.mask)
         ta_mask_globals(c, items, count + 1, mask.node);
     list_results(c, items, count + (c->options.score != NULL), count == 1, c->options.mask ? &mask : NULL);
@@ -379,6 +408,31 @@ bool ta_expr_uses_definition(const ta_expr *expr, int definition)
 {
     return expr && definition >= 0 && definition < expr->definition_count &&
            expr->definitions_used[definition];
+}
+
+bool ta_expr_uses_coordinates(const ta_expr *expr)
+{
+    for (int n = 0; expr && n < expr->graph.node_count; n++) {
+        const ta_operation *is = &expr->graph.nodes[n].is;
+        if (expr->uses[n] && is->op == TA_OP_GRID && is->number < TA_GRID_COLS)
+            return true;
+    }
+    return false;
+}
+
+int ta_expr_reach(const ta_expr *expr)
+{
+    for (int n = 0; expr && n < expr->graph.node_count; n++) {
+        const int op = expr->graph.nodes[n].is.op;
+        if (expr->uses[n] && (op == TA_OP_COL || op == TA_OP_ROW || op == TA_OP_GRID || op == TA_OP_GLOBAL))
+            return -1;
+    }
+    return expr ? expr->reach : 0;
+}
+
+bool ta_expr_is_bandwise(const ta_expr *expr)
+{
+    return expr && expr->is_bandwise;
 }
 
 ta_status ta_expr_check_input(const ta_expr *expr, int input, int band_count, ta_error *err)

@@ -13,6 +13,7 @@ typedef struct {
     const char *name;
     int band_count;
     bool used;
+    ta_storage *file_storages; /* of each band, where the caller described them */
 } ta_expr_slot;
 
 typedef struct {
@@ -44,6 +45,7 @@ struct ta_expr {
     int *uses;               /* of each node; 0 if no result needs it */
     bool blank_gives_nodata; /* every result is NoData where every input is */
     bool has_mask;           /* the option, which is the outermost choice of every result */
+    bool is_bandwise;
     ta_arena arena;
 
     ta_expr_window *windows;

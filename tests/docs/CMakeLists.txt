@@ -1,2 +1,5 @@
 tilealg_python_test(blocks ${installed} $<TARGET_FILE_DIR:ndvi>)
 set_tests_properties(docs.blocks PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT CC=${CMAKE_C_COMPILER})
+if(TILEALG_PYTHON_PACKAGE)
+  set_property(TEST docs.blocks APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

@@ -2,7 +2,11 @@
 It also checks that the C reference has the functions that the libraries export, and no others.
 
     test_blocks.py PREFIX EXAMPLES_BUILD_FOLDER [PAGE.md...]
+
+Python blocks import the package from PYTHONPATH, and are passed over if it is not there.
 """
+import importlib.util
+import json
 import os
 import pathlib
 import re
@@ -23,6 +27,7 @@ HEADERS = ["stdio.h", "stdlib.h", "string.h", "tilealg/tilealg.h",
 PRELUDE = "".join(f"#include <{header}>\n" for header in HEADERS)
 GIVEN = "ta_flow *flow; ta_layer *layer; ta_tile *tile, *out; ta_error err; ta_status status;"
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]
+NOT_RUN = object()  # in place of what a block printed
 
 
 class Failure(Exception):
@@ -34,6 +39,30 @@ def run(command, folder):
     if done.returncode != 0:
         raise Failure(f"exit status {done.returncode}\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+class Interpreter:
+    """One Python for all the blocks of a page. It starts at the first."""
+
+    def __init__(self, folder):
+        self.folder, self.process = folder, None
+
+    def run(self, code):
+        if not importlib.util.find_spec("tilealg"):
+            return NOT_RUN
+        self.process = self.process or subprocess.Popen(
+            [sys.executable, "-B", pathlib.Path(__file__).resolve().with_name("python_blocks.py")], cwd=self.folder,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        if self.process.poll() is None:
+            print(json.dumps(code), file=self.process.stdin, flush=True)
+        printed, failure = json.loads(self.process.stdout.readline() or '["", "Python has ended"]')
+        if failure:
+            raise Failure(printed + failure)
+        return printed
+
+    def close(self):
+        if self.process:
+            self.process.communicate()
 
 
 def as_file(fragment, given):
@@ -58,7 +87,7 @@ def check_c(code, mark, folder):
     return run(["./block"], folder) if "int main(void)" in code else None
 
 
-def check_block(language, code, mark, folder, printed):
+def check_block(language, code, mark, folder, printed, python):
     """Returns what the block printed. `printed` is that of the block before."""
     if mark.startswith("from "):
         if code not in (ROOT / mark.removeprefix("from ")).read_text():
@@ -66,10 +95,12 @@ def check_block(language, code, mark, folder, printed):
     elif mark.startswith("save as "):
         (folder / mark.removeprefix("save as ")).write_text(code)
     elif mark == "prints":
-        if code != printed:
+        if printed is not NOT_RUN and code != printed:
             raise Failure(f"the block before printed:\n{printed}")
     elif mark == "run" and language == "sh":
         return run(["bash", "-euo", "pipefail", "-c", code], folder)
+    elif language == "python" and mark in ("", "not run"):
+        return None if mark else python.run(code)
     elif mark and not (language == "c" and mark.startswith("given ")):
         raise Failure(f"the mark `{mark}` means nothing on this block")
     return check_c(code, mark, folder) if language == "c" else None
@@ -78,17 +109,18 @@ def check_block(language, code, mark, folder, printed):
 def check_page(page, folder):
     """Yields a message for each check that fails, and None for each that passes."""
     text = page.read_text()
-    printed = None
+    printed, python = None, Interpreter(folder)
     for block in BLOCK.finditer(text):
         language, mark = block["language"], block["mark"] or ""
-        if language == "c" or mark:
+        if language in ("c", "python") or mark:
             code = re.sub(f"(?m)^{block['indent']}", "", block["code"])
             try:
-                printed = check_block(language, code, mark, folder, printed)
+                printed = check_block(language, code, mark, folder, printed, python)
                 yield None
             except Failure as failure:
                 line = text.count("\n", 0, block.start("code"))
                 yield f"{page}:{line}: {failure}"
+    python.close()
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", text))
     for target in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
         yield None if (page.parent / target).exists() else f"{page}: the link to {target} leads nowhere"

@@ -15,6 +15,15 @@ static double grid_number(const ta_expr_grid *grid, int which)
     return (placed ? grid->transform : unplaced)[which];
 }
 
+/* The storage that a band had before it was widened to gain a marker, or 0. */
+static ta_storage storage_in_file(const ta_expr *expr, const ta_expr_place *place, const ta_operation *is)
+{
+    if (place->file_storage)
+        return place->file_storage(place->user, is);
+    const ta_storage *described = is->op == TA_OP_BAND ? expr->inputs[is->input].file_storages : NULL;
+    return described ? described[is->band] : 0;
+}
+
 static ta_program_input describe_input(const ta_expr *expr, int n, const ta_expr_place *place, bool raw)
 {
     const ta_node *node = &expr->graph.nodes[n];
@@ -29,7 +38,7 @@ static ta_program_input describe_input(const ta_expr *expr, int n, const ta_expr
     const ta_band_memory *band = place->band(place->user, &node->is);
     if (!band)
         return (ta_program_input){n, true, .number = TA_NODATA};
-    const ta_storage before = place->file_storage ? place->file_storage(place->user, &node->is) : 0;
+    const ta_storage before = storage_in_file(expr, place, &node->is);
     return (ta_program_input){n, .type = band->type,
                               .scaling =
                                   raw || node->is.raw || node->quality ? (ta_scaling){1, 0} : band->scaling,
