@@ -6,7 +6,7 @@ It prints the fastest pass's seconds. All write into an array that they are give
 """
 import sys
 import timeit
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from tilealg._tiles import wrap
 
 NDVI = "(nir - red) / (nir + red)"
 SCALE, OFFSET = 0.0001, -0.1
-CELLS_TO_TIME = 200_000_000
 
 
 def tilealg_ndvi(out: Any, red: Any, nir: Any) -> None:
@@ -88,10 +87,12 @@ def load(path: str, side: int) -> Any:
 def main(name: str, side: str, output: str, *inputs: str) -> None:
     bands = [load(path, int(side)) for path in inputs]
     out = np.ones(bands[0].shape, np.float32)
-    method = {**METHODS, "tilealg.ndvi": lambda: tilealg_ndvi, "tilealg.evi": lambda: tilealg_evi,
-              "tilealg.bare": lambda: bare_ndvi(out, *bands), "tilealg.cfunc": cfunc_ndvi,
-              "numpy.evi": lambda: numpy_evi, "numexpr.evi": numexpr_evi}[name]()
-    passes = max(3, CELLS_TO_TIME // out.size) if out.size <= 256 * 256 else 3
+    makers: dict[str, Callable[[], Method]] = {
+        **METHODS, "tilealg.ndvi": lambda: tilealg_ndvi, "tilealg.evi": lambda: tilealg_evi,
+        "tilealg.bare": lambda: bare_ndvi(out, *bands), "tilealg.cfunc": cfunc_ndvi, "numpy.evi": lambda: numpy_evi,
+        "numexpr.evi": numexpr_evi}
+    method = makers[name]()
+    passes = 3000 if out.size <= 256 * 256 else 3
     with np.errstate(all="ignore"):
         print(min(timeit.repeat(lambda: method(out, *bands), number=1, repeat=passes)))
     out[np.isinf(out)] = np.nan  # as the library has x/0; the peers are not charged for it
