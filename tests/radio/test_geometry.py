@@ -162,7 +162,7 @@ class Geometry(Case):
             self.refused(f"{words} {ARRAY} --source {text}", 2, "--source")
         for options, *said in (("--source 1,2", 2, "--positions"), ("--uvfits new.uvfits", 2, "--positions"),
                                (f"{GEOMETRY} --uvfits vis.uvfits", 1, "--overwrite"),
-                               (f"{GEOMETRY} --uvfits vis.fits", 2, "both"),
+                               (f"{GEOMETRY} --uvfits ./vis.fits", 2, "both"),
                                ("--positions stations.csv --source 1,2 --earth-orientation 0,28,355", 2, "arcsecond")):
             self.refused(f"{words} {options}", *said)
         for text, *said in (("station,x,y,z\nA,6378,0,0\nB,0,6378,0", 2, "station A", "metres"),

@@ -248,7 +248,7 @@ static void run(kit_job *job)
     if (wanted.uvfits && !array.geometry)
         kit_wrong(job, "--uvfits needs u, v and w: add --positions and --source");
     if (!kit_ok(job) || !kit_check_file(job, file, ".fits") ||
-        (wanted.uvfits && !kit_check_file(job, (kit_file){wanted.uvfits, file.overwrite}, ".uvf")))
+        (wanted.uvfits && !kit_check_file(job, (kit_file){wanted.uvfits, file.overwrite}, ".uvfits")))
         return;
     const delay_table table = kit_given(job, &options[DELAYS])
                                   ? read_table(job, kit_value(job, &options[DELAYS]))

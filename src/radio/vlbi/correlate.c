@@ -2,6 +2,8 @@
  * The correlator on a flow. Periods arrive in the order of their keys, so each integration is added up as
  * they come, and written when the next begins. A shuffle would hold them all.
  */
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "radio/vlbi/job.h"
 
@@ -18,6 +20,23 @@ typedef struct {
     ta_correlation *result;
 } correlator;
 
+/* Returns the file's name within its folder. */
+static const char *find_folder(const char *path, struct stat *folder)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char text[PATH_MAX + 1];
+    ta_format(text, sizeof text, "%.*s.", (int)(name - path), path);
+    return stat(text, folder) == 0 ? name : NULL;
+}
+
+static bool have_one_target(const ta_draft *a, const ta_draft *b)
+{
+    struct stat folders[2];
+    const char *names[] = {find_folder(a->target, &folders[0]), find_folder(b->target, &folders[1])};
+    return names[0] && names[1] && strcmp(names[0], names[1]) == 0 &&
+           folders[0].st_dev == folders[1].st_dev && folders[0].st_ino == folders[1].st_ino;
+}
+
 static ta_status open_groups(correlator *self, ta_error *err)
 {
     const ta_correlation_options *options = &self->job.options;
@@ -25,6 +44,8 @@ static ta_status open_groups(correlator *self, ta_error *err)
     if (!self->groups.numbers)
         return TA_ERR_MEMORY;
     TA_TRY(ta_fits_create(&self->groups.fits, options->uvfits, options->keep_existing, err));
+    if (have_one_target(&self->fits.draft, &self->groups.fits.draft))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the table and UVFITS would both be written to %s", self->path);
     ta_begin_groups(&self->groups.fits, &self->job);
     return ta_fits_check(&self->groups.fits, err);
 }
@@ -131,8 +152,6 @@ ta_status ta_correlate(ta_flow *flow, const ta_station *const *stations, int cou
     TA_REQUIRE(path, err);
     correlator self = {.flow = flow, .path = path};
     TA_TRY(TA_READ_SIZED(ta_correlation_options, &self.job.options, options, err));
-    if (self.job.options.uvfits && strcmp(self.job.options.uvfits, path) == 0)
-        return TA_FAIL(err, TA_ERR_ARGUMENT, "the table and UVFITS would both be written to %s", path);
     ta_status status = ta_plan_job(&self.job, stations, count, err);
     if (status == TA_OK)
         status = run(flow, &self, err);

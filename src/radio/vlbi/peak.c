@@ -4,21 +4,35 @@
  */
 #include "radio/vlbi/solver.h"
 
+#include <stddef.h>
 #include <string.h>
 
 enum { REFINEMENTS = 3 };
 
 /* The planes */
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
+/* Hoare's selection: sorting would take most of a search's time. */
 float ta_median_of(float *values, size_t count)
 {
-    qsort(values, count, sizeof *values, compare_floats);
-    return values[count / 2];
+    const ptrdiff_t middle = (ptrdiff_t)(count / 2);
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const float pivot = values[middle];
+        ptrdiff_t i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (pivot < values[j])
+                j--;
+            if (i <= j) {
+                const float kept = values[i];
+                values[i++] = values[j];
+                values[j--] = kept;
+            }
+        }
+        low = j < middle ? i : low;
+        high = middle < i ? j : high;
+    }
+    return values[middle];
 }
 
 /* Returns the variance of each part of the plane's noise. */
