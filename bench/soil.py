@@ -22,7 +22,9 @@ def survey(bench: Bench, cells: float) -> pathlib.Path:
 
 def ours(bench: Bench, folder: pathlib.Path, method: str, *options: str) -> Runner:
     names = "dem", "slope", "wetness", "landuse"
-    given = {"laswr": [*(f"{name}={folder}/{name}.tif" for name in names), "--class", "landuse", "--k", "32"],
+    covariates = [*(f"{name}={folder}/{name}.tif" for name in names), "--class", "landuse"]
+    given = {"laswr": [*covariates, "--k", "32"],
+             "ked": [*covariates, "--variogram", VARIOGRAM],
              "idw": ["--like", f"{folder}/dem.tif"],
              "kriging": ["--like", f"{folder}/dem.tif", "--variogram", VARIOGRAM]}[method]
     return replace(tilealg(bench, "interpolate", folder / "samples.csv", "--value", "carbon", "--method", method,

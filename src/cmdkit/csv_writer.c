@@ -67,9 +67,34 @@ void kit_csv_copy(kit_csv *csv, const char *text)
     fputs(quotes ? "\"" : "", csv->stream);
 }
 
+/*
+ * The text of ta_double_text() for a number of up to 15 digits and 6 decimals, as coordinates and cells mostly
+ * are, at a tenth of the cost. It ends at `end`. NULL for any other.
+ */
+static const char *short_decimal(double value, char *end)
+{
+    const double millionths = rint(fabs(value) * 1e6);
+    if (!(millionths >= 100 && millionths < 1e15 && millionths / 1e6 == fabs(value)))
+        return NULL;
+    uint64_t digits = (uint64_t)millionths;
+    int decimals = 6;
+    for (; decimals > 0 && digits % 10 == 0; decimals--)
+        digits /= 10;
+    for (*end = '\0'; digits > 0 || decimals >= 0; digits /= 10) {
+        *--end = (char)('0' + digits % 10);
+        if (--decimals == 0)
+            *--end = '.';
+    }
+    if (value < 0)
+        *--end = '-';
+    return end;
+}
+
 void kit_csv_number(kit_csv *csv, double value)
 {
-    kit_csv_plain(csv, isnan(value) ? "" : ta_double_text(value).text);
+    char room[24];
+    const char *text = isnan(value) ? "" : short_decimal(value, room + sizeof room - 1);
+    kit_csv_plain(csv, text ? text : ta_double_text(value).text);
 }
 
 void kit_csv_end_row(kit_csv *csv)

@@ -65,6 +65,15 @@ class LongTables(Case):
         self.check_estimates()
         self.check(self.call("sample dem.tif --at t.csv").stdout, "value", self.heights)
 
+    def test_numbers_are_written_with_their_fewest_digits(self):
+        random = np.random.default_rng(6)
+        numbers = [f"{digits}e{power}" for size in range(1, 16) for power in range(-9, 1)
+                   for digits in random.integers(-10 ** size, 10 ** size, 8)]
+        pathlib.Path("t.csv").write_text("x,y\n" + "".join(f"{number},0\n" for number in numbers))
+        output = self.call("interpolate samples.csv --value v --method mean --at t.csv").stdout
+        self.assertEqual([row["x"] for row in csv.DictReader(io.StringIO(output))],
+                         [f"{float(number):.15g}" for number in numbers])
+
     def test_a_pipe(self):
         self.check_estimates(table="/dev/stdin", input=self.text())
 

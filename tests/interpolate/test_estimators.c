@@ -147,13 +147,25 @@ static void maps_and_points_follow_the_formulas(void)
     }
 }
 
-static ta_tile *first_maps[COUNT_OF(cases)];
+/* tests/cli/test_kriging.py has their formulas. */
+static const ta_estimator_options drift_cases[] = {
+    {.method = TA_METHOD_KED, .variogram = {TA_VARIOGRAM_MATERN}, .variance = true},
+    {.method = TA_METHOD_KED, .k = 9, .variogram = {TA_VARIOGRAM_GAUSSIAN, 0.1, 1, 50}, .variance = true},
+};
+enum { ALL_CASES = COUNT_OF(cases) + COUNT_OF(drift_cases) };
+
+static ta_estimator_options any_case(int i)
+{
+    return i < COUNT_OF(cases) ? cases[i] : drift_cases[i - COUNT_OF(cases)];
+}
+
+static ta_tile *first_maps[ALL_CASES];
 
 static void compare_with_first_maps(void)
 {
-    for (int i = 0; i < COUNT_OF(cases); i++)
+    for (int i = 0; i < ALL_CASES; i++)
         for (int t = 0; t < THREAD_COUNTS; t++) {
-            ta_tile *map = map_of(cases[i], thread_counts[t], (int[]){512, 16, 5}[t]);
+            ta_tile *map = map_of(any_case(i), thread_counts[t], (int[]){512, 16, 5}[t]);
             assert_same_tile(map, first_maps[i]);
             ta_tile_release(map);
         }
@@ -161,10 +173,10 @@ static void compare_with_first_maps(void)
 
 static void bits_do_not_depend_on_tiles_threads_or_the_cpu(void)
 {
-    for (int i = 0; i < COUNT_OF(cases); i++)
-        first_maps[i] = map_of(cases[i], 1, 512);
+    for (int i = 0; i < ALL_CASES; i++)
+        first_maps[i] = map_of(any_case(i), 1, 512);
     on_each_cpu_path(compare_with_first_maps);
-    for (int i = 0; i < COUNT_OF(cases); i++)
+    for (int i = 0; i < ALL_CASES; i++)
         ta_tile_release(first_maps[i]);
 }
 
@@ -326,6 +338,78 @@ static void layers_are_read_at_points(void)
     ta_flow_free(flow);
 }
 
+typedef struct {
+    const ta_predictor *predictor;
+    ta_prediction results[CELLS];
+} row_job;
+
+/* The first covariate comes with the points. */
+static ta_status predict_row(ta_task *task, uint64_t row, void *user, ta_error *err)
+{
+    row_job *job = user;
+    const size_t first = (size_t)row * COLS;
+    const double *covariates[P] = {rasters[0] + first};
+    return ta_predictor_run(job->predictor, task,
+                            TA_OPTIONS(ta_points, .count = COLS, .x = centres[0] + first, .y = centres[1] + first,
+                                       .covariate_count = P, .covariates = covariates),
+                            job->results + first, err);
+}
+
+static ta_status predict_rows(ta_flow *flow, const ta_estimator *estimator, row_job *job, ta_error *err)
+{
+    ta_layer *layers[P] = {NULL};
+    for (int j = 1; j < P; j++)
+        if (wrap_raster(flow, rasters[j], 16, &layers[j], err) != TA_OK)
+            return TA_ERR_MEMORY;
+    job->predictor = ta_predictor_new(estimator, NULL, layers);
+    ta_collect(ta_read(flow, TA_OPTIONS(ta_source, .partitions = ROWS, .read = predict_row,
+                                        .task_memory = ta_predictor_memory(job->predictor, COLS)), job));
+    return ta_flow_run(flow, err);
+}
+
+static bool is_same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static void a_predictor_gives_the_numbers_at_points(void)
+{
+    for (int i = 0; i < ALL_CASES; i++) {
+        ta_flow *flow = new_flow(3, 0);
+        const ta_estimator *estimator = fit(flow, samples, N, any_case(i));
+        const double *wanted = at_all_cells(estimator);
+        row_job job;
+        assert_ok(predict_rows(flow, estimator, &job, &err));
+        for (int cell = 0; cell < CELLS; cell++) {
+            const ta_prediction got = job.results[cell];
+            assert_true(is_same_number(got.estimate, wanted[cell]));
+            assert_true(is_same_number(got.variance, any_case(i).variance ? wanted[CELLS + cell] : NAN));
+            assert_int_equal(got.missing, isnan(rasters[1][cell]) ? 1 : -1);
+            assert_true(!got.outside && got.x == centres[0][cell]);
+        }
+        ta_flow_free(flow);
+    }
+}
+
+static void a_given_variogram_can_be_set_beside_the_samples(void)
+{
+    ta_flow *flow = new_flow(1, 0);
+    const ta_estimator *given =
+        fit(flow, samples, N, (ta_estimator_options){.method = TA_METHOD_KED, .variogram = {TA_VARIOGRAM_MATERN, 1, 2, 30}});
+    assert_close(ta_estimator_semivariance(given, 0), 0);
+    assert_close(ta_estimator_semivariance(given, 60), 1 + 2 * (1 - 3 * exp(-2)));
+    const ta_estimator_info *fitted =
+        ta_estimator_get_info(fit(flow, samples, N, (ta_estimator_options){.method = TA_METHOD_KED}));
+    int count;
+    const ta_lag *lags = ta_estimator_lags(given, &count);
+    assert_int_equal(count, fitted->lag_count);
+    assert_memory_equal(lags, fitted->lags, (size_t)count * sizeof *lags);
+    const ta_estimator *other = fit(flow, samples, N, (ta_estimator_options){.method = TA_METHOD_IDW});
+    assert_true(isnan(ta_estimator_semivariance(other, 1)));
+    assert_null(ta_estimator_lags(other, &count));
+    assert_run_fails(flow, TA_ERR_ARGUMENT, "kriging or ked");
+}
+
 static ta_status whole_job(void *options, ta_error *err)
 {
     ta_flow *flow;
@@ -337,6 +421,9 @@ static ta_status whole_job(void *options, ta_error *err)
     ta_tile *map = NULL;
     status = try_map(flow, estimator, 512, &map, err);
     ta_tile_release(map);
+    row_job job;
+    if (status == TA_OK && ((const ta_estimator_options *)options)->method == TA_METHOD_KED)
+        status = predict_rows(flow, estimator, &job, err);
     ta_flow_free(flow);
     return status;
 }
@@ -345,6 +432,7 @@ static void allocations_may_fail(void)
 {
     fail_each_allocation(whole_job, &(ta_estimator_options){.method = TA_METHOD_LASWR});
     fail_each_allocation(whole_job, &(ta_estimator_options){.method = TA_METHOD_KRIGING});
+    fail_each_allocation(whole_job, &(ta_estimator_options){.method = TA_METHOD_KED});
     fail_each_allocation(whole_job, &(ta_estimator_options){.method = TA_METHOD_KRIGING, .k = 4});
 }
 
@@ -360,6 +448,8 @@ int main(void)
         plain_test(constant_values_and_covariates_do_no_harm),
         plain_test(hopeless_fits_are_refused),
         plain_test(layers_are_read_at_points),
+        plain_test(a_predictor_gives_the_numbers_at_points),
+        plain_test(a_given_variogram_can_be_set_beside_the_samples),
         plain_test(allocations_may_fail),
     };
     return cmocka_run_group_tests(tests, make_survey, NULL);
