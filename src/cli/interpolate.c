@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "cli/grid.h"
+#include "cli/interpolate_picture.h"
 #include "cli/interpolate_points.h"
 #include "cli/output.h"
+#include "cmdkit/canvas.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -31,7 +33,7 @@ static const kit_option sample_options[] = {
     {0},
 };
 
-enum { METHOD, K, LOG, POWER, VARIOGRAM, SMOOTHNESS, VARIANCE, AT, VALIDATE, BLOCKS, RESIDUALS };
+enum { METHOD, K, LOG, POWER, VARIOGRAM, SMOOTHNESS, PICTURE, VARIANCE, AT, VALIDATE, BLOCKS, RESIDUALS };
 static const kit_option options[] = {
     [METHOD] = {"method", "M", "The estimator. --validate takes all by default.", .recorded = true,
                 .choices = method_at},
@@ -50,6 +52,8 @@ static const kit_option options[] = {
                    .recorded = true, .choices = model_at},
     [SMOOTHNESS] = {"smoothness", "0.5|1.5|2.5", "That of the model matern; by default 1.5.",
                     .recorded = true, .elsewhere = "kappa"},
+    [PICTURE] = {"variogram-picture", "FILE.png", "Draw the samples' variogram and the model.",
+                 .recorded = false},
     [VARIANCE] = {"variance", NULL, "Add the variance of kriging or ked, as a second band or column.",
                   .recorded = true},
     [AT] = {"at", "POINTS.csv", "Estimate at this table's points, in place of a grid. The output is CSV.",
@@ -69,7 +73,7 @@ typedef struct {
     ta_estimator_options fitting;
     bool validates, maps;
     const char *value, *at;
-    kit_file residuals;
+    kit_file residuals, picture;
     cli_output output;
     ta_grid_options grid;
     cli_inputs inputs;
@@ -119,7 +123,7 @@ static void refuse_unless(kit_job *job, bool suits, int option, const char *meth
 /* No output has a table's other columns, so even --overwrite must not replace one. */
 static void keep_table(kit_job *job, const request *call, const char *table)
 {
-    const char *outputs[] = {call->output.file.path, call->residuals.path};
+    const char *outputs[] = {call->output.file.path, call->residuals.path, call->picture.path};
     struct stat input, output;
     for (int i = 0; table && i < KIT_COUNT_OF(outputs); i++)
         if (outputs[i] && stat(table, &input) == 0 && stat(outputs[i], &output) == 0 &&
@@ -145,10 +149,11 @@ static bool read_call(kit_job *job, request *call)
     call->at = kit_value(job, &options[AT]);
     call->output = cli_wanted_output(job, TA_FLOAT32);
     call->residuals = (kit_file){kit_value(job, &options[RESIDUALS]), call->output.file.overwrite};
+    call->picture = (kit_file){kit_value(job, &options[PICTURE]), call->output.file.overwrite};
     call->validates =
         kit_given(job, &options[VALIDATE]) || call->fitting.block_size > 0 || call->residuals.path;
     const char *path = call->output.file.path;
-    call->maps = !call->at && (path || !call->validates);
+    call->maps = !call->at && (path || !(call->validates || call->picture.path));
 
     if (job->operand_count == 0 || (strchr(job->operands[0], '=') && access(job->operands[0], F_OK) != 0))
         return kit_wrong_usage(job, "the table of samples must come first");
@@ -161,16 +166,22 @@ static bool read_call(kit_job *job, request *call)
     refuse_unless(job, compares || call->method == TA_METHOD_IDW, POWER, "idw");
     refuse_unless(job, compares || kriges(call->method), VARIOGRAM, "kriging or ked");
     refuse_unless(job, compares || kriges(call->method), VARIANCE, "kriging or ked");
+    refuse_unless(job, kriges(call->method), PICTURE, "kriging or ked");
     if (call->fitting.variance && !call->maps && !call->at)
         return kit_wrong(job, "--variance goes with a map (-o) or with --at");
     if (call->at && call->validates && !path)
         return kit_wrong(job, "the errors go to standard output, so the estimates of --at need -o OUT.csv");
     if (call->residuals.path && path && strcmp(path, call->residuals.path) == 0)
         return kit_wrong(job, "--residuals and -o name the same file");
+    const char *picture = call->picture.path, *residuals = call->residuals.path;
+    if (picture && ((path && strcmp(path, picture) == 0) || (residuals && strcmp(residuals, picture) == 0)))
+        return kit_wrong(job, "--variogram-picture and another output name the same file");
     keep_table(job, call, job->operands[0]);
     keep_table(job, call, call->at);
     if (call->residuals.path)
         kit_check_file(job, call->residuals, ".csv");
+    if (picture && kit_check_file(job, call->picture, ".png") && !ta_flow_is_worker(job->flow))
+        kit_can_draw(job);
     if (call->at && path)
         kit_check_file(job, call->output.file, ".csv");
     call->grid = cli_wanted_grid(job);
@@ -391,6 +402,9 @@ static void run(kit_job *job)
         return;
     }
     const ta_estimator *estimator = fit(job, &call, (ta_estimator_method)call.method);
+    if (call.picture.path && !call.output.dry_run && !ta_flow_is_worker(job->flow))
+        cli_draw_variogram(job, call.picture, estimator,
+                           kit_format(job, "%s%s", call.fitting.log ? "ln " : "", call.value));
     const trial tried = call.validates ? try_out(job, estimator) : (trial){0};
     if (call.at)
         cli_estimate_points(job, &(cli_points_request){call.at, estimator, &call.samples, &call.covariates,

@@ -68,8 +68,8 @@ void kit_csv_copy(kit_csv *csv, const char *text)
 }
 
 /*
- * The text of ta_double_text() for a number of up to 15 digits and 6 decimals, as coordinates and cells mostly
- * are, at a tenth of the cost. It ends at `end`. NULL for any other.
+ * The text of ta_double_text() for a number of up to 15 digits and 6 decimals, as coordinates and cells
+ * mostly are, at a tenth of the cost. It ends at `end`. NULL for any other.
  */
 static const char *short_decimal(double value, char *end)
 {

@@ -2,9 +2,11 @@
 import io
 import pathlib
 import re
+import sys
 
-from harness import X, Y, Case, main, np, write
+from harness import X, Y, Case, gdal, main, np, write
 
+HAS_TEXT = sys.argv.pop(1) == "ON"
 CALL = "interpolate samples.csv --value v"
 DRIFT = "dem use --class use"
 NUGGET, PARTIAL_SILL, RANGE = 0.1, 0.9, 90
@@ -178,6 +180,20 @@ class Kriging(Case):
                                       np.tile(self.samples[gaps.argmin(axis=1), 4], 2))
         save("samples.csv", self.samples[[0, 0, 0]])
         self.refused(f"{CALL} --method idw --validate", 1, "at one place")
+
+    def test_the_picture_shows_the_model(self):
+        if not HAS_TEXT:
+            self.skipTest("built without text in pictures")
+        self.call(f"{CALL} --method ked {DRIFT} --variogram spherical:0.3,0.9,90 --variogram-picture v.png")
+        red, _, blue = gdal.Open("v.png").ReadAsArray()[:3].astype(int)
+        axis = np.flatnonzero((red + blue < 200).mean(axis=1) > 0.7)[-1]
+        left = np.flatnonzero((red + blue < 200).mean(axis=0) > 0.5)[0]
+        top = np.flatnonzero((red + blue)[:axis, left] > 400)[-1]  # of the other axis, below the key
+        heights = axis - top - np.nonzero((red - blue > 150)[top:])[0]
+        self.assertAlmostEqual(heights.min() / heights.max(), 0.3 / 1.2, delta=0.02)
+        self.assertGreater((blue - red > 150)[top:].sum(), 15 * 10)  # the dots
+        self.refused(f"{CALL} --validate --variogram-picture new.png", 2, "kriging or ked")
+        self.refused(f"{CALL} --method kriging --variogram-picture v.png", 1, "--overwrite")
 
     def test_wrong_calls(self):
         self.refused(f"{CALL} --method ked --validate", 2, "there are none")

@@ -54,7 +54,7 @@ tilealg interpolate samples.csv --value carbon --method laswr dem=B08.tif use=SC
 tilealg interpolate samples.csv --value carbon --method kriging --log --variance --variogram spherical:0.1,1,20 \
     --x x --y y --samples-crs EPSG:32631 --resolution 5 -o kriged.tif
 tilealg interpolate samples.csv --value carbon --method ked dem=B08.tif --variogram matern:0.1,1,20 --smoothness 2.5 \
-    -o ked.tif
+    -o ked.tif --variogram-picture variogram.png
 tilealg interpolate samples.csv --value carbon --method idw --power 3 --at samples.csv
 tilealg interpolate samples.csv --value carbon --method idw --validate --blocks 10 --residuals residuals.csv
 

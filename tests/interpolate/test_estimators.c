@@ -350,8 +350,9 @@ static ta_status predict_row(ta_task *task, uint64_t row, void *user, ta_error *
     const size_t first = (size_t)row * COLS;
     const double *covariates[P] = {rasters[0] + first};
     return ta_predictor_run(job->predictor, task,
-                            TA_OPTIONS(ta_points, .count = COLS, .x = centres[0] + first, .y = centres[1] + first,
-                                       .covariate_count = P, .covariates = covariates),
+                            TA_OPTIONS(ta_points, .count = COLS, .x = centres[0] + first,
+                                       .y = centres[1] + first, .covariate_count = P,
+                                       .covariates = covariates),
                             job->results + first, err);
 }
 
@@ -362,8 +363,10 @@ static ta_status predict_rows(ta_flow *flow, const ta_estimator *estimator, row_
         if (wrap_raster(flow, rasters[j], 16, &layers[j], err) != TA_OK)
             return TA_ERR_MEMORY;
     job->predictor = ta_predictor_new(estimator, NULL, layers);
-    ta_collect(ta_read(flow, TA_OPTIONS(ta_source, .partitions = ROWS, .read = predict_row,
-                                        .task_memory = ta_predictor_memory(job->predictor, COLS)), job));
+    ta_collect(ta_read(flow,
+                       TA_OPTIONS(ta_source, .partitions = ROWS, .read = predict_row,
+                                  .task_memory = ta_predictor_memory(job->predictor, COLS)),
+                       job));
     return ta_flow_run(flow, err);
 }
 
@@ -395,7 +398,8 @@ static void a_given_variogram_can_be_set_beside_the_samples(void)
 {
     ta_flow *flow = new_flow(1, 0);
     const ta_estimator *given =
-        fit(flow, samples, N, (ta_estimator_options){.method = TA_METHOD_KED, .variogram = {TA_VARIOGRAM_MATERN, 1, 2, 30}});
+        fit(flow, samples, N,
+            (ta_estimator_options){.method = TA_METHOD_KED, .variogram = {TA_VARIOGRAM_MATERN, 1, 2, 30}});
     assert_close(ta_estimator_semivariance(given, 0), 0);
     assert_close(ta_estimator_semivariance(given, 60), 1 + 2 * (1 - 3 * exp(-2)));
     const ta_estimator_info *fitted =
