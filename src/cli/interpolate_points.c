@@ -243,8 +243,10 @@ static void tell_of_findings(kit_job *job, const estimation *e)
         cli_tell_omission(job, head->path, of + MISSING, "no estimate for", "point",
                           e->columns[j] < 0 ? "on NoData in" : "with no", name);
         cli_tell_omission(job, head->path, of + OUTSIDE, "no estimate for", "point", "outside", name);
-        cli_tell_omission(job, head->path, of + UNKNOWN_CLASS, "no sample shares the class of", "point", "in",
-                          name);
+        if (of[UNKNOWN_CLASS].count)
+            kit_warn(job, "%s: no sample shares the class of %s in %s: %s. Check the spelling", head->path,
+                     kit_plural(job, of[UNKNOWN_CLASS].count, "point"), name,
+                     cli_name_rows(job, of + UNKNOWN_CLASS));
     }
     /* With no raster to fall outside of, only the distance shows swapped axes or another CRS. */
     const ta_bounds near = cli_bounds_of(&e->request->samples->points);

@@ -203,16 +203,21 @@ void cli_add_omissions(cli_omission *rows, const cli_omission *later)
     rows->count += later->count;
 }
 
-void cli_tell_omission(kit_job *job, const char *path, const cli_omission *rows, const char *outcome,
-                       const char *noun, const char *reason, const char *name)
+const char *cli_name_rows(kit_job *job, const cli_omission *rows)
 {
     const char *names = NULL;
     for (int i = 0; i < rows->count && i < KIT_COUNT_OF(rows->names); i++)
         names = kit_join(job, names, ", ", rows->names[i]);
-    if (names)
-        kit_notice(job, "%s: %s %s %s %s: row%s %s%s", path, outcome, kit_plural(job, rows->count, noun),
-                   reason, name, rows->count > 1 ? "s" : "", names,
-                   rows->count > KIT_COUNT_OF(rows->names) ? " ..." : "");
+    return kit_format(job, "row%s %s%s", rows->count > 1 ? "s" : "", names ? names : "",
+                      rows->count > KIT_COUNT_OF(rows->names) ? " ..." : "");
+}
+
+void cli_tell_omission(kit_job *job, const char *path, const cli_omission *rows, const char *outcome,
+                       const char *noun, const char *reason, const char *name)
+{
+    if (rows->count)
+        kit_notice(job, "%s: %s %s %s %s: %s", path, outcome, kit_plural(job, rows->count, noun), reason,
+                   name, cli_name_rows(job, rows));
 }
 
 /* Names the rows where `numbers` has NaN, unless they were named before. */

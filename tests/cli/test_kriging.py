@@ -141,7 +141,7 @@ class Kriging(Case):
         save("targets.csv", self.targets, named=True)
         np.testing.assert_allclose(self.at_targets(words), wanted, 1e-9)
         self.has(self.said, "use has 4 classes: 2a, crop, forest, Meadow, wet", "class of 1 point in use: row 3")
-        self.assertNotIn("warning", self.said)
+        self.assertEqual(self.said.count("warning"), 1)
         self.assertEqual(self.call(f"{CALL} {DRIFT} --validate").stdout, scores)
         with open("samples.csv", "a") as file:
             file.write(f"{X},{Y},1000,Forest,26\n{X + 1},{Y},1000,NA,26\n")

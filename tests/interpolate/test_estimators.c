@@ -149,7 +149,7 @@ static void maps_and_points_follow_the_formulas(void)
 
 /* tests/cli/test_kriging.py has their formulas. */
 static const ta_estimator_options drift_cases[] = {
-    {.method = TA_METHOD_KED, .variogram = {TA_VARIOGRAM_MATERN}, .variance = true},
+    {.method = TA_METHOD_KED, .variogram = {.model = TA_VARIOGRAM_MATERN}, .variance = true},
     {.method = TA_METHOD_KED, .k = 9, .variogram = {TA_VARIOGRAM_GAUSSIAN, 0.1, 1, 50}, .variance = true},
 };
 enum { ALL_CASES = COUNT_OF(cases) + COUNT_OF(drift_cases) };
