@@ -77,7 +77,7 @@ void ta_begin_groups(ta_fits_output *fits, const ta_vlbi_job *job)
     ta_fits_write_text(fits, "INSTRUME", "VLBI", NULL);
     write_day(fits, job, "DATE-OBS");
     ta_fits_write_text(fits, "BUNIT", "UNCALIB", "correlation coefficients");
-    ta_fits_write_text(fits, "RADESYS", "ICRS", NULL);
+    ta_fits_write_text(fits, "RADESYS", "icrs", NULL); /* pyuvdata refuses capitals */
     ta_write_number(fits, "EPOCH", 2000, NULL);
     ta_fits_write_text(fits, "SPECSYS", "GEOCENTR", NULL);
     ta_write_origin(fits, job);
