@@ -19,6 +19,8 @@ FORMULAS = {
 
 def laid_out(rng, values, writable=False):
     """The same values in memory of a random form."""
+    if rng.random() < 0.4:
+        return values.copy()
     dtype = values.dtype.newbyteorder() if rng.random() < 0.2 and values.dtype.char != "g" else values.dtype
     steps = [int(rng.choice([1, 1, 1, -1, 2, -3])) for _ in values.shape]
     order = rng.permutation(values.ndim) if rng.random() < 0.4 else np.arange(values.ndim)

@@ -6,7 +6,7 @@ from typing import Any, Sequence
 
 import numpy
 
-from ._blocks import Band, Storing, Transform, Work, run
+from ._blocks import Band, Storing, Transform, Work, are_plain, run, run_plain
 from ._c import Array, marker_of
 from ._errors import ArgumentError, MismatchError, notify, warn
 from ._flow import Progress
@@ -67,7 +67,8 @@ def _new_result(kernel: Kernel, arrays: Sequence[Array], shape: tuple[int, ...],
 def _check_out(out: Any, shape: tuple[int, ...]) -> None:
     if out.shape != shape:
         raise MismatchError(f"out= has the shape {out.shape}, and the result {shape}")
-    if not out.flags.writeable or (out.size and any(side > 1 and not step for side, step in zip(shape, out.strides))):
+    repeats = 0 in out.strides and out.size and any(side > 1 and not step for side, step in zip(shape, out.strides))
+    if repeats or not out.flags.writeable:
         raise ArgumentError("out= is read-only or broadcast")
     if is_masked(out) and mask_of(out) is None:
         out.mask = False
@@ -104,9 +105,11 @@ def evaluate(kernel: Kernel, arrays: Sequence[Array], storing: Storing, out: Arr
         arrays = [_apart_from(out, array, kernel) for array in arrays]
     if storing.dtype.kind == "b" and storing.fill is None and is_masked(out):
         storing = storing._replace(dtype=numpy.dtype(float))  # a bool could not tell the mask where NoData is
-    if out.size:
-        counts = ffi.new("ta_counts *")
+    counts = ffi.new("ta_counts *")
+    if not progress and are_plain(kernel, arrays, out):
+        run_plain(kernel, arrays, out, storing, counts)
+    elif out.size:
         inputs = [_input_bands(kernel, array, cells) for array in arrays]
         run(Work(kernel, inputs, _bands(out, axis), storing, counts), transform, threads=threads, progress=progress)
-        _report(counts, storing)
+    _report(counts, storing)
     return out

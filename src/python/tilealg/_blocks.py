@@ -9,11 +9,11 @@ from typing import Any, Callable, NamedTuple, Optional, Sequence
 import numpy
 
 from ._c import STORAGES, Array, Marker, cell_type, marker_of, options, result_type
-from ._errors import ArgumentError
+from ._errors import ArgumentError, call
 from ._flow import Flow
 from ._kernels import Formula, Kernel, Operand
 from ._native import ffi, lib
-from ._tiles import is_wrappable, readable_dtype, stored, with_mask, wrap, wrappable
+from ._tiles import WRITABLE, is_wrappable, readable_dtype, stored, with_mask, wrap, wrappable
 
 Transform = Optional[Sequence[float]]
 
@@ -34,6 +34,12 @@ class Storing(NamedTuple):
     @property
     def ctype(self) -> Any:
         return _ctype(self)
+
+    def kernel_options(self, counts: Any, into: Any = ffi.NULL) -> Any:
+        made = ffi.new("ta_kernel_options *", {"size": _OPTIONS_SIZE, "into": into, "counts": counts})
+        if self.fill is not None:
+            made.has_fill, made.fill = True, self.fill
+        return made
 
 
 @functools.lru_cache(maxsize=64)
@@ -107,20 +113,44 @@ class Work(NamedTuple):
     def part(self, index: tuple[Any, ...]) -> Work:
         return self.view(operator.itemgetter(index))
 
-    def kernel_options(self, into: Any) -> Any:
-        made = ffi.new("ta_kernel_options *", {"size": _OPTIONS_SIZE, "into": into, "counts": self.counts})
-        if self.storing.fill is not None:
-            made.has_fill, made.fill = True, self.storing.fill
-        return made
-
     def run_at_once(self) -> None:
         ctype = self.storing.ctype
         places = [_place_for(result.cells, self.storing.dtype) for result in self.results]
         into = wrap([plane for plane, _ in places], [ctype] * len(places), True)
-        self.kernel.run(list(map(_tile, self.kernel.operands, self.inputs)), ctype, self.kernel_options(into))
+        tiles = list(map(_tile, self.kernel.operands, self.inputs))
+        self.kernel.run(tiles, ctype, self.storing.kernel_options(self.counts, into))
         for result, (plane, in_place) in zip(self.results, places):
             if not in_place or result.mask is not None:
                 _deliver(result, plane, ctype, in_place)
+
+
+def are_plain(kernel: Kernel, arrays: Sequence[Array], out: Array) -> bool:
+    """Whether the arrays are small, of one shape and in C's order, so that each is a tile as it stands."""
+    shape = out.shape
+    if kernel.reach or not kernel.is_bandwise or not 0 < out.size <= CELLS_AT_ONCE:
+        return False
+    for array in *arrays, out:
+        if type(array) is not numpy.ndarray or array.shape != shape or array.dtype not in STORAGES:
+            return False
+        flags = array.flags
+        if not (flags.c_contiguous and flags.aligned):
+            return False
+    return True
+
+
+def run_plain(kernel: Kernel, arrays: Sequence[Array], out: Array, storing: Storing, counts: Any) -> None:
+    """What a Work would do where are_plain(), in a third of the time, which matters in a loop over small arrays."""
+    count, ctype = len(arrays), storing.ctype
+    tiles = ffi.new("ta_tile *[]", count + 1)
+    try:
+        for place, (array, operand) in enumerate(zip(arrays, kernel.operands)):
+            memory = cell_type(array.dtype, operand.nodata), ffi.from_buffer(array), 0, 0, operand.scaling
+            call(lib.ta_tile_wrap, out.size, 1, [memory], 1, ffi.NULL, tiles + place)
+        call(lib.ta_tile_wrap, out.size, 1, [(ctype, ffi.from_buffer(out))], 1, WRITABLE, tiles + count)
+        kernel.run(tiles[0:count], ctype, storing.kernel_options(counts, tiles[count]))
+    finally:
+        for tile in tiles:
+            lib.ta_tile_release(tile)
 
 
 def _in_memory_order(work: Work) -> Work:
@@ -183,7 +213,8 @@ def _run_as_layers(flow: Flow, work: Work, transform: Transform) -> None:
     formula, ctype = work.kernel, work.storing.ctype
     assert isinstance(formula, Formula)
     layers = [_layer(flow, operand, bands, transform) for operand, bands in zip(formula.operands, work.inputs)]
-    layer = lib.ta_layer_calc(formula.expr, formula.spread(layers), ffi.NULL, ctype, work.kernel_options(ffi.NULL))
+    layer = lib.ta_layer_calc(formula.expr, formula.spread(layers), ffi.NULL, ctype,
+                              work.storing.kernel_options(work.counts))
     side = lib.ta_layer_tile_size(layer)
     results = [result.view(numpy.atleast_2d) for result in work.results]
 

@@ -1,29 +1,25 @@
 """tilealg.calc() and tilealg.combine(): from their keywords to a kernel, and on to the kind of array."""
 from __future__ import annotations
 
-import functools
 import importlib
 import os
-from typing import TYPE_CHECKING, Any, Mapping, Optional, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Mapping
 
 import numpy
 
 from . import _dataarrays
 from ._arrays import evaluate
 from ._blocks import Storing
-from ._c import Marker, cell_type, marker_of
+from ._c import Marker, marker_of
 from ._dask import evaluate_lazily, is_lazy
 from ._dataarrays import is_labelled
 from ._errors import ArgumentError, MismatchError, warn
 from ._flow import Progress, positive
-from ._kernels import Combiner, Kernel, Operand, compiled
-from ._tiles import readable_dtype
+from ._kernels import Combiner, Kernel, compiled
+from ._operands import ForInputs, number, operands
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
-
-T = TypeVar("T")
-ForInputs = Union[T, Mapping[str, Optional[T]], None]  # one value for all, or some by name
 
 _NUMBERS = int, float, numpy.integer, numpy.floating, numpy.bool_
 _FLOAT32 = numpy.dtype(numpy.float32)
@@ -31,66 +27,6 @@ _FLOAT32 = numpy.dtype(numpy.float32)
 
 def _is_layer(value: object) -> bool:
     return isinstance(value, (str, os.PathLike)) or hasattr(type(value), "_is_tilealg_layer")
-
-
-def _plain(option: str, value: Any) -> Any:
-    """A number as Python's own, which compares and hashes by its value."""
-    if value is None or type(value) in (int, float):
-        return value
-    if numpy.ndim(value) or numpy.asarray(value).dtype.kind not in "biuf":
-        raise TypeError(f"{option}= takes a number, and not {value!r}")
-    return numpy.asarray(value).item()
-
-
-@functools.lru_cache(maxsize=256)
-def _can_hold(dtype: numpy.dtype[Any], marker: Marker) -> bool:
-    try:
-        cell_type(readable_dtype(dtype), marker)
-        return True
-    except (ArgumentError, TypeError):
-        return False
-
-
-def _is_for(option: str, value: Any, name: str, array: Any) -> bool:
-    """One value for all spares masks of bools, and one NoData value the types that lack it."""
-    if value is None or hasattr(value, "keys"):
-        return value is not None and name in value
-    return array.dtype.kind != "b" and (option != "nodata" or _can_hold(array.dtype, _plain(option, value)))
-
-
-def _operand(name: str, array: Any, arrays: Mapping[str, Any], told: Mapping[str, Any]) -> Operand:
-    known: dict[str, Any] = {"nodata": None, "scale": 1, "offset": 0}
-    bands: tuple[int, tuple[str, ...]] = array.shape[-3] if array.ndim > 2 else 0, ()
-    if is_labelled(array):
-        if _can_hold(array.dtype, nodata := _dataarrays.declared_nodata(array)):
-            known["nodata"] = nodata
-        known["scale"], known["offset"] = _dataarrays.declared_scaling(array)
-        bands = _dataarrays.bands_of(array, list(filter(is_labelled, arrays.values())))
-    for option, value in told.items():
-        if _is_for(option, value, name, array):
-            known[option] = _plain(option, value[name] if hasattr(value, "keys") else value)
-    nodata, scale = known["nodata"], known["scale"]
-    if scale == 0:
-        raise ArgumentError(f"the scale of {name} is 0")
-    if nodata is not None and array.dtype.char == "e":
-        nodata = float(numpy.float16(nodata))  # as the cells have it
-    return Operand(name, array.dtype, nodata if nodata == nodata else None, (scale or 1, known["offset"] or 0), *bands)
-
-
-def _operands(arrays: Mapping[str, Any], **options: Any) -> tuple[Operand, ...]:
-    if not arrays:
-        raise ArgumentError("there is no array among the inputs, to give the result its shape")
-    told = {option: value for option, value in options.items() if value is not None}
-    for option, value in told.items():
-        if hasattr(value, "keys") and (strangers := [name for name in value if name not in arrays]):
-            raise ArgumentError(f"{option}= names {strangers[0]!r}, and the arrays are {', '.join(map(str, arrays))}")
-    operands = tuple([_operand(name, array, arrays, told) for name, array in arrays.items()])
-    nodata = told.get("nodata")
-    if nodata is not None and operands[0].nodata != nodata and not hasattr(nodata, "keys"):
-        numeric = [operand.dtype for operand in operands if operand.dtype.kind in "iuf"]
-        if numeric and not any(_can_hold(dtype, _plain("nodata", nodata)) for dtype in numeric):
-            cell_type(readable_dtype(numeric[0]), _plain("nodata", nodata))  # it says why
-    return operands
 
 
 def _storing(dtype: DTypeLike, out_nodata: Marker, fill: float | None, out: Any) -> Storing:
@@ -105,10 +41,10 @@ def _storing(dtype: DTypeLike, out_nodata: Marker, fill: float | None, out: Any)
     native = _FLOAT32 if dtype is None else numpy.dtype(dtype)
     if not native.isnative:
         native = native.newbyteorder("=")
-    out_nodata = _plain("out_nodata", out_nodata)
+    out_nodata = number("out_nodata", out_nodata)
     if out_nodata != out_nodata and native.kind != "f":
         raise ArgumentError(f"out_nodata= is NaN, which {native} cannot hold")
-    return Storing(native, out_nodata if out_nodata == out_nodata else None, _plain("fill", fill))
+    return Storing(native, out_nodata if out_nodata == out_nodata else None, number("fill", fill))
 
 
 def _as_array(value: Any) -> Any:
@@ -146,8 +82,8 @@ def _apply(kernel: Kernel, arrays: Mapping[str, Any], storing: Storing, out: Any
     return labels.label(result if is_lazy(result) else numpy.asarray(result), nodata) if labels else result
 
 
-def calc(formula: str, /, *, nodata: ForInputs[float] = None, scale: ForInputs[float] = None,
-         offset: ForInputs[float] = None, mask: str | None = None, dtype: DTypeLike = None, out_nodata: Marker = None,
+def calc(formula: str, /, *, nodata: ForInputs = None, scale: ForInputs = None,
+         offset: ForInputs = None, mask: str | None = None, dtype: DTypeLike = None, out_nodata: Marker = None,
          fill: float | None = None, out: Any = None, threads: int | None = None, progress: Progress = None,
          **inputs: Any) -> Any:
     """
@@ -166,7 +102,8 @@ def calc(formula: str, /, *, nodata: ForInputs[float] = None, scale: ForInputs[f
     threads: by default one for each core.
     progress: True for a bar, or a function of the parts done and in all.
     """
-    if any([type(value) is not numpy.ndarray and _is_layer(value) for value in inputs.values()]):
+    others = [value for value in inputs.values() if type(value) is not numpy.ndarray]
+    if others and any(map(_is_layer, others)):
         options = dict(nodata=nodata, scale=scale, offset=offset, mask=mask, dtype=dtype, out_nodata=out_nodata,
                        fill=fill, out=out, threads=threads, progress=progress)
         given = {name: value for name, value in options.items() if value is not None}
@@ -181,7 +118,7 @@ def calc(formula: str, /, *, nodata: ForInputs[float] = None, scale: ForInputs[f
             constants.append((name, repr(float(value))))
         else:
             arrays[name] = _as_array(value)
-    kernel = compiled(formula, mask, tuple(constants), _operands(arrays, nodata=nodata, scale=scale, offset=offset))
+    kernel = compiled(formula, mask, tuple(constants), operands(arrays, nodata, scale, offset))
     return _apply(kernel, arrays, _storing(dtype, out_nodata, fill, out), out, threads, progress)
 
 
@@ -198,5 +135,5 @@ def combine(function: Any, /, *arrays: Any, nodata: float | None = None, scale: 
     if any(map(_is_layer, arrays)):
         raise TypeError("combine() takes arrays: for a layer, use its map()")
     named = {f"array {place}": _as_array(array) for place, array in enumerate(arrays, 1)}
-    kernel = Combiner(function, _operands(named, nodata=nodata, scale=scale, offset=offset))
+    kernel = Combiner(function, operands(named, nodata, scale, offset))
     return _apply(kernel, named, _storing(dtype, out_nodata, fill, out), out, threads, progress)

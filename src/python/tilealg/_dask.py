@@ -15,7 +15,7 @@ from ._kernels import Kernel
 
 
 def is_lazy(array: object) -> bool:
-    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def _evaluate_chunk(kernel: Kernel, storing: Storing, transform: Transform, *chunks: Array) -> Array:

@@ -60,10 +60,12 @@ _KINDS: dict[int, type[Error]] = {
 for _public in Error, ResultWarning, *_KINDS.values():
     _public.__module__ = "tilealg"
 
+_ERROR = ffi.typeof("ta_error *")
+
 
 def call(function: Any, *arguments: Any) -> None:
     """Calls a C function that takes a ta_error after these arguments, and raises its failure."""
-    err = ffi.new("ta_error *")
+    err = ffi.new(_ERROR)
     status = function(*arguments, err)
     if status:
         raise _KINDS.get(status, Error)(ffi.string(err.message).decode(errors="backslashreplace"))

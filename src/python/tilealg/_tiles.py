@@ -9,7 +9,7 @@ from ._c import DTYPES, STORAGES, Array, Marker, cell_type, result_type
 from ._errors import call
 from ._native import ffi, lib
 
-_WRITABLE = ffi.new("ta_wrap_options *", {"size": ffi.sizeof("ta_wrap_options"), "writable": True})
+WRITABLE = ffi.new("ta_wrap_options *", {"size": ffi.sizeof("ta_wrap_options"), "writable": True})
 
 
 def is_wrappable(array: Array) -> bool:
@@ -58,7 +58,7 @@ def wrap(bands: Sequence[Array], types: Sequence[Any], writable: bool = False,
     rows, cols = bands[0].shape
     out = ffi.new("ta_tile **")
     call(lib.ta_tile_wrap, cols, rows, [_memory(band, ctype, scaling) for band, ctype in zip(bands, types)],
-         len(bands), _WRITABLE if writable else ffi.NULL, out)
+         len(bands), WRITABLE if writable else ffi.NULL, out)
     return ffi.gc(out[0], lambda tile, kept=tuple(bands): lib.ta_tile_release(tile))
 
 
