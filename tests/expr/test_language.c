@@ -341,16 +341,21 @@ static void a_formula_knows_how_it_may_be_split(void)
         const char *text;
         int reach;
         bool is_bandwise, uses_coordinates;
-    } cases[] = {{"A + M", 0, true, false},         {"A[1] + M", 0, true, false},
-                 {"M - M[1]", 0, false, false},     {"M[2..3]", 0, false, false},
-                 {"[A, -A]", 0, false, false},      {"mean(M, axis=0)", 0, false, false},
+    } cases[] = {{"A + M", 0, true, false},
+                 {"A[1] + M", 0, true, false},
+                 {"M - M[1]", 0, false, false},
+                 {"M[2..3]", 0, false, false},
+                 {"[A, -A]", 0, false, false},
+                 {"mean(M, axis=0)", 0, false, false},
                  {"focal_sum(focal_max(M, 2), 3)", 5, true, false},
                  {"M - global_mean(M)", -1, true, false},
                  {"A + col() / ncols()", -1, true, false},
-                 {"A * ewres()", -1, true, true},   {"y()", -1, true, true}};
+                 {"A * ewres()", -1, true, true},
+                 {"y()", -1, true, true}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         ta_expr *expr;
-        assert_ok(ta_expr_compile(cases[i].text, (ta_expr_input[]){inputs[0], inputs[7]}, 2, NULL, &expr, &err));
+        assert_ok(
+            ta_expr_compile(cases[i].text, (ta_expr_input[]){inputs[0], inputs[7]}, 2, NULL, &expr, &err));
         assert_int_equal(ta_expr_reach(expr), cases[i].reach);
         assert_int_equal(ta_expr_is_bandwise(expr), cases[i].is_bandwise);
         assert_int_equal(ta_expr_uses_coordinates(expr), cases[i].uses_coordinates);
@@ -391,6 +396,6 @@ int main(void)
                                        plain_test(any_allocation_may_fail),
                                        plain_test(a_formula_knows_the_definitions_it_read),
                                        plain_test(a_formula_knows_how_it_may_be_split),
-plain_test(wrong_calls_are_refused)};
+                                       plain_test(wrong_calls_are_refused)};
     return cmocka_run_group_tests(tests, make_inputs, release_inputs);
 }
