@@ -86,7 +86,7 @@ class DataArrays(Case):
     def test_out(self):
         a, out = raster(bands(4, 4), _FillValue=7), raster(np.zeros((4, 4), np.int16), _FillValue=-1, scale_factor=2)
         self.assertIs(ta.calc("a", a=a.T, out=out), out)
-        assert_array_equal(out, np.where(a == 7, -1, a))
+        assert_array_equal(out, np.where(a == 7, -1, a.astype(int)))
         self.assertEqual(out.attrs, {"_FillValue": -1})
 
 
