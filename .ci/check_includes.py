@@ -46,7 +46,7 @@ PUBLIC = {
     "crs": "crs",
     "geotiff": "geotiff",
     "catalog": "catalog inputs scene stac",
-    "vector": "vector",
+    "vector": "vector viewing",
     "interpolate": "interpolate",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
@@ -66,6 +66,7 @@ LIBRARIES: dict[str, set[str]] = {
     r"pango/.*": {"cmdkit"},
     r"fftw3\.h|fitsio.*|erfam?\.h|casacore/.*": {"radio"},
     r"gdal.*|cpl_.*|ogr_.*": {"gdal"},
+    r"microhttpd\.h": {"cli"},
     r"cmocka\.h": set(),
 }
 

@@ -1,6 +1,6 @@
 """Races libtilealg against the peers that are installed, checks that their cells agree, and prints Markdown.
 
-`src/cmake/setup peers` and `src/cmake/conda gdal ducc spark` install the peers.
+`src/cmake/setup peers` and `src/cmake/conda gdal ducc spark tiler` install the peers.
 """
 import argparse
 import importlib.metadata

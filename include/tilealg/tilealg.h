@@ -30,6 +30,7 @@
 #include <tilealg/tile.h>
 #include <tilealg/time_series.h>
 #include <tilealg/vector.h>
+#include <tilealg/viewing.h>
 #include <tilealg/zonal.h>
 
 #if TA_HAS_GEOTIFF

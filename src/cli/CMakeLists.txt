@@ -1,5 +1,5 @@
 tilealg_add_command(tilealg main.c
-  describe.c formula.c grid.c inputs.c output.c scene_table.c scenes.c # what subcommands share
+  colors.c describe.c formula.c grid.c inputs.c output.c scene_table.c scenes.c # what subcommands share
   calc.c composite.c index.c info.c interpolate.c interpolate_table.c render.c
   interpolate_classes.c interpolate_picture.c interpolate_points.c
   list_scenes.c
@@ -8,3 +8,4 @@ tilealg_add_command(tilealg main.c
   series.c
   band_files.c histogram.c
   focal.c operation.c terrain.c weights.c zonal.c zonal_table.c)
+include(view/sources.cmake)

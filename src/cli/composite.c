@@ -1,11 +1,11 @@
 /* tilealg composite */
+#include "cli/composite.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
-#include "cli/output.h"
-#include "cli/scenes.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -49,19 +49,15 @@ static const kit_option options[] = {
                   .recorded = true},
     {0},
 };
-static const kit_group reduction_options = {"Reduction", options};
+const kit_group cli_reduction_options = {"Reduction", options};
 
-typedef struct {
-    ta_reducer *items;
-    int count;
-} reducers;
-
-static reducers wanted_reducers(kit_job *job)
+static cli_reducers wanted_reducers(kit_job *job)
 {
     int count = 0;
     const char *given = kit_value(job, &options[REDUCE]),
                **names = given ? kit_split_list(job, given, &count) : NULL;
-    reducers list = {kit_alloc(job, (size_t)count + 1, sizeof(ta_reducer)), kit_given(job, &options[BEST])};
+    cli_reducers list = {kit_alloc(job, (size_t)count + 1, sizeof(ta_reducer)),
+                         kit_given(job, &options[BEST])};
     list.items[0].reduction = TA_REDUCE_BEST;
     ta_error err;
     for (int i = 0; i < count; i++, list.count++)
@@ -127,7 +123,31 @@ static cli_dates dates_to_read(kit_job *job, ta_period period, ta_anomaly_option
     return (cli_dates){ta_period_start(period, first), last};
 }
 
-static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_period period)
+cli_reduction cli_wanted_reduction(kit_job *job)
+{
+    cli_reduction wanted = {wanted_reducers(job), .is_anomaly = kit_given(job, &options[ANOMALY]),
+                            .score = kit_value(job, &options[BEST])};
+    wanted.limits = (ta_composite_options){sizeof wanted.limits,
+                                           kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};
+    wanted.period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
+    wanted.anomaly = wanted_anomaly(job, wanted.period);
+    wanted.dates = dates_to_read(job, wanted.period, &wanted.anomaly);
+    return wanted;
+}
+
+const ta_periods *cli_reduce_periods(const ta_series *series, const cli_reduction *wanted,
+                                     const cli_output *output)
+{
+    const ta_periods *periods =
+        ta_series_composite_per(series, wanted->period, wanted->how.items, wanted->how.count, &wanted->limits,
+                                wanted->is_anomaly ? ta_cell_type_of(TA_FLOAT64) : output->type,
+                                wanted->is_anomaly ? NULL : &output->storing);
+    return wanted->is_anomaly
+               ? ta_periods_anomaly(periods, wanted->period, &wanted->anomaly, output->type, &output->storing)
+               : periods;
+}
+
+const char *cli_dated_path(kit_job *job, const char *path, ta_date start, ta_period period)
 {
     if (!path)
         return NULL;
@@ -136,7 +156,7 @@ static const char *dated_path(kit_job *job, const char *path, ta_date start, ta_
                *cut = mark ? mark : extension;
     path = kit_format(job, "%.*s%s%s%s", (int)(cut - path), path, mark ? "" : "_",
                       ta_period_name(period, start).text, mark ? mark + strlen("{date}") : cut);
-    return strstr(path, "{date}") ? dated_path(job, path, start, period) : path;
+    return strstr(path, "{date}") ? cli_dated_path(job, path, start, period) : path;
 }
 
 static void write_scenes(kit_job *job, const cli_output *output, ta_layer *composite,
@@ -169,12 +189,12 @@ static void write_periods(kit_job *job, cli_output output, const ta_series *seri
 {
     const char *path = output.file.path;
     for (int i = 0; i < periods->count; i++) {
-        output.file.path = dated_path(job, path, periods->starts[i], period);
+        output.file.path = cli_dated_path(job, path, periods->starts[i], period);
         cli_check_output(job, &output);
     }
     for (int i = 0; i < periods->count && kit_ok(job); i++) {
         const cli_inputs inputs = inputs_of_period(job, series, periods, period, i);
-        output.file.path = dated_path(job, path, periods->starts[i], period);
+        output.file.path = cli_dated_path(job, path, periods->starts[i], period);
         *output.storing.counts = (ta_counts){0};
         write_scenes(job, &output, periods->layers[i], &inputs);
     }
@@ -184,11 +204,8 @@ static void run(kit_job *job)
 {
     if (!cli_read_formula_file(job))
         return;
-    const reducers how = wanted_reducers(job);
-    const ta_composite_options limits = {sizeof limits,
-                                         kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};
-    const ta_period period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
-    ta_anomaly_options anomaly = wanted_anomaly(job, period);
+    const cli_reduction wanted = cli_wanted_reduction(job);
+    const ta_period period = wanted.period;
     cli_output output = cli_wanted_output(job, TA_FLOAT32);
     const char *path = output.file.path;
     if (path && !period && strstr(path, "{date}"))
@@ -196,30 +213,25 @@ static void run(kit_job *job)
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
-    const ta_series *series = cli_read_series_within(job, kit_value(job, &options[BEST]), &grid, NULL,
-                                                     dates_to_read(job, period, &anomaly));
+    const ta_series *series = cli_read_series_within(job, wanted.score, &grid, NULL, wanted.dates);
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (period) {
-        const ta_periods *periods =
-            kit_given(job, &options[ANOMALY])
-                ? ta_periods_anomaly(ta_series_composite_per(series, period, how.items, how.count, &limits,
-                                                             ta_cell_type_of(TA_FLOAT64), NULL),
-                                     period, &anomaly, output.type, &output.storing)
-                : ta_series_composite_per(series, period, how.items, how.count, &limits, output.type,
-                                          &output.storing);
+        const ta_periods *periods = cli_reduce_periods(series, &wanted, &output);
         if (periods)
             write_periods(job, output, series, periods, period);
         return;
     }
-    ta_layer *composite =
-        ta_series_composite(series, how.items, how.count, &limits, output.type, &output.storing);
+    ta_layer *composite = ta_series_composite(series, wanted.how.items, wanted.how.count, &wanted.limits,
+                                              output.type, &output.storing);
     if (composite)
         write_scenes(job, &output, composite, &inputs);
 }
 
-static const kit_group *const groups[] = {
-    &reduction_options, &cli_input_options,  &cli_scene_options, &cli_series_options, &cli_formula_options,
-    &kit_file_options,  &cli_output_options, &cli_grid_options,  &kit_run_options,    NULL};
+static const kit_group *const groups[] = {&cli_reduction_options, &cli_input_options,
+                                          &cli_scene_options,     &cli_series_options,
+                                          &cli_formula_options,   &kit_file_options,
+                                          &cli_output_options,    &cli_grid_options,
+                                          &kit_run_options,       NULL};
 
 static const kit_example examples[] = {
     {"The median NDVI of many dates, and how many were valid",

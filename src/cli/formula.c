@@ -61,11 +61,27 @@ const ta_expr_definition *cli_settings(kit_job *job, int *count)
     return settings;
 }
 
+static void drop_setting(kit_job *job, const char *name)
+{
+    const int count = job->argument_count;
+    job->argument_count = 0;
+    for (int i = 0; i < count; i++) {
+        const kit_argument given = job->arguments[i];
+        const char *value = given.value;
+        if (given.option != &options[SET] || strcmp(kit_take_until(job, &value, '='), name) != 0)
+            job->arguments[job->argument_count++] = given;
+    }
+}
+
 static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
 {
     const ta_expr_definition *definition;
     for (int i = 0; (definition = ta_inputs_definition(inputs, i)); i++) {
-        if (kit_value_for(job, &options[SET], definition->name) && !ta_expr_uses_definition(expr, i))
+        if (!kit_value_for(job, &options[SET], definition->name) || ta_expr_uses_definition(expr, i))
+            continue;
+        if (job->is_trial)
+            drop_setting(job, definition->name);
+        else
             kit_wrong(job,
                       "--set %s has no effect: nothing here uses that name. `tilealg index --list` shows the "
                       "indices' constants",

@@ -4,7 +4,7 @@
 #include "cmdkit/program.h"
 
 extern const kit_command cli_calc, cli_composite, cli_index, cli_info, cli_interpolate, cli_render;
-extern const kit_command cli_series;
+extern const kit_command cli_series, cli_view;
 extern const kit_command cli_focal, cli_sample, cli_scenes, cli_terrain, cli_zonal;
 
 /*
@@ -24,8 +24,8 @@ static void keep_freed_tiles(void)
 int main(int argc, char **argv)
 {
     static const kit_command *const commands[] = {
-        &cli_info,    &cli_calc,  &cli_index,  &cli_composite, &cli_series,      &cli_scenes, &cli_focal,
-        &cli_terrain, &cli_zonal, &cli_sample, &cli_render,    &cli_interpolate, NULL};
+        &cli_info,    &cli_calc,  &cli_index,  &cli_composite, &cli_series, &cli_scenes,      &cli_focal,
+        &cli_terrain, &cli_zonal, &cli_sample, &cli_render,    &cli_view,   &cli_interpolate, NULL};
     static const kit_program program = {
         "tilealg", "raster algebra on GeoTIFF files",
         "tilealg computes on rasters, local or remote, tile by tile, on every core and "

@@ -239,9 +239,37 @@ static void require_one_pass(kit_job *job, const ta_scene_list *list, const ta_s
                   : "");
 }
 
-/* `wanted` is from wanted_scenes(). */
+static void copy_names(ta_scene_list *copy, const ta_scene_list *list, int scene)
+{
+    const ta_asset *asset;
+    for (int i = 0; (asset = ta_scene_list_asset(list, scene, i)); i++)
+        ta_scene_list_add_asset(copy, scene, asset);
+    const ta_scene_number *number;
+    for (int i = 0; (number = ta_scene_list_number(list, scene, i)); i++)
+        ta_scene_list_add_number(copy, scene, number->name, number->value);
+    const ta_expr_definition *definition;
+    for (int i = 0; (definition = ta_scene_list_definition(list, scene, i)); i++)
+        ta_scene_list_add_definition(copy, scene, definition->name, definition->formula);
+}
+
+/* A table in a file is read again, since the formula says which of its columns are numbers. */
+static const ta_scene_list *list_again(kit_job *job, const char *formula, const ta_series_options *wanted,
+                                       const ta_scene_list *known)
+{
+    const char *table = kit_value(job, &options[TABLE]);
+    struct stat file;
+    if (!known || (table && stat(table, &file) == 0 && S_ISREG(file.st_mode)))
+        return list_scenes(job, formula, wanted);
+    ta_scene_list *copy = ta_scene_list_new(job->flow);
+    for (int i = 0; i < ta_scene_list_count(known); i++)
+        copy_names(copy, known, ta_scene_list_add(copy, ta_scene_list_entry(known, i)));
+    copy_names(copy, known, TA_EVERY_SCENE);
+    return copy;
+}
+
+/* `wanted` is from wanted_scenes(). `listed` is NULL, or as for cli_read_series_again(). */
 static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted,
-                                       bool one_pass)
+                                       bool one_pass, const ta_scene_list **listed)
 {
     const ta_input_options inputs = cli_wanted_inputs(job);
     unreadable_scenes seen = {job, false};
@@ -250,7 +278,9 @@ static const ta_series *compile_series(kit_job *job, const char *formula, ta_ser
     wanted.unreadable = note_unreadable;
     wanted.user = &seen;
     wanted.definitions = cli_settings(job, &wanted.definition_count);
-    const ta_scene_list *list = list_scenes(job, formula, &wanted);
+    const ta_scene_list *list = list_again(job, formula, &wanted, listed ? *listed : NULL);
+    if (listed)
+        *listed = list;
     if (one_pass)
         require_one_pass(job, list, &wanted);
     const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, formula, &wanted) : NULL;
@@ -268,7 +298,7 @@ static const ta_series *compile_series(kit_job *job, const char *formula, ta_ser
 
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid)
 {
-    return compile_series(job, formula, wanted_scenes(job, grid), true);
+    return compile_series(job, formula, wanted_scenes(job, grid), true, NULL);
 }
 
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
@@ -285,7 +315,7 @@ static const ta_series *read_series(kit_job *job, ta_series_options wanted)
         kit_wrong_usage(job, advice);
     if (!kit_ok(job))
         return NULL;
-    const ta_series *series = compile_series(job, job->operands[0], wanted, false);
+    const ta_series *series = compile_series(job, job->operands[0], wanted, false, NULL);
     /* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
     const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
     if (after_name[0] == '=' && after_name[1] != '=')
@@ -302,6 +332,16 @@ const ta_series *cli_read_series_within(kit_job *job, const char *score, const t
     wanted.score = score;
     wanted.area = area;
     return read_series(job, wanted);
+}
+
+const ta_series *cli_read_series_again(kit_job *job, const char *score, const ta_grid_options *grid,
+                                       cli_dates dates, const ta_scene_list **listed)
+{
+    ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.first = dates.first;
+    wanted.last = dates.last;
+    wanted.score = score;
+    return kit_ok(job) ? compile_series(job, job->operands[0], wanted, false, listed) : NULL;
 }
 
 const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,

@@ -41,6 +41,12 @@ const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *
 /* The same with `dates` in place of --from and --to. */
 const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
                                         const ta_grid *area, cli_dates dates);
+/*
+ * The same for a call that is made with one formula after another. `*listed` gets its scenes. Unless it is
+ * NULL, it comes with those of an earlier call in a flow round this one, so that no search is repeated.
+ */
+const ta_series *cli_read_series_again(kit_job *job, const char *score, const ta_grid_options *grid,
+                                       cli_dates dates, const ta_scene_list **listed);
 /* `formula` over those scenes, which must be one, or one pass. */
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid);
 /* The scenes of all the operands, for no formula. */

@@ -114,6 +114,18 @@ else()
   set(TILEALG_TEXT OFF)
 endif()
 
+if(NOT TILEALG_COMMAND)
+  set(TILEALG_VIEWER OFF)
+elseif(TILEALG_VIEWER)
+  # Neither is linked: `tilealg view` loads the one and reads the other.
+  tilealg_find(viewer libmicrohttpd-dev microhttpd.h microhttpd)
+  find_path(TILEALG_LEAFLET_DIR leaflet.js PATHS /usr/share/javascript/leaflet DOC "The folder of leaflet.js and leaflet.css")
+  if(NOT TILEALG_LEAFLET_DIR)
+    list(APPEND TILEALG_viewer_MISSING libjs-leaflet)
+  endif()
+  tilealg_decide(TILEALG_VIEWER "the map viewer" "${TILEALG_viewer_MISSING}")
+endif()
+
 if(TILEALG_RADIO)
   tilealg_find(radio ${TILEALG_RADIO_LIBRARIES})
   list(REMOVE_DUPLICATES TILEALG_radio_MISSING)

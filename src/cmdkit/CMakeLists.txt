@@ -1,6 +1,7 @@
 # What the commands share. It sees the public headers and base/, and leaves linking the library to each program.
 add_library(tilealg_cmdkit STATIC csv_writer.c file.c help.c job.c json.c options.c picture.c program.c table.c
                                   table_pieces.c table_values.c text.c)
+target_sources(tilealg_cmdkit PRIVATE png_bytes.c)
 target_include_directories(tilealg_cmdkit PUBLIC ${public_headers} ..)
 target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m PRIVATE tilealg_base)
 if(TILEALG_TEXT)

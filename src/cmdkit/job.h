@@ -29,6 +29,7 @@ struct kit_job {
 
     ta_status status; /* TA_ERR_ARGUMENT is a wrong call, and any other failure a failed job */
     const char *failure;
+    bool is_trial; /* of another formula than the call's: an option that it leaves idle is dropped */
 
     /* The rest is cmdkit's own. */
     struct kit_block *blocks;

@@ -290,6 +290,9 @@ static bool sees_grid(const ta_expr *expr)
 
 static ta_layer *coarsen_formula(ta_layer *layer, ta_coarsening wanted)
 {
+    /* As when the formula is computed on the coarse grid itself: a mask with no overviews spoils no others.
+     */
+    wanted.in_part = true;
     return sees_grid(ta_calculation_of(layer)->expr) ? layer : ta_coarsen_cellwise(layer, wanted);
 }
 

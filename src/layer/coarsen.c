@@ -86,9 +86,9 @@ ta_layer *ta_coarsen_cellwise(ta_layer *layer, ta_coarsening wanted)
             continue; /* it is never read, so it needs no overviews */
         if (!(inputs[i] = ta_layer_coarsened(input, wanted)))
             return NULL;
-        if (inputs[i] == input)
+        if (inputs[i] == input && !wanted.in_part)
             return layer;
-        if (!finest || cells_of(inputs[i]) > cells_of(finest))
+        if (inputs[i] != input && (!finest || cells_of(inputs[i]) > cells_of(finest)))
             finest = inputs[i];
     }
     /* Files may have overviews of different sizes. */
@@ -123,9 +123,9 @@ ta_layer *ta_coarsen_view(ta_layer *layer, ta_layer *input, double across, doubl
 {
     if (!ta_grid_has_transform(&layer->grid))
         return layer;
-    ta_layer *coarse = ta_coarsen_for_method(
-        input, method,
-        (ta_coarsening){wanted.across * across, wanted.down * down, wanted.classes, wanted.trial});
+    ta_layer *coarse = ta_coarsen_for_method(input, method,
+                                             (ta_coarsening){wanted.across * across, wanted.down * down,
+                                                             wanted.classes, wanted.trial, wanted.in_part});
     if (!coarse || coarse == input)
         return coarse ? layer : NULL;
     /* Cells as large as the overview's, so that none of those is passed over. */

@@ -15,6 +15,7 @@ struct ta_coarsening {
     double across, down; /* how many of the layer's cells may become one */
     bool classes;        /* its values must be ones that the full image has, whatever its bands' labels say */
     bool trial;          /* the result will not be read, so give no notice */
+    bool in_part;        /* where only some inputs of a step have overviews, sample the others in full */
 };
 
 /*

@@ -63,10 +63,12 @@ static bool is_new_pair(ta_flow *flow, const ta_crs *from, const ta_crs *to)
         const ta_crs *from, *to;
     } pair;
     static const char key;
+    /* Rating a shift takes milliseconds, which a service cannot spend in each scope. */
+    for (const ta_flow *owner = flow; owner; owner = ta_flow_outer(owner))
+        for (const pair *known = ta_flow_peek_slot(owner, &key); known; known = known->earlier)
+            if (known->from == from && known->to == to)
+                return false;
     void **latest = ta_flow_slot(flow, &key);
-    for (const pair *known = latest ? *latest : NULL; known; known = known->earlier)
-        if (known->from == from && known->to == to)
-            return false;
     return latest && (*latest = ta_flow_copy(flow, &(pair){*latest, from, to}, 1, sizeof(pair)));
 }
 

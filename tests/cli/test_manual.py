@@ -34,6 +34,15 @@ class Manual(Case):
         self.assertEqual(done.returncode, 0, script + done.stderr)
         return done
 
+    def serve(self, command):
+        with subprocess.Popen(["bash", "-c", f"exec {command}"], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                              text=True) as viewer:
+            address = viewer.stdout.readline()
+            viewer.terminate()
+            said = viewer.communicate(timeout=60)[1]
+        if "built without the map viewer" not in said:
+            self.assertEqual((address[:7], viewer.returncode), ("http://", 0), command + said)
+
     def run_recipe(self, output, before=""):
         script, = (block for block in blocks("recipes.md") if f"{before}-o {output}" in block)
         self.assertNotIn("warning", self.shell(script).stderr)
@@ -229,7 +238,10 @@ class Manual(Case):
             examples = re.findall(r"^  (tilealg .*)", text, re.M)
             self.assertTrue(examples)
             for example in examples:
-                self.shell(example + " --overwrite" * (" -o " in example))
+                if example.startswith("tilealg view"):
+                    self.serve(example)
+                else:
+                    self.shell(example + " --overwrite" * (" -o " in example))
 
     def test_every_option_is_in_the_manuals(self):
         page, man = "".join(path.read_text() for path in ROOT.glob("docs/*.md")), self.call("--man-page").stdout
