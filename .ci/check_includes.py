@@ -23,6 +23,7 @@ USES: dict[str, list[str]] = {
     "catalog": ["vector"],
     "vector": ["open"],
     "interpolate": ["layer"],
+    "frontend": ["catalog", "interpolate"],
     "cmdkit": ["base"],
     "cli": ["cmdkit"],
     "radio": ["base"],
@@ -48,6 +49,7 @@ PUBLIC = {
     "catalog": "catalog inputs scene stac",
     "vector": "vector viewing",
     "interpolate": "interpolate",
+    "frontend": "frontend",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
 EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too

@@ -36,6 +36,7 @@
 #if TA_HAS_GEOTIFF
 #include <tilealg/catalog.h>
 #include <tilealg/crs.h>
+#include <tilealg/frontend.h>
 #include <tilealg/geotiff.h>
 #include <tilealg/inputs.h>
 #include <tilealg/raster.h>

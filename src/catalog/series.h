@@ -19,6 +19,14 @@ struct ta_series {
     bool chose_crs; /* that of `grid` is not the caller's */
 };
 
+static inline bool ta_series_is_dated(const ta_series *series)
+{
+    for (int i = 0; i < series->count; i++)
+        if (!series->scenes[i].scene.date.year)
+            return false;
+    return true;
+}
+
 /* In series_repeats.c. For reducers to which it matters that a value counts twice. */
 void ta_warn_of_repeats(const ta_series *series);
 

@@ -107,15 +107,13 @@ const ta_zonal_table *ta_series_zonal(const ta_series *series, const ta_features
         return NULL;
     ta_flow *flow = series->flow;
     const size_t most = (size_t)series->count;
-    sorted_days days = {series, true, .groups = ta_flow_alloc(flow, most, sizeof(int)),
+    sorted_days days = {series, ta_series_is_dated(series), .groups = ta_flow_alloc(flow, most, sizeof(int)),
                         .models = ta_flow_alloc(flow, most, sizeof(ta_grid *))};
-    for (int i = 0; i < series->count; i++)
-        days.is_dated &= series->scenes[i].scene.date.year != 0;
     sort_days(&days);
     ta_zonal_part *parts = ta_flow_alloc(flow, (size_t)days.group_count, sizeof *parts);
     for (int i = 0; ta_flow_ok(flow) && i < days.group_count; i++) {
         parts[i] = part_of(&days, i);
-        if (parts[i].values && parts[i].values->band_count != parts->values->band_count)
+        if (parts->values && parts[i].values && parts[i].values->band_count != parts->values->band_count)
             ta_flow_fail(flow, TA_ERR_MISMATCH, "the formula gives %d bands for %s, and %d for %s",
                          parts->values->band_count, ta_layer_origin(parts->values),
                          parts[i].values->band_count, ta_layer_origin(parts[i].values));

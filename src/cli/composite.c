@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tilealg/frontend.h>
+
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cmdkit/options.h"
@@ -99,30 +101,6 @@ static ta_anomaly_options wanted_anomaly(kit_job *job, ta_period period)
     return anomaly;
 }
 
-static ta_date extreme_date(ta_date a, ta_date b, bool earliest)
-{
-    return !a.year || (ta_date_to_days(a) < ta_date_to_days(b)) == earliest ? a : b;
-}
-
-/* With a baseline, --from and --to choose whole periods of the result, and the scenes reach as far as both
- * need. */
-static cli_dates dates_to_read(kit_job *job, ta_period period, ta_anomaly_options *anomaly)
-{
-    cli_dates dates = cli_wanted_dates(job);
-    if (!anomaly->first_year || !kit_ok(job))
-        return dates;
-    anomaly->first = dates.first;
-    anomaly->last = dates.last;
-    const ta_date first = extreme_date(dates.first, (ta_date){anomaly->first_year, 1, 1}, true);
-    ta_date last = extreme_date(dates.last, (ta_date){anomaly->last_year, 12, 31}, false);
-    const ta_date last_start = ta_period_start(period, last);
-    for (ta_date next = last;
-         next.year && ta_date_to_days(ta_period_start(period, next)) == ta_date_to_days(last_start);
-         next = ta_date_from_days(ta_date_to_days(next) + 1))
-        last = next;
-    return (cli_dates){ta_period_start(period, first), last};
-}
-
 cli_reduction cli_wanted_reduction(kit_job *job)
 {
     cli_reduction wanted = {wanted_reducers(job), .is_anomaly = kit_given(job, &options[ANOMALY]),
@@ -131,7 +109,9 @@ cli_reduction cli_wanted_reduction(kit_job *job)
                                            kit_integer(job, &options[MIN_COUNT], 1, TA_MAX_SCENES, 1)};
     wanted.period = (ta_period)(TA_PERIOD_DAY + kit_choice(job, &options[PER], -1));
     wanted.anomaly = wanted_anomaly(job, wanted.period);
-    wanted.dates = dates_to_read(job, wanted.period, &wanted.anomaly);
+    wanted.dates = cli_wanted_dates(job);
+    if (kit_ok(job))
+        ta_anomaly_widen_dates(wanted.period, &wanted.anomaly, &wanted.dates.first, &wanted.dates.last);
     return wanted;
 }
 

@@ -1,4 +1,6 @@
 /* tilealg focal */
+#include <tilealg/frontend.h>
+
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cli/output.h"
@@ -59,17 +61,6 @@ static ta_focal_options wanted_window(kit_job *job)
     return window;
 }
 
-/* The mode or an extreme of classes is one of them, so it keeps their type, and with that their palette. */
-static void keep_type_of_classes(kit_job *job, const ta_layer *input, bool may_add_nodata, cli_output *output)
-{
-    const ta_band_info *band = ta_layer_band(input, 0);
-    const bool is_chosen = cli_has_option(job, "type") || cli_has_option(job, "nodata") ||
-                           cli_has_option(job, "fill") || cli_has_option(job, "pack");
-    if (!is_chosen && ta_layer_band_count(input) == 1 && band->scaling.scale == 1 &&
-        band->scaling.offset == 0 && (band->type.has_marker || !may_add_nodata))
-        output->type = band->type;
-}
-
 static void run(kit_job *job)
 {
     const ta_focal_op op = (ta_focal_op)(TA_FOCAL_SUM + cli_read_operation(job));
@@ -84,9 +75,9 @@ static void run(kit_job *job)
     *input = cli_with_neighbours(*input, &regridding, TA_MAX_FOCAL_RADIUS, &within);
     if (!kit_ok(job))
         return;
-    const bool has_palette = ta_layer_band(*input, 0)->palette_size > 0;
-    if (op == TA_FOCAL_MODE || (has_palette && (op == TA_FOCAL_MIN || op == TA_FOCAL_MAX)))
-        keep_type_of_classes(job, *input, window.shape == TA_SHAPE_ANNULUS || regridding.clip, &output);
+    if (!cli_has_option(job, "type") && !cli_has_option(job, "nodata") && !cli_has_option(job, "fill") &&
+        !cli_has_option(job, "pack"))
+        output.type = ta_focal_default_type(*input, op, &window, regridding.clip != NULL);
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_focal(*input, op, &window, output.type, &output.storing);
     cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <tilealg/frontend.h>
+
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
 #include "cmdkit/text.h"
@@ -73,65 +75,16 @@ static void drop_setting(kit_job *job, const char *name)
     }
 }
 
-static void refuse_idle_settings(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
-{
-    const ta_expr_definition *definition;
-    for (int i = 0; (definition = ta_inputs_definition(inputs, i)); i++) {
-        if (!kit_value_for(job, &options[SET], definition->name) || ta_expr_uses_definition(expr, i))
-            continue;
-        if (job->is_trial)
-            drop_setting(job, definition->name);
-        else
-            kit_wrong(job,
-                      "--set %s has no effect: nothing here uses that name. `tilealg index --list` shows the "
-                      "indices' constants",
-                      definition->name);
-    }
-}
-
-bool cli_is_unused(const ta_expr *expr, const ta_inputs *inputs, int position)
-{
-    if (ta_expr_uses_input(expr, position))
-        return false;
-    for (int i = 0; i < ta_inputs_count(inputs); i++)
-        if (ta_expr_uses_input(expr, i))
-            return true;
-    return false;
-}
-
-static bool reads_quality(const ta_expr *expr, const ta_inputs *inputs)
-{
-    for (int i = 0; i < ta_inputs_count(inputs); i++)
-        if (!cli_is_unused(expr, inputs, i) && ta_layer_band(ta_inputs_at(inputs, i)->layer, 0)->quality)
-            return true;
-    return false;
-}
-
 void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inputs)
 {
-    refuse_idle_settings(job, expr, inputs);
-    const char *mask = NULL;
-    for (int i = 0; i < ta_inputs_count(inputs) && kit_ok(job); i++) {
-        const ta_named_input *input = ta_inputs_at(inputs, i);
-        if (!cli_is_unused(expr, inputs, i))
-            continue;
-        const char *dot = strrchr(input->name, '.');
-        if (input->file)
-            kit_notice(job, "%s is not used, and has no effect on the grid or on NoData", input->name);
-        else if (ta_layer_band(input->layer, 0)->quality && !kit_given(job, &options[MASK]))
-            mask =
-                kit_join(job, mask, " && ",
-                         kit_format(job, "%.*sclear", dot ? (int)(dot + 1 - input->name) : 0, input->name));
-    }
     const ta_expr_definition *definition;
-    for (int i = 0;
-         !mask && !kit_given(job, &options[MASK]) && (definition = ta_inputs_definition(inputs, i)); i++)
-        if (strcmp(definition->name, "clear") == 0 && !ta_expr_uses_definition(expr, i) &&
-            !reads_quality(expr, inputs))
-            mask = "clear";
-    if (mask)
-        kit_notice(job, "clouds are not masked: for that, add --mask %s",
-                   strchr(mask, ' ') ? kit_format(job, "'%s'", mask) : mask);
+    for (int i = 0; job->is_trial && (definition = ta_inputs_definition(inputs, i)); i++)
+        if (!ta_expr_uses_definition(expr, i) && kit_value_for(job, &options[SET], definition->name))
+            drop_setting(job, definition->name);
+    int count;
+    const ta_expr_definition *settings = cli_settings(job, &count);
+    if (kit_ok(job))
+        ta_inputs_review(inputs, expr, settings, count, cli_wanted_mask(job));
 }
 
 const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)
@@ -148,7 +101,7 @@ const ta_expr *cli_compile(kit_job *job, const char *text, cli_inputs *inputs)
     if (!kit_ok(job))
         return NULL;
     for (int i = 0; i < inputs->count; i++)
-        if (cli_is_unused(expr, inputs->set, i))
+        if (ta_inputs_is_unused(inputs->set, expr, i))
             inputs->items[i].layer = NULL;
     return expr;
 }

@@ -21,8 +21,6 @@ const char *cli_wanted_mask(const kit_job *job);
 const ta_expr_definition *cli_settings(kit_job *job, int *count);
 /* Refuses a --set that has no effect, and tells of inputs and cloud masks that go unused. */
 void cli_review_formula(kit_job *job, const ta_expr *expr, const ta_inputs *inputs);
-/* False for all where the formula uses none: they are then there for their grid. */
-bool cli_is_unused(const ta_expr *expr, const ta_inputs *inputs, int position);
 
 /* All that calc does with a formula, and the options for it: in calc.c. Inputs are the operands from 1. */
 void cli_calculate(kit_job *job, const char *formula);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tilealg/geotiff.h>
+#include <tilealg/frontend.h>
 
 #include "cli/grid.h"
 #include "cli/inputs.h"
@@ -21,15 +21,6 @@ static const kit_option options[] = {
     {0},
 };
 const kit_group cli_place_options = {NULL, options};
-
-/* In pairs, the likelier first. */
-#define MAP_AXES                                                                                           \
-    "x", "y", "easting", "northing", "east", "north", "xcoord", "ycoord", "x_coord", "y_coord", "coord_x", \
-        "coord_y", "point_x", "point_y", "utm_x", "utm_y", "utmx", "utmy", "utm_e", "utm_n"
-#define DEGREE_AXES \
-    "lon", "lat", "long", "lat", "lng", "lat", "longitude", "latitude", "decimallongitude", "decimallatitude"
-static const char *const axis_names[] = {MAP_AXES, DEGREE_AXES, NULL}, *const degree_axes[] = {DEGREE_AXES,
-                                                                                               NULL};
 
 static const char *heading_of(const kit_table *table, int column)
 {
@@ -61,7 +52,7 @@ static bool find_axes(kit_job *job, const kit_table *table, bool must_be_given_o
         axes[axis] = !given[axis]         ? -1
                      : must_be_given_ones ? need_column(job, table, given[axis], "")
                                           : kit_find_column(job, table, given[axis]);
-    for (const char *const *pair = axis_names; *pair && (axes[0] < 0 || axes[1] < 0); pair += 2)
+    for (const char *const *pair = ta_coordinate_headings(); *pair && (axes[0] < 0 || axes[1] < 0); pair += 2)
         for (int axis = 0; axis < 2; axis++)
             axes[axis] = kit_find_column(job, table, pair[axis]);
     if (axes[0] < 0 || axes[1] < 0)
@@ -105,26 +96,12 @@ double cli_gap_between(ta_bounds a, ta_bounds b)
     return fmax(may_wrap ? fmin(across, 360 - (both.x_max - both.x_min)) : across, down);
 }
 
-static bool may_be_degrees(const ta_points *points)
-{
-    const ta_bounds box = cli_bounds_of(points);
-    return box.x_min >= -180 && box.x_max <= 360 && box.y_min >= -180 && box.y_max <= 180;
-}
-
-static bool says_degrees(const char *x_heading, const ta_points *points)
-{
-    for (const char *const *name = degree_axes; *name; name++)
-        if (kit_same_heading(x_heading, *name))
-            return may_be_degrees(points);
-    return false;
-}
-
 static const ta_crs *choose_crs(kit_job *job, const cli_covariates *covariates, const kit_table *table,
                                 const int axes[2], const ta_points *points, const cli_survey *samples)
 {
-    const bool in_degrees = says_degrees(heading_of(table, axes[0]), points);
+    const bool in_degrees = ta_points_in_degrees(points, heading_of(table, axes[0]));
     /* A second table's longitudes and latitudes are not in the CRS of the samples' eastings and northings. */
-    const bool differs = samples && in_degrees && !may_be_degrees(&samples->given);
+    const bool differs = samples && in_degrees && !ta_points_in_degrees(&samples->given, NULL);
     const char *text = differs ? NULL : kit_value(job, &options[SAMPLES_CRS]);
     if (differs && !samples->points.crs)
         kit_fail(job, "%s has longitudes and latitudes, and the CRS of %s is not known: add --samples-crs",
@@ -165,7 +142,7 @@ bool cli_refuse_outside(kit_job *job, const kit_table *table, const int axes[2],
             ? kit_format(job, "They fit with the axes swapped: add --x %s --y %s", kit_quoted(job, y),
                          kit_quoted(job, x))
             : kit_format(job, "Are the axes swapped (--x, --y), or in another CRS (--samples-crs %s)?",
-                         may_be_degrees(points) ? "EPSG:4326" : "CRS");
+                         ta_points_in_degrees(points, NULL) ? "EPSG:4326" : "CRS");
     const ta_bounds box = cli_bounds_of(points);
     return kit_fail(job,
                     "all points of %s are outside the raster: %s goes from %.10g to %.10g and %s from %.10g "
@@ -251,13 +228,17 @@ static void tell_if_constant(kit_job *job, const double *numbers, const bool *om
 
 static const char *const *expected_headings(kit_job *job, const char *value)
 {
-    const char **expected = kit_alloc(job, KIT_COUNT_OF(axis_names) + 3, sizeof(const char *));
+    const char *const *usual = ta_coordinate_headings();
+    size_t usual_count = 0;
+    while (usual[usual_count])
+        usual_count++;
+    const char **expected = kit_alloc(job, usual_count + 4, sizeof(const char *));
     const char *given[] = {value, kit_value(job, &options[X]), kit_value(job, &options[Y])};
     int count = 0;
     for (int i = 0; i < 3; i++)
         if (given[i])
             expected[count++] = given[i];
-    memcpy(expected + count, axis_names, sizeof axis_names);
+    memcpy(expected + count, usual, usual_count * sizeof *usual);
     return expected;
 }
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
-#include <tilealg/vector.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
@@ -30,7 +30,8 @@ typedef struct {
     ta_layer *layer;
     const char **headings;
     int heading_count;
-    const char **scenes, **times; /* as cells; NULL for no such column */
+    const char **scenes; /* as cells; NULL for no such column */
+    const char *const *times;
     int first_band;
 
     kit_csv csv;
@@ -135,21 +136,15 @@ static void read_file(kit_job *job, sampling *s, const ta_grid_options *grid)
 static void read_scenes(kit_job *job, sampling *s, const ta_grid_options *grid)
 {
     const ta_series *series = cli_read_series(job, NULL, grid, ta_features_area(job->flow, s->points));
-    bool dated = true;
-    for (int i = 0; i < ta_series_count(series); i++)
-        dated &= ta_series_at(series, i)->date.year != 0;
-    s->layer = dated ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
-    const int count = ta_layer_scene_count(s->layer);
-    if (!kit_ok(job) || (!dated && count == 1))
+    s->layer = ta_series_table_layer(series);
+    const ta_scene_labels *scenes = ta_series_labels(series);
+    if (!kit_ok(job) || !scenes->heading)
         return;
-    add_new_heading(s, dated ? "date" : "scene");
-    s->scenes = kit_alloc(job, (size_t)count, sizeof(const char *));
-    for (int i = 0; dated && i < count; i++)
-        s->scenes[i] = kit_format(job, "%s", ta_date_text(ta_layer_date(s->layer, i)).text);
-    for (int i = ta_series_count(series) - 1; !dated && i >= 0; i--)
-        s->scenes[ta_series_at(series, i)->merged] =
-            kit_csv_cell(job, ta_inputs_at(ta_series_at(series, i)->inputs, 0)->source);
-    if (dated && (s->times = cli_times_of_day(job, series)))
+    add_new_heading(s, scenes->heading);
+    s->scenes = kit_alloc(job, (size_t)scenes->count, sizeof(const char *));
+    for (int i = 0; i < scenes->count; i++)
+        s->scenes[i] = kit_csv_cell(job, scenes->labels[i]);
+    if ((s->times = scenes->times))
         add_new_heading(s, "time");
 }
 

@@ -4,8 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include <tilealg/remote.h>
-#include <tilealg/stac.h>
+#include <tilealg/frontend.h>
 
 #include "cli/formula.h"
 #include "cmdkit/options.h"
@@ -105,49 +104,16 @@ bool cli_lists_scenes(const kit_job *job)
     return kit_given(job, &options[TABLE]) || kit_given(job, &options[STAC]);
 }
 
-static ta_bounds bounds_of(const ta_grid *grid)
-{
-    ta_bounds b = {INFINITY, INFINITY, -INFINITY, -INFINITY};
-    for (int corner = 0; corner < 4; corner++) {
-        const double *t = grid->transform, col = corner & 1 ? grid->cols : 0,
-                     row = corner & 2 ? grid->rows : 0, x = t[0] + col * t[1] + row * t[2],
-                     y = t[3] + col * t[4] + row * t[5];
-        b = (ta_bounds){fmin(b.x_min, x), fmin(b.y_min, y), fmax(b.x_max, x), fmax(b.y_max, y)};
-    }
-    return b;
-}
-
-/* Bounds in the scenes' own CRS cannot narrow a search, since only its result tells that CRS. */
-static void narrow_search(ta_flow *flow, ta_stac_options *search, const ta_series_options *wanted)
-{
-    const ta_grid_options *grid = wanted->grid;
-    const ta_crs *crs = grid->bounds_crs ? grid->bounds_crs : grid->like ? grid->like->crs : grid->crs;
-    const ta_grid *clipped = ta_features_area(flow, grid->clip);
-    const ta_grid *area = clipped ? clipped : grid->like ? grid->like : wanted->area;
-    if (crs && grid->bounds.y_min < grid->bounds.y_max) {
-        search->bounds = grid->bounds;
-        search->bounds_crs = crs;
-    } else if (area && area->crs && ta_grid_has_transform(area)) {
-        search->bounds = bounds_of(area);
-        search->bounds_crs = area->crs;
-    }
-}
-
 static void add_stac(kit_job *job, ta_scene_list *list, const ta_series_options *wanted)
 {
     const char *names = NULL, *value;
     for (int position = 0; (value = kit_next(job, &options[COLLECTION], &position));)
         names = kit_join(job, names, ",", value);
-    ta_stac_options search = {sizeof search, .first = wanted->first, .last = wanted->last,
-                              .alternate = kit_value(job, &options[ALTERNATE]), .presets = wanted->folders};
+    ta_stac_options search = {sizeof search, .alternate = kit_value(job, &options[ALTERNATE])};
     if (names)
         search.collections = kit_split_list(job, names, &search.collection_count);
-    narrow_search(job->flow, &search, wanted);
-    for (int position = 0; (value = kit_next(job, &options[STAC], &position)) && kit_ok(job);) {
-        if (ta_is_url(value) && !search.bounds_crs && wanted->grid->bounds.y_min < wanted->grid->bounds.y_max)
-            kit_notice(job, "--bounds narrows the search only if its CRS is known: add --bounds-crs");
-        ta_scene_list_add_stac(list, value, &search);
-    }
+    for (int position = 0; (value = kit_next(job, &options[STAC], &position)) && kit_ok(job);)
+        ta_scene_list_add_stac_for(list, value, &search, wanted);
 }
 
 /* All of the call's, for a table to tell which columns they use. */
@@ -353,25 +319,6 @@ const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *
     return read_series(job, wanted);
 }
 
-const char **cli_times_of_day(kit_job *job, const ta_series *series)
-{
-    const int count = ta_series_count(series);
-    const char **times = kit_alloc(job, (size_t)count, sizeof *times);
-    ta_date *dates = kit_alloc(job, (size_t)count, sizeof *dates);
-    for (int i = 0; i < count; i++) {
-        const ta_series_scene *scene = ta_series_at(series, i);
-        const int second = scene->second, minute = second < 86400 ? second / 60 : 24 * 60 - 1;
-        times[scene->by_day] =
-            second < 0 ? ""
-                       : kit_format(job, "%02d:%02d:%02d", minute / 60, minute % 60, second - 60 * minute);
-        dates[scene->by_day] = scene->date;
-    }
-    for (int i = 1; i < count && times[i]; i++)
-        if (memcmp(&dates[i], &dates[i - 1], sizeof *dates) == 0)
-            return times;
-    return NULL;
-}
-
 cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date first, ta_date end)
 {
     cli_inputs all = {0};
@@ -382,7 +329,7 @@ cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date firs
             (end.year && ta_date_to_days(date) >= ta_date_to_days(end)))
             continue;
         for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
-            if (cli_is_unused(scene->expr, scene->inputs, k))
+            if (ta_inputs_is_unused(scene->inputs, scene->expr, k))
                 continue;
             cli_input input = *ta_inputs_at(scene->inputs, k);
             input.date = date;

@@ -52,10 +52,6 @@ const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_g
 /* The scenes of all the operands, for no formula. */
 const ta_scene_plan *cli_plan_scenes(kit_job *job, const ta_grid_options *grid);
 
-/* "06:00:00" or "" for each scene of ta_series_by_day(), for a column `time`. NULL unless two share a date.
- */
-const char **cli_times_of_day(kit_job *job, const ta_series *series);
-
 /* The inputs that are used in the scenes from `first` to before `end`, with their dates, to be recorded. Zero
  * dates set no limit. */
 cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date first, ta_date end);

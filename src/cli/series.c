@@ -1,8 +1,7 @@
 /* tilealg series */
 #include <string.h>
-#include <strings.h>
 
-#include <tilealg/time_series.h>
+#include <tilealg/frontend.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
@@ -46,59 +45,19 @@ static const kit_group time_options = {"Dates", options};
 
 enum { MOST_DAYS = 100000 };
 
-static void read_step(kit_job *job, ta_regular_options *wanted)
-{
-    static const struct {
-        const char *name;
-        int days, months;
-    } units[] = {{"days", 1, 0}, {"weeks", 7, 0}, {"months", 0, 1}, {"years", 0, 12}};
-    const char *text = kit_value(job, &options[EVERY]);
-    if (!text) {
-        kit_wrong_usage(job, "say how far apart the dates are: add --every 10d");
-        return;
-    }
-    const int digits = (int)strspn(text, "0123456789");
-    const char *unit = text + digits + (text[digits] == ' ');
-    for (int i = 0; digits > 0 && i < KIT_COUNT_OF(units); i++)
-        if (strncasecmp(unit, units[i].name, strlen(unit)) == 0) {
-            const int count =
-                kit_read_integer(job, &options[EVERY], kit_format(job, "%.*s", digits, text), 1, MOST_DAYS);
-            wanted->days = count * units[i].days;
-            wanted->months = count * units[i].months;
-            return;
-        }
-    kit_wrong(job, "--every takes whole days, weeks, months or years, as in 10d, 2w, 1m or 1y, not \"%s\"",
-              text);
-}
-
-static void read_smoothing(kit_job *job, ta_regular_options *wanted)
-{
-    const kit_option *option = &options[SMOOTH];
-    const char *text = kit_value(job, option), *rest = text;
-    const char *method = text ? kit_take_until(job, &rest, ':') : NULL;
-    const char *window = method ? kit_take_until(job, &rest, ',') : NULL;
-    if (window && strcasecmp(method, "savgol") == 0) {
-        wanted->smoothing = TA_SMOOTH_SAVGOL;
-        wanted->window = kit_read_integer(job, option, window, 0, MOST_DAYS);
-        wanted->order = kit_read_integer(job, option, rest + strspn(rest, " "), 0, MOST_DAYS);
-    } else if (method && !window && strcasecmp(method, "whittaker") == 0) {
-        wanted->smoothing = TA_SMOOTH_WHITTAKER;
-        kit_read_numbers(job, option, rest, 1, 1, &wanted->lambda);
-    } else if (text) {
-        kit_wrong(job,
-                  "--smooth takes savgol:WINDOW,ORDER or whittaker:LAMBDA, as in savgol:7,2 or whittaker:10, "
-                  "not \"%s\"",
-                  text);
-    }
-}
-
 static ta_regular_options wanted_dates(kit_job *job)
 {
     const char *gap = kit_value(job, &options[MAX_GAP]);
     ta_regular_options wanted = {sizeof wanted, .first = cli_wanted_dates(job).first,
                                  .gaps = (ta_gap_filling)kit_choice(job, &options[GAPS], TA_GAPS_LINEAR)};
-    read_step(job, &wanted);
-    read_smoothing(job, &wanted);
+    const char *step = kit_value(job, &options[EVERY]), *smoothing = kit_value(job, &options[SMOOTH]);
+    ta_error err;
+    if (step)
+        kit_accept(job, ta_regular_parse_step(step, &wanted, &err), &err);
+    else
+        kit_wrong_usage(job, "say how far apart the dates are: add --every 10d");
+    if (smoothing)
+        kit_accept(job, ta_regular_parse_smoothing(smoothing, &wanted, &err), &err);
     if (gap) {
         const size_t length = strlen(gap);
         const char *days = kit_format(job, "%.*s", (int)length - (length > 1 && gap[length - 1] == 'd'), gap);

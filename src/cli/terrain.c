@@ -1,5 +1,5 @@
 /* tilealg terrain */
-#include <tilealg/terrain.h>
+#include <tilealg/frontend.h>
 
 #include "cli/grid.h"
 #include "cli/operation.h"
@@ -40,11 +40,9 @@ static void run(kit_job *job)
 {
     const ta_terrain_op op = (ta_terrain_op)(TA_TERRAIN_SLOPE + cli_read_operation(job));
     const ta_terrain_options wanted = wanted_terrain(job);
-    cli_output output = cli_wanted_output(job, op == TA_TERRAIN_HILLSHADE ? TA_UINT8 : TA_FLOAT32);
-    /* Shades go from 1 to 255, so the usual marker of 255 would be one of them. */
-    if (op == TA_TERRAIN_HILLSHADE && output.type.storage == TA_UINT8 && output.type.has_marker &&
-        !cli_has_option(job, "nodata"))
-        output.type = ta_cell_type_constant(TA_UINT8);
+    cli_output output = cli_wanted_output(job, ta_terrain_default_type(op, 0).storage);
+    if (output.type.has_marker && !cli_has_option(job, "nodata"))
+        output.type = ta_terrain_default_type(op, output.type.storage);
     const cli_inputs inputs = cli_plain_inputs(job, 1, 1);
     ta_layer **heights = cli_layers(job, &inputs);
     if (!kit_ok(job) || !cli_check_output(job, &output))

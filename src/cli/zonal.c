@@ -35,45 +35,16 @@ static const kit_option options[] = {
     {0},
 };
 
-static cli_column read_column(kit_job *job, const char *name, double *percents, int *percent_count)
-{
-    static const char *const names[CLI_PERCENTILE] = {"count", "nodata", "fraction", "area",
-                                                      "sum",   "mean",   "stddev",   "min",
-                                                      "max",   "mode",   "weight",   "weighted_sum"};
-    for (cli_measure measure = CLI_COUNT; measure < CLI_PERCENTILE; measure++)
-        if (strcasecmp(strcasecmp(name, "std") == 0 ? "stddev" : name, names[measure]) == 0)
-            return (cli_column){names[measure], .measure = measure};
-    ta_reducer reducer = {0};
-    if (ta_reducer_parse(name, &reducer, NULL) != TA_OK ||
-        (reducer.reduction != TA_REDUCE_MEDIAN && reducer.reduction != TA_REDUCE_PERCENTILE))
-        kit_wrong(job, "--stats: \"%s\" is not one of %s, median, or p0 to p100", name,
-                  kit_join_all(job, names, CLI_PERCENTILE, ", "));
-    percents[*percent_count] = reducer.reduction == TA_REDUCE_MEDIAN ? 50 : reducer.percent;
-    return (cli_column){kit_format(job, "%s", ta_reducer_name(reducer).text), CLI_PERCENTILE,
-                        (*percent_count)++};
-}
-
 static ta_zonal_options read_columns(kit_job *job, cli_zonal_table *table)
 {
     table->by_class = kit_given(job, &options[CLASSES]);
     const char *given = kit_value(job, &options[STATS]);
-    const char *usual = table->by_class ? "count,area,fraction" : "count,area,sum,mean,stddev,min,max";
-    const char **names = kit_split_list(job, given ? given : usual, &table->column_count);
-    const int unit = kit_choice(job, &options[AREA_UNIT], 0);
-    cli_column *columns = kit_alloc(job, (size_t)table->column_count, sizeof *columns);
-    double *percents = kit_alloc(job, (size_t)table->column_count, sizeof *percents);
-    ta_zonal_options wanted = {sizeof wanted, percents, .by_class = table->by_class};
-    for (int i = 0; i < table->column_count; i++) {
-        columns[i] = read_column(job, names[i], percents, &wanted.percent_count);
-        wanted.mode |= columns[i].measure == CLI_MODE;
-        wanted.check_means |= columns[i].measure == CLI_MEAN;
-        if (table->by_class && !strstr(usual, columns[i].name) && columns[i].measure != CLI_WEIGHT)
-            kit_wrong(job, "--classes has the columns %s, and no %s", usual, columns[i].name);
-        if (columns[i].measure == CLI_AREA && kit_given(job, &options[AREA_UNIT]))
-            columns[i].name = kit_format(job, "area_%s", area_unit_at(unit));
-    }
-    table->columns = columns;
-    table->area_unit = (const double[]){1, 1e4, 1e6}[unit];
+    const int unit = kit_choice(job, &options[AREA_UNIT], -1);
+    int count = 0;
+    const char **stats = given ? kit_split_list(job, given, &count) : NULL;
+    ta_zonal_options wanted = {sizeof wanted, .by_class = table->by_class};
+    table->columns =
+        ta_zonal_columns_new(job->flow, stats, count, unit < 0 ? NULL : area_unit_at(unit), &wanted);
     return wanted;
 }
 
@@ -85,67 +56,6 @@ static void label_bands(kit_job *job, cli_zonal_table *table, const ta_layer *va
         const char *name = ta_layer_band(values, band)->name;
         table->bands[band] = name && *name ? name : kit_format(job, "%d", first + band + 1);
     }
-}
-
-/* How many cells of `b` one of `a` holds. NaN if their CRSs differ. */
-static double cell_ratio(const ta_grid *a, const ta_grid *b)
-{
-    const double *p = a->transform, *q = b->transform;
-    return ta_crs_equal(a->crs, b->crs) ? fabs((p[1] * p[5] - p[2] * p[4]) / (q[1] * q[5] - q[2] * q[4]))
-                                        : NAN;
-}
-
-static bool has_same_cell_size(const ta_grid *a, const ta_grid *b)
-{
-    return fabs(cell_ratio(a, b) - 1) <= 1e-6;
-}
-
-static bool has_dates(const ta_series *series)
-{
-    bool dated = true;
-    for (int i = 0; i < ta_series_count(series); i++)
-        dated &= ta_series_at(series, i)->date.year != 0;
-    return dated;
-}
-
-/*
- * Whether a formula repeats or drops cells of its measurements: of all, or with `any` of one. One is also
- * enough if it is unlike a sensor's other bands, which share a CRS and have cells at most twice as wide.
- */
-static bool changes_cells(const ta_series *series, const ta_zonal_table *table, bool any)
-{
-    const bool dated = has_dates(series);
-    for (int i = 0; i < ta_series_count(series); i++) {
-        const ta_series_scene *scene = ta_series_at(series, i);
-        const ta_grid *grid = ta_layer_grid(table->layers[dated ? scene->by_day : scene->merged]);
-        int used = 0, changed = 0;
-        for (int k = 0; k < ta_inputs_count(scene->inputs); k++) {
-            const ta_layer *layer = ta_inputs_at(scene->inputs, k)->layer;
-            if (!ta_expr_uses_input(scene->expr, k) || ta_layer_band(layer, 0)->quality ||
-                ta_inputs_at(scene->inputs, k)->features)
-                continue;
-            used++;
-            changed += !has_same_cell_size(ta_layer_grid(layer), grid);
-            if (!(cell_ratio(ta_layer_grid(layer), grid) < 4.01) &&
-                ta_layer_band(layer, 0)->meaning != TA_MEANS_CLASSES)
-                return true;
-        }
-        if (changed > 0 && (any || changed == used))
-            return true;
-    }
-    return false;
-}
-
-/* `series` is NULL for a plain file. */
-static void warn_of_sums(kit_job *job, const cli_zonal_table *table, const ta_series *series,
-                         const ta_layer *values)
-{
-    for (int i = 0; i < table->column_count; i++)
-        if (table->columns[i].measure == CLI_SUM &&
-            (series ? changes_cells(series, table->table, kit_given(job, &options[STATS]))
-                    : !has_same_cell_size(ta_layer_grid(values), ta_layer_grid(table->table->layers[0]))))
-            kit_warn(job, "the sums are over resampled cells, and are not the input's totals: for counts add "
-                          "--resample sum, or else leave sum out of --stats");
 }
 
 static cli_inputs read_plain_file(kit_job *job, cli_zonal_table *table, const kit_group *const *groups)
@@ -160,52 +70,6 @@ static cli_inputs read_plain_file(kit_job *job, cli_zonal_table *table, const ki
     ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
     label_bands(job, table, inputs.items->layer, inputs.items->first_band);
     return inputs;
-}
-
-static void label_scenes(kit_job *job, cli_zonal_table *table, const ta_series *series)
-{
-    const bool dated = has_dates(series);
-    label_bands(job, table, table->table->layers[0], 0);
-    table->scene_count = table->table->scene_count;
-    table->scene_column = dated ? "date" : table->scene_count > 1 ? "scene" : NULL;
-    table->scenes = kit_alloc(job, (size_t)table->scene_count, sizeof(const char *));
-    table->times = dated ? cli_times_of_day(job, series) : NULL;
-    for (int i = ta_series_count(series) - 1; i >= 0; i--) {
-        const ta_series_scene *scene = ta_series_at(series, i);
-        table->scenes[dated ? scene->by_day : scene->merged] =
-            dated ? kit_format(job, "%s", ta_date_text(scene->date).text)
-                  : ta_inputs_at(scene->inputs, 0)->source;
-    }
-}
-
-static const ta_zonal_table *summarise_layer(kit_job *job, ta_layer *values, const cli_zones *zones,
-                                             const ta_grid_options *asked, const ta_zonal_options *wanted)
-{
-    if (!kit_ok(job))
-        return NULL;
-    const ta_grid *grid = ta_layers_grid((ta_layer *[]){values, zones->raster}, zones->raster ? 2 : 1, asked);
-    if (grid && ta_grid_has_transform(grid) &&
-        fabs(grid->transform[1] / ta_layer_grid(values)->transform[1] - 1) > 1e-6)
-        kit_notice(job, "the values are resampled, and counted on %s", ta_grid_describe(grid).text);
-    values = cli_clipped(ta_layer_regrid_with(values, grid, asked), asked);
-    if (zones->polygons)
-        return ta_layer_zonal_polygons(values, zones->polygons, wanted);
-    /* What is clipped away is in no zone, so that it doesn't count as NoData. */
-    ta_layer *ids = zones->raster || !asked->clip
-                        ? cli_clipped(ta_layer_regrid(zones->raster, grid, TA_RESAMPLE_NEAREST), asked)
-                        : ta_layer_burn(job->flow, asked->clip, grid,
-                                        TA_OPTIONS(ta_burn_options, .nodata_outside = true));
-    return ta_layer_zonal(values, ids, wanted);
-}
-
-static const ta_zonal_table *summarise_series(kit_job *job, const ta_series *series, const cli_zones *zones,
-                                              const ta_grid_options *asked, const ta_zonal_options *wanted)
-{
-    if (zones->polygons)
-        return ta_series_zonal(series, zones->polygons, wanted);
-    ta_layer *scenes =
-        has_dates(series) ? ta_series_by_day(series) : ta_series_layer(series, ta_cell_type_of(TA_FLOAT64));
-    return summarise_layer(job, scenes, zones, asked, wanted);
 }
 
 static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_inputs *inputs,
@@ -245,22 +109,6 @@ static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_i
                    polygons && !table->by_class ? "" : " and the table");
 }
 
-static void tell_of_areas(kit_job *job, const cli_zonal_table *table, const ta_grid *grid)
-{
-    for (int i = 0; i < table->column_count; i++) {
-        if (table->columns[i].measure != CLI_AREA)
-            continue;
-        if (grid->control_point_count > 0)
-            kit_warn(job, "the raster is placed only by control points, so its areas are not known: apply "
-                          "them first, with gdalwarp");
-        else if (!ta_grid_has_transform(grid))
-            kit_warn(job, "the raster has no transform, so areas take each cell for a square metre: give it "
-                          "a world file or, if it has RPCs, apply them with gdalwarp");
-        else if (!grid->crs)
-            kit_warn(job, "there is no CRS, so areas take the grid's unit for a metre: add --input-crs");
-    }
-}
-
 static const kit_group *const formula_groups[] = {&cli_scene_options, &cli_series_options,
                                                   &cli_formula_options, NULL};
 
@@ -289,15 +137,18 @@ static void run(kit_job *job)
             : NULL;
     const cli_inputs plain = has_formula ? (cli_inputs){0} : read_plain_file(job, &table, formula_groups);
     ta_layer *values = plain.count ? plain.items->layer : NULL;
-    table.table = series ? summarise_series(job, series, &zones, &grid_options, &wanted)
-                         : summarise_layer(job, values, &zones, &grid_options, &wanted);
+    if (!kit_ok(job))
+        return;
+    const ta_zonal_request request = {sizeof request, table.columns, &wanted,
+                                      zones.polygons, zones.raster,  &grid_options};
+    table.table = series ? ta_series_tabulate(series, &request) : ta_layer_tabulate(values, &request);
+    const ta_scene_labels *scenes = ta_series_labels(series);
     if (!kit_ok(job) || !table.table)
         return;
-    if (series)
-        label_scenes(job, &table, series);
-    tell_of_areas(job, &table, ta_layer_grid(table.table->layers[0]));
-    if (grid_options.resampling != TA_RESAMPLE_SUM)
-        warn_of_sums(job, &table, series, values);
+    if (scenes) {
+        table.scenes = *scenes;
+        label_bands(job, &table, table.table->layers[0], 0);
+    }
     if (kit_given(job, &options[DRY_RUN])) {
         const cli_inputs inputs = series ? cli_series_inputs(job, series, (ta_date){0}, (ta_date){0}) : plain;
         describe_job(job, &table, &inputs, &zones, file.path);
@@ -305,11 +156,6 @@ static void run(kit_job *job)
     }
     if (!kit_run(job))
         return;
-    if (table.table->count == 0 && zones.polygons)
-        kit_warn(job, "the table is empty, since %s has no polygons", zones.source);
-    else if (table.table->count == 0)
-        kit_warn(job, "the table is empty: no cell has both a zone and a value. Check that the two overlap, "
-                      "and the NoData of each");
     if (!file.path)
         cli_write_zonal_table(stdout, &table);
     else if (kit_write_file(job, file, cli_write_zonal_table, &table))

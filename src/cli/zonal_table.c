@@ -103,80 +103,37 @@ static void put_polygon(writer *w, int64_t feature)
         put_field(w, w->names[i], i);
 }
 
-static ta_zonal_amounts amounts_of(const ta_zonal_table *table, size_t row)
-{
-    const ta_statistics *of = &table->rows[row].statistics;
-    return table->amounts
-               ? table->amounts[row]
-               : (ta_zonal_amounts){(double)of->valid, (double)of->nodata, (double)of->valid, of->sum};
-}
-
-/* What a row's fraction is of, with the others of its zone, scene and band. */
-static double part_of_whole(const cli_zonal_table *is, ta_zonal_amounts amounts)
-{
-    return is->by_class ? amounts.weight : amounts.count + amounts.nodata;
-}
-
-static void put_row(writer *w, const ta_zonal_row *row, ta_zonal_amounts amounts, double mode, double whole)
+static void put_row(writer *w, const ta_zonal_row *row, const double *values)
 {
     const cli_zonal_table *is = w->is;
-    const ta_statistics *of = &row->statistics;
-    const double measures[] = {[CLI_COUNT] = amounts.count,
-                               [CLI_NODATA] = amounts.nodata,
-                               [CLI_FRACTION] = (is->by_class ? amounts.weight : amounts.count) / whole,
-                               [CLI_AREA] = row->area / is->area_unit,
-                               [CLI_SUM] = of->valid ? of->sum : NAN,
-                               [CLI_MEAN] = of->mean,
-                               [CLI_STDDEV] = of->stddev,
-                               [CLI_MIN] = of->min,
-                               [CLI_MAX] = of->max,
-                               [CLI_MODE] = mode,
-                               [CLI_WEIGHT] = amounts.weight,
-                               [CLI_WEIGHTED_SUM] = of->valid ? amounts.weighted_sum : NAN};
     if (is->has_polygons)
         put_polygon(w, row->zone);
     else if (is->zone_storage)
         put_integer(w, "zone", row->zone, is->zone_storage == TA_UINT64);
-    if (is->scene_column)
-        put_text(w, is->scene_column, w->scenes[row->scene]);
-    if (is->times)
-        put_text(w, "time", is->times[row->scene]);
+    if (is->scenes.heading)
+        put_text(w, is->scenes.heading, w->scenes[row->scene]);
+    if (is->scenes.times)
+        put_text(w, "time", is->scenes.times[row->scene]);
     put_text(w, "band", w->bands[row->band]);
     if (is->by_class)
         put_number(w, "class", row->class_value);
-    for (const cli_column *column = is->columns; column < is->columns + is->column_count; column++)
-        put_number(w, column->name,
-                   column->measure != CLI_PERCENTILE ? measures[column->measure]
-                   : row->percentiles                ? row->percentiles[column->percentile]
-                                                     : NAN);
-}
-
-/* Of the rows of one zone, scene and band, which start at `*end`. Moves that past them. */
-static double whole_of_group(const cli_zonal_table *is, size_t *end)
-{
-    const ta_zonal_table *table = is->table;
-    double cells = 0;
-    for (const ta_zonal_row *first = &table->rows[*end], *row = first;
-         *end < table->count && row->zone == first->zone && row->scene == first->scene &&
-         row->band == first->band;
-         row++, ++*end)
-        cells += part_of_whole(is, amounts_of(table, *end));
-    return cells;
+    for (int i = 0; i < is->columns->count; i++)
+        put_number(w, is->columns->names[i], values[i]);
 }
 
 /* A field gives way to another column of its name. */
 static const char **name_kept_fields(const cli_zonal_table *table)
 {
     const char **names = kit_alloc(table->job, (size_t)table->kept_count, sizeof *names);
-    const char *const labels[] = {"zone", "band", table->scene_column, table->times ? "time" : NULL,
+    const char *const labels[] = {"zone", "band", table->scenes.heading, table->scenes.times ? "time" : NULL,
                                   table->by_class ? "class" : NULL};
     for (int i = 0; i < table->kept_count; i++) {
         const char *name = kit_utf8(table->job, table->kept[i]->name);
         bool is_taken = false;
         for (int k = 0; k < KIT_COUNT_OF(labels); k++)
             is_taken |= labels[k] && strcmp(name, labels[k]) == 0;
-        for (int k = 0; k < table->column_count; k++)
-            is_taken |= strcmp(name, table->columns[k].name) == 0;
+        for (int k = 0; k < table->columns->count; k++)
+            is_taken |= strcmp(name, table->columns->names[k]) == 0;
         names[i] = is_taken ? kit_format(table->job, "zone_%s", name) : name;
     }
     return names;
@@ -186,26 +143,28 @@ bool cli_write_zonal_table(FILE *stream, const void *user)
 {
     const cli_zonal_table *is = user;
     writer w = {is,
-                prepare_labels(is, is->scenes, is->scene_count),
+                prepare_labels(is, is->scenes.labels, is->scenes.count),
                 prepare_labels(is, is->bands, is->band_count),
                 {is->job, .stream = stream},
                 name_kept_fields(is),
                 -1,
                 kit_alloc(is->job, (size_t)is->kept_count + 1, sizeof(const char *)),
                 .in_header = !is->json};
+    enum { BATCH = 4096 };
+    const size_t columns = (size_t)is->columns->count;
+    double *values = kit_alloc(is->job, BATCH * columns, sizeof *values);
     if (w.in_header)
-        put_row(&w, &(ta_zonal_row){0}, (ta_zonal_amounts){0}, 0, 1);
+        put_row(&w, &(ta_zonal_row){0}, values);
     w.in_header = false;
     fputs(is->json ? "[" : "", stream);
-    double whole = 0;
-    for (size_t i = 0, end = 0; i < is->table->count && !ferror(stream); i++) {
-        whole = i == end ? whole_of_group(is, &end) : whole;
+    for (size_t i = 0; i < is->table->count && !ferror(stream); i++) {
+        if (i % BATCH == 0)
+            ta_zonal_columns_read(is->columns, is->table, i, BATCH, values);
         fputs(is->json && i > 0 ? "," : "", stream);
         kit_csv_end_row(&w.csv);
         if (is->json && !(w.object = json_object()))
             return false;
-        put_row(&w, &is->table->rows[i], amounts_of(is->table, i),
-                is->table->modes ? is->table->modes[i] : NAN, whole);
+        put_row(&w, &is->table->rows[i], values + i % BATCH * columns);
         if (is->json)
             json_dumpf(w.object, stream, 0);
         json_decref(w.object);

@@ -1,6 +1,5 @@
 #include "cli/zonal_zones.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "cli/inputs.h"
@@ -33,50 +32,6 @@ static const kit_option options[] = {
     {0},
 };
 const kit_group cli_zone_options = {"Zones", options};
-
-/* Polygons or a raster */
-
-/* One that a URL's query or a layer's name may follow. */
-static bool has_ending(const char *source, const char *const *endings)
-{
-    for (const char *dot = source; (dot = strchr(dot, '.')); dot++)
-        for (const char *const *ending = endings; *ending; ending++)
-            if (strncasecmp(dot + 1, *ending, strlen(*ending)) == 0 && strchr(":?", dot[1 + strlen(*ending)]))
-                return true;
-    return false;
-}
-
-static ta_status try_opening(kit_job *job, const char *source, bool as_polygons)
-{
-    ta_flow *trial;
-    ta_error err;
-    if (!kit_accept(job, ta_flow_new_scope(job->flow, NULL, &trial, &err), &err))
-        return err.status;
-    if (as_polygons)
-        ta_features_open(trial, source, TA_OPTIONS(ta_features_options, .fields = (const char *[]){NULL}));
-    else
-        ta_inputs_add(ta_inputs_new(trial, NULL), TA_OPTIONS(ta_asset, .source = source));
-    const ta_status status = ta_flow_check(trial, &err);
-    ta_flow_free(trial);
-    return status;
-}
-
-static bool names_polygons(kit_job *job, const char *source)
-{
-    static const char *const rasters[] = {"tif", "tiff", "vrt", "nc", "jp2", NULL};
-    if (has_ending(source, rasters))
-        return false;
-    if (ta_source_is_vector(job->flow, source) || kit_given(job, &options[ID]) ||
-        kit_given(job, &options[KEEP]) || kit_given(job, &options[CELLS]))
-        return true;
-    const bool is_raster = try_opening(job, source, false) == TA_OK;
-    /* A GeoPackage may hold both, and then its polygons are meant. */
-    if (is_raster != has_ending(source, (const char *[]){"gpkg", NULL}))
-        return !is_raster;
-    /* A vector file may be refused too, as for having several layers. */
-    const ta_status status = try_opening(job, source, true);
-    return status == TA_OK || status == TA_ERR_ARGUMENT;
-}
 
 /* Polygons */
 
@@ -141,7 +96,7 @@ cli_zones cli_read_zones(kit_job *job, cli_zonal_table *table, ta_zonal_options 
     cli_zones zones = {.source = kit_value(job, &options[ZONES]),
                        .weights = kit_value(job, &options[WEIGHTS])};
     const char *marker = kit_value(job, &options[ZONES_NODATA]);
-    const bool are_polygons = zones.source && kit_ok(job) && names_polygons(job, zones.source);
+    const bool are_polygons = zones.source && kit_ok(job) && ta_source_is_polygons(job->flow, zones.source);
     for (int option = ID; option <= CELLS && !are_polygons; option++)
         if (kit_given(job, &options[option]))
             kit_wrong(job, "--%s goes with polygons as --zones", options[option].name);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
 #include <tilealg/viewing.h>
 
@@ -165,9 +166,9 @@ static void add_scenes(view_map *map)
         map->is_dated &= ta_series_at(map->series, i)->date.year != 0;
         map->work = fmax(map->work, ta_expr_work(ta_series_at(map->series, i)->expr));
     }
-    map->scenes = map->is_dated ? ta_series_by_day(map->series)
-                                : ta_series_layer(map->series, ta_cell_type_of(TA_FLOAT64));
-    const char **times = map->is_dated ? cli_times_of_day(job, map->series) : NULL;
+    map->scenes = ta_series_table_layer(map->series);
+    const ta_scene_labels *labels = ta_series_labels(map->series);
+    const char *const *times = labels ? labels->times : NULL;
     for (int i = 0; i < ta_layer_scene_count(map->scenes); i++) {
         const ta_date date = map->is_dated ? ta_layer_date(map->scenes, i) : (ta_date){0};
         const char *label = map->is_dated ? kit_format(job, "%s", ta_date_text(date).text)
