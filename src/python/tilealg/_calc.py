@@ -1,13 +1,12 @@
 """tilealg.calc() and tilealg.combine(): from their keywords to a kernel, and on to the kind of array."""
 from __future__ import annotations
 
-import importlib
 import os
 from typing import TYPE_CHECKING, Any, Mapping
 
 import numpy
 
-from . import _dataarrays
+from . import _dataarrays, _layer
 from ._arrays import evaluate
 from ._blocks import Storing
 from ._c import Marker, marker_of
@@ -107,7 +106,7 @@ def calc(formula: str, /, *, nodata: ForInputs = None, scale: ForInputs = None,
         options = dict(nodata=nodata, scale=scale, offset=offset, mask=mask, dtype=dtype, out_nodata=out_nodata,
                        fill=fill, out=out, threads=threads, progress=progress)
         given = {name: value for name, value in options.items() if value is not None}
-        return importlib.import_module("._layer", __package__).calc(formula, **given, **inputs)
+        return _layer.calc(formula, **given, **inputs)
     if not isinstance(formula, str):
         raise TypeError(f"the formula must be text, and not {type(formula).__name__}: for a function, use combine()")
     if mask is not None and not isinstance(mask, str):
@@ -133,7 +132,9 @@ def combine(function: Any, /, *arrays: Any, nodata: float | None = None, scale: 
         result = tilealg.combine(ndvi, red, nir, nodata=0)
     """
     if any(map(_is_layer, arrays)):
-        raise TypeError("combine() takes arrays: for a layer, use its map()")
+        if any(option is not None for option in (nodata, scale, offset, out, threads, progress)):
+            raise ArgumentError("with layers, combine() takes only dtype, out_nodata and fill: see open() and write()")
+        return _layer.combine(function, arrays, dtype, out_nodata, fill)
     named = {f"array {place}": _as_array(array) for place, array in enumerate(arrays, 1)}
     kernel = Combiner(function, operands(named, nodata, scale, offset))
     return _apply(kernel, named, _storing(dtype, out_nodata, fill, out), out, threads, progress)

@@ -69,13 +69,13 @@ def bands_of(array: Any, everyone: Sequence[Any]) -> tuple[int, tuple[str, ...]]
     return array.sizes[dim], tuple(str(label or "") for label in labels) if is_named else ()
 
 
-def _grid_mapping(array: Any) -> Any:
+def grid_mapping(array: Any) -> Any:
     name = array.encoding.get("grid_mapping", array.attrs.get("grid_mapping", "spatial_ref"))
     return name if name in array.coords else None
 
 
-def _crs_text(array: Any) -> str:
-    attrs = array.coords[_grid_mapping(array)].attrs if _grid_mapping(array) else {}
+def crs_text(array: Any) -> str:
+    attrs = array.coords[grid_mapping(array)].attrs if grid_mapping(array) else {}
     return str(attrs.get("crs_wkt") or attrs.get("spatial_ref") or array.attrs.get("crs") or "")
 
 
@@ -103,7 +103,7 @@ class Labels:
             sys.modules["xarray"].align(*cells, join="exact", copy=False)
         except ValueError as failure:
             raise MismatchError(f"the arrays are not on the same coordinates: {failure}") from None
-        if len(crss := dict.fromkeys(filter(None, map(_crs_text, self._labelled)))) > 1:
+        if len(crss := dict.fromkeys(filter(None, map(crs_text, self._labelled)))) > 1:
             _check_same_crs(*crss)
         self._coords = functools.reduce(lambda so_far, array: so_far.merge(array.coords).coords, cells[1:],
                                         cells[0].coords)
@@ -158,6 +158,6 @@ class Labels:
         result = sys.modules["xarray"].DataArray(values, coords.coords, self.result_dims(), attrs=attrs)
         result.name = names[0] if len(names) == 1 and names[0].isidentifier() else None
         declare_result(result, nodata)
-        if mapping := next(filter(None, map(_grid_mapping, self._labelled)), None):
+        if mapping := next(filter(None, map(grid_mapping, self._labelled)), None):
             result.encoding["grid_mapping"] = mapping
         return result

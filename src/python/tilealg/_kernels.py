@@ -136,17 +136,20 @@ class Combiner(Kernel):
         self._takes_runs = signature == (ctypes.c_int32, ctypes.POINTER(doubles), doubles, ctypes.c_size_t,
                                          ctypes.c_void_p, ctypes.c_void_p)
         if not self._takes_runs and signature not in (for_cells, (*for_cells, ctypes.c_void_p)):
-            raise TypeError("for these arrays the combiner's signature must be "
+            raise TypeError("for these inputs the combiner's signature must be "
                             f"float64({', '.join(['float64'] * len(operands))})")
         if not self._takes_runs and len(operands) > 1 and not hasattr(lib, f"ta_combine_double{len(operands)}"):
             raise ArgumentError(f"{len(operands)} arrays are too many for a combiner of cells: write one of runs")
         self._address = ffi.cast("void *", ctypes.cast(pointer, ctypes.c_void_p).value)
 
     def run(self, tiles: Sequence[Any], ctype: Any, storing: Any) -> None:
-        count = len(tiles)
         out = ffi.new("ta_tile **")
-        call(lib.ta_tile_stack, tiles, count, out)
-        stack = own(out[0])
+        call(lib.ta_tile_stack, tiles, len(tiles), out)
+        self.run_on_stack(own(out[0]), ctype, storing, ffi.NULL)
+
+    def run_on_stack(self, stack: Any, ctype: Any, storing: Any, out: Any) -> None:
+        """Takes a tile with a band for each operand."""
+        count = len(self.operands)
         # C passes more arguments than the function may take. They are in registers, and it doesn't look.
         if self._takes_runs:
             kernel, kind, bands = lib.ta_combine_runs_double, "ta_combine_runs_double_fn *", [ffi.NULL, count]
@@ -155,7 +158,7 @@ class Combiner(Kernel):
         else:
             name = f"ta_combine_double{count}"
             kernel, kind, bands = getattr(lib, name), f"{name}_fn *", list(range(count))
-        call(kernel, stack, *bands, ffi.cast(kind, self._address), ffi.NULL, ctype, storing, ffi.NULL)
+        call(kernel, stack, *bands, ffi.cast(kind, self._address), ffi.NULL, ctype, storing, out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Combiner, (self.function, tuple(self.operands))

@@ -1,0 +1,67 @@
+"""Layers to GeoTIFF files."""
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping
+
+from ._c import encode, new, options, text
+from ._errors import ArgumentError, warn
+from ._job import SCENES, Job, Path, Step, Storing, choice, name_of, perform, run
+from ._native import ffi, lib
+from ._reading import forget_views
+
+
+def format_of(compress: str | None, cog: bool, overviews: str | None, sparse: bool, overwrite: bool) -> dict[str, Any]:
+    """The fields of ta_geotiff_write_options."""
+    codec, _, level = (compress or "deflate").partition(":")
+    if level and not (level.isdigit() and int(level) > 0):
+        raise ArgumentError(f"compress takes a codec and perhaps a level, as in zstd:9, not {compress!r}")
+    if overviews is not None and not cog:
+        raise ArgumentError("overviews goes with cog")
+    return {"codec": choice("compress", codec, "ta_codec", "TA_CODEC_"), "level": int(level or 0), "cog": cog,
+            "overview_method": choice("overviews", overviews, "ta_overview_method", "TA_OVERVIEW_"),
+            "sparse": sparse, "keep_existing": not overwrite}
+
+
+def _dates(layer: Any, period: int) -> list[str]:
+    dates = [lib.ta_layer_date(layer, scene) for scene in range(lib.ta_layer_scene_count(layer))]
+    if not all(date.year for date in dates):
+        raise ArgumentError("{date} in the name needs scenes that have dates")
+    return [name_of(lib.ta_period_name(period or lib.TA_PERIOD_DAY, date)) for date in dates]
+
+
+def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], metadata: Mapping[str, Any] | None,
+          **running: Any) -> list[str]:
+    pattern = os.fspath(path)
+    if "{band}" in pattern or ("{date}" in pattern and step.period is None):
+        raise ArgumentError("a name may have {date} if the layer has many scenes; for one band there is band()")
+    if step.period and "{date}" not in pattern:
+        pattern = "_{date}".join(os.path.splitext(pattern))
+    counts = ffi.new("ta_counts *")
+
+    def wanted(date: str | None) -> Any:
+        items = {**({text(lib.TA_DATE_ITEM): date} if date else {}), **(metadata or {})}
+        return options("ta_geotiff_write_options", metadata_count=len(items), **form,
+                       metadata=new("ta_metadata_item[]", [[name, str(value)] for name, value in items.items()]))
+
+    def work(job: Job) -> list[str]:
+        layer = job.stored(step, storing._replace(counts=counts))
+        paths = [pattern.replace("{date}", date) for date in _dates(layer, step.period or SCENES)] \
+            if "{date}" in pattern else [pattern]
+        if step.period:  # periods share no work, so each has a pass and the memory to itself
+            for scene, (name, date) in enumerate(zip(paths, _dates(layer, SCENES))):
+                lib.ta_geotiff_write(lib.ta_layer_select_scenes(layer, [scene], 1), encode(name),
+                                     wanted(None if step.period == lib.TA_PERIOD_MONTH_OF_YEAR else date))
+        elif "{date}" in pattern:
+            lib.ta_geotiff_write_scenes(layer, new("char *[]", paths), wanted(None))
+        else:
+            whole = lib.ta_layer_scenes_as_bands(layer) if lib.ta_layer_scene_count(layer) > 1 else layer
+            lib.ta_geotiff_write(whole, encode(pattern), wanted(min(job.dates) if len(job.dates) == 1 else None))
+        run(job)
+        return paths
+
+    paths: list[str] = perform(work, **running)
+    forget_views()
+    if counts.nodata and not counts.valid:
+        warn(f"no cell is valid in {paths[0]}: check the inputs' NoData, any mask, and that the grid covers them")
+    return paths
