@@ -228,6 +228,8 @@ class Manners(TwoFiles):
                 (KeyError, "mine", lambda: good.map(broken)[:3, :3]),
                 (ta.Error, "exists", lambda: good.write("red.tif")),
                 (ta.LimitError, "memory", lambda: good.write("a.tif", memory="1K")),
+                (TypeError, "dtype", lambda: good.write("a.tif", type="int16")),
+                (ValueError, "cannot hold nan", lambda: good.write("a.tif", dtype="int16", nodata=ND)),
                 (ValueError, "sum, mean", lambda: good.focal("average")),
                 (ValueError, "treshold", lambda: good.calc("A", treshold=3).shape),
                 (ValueError, "as paths", lambda: ta.calc("A", A=good, nodata=0))]:

@@ -164,6 +164,7 @@ class Tables(Case):
             for given in name, *others:
                 self.same_table(self.layer.sample(given, resample="bilinear"), "t.csv")
         self.equal(self.layer.sample([(X + 15, Y - 5), (X - 5, Y)])["q"], [read("a.tif")[1, 0, 1], ND])
+        self.assertEqual(self.layer.sample(table[:0]).shape, (0, 5))
 
     def test_interpolate(self):
         table, points = self.survey()

@@ -22,7 +22,7 @@ _NO_BANDS = object()
 
 
 def is_labelled(array: object) -> bool:
-    return hasattr(array, "coords") and isinstance(array, getattr(sys.modules.get("xarray"), "DataArray", ()))
+    return hasattr(type(array), "coords") and isinstance(array, getattr(sys.modules.get("xarray"), "DataArray", ()))
 
 
 def _number(value: Any) -> Any:

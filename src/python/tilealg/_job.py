@@ -112,6 +112,8 @@ class Storing(NamedTuple):
             ctype = usual
         else:
             ctype = result_type(dtype, float(self.nodata) if isinstance(self.nodata, str) else self.nodata)
+            if self.nodata is not None and not ctype.has_marker:
+                raise ArgumentError(f"{dtype} cannot hold {self.nodata} as its NoData")
         if self.fill is not None and dtype != bool:
             cell_type(dtype, self.fill)  # refuses one that the type cannot hold
         return ctype, options("ta_kernel_options", has_fill=self.fill is not None, fill=self.fill, counts=self.counts,
@@ -142,9 +144,10 @@ def period_of(steps: Iterable[Step]) -> int | None:
 class Job(Flow):
     """A flow to build steps in. `dates` has those of the inputs that were used so far."""
 
+    pointer = reader = ffi.NULL  # for one that could not be made
+
     def __init__(self, *, threads: int | None = None, memory: int | str | None = None,
                  progress: Progress = None) -> None:
-        self.pointer = self.reader = ffi.NULL
         if isinstance(memory, str):
             size = ffi.new("size_t *")
             call(lib.ta_memory_parse, encode(memory), size)
@@ -244,6 +247,8 @@ def band_names(layer: Any) -> list[str | None]:
 
 def perform(work: Callable[[Job], Any], **running: Any) -> Any:
     """Builds, and perhaps runs, in a job of its own, which Ctrl-C stops."""
+    for name in running.keys() - {"threads", "memory", "progress"}:
+        raise TypeError(f"there is no option {name}{': write dtype' * (name == 'type')}")
     with Job(**running) as job:
         assert isinstance(job, Job)
         return job.wait(work, job)

@@ -121,4 +121,6 @@ def step_of(value: Any, like: Step | None = None) -> Step:
         return labelled_step(value)
     if isinstance(value, numpy.ndarray):
         return array_step(value, like=like)
+    if hasattr(value, "__geo_interface__"):
+        raise TypeError("polygons are no raster until burn() puts them on a grid")
     raise TypeError(f"a raster is a layer, a path or an array, not {type(value).__name__}")

@@ -126,8 +126,9 @@ def sampled(job: Job, layer: Any, points: Placed, resampling: int = 0,
         values.extend(ffi.buffer(sample.values, count * ffi.sizeof("double")))
 
     callback = ffi.callback("ta_sample_fn *", lambda sample, user, err: job.guard(take, sample))
-    lib.ta_layer_sample_features(layer, points.pointer, resampling, callback, ffi.NULL)
-    run(job)
+    if job.ok(lib.ta_features_describe(points.pointer)).count:
+        lib.ta_layer_sample_features(layer, points.pointer, resampling, callback, ffi.NULL)
+        run(job)
     found = numpy.array(places, float).reshape(-1, 4)
     if tells and not found[:, 3].all():
         job.hear(notify, f"no values for {(found[:, 3] == 0).sum()} points outside the raster, or with no coordinates")
