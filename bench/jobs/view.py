@@ -38,7 +38,7 @@ def run(bench: Bench) -> Report:
     whole, native = int(math.log2(SCREEN[1] / 256 / height)), math.ceil(math.log2(EQUATOR / cell / 256))
     # Inside the scene, since rio-tiler refuses a tile that misses it.
     tour = [tile for zoom in range(native - 3, native + 1)
-            for tile in tiles_over(zoom, around(*(min(0.8 * side, 12 / 2**zoom) for side in (width, height))))]
+            for tile in tiles_over(zoom, around(*(min(0.8 * side, 8 / 2**zoom) for side in (width, height))))]
     client = [sys.executable, "-B", str(pathlib.Path(__file__).resolve().parents[1] / "viewer_client.py")]
     program = bench.build / "bin/tilealg"
 

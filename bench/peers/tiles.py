@@ -46,7 +46,7 @@ def warped(path: str, zoom: int, col: int, row: int) -> Any:
 
 
 def draw(tile: str) -> bytes:
-    """Its PNG has the quickest compression that the library offers."""
+    """Its PNG is not compressed, as that of `tilealg view` is not."""
     zoom, col, row = map(int, tile.split("/"))
     red, nir = ((opened(path).tile(col, row, zoom).data[0] if LIBRARY == "rio-tiler" else warped(path, zoom, col, row))
                 .astype("f4") for path in (RED, NIR))
@@ -55,9 +55,9 @@ def draw(tile: str) -> bytes:
     pixels = COLORS.take(np.clip((ndvi - LOW) * (255 / (HIGH - LOW)) + 0.5, 0, 255).astype("u1"), 0)
     pixels[..., 3] *= valid
     if LIBRARY == "rio-tiler":
-        return bytes(render(pixels.transpose(2, 0, 1)[:3], pixels[..., 3], img_format="PNG", zlevel=1))
+        return bytes(render(pixels.transpose(2, 0, 1)[:3], pixels[..., 3], img_format="PNG", zlevel=0))
     png = io.BytesIO()
-    Image.fromarray(pixels).save(png, "PNG", compress_level=1)
+    Image.fromarray(pixels).save(png, "PNG", compress_level=0)
     return png.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 #include <png.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 static bool encode(png_structp png, png_infop info, FILE *stream, int cols, int rows, const ta_color *pixels)
 {
@@ -11,9 +10,8 @@ static bool encode(png_structp png, png_infop info, FILE *stream, int cols, int 
     png_init_io(png, stream);
     png_set_IHDR(png, info, (png_uint_32)cols, (png_uint_32)rows, 8, PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_filter(png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_SUB);
-    png_set_compression_strategy(png, Z_RLE);
-    png_set_compression_level(png, Z_BEST_SPEED);
+    png_set_filter(png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_NONE);
+    png_set_compression_level(png, 0);
     png_write_info(png, info);
     for (int row = 0; row < rows; row++)
         png_write_row(png, (png_const_bytep)(pixels + (size_t)row * (size_t)cols));

@@ -1,4 +1,5 @@
-/* A picture as PNG in memory, for a server: made quickly, and so not small. */
+/* A picture as PNG in memory, for a server on loopback, where to compress it would take longer than to send
+ * it. */
 #ifndef KIT_PNG_BYTES_H
 #define KIT_PNG_BYTES_H
 
