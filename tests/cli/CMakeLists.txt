@@ -29,7 +29,7 @@ tilealg_python_test(zonal_polygons $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${
                     $<IF:$<TARGET_EXISTS:tilealg_gdal>,ON,OFF>)
 tilealg_python_test(vectors $<TARGET_FILE:tilealg_command>)
 if(TILEALG_VIEWER)
-  tilealg_python_test(view $<TARGET_FILE:tilealg_command>)
+  tilealg_python_test(view $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_NETWORK}>,ON,OFF>)
 endif()
 if(TILEALG_VIEWER AND NOT TILEALG_SANITIZE)
   tilealg_python_test(view_page $<TARGET_FILE:tilealg_command>)

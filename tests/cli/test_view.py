@@ -4,11 +4,16 @@ import json
 import os
 import pathlib
 import subprocess
+import sys
 import time
 
-from harness import ND, X, Y, gdal, main, np, read, sentinel2, write
+from harness import ND, ROOT, X, Y, gdal, main, np, read, sentinel2, write
 from viewer import ViewerCase, dates, grid_of, pixels, place_of, tile_at
 
+sys.path.insert(0, str(ROOT / "tests/support"))
+from mock_server import MockServer, offline_environment  # noqa: E402
+
+HAS_NETWORK = sys.argv.pop(1) == "ON"
 DATES = "red='dates/*_red.tif' nir='dates/*_nir.tif'"
 MIDDLE = place_of(X + 200, Y - 200)
 
@@ -105,6 +110,16 @@ class Tiles(ViewerCase):
         self.assertEqual(list(viewer.tile((0, 0, 0))[128, [3, 131], 0]), [18, 0])
         for x in 0.01, 1.01:
             self.assertEqual(viewer.cell((x, 0.51))["values"][0][1], 18)
+
+    def test_inputs_that_only_calc_or_only_composite_takes(self):
+        before, after = sentinel2("S2_20220601", 1), sentinel2("S2_20220701", 2)
+        change = self.view("'b.nir - a.nir' --scene a=S2_20220601 --scene b=S2_20220701")
+        self.assertAlmostEqual(change.cell(centre_of(4, 5))["values"][0][1], (after["B08"] - before["B08"])[5, 4])
+        for scenes in "--scene 'S2_*'", "--scene S2_20220601 --scene S2_20220701":
+            frames = self.view(f"ndvi {scenes}").json("map", formula="evi", mask="clear")["frames"]
+            self.assertEqual([frame["label"] for frame in frames], ["2022-06-01", "2022-07-01"])
+        picture = self.view("S2_20220601/B04.tif S2_20220601/B03.tif S2_20220601/B02.tif").json("map")
+        self.assertEqual((picture["bandNames"], picture["bands"]), (["red", "green", "blue"], [1, 2, 3]))
 
     def test_the_range_of_one_date_serves_another(self):
         for date, high in ("20200101", 10), ("20200102", 1000):
@@ -253,6 +268,20 @@ class Guards(ViewerCase):
         self.assertEqual(viewer.cell((1e300, -1e300)), {"isInside": False})
         self.assertEqual(viewer.json("map", clip="a.tif", output="x.tif"), viewer.json("map"))
         self.assertEqual(sorted(os.listdir()), ["a.tif", "formula.txt"])
+
+    def test_a_url_keeps_its_secret_and_is_not_fetched_again_for_an_edit(self):
+        if not HAS_NETWORK:
+            self.skipTest("built without network support")
+        write("b.tif", np.arange(90000).reshape(300, 300))
+        with MockServer(pathlib.Path.cwd()) as server:
+            viewer = self.view(f"'{server.url}/b.tif?sig=hush'", offline_environment(pathlib.Path.cwd()))
+            said = [viewer.json("site"), viewer.json("map")]
+            server.reset()
+            said += [viewer.json("map", formula=formula) for formula in ("A * 2", "A[2]")]
+            self.assertEqual(viewer.tile(tile_at(16, MIDDLE), formula="A * 2")[..., 3].max(), 255)
+            self.assertEqual(server.counts["requests"], 0)
+            self.has(said[2]["commands"], "/b.tif")
+            self.assertNotIn("hush", str([said, viewer.stop()]))
 
     def test_formulas_are_limited(self):
         viewer = self.view("a.tif")

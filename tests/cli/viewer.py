@@ -50,10 +50,10 @@ def dates(size=40):
 
 
 class Viewer:
-    def __init__(self, words):
+    def __init__(self, words, env=None):
         self.messages = tempfile.TemporaryFile("w+")
         self.process = subprocess.Popen(["tilealg", "view", *shlex.split(words)], stdout=subprocess.PIPE,
-                                        stderr=self.messages, text=True)
+                                        stderr=self.messages, text=True, env=env)
         self.address = self.process.stdout.readline().rstrip("\n")
         self.parts = urllib.parse.urlsplit(self.address)
 
@@ -103,8 +103,8 @@ class ViewerCase(Case):
         status, said = viewer.stop()
         self.assertEqual(status, 0, said)
 
-    def view(self, words):
-        viewer = Viewer(words)
+    def view(self, words, env=None):
+        viewer = Viewer(words, env)
         self.addCleanup(self.stops_well, viewer)
         self.assertRegex(viewer.address, r"^http://127\.0\.0\.1:\d+/[0-9a-f]{32}/$")
         return viewer

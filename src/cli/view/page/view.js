@@ -170,7 +170,9 @@ function applyEdit(event) {
     const edited = (name) =>
         (byId(name).value === page.site[name].replace(/\r\n?/g, "\n") ? undefined : byId(name).value);
     const changes = {formula: edited("formula"), mask: edited("mask"), fit: undefined};
-    const bands = page.sight && changes.formula === page.chosen.formula ? String(page.sight.bands) : page.chosen.bands;
+    // The bands stay if the new result has them.
+    const hasChoice = page.sight && page.sight.bandNames.length > 1;
+    const bands = hasChoice && (changes.formula === page.chosen.formula ? String(page.sight.bands) : page.chosen.bands);
     change(...(bands ? [{...changes, bands}] : []), {...changes, bands: undefined});
 }
 
