@@ -12,6 +12,7 @@ if (arguments[1] == "ked") {
     covariates <- as.data.frame(lapply(setNames(nm = all.vars(formula)[-1]), function(name)
         as.vector(read_stars(file.path(arguments[2], paste0(name, ".tif")))[[1]])))
     covariates$landuse <- factor(covariates$landuse)
+    if (nlevels(covariates$landuse) == 1) formula <- update(formula, . ~ . - landuse)
     grid <- st_dimensions(map)
     index <- function(values, axis) floor((values - axis$offset) / axis$delta + 1e-9)
     under <- 1 + index(samples$x, grid$x) + nrow(map) * index(samples$y, grid$y)

@@ -9,7 +9,8 @@ import sys
 
 from harness import ND, ROOT, X, Y, Case, main, np, write
 
-COUNT = 24000  # some 700 kB
+COUNT = 4000
+FILLING = "-" * 160  # of an id, so that the rows take three pieces
 CALL = "interpolate samples.csv --value v --method ked dem=dem.tif --variogram spherical:0,1,1 --at"
 
 
@@ -23,11 +24,11 @@ class LongTables(Case):
         # The value is twice the height, so that is every estimate.
         pathlib.Path("samples.csv").write_text(
             "x,y,v\n" + "".join(f"{X + 700 * i + 5},{Y - 900 * i - 5},{2 * dem[90 * i, 70 * i]}\n" for i in range(7)))
-        cols, rows = random.integers(0, 702, COUNT), random.integers(0, 600, COUNT)
+        cols, rows = random.integers(0, 710, COUNT), random.integers(0, 600, COUNT)
         self.x, self.y = X + 10 * cols + 2.125, Y - 10 * rows - 3.5
         self.heights = np.where(cols < 700, dem[rows, cols % 700], ND)
         self.outside = np.flatnonzero(cols >= 700)
-        self.ids = [f"plot {i}" for i in range(COUNT)]
+        self.ids = [f"plot{FILLING} {i}" for i in range(COUNT)]
 
     def text(self, delimiter=",", mark=".", **dialect):
         out = io.StringIO()
@@ -51,7 +52,7 @@ class LongTables(Case):
                  f", {self.outside[29] + first_row} (")
 
     def test_as_spreadsheets_save_them(self):
-        self.ids = [f"Süd {i}" for i in range(COUNT)]
+        self.ids = [f"Süd{FILLING} {i}" for i in range(COUNT)]
         for text, encoding, first_row in [(self.text(lineterminator="\r").rstrip(), "utf-8", 2),
                                           ("Plots\r\n\r\n" + self.text(";", ","), "cp1252", 4),
                                           (self.text("\t") + "\t\t\r\n" * 70000, "utf-16", 2),
@@ -60,7 +61,7 @@ class LongTables(Case):
             self.check_estimates(first_row)
 
     def test_quoted_cells_that_look_like_rows(self):
-        self.ids = [f'a\n{i},1,2\n"b"\nc' for i in range(COUNT)]
+        self.ids = [f'a\n{i},1,2\n"b"\nc{FILLING}' for i in range(COUNT)]
         pathlib.Path("t.csv").write_text(self.text())
         self.check_estimates()
         self.check(self.call("sample dem.tif --at t.csv").stdout, "value", self.heights)

@@ -1,5 +1,4 @@
 /* Any bytes as a table, with every cell read as a number, a date and a path. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,9 +10,11 @@ static void check_pieces(const uint8_t *data, size_t size)
 {
     kit_job whole_job = {0}, job = {0};
     const int file = memfd_create("table", 0);
-    dprintf(file, "a,b,c\n");
-    while (lseek(file, 0, SEEK_CUR) < KIT_PIECE_BYTES)
-        dprintf(file, "1,2,%3000s\n", "");
+    char head[540] = "a,b,c\n"; /* more than the first piece takes */
+    for (size_t i = 6; i < sizeof head; i++)
+        head[i] = "1,2,3\n"[i % 6];
+    if (write(file, head, sizeof head) != sizeof head)
+        abort();
     if (write(file, data, size) != (ssize_t)size)
         abort();
     const char *path = kit_format(&job, "/proc/self/fd/%d", file);
