@@ -214,7 +214,8 @@ static bool cut(cutter *c, kit_pieces *pieces, const char *const *expected, size
     if (c->size >= 2 && read_at(job, c->path, pieces->file, first, 2, 0) &&
         (memcmp(first, "\xFF\xFE", 2) == 0 || memcmp(first, "\xFE\xFF", 2) == 0))
         memcpy(pieces->mark, first, 2);
-    const start second = next_start(c, (start){0}, piece_bytes < KIT_PIECE_BYTES ? piece_bytes : KIT_PIECE_BYTES);
+    const start second =
+        next_start(c, (start){0}, piece_bytes < KIT_PIECE_BYTES ? piece_bytes : KIT_PIECE_BYTES);
     char *bytes = kit_alloc(job, (size_t)second.offset + 1, 1);
     if (!kit_ok(job) || !read_at(job, c->path, pieces->file, bytes, (size_t)second.offset, 0) ||
         !(pieces->head = kit_table_from_bytes(job, c->path, bytes, (size_t)second.offset, expected)))

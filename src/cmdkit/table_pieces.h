@@ -24,7 +24,8 @@ typedef struct {
 
 /*
  * As kit_read_table(). It goes through the file once, to cut it about every `piece_bytes`; on a cluster only
- * the driver does. The first piece is about KIT_PIECE_BYTES at most. A pipe is first copied to a temporary file.
+ * the driver does. The first piece is about KIT_PIECE_BYTES at most. A pipe is first copied to a temporary
+ * file.
  */
 const kit_pieces *kit_cut_table(kit_job *job, const char *path, const char *const *expected,
                                 size_t piece_bytes);

@@ -137,6 +137,7 @@ class Cells(Remote):
         places = np.random.default_rng(2).uniform(0, SIDE * 10, (30, 2))
         pathlib.Path("points.csv").write_text("x,y,v\n" + "".join(f"{X + x},{Y - y},{x}\n" for x, y in places))
         self.agree("interpolate points.csv --value v --method gwr --k 20 --resolution 500 c=@/cog.tif")
+        self.agree("interpolate points.csv --value v --method gwr --k 20 --at points.csv c=@/cog.tif", "csv")
 
     def test_faults(self):
         self.server.fail = 0.1
