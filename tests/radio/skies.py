@@ -41,11 +41,15 @@ class Sky:
         self.weights = random.uniform(0.5, 2, shape).astype("f4")
         self.antennas = np.tile([1, 2], (rows, 1))
 
-    def write(self, path, first_code=-1, hands=2, rows=slice(None), sources=None, **keywords):
+    def write(self, path, first_code=-1, hands=2, rows=slice(None), sources=None, dates=None, **keywords):
         numbers = np.stack([self.values.real, self.values.imag, self.weights], -1)[rows, None, None, :, :, :hands]
-        parameters = [*self.seconds[rows].T, self.antennas[rows] @ [256, 1]] + ([] if sources is None else [sources])
-        groups = fits.GroupData(numbers, bitpix=-32, pardata=parameters,
-                                parnames=["UU---SIN", "VV---SIN", "WW---SIN", "BASELINE", "SOURCE"][:len(parameters)])
+        parameters = [*self.seconds[rows].T, self.antennas[rows] @ [256, 1]]
+        names = ["UU---SIN", "VV---SIN", "WW---SIN", "BASELINE"]
+        if sources is not None:
+            parameters, names = [*parameters, sources], [*names, "SOURCE"]
+        if dates is not None:
+            parameters, names = [*parameters, np.floor(dates), dates % 1], [*names, "DATE", "DATE"]
+        groups = fits.GroupData(numbers, bitpix=-32, pardata=parameters, parnames=names)
         primary = fits.GroupsHDU(groups)
         axes = [("COMPLEX", 1, 1), ("STOKES", first_code, np.sign(first_code)), ("FREQ", 1e9, 1e7), ("IF", 1, 1),
                 ("RA", 200, 1), ("DEC", -30, 1)]
@@ -68,7 +72,7 @@ class Sky:
         north, west = (np.indices((ny, nx)).reshape(2, -1) - [[ny // 2], [nx // 2]]) * arcmin * ARCMIN
         used = weights > 0
         sums = ((values * weights)[used] @ phases(self.uvw[used], west, north).conj()).real
-        return (sums / np.sqrt(1 - west**2 - north**2) / weights.sum()).reshape(ny, nx)
+        return (sums / weights.sum()).reshape(ny, nx)
 
 
 def read(path):

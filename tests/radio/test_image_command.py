@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from skies import ARCMIN, ROOT, Case, Sky, fits, main, np, read
+from skies import ARCMIN, ROOT, Case, Sky, fits, main, np, phases, read
 
 GRID = "--size 24,21 --scale 10arcmin"
 
@@ -26,6 +26,30 @@ class Dirty(Case):
         east, north = np.cos(dec) * np.sin(ra), np.sin(dec) * 0.75**0.5 + np.cos(dec) * np.cos(ra) / 2
         np.testing.assert_allclose([east, north], [-90 * ARCMIN, 50 * ARCMIN], rtol=1e-9)
         self.close(self.image(f"a.uvfits {GRID} --accuracy 1e-12"), sky.direct_sum(24, 21, 10), 1e-12)
+
+    def test_a_source_25_degrees_out_has_its_flux(self):
+        sky = Sky([(1, 1452, 0)], noise=0)
+        sky.seconds, sky.uvw = sky.seconds / 16, sky.uvw / 16
+        sky.values[:] = phases(sky.uvw, 1452 * ARCMIN, 0)[..., None]
+        sky.write("a.uvfits")
+        self.assertAlmostEqual(self.image("a.uvfits --size 32 --scale 121arcmin")[16, 28], 1, delta=1e-5)
+        restored = self.image("a.uvfits --size 32 --scale 121arcmin --iterations 3")
+        self.assertAlmostEqual(restored[16, 28], 1, delta=1e-4)
+        self.assertAlmostEqual(read("out-residual.fits")[16, 28], 0.9**3, delta=1e-4)
+
+    def test_the_header_says_when_and_with_what(self):
+        def header(words):
+            self.image(f"{words} {GRID}")
+            return [fits.getheader("out.fits").get(key) for key in ("DATE-OBS", "TELESCOP", "SPECSYS", "LONGSTRN")]
+
+        sky = Sky().write("bare.uvfits", **{"DATE-OBS": "spring"})
+        sky.write("a.uvfits", dates=2451545.75 - np.arange(150) % 5 / 8, TELESCOP="ALMA", SPECSYS="LSRK")
+        sky.write("b.uvfits", TELESCOP="WSRT", **{"DATE-OBS": "31/12/69"})
+        self.assertEqual(header("bare.uvfits"), [None, None, "TOPOCENT", "OGIP 1.0"])
+        self.assertEqual(header("b.uvfits")[:3], ["1969-12-31T00:00:00.000", "WSRT", "TOPOCENT"])
+        self.assertEqual(header("a.uvfits b.uvfits")[:3], ["1969-12-31T00:00:00.000", None, None])
+        self.assertEqual(header("a.uvfits")[:3], ["2000-01-01T18:00:00.000", "ALMA", "LSRK"])
+        self.assertEqual(fits.getval("out.fits", "MJD-OBS"), 51544.75)
 
     def test_a_later_failure_leaves_no_image(self):
         Sky().write("a.uvfits")
@@ -167,6 +191,75 @@ class Clean(Case):
         self.image("a.uvfits --size 24 --scale 10arcmin --iterations 7 --gain 0.3")
         self.assertIn("after 7 iterations", self.said)
         self.close(read("out-residual.fits"), direct_residual(sky, 600, read("out-model.fits")), 1e-4)
+
+    def test_minor_cycles_are_those_of_a_beam_of_twice_the_size(self):
+        """Few baselines give high sidelobes everywhere. With no w, one cycle is then Hogbom's CLEAN exactly."""
+        for nx, ny in (24, 21), (21, 24):
+            sky = Sky(rows=6)
+            sky.seconds[:, 2] = sky.uvw[..., 2] = 0
+            sky.values[:] = sum(flux * phases(sky.uvw, west * ARCMIN, north * ARCMIN) for flux, west, north
+                                in [(1, -200, 180), (0.8, 200, -200), (0.7, 180, 200), (0.5, -200, -200)])[..., None]
+            sky.write("a.uvfits")
+            self.image(f"a.uvfits --size {nx},{ny} --scale 20arcmin --iterations 40 --major-gain 1")
+            self.assertIn("40 iterations in 1 major cycle", self.said)
+            left, beam = sky.direct_sum(nx, ny, 20), sky.direct_sum(2 * nx, 2 * ny, 20, values=1)
+            model = np.zeros_like(left)
+            for _ in range(40):
+                row, col = np.unravel_index(abs(left).argmax(), left.shape)
+                model[row, col] += (flux := 0.1 * left[row, col])
+                left -= flux * beam[ny - row:2 * ny - row, nx - col:2 * nx - col]
+            self.close(read("out-model.fits"), model, 1e-4)
+
+    def test_the_major_gain_sets_the_cycles(self):
+        Sky([(1, 0, 0)], rows=600, noise=0).write("a.uvfits")
+        for option, cycles in {"": 4, "--major-gain 0.5": 7, "--major-gain 0.95": 2}.items():
+            self.image(f"a.uvfits {GRID} --threshold 10mJy {option}")
+            self.assertIn(f"in {cycles} major cycles", self.said)
+
+    def test_a_threshold_in_units_of_the_noise(self):
+        sky = Sky([(2, 0, 0), (0.02, 200, -120)], rows=2000).write("a.uvfits")
+        weights = sky.stokes_i()[1]
+        thermal = 0.1 / np.sqrt(2) * np.linalg.norm(weights) / weights.sum()
+        restored = self.image("a.uvfits --size 128 --scale 20arcmin --threshold 5sigma --accuracy 1e-4")
+        self.assertIn("reached the threshold", self.said)
+        noise, residual = float(re.search(r"noise (\S+)", self.said)[1]), read("out-residual.fits")
+        self.assertAlmostEqual(noise / (1.4826 * np.median(abs(residual - np.median(residual)))), 1, delta=0.005)
+        self.assertAlmostEqual(noise / thermal, 1, delta=0.1)
+        self.assertTrue(4 < abs(residual).max() / noise <= 5.02)
+        self.assertAlmostEqual(restored[58, 74], 0.02, delta=3 * thermal)
+        self.image(f"a.uvfits {GRID} --threshold 1e4sigma")
+        self.assertIn("warning: nothing was cleaned", self.said)
+
+    def test_masks_and_boxes(self):
+        Sky([(2, 0, 0), (1, 90, 50), (3, -80, -70)], rows=600).write("a.uvfits")
+        self.image(f"a.uvfits {GRID}")
+        header, mask = fits.getheader("out.fits"), np.zeros((21, 24))
+        mask[15, 21], mask[3, 4] = 1, np.nan
+        fits.writeto("mask.fits", mask[None, None], header)
+        fits.writeto("bare.fits", (mask == 1).astype("u1"))
+        for option, pixels in {"--mask mask.fits": [[15, 21]],
+                               "--mask bare.fits --box 13,11,13,11": [[10, 12], [15, 21]],
+                               "--box 5,4,5,4 --box 23,16,22,16": [[3, 4], [15, 21]]}.items():
+            self.image(f"a.uvfits {GRID} --threshold 0.3Jy {option}")
+            self.assertIn("reached the threshold", self.said)
+            self.assertEqual(np.argwhere(read("out-model.fits")).tolist(), pixels)
+            self.assertGreater(read("out-residual.fits").max(), 1.5)
+
+        clean = f"a.uvfits {GRID} --iterations 5"
+        self.refused("a.uvfits --iterations 5 --mask mask.fits", 1, "mask.fits", "24 x 21", "--size")
+        for key, value in {"CDELT1": 1 / 6, "CDELT2": 0.18, "CRVAL1": 200.1, "CRPIX2": 10}.items():
+            moved = header.copy()
+            moved[key] = value
+            fits.writeto("moved.fits", mask, moved, overwrite=True)
+            self.refused(f"{clean} --mask moved.fits", 1, "the mask moved.fits")
+        fits.writeto("empty.fits", mask * 0)
+        self.refused(f"{clean} --mask empty.fits", 2, "no pixel")
+        self.refused(f"{clean} --mask a.uvfits", 1, "not one image plane")
+        os.truncate("empty.fits", 4000)
+        self.refused(f"{clean} --mask empty.fits", 1, "truncated")
+        self.refused(f"{clean} --box 1,1,24,22", 2, "--box", "21")
+        self.refused(f"{clean} --box 1,1", 2, "two corners")
+        self.refused("a.uvfits --mask mask.fits", 2, "belongs to CLEAN")
 
     def test_cycles_that_do_harm_are_undone(self):
         sky = Sky(rows=3, noise=1).write("a.uvfits")

@@ -27,7 +27,7 @@ def write(path, skies, spectral):
     tables.default_ms(path, tables.maketabdesc(extra)).close()
     fill(f"{path}/FIELD", NAME=["one", "two"], PHASE_DIR=np.array([[[-1, 0.5]], [[2, 0.5]]]))
     fill(f"{path}/SPECTRAL_WINDOW", CHAN_FREQ=[skies[0].frequencies[1, :2], skies[0].frequencies[0]],
-         CHAN_WIDTH=[np.full(2, 1e7), np.full(3, 1e7)])
+         CHAN_WIDTH=[np.full(2, 1e7), np.full(3, 1e7)], MEAS_FREQ_REF=[1, 3])
     fill(f"{path}/POLARIZATION", CORR_TYPE=[np.array([5, 8]), np.array([9, 10, 11, 12])])
     fill(f"{path}/DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=[1, 0], POLARIZATION_ID=[0, 1])
     rows = []
@@ -36,7 +36,8 @@ def write(path, skies, spectral):
         values, weights = (array[row, window, :3 - window].take(hands, 1) for array in (sky.values, sky.weights))
         rows.append(dict(FIELD_ID=field, DATA_DESC_ID=window, UVW=sky.seconds[row].astype(float) * C, ANTENNA1=1,
                          ANTENNA2=int(sky.antennas[row, 1]), DATA=2 * values, CORRECTED_DATA=values,
-                         FLAG=(weights < 0) & (row > 0), FLAG_ROW=row == 0, WEIGHT=abs(weights[0]),
+                         FLAG=(weights < 0) & (row > 0), FLAG_ROW=row == 0,
+                         TIME=51544 * 86400 + 3600.25 * field + row, WEIGHT=abs(weights[0]),
                          **({"WEIGHT_SPECTRUM": abs(weights)} if spectral else {})))
     fill(path, **{name: [row[name] for row in rows] for name in rows[0]})
 
@@ -74,6 +75,10 @@ class MeasurementSet(Case):
                 "TabRefCodes": np.uint32([0, 4, 21])})
         self.call("a.ms --size 16 --scale 10arcmin -o x.fits")
         self.assertEqual([fits.getval(f"x-field{field}.fits", "RADESYS") for field in (1, 2)], ["ICRS", "FK4"])
+        self.assertEqual(fits.getval("x-field2.fits", "DATE-OBS"), "2000-01-01T01:00:00.250")
+        self.assertFalse({"SPECSYS", "TELESCOP"} & set(fits.getheader("x-field2.fits")))
+        self.call("a.ms --size 16 --scale 10arcmin --field 1 --per-window -o y.fits")
+        self.assertEqual([fits.getval(f"y-window{window}.fits", "SPECSYS") for window in (1, 2)], ["BARYCENT", "LSRK"])
 
 
 main()

@@ -31,14 +31,22 @@ typedef struct ta_imaging_options {
     double robust; /* Briggs's parameter, from -5 to 5: -2 is close to uniform, and 2 to natural */
     bool beam;
 
-    /** Either one turns CLEAN on. It ends at whichever comes first. */
+    /** Either one turns CLEAN on, and so does `threshold_sigmas`. It ends at whichever comes first. */
     int iterations;   /* default: 100,000 */
     double threshold; /* for the largest absolute residual, in Jy/beam */
     double gain;      /* the part of a peak that an iteration takes, up to 1; default 0.1 */
+    /** A threshold in units of the image's `noise`, which is measured again in each major cycle. */
+    double threshold_sigmas;
+    double major_gain; /* the part of the peak that a major cycle takes, up to 1; default 0.7 */
+    /**
+     * Optional: where CLEAN may put components, and where it tests the thresholds. It is laid out as the
+     * image's pixels, so it needs `nx` and `scale`.
+     */
+    const bool *mask;
 } ta_imaging_options;
 
 typedef enum ta_image_kind {
-    TA_IMAGE_DIRTY = 0,    /* Jy/beam. As in gridder.h, it has the factor 1/n */
+    TA_IMAGE_DIRTY = 0,    /* Jy/beam, so without the factor 1/n of gridder.h */
     TA_IMAGE_BEAM = 1,     /* the dirty image of 1 Jy at the centre. CLEAN makes it too */
     TA_IMAGE_MODEL = 2,    /* Jy/pixel */
     TA_IMAGE_RESIDUAL = 3, /* the dirty image of the data less the model */
@@ -71,6 +79,11 @@ typedef struct ta_sky_image {
     int support, planes;                /* of the gridder's plan */
     int iterations, major_cycles;
     ta_clean_end clean_end;
+    /** After CLEAN: the residual's standard deviation, from its median absolute deviation, in Jy/beam. */
+    double noise;
+    double start_mjd;        /* of the earliest row, as a modified Julian date; 0 if it is not known */
+    char telescope[72];      /* "" if it is not known, or the files disagree; likewise the next */
+    char spectral_frame[16]; /* as FITS names it, such as "TOPOCENT" or "LSRK" */
 } ta_sky_image;
 
 /**
@@ -79,6 +92,13 @@ typedef struct ta_sky_image {
  */
 TA_CHECKED ta_status ta_sky_image_choose_grid(ta_flow *flow, ta_observation *observation,
                                               ta_imaging_options *options, ta_error *err);
+
+/**
+ * Reads a FITS image into `mask`, of nx x ny pixels: true where it is neither 0 nor blank. The options must
+ * have their grid filled in. A file of another size, or whose axes put it elsewhere, is TA_ERR_MISMATCH.
+ */
+TA_CHECKED ta_status ta_sky_mask_read(const char *path, const ta_observation *observation,
+                                      const ta_imaging_options *options, bool *mask, ta_error *err);
 
 /**
  * Fails with TA_ERR_NODATA if no visibility is left to use. In a cluster's worker the pixels are blank, so

@@ -59,14 +59,23 @@ static const kit_option data_options[] = {
     {0},
 };
 
-enum { ITERATIONS, THRESHOLD, GAIN };
+enum { ITERATIONS, THRESHOLD, GAIN, MAJOR_GAIN, MASK, BOX };
 static const kit_option clean_options[] = {
     [ITERATIONS] = {"iterations", "N",
                     "CLEAN for at most so many iterations. With --threshold alone: 100000.", .recorded = true,
                     .elsewhere = "niter"},
-    [THRESHOLD] = {"threshold", "FLUX", "CLEAN until no residual is larger than this, in Jy, mJy or uJy.",
-                   .recorded = true},
+    [THRESHOLD] = {"threshold", "FLUX",
+                   "CLEAN until no residual is larger than this, in Jy, mJy or uJy, or in sigma: units of "
+                   "the residual's noise.",
+                   .recorded = true, .elsewhere = "auto-threshold"},
     [GAIN] = {"gain", "G", "The part of a peak that an iteration takes. Default: 0.1.", .recorded = true},
+    [MAJOR_GAIN] = {"major-gain", "G", "The part of the peak that a major cycle takes. Default: 0.7.",
+                    .recorded = true, .elsewhere = "mgain"},
+    [MASK] = {"mask", "FILE", "CLEAN only where this FITS image, on the same grid, is not 0.",
+              .recorded = true, .elsewhere = "fits-mask"},
+    [BOX] = {"box", "X1,Y1,X2,Y2",
+             "CLEAN only in this box, any others and any mask. Pixels count from 1, as in FITS.",
+             .repeats = true, .recorded = true},
     {0},
 };
 
@@ -91,6 +100,7 @@ static const unit angles[] = {{"uas", ARCSEC / 1e6},
                               {"'", ARCSEC * 60},
                               {0}};
 static const unit fluxes[] = {{"Jy", 1}, {"mJy", 1e-3}, {"uJy", 1e-6}, {"µJy", 1e-6}, {"μJy", 1e-6}, {0}};
+static const unit sigmas[] = {{"sigma", 1}, {"sigmas", 1}, {"σ", 1}, {0}};
 
 /* 0 if it was not given. */
 static double read_quantity(kit_job *job, const kit_option *option, const unit *units, const char *examples)
@@ -124,6 +134,30 @@ static double read_within(kit_job *job, const kit_option *option, double least, 
     return value;
 }
 
+static bool cleans(const ta_imaging_options *options)
+{
+    return options->iterations > 0 || options->threshold > 0 || options->threshold_sigmas > 0;
+}
+
+static void read_clean_options(kit_job *job, ta_imaging_options *wanted)
+{
+    const kit_option *threshold = &clean_options[THRESHOLD];
+    const char *text = kit_value(job, threshold);
+    const bool in_sigmas = text && (strcasestr(text, "sigma") || strstr(text, "σ"));
+    *(in_sigmas ? &wanted->threshold_sigmas : &wanted->threshold) =
+        read_quantity(job, threshold, in_sigmas ? sigmas : fluxes, "0.5mJy or 3sigma");
+    wanted->iterations = kit_integer(job, &clean_options[ITERATIONS], 0, INT_MAX, 0);
+    wanted->gain = read_within(job, &clean_options[GAIN], 1e-4, 1);
+    wanted->major_gain = read_within(job, &clean_options[MAJOR_GAIN], 0.01, 1);
+    if (kit_given(job, &clean_options[ITERATIONS]) && wanted->iterations == 0)
+        wanted->threshold = wanted->threshold_sigmas = 0;
+    else
+        for (int i = GAIN; i <= BOX && !cleans(wanted); i++)
+            if (kit_given(job, &clean_options[i]))
+                kit_wrong(job, "--%s belongs to CLEAN: add --iterations or --threshold",
+                          clean_options[i].name);
+}
+
 static ta_imaging_options read_options(kit_job *job)
 {
     ta_imaging_options wanted = {.size = sizeof wanted};
@@ -141,13 +175,7 @@ static ta_imaging_options read_options(kit_job *job)
     if (robust && wanted.weighting != TA_WEIGHT_BRIGGS)
         kit_wrong(job, "--robust belongs to --weight briggs");
     wanted.beam = kit_given(job, &image_options[BEAM]);
-    wanted.iterations = kit_integer(job, &clean_options[ITERATIONS], 0, INT_MAX, 0);
-    wanted.threshold = read_quantity(job, &clean_options[THRESHOLD], fluxes, "0.5mJy");
-    wanted.gain = read_within(job, &clean_options[GAIN], 1e-4, 1);
-    if (kit_given(job, &clean_options[ITERATIONS]) && wanted.iterations == 0)
-        wanted.threshold = 0;
-    else if (wanted.gain > 0 && wanted.iterations == 0 && wanted.threshold == 0)
-        kit_wrong(job, "--gain belongs to CLEAN: add --iterations or --threshold");
+    read_clean_options(job, &wanted);
     return wanted;
 }
 
@@ -231,9 +259,8 @@ static target plan_target(kit_job *job, ta_imaging_options options, const char *
     const char *dot = strrchr(file.path, '.'), *ending = dot && !strchr(dot, '/') ? dot : "";
     const char *stem =
         kit_format(job, "%.*s%s", (int)(strlen(file.path) - strlen(ending)), file.path, suffix);
-    const bool cleans = options.iterations > 0 || options.threshold > 0;
-    target planned = {options, .main_kind = cleans ? TA_IMAGE_RESTORED : TA_IMAGE_DIRTY};
-    for (unsigned kind = 0; kind <= (cleans ? TA_IMAGE_RESTORED : options.beam); kind++) {
+    target planned = {options, .main_kind = cleans(&options) ? TA_IMAGE_RESTORED : TA_IMAGE_DIRTY};
+    for (unsigned kind = 0; kind <= (cleans(&options) ? TA_IMAGE_RESTORED : options.beam); kind++) {
         const char *path =
             kit_format(job, "%s%s%s", stem, kind == planned.main_kind ? "" : kinds[kind], ending);
         kit_check_file(job, planned.files[kind] = (kit_file){path, file.overwrite}, ".fits");
@@ -322,10 +349,16 @@ static void report(kit_job *job, const ta_sky_image *image, const target *planne
     static const char *const ends[] = {"reached the threshold", "reached the limit of iterations",
                                        "could not lower the residual any more"};
     const summary left = summarise(image, TA_IMAGE_RESIDUAL);
-    kit_report(job, "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g Jy/beam",
-               ends[image->clean_end - 1], kit_plural(job, image->iterations, "iteration"),
-               kit_plural(job, image->major_cycles, "major cycle"), summarise(image, TA_IMAGE_MODEL).sum,
-               fmax(left.most, -left.least), left.rms);
+    kit_report(
+        job,
+        "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g, noise %.3g Jy/beam",
+        ends[image->clean_end - 1], kit_plural(job, image->iterations, "iteration"),
+        kit_plural(job, image->major_cycles, "major cycle"), summarise(image, TA_IMAGE_MODEL).sum,
+        fmax(left.most, -left.least), left.rms, image->noise);
+    if (image->iterations == 0 && image->clean_end == TA_CLEAN_THRESHOLD &&
+        planned->options.threshold_sigmas > 0)
+        kit_warn(job, "nothing was cleaned: the field is empty, or its sidelobes were taken for noise. Give "
+                      "fewer sigma, or --threshold as a flux");
 }
 
 static void write_files(kit_job *job, const ta_sky_image *image, const target *planned)
@@ -344,6 +377,41 @@ static void write_files(kit_job *job, const ta_sky_image *image, const target *p
         report(job, image, planned, range);
 }
 
+static void add_box(kit_job *job, const char *text, const ta_imaging_options *grid, bool *mask)
+{
+    int count, at[4] = {0};
+    const char **items = kit_split_list(job, text, &count);
+    if (count != 4)
+        kit_wrong(job, "--box takes the columns and rows of two corners, as in 120,120,140,135");
+    for (int i = 0; i < 4 && kit_ok(job); i++)
+        at[i] = kit_read_integer(job, &clean_options[BOX], items[i], 1, i % 2 ? grid->ny : grid->nx) - 1;
+    const int left = at[0] < at[2] ? at[0] : at[2], bottom = at[1] < at[3] ? at[1] : at[3];
+    for (int row = bottom; row <= bottom + abs(at[3] - at[1]) && kit_ok(job); row++)
+        memset(mask + (ptrdiff_t)row * grid->nx + left, true, (size_t)abs(at[2] - at[0]) + 1);
+}
+
+static bool has_mask(const kit_job *job, const ta_imaging_options *options)
+{
+    return cleans(options) && (kit_given(job, &clean_options[MASK]) || kit_given(job, &clean_options[BOX]));
+}
+
+/* For options that have their grid. The caller frees it. */
+static bool *make_mask(kit_job *job, const ta_observation *observation, const ta_imaging_options *options)
+{
+    bool *mask = calloc((size_t)options->nx * (size_t)options->ny + 1, sizeof *mask);
+    if (!mask) {
+        kit_fail(job, "out of memory for the mask");
+        return NULL;
+    }
+    ta_error err;
+    const char *path = kit_value(job, &clean_options[MASK]), *box;
+    if (path && !kit_accept(job, ta_sky_mask_read(path, observation, options, mask, &err), &err))
+        kit_hint(job, TA_ERR_MISMATCH, "Give the --size, --scale and --field that the mask was made for.");
+    for (int position = 0; (box = kit_next(job, &clean_options[BOX], &position));)
+        add_box(job, box, options, mask);
+    return mask;
+}
+
 static void make_targets(kit_job *job, ta_observation *observation, target *targets, int count,
                          numbers windows)
 {
@@ -352,8 +420,9 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
     for (int i = 0, made = 0; i < count && kit_begin_run(job); i++) {
         ta_imaging_options *options = &targets[i].options;
         ta_status status = TA_OK;
-        /* A field's windows share one grid. */
-        if (options->window_count < windows.count && (!options->nx || options->scale == 0)) {
+        /* A field's windows share one grid, and a mask needs it first. */
+        if ((options->window_count < windows.count || has_mask(job, options)) &&
+            (!options->nx || options->scale == 0)) {
             if (grid.field != options->field || !grid.nx || grid.scale == 0) {
                 grid = *options;
                 grid.windows = windows.items;
@@ -365,8 +434,12 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
             options->scale = grid.scale;
         }
         ta_sky_image *image = NULL;
-        if (status == TA_OK)
+        bool *mask = status == TA_OK && has_mask(job, options) ? make_mask(job, observation, options) : NULL;
+        options->mask = mask;
+        if (status == TA_OK && kit_ok(job))
             status = ta_sky_image_make(job->flow, observation, options, &image, &err);
+        options->mask = NULL;
+        free(mask);
         if (status == TA_ERR_NODATA && (made > 0 || i + 1 < count))
             kit_warn(job, "left out %s: %s. --field and --windows choose what to image",
                      targets[i].files[targets[i].main_kind].path, err.message);
@@ -428,6 +501,8 @@ static const kit_example examples[] = {
     {"An image of each IF", "tilealg-radio image m87.uvfits --per-window --weight uniform -o if.fits"},
     {"CLEAN",
      "tilealg-radio image m87.uvfits --size 256 --scale 0.2mas --robust 0 --threshold 5mJy -o m87.fits"},
+    {"CLEAN in a box, down to the noise", "tilealg-radio image m87.uvfits --size 256 --scale 0.2mas --box "
+                                          "115,115,200,160 --threshold 3sigma -o jet.fits"},
     {0},
 };
 

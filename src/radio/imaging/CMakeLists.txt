@@ -1,5 +1,5 @@
 target_sources(tilealg_radio_objects PRIVATE arrays.c batch.c index.c plan.c plane_double.c plane_float.c stack.c
-                                             clean.c image.c observation.c selection.c uvfits.c write.c)
+                                             beam.c clean.c image.c mask.c observation.c selection.c uvfits.c write.c)
 if(TILEALG_CASACORE)
   target_sources(tilealg_radio_objects PRIVATE measurement_set.cpp)
   target_compile_definitions(tilealg_radio_objects PRIVATE TA_HAS_CASACORE)

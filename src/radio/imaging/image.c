@@ -15,6 +15,7 @@ typedef struct {
     double *scratch;    /* an image */
     void *predicted;    /* values for a batch */
     ta_vis_batch batch; /* the one in hand */
+    int shift[2];       /* rows and columns, for the far beam */
 } imager;
 
 static size_t pixel_count(const ta_sky_image *image)
@@ -38,13 +39,49 @@ static ta_status load_in_hand(void *batch, size_t number, ta_vis_batch *out, ta_
     return TA_OK;
 }
 
-/* The degridder divides by n, and a model is in Jy. */
-static void multiply_by_n(const ta_sky_image *image, const double *model, double *out)
+/* The data's weights, with phases that bring the beam at `shift` to the image's centre. */
+static ta_status load_shifted(void *user, size_t number, ta_vis_batch *out, ta_error *err)
 {
-    for (int y = -(image->ny / 2); y < image->ny - image->ny / 2; y++)
-        for (int x = -(image->nx / 2); x < image->nx - image->nx / 2; x++)
-            *out++ =
-                *model++ * (1 + ta_n_minus_one((1.0 * x * x + 1.0 * y * y) * image->scale * image->scale));
+    const imager *work = user;
+    const ta_vis_feed *data = &work->chosen.feed;
+    TA_TRY(data->load(data->user, number, out, err));
+    for (size_t row = 0, at = 0; row < out->rows; row++)
+        for (size_t channel = 0; channel < (size_t)out->channels; channel++, at++) {
+            double uvw[3];
+            ta_vis_position(out, row, channel, uvw);
+            const double turns = (uvw[0] * work->shift[0] + uvw[1] * work->shift[1]) * work->image->scale;
+            const float phase =
+                ta_vis_weight(out, at) != 0 ? (float)(2 * M_PI * (turns - ta_nearest(turns))) : 0;
+            ta_set_real(work->predicted, out->single, 2 * at, cosf(phase));
+            ta_set_real(work->predicted, out->single, 2 * at + 1, sinf(phase));
+        }
+    out->values = work->predicted;
+    return TA_OK;
+}
+
+/*
+ * As ta_clean() wants it, from two images of the usual size, so that the gridder needs no more memory. It
+ * goes without w: pixels so far apart lie on opposite sides of the centre, where their w terms largely
+ * cancel.
+ */
+static ta_status make_far_beam(imager *work, float *far_beam, ta_error *err)
+{
+    const size_t nx = (size_t)work->image->nx, ny = (size_t)work->image->ny;
+    ta_vis_feed shifted = work->chosen.feed;
+    shifted.load = load_shifted;
+    shifted.user = work;
+    ta_gridder_options flat = work->gridder;
+    flat.ignore_w = true;
+    flat.accuracy = fmax(flat.accuracy, 1e-5);
+    for (size_t half = 0; half < 2; half++) {
+        work->shift[0] = work->image->ny / 2;
+        work->shift[1] = work->image->nx / 2 - (half ? 0 : work->image->nx);
+        TA_TRY(ta_stack_grid(work->flow, &shifted, &flat, work->scratch, false, err));
+        for (size_t row = 0; row < ny; row++)
+            for (size_t col = 0; col < nx; col++)
+                far_beam[(2 * row + half) * nx + col] = (float)work->scratch[row * nx + col];
+    }
+    return TA_OK;
 }
 
 static ta_status major_cycle(void *user, const double *model, double *residual, ta_error *err)
@@ -60,8 +97,7 @@ static ta_status major_cycle(void *user, const double *model, double *residual, 
     for (size_t number = 0; number < data->batches; number++) {
         ta_vis_batch *batch = &work->batch;
         TA_TRY(data->load(data->user, number, batch, err));
-        multiply_by_n(work->image, model, work->scratch);
-        TA_TRY(ta_stack_degrid(work->flow, &one, &work->gridder, work->scratch, false, work->predicted, err));
+        TA_TRY(ta_stack_degrid(work->flow, &one, &work->gridder, model, false, work->predicted, err));
         /* Both directions apply the weights, so once is taken out. */
         for (size_t at = 0; at < 2 * batch->rows * (size_t)batch->channels; at++)
             if (ta_vis_weight(batch, at / 2) != 0)
@@ -90,7 +126,15 @@ static void describe(ta_sky_image *image, const ta_selection *chosen, double acc
                             .flagged = chosen->dropped.flagged + chosen->dropped.one_hand,
                             .not_finite = chosen->dropped.not_finite,
                             .weight = extent->weight,
-                            .longest_baseline = sqrt(extent->longest)};
+                            .longest_baseline = sqrt(extent->longest),
+                            .start_mjd = chosen->provenance.start_mjd};
+    memcpy(image->telescope, chosen->provenance.telescope, sizeof image->telescope);
+    memcpy(image->spectral_frame, chosen->provenance.spectral_frame, sizeof image->spectral_frame);
+}
+
+static bool allows_nothing(const bool *mask, size_t pixels)
+{
+    return mask && !memchr(mask, true, pixels);
 }
 
 static ta_status make_images(imager *work, ta_error *err)
@@ -107,13 +151,17 @@ static ta_status make_images(imager *work, ta_error *err)
         return TA_ERR_MEMORY;
     describe(image, &work->chosen, work->gridder.accuracy);
 
-    const bool cleans = options->iterations > 0 || options->threshold > 0;
+    const bool cleans = options->iterations > 0 || options->threshold > 0 || options->threshold_sigmas > 0;
     const size_t kinds = cleans ? TA_IMAGE_RESTORED + 1 : 1 + options->beam, pixels = pixel_count(image);
+    if (cleans && allows_nothing(options->mask, pixels))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "the mask leaves CLEAN no pixel");
+    feed->omits_n = true;
     feed->single = image->accuracy >= 1e-5;
     /* CLEAN branches on what its sinks get. With no kind, a cluster refuses it. */
     feed->sink_kind = cleans ? 0 : TA_SINK_OUTPUT;
-    TA_TRY(ta_selection_prepare(&work->chosen, work->flow, (kinds + cleans) * pixels * sizeof(double), cleans,
-                                err));
+    const size_t for_clean = cleans ? sizeof *work->scratch + 2 * sizeof(float) : 0;
+    TA_TRY(ta_selection_prepare(&work->chosen, work->flow, (kinds * sizeof(double) + for_clean) * pixels,
+                                cleans, err));
     double *all = ta_alloc_zeroed(kinds * pixels, sizeof *all, err);
     if (!all)
         return TA_ERR_MEMORY;
@@ -136,9 +184,13 @@ static ta_status make_images(imager *work, ta_error *err)
     if (!cleans)
         return TA_OK;
     work->scratch = TA_ARENA_NEW(&work->chosen.arena, double, pixels, err);
+    float *far_beam = TA_ARENA_NEW(&work->chosen.arena, float, 2 * pixels, err);
     work->predicted =
         ta_arena_alloc(&work->chosen.arena, feed->batch_points, 2 * ta_real_size(feed->single), err);
-    return work->predicted ? ta_clean(image, options, major_cycle, work, err) : TA_ERR_MEMORY;
+    if (!work->predicted)
+        return TA_ERR_MEMORY;
+    TA_TRY(make_far_beam(work, far_beam, err));
+    return ta_clean(image, far_beam, options, major_cycle, work, err);
 }
 
 ta_status ta_sky_image_make(ta_flow *flow, ta_observation *observation, const ta_imaging_options *options,

@@ -90,6 +90,24 @@ void read_fields(ta_reader *reader, const Table &fields)
     }
 }
 
+/* As FITS names casacore's frames. */
+const char *spectral_frame_of(const Table &windows, rownr_t row)
+{
+    static const char names[][9] = {"SOURCE",   "LSRK",     "LSRD",     "BARYCENT", "GEOCENTR",
+                                    "TOPOCENT", "GALACTOC", "LOCALGRP", "CMBDIPOL"};
+    const Int code =
+        windows.tableDesc().isColumn("MEAS_FREQ_REF") ? ScalarColumn<Int>(windows, "MEAS_FREQ_REF")(row) : -1;
+    return (size_t)code < TA_COUNT_OF(names) ? names[code] : "";
+}
+
+void read_telescope(ta_reader *reader, const TableRecord &tables)
+{
+    const Table observations = tables.isDefined("OBSERVATION") ? tables.asTable("OBSERVATION") : Table();
+    if (!observations.isNull() && observations.nrow() > 0)
+        snprintf(reader->telescope, sizeof reader->telescope, "%s",
+                 ScalarColumn<String>(observations, "TELESCOPE_NAME")(0).c_str());
+}
+
 void read_bands(ta_reader *reader, const TableRecord &tables)
 {
     static const int fits_codes[] = {0, 1, 2, 3, 4, -1, -3, -4, -2, -5, -7, -8, -6};
@@ -107,7 +125,8 @@ void read_bands(ta_reader *reader, const TableRecord &tables)
         double *frequencies = allocate<double>(reader, centres.size(), TA_MAX_WINDOW_CHANNELS, "channels");
         std::copy(centres.begin(), centres.end(), frequencies);
         ta_file_band &band = reader->bands[reader->band_count++];
-        band = {row, 0, {(int)centres.size(), frequencies, std::fabs(widths.data()[0])}, 0, {}};
+        band = {row, 0, {(int)centres.size(), frequencies, std::fabs(widths.data()[0])}, 0, {}, ""};
+        snprintf(band.spectral_frame, sizeof band.spectral_frame, "%s", spectral_frame_of(windows, window));
         for (const Int type : types)
             band.products[band.product_count++] =
                 (size_t)type < TA_COUNT_OF(fits_codes) ? fits_codes[type] : 0;
@@ -145,6 +164,9 @@ void read_rows(const measurement_set &set, const ta_row_request &request)
     const Vector<Bool> row_flags = ScalarColumn<Bool>(table, "FLAG_ROW").getColumnCells(rows);
     const Vector<Int> first = ScalarColumn<Int>(table, "ANTENNA1").getColumnCells(rows);
     const Vector<Int> second = ScalarColumn<Int>(table, "ANTENNA2").getColumnCells(rows);
+    if (request.start_mjd && table.tableDesc().isColumn("TIME"))
+        for (const Double seconds : ScalarColumn<Double>(table, "TIME").getColumnCells(rows))
+            ta_keep_earlier(request.start_mjd, seconds / 86400);
     std::copy_n(uvw.data(), 3 * count, request.uvw);
     ta_sample *sample = request.samples;
     for (ssize_t row = 0; row < count; row++) {
@@ -178,5 +200,6 @@ ta_status ta_measurement_set_open(ta_reader *reader, const char *path, const cha
         reader->rows = set->table.nrow();
         read_fields(reader, set->table.keywordSet().asTable("FIELD"));
         read_bands(reader, set->table.keywordSet());
+        read_telescope(reader, set->table.keywordSet());
     });
 }

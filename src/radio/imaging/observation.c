@@ -353,13 +353,22 @@ ta_status ta_observation_read(ta_observation *observation, const ta_chunk *chunk
     ta_arena scratch = {0};
     uint64_t *rows = TA_ARENA_NEW(&scratch, uint64_t, chunk->span, err);
     int(*ids)[2] = ta_arena_alloc(&scratch, chunk->span, sizeof *ids, err);
-    ta_row_request request = {.rows = rows, .count = chunk->rows, .uvw = out.uvw};
+    ta_row_request request = {.rows = rows,
+                              .count = chunk->rows,
+                              .uvw = out.uvw,
+                              .start_mjd = out.provenance ? &out.provenance->start_mjd : NULL};
     request.is_auto = TA_ARENA_NEW(&scratch, bool, chunk->rows, err);
     request.samples = TA_ARENA_NEW(&scratch, ta_sample, 2 * (size_t)chunk->channels * chunk->rows, err);
     ta_status status = TA_ERR_MEMORY;
     if (request.samples) {
         pthread_mutex_lock(&observation->lock);
         status = read_chunk(observation, chunk, &request, rows, ids, err);
+        if (status == TA_OK && out.provenance) {
+            memcpy(out.provenance->telescope, observation->reader.telescope,
+                   sizeof out.provenance->telescope);
+            memcpy(out.provenance->spectral_frame, request.band->spectral_frame,
+                   sizeof out.provenance->spectral_frame);
+        }
         const uint64_t stamp = observation->stamps[chunk->file];
         if (stamp && ta_check_path_stamp(observation->paths[chunk->file], stamp, err) != TA_OK)
             status = TA_ERR_IO;

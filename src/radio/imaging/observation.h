@@ -42,6 +42,7 @@ typedef struct {
     double *uvw;
     void *values, *weights;
     ta_dropped *dropped;
+    ta_provenance *provenance; /* may be NULL. Start it at zero */
 } ta_chunk_output;
 
 /* Safe from any thread. */

@@ -242,7 +242,7 @@ static void find_factors(const ta_w_plan *plan, double *const tapers[2], int i, 
         for (int j = 0; j < RUN; j++) {
             const double x = i * plan->pixel[0], y = (first + j) * plan->pixel[1];
             const double below = plan->ignore_w ? 0 : ta_n_minus_one(x * x + y * y);
-            n[j] = 1 + below;
+            n[j] = plan->omits_n && below > -1 ? 1 : 1 + below;
             w_taper[j] = plan->layers > 1 ? (below + plan->depth) * plan->w_step : 1;
         }
         if (plan->layers > 1)

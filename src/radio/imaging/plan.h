@@ -19,6 +19,7 @@ typedef struct {
     int size[2], grid[2];
     double pixel[2];
     bool single, ignore_w;
+    bool omits_n; /* as in the feed */
 
     int support;
     int layers; /* planes that a visibility touches: `support`, or 1 in a narrow field */
@@ -43,7 +44,7 @@ ta_status ta_gridder_check(ta_gridder_options *options, bool single, ta_error *e
 ta_status ta_w_plan_make(const ta_gridder_options *options, bool single, const ta_vis_extent *extent,
                          size_t batches, ta_w_plan *plan, ta_error *err);
 
-/* Undoes the kernel's taper and divides by n, in place. */
+/* Undoes the kernel's taper, and divides by n unless the plan omits it, in place. */
 ta_status ta_w_plan_correct(const ta_w_plan *plan, void *image, bool single, ta_error *err);
 
 /* To the nearest, below 2^51. Unlike rint() it vectorises on every CPU. */

@@ -32,6 +32,11 @@ static ta_status check_options(const ta_observation *observation, const ta_imagi
     if (options->iterations < 0 || !(options->threshold >= 0 && options->gain >= 0 && options->gain <= 1))
         return TA_FAIL(err, TA_ERR_ARGUMENT,
                        "CLEAN takes no negative iterations or threshold, and a gain of up to 1");
+    if (!(options->threshold_sigmas >= 0 && options->major_gain >= 0 && options->major_gain <= 1))
+        return TA_FAIL(err, TA_ERR_ARGUMENT,
+                       "CLEAN takes no negative threshold in sigmas, and a major gain of up to 1");
+    if (options->mask && (options->nx == 0 || options->scale == 0))
+        return TA_FAIL(err, TA_ERR_ARGUMENT, "a mask needs the image's size and scale");
     return TA_OK;
 }
 
@@ -80,9 +85,15 @@ static ta_status read_turned(const ta_selection *chosen, const ta_chunk *chunk, 
     return TA_OK;
 }
 
-/* With natural weights, in memory of `scratch`. */
+typedef struct {
+    ta_vis_extent extent;
+    ta_dropped dropped;
+    ta_provenance provenance;
+} survey;
+
+/* With natural weights, in memory of `scratch`. It fills in all of the survey but its extent. */
 static ta_status read_alone(const ta_selection *chosen, const ta_chunk *chunk, ta_arena *scratch,
-                            ta_vis_batch *batch, ta_dropped *dropped, ta_error *err)
+                            ta_vis_batch *batch, survey *found, ta_error *err)
 {
     const size_t points = (size_t)chunk->rows * (size_t)chunk->channels;
     double *uvw = TA_ARENA_NEW(scratch, double, 3 * (size_t)chunk->rows + 3 * points, err);
@@ -92,13 +103,10 @@ static ta_status read_alone(const ta_selection *chosen, const ta_chunk *chunk, t
     *batch = (ta_vis_batch){chunk->rows, chunk->channels, .uvw = uvw,
                             .frequencies = chosen->frequencies + chosen->spectra[chunk->window],
                             .weights = weights};
-    return read_turned(chosen, chunk, (ta_chunk_output){false, uvw, values, weights, dropped}, err);
+    return read_turned(chosen, chunk,
+                       (ta_chunk_output){false, uvw, values, weights, &found->dropped, &found->provenance},
+                       err);
 }
-
-typedef struct {
-    ta_vis_extent extent;
-    ta_dropped dropped;
-} survey;
 
 static ta_status survey_chunk(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
@@ -106,11 +114,20 @@ static ta_status survey_chunk(ta_task *task, uint64_t partition, void *user, ta_
     ta_arena scratch = {0};
     ta_vis_batch batch;
     survey found = {0};
-    ta_status status = read_alone(chosen, &chosen->chunks[partition], &scratch, &batch, &found.dropped, err);
+    ta_status status = read_alone(chosen, &chosen->chunks[partition], &scratch, &batch, &found, err);
     if (status == TA_OK)
         status = ta_vis_survey(&batch, 0, &found.extent, err);
     ta_arena_free(&scratch);
     return status == TA_OK ? ta_emit(task, (ta_bytes){"", 0}, (ta_bytes){&found, sizeof found}, err) : status;
+}
+
+static void join_provenance(ta_provenance *all, const ta_provenance *more)
+{
+    ta_keep_earlier(&all->start_mjd, more->start_mjd);
+    if (strcmp(all->telescope, more->telescope) != 0)
+        all->telescope[0] = '\0';
+    if (strcmp(all->spectral_frame, more->spectral_frame) != 0)
+        all->spectral_frame[0] = '\0';
 }
 
 static ta_status add_survey(const ta_record *record, void *user, ta_error *err)
@@ -118,6 +135,10 @@ static ta_status add_survey(const ta_record *record, void *user, ta_error *err)
     (void)err;
     ta_selection *chosen = user;
     const survey *found = record->value.data;
+    if (chosen->feed.extent.count == 0)
+        chosen->provenance = found->provenance;
+    else if (found->extent.count > 0)
+        join_provenance(&chosen->provenance, &found->provenance);
     ta_vis_extent_join(&chosen->feed.extent, &found->extent);
     chosen->dropped.flagged += found->dropped.flagged;
     chosen->dropped.one_hand += found->dropped.one_hand;
@@ -209,7 +230,7 @@ static ta_status find_density(ta_task *task, uint64_t partition, void *user, ta_
         ta_vis_batch batch;
         status = ta_task_cancelled(task)
                      ? TA_FAIL(err, TA_ERR_CANCELLED, "cancelled")
-                     : read_alone(chosen, &chosen->chunks[i], &scratch, &batch, &(ta_dropped){0}, err);
+                     : read_alone(chosen, &chosen->chunks[i], &scratch, &batch, &(survey){0}, err);
         for (size_t row = 0, at = 0; status == TA_OK && row < batch.rows; row++)
             for (size_t channel = 0; channel < (size_t)batch.channels; channel++, at++)
                 if (ta_vis_weight(&batch, at) != 0)
@@ -286,7 +307,7 @@ static ta_status load_batch(void *user, size_t number, ta_vis_batch *out, ta_err
             const size_t bytes = batch->rows * (size_t)batch->channels * ta_real_size(single);
             const ta_chunk_output place = {single, chosen->uvw + 3 * batch->rows,
                                            (char *)chosen->values + 2 * bytes,
-                                           (char *)chosen->weights + bytes, &(ta_dropped){0}};
+                                           (char *)chosen->weights + bytes, .dropped = &(ta_dropped){0}};
             TA_TRY(read_turned(chosen, chunk, place, err));
             for (uint32_t i = 0; i < chunk->rows; i++)
                 chosen->row_spectra[batch->rows++] = chosen->spectra[chunk->window];

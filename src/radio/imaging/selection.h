@@ -20,6 +20,7 @@ typedef struct {
     uint32_t *spectra;   /* where each of the observation's windows starts among them */
     double lowest, highest;
     ta_dropped dropped;
+    ta_provenance provenance;
     ta_vis_feed feed;
 
     /* A visibility's weight is multiplied by scale / (offset + density of its cell), or by `scale` alone. */

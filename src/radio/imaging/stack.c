@@ -227,6 +227,7 @@ static ta_status open_stack(stack *work, ta_flow *flow, const ta_vis_feed *feed,
                     .loaded = NO_BATCH,
                     .threads = ta_flow_threads(flow)};
     TA_TRY(ta_w_plan_make(options, feed->single, &feed->extent, feed->batches, &work->plan, err));
+    work->plan.omits_n = feed->omits_n;
     *source = (ta_source){sizeof *source, tasks_per_batch(&work->plan), .read = read_plane};
     TA_TRY(budget(flow, work, degrids, &source->task_memory, err));
     for (int axis = 0; axis < 2; axis++) {

@@ -17,6 +17,7 @@ typedef struct {
     /* One call at a time, from any thread. A batch must last until the next. */
     ta_status (*load)(void *user, size_t batch, ta_vis_batch *out, ta_error *err);
     void *user;
+    bool omits_n; /* both directions go without the factor 1/n, so that pixels hold flux */
 } ta_vis_feed;
 
 /* Both take checked options, and an image of floats if `single_image`, which needs a feed of floats. */

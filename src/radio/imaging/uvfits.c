@@ -1,6 +1,7 @@
 /* UVFITS: random groups, with AIPS's tables of frequencies and sources. */
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "radio/fits.h"
@@ -9,9 +10,9 @@
 
 enum { MAX_PARAMETERS = 256, MAX_AXES = 16, MAX_GROUP = 1 << 26, FITS_BLOCK = 2880 };
 
-enum { UU, VV, WW, BASELINE, ANTENNA1, ANTENNA2, SOURCE, FREQSEL, OTHER };
-static const char parameter_names[OTHER][9] = {"UU",       "VV",       "WW",     "BASELINE",
-                                               "ANTENNA1", "ANTENNA2", "SOURCE", "FREQSEL"};
+enum { UU, VV, WW, BASELINE, ANTENNA1, ANTENNA2, SOURCE, FREQSEL, DATE, DATE_REST, OTHER };
+static const char parameter_names[OTHER][9] = {"UU",       "VV",     "WW",      "BASELINE", "ANTENNA1",
+                                               "ANTENNA2", "SOURCE", "FREQSEL", "DATE",     "_DATE"};
 enum { COMPLEX, STOKES, FREQ, IF, RA, DEC, AXES };
 static const char axis_names[AXES][8] = {"COMPLEX", "STOKES", "FREQ", "IF", "RA", "DEC"};
 
@@ -31,6 +32,8 @@ typedef struct {
     long group; /* numbers in one, without its parameters */
     long span;  /* from an IF's first number to its last */
     float *numbers;
+    double header_mjd; /* 0 for none */
+    char spectral_frame[FLEN_VALUE];
 } uvfits;
 
 static ta_status check(const uvfits *fits, const char *what, ta_error *err)
@@ -133,6 +136,22 @@ static ta_sky_frame read_frame(uvfits *fits)
            : year == 2000               ? TA_FRAME_J2000
            : year == 1950               ? TA_FRAME_B1950
                                         : TA_FRAME_OTHER;
+}
+
+static void read_provenance(ta_reader *reader, uvfits *fits)
+{
+    char date[FLEN_VALUE] = "";
+    read_key(fits, TSTRING, "TELESCOP", 0, reader->telescope);
+    read_key(fits, TSTRING, "SPECSYS", 0, fits->spectral_frame);
+    read_key(fits, TSTRING, "DATE-OBS", 0, date);
+    struct tm day = {0};
+    double seconds = 0;
+    if (fits_str2time(date, &day.tm_year, &day.tm_mon, &day.tm_mday, &day.tm_hour, &day.tm_min, &seconds,
+                      &(int){0}) == 0) {
+        day.tm_year -= 1900;
+        day.tm_mon -= 1;
+        fits->header_mjd = TA_UNIX_EPOCH_MJD + ((double)timegm(&day) + seconds) / 86400;
+    }
 }
 
 /* The number of rows, or 0 if there is no such table. */
@@ -244,6 +263,9 @@ static ta_status read_bands(ta_reader *reader, uvfits *fits, off_t bytes, ta_err
         *band = (ta_file_band){setups > 1 ? as_id(table_number(fits, "FRQSEL", row, 0, NULL)) : 1, (int)part,
                                .window = {(int)freq->length, frequencies, fabs(step)},
                                .product_count = (int)stokes->length};
+        /* AIPS writes none, and keeps the frequencies that the telescope saw. */
+        ta_format(band->spectral_frame, sizeof band->spectral_frame, "%s",
+                  *fits->spectral_frame ? fits->spectral_frame : "TOPOCENT");
         for (int k = 0; k < band->product_count; k++)
             band->products[k] = as_id(stokes->value + (k + 1 - stokes->pixel) * stokes->step + 100) - 100;
     }
@@ -293,6 +315,8 @@ static ta_status read_rows(ta_reader *reader, const ta_row_request *request, ta_
         read_parameters(fits, request->rows[i], values);
         for (size_t k = 0; k < 3; k++)
             request->uvw[3 * i + k] = values[UU + k] * TA_LIGHT_SPEED;
+        if (request->start_mjd)
+            ta_keep_earlier(request->start_mjd, values[DATE] + values[DATE_REST] - 2400000.5);
         request->is_auto[i] = is_autocorrelation(fits, values);
         fits_read_img_flt(fits->file, (long)request->rows[i] + 1, 1 + request->band->part * axes[IF].stride,
                           fits->span, 0, fits->numbers, NULL, &fits->status);
@@ -303,6 +327,8 @@ static ta_status read_rows(ta_reader *reader, const ta_row_request *request, ta_
                 *sample++ = (ta_sample){at[0], at[next], axes[COMPLEX].length > 2 ? at[2 * next] : 1};
             }
     }
+    if (request->start_mjd && *request->start_mjd == 0)
+        ta_keep_earlier(request->start_mjd, fits->header_mjd);
     return check(fits, "its visibilities", err);
 }
 
@@ -359,6 +385,7 @@ ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err)
     reader->rows = (uint64_t)groups;
     if (!(fits->numbers = TA_ARENA_NEW(&reader->arena, float, fits->span, err)))
         return TA_ERR_MEMORY;
+    read_provenance(reader, fits);
     TA_TRY(read_fields(reader, fits, err));
     TA_TRY(read_bands(reader, fits, status.st_size, err));
     if (open_table(fits, "AIPS FG") > 0 || open_table(fits, "AIPS CL") > 0 || open_table(fits, "AIPS SN") > 0)

@@ -1,10 +1,12 @@
 /* Images as FITS files. */
 #include <math.h>
+#include <time.h>
 
 #include <tilealg/radio/imaging.h>
 
 #include "base/text.h"
 #include "radio/fits.h"
+#include "radio/imaging/reader.h"
 
 #define DEGREES (180 / M_PI)
 
@@ -28,6 +30,25 @@ static void write_axis(ta_fits_output *fits, int axis, const char *type, const c
     ta_fits_write_text(fits, keyword, unit, NULL);
 }
 
+static void write_provenance(ta_fits_output *fits, const ta_sky_image *image)
+{
+    if (*image->telescope)
+        ta_fits_write_text(fits, "TELESCOP", image->telescope, NULL);
+    if (*image->spectral_frame)
+        ta_fits_write_text(fits, "SPECSYS", image->spectral_frame, NULL);
+    if (image->start_mjd == 0)
+        return;
+    const double milliseconds = round((image->start_mjd - TA_UNIX_EPOCH_MJD) * 86400e3);
+    const time_t seconds = (time_t)floor(milliseconds / 1000);
+    struct tm day = {0};
+    gmtime_r(&seconds, &day);
+    char date[FLEN_VALUE];
+    ta_format(date, sizeof date, "%04d-%02d-%02dT%02d:%02d:%02d.%03d", day.tm_year + 1900, day.tm_mon + 1,
+              day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, (int)(milliseconds - 1000 * (double)seconds));
+    ta_fits_write_text(fits, "DATE-OBS", date, NULL);
+    write_number(fits, "MJD-OBS", 0, TA_UNIX_EPOCH_MJD + milliseconds / 86400e3);
+}
+
 static void write_header(ta_fits_output *fits, const ta_sky_image *image, ta_image_kind kind)
 {
     const ta_sky_field *field = &image->field;
@@ -49,6 +70,8 @@ static void write_header(ta_fits_output *fits, const ta_sky_image *image, ta_ima
     write_axis(fits, 2, "DEC--SIN", "deg", image->ny / 2, field->dec * DEGREES, step);
     write_axis(fits, 3, "FREQ", "Hz", 0, image->frequency, image->bandwidth > 0 ? image->bandwidth : 1);
     write_axis(fits, 4, "STOKES", "", 0, 1, 1);
+    write_provenance(fits, image);
+    fits_write_key_longwarn(fits->file, &fits->status);
     ta_fits_write_text(fits, "ORIGIN", "libtilealg " TA_VERSION, NULL);
 }
 
