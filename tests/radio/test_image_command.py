@@ -210,6 +210,21 @@ class Clean(Case):
                 left -= flux * beam[ny - row:2 * ny - row, nx - col:2 * nx - col]
             self.close(read("out-model.fits"), model, 1e-4)
 
+    def test_a_snapshot_of_a_wide_field(self):
+        """The baselines lie in a tilted plane, so the beam changes its shape across the image."""
+        sources = [(1, 1200, -200), (0.5, -1000, 800)]
+        sky = Sky(rows=40)
+        sky.seconds /= 8
+        sky.seconds[:, 2] = sky.seconds[:, :2] @ [0.3, -0.5]
+        sky.uvw = sky.seconds[:, None, None, :] * sky.frequencies[..., None]
+        sky.values[:] = sum(flux * phases(sky.uvw, x * ARCMIN, y * ARCMIN) for flux, x, y in sources)[..., None]
+        sky.write("a.uvfits")
+        restored = self.image("a.uvfits --size 72 --scale 40arcmin --threshold 5mJy --accuracy 1e-3")
+        self.assertIn("reached the threshold", self.said)
+        for flux, west, north in sources:
+            self.assertAlmostEqual(restored[36 + north // 40, 36 + west // 40], flux, delta=0.01)
+        self.assertLess(abs(read("out-model.fits")).sum(), 1.55)
+
     def test_the_major_gain_sets_the_cycles(self):
         Sky([(1, 0, 0)], rows=600, noise=0).write("a.uvfits")
         for option, cycles in {"": 4, "--major-gain 0.5": 7, "--major-gain 0.95": 2}.items():

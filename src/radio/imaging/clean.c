@@ -5,7 +5,7 @@
 
 #include <tilealg/statistics.h>
 
-#include "radio/imaging/batch.h"
+#include "radio/imaging/plan.h"
 
 enum {
     MOST_CANDIDATES = 1 << 15,
@@ -17,11 +17,12 @@ enum {
 typedef struct {
     int col, row;
     double value;
+    float x, y; /* its column and row on the warped sky */
 } candidate;
 
 typedef struct {
     ta_sky_image *image;
-    const float *far_beam;
+    const ta_far_beam *far_beam;
     const bool *mask; /* may be NULL */
     candidate *candidates;
     double *sample; /* for the noise */
@@ -37,16 +38,33 @@ static bool is_allowed(const cleaner *work, size_t at)
     return !work->mask || work->mask[at];
 }
 
-/* The pixels from `*floor` up. It is raised until they are few enough. */
+/* In radians. */
+static double distance_from_centre(const ta_sky_image *image, int col, int row)
+{
+    const int x = col - image->nx / 2, y = row - image->ny / 2;
+    return sqrt(1.0 * x * x + 1.0 * y * y) * image->scale;
+}
+
+static candidate candidate_at(const cleaner *work, size_t at)
+{
+    const ta_sky_image *image = work->image;
+    const int col = (int)(at % (size_t)image->nx), row = (int)(at / (size_t)image->nx);
+    const double sag = ta_n_minus_one(pow(distance_from_centre(image, col, row), 2)) / image->scale;
+    return (candidate){col, row, image->pixels[TA_IMAGE_RESIDUAL][at],
+                       (float)(col - work->far_beam->tilt[1] * sag),
+                       (float)(row - work->far_beam->tilt[0] * sag)};
+}
+
+/* The pixels from `*floor` up. It is raised until they are few enough. Those beyond the horizon are 0. */
 static size_t find_candidates(const cleaner *work, double peak, double *floor)
 {
     const double *residual = work->image->pixels[TA_IMAGE_RESIDUAL];
-    const size_t nx = (size_t)work->image->nx, pixels = pixel_count(work);
+    const size_t pixels = pixel_count(work);
     for (int tries = 1;; tries++) {
         size_t count = 0, at = 0;
         for (; at < pixels && count < MOST_CANDIDATES; at++)
-            if (fabs(residual[at]) >= *floor && is_allowed(work, at))
-                work->candidates[count++] = (candidate){(int)(at % nx), (int)(at / nx), residual[at]};
+            if (fabs(residual[at]) >= *floor && residual[at] != 0 && is_allowed(work, at))
+                work->candidates[count++] = candidate_at(work, at);
         if (at == pixels || *floor == peak)
             return count;
         *floor = tries < 20 ? *floor + (peak - *floor) / 4 : peak;
@@ -59,7 +77,31 @@ static inline double response(const cleaner *work, int x, int y)
     const int nx = work->image->nx, ny = work->image->ny, col = x + nx / 2, row = y + ny / 2;
     if (col >= 0 && col < nx && row >= 0 && row < ny)
         return work->image->pixels[TA_IMAGE_BEAM][(ptrdiff_t)row * nx + col];
-    return work->far_beam[(ptrdiff_t)abs(y) * 2 * nx + nx + (y < 0 ? -x : x)];
+    return work->far_beam->pixels[(ptrdiff_t)abs(y) * 2 * nx + nx + (y < 0 ? -x : x)];
+}
+
+/* The same on the warped sky, between the far beam's pixels. */
+static inline double warped_response(const cleaner *work, float x, float y)
+{
+    const int width = 2 * work->image->nx;
+    x = (float)work->image->nx + (y < 0 ? -x : x);
+    y = fabsf(y);
+    if (!(x >= 0 && x < (float)(width - 1) && y < (float)(work->image->ny - 1)))
+        return 0;
+    const int col = (int)x, row = (int)y;
+    const float *below = work->far_beam->pixels + (ptrdiff_t)row * width + col, *above = below + width;
+    const float across = x - (float)col, lower = below[0] + across * (below[1] - below[0]);
+    return lower + (y - (float)row) * (above[0] + across * (above[1] - above[0]) - lower);
+}
+
+/* Whether the warp moves a source's sidelobes by half a pixel from where the beam's image has them. */
+static bool is_warped(const cleaner *work, candidate source)
+{
+    const double *tilt = work->far_beam->tilt;
+    return work->image->ny > 1 && hypot(tilt[0], tilt[1]) *
+                                          distance_from_centre(work->image, source.col, source.row) *
+                                          TA_MAX_OF(work->image->nx, work->image->ny) >
+                                      1;
 }
 
 /* Returns the iterations done. */
@@ -68,16 +110,20 @@ static int minor_cycle(const cleaner *work, size_t count, double floor, double g
     candidate taken = {0};
     double first = 0;
     for (int done = 0;; done++) {
+        const bool warps = is_warped(work, taken);
         candidate best = {0};
         for (candidate *pixel = work->candidates; pixel < work->candidates + count; pixel++) {
-            pixel->value -= taken.value * response(work, pixel->col - taken.col, pixel->row - taken.row);
+            pixel->value -=
+                taken.value * (warps ? warped_response(work, pixel->x - taken.x, pixel->y - taken.y)
+                                     : response(work, pixel->col - taken.col, pixel->row - taken.row));
             if (fabs(pixel->value) > fabs(best.value))
                 best = *pixel;
         }
         first = done == 0 ? fabs(best.value) : first;
         if (done == most || fabs(best.value) < floor || best.value == 0 || fabs(best.value) > 1.5 * first)
             return done;
-        taken = (candidate){best.col, best.row, gain * best.value};
+        taken = best;
+        taken.value *= gain;
         model[(ptrdiff_t)best.row * work->image->nx + best.col] += taken.value;
     }
 }
@@ -179,7 +225,7 @@ static ta_status run_cycles(const cleaner *work, const ta_imaging_options *optio
     }
 }
 
-ta_status ta_clean(ta_sky_image *image, const float *far_beam, const ta_imaging_options *options,
+ta_status ta_clean(ta_sky_image *image, const ta_far_beam *far_beam, const ta_imaging_options *options,
                    ta_major_cycle_fn *major_cycle, void *user, ta_error *err)
 {
     cleaner work = {image, far_beam, options->mask,

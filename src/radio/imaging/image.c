@@ -59,11 +59,7 @@ static ta_status load_shifted(void *user, size_t number, ta_vis_batch *out, ta_e
     return TA_OK;
 }
 
-/*
- * As ta_clean() wants it, from two images of the usual size, so that the gridder needs no more memory. It
- * goes without w: pixels so far apart lie on opposite sides of the centre, where their w terms largely
- * cancel.
- */
+/* From two images of the usual size, so that the gridder needs no more memory than for the others. */
 static ta_status make_far_beam(imager *work, float *far_beam, ta_error *err)
 {
     const size_t nx = (size_t)work->image->nx, ny = (size_t)work->image->ny;
@@ -81,6 +77,36 @@ static ta_status make_far_beam(imager *work, float *far_beam, ta_error *err)
             for (size_t col = 0; col < nx; col++)
                 far_beam[(2 * row + half) * nx + col] = (float)work->scratch[row * nx + col];
     }
+    return TA_OK;
+}
+
+/* By least squares. A plane that leaves more than a quarter of the variance of w is no help. */
+static ta_status find_tilt(const ta_vis_feed *data, double tilt[2], ta_error *err)
+{
+    double uu = 0, uv = 0, vv = 0, uw = 0, vw = 0, ww = 0;
+    for (size_t number = 0; number < data->batches; number++) {
+        ta_vis_batch batch;
+        TA_TRY(data->load(data->user, number, &batch, err));
+        for (size_t row = 0, at = 0; row < batch.rows; row++) {
+            double weight = 0;
+            for (int channel = 0; channel < batch.channels; channel++)
+                weight += ta_vis_weight(&batch, at++);
+            if (weight == 0)
+                continue;
+            const double u = batch.uvw[3 * row], v = batch.uvw[3 * row + 1], w = batch.uvw[3 * row + 2];
+            uu += weight * u * u;
+            uv += weight * u * v;
+            vv += weight * v * v;
+            uw += weight * u * w;
+            vw += weight * v * w;
+            ww += weight * w * w;
+        }
+    }
+    const double determinant = uu * vv - uv * uv;
+    const double a = (uw * vv - vw * uv) / determinant, b = (vw * uu - uw * uv) / determinant;
+    const bool fits = determinant > 1e-6 * uu * vv && a * uw + b * vw > 0.75 * ww && hypot(a, b) < 100;
+    tilt[0] = fits ? a : 0;
+    tilt[1] = fits ? b : 0;
     return TA_OK;
 }
 
@@ -190,7 +216,9 @@ static ta_status make_images(imager *work, ta_error *err)
     if (!work->predicted)
         return TA_ERR_MEMORY;
     TA_TRY(make_far_beam(work, far_beam, err));
-    return ta_clean(image, far_beam, options, major_cycle, work, err);
+    ta_far_beam beyond = {.pixels = far_beam};
+    TA_TRY(find_tilt(feed, beyond.tilt, err));
+    return ta_clean(image, &beyond, options, major_cycle, work, err);
 }
 
 ta_status ta_sky_image_make(ta_flow *flow, ta_observation *observation, const ta_imaging_options *options,
