@@ -80,6 +80,8 @@ tilealg-radio image sky.uvfits --size 32 --scale 10arcmin --accuracy 0.01 --weig
     --field 1 --windows 1,2 --per-window --ignore-flags --one-hand -o dirty.fits
 tilealg-radio image sky.uvfits --size 32 --scale 10arcmin --accuracy 0.01 --robust 0 --iterations 20 --threshold 50mJy \
     --gain 0.2 -o clean.fits
+tilealg-radio image sky.uvfits --size 32 --scale 10arcmin --accuracy 0.01 --threshold 4sigma --major-gain 0.5 \
+    --mask clean-model.fits --box 15,15,19,19 -o masked.fits
 
 # The viewer runs until it is stopped. A build may lack it.
 view() {
@@ -91,5 +93,3 @@ view image.tif --bands 4,3,2 --gamma 2 --port 0 --base-map 'http://127.0.0.1/{z}
 echo '{"type": "Polygon", "coordinates": [[[3, 36.14], [3.01, 36.14], [3, 36.15], [3, 36.14]]]}' > outline.geojson
 view ndvi red='dates/*_red.tif' nir='dates/*_nir.tif' --mask 'red > 0' --reduce median --zones outline.geojson \
     --ramp diverging --range -1,1 --center 0.2 -o median.tif
-tilealg-radio image sky.uvfits --size 32 --scale 10arcmin --accuracy 0.01 --threshold 4sigma --major-gain 0.5 \
-    --mask clean-model.fits --box 15,15,19,19 -o masked.fits

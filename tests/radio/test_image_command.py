@@ -223,7 +223,9 @@ class Clean(Case):
         self.assertIn("reached the threshold", self.said)
         for flux, west, north in sources:
             self.assertAlmostEqual(restored[36 + north // 40, 36 + west // 40], flux, delta=0.01)
-        self.assertLess(abs(read("out-model.fits")).sum(), 1.55)
+        # With no major cycle to correct them, the minor ones need the right beam.
+        self.image("a.uvfits --size 72 --scale 40arcmin --iterations 80 --major-gain 1 --accuracy 1e-3")
+        self.assertLess(abs(read("out-residual.fits")).max(), 0.03)
 
     def test_the_major_gain_sets_the_cycles(self):
         Sky([(1, 0, 0)], rows=600, noise=0).write("a.uvfits")
