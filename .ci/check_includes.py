@@ -22,6 +22,7 @@ USES: dict[str, list[str]] = {
     "open": ["geotiff"],
     "catalog": ["vector"],
     "vector": ["open"],
+    "parts": ["catalog"],
     "interpolate": ["layer"],
     "frontend": ["catalog", "interpolate"],
     "cmdkit": ["base"],
@@ -48,6 +49,7 @@ PUBLIC = {
     "geotiff": "geotiff",
     "catalog": "catalog inputs scene stac",
     "vector": "vector viewing",
+    "parts": "parts",
     "interpolate": "interpolate",
     "frontend": "frontend",
 }

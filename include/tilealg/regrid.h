@@ -54,6 +54,11 @@ typedef struct ta_grid_options {
      * of.
      */
     const ta_features *clip;
+    /**
+     * The cells of an earlier result, as from ta_parts_lattice(). Where a union of layers is resampled, its
+     * grid has this CRS, this size of cell and its edges on these, so that one more layer doesn't move them.
+     */
+    const ta_grid *lattice;
 } ta_grid_options;
 
 /**

@@ -39,6 +39,7 @@
 #include <tilealg/frontend.h>
 #include <tilealg/geotiff.h>
 #include <tilealg/inputs.h>
+#include <tilealg/parts.h>
 #include <tilealg/raster.h>
 #include <tilealg/remote.h>
 #include <tilealg/scene.h>

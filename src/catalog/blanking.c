@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "raster/mask.h"
 
 /* The state is the value, as a stored cell. */
@@ -51,9 +52,16 @@ static ta_status read_blanked(const ta_layer *layer, const ta_place *place, ta_t
     return status;
 }
 
+static void identify_blanked(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    ta_add_bytes(facts, layer->state, sizeof(uint64_t));
+}
+
 ta_layer *ta_layer_blank_where(ta_layer *layer, double value)
 {
-    static const ta_layer_ops ops = {.read = read_blanked, .coarsened = ta_coarsen_cellwise};
+    static const ta_layer_ops ops = {
+        .read = read_blanked, .coarsened = ta_coarsen_cellwise, .identify = identify_blanked};
     ta_cell_type marked;
     if (!layer || ta_cell_type_with_marker(layer->bands[layer->band_count - 1].type.storage, value, &marked,
                                            NULL) != TA_OK)

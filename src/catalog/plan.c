@@ -48,6 +48,7 @@ static void copy_options(ta_scene_plan *plan)
     plan->formula = ta_flow_copy_text(flow, plan->formula);
     plan->folders.sensor = ta_flow_copy_text(flow, plan->folders.sensor);
     plan->grid_options.like = ta_copy_grid(flow, plan->grid_options.like);
+    plan->grid_options.lattice = ta_copy_grid(flow, plan->grid_options.lattice);
 }
 
 static bool takes_offset(const ta_scene_entry *entry, const ta_asset *asset)

@@ -38,6 +38,10 @@ void *ta_refuse_no_scenes(ta_flow *flow, const ta_scene_plan *plan, int unreadab
 /* With the offset that the options give it. */
 ta_asset ta_asset_to_open(const ta_scene_plan *plan, const ta_scene_entry *entry, const ta_asset *asset);
 
+/* In series.c. As ta_scene_plan_compile(), but on the whole grid, for several windows and one more scene. */
+const ta_series *ta_compile_scenes_under(const ta_scene_plan *plan, ta_flow *flow, const ta_window *windows,
+                                         size_t count, int also);
+
 /* In plan_where.c and plan_area.c. Each drops scenes, and counts them. */
 void ta_keep_where(ta_scene_plan *plan);
 void ta_keep_in_area(ta_scene_plan *plan);
@@ -53,6 +57,10 @@ void ta_tell_of_crs(ta_flow *flow, const ta_crs *crs, int distinct);
 /* Gives `options` a CRS, if a catalog's grids would not meet without. */
 void ta_let_grids_meet(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *const *grids, int count,
                        ta_grid_options *options);
+/* Warns if a scene's files, whose layers start with those of its assets, lie elsewhere than it was planned.
+ */
+void ta_check_listed_place(ta_flow *flow, const ta_scene_plan *plan, const ta_chosen_scene *scene,
+                           ta_layer *const *layers);
 /* Sets the grid and the scenes' windows, if all the assets that are needed have a grid. */
 void ta_plan_grid(ta_scene_plan *plan);
 

@@ -2,6 +2,8 @@
 #include "base/memory.h"
 #include "catalog/arrays.h"
 #include "catalog/plan.h"
+#include "layer/coarsen.h"
+#include "layer/grid.h"
 #include "layer/layer.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
@@ -80,9 +82,12 @@ void ta_let_grids_meet(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *
             return;
     int distinct;
     const ta_crs *crs = ta_commonest_crs(flow, plan, grids, count, &distinct);
+    const ta_crs *earlier = options->lattice ? options->lattice->crs : NULL;
+    const bool keeps_earlier = earlier && !ta_crs_equal(earlier, crs);
+    crs = keeps_earlier ? earlier : crs;
     if (distinct > 1 && !plan->options.keeps_grids)
         ta_tell_of_crs(flow, crs, distinct);
-    if (distinct > 1 || !all_line_up(flow, grids, count))
+    if (distinct > 1 || keeps_earlier || !all_line_up(flow, grids, count))
         options->crs = crs;
 }
 
@@ -151,6 +156,34 @@ static ta_window window_on(const ta_scene_plan *plan, const ta_grid *grid)
     return ta_mapping_init(&back, plan->flow, plan->grid, grid, "a scene")
                ? ta_mapping_preimage(&back, &onto, ta_grid_window(grid))
                : (ta_window){0};
+}
+
+static bool lies_within(const ta_grid *grid, const ta_grid *listed)
+{
+    if (!ta_crs_equal(grid->crs, listed->crs))
+        return false;
+    for (int corner = 0; corner < 4; corner++) {
+        const ta_point own = {corner & 1 ? grid->cols : 0, corner & 2 ? grid->rows : 0},
+                       cell = ta_grid_to_cell(listed, ta_grid_to_world(grid, own));
+        if (!(cell.x > -1 && cell.x < listed->cols + 1 && cell.y > -1 && cell.y < listed->rows + 1))
+            return false;
+    }
+    return true;
+}
+
+void ta_check_listed_place(ta_flow *flow, const ta_scene_plan *plan, const ta_chosen_scene *scene,
+                           ta_layer *const *layers)
+{
+    static const char topic = 0;
+    const ta_listed_scene *needed = &scene->needed;
+    for (int k = 0; !needed->entry.folder && k < needed->asset_count; k++) {
+        const ta_grid *listed = ta_listed_grid(plan, &needed->entry, &needed->assets[k]);
+        if (listed && !lies_within(&layers[k]->grid, listed) && ta_is_first_mention(flow, &topic))
+            ta_flow_warn(flow,
+                         "%s reaches beyond the grid that its catalog gives it, so the result may lack those "
+                         "cells: correct the catalog",
+                         ta_layer_origin(layers[k]));
+    }
 }
 
 void ta_plan_grid(ta_scene_plan *plan)

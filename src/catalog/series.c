@@ -204,6 +204,8 @@ static void take_scene(compilation *c, const ta_chosen_scene *chosen)
     for (int k = 0; layers && k < inputs->count; k++)
         layers[k] = inputs->items[k].input.layer;
     ta_gather_doubts(&c->doubts, inputs, expr);
+    if (c->plan->windows && layers)
+        ta_check_listed_place(c->flow, c->plan, chosen, layers);
     const int position = c->series->count++;
     c->series->scenes[position] = (ta_opened_scene){{chosen->planned.listed, date, inputs, .expr = expr},
                                                     ta_moment_of(&chosen->whole.entry, date, position),
@@ -319,18 +321,26 @@ static void let_scenes_meet(const ta_scene_plan *plan, ta_series *series)
     series->chose_crs = series->grid.crs != asked;
 }
 
-/* Of the scenes that touch `window`, if the plan has a grid. */
-static const ta_series *compile(const ta_scene_plan *plan, ta_flow *flow, ta_window window,
-                                const ta_grid_options *grid)
+static bool touches_any(const ta_scene_plan *plan, int scene, const ta_window *windows, size_t count)
+{
+    for (size_t i = 0; plan->windows && i < count; i++)
+        if (!ta_window_is_empty(ta_window_intersect(plan->windows[scene], windows[i])))
+            return true;
+    return !plan->windows;
+}
+
+/* Of the scenes that touch the windows, if the plan has a grid, and of `also`, which may be -1. */
+static const ta_series *compile(const ta_scene_plan *plan, ta_flow *flow, const ta_window *windows,
+                                size_t window_count, int also, const ta_grid_options *grid)
 {
     if (!plan->formula)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the formula is missing");
     const ta_chosen_scene **scenes = NULL;
     int count = 0;
-    for (int i = ta_scene_plan_next(plan, window, 0); i < plan->count;
-         i = ta_scene_plan_next(plan, window, i + 1))
-        ta_flow_append(flow, &scenes, &count, &(const ta_chosen_scene *){&plan->scenes[i]},
-                       sizeof(ta_chosen_scene *));
+    for (int i = 0; i < plan->count; i++)
+        if (i == also || touches_any(plan, i, windows, window_count))
+            ta_flow_append(flow, &scenes, &count, &(const ta_chosen_scene *){&plan->scenes[i]},
+                           sizeof(ta_chosen_scene *));
     ta_series *series = ta_flow_alloc(flow, 1, sizeof *series);
     if (!ta_flow_ok(flow))
         return NULL;
@@ -355,17 +365,12 @@ const ta_series *ta_scene_list_compile(const ta_scene_list *list, const char *fo
                                        const ta_series_options *options)
 {
     const ta_scene_plan *plan = ta_choose_scenes(list, formula, options);
-    return plan ? compile(plan, plan->flow, (ta_window){0}, &plan->grid_options) : NULL;
+    return plan ? compile(plan, plan->flow, NULL, 0, -1, &plan->grid_options) : NULL;
 }
 
-const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow, ta_window window)
+/* Those that make a window of the plan's grid the grid. */
+static ta_grid_options options_for(const ta_scene_plan *plan, ta_flow *flow, ta_window window)
 {
-    if (!plan || !ta_flow_ok(flow))
-        return NULL;
-    if (!plan->grid || !ta_flow_is_within(flow, plan->flow) || ta_window_is_empty(window))
-        return ta_flow_fail(
-            flow, TA_ERR_ARGUMENT,
-            "ta_scene_plan_compile needs a plan with a grid, its flow or a scope of that, and a window");
     const ta_grid part = ta_grid_of_window(plan->grid, window);
     const double *t = part.transform;
     ta_grid_options grid = {sizeof grid, .resampling = plan->grid_options.resampling,
@@ -382,7 +387,26 @@ const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow,
     }
     if (!grid.like || grid.clip)
         grid.bounds = (ta_bounds){t[0], t[3] + part.rows * t[5], t[0] + part.cols * t[1], t[3]};
-    return compile(plan, flow, window, &grid);
+    return grid;
+}
+
+const ta_series *ta_scene_plan_compile(const ta_scene_plan *plan, ta_flow *flow, ta_window window)
+{
+    if (!plan || !ta_flow_ok(flow))
+        return NULL;
+    if (!plan->grid || !ta_flow_is_within(flow, plan->flow) || ta_window_is_empty(window))
+        return ta_flow_fail(
+            flow, TA_ERR_ARGUMENT,
+            "ta_scene_plan_compile needs a plan with a grid, its flow or a scope of that, and a window");
+    const ta_grid_options grid = options_for(plan, flow, window);
+    return compile(plan, flow, &window, 1, -1, &grid);
+}
+
+const ta_series *ta_compile_scenes_under(const ta_scene_plan *plan, ta_flow *flow, const ta_window *windows,
+                                         size_t count, int also)
+{
+    const ta_grid_options grid = options_for(plan, flow, ta_grid_window(plan->grid));
+    return compile(plan, flow, windows, count, also, &grid);
 }
 
 int ta_series_count(const ta_series *series)

@@ -6,6 +6,7 @@ tilealg_add_command(tilealg main.c
   zonal_zones.c
   sample.c
   series.c
+  parts.c
   band_files.c histogram.c
   focal.c operation.c terrain.c weights.c zonal.c zonal_table.c)
 include(view/sources.cmake)

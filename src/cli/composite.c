@@ -180,6 +180,38 @@ static void write_periods(kit_job *job, cli_output output, const ta_series *seri
     }
 }
 
+typedef struct {
+    kit_job *job;
+    const cli_reduction *wanted;
+    const cli_output *output;
+    ta_layer *first; /* that was built */
+} planned_composite;
+
+static ta_layer *reduce_planned(const ta_series *series, void *user)
+{
+    planned_composite *planned = user;
+    const cli_reduction *wanted = planned->wanted;
+    ta_layer *composite = ta_series_composite(series, wanted->how.items, wanted->how.count, &wanted->limits,
+                                              planned->output->type, &planned->output->storing);
+    if (!planned->first) {
+        cli_review_series(planned->job, series);
+        planned->first = composite;
+    }
+    return composite;
+}
+
+/* A mosaic of pictures chooses its NoData by all its scenes. */
+static bool may_plan(kit_job *job, const cli_output *output, cli_reducers how)
+{
+    const ta_reduction first = how.items->reduction;
+    const ta_storage storage = output->type.storage;
+    const bool chooses_nodata = how.count == 1 && (first == TA_REDUCE_FIRST || first == TA_REDUCE_LAST) &&
+                                (storage == TA_UINT8 || storage == TA_UINT16) &&
+                                output->storing.choose_nodata && !output->storing.has_fill;
+    return output->part_side && output->file.path && !strstr(output->file.path, "{band}") &&
+           !kit_given(job, &options[PER]) && !chooses_nodata;
+}
+
 static void run(kit_job *job)
 {
     if (!cli_read_formula_file(job))
@@ -193,7 +225,15 @@ static void run(kit_job *job)
     if (!path || !period)
         cli_check_output(job, &output);
     const ta_grid_options grid = cli_wanted_grid(job);
-    const ta_series *series = cli_read_series_within(job, wanted.score, &grid, NULL, wanted.dates);
+    const ta_scene_plan *plan = NULL;
+    const ta_series *series = may_plan(job, &output, wanted.how)
+                                  ? cli_read_series_or_plan(job, wanted.score, &grid, &plan)
+                                  : cli_read_series_within(job, wanted.score, &grid, NULL, wanted.dates);
+    if (plan) {
+        planned_composite planned = {job, &wanted, .output = &output};
+        cli_write_plan(job, &output, plan, reduce_planned, &planned, &planned.first, job->operands[0]);
+        return;
+    }
     const cli_inputs inputs = cli_series_inputs(job, series, (ta_date){0}, (ta_date){0});
     if (period) {
         const ta_periods *periods = cli_reduce_periods(series, &wanted, &output);

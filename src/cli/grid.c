@@ -5,6 +5,7 @@
 #include <tilealg/geotiff.h>
 
 #include "cli/inputs.h"
+#include "cli/parts.h"
 #include "cmdkit/options.h"
 
 static const char *extent_at(int position)
@@ -103,6 +104,8 @@ ta_grid_options cli_wanted_grid(kit_job *job)
         kit_wrong(job, "--bounds-crs goes with --bounds; for the output's CRS there is --crs");
     if (bounds_crs)
         wanted.bounds_crs = parse_any_crs(job, bounds_crs);
+    if (!like)
+        wanted.lattice = cli_parts_lattice(job);
     const char *clip = kit_value(job, &options[CLIP]);
     if (clip)
         wanted.clip = cli_read_features(job, clip, "clip", TA_GEOMETRY_POLYGONS, (const char *[]){NULL});

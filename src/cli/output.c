@@ -7,6 +7,7 @@
 
 #include "cli/band_files.h"
 #include "cli/describe.h"
+#include "cli/parts.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
 
@@ -31,7 +32,7 @@ static const char *overview_method_at(int position)
     return methods[position];
 }
 
-enum { TYPE, NODATA, FILL, PACK, COMPRESS, COG, OVERVIEWS, SPARSE, DRY_RUN };
+enum { TYPE, NODATA, FILL, PACK, COMPRESS, COG, OVERVIEWS, SPARSE, PARTS, DRY_RUN };
 static const kit_option options[] = {
     [TYPE] = {"type", "T",
               "How cells are stored, which never affects the arithmetic; by default float32. Byte is uint8.",
@@ -53,6 +54,11 @@ static const kit_option options[] = {
     [SPARSE] = {"sparse", NULL,
                 "Leave out tiles that are all NoData. GDAL reads such a file, but not every program does.",
                 .recorded = true},
+    [PARTS] =
+        {"parts", "CELLS",
+         "With -o NAME.vrt: write COGs of this side in the folder NAME. The same call resumes the job, or "
+         "brings it up to date.",
+         .recorded = true},
     [DRY_RUN] = {"dry-run", NULL, "Show the grid, types, NoData, scaling and memory, and write nothing.",
                  .letter = 'n'},
     {0},
@@ -97,7 +103,8 @@ static ta_kernel_options read_storing(kit_job *job, ta_storage storage)
 static ta_geotiff_write_options read_format(kit_job *job)
 {
     ta_geotiff_write_options format = {
-        sizeof format, .cog = kit_given(job, &options[COG]), .sparse = kit_given(job, &options[SPARSE]),
+        sizeof format, .cog = kit_given(job, &options[COG]) || kit_given(job, &options[PARTS]),
+        .sparse = kit_given(job, &options[SPARSE]),
         .overview_method =
             (ta_overview_method)(TA_OVERVIEW_AVERAGE + kit_choice(job, &options[OVERVIEWS], -1))};
     if (format.overview_method && !format.cog)
@@ -120,6 +127,7 @@ cli_output cli_wanted_output(kit_job *job, ta_storage storage)
                          .type = read_type(job, storage)};
     output.storing = read_storing(job, output.type.storage);
     output.format = read_format(job);
+    output.part_side = kit_integer(job, &options[PARTS], TA_MIN_PART_SIDE, TA_MAX_PART_SIDE, 0);
     output.format.keep_existing = !output.file.overwrite;
     return output;
 }
@@ -139,6 +147,8 @@ static const ta_band_info *written_band(kit_job *job, const ta_layer *layer, int
 
 bool cli_check_output(kit_job *job, const cli_output *output)
 {
+    if (output->part_side)
+        return cli_check_parts(job, output);
     return output->dry_run && !output->file.path ? kit_ok(job) : kit_check_file(job, output->file, ".tif");
 }
 
@@ -154,7 +164,7 @@ static const char *input_text(kit_job *job, const cli_input *input)
 static void record(kit_job *job, const cli_inputs *inputs, const char *formula, ta_date date,
                    ta_geotiff_write_options *format)
 {
-    ta_metadata_item *items = kit_alloc(job, 4, sizeof *items);
+    ta_metadata_item *items = kit_alloc(job, 5, sizeof *items) /* with room for a scene's date */;
     const char **lines = kit_alloc(job, (size_t)inputs->count, sizeof(const char *));
     int used = 0, count = 0;
     for (int i = 0; i < inputs->count; i++)
@@ -217,6 +227,46 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
     return true;
 }
 
+/* `paths` has one for each band or, in a series, for each scene; or is NULL. */
+static cli_parts add_parts(kit_job *job, const cli_output *output, ta_layer *layer, const char *const *paths,
+                           ta_geotiff_write_options format)
+{
+    const ta_parts_options wanted = cli_parts_options(job, output, &format);
+    cli_parts parts = {0};
+    if (!paths)
+        cli_add_parts(job, &parts, ta_parts_write(layer, output->file.path, &wanted));
+    for (int band = 0; paths && !output->scene_paths && band < ta_layer_band_count(layer); band++)
+        cli_add_parts(job, &parts, ta_parts_write(ta_layer_select_band(layer, band), paths[band], &wanted));
+    ta_metadata_item *date = (ta_metadata_item *)&format.metadata[format.metadata_count++];
+    for (int scene = 0; output->scene_paths && scene < ta_layer_scene_count(layer); scene++) {
+        *date = (ta_metadata_item){TA_DATE_ITEM,
+                                   kit_format(job, "%s", ta_date_text(ta_layer_date(layer, scene)).text)};
+        cli_add_parts(job, &parts,
+                      ta_parts_write(ta_layer_select_scenes(layer, &scene, 1), paths[scene], &wanted));
+    }
+    return parts;
+}
+
+static const char *contents_text(kit_job *job, const ta_layer *layer)
+{
+    const ta_grid *grid = ta_layer_grid(layer);
+    ta_band_info all = *written_band(job, layer, 0);
+    for (int band = 1; all.unit && band < ta_layer_band_count(layer); band++) {
+        const char *unit = ta_layer_band(layer, band)->unit;
+        all.unit = unit && strcmp(unit, all.unit) == 0 ? all.unit : NULL;
+    }
+    return kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
+                      kit_plural(job, ta_layer_band_count(layer), "band"), cli_band_text(job, &all));
+}
+
+static bool run_job(kit_job *job)
+{
+    if (kit_run(job))
+        return true;
+    kit_hint(job, TA_ERR_NODATA, "Add --fill V, or let the output have a --nodata value.");
+    return false;
+}
+
 bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cli_inputs *inputs,
                const char *formula)
 {
@@ -228,31 +278,52 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     const char *const *band_paths = cli_band_paths(job, output->file.path, layer, formula);
     if (band_paths && output->scene_paths)
         return kit_wrong(job, "a series has a file for each {date} or for each {band}, but not both");
-    for (int band = 0; band_paths && band < ta_layer_band_count(layer); band++)
+    for (int band = 0; band_paths && !output->part_side && band < ta_layer_band_count(layer); band++)
         if (!kit_check_file(job, (kit_file){band_paths[band], output->file.overwrite}, ".tif"))
             return false;
     /* This only builds, so a dry run meets the writer's refusals too. */
-    if (output->scene_paths)
+    cli_parts parts = {0};
+    if (output->part_side)
+        parts = add_parts(job, output, layer, band_paths ? band_paths : output->scene_paths, format);
+    else if (output->scene_paths)
         ta_geotiff_write_scenes(layer, output->scene_paths, &format);
     else if (band_paths)
         ta_geotiff_write_bands(layer, band_paths, &format);
     else if (output->file.path)
         ta_geotiff_write(layer, output->file.path, &format);
-    if (output->dry_run)
-        return describe_job(job, output, layer, inputs, formula);
-    if (!kit_run(job)) {
-        kit_hint(job, TA_ERR_NODATA, "Add --fill V, or let the output have a --nodata value.");
+    if (output->dry_run) {
+        if (describe_job(job, output, layer, inputs, formula))
+            cli_print_parts(job, output, &parts);
+        return kit_ok(job);
+    }
+    if (!run_job(job))
         return false;
-    }
-    const ta_grid *grid = ta_layer_grid(layer);
-    ta_band_info all = *written_band(job, layer, 0);
-    for (int band = 1; all.unit && band < ta_layer_band_count(layer); band++) {
-        const char *unit = ta_layer_band(layer, band)->unit;
-        all.unit = unit && strcmp(unit, all.unit) == 0 ? all.unit : NULL;
-    }
-    kit_summarise(job, files_text(job, output, layer, formula),
-                  kit_format(job, "%d x %d cells, %s of %s", grid->cols, grid->rows,
-                             kit_plural(job, ta_layer_band_count(layer), "band"), cli_band_text(job, &all)),
-                  output->storing.counts);
+    const char *files = files_text(job, output, layer, formula);
+    if (output->part_side)
+        cli_summarise_parts(job, output, &parts, files, contents_text(job, layer));
+    else
+        kit_summarise(job, files, contents_text(job, layer), output->storing.counts);
     return true;
+}
+
+bool cli_write_plan(kit_job *job, const cli_output *output, const ta_scene_plan *plan,
+                    ta_series_result_fn *result, void *user, ta_layer *const *first, const char *formula)
+{
+    ta_geotiff_write_options format = output->format;
+    record(job, &(cli_inputs){0}, formula, (ta_date){0}, &format);
+    const ta_parts_options wanted = cli_parts_options(job, output, &format);
+    cli_parts parts = {0};
+    cli_add_parts(job, &parts, ta_parts_write_plan(plan, result, user, output->file.path, &wanted));
+    if (!kit_ok(job))
+        return false;
+    if (output->dry_run) {
+        cli_print_field(job, "Scenes", kit_count_text(job, (uint64_t)ta_scene_plan_count(plan)));
+        cli_print_field(job, "Formula", formula);
+        cli_print_field(job, "Output", kit_format(job, "%s, %s", output->file.path, codec_at(format.codec)));
+        cli_print_field(job, "Grid", ta_grid_describe(ta_scene_plan_grid(plan)).text);
+        cli_print_parts(job, output, &parts);
+    } else if (run_job(job)) {
+        cli_summarise_parts(job, output, &parts, output->file.path, contents_text(job, *first));
+    }
+    return kit_ok(job);
 }

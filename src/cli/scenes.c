@@ -233,25 +233,23 @@ static const ta_scene_list *list_again(kit_job *job, const char *formula, const 
     return copy;
 }
 
-/* `wanted` is from wanted_scenes(). `listed` is NULL, or as for cli_read_series_again(). */
-static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted,
-                                       bool one_pass, const ta_scene_list **listed)
+/* NULL unless the scenes are too many to open at once, and their catalog says enough to do without. */
+static const ta_scene_plan *plan_many(kit_job *job, const ta_scene_list *list, const char *formula,
+                                      const ta_series_options *wanted)
 {
-    const ta_input_options inputs = cli_wanted_inputs(job);
-    unreadable_scenes seen = {job, false};
-    wanted.mask = cli_wanted_mask(job);
-    wanted.inputs = &inputs;
-    wanted.unreadable = note_unreadable;
-    wanted.user = &seen;
-    wanted.definitions = cli_settings(job, &wanted.definition_count);
-    const ta_scene_list *list = list_again(job, formula, &wanted, listed ? *listed : NULL);
-    if (listed)
-        *listed = list;
-    if (one_pass)
-        require_one_pass(job, list, &wanted);
-    const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, formula, &wanted) : NULL;
-    if (!kit_ok(job) && seen.stopped_the_job && ta_scene_list_count(list) > 1)
-        kit_hint(job, job->status, "--skip-unreadable goes on without such scenes.");
+    enum { MANY = 64 };
+    if (!cli_lists_scenes(job) || wanted->skip_unreadable || wanted->bands_as_scenes ||
+        ta_scene_list_count(list) < MANY)
+        return NULL;
+    const ta_scene_plan *plan = ta_scene_list_plan(list, formula, wanted);
+    bool are_dated = true;
+    for (int i = 0; i < ta_scene_plan_count(plan); i++)
+        are_dated &= ta_scene_plan_at(plan, i)->date.year != 0;
+    return are_dated && ta_scene_plan_grid(plan) && ta_scene_plan_count(plan) >= MANY ? plan : NULL;
+}
+
+void cli_review_series(kit_job *job, const ta_series *series)
+{
     for (int i = 0; i < ta_series_count(series) && kit_ok(job); i++) {
         const ta_series_scene *scene = ta_series_at(series, i);
         if (i == 0 || scene->expr != ta_series_at(series, i - 1)->expr) {
@@ -259,12 +257,39 @@ static const ta_series *compile_series(kit_job *job, const char *formula, ta_ser
             cli_review_formula(job, scene->expr, scene->inputs);
         }
     }
+}
+
+/* `wanted` is from wanted_scenes(). `listed` is NULL, or as for cli_read_series_again(), and `plan` as for
+ * cli_read_series_or_plan(). */
+static const ta_series *compile_series(kit_job *job, const char *formula, ta_series_options wanted,
+                                       bool one_pass, const ta_scene_list **listed,
+                                       const ta_scene_plan **plan)
+{
+    const ta_input_options inputs = cli_wanted_inputs(job);
+    unreadable_scenes *seen = kit_alloc(job, 1, sizeof *seen);
+    seen->job = job;
+    wanted.mask = cli_wanted_mask(job);
+    wanted.inputs = &inputs;
+    wanted.unreadable = note_unreadable;
+    wanted.user = seen;
+    wanted.definitions = cli_settings(job, &wanted.definition_count);
+    const ta_scene_list *list = list_again(job, formula, &wanted, listed ? *listed : NULL);
+    if (listed)
+        *listed = list;
+    if (one_pass)
+        require_one_pass(job, list, &wanted);
+    if (plan && kit_ok(job) && (*plan = plan_many(job, list, formula, &wanted)))
+        return NULL;
+    const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, formula, &wanted) : NULL;
+    if (!kit_ok(job) && seen->stopped_the_job && ta_scene_list_count(list) > 1)
+        kit_hint(job, job->status, "--skip-unreadable goes on without such scenes.");
+    cli_review_series(job, series);
     return kit_ok(job) ? series : NULL;
 }
 
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid)
 {
-    return compile_series(job, formula, wanted_scenes(job, grid), true, NULL);
+    return compile_series(job, formula, wanted_scenes(job, grid), true, NULL, NULL);
 }
 
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
@@ -274,14 +299,14 @@ const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_
 }
 
 /* `wanted` is from wanted_scenes(). */
-static const ta_series *read_series(kit_job *job, ta_series_options wanted)
+static const ta_series *read_series(kit_job *job, ta_series_options wanted, const ta_scene_plan **plan)
 {
     static const char advice[] = "the formula must come first: for the cells as they are, write A A='GLOB'";
     if (job->operand_count == 0)
         kit_wrong_usage(job, advice);
     if (!kit_ok(job))
         return NULL;
-    const ta_series *series = compile_series(job, job->operands[0], wanted, false, NULL);
+    const ta_series *series = compile_series(job, job->operands[0], wanted, false, NULL, plan);
     /* NAME=FILE also reads as a formula with a named result, so only a failure shows that it was none. */
     const char *formula = job->operands[0], *after_name = formula + strcspn(formula, "=<>!([ ");
     if (after_name[0] == '=' && after_name[1] != '=')
@@ -297,7 +322,7 @@ const ta_series *cli_read_series_within(kit_job *job, const char *score, const t
     wanted.last = dates.last;
     wanted.score = score;
     wanted.area = area;
-    return read_series(job, wanted);
+    return read_series(job, wanted, NULL);
 }
 
 const ta_series *cli_read_series_again(kit_job *job, const char *score, const ta_grid_options *grid,
@@ -307,7 +332,15 @@ const ta_series *cli_read_series_again(kit_job *job, const char *score, const ta
     wanted.first = dates.first;
     wanted.last = dates.last;
     wanted.score = score;
-    return kit_ok(job) ? compile_series(job, job->operands[0], wanted, false, listed) : NULL;
+    return kit_ok(job) ? compile_series(job, job->operands[0], wanted, false, listed, NULL) : NULL;
+}
+
+const ta_series *cli_read_series_or_plan(kit_job *job, const char *score, const ta_grid_options *grid,
+                                         const ta_scene_plan **plan)
+{
+    ta_series_options wanted = wanted_scenes(job, grid);
+    wanted.score = score;
+    return read_series(job, wanted, plan);
 }
 
 const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,
@@ -316,7 +349,7 @@ const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *
     ta_series_options wanted = wanted_scenes(job, grid);
     wanted.area = area;
     wanted.keeps_grids = keeps_grids;
-    return read_series(job, wanted);
+    return read_series(job, wanted, NULL);
 }
 
 cli_inputs cli_series_inputs(kit_job *job, const ta_series *series, ta_date first, ta_date end)

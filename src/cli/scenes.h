@@ -31,6 +31,9 @@ typedef struct {
 /* --from and --to. */
 cli_dates cli_wanted_dates(kit_job *job);
 
+/* The checks and warnings that each series gets as it is read. */
+void cli_review_series(kit_job *job, const ta_series *series);
+
 /* These give NULL on failure. */
 
 /* The first operand as a formula, over the scenes of the others. `score` and `area` may be NULL. */
@@ -47,6 +50,10 @@ const ta_series *cli_read_series_within(kit_job *job, const char *score, const t
  */
 const ta_series *cli_read_series_again(kit_job *job, const char *score, const ta_grid_options *grid,
                                        cli_dates dates, const ta_scene_list **listed);
+/* As the first, but many scenes that a catalog places are not opened: `*plan` is set, and there is no series.
+ */
+const ta_series *cli_read_series_or_plan(kit_job *job, const char *score, const ta_grid_options *grid,
+                                         const ta_scene_plan **plan);
 /* `formula` over those scenes, which must be one, or one pass. */
 const ta_series *cli_read_one_pass(kit_job *job, const char *formula, const ta_grid_options *grid);
 /* The scenes of all the operands, for no formula. */

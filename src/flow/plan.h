@@ -103,6 +103,7 @@ struct ta_collection {
     size_t task_memory;
     uint64_t work;       /* see ta_with_work() */
     int most_threads;    /* 0 for all the flow's */
+    bool runs_scopes;    /* see work.h */
     bool reads_exchange; /* in its own stage */
     struct ta_exchange *exchange;
     ta_status (*prepare)(void *user, ta_error *err); /* optional */

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "flow/plan.h"
 #include "flow/shared.h"
+#include "flow/work.h"
 
 enum { AHEAD_PER_THREAD = 2 };
 
@@ -71,7 +72,8 @@ static ta_status compute_partition(stage *work, uint64_t partition, uint64_t lag
             ? ta_fail_cancelled(&result->err)
             : collection->ops->compute(collection, partition, &worker,
                                        (ta_receiver){buffer_record, &(claim){work, partition}}, &result->err);
-    ta_return_worker_index(collection->flow, index);
+    if (!collection->runs_scopes)
+        ta_return_worker_index(collection->flow, index);
     return result->err.status;
 }
 
@@ -155,7 +157,8 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_error *err)
     for (uint64_t partition = work->first; partition < work->end; partition++) {
         outcome *result = &work->outcomes[partition % work->window];
         if (!has_workers)
-            compute_partition(work, partition, 0, ta_take_worker_index(flow));
+            compute_partition(work, partition, 0,
+                              work->collection->runs_scopes ? 0 : ta_take_worker_index(flow));
         pthread_mutex_lock(&work->lock);
         while (has_workers && !result->done)
             pthread_cond_wait(&work->finished, &work->lock);
@@ -168,8 +171,7 @@ static ta_status deliver_in_order(stage *work, bool has_workers, ta_error *err)
         work->delivered++;
         pthread_cond_broadcast(&work->advanced);
         pthread_mutex_unlock(&work->lock);
-        if (flow->options.progress)
-            flow->options.progress(partition + 1, work->collection->partitions, flow->options.user);
+        ta_flow_progress(flow, partition + 1, work->collection->partitions);
     }
     return TA_OK;
 }
@@ -202,6 +204,19 @@ ta_collection *ta_with_most_threads(ta_collection *collection, int threads)
     if (collection)
         collection->most_threads = threads;
     return collection;
+}
+
+ta_collection *ta_running_scopes(ta_collection *source)
+{
+    if (source)
+        source->runs_scopes = true;
+    return ta_with_most_threads(source, 1);
+}
+
+void ta_flow_progress(const ta_flow *flow, uint64_t done, uint64_t total)
+{
+    if (flow->options.progress)
+        flow->options.progress(done, total, flow->options.user);
 }
 
 ta_status ta_pool_run(const ta_collection *collection, uint64_t first, uint64_t end, ta_taker taker,

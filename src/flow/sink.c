@@ -3,6 +3,7 @@
 #include "flow/link.h"
 #include "flow/outputs.h"
 #include "flow/watch.h"
+#include "flow/work.h"
 
 void ta_write(ta_collection *input, const ta_sink *sink, void *user)
 {
@@ -25,6 +26,22 @@ void ta_write(ta_collection *input, const ta_sink *sink, void *user)
     pending->user = user;
     *flow->sinks_end = pending;
     flow->sinks_end = &pending->next;
+}
+
+/* It waits as a sink with no input. */
+void ta_flow_add_work(ta_flow *flow, ta_status (*work)(void *user, ta_error *err), void *user)
+{
+    const ta_pending_sink waiting = {.sink.commit = work, .user = user};
+    ta_pending_sink *pending = ta_flow_ok(flow) ? ta_flow_copy(flow, &waiting, 1, sizeof waiting) : NULL;
+    if (pending) {
+        *flow->sinks_end = pending;
+        flow->sinks_end = &pending->next;
+    }
+}
+
+bool ta_flow_is_on_cluster(const ta_flow *flow)
+{
+    return flow->link != NULL;
 }
 
 static ta_status write_records(ta_batch *records, uint64_t partition, void *state, ta_error *err)
@@ -68,6 +85,8 @@ static ta_status run_sink(ta_flow *flow, const ta_plan *plan, ta_pending_sink *p
 {
     if (ta_flow_cancelled(flow))
         return ta_fail_cancelled(err);
+    if (!pending->input)
+        return pending->sink.commit(pending->user, err);
     TA_TRY(prepare_for(plan, pending, err));
     const ta_taker writer = {write_records, pending};
     if (flow->link && !ta_link_runs_sink(flow->link, pending, plan))

@@ -38,6 +38,8 @@ ta_status ta_plan_sinks(ta_flow *flow, const ta_pending_sink *sinks, ta_plan *pl
     const uint64_t planning = ++flow->walks;
     for (const ta_pending_sink *sink = sinks; sink; sink = sink->next) {
         const size_t first = plan->count;
+        if (!sink->input)
+            continue;
         TA_TRY(add_stage(plan, sink, NULL, err));
         for (size_t s = first; s < plan->count; s++)
             for (size_t m = 0; m < plan->stages[s].count; m++) {

@@ -95,8 +95,6 @@ static ta_status check_file(const vetting *vrt, const char *path, ta_error *err)
     VSIStatBufL status;
     if (VSIStatL(path, &status) != 0)
         return TA_FAIL(err, TA_ERR_IO, "there is no such file");
-    if (S_ISDIR(status.st_mode) || STARTS_WITH(path, "/vsi"))
-        return TA_OK;
     return ta_call_outside(note_file, &(noting){&vrt->file->source, path}, err);
 }
 

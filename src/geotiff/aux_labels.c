@@ -120,64 +120,55 @@ ta_status ta_read_aux_labels(ta_header *header, int band, const ta_xml *element,
 
 /* Writing */
 
-/* For markup and numbers, which are short. */
-__attribute__((format(printf, 3, 4))) static ta_status put(ta_text *out, ta_error *err, const char *format,
-                                                           ...)
-{
-    char text[256];
-    va_list args;
-    va_start(args, format);
-    ta_vformat(text, sizeof text, format, args);
-    va_end(args);
-    return ta_text_append(out, text, strlen(text), err);
-}
-
-static ta_status put_element(ta_text *out, const char *name, const char *text, ta_error *err)
-{
-    TA_TRY(put(out, err, "<%s>", name));
-    TA_TRY(ta_xml_escape(out, text, 1, err));
-    return put(out, err, "</%s>", name);
-}
-
 static ta_status put_categories(ta_text *out, const ta_band_info *band, ta_error *err)
 {
-    TA_TRY(put(out, err, "<CategoryNames>\n"));
+    TA_TRY(ta_xml_put(out, err, "<CategoryNames>\n"));
     for (int i = 0; i < band->category_count; i++) {
-        TA_TRY(put_element(out, "Category", band->categories[i], err));
-        TA_TRY(put(out, err, "\n"));
+        TA_TRY(ta_xml_put_element(out, "Category", band->categories[i], err));
+        TA_TRY(ta_xml_put(out, err, "\n"));
     }
-    return put(out, err, "</CategoryNames>\n");
+    return ta_xml_put(out, err, "</CategoryNames>\n");
 }
 
 static ta_status put_palette(ta_text *out, const ta_band_info *band, ta_error *err)
 {
-    TA_TRY(put(out, err, "<ColorInterp>Palette</ColorInterp>\n<ColorTable>\n"));
+    TA_TRY(ta_xml_put(out, err, "<ColorInterp>Palette</ColorInterp>\n<ColorTable>\n"));
     for (const ta_color *color = band->palette; color < band->palette + band->palette_size; color++)
-        TA_TRY(put(out, err, "<Entry c1=\"%d\" c2=\"%d\" c3=\"%d\" c4=\"%d\"/>\n", color->red, color->green,
-                   color->blue, color->alpha));
-    return put(out, err, "</ColorTable>\n");
+        TA_TRY(ta_xml_put(out, err, "<Entry c1=\"%d\" c2=\"%d\" c3=\"%d\" c4=\"%d\"/>\n", color->red,
+                          color->green, color->blue, color->alpha));
+    return ta_xml_put(out, err, "</ColorTable>\n");
 }
 
 static ta_status put_table(ta_text *out, const ta_attribute_table *table, ta_error *err)
 {
-    TA_TRY(put(out, err, "<GDALRasterAttributeTable"));
+    TA_TRY(ta_xml_put(out, err, "<GDALRasterAttributeTable"));
     if (table->bin_size != 0)
-        TA_TRY(put(out, err, " Row0Min=\"%.17g\" BinSize=\"%.17g\"", table->bin_start, table->bin_size));
-    TA_TRY(put(out, err, " tableType=\"%s\">\n", table->continuous ? "athematic" : "thematic"));
+        TA_TRY(
+            ta_xml_put(out, err, " Row0Min=\"%.17g\" BinSize=\"%.17g\"", table->bin_start, table->bin_size));
+    TA_TRY(ta_xml_put(out, err, " tableType=\"%s\">\n", table->continuous ? "athematic" : "thematic"));
     for (int i = 0; i < table->column_count; i++) {
         const ta_attribute_column *column = &table->columns[i];
-        TA_TRY(put(out, err, "<FieldDefn index=\"%d\">", i));
-        TA_TRY(put_element(out, "Name", column->name, err));
-        TA_TRY(put(out, err, "<Type>%d</Type><Usage>%d</Usage></FieldDefn>\n", (int)column->type,
-                   (int)column->usage));
+        TA_TRY(ta_xml_put(out, err, "<FieldDefn index=\"%d\">", i));
+        TA_TRY(ta_xml_put_element(out, "Name", column->name, err));
+        TA_TRY(ta_xml_put(out, err, "<Type>%d</Type><Usage>%d</Usage></FieldDefn>\n", (int)column->type,
+                          (int)column->usage));
     }
     for (int row = 0; row < table->row_count; row++) {
-        TA_TRY(put(out, err, "<Row index=\"%d\">", row));
+        TA_TRY(ta_xml_put(out, err, "<Row index=\"%d\">", row));
         for (int i = 0; i < table->column_count; i++)
-            TA_TRY(put_element(out, "F", table->columns[i].values[row], err));
-        TA_TRY(put(out, err, "</Row>\n"));
+            TA_TRY(ta_xml_put_element(out, "F", table->columns[i].values[row], err));
+        TA_TRY(ta_xml_put(out, err, "</Row>\n"));
     }
-    return put(out, err, "</GDALRasterAttributeTable>\n");
+    return ta_xml_put(out, err, "</GDALRasterAttributeTable>\n");
+}
+
+ta_status ta_format_classes(const ta_band_info *band, bool with_palette, ta_text *out, ta_error *err)
+{
+    if (band->category_count)
+        TA_TRY(put_categories(out, band, err));
+    if (with_palette)
+        TA_TRY(put_palette(out, band, err));
+    return band->attributes ? put_table(out, band->attributes, err) : TA_OK;
 }
 
 /* The tag's colours are all opaque. */
@@ -196,18 +187,13 @@ ta_status ta_format_aux_xml(const ta_band_info *bands, int band_count, ta_storag
         const bool has_palette = palette_needs_sidecar(band, band_count, stored);
         if (!has_palette && !band->category_count && !band->attributes)
             continue;
-        TA_TRY(put(out, err, "%s<PAMRasterBand band=\"%d\">\n", out->length ? "" : "<PAMDataset>\n",
-                   (int)(band - bands) + 1));
-        if (band->category_count)
-            TA_TRY(put_categories(out, band, err));
-        if (has_palette)
-            TA_TRY(put_palette(out, band, err));
-        if (band->attributes)
-            TA_TRY(put_table(out, band->attributes, err));
-        TA_TRY(put(out, err, "</PAMRasterBand>\n"));
+        TA_TRY(ta_xml_put(out, err, "%s<PAMRasterBand band=\"%d\">\n", out->length ? "" : "<PAMDataset>\n",
+                          (int)(band - bands) + 1));
+        TA_TRY(ta_format_classes(band, has_palette, out, err));
+        TA_TRY(ta_xml_put(out, err, "</PAMRasterBand>\n"));
     }
     if (out->length == 0)
         return TA_OK;
-    TA_TRY(put(out, err, "</PAMDataset>\n"));
+    TA_TRY(ta_xml_put(out, err, "</PAMDataset>\n"));
     return ta_add_context(err, ta_xml_check(out, err), "its categories and attribute tables");
 }

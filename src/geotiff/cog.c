@@ -15,9 +15,10 @@ static ta_status write_directories(ta_writer *writer, ta_error *err)
     static const char layout[] =
         "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
         "BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n ";
-    char declaration[256];
-    ta_format(declaration, sizeof declaration, "GDAL_STRUCTURAL_METADATA_SIZE=%06zu bytes\n%s",
-              strlen(layout), layout);
+    char declaration[512];
+    const char *more = writer->structure ? writer->structure : "";
+    ta_format(declaration, sizeof declaration, "GDAL_STRUCTURAL_METADATA_SIZE=%06zu bytes\n%s%s",
+              strlen(layout) + strlen(more), layout, more);
     TA_TRY(ta_draft_append(&writer->output, declaration, strlen(declaration), err));
 
     TIFF *handle = writer->tiff->handle;

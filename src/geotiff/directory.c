@@ -44,6 +44,14 @@ static bool is_rgb(const ta_writer *writer)
             bands[1].color_role == bands->color_role && bands[2].color_role == bands->color_role);
 }
 
+ta_color_role ta_written_color_role(const ta_writer *writer, int band)
+{
+    const ta_color_role own = writer->layer->bands[band].color_role;
+    if (band < 3 && is_rgb(writer))
+        return (ta_color_role)(TA_COLOR_RED + band);
+    return band == 0 && own == TA_COLOR_UNDEFINED ? TA_COLOR_GRAY : own;
+}
+
 static ta_status set_colors(ta_writer *writer, ta_error *err)
 {
     const ta_layer *layer = writer->layer;

@@ -22,6 +22,8 @@ static inline bool ta_tag_holds_palette(int band_count, ta_storage stored)
 
 /* The items, categories, palette and attribute table in a PAMRasterBand element. */
 ta_status ta_read_aux_labels(ta_header *header, int band, const ta_xml *element, ta_error *err);
+/* Appends a band's categories, palette and attribute table, as that element and a VRT's band have them. */
+ta_status ta_format_classes(const ta_band_info *band, bool with_palette, ta_text *out, ta_error *err);
 /* The text of an .aux.xml file with what tags cannot hold. It stays empty if there is nothing of the kind. */
 ta_status ta_format_aux_xml(const ta_band_info *bands, int band_count, ta_storage stored, ta_text *out,
                             ta_error *err);

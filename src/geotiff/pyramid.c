@@ -213,8 +213,10 @@ static ta_status make_levels(const maker *who, int level, int plane, const ta_ba
 ta_status ta_pyramid_emit(ta_writer *writer, const ta_place *place, int plane, const ta_band *bands,
                           ta_error *err)
 {
-    const maker worker = {writer, &writer->encoders[ta_task_worker(place->task)], place->task};
-    return make_levels(&worker, 0, plane, bands, place->window, err);
+    const maker who = {writer,
+                       place->task ? &writer->encoders[ta_task_worker(place->task)] : &writer->sink_encoder,
+                       place->task};
+    return make_levels(&who, 0, plane, bands, place->window, err);
 }
 
 /* In the sink. Pieces wait in a scratch file, so that memory doesn't follow the width. */
@@ -297,8 +299,8 @@ ta_status ta_pyramid_open(ta_writer *writer, ta_error *err)
         level->pieces = level->tiles + count;
         level->arrived = (uint8_t *)(level->pieces + count);
     }
-    TA_TRY(ta_draft_open(&writer->spool, writer->path, TA_DRAFT_SCRATCH, false, err));
-    return ta_draft_open(&writer->pieces, writer->path, TA_DRAFT_SCRATCH, false, err);
+    TA_TRY(ta_draft_open(&writer->spool, writer->output.target, TA_DRAFT_SCRATCH, false, err));
+    return ta_draft_open(&writer->pieces, writer->output.target, TA_DRAFT_SCRATCH, false, err);
 }
 
 void ta_pyramid_close(ta_writer *writer)

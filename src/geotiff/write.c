@@ -76,10 +76,9 @@ static ta_status name_file(const ta_writer *writer, ta_status status, ta_error *
     return status == TA_ERR_CANCELLED ? status : ta_add_context(err, status, "cannot write %s", writer->path);
 }
 
-static ta_status start_file(ta_writer *writer, ta_error *err)
+ta_status ta_writer_start(ta_writer *writer, ta_error *err)
 {
-    TA_TRY(
-        ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, writer->options.keep_existing, err));
+    ta_expect_large_blocks();
     const bool big = writer->options.bigtiff || ta_needs_bigtiff(writer);
     TA_TRY(ta_tiff_open(&writer->output.medium, big ? "w8" : "w", 0, &writer->tiff, err));
     return writer->options.cog ? ta_pyramid_open(writer, err) : ta_set_directory(writer, 0, err);
@@ -87,8 +86,10 @@ static ta_status start_file(ta_writer *writer, ta_error *err)
 
 static ta_status open_sink(void *user, ta_error *err)
 {
-    ta_expect_large_blocks();
-    return name_file(user, start_file(user, err), err);
+    ta_writer *writer = user;
+    const ta_status status =
+        ta_draft_open(&writer->output, writer->path, TA_DRAFT_UNNAMED, writer->options.keep_existing, err);
+    return name_file(writer, status == TA_OK ? ta_writer_start(writer, err) : status, err);
 }
 
 static ta_status store(const ta_record *record, void *user, ta_error *err)
@@ -105,7 +106,7 @@ static ta_status store(const ta_record *record, void *user, ta_error *err)
 }
 
 /* The flow calls this too: on a cluster, the workers encode and never see the sink. */
-static void free_encoders(void *user)
+void ta_writer_free_encoders(void *user)
 {
     const ta_writer *writer = user;
     for (int worker = 0; worker < ta_flow_threads(writer->layer->flow); worker++) {
@@ -114,14 +115,18 @@ static void free_encoders(void *user)
     }
 }
 
-static void release(void *user)
+void ta_writer_close(ta_writer *writer)
 {
-    ta_writer *writer = user;
-    free_encoders(writer);
     ta_tiff_close(writer->tiff);
     writer->tiff = NULL;
     ta_pyramid_close(writer);
     ta_draft_close(&writer->output);
+}
+
+static void release(void *user)
+{
+    ta_writer_free_encoders(user);
+    ta_writer_close(user);
 }
 
 static bool is_stored(const ta_writer *writer, int level, uint32_t index)
@@ -134,7 +139,7 @@ static bool is_stored(const ta_writer *writer, int level, uint32_t index)
 static ta_status encode_blank(ta_writer *writer, ta_bytes *out, ta_error *err)
 {
     *out = (ta_bytes){0};
-    free_encoders(writer);
+    ta_writer_free_encoders(writer);
     for (int level = 0; level < writer->level_count && !writer->options.sparse; level++)
         for (uint32_t index = 0; index < ta_level_tiles(writer, level); index++)
             if (!is_stored(writer, level, index))
@@ -156,13 +161,19 @@ static ta_status finish_plain(ta_writer *writer, ta_bytes blank, ta_error *err)
     return TIFFWriteDirectory(handle) ? TA_OK : ta_tiff_failure(writer->tiff, err);
 }
 
+ta_status ta_writer_finish(ta_writer *writer, ta_bytes blank, ta_error *err)
+{
+    TA_TRY(writer->options.cog ? ta_cog_finish(writer, blank, err) : finish_plain(writer, blank, err));
+    TA_TRY(ta_tiff_check_medium(writer->tiff, err));
+    ta_pyramid_close(writer);
+    return TA_OK;
+}
+
 static ta_status finish_file(ta_writer *writer, ta_error *err)
 {
     ta_bytes blank;
     TA_TRY(encode_blank(writer, &blank, err));
-    TA_TRY(writer->options.cog ? ta_cog_finish(writer, blank, err) : finish_plain(writer, blank, err));
-    TA_TRY(ta_tiff_check_medium(writer->tiff, err));
-    ta_pyramid_close(writer);
+    TA_TRY(ta_writer_finish(writer, blank, err));
     TA_TRY(ta_remove_stale_sidecars(writer->layer, writer->output.target, err));
     const bool is_link = strcmp(writer->path, writer->output.target) != 0;
     return is_link ? ta_remove_stale_sidecars(writer->layer, writer->path, err) : TA_OK;
@@ -283,22 +294,20 @@ static ta_status plan(ta_writer *writer, const ta_geotiff_write_options *given, 
     TA_KEPT(writer->encoders =
                 ta_flow_alloc(layer->flow, (size_t)ta_flow_threads(layer->flow), sizeof(ta_encoder *)),
             err);
-    TA_KEPT(ta_flow_own(layer->flow, writer, free_encoders), err);
-    return ta_flow_is_worker(layer->flow) ? TA_OK : ta_draft_check(writer->path, options->keep_existing, err);
+    TA_KEPT(ta_flow_own(layer->flow, writer, ta_writer_free_encoders), err);
+    return TA_OK;
 }
 
 /*
  * The side of a partition's window. Where tiles are light, encoding is most of the work, so a window of a COG
  * covers four tiles and leaves the sink a sixteenth of the cells, not a quarter. The file is the same.
  */
-static int window_side(const ta_writer *writer)
+int ta_writer_window_side(const ta_writer *writer, const ta_layer *layer, size_t tiles)
 {
     enum { LIGHT_CELL_BYTES = 16, ENOUGH_TILES = 32, ENOUGH_MEMORY = 128 << 20 };
-    const ta_layer *layer = writer->layer;
     const int side = ta_div_up(layer->tile_size, TA_OUTPUT_TILE) * TA_OUTPUT_TILE;
     const bool is_light = ta_size_add(layer->source_bytes, ta_layer_cell_bytes(layer)) <= LIGHT_CELL_BYTES;
-    const bool has_enough = writer->levels[0].across * writer->levels[0].down >= ENOUGH_TILES;
-    if (!writer->options.cog || side != TA_OUTPUT_TILE || !is_light || !has_enough)
+    if (!writer->options.cog || side != TA_OUTPUT_TILE || !is_light || tiles < ENOUGH_TILES)
         return side;
     /* The processes of a cluster may have different limits. */
     const bool has_room = ta_flow_memory(layer->flow) >= ENOUGH_MEMORY;
@@ -307,7 +316,7 @@ static int window_side(const ta_writer *writer)
 }
 
 /* Bands that are stored apart are computed a few at a time, so that memory doesn't follow their number. */
-static int group_size(const ta_writer *writer)
+int ta_writer_group_size(const ta_writer *writer)
 {
     enum { GROUP_CELL_BYTES = 32, MOST_BANDS = 16 };
     const int size = GROUP_CELL_BYTES / (int)ta_storage_size(writer->encoding.type.storage);
@@ -339,7 +348,7 @@ size_t ta_writer_task_bytes(const ta_writer *writer, int side, int bands)
                        ta_size_mul(2 * records, (size_t)(bands / encoding->bands)));
 }
 
-ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
+ta_writer *ta_writer_plan(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
 {
     if (!layer || !ta_flow_ok(layer->flow) || !ta_layer_require_one_scene(layer, "write"))
         return NULL;
@@ -354,15 +363,25 @@ ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_wri
     return ta_flow_accept(flow, name_file(writer, plan(writer, options, &err), &err), &err) ? writer : NULL;
 }
 
+ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
+{
+    ta_writer *writer = ta_writer_plan(layer, path, options);
+    if (!writer || ta_flow_is_worker(layer->flow))
+        return writer;
+    ta_error err;
+    const ta_status status = ta_draft_check(path, writer->options.keep_existing, &err);
+    return ta_flow_accept(layer->flow, name_file(writer, status, &err), &err) ? writer : NULL;
+}
+
 void ta_geotiff_write(ta_layer *layer, const char *path, const ta_geotiff_write_options *options)
 {
     ta_writer *writer = ta_writer_new(layer, path, options);
     if (!writer)
         return;
     int group_count;
-    if (!(writer->groups = ta_layer_band_groups(layer, group_size(writer), &group_count)))
+    if (!(writer->groups = ta_layer_band_groups(layer, ta_writer_group_size(writer), &group_count)))
         return;
-    const int side = window_side(writer);
+    const int side = ta_writer_window_side(writer, layer, ta_level_tiles(writer, 0) / (size_t)writer->planes);
     writer->worker_levels = ta_levels_within(writer, side);
     const ta_traversal traversal = {.tile_size = side,
                                     .task_bytes =

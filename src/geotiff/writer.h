@@ -34,6 +34,7 @@ typedef struct {
     ta_geotiff_write_options options; /* without the metadata */
     const char *metadata;             /* the tag's text, or NULL */
     const char *aux_xml;              /* that sidecar's, or NULL */
+    const char *structure;            /* more lines for the declaration that starts a COG, or NULL */
     ta_encoding encoding;
     int planes;
     ta_layer **groups; /* of bands, which are computed in turn; only the last may be shorter */
@@ -69,6 +70,11 @@ static inline size_t ta_piece_bytes(const ta_writer *writer)
 
 /* A writer with its file planned, but no `groups` or `worker_levels`. NULL after failing the flow. */
 ta_writer *ta_writer_new(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
+/* The same, but `path` is only for messages. */
+ta_writer *ta_writer_plan(ta_layer *layer, const char *path, const ta_geotiff_write_options *options);
+/* Of the windows and the groups of bands in which to compute so many tiles. */
+int ta_writer_window_side(const ta_writer *writer, const ta_layer *layer, size_t tiles);
+int ta_writer_group_size(const ta_writer *writer);
 /* Emits the records of `count` of its bands from `first` on, which `tile` has from `first_in_tile` on. */
 ta_status ta_emit_bands(ta_writer *writer, const ta_place *place, int first, int count, const ta_tile *tile,
                         int first_in_tile, ta_error *err);
@@ -78,11 +84,22 @@ int ta_levels_within(const ta_writer *writer, int side);
 /* Its `user` is a writer. */
 extern const ta_sink ta_writer_sink;
 
+/*
+ * What that sink is made of, for one that opens and publishes `output` itself. `blank` is as for
+ * ta_cog_finish(). Messages don't name the file.
+ */
+ta_status ta_writer_start(ta_writer *writer, ta_error *err);
+ta_status ta_writer_finish(ta_writer *writer, ta_bytes blank, ta_error *err);
+void ta_writer_close(ta_writer *writer);
+/* Those of the workers. `user` is the writer. */
+void ta_writer_free_encoders(void *user);
+
 /* pyramid.c */
 
 /*
  * Emits the records of one plane under a window. `bands` are the plane's, in the stored type. They may be
- * NULL for all NoData if the encoding omits that.
+ * NULL for all NoData if the encoding omits that, and for 0 if it has none. With no task the records are
+ * stored.
  */
 ta_status ta_pyramid_emit(ta_writer *writer, const ta_place *place, int plane, const ta_band *bands,
                           ta_error *err);
@@ -108,6 +125,8 @@ ta_status ta_remove_stale_sidecars(const ta_layer *layer, const char *path, ta_e
 
 /* Whether the file could pass what classic TIFF can address. */
 bool ta_needs_bigtiff(const ta_writer *writer);
+/* As GDAL will read it from the file. */
+ta_color_role ta_written_color_role(const ta_writer *writer, int band);
 /* Sets the tags of a level's directory. */
 ta_status ta_set_directory(ta_writer *writer, int level, ta_error *err);
 

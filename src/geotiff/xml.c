@@ -227,3 +227,20 @@ void ta_xml_unescape(char *text)
     }
     *to = '\0';
 }
+
+ta_status ta_xml_put(ta_text *out, ta_error *err, const char *format, ...)
+{
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    ta_vformat(text, sizeof text, format, args);
+    va_end(args);
+    return ta_text_append(out, text, strlen(text), err);
+}
+
+ta_status ta_xml_put_element(ta_text *out, const char *name, const char *text, ta_error *err)
+{
+    TA_TRY(ta_xml_put(out, err, "<%s>", name));
+    TA_TRY(ta_xml_escape(out, text, 1, err));
+    return ta_xml_put(out, err, "</%s>", name);
+}

@@ -32,6 +32,10 @@ const char *ta_xml_text(const ta_xml *element);
 
 /* Appends `raw` with markup escaped, `times` over: GDAL escapes the values of its TIFF tag twice. */
 ta_status ta_xml_escape(ta_text *text, const char *raw, int times, ta_error *err);
+/* Appends markup and numbers, which are short. */
+ta_status ta_xml_put(ta_text *out, ta_error *err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+ta_status ta_xml_put_element(ta_text *out, const char *name, const char *text, ta_error *err);
 /* Undoes one escaping, in place. */
 void ta_xml_unescape(char *text);
 

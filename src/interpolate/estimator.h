@@ -64,6 +64,7 @@ struct ta_estimator {
     ta_bounds bounds;
     ta_space space; /* of the sites */
     int covariate_count;
+    uint64_t digest; /* of the samples as they were given */
 
     /* The samples as they were given, and the site that each became; -1 if it was dropped. */
     int given_count;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "interpolate/estimator.h"
 
 enum { MOST_FOR_ALL = 3000, NEAREST = 64 }; /* kriging's defaults */
@@ -324,6 +325,15 @@ static void free_arena(void *arena)
     ta_arena_free(arena);
 }
 
+static uint64_t digest_of(const ta_points *points, const double *values)
+{
+    const size_t bytes = (size_t)points->count * sizeof(double);
+    uint64_t digest = ta_hash(ta_hash(ta_hash(0, values, bytes), points->x, bytes), points->y, bytes);
+    for (int j = 0; j < points->covariate_count; j++)
+        digest = ta_hash(digest, points->covariates[j], bytes);
+    return digest;
+}
+
 const ta_estimator *ta_estimator_fit(ta_flow *flow, const ta_points *samples, const double *values,
                                      const ta_estimator_options *options)
 {
@@ -341,6 +351,7 @@ const ta_estimator *ta_estimator_fit(ta_flow *flow, const ta_points *samples, co
                         &err) ||
         !ta_flow_accept(flow, prepare(estimator, &points, values, &err), &err))
         return NULL;
+    estimator->digest = digest_of(&points, values);
     if (estimator->info.k == 0)
         estimator->info.k = ta_choose_k(estimator);
     return ta_flow_ok(flow) ? estimator : NULL;

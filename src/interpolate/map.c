@@ -3,6 +3,7 @@
 
 #include "algebra/apply.h"
 #include "interpolate/estimator.h"
+#include "layer/facts.h"
 #include "layer/grid.h"
 #include "layer/layer.h"
 #include "layer/meet.h"
@@ -88,6 +89,16 @@ static size_t trace_estimates(const ta_layer *layer, ta_footprint footprint, ta_
                        ta_workspace_bytes(estimator, estimator->info.k));
 }
 
+static void identify_estimates(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    const ta_estimator *estimator = ((const map_state *)layer->state)->estimator;
+    ta_add_fact(facts, estimator->digest);
+    ta_add_fact(facts, estimator->options.method);
+    ta_add_fact(facts, (uint64_t)estimator->info.k);
+    facts->has_input = facts->fills = layer->input_count == 0;
+}
+
 /* With no covariates, the samples stand in for them as a layer that covers their bounds. */
 static const ta_grid *grid_round_samples(const ta_estimator *estimator, const ta_grid_options *given)
 {
@@ -152,7 +163,8 @@ ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *c
                                const ta_grid_options *grid, ta_cell_type type,
                                const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {.read = read_estimates, .trace = trace_estimates, .sees_gaps = true};
+    static const ta_layer_ops ops = {
+        .read = read_estimates, .trace = trace_estimates, .identify = identify_estimates, .sees_gaps = true};
     if (!estimator || !ta_flow_ok(estimator->flow))
         return NULL;
     ta_flow *flow = estimator->flow;

@@ -62,7 +62,8 @@ static ta_identity identity_of(const struct stat *file)
     return (ta_identity){(uint64_t)file->st_size,
                          {(uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec},
                          {file->st_dev, file->st_ino},
-                         ta_file_stamp(file)};
+                         ta_file_stamp(file),
+                         (uint64_t)file->st_ctim.tv_sec * 1000000000 + (uint64_t)file->st_ctim.tv_nsec};
 }
 
 /* The file's own descriptor, or else the one that has been idle longest, or NULL. */

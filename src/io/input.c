@@ -2,11 +2,27 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
+#include "io/net.h"
 
 bool ta_same_identity(const ta_identity *a, const ta_identity *b)
 {
     return memcmp(a, b, sizeof *a) == 0;
+}
+
+uint64_t ta_input_digest(const ta_input *input)
+{
+    const ta_identity *own = &input->identity;
+    const uint64_t facts[] = {own->size, own->version[0], own->version[1], own->touched};
+    if (!own->version[0] && !own->touched)
+        return 0;
+    /* Objects whose URLs differ only in their queries may have one date and size. */
+    unsigned char start[TA_REMOTE_FIRST_BYTES / 4];
+    const size_t count = ta_input_is_remote(input) ? (size_t)TA_MIN_OF(own->size, sizeof start) : 0;
+    if (count > 0 && ta_medium_read(&input->medium, 0, start, count, &(ta_error){0}) != TA_OK)
+        return 0;
+    return ta_hash(ta_hash(0, facts, sizeof facts), start, count) | 1;
 }
 
 void *ta_input_alloc(size_t object_size, const char *name, ta_identity identity, ta_read_fn *read,

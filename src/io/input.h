@@ -12,6 +12,7 @@ typedef struct {
     uint64_t version[2]; /* lasts while the bytes do: the time of the last change, or a digest of a tag */
     uint64_t place[2];   /* means something only on this machine: a device and an inode */
     uint64_t stamp;      /* so does this, from ta_file_stamp() */
+    uint64_t touched;    /* a file's last change of any kind, in nanoseconds, which no copy can keep */
 } ta_identity;
 
 bool ta_same_identity(const ta_identity *a, const ta_identity *b);
@@ -26,6 +27,12 @@ typedef struct ta_input {
     atomic_bool was_read; /* set by each read of such a file */
     void (*release)(struct ta_input *input); /* optional: what freeing it takes beyond free() */
 } ta_input;
+
+/*
+ * What tells it from itself once it has changed, from one run to the next and on any machine that sees the
+ * same file. It fetches nothing. 0 if that is not known.
+ */
+uint64_t ta_input_digest(const ta_input *input);
 
 typedef ta_status ta_read_fn(uint64_t offset, void *buffer, size_t count, void *user, ta_error *err);
 

@@ -4,7 +4,9 @@ target_sources(tilealg_objects PRIVATE
   buffer.c
   cache.c
   calc.c
+  calc_facts.c
   calc_labels.c
+  facts.c
   circle.c
   coarsen.c
   composite.c

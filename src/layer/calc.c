@@ -10,6 +10,7 @@
 #include "layer/buffer.h"
 #include "layer/coarsen.h"
 #include "layer/date.h"
+#include "layer/facts.h"
 #include "layer/fills.h"
 #include "layer/globals.h"
 #include "layer/meet.h"
@@ -308,7 +309,7 @@ static ta_layer *new_formula_step(ta_layer *stack, ta_calculation *calc)
     if (step && calc->globals)
         step->earlier_passes += expr->passes;
     step = ta_layer_selecting_by(ta_layer_storing(step, calc->output), select_results);
-    return ta_layer_coarsening_by(step, coarsen_formula);
+    return ta_layer_identifying_by(ta_layer_coarsening_by(step, coarsen_formula), ta_identify_formula);
 }
 
 const ta_calculation *ta_calculation_of(const ta_layer *layer)

@@ -11,6 +11,7 @@
 #include "layer/bands.h"
 #include "layer/calc.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/islands.h"
 #include "layer/labels.h"
 #include "layer/pieces.h"
@@ -531,6 +532,31 @@ static bool skip_blank(const ta_layer *layer, ta_window window)
     return is_blank;
 }
 
+/* Scenes without dates go by their numbers, which others change. So do the times of passes. */
+static void identify_composite(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    const composite *c = layer->state;
+    const ta_layer *input = layer->inputs[0];
+    bool gives_dates = false, uses_times = false;
+    for (const result_band *r = c->results; r < c->results + layer->band_count; r++) {
+        const ta_reduction how = r->reducer.reduction;
+        const double settings[] = {how, r->reducer.percent, r->band, r->min_count};
+        ta_add_bytes(facts, settings, sizeof settings);
+        gives_dates |= how == TA_REDUCE_DATE_OF_MIN || how == TA_REDUCE_DATE_OF_MAX;
+        uses_times |= is_trend(how) || r->of_history;
+        facts->fills |= counts_blanks(r);
+    }
+    for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
+         scene = ta_next_scene_under(input, window, scene + 1)) {
+        if (!ta_meets_scene(facts, input, scene))
+            continue;
+        const ta_date date = ta_layer_date(input, scene);
+        ta_add_bytes(facts, &date, sizeof date);
+        ta_add_number(facts, gives_dates ? c->dates[c->ranks[scene]] : 0);
+        ta_add_number(facts, uses_times && date.year ? c->days[scene] : 0);
+    }
+}
+
 /* Building */
 
 static int place_of(composite *c, int band, int tally)
@@ -817,6 +843,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
     static const ta_layer_ops ops = {.read = read_composite,
                                      .trace = trace_composite,
                                      .skip_blank = skip_blank,
+                                     .identify = identify_composite,
                                      .hides_gaps = true,
                                      .select_bands = select_results,
                                      .coarsened = coarsen_composite};

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/layer.h"
 #include "layer/rounding.h"
@@ -29,9 +30,33 @@ static ta_status read_source(const ta_layer *layer, const ta_place *place, ta_ti
     return callback_result(place, source->fn(place, source->user, out, err), err);
 }
 
+static ta_status cut_raster(const ta_place *place, void *raster, ta_tile **out, ta_error *err)
+{
+    return ta_tile_crop(raster, place->window, out, err);
+}
+
+static void identify_source(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    const source_state *source = layer->state;
+    facts->has_input = true;
+    ta_identify_callback(layer, window, facts);
+    ta_add_bytes(facts, layer->grid.transform, sizeof layer->grid.transform);
+    for (int band = 0; band < layer->band_count; band++)
+        ta_add_band(facts, &layer->bands[band]);
+    const ta_tile *raster = source->fn == cut_raster ? source->user : NULL;
+    for (int band = 0; raster && band < raster->band_count; band++) {
+        const ta_band_memory *memory = &raster->bands[band].memory;
+        const size_t size = ta_storage_size(memory->type.storage);
+        const int step = memory->cell_stride == (ptrdiff_t)size ? window.cols : 1;
+        for (int row = window.row; row < window.row + window.rows; row++)
+            for (int col = window.col; col < window.col + window.cols; col += step)
+                ta_add_bytes(facts, ta_cell_at(memory, col, row), (size_t)step * size);
+    }
+}
+
 static ta_layer *new_source(ta_flow *flow, const ta_grid *grid, source_state source)
 {
-    static const ta_layer_ops ops = {.read = read_source};
+    static const ta_layer_ops ops = {.read = read_source, .identify = identify_source};
     if (!source.fn || !grid)
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "a layer source needs a grid and a function");
     return ta_flow_ok(flow)
@@ -44,11 +69,6 @@ ta_layer *ta_layer_source(ta_flow *flow, const ta_grid *grid, const ta_band_info
 {
     ta_layer *layer = new_source(flow, grid, (source_state){fn, user});
     return layer && ta_layer_set_bands(layer, bands, band_count) ? layer : NULL;
-}
-
-static ta_status cut_raster(const ta_place *place, void *raster, ta_tile **out, ta_error *err)
-{
-    return ta_tile_crop(raster, place->window, out, err);
 }
 
 static void release_raster(void *raster)
@@ -117,7 +137,8 @@ void *ta_layer_map_user(const ta_layer *layer, ta_layer_map_fn *fn)
 ta_layer *ta_layer_map_bands(ta_layer *layer, ta_layer_map_fn *fn, void *user,
                              const ta_band_info *const *bands, int band_count)
 {
-    ta_layer *mapped = ta_layer_new_map(layer, fn, user, false);
+    ta_layer *mapped =
+        ta_layer_identifying_by(ta_layer_new_map(layer, fn, user, false), ta_identify_callback);
     return mapped && ta_layer_set_bands(mapped, bands, band_count) ? mapped : NULL;
 }
 
@@ -145,8 +166,10 @@ ta_output *ta_output_new(ta_flow *flow, int band_count, ta_cell_type type, const
 
 ta_layer *ta_layer_storing(ta_layer *step, const ta_output *output)
 {
-    if (step)
+    if (step) {
         step->counts = output->options.counts != NULL;
+        step->output = output;
+    }
     return step;
 }
 
@@ -278,7 +301,8 @@ static size_t trace_reduced(const ta_layer *layer, ta_footprint footprint, ta_tr
 
 ta_layer *ta_layer_reduce_by_key(ta_layer *layer, ta_layer_reduce_fn *fn, void *user)
 {
-    static const ta_layer_ops ops = {.read = read_reduced, .trace = trace_reduced, .sees_gaps = true};
+    static const ta_layer_ops ops = {
+        .read = read_reduced, .trace = trace_reduced, .identify = ta_identify_callback, .sees_gaps = true};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_by_key: `fn` is NULL");
     return ta_layer_new_reduction(layer, &ops, &(reduce_state){fn, user}, sizeof(reduce_state));

@@ -4,6 +4,7 @@
 #include "layer/bands.h"
 #include "layer/buffer.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/rounding.h"
 
@@ -42,12 +43,18 @@ static ta_status focal_tile(const ta_tile *tile, const ta_place *place, void *us
 
 static ta_layer *select_focal(ta_layer *layer, const int *bands, int count);
 
+static void identify_focal(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    ta_add_neighbourhood(facts, &((const focal_state *)ta_layer_buffered_user(layer, focal_tile))->near);
+}
+
 static ta_layer *new_focal_step(ta_layer *input, focal_state *state)
 {
     const ta_buffering buffering = {state->near.reach, focal_tile, state, ta_output_fills_gaps(state->output),
                                     .task_bytes = ta_focal_scratch_bytes(&state->near)};
-    return ta_layer_selecting_by(ta_layer_storing(ta_layer_new_buffered(input, &buffering), state->output),
-                                 select_focal);
+    ta_layer *step = ta_layer_storing(ta_layer_new_buffered(input, &buffering), state->output);
+    return ta_layer_identifying_by(ta_layer_selecting_by(step, select_focal), identify_focal);
 }
 
 /* The copy shares the neighbourhood, which the first state frees. */

@@ -28,6 +28,8 @@ size_t ta_layer_trace(const ta_layer *layer, ta_footprint footprint, ta_tracer *
 {
     if (ta_window_is_empty(ta_window_intersect(footprint.window, layer->extent)))
         return 0;
+    if (tracer->step)
+        tracer->step(tracer, layer, ta_window_intersect(footprint.window, layer->extent));
     const size_t tile = ta_size_mul(ta_window_cells(footprint.window), ta_layer_cell_bytes(layer));
     ta_window parts[2];
     if (ta_split_at_gap(layer, footprint.window, parts)) {

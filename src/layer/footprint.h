@@ -63,6 +63,7 @@ typedef struct {
 typedef struct ta_tracer {
     void (*block)(struct ta_tracer *tracer, const ta_traced_block *block); /* NULL if blocks don't matter */
     ta_scene_batches batches;
+    void (*step)(struct ta_tracer *tracer, const ta_layer *layer, ta_window window); /* optional: each read */
 } ta_tracer;
 
 /* These return the most bytes of tiles and buffers that the read holds at once, cached blocks apart. */

@@ -6,6 +6,7 @@
 #include "algebra/focal.h"
 #include "base/text.h"
 #include "expr/survey.h"
+#include "layer/facts.h"
 #include "layer/shapes.h"
 
 enum { PASS_PARTS = 8 }; /* a pass keeps its summaries in one of so many parts of the memory limit */
@@ -18,6 +19,7 @@ struct ta_globals {
     ta_window area;
     atomic_bool found, claimed; /* only the thread that has claimed it may touch the survey */
     ta_survey survey;
+    _Atomic uint64_t inputs_digest; /* 0 unless it is known */
 };
 
 bool ta_add_globals(ta_calculation *calc, ta_layer *stack)
@@ -58,6 +60,37 @@ static ta_status walk(const ta_layer *layer, ta_status (*fn)(ta_globals *, void 
     for (int scene = 0; calc && calc->globals && scene < layer->scene_count; scene++)
         TA_TRY(fn(&calc->globals[scene], user, err));
     return TA_OK;
+}
+
+/* Facts */
+
+static ta_status identify_inputs(ta_globals *globals, void *user, ta_error *err)
+{
+    ta_window_facts *facts = user;
+    TA_TRY(ta_layer_identify(globals->stack, ta_window_grow(globals->area, globals->calc->expr->reach), false,
+                             facts, err));
+    globals->inputs_digest = facts->unknown ? 0 : facts->digest | 1;
+    return TA_OK;
+}
+
+ta_status ta_identify_globals(const ta_layer *layer, ta_error *err)
+{
+    ta_window_facts facts = {0};
+    const ta_status status = walk(layer, identify_inputs, &facts, err);
+    free((void *)facts.names);
+    return status;
+}
+
+void ta_add_globals_facts(const ta_calculation *calc, int scene_count, ta_facts *facts)
+{
+    if (calc->global_values && facts->with_globals)
+        ta_add_bytes(facts, calc->global_values,
+                     (size_t)scene_count * (size_t)calc->expr->global_count * sizeof(double));
+    for (int scene = 0; calc->globals && !facts->with_globals && scene < scene_count; scene++) {
+        const uint64_t digest = calc->globals[scene].inputs_digest;
+        ta_add_fact(facts, digest);
+        facts->is_unknown |= digest == 0;
+    }
 }
 
 /* One pass */

@@ -17,6 +17,11 @@ static inline const double *ta_global_values(const ta_calculation *calc, int sce
 /* The cells of its result that they are taken over. Accepts a calculation that has none. */
 void ta_set_area_of_globals(const ta_calculation *calc, ta_window area);
 
+/* For facts.h. Until they are found they go by all that they are taken from, which the first must identify.
+ */
+ta_status ta_identify_globals(const ta_layer *layer, ta_error *err);
+void ta_add_globals_facts(const ta_calculation *calc, int scene_count, ta_facts *facts);
+
 /* Finds all that `layer` needs, by passes on `flow`, which is its own or a scope. For a run's thread. */
 ta_status ta_find_globals(ta_flow *flow, const ta_layer *layer, ta_error *err);
 /* The same for any thread that holds no worker index. `cancelled` may be NULL. */

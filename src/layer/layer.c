@@ -145,6 +145,7 @@ ta_layer *ta_layer_new_step(ta_layer *const *inputs, int count, const ta_layer_o
                             TA_MAX_PATHS);
     step.ops = ops;
     step.plan = NULL;
+    step.output = NULL;
     step.counts = false;
     step.state = state ? ta_flow_copy(flow, state, 1, state_size) : ta_flow_alloc(flow, 1, state_size);
     step.inputs = ta_flow_copy(flow, inputs, (size_t)count, sizeof(ta_layer *));

@@ -16,6 +16,7 @@
 enum { TA_DEFAULT_TILE_SIZE = 512 };
 
 typedef struct ta_coarsening ta_coarsening;
+typedef struct ta_facts ta_facts;
 
 /* A step that is used twice is computed twice, so steps that reuse each other multiply the work. */
 enum { TA_MAX_PATHS = 1 << 22 };
@@ -55,6 +56,9 @@ typedef struct {
     int (*group_size)(const ta_layer *layer, int wanted);
     /* A new layer that reads overviews, or else `layer`. See coarsen.h. */
     ta_layer *(*coarsened)(ta_layer *layer, ta_coarsening wanted);
+    /* What its cells depend on beside its inputs. See facts.h. A source without it may always have changed.
+     */
+    void (*identify)(const ta_layer *layer, ta_window window, ta_facts *facts);
 } ta_layer_ops;
 
 struct ta_layer {
@@ -71,18 +75,19 @@ struct ta_layer {
     ta_grid grid;
     ta_band_info *bands; /* with the scaling resolved */
     int band_count, scene_count, tile_size;
-    int scenes_at_once;            /* if scenes are computed in batches, the size of those; or 0 */
-    const ta_date *dates;          /* of each scene, or NULL */
-    const double *times;           /* with `dates`: seconds from midnight UTC, or NULL for all 0 */
-    ta_window extent;              /* the cells outside it have no tiles */
-    bool has_gaps;                 /* keys were filtered out, here or upstream on the same cells */
-    bool has_wide_blocks;          /* a source stores strips that are wider than a stripe */
-    bool counts;                   /* each read of this step adds to a caller's ta_counts */
-    bool is_computed;              /* a formula made some band, which is then no band of a source */
-    bool lost_rpc;                 /* a source has RPCs that don't hold here */
-    const ta_transport *transport; /* NULL unless a source is remote */
-    const ta_rpc *rpc;             /* or NULL */
-    const ta_layer_plan *plan;     /* of its latest sink, or NULL */
+    int scenes_at_once;             /* if scenes are computed in batches, the size of those; or 0 */
+    const ta_date *dates;           /* of each scene, or NULL */
+    const double *times;            /* with `dates`: seconds from midnight UTC, or NULL for all 0 */
+    ta_window extent;               /* the cells outside it have no tiles */
+    bool has_gaps;                  /* keys were filtered out, here or upstream on the same cells */
+    bool has_wide_blocks;           /* a source stores strips that are wider than a stripe */
+    bool counts;                    /* each read of this step adds to a caller's ta_counts */
+    bool is_computed;               /* a formula made some band, which is then no band of a source */
+    bool lost_rpc;                  /* a source has RPCs that don't hold here */
+    const ta_transport *transport;  /* NULL unless a source is remote */
+    const ta_rpc *rpc;              /* or NULL */
+    const ta_layer_plan *plan;      /* of its latest sink, or NULL */
+    const struct ta_output *output; /* how this step stores what it computes, or NULL */
 };
 
 /* These return NULL or false after failing the flow. */
@@ -130,7 +135,7 @@ ta_layer_ops *ta_layer_own_ops(ta_layer *step);
 bool ta_layer_require_one_scene(const ta_layer *layer, const char *sink);
 
 /* How a step that runs a kernel stores its results. */
-typedef struct {
+typedef struct ta_output {
     int band_count;
     ta_cell_type type;
     ta_kernel_options options;
@@ -218,6 +223,10 @@ typedef struct {
     /* Optional: a layer on the same grid, each of whose scenes `visit` reads under the window. */
     const ta_layer *also_read;
     const ta_layer *also_evaluated; /* optional: one whose whole-raster values `visit` needs */
+    /* Optional: the windows to visit in place of the grid's, and the most of them in a row. */
+    const ta_window *windows;
+    size_t window_count;
+    int windows_across;
 } ta_traversal;
 
 /* The one way from a layer to the executor: a collection with a partition for each window. */

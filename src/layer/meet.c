@@ -1,6 +1,8 @@
 /* Choosing the grid on which layers meet. */
 #include "layer/meet.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "layer/bounds.h"
 #include "layer/extent.h"
@@ -365,6 +367,31 @@ static const ta_grid *choose_grid(ta_layer *const *layers, int count, const ta_g
                     options->like || finest || options->bounds_crs || options->clip);
 }
 
+static bool is_on_lattice(const ta_grid *grid, const ta_grid *lattice)
+{
+    const double noise = 1e-6, *t = grid->transform, *own = lattice->transform;
+    const ta_point corner = ta_grid_to_cell(lattice, (ta_point){t[0], t[3]});
+    return t[1] == own[1] && t[2] == own[2] && t[4] == own[4] && t[5] == own[5] &&
+           fabs(corner.x - rint(corner.x)) < noise && fabs(corner.y - rint(corner.y)) < noise;
+}
+
+/* The same ground in the lattice's cells. Passes NULL through. */
+static const ta_grid *move_to_lattice(ta_flow *flow, const ta_grid *grid, const ta_grid *lattice)
+{
+    if (!grid || !ta_crs_equal(grid->crs, lattice->crs) || !ta_grid_has_transform(grid) ||
+        !ta_grid_has_transform(lattice) || is_on_lattice(grid, lattice))
+        return grid;
+    ta_grid base = *grid;
+    memcpy(base.transform, lattice->transform, sizeof base.transform);
+    ta_box box = TA_EMPTY_BOX;
+    for (int corner = 0; corner < 4; corner++) {
+        const ta_point own = {corner & 1 ? grid->cols : 0, corner & 2 ? grid->rows : 0},
+                       cell = ta_grid_to_cell(&base, ta_grid_to_world(grid, own));
+        ta_box_extend(&box, cell.x, cell.y);
+    }
+    return cut_grid(flow, base, box, true);
+}
+
 /* `clip` stays set only if it gives the bounds. */
 static bool take_bounds_of_clip(const ta_layer *first, ta_grid_options *options)
 {
@@ -416,6 +443,15 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
         return NULL;
     if (!leave_out_loose(&layers, &count, &scenes, &options))
         return NULL;
+    const bool is_union =
+        options.extent == TA_EXTENT_DEFAULT ? scenes != NULL : options.extent == TA_EXTENT_UNION;
+    const bool keeps_lattice = options.lattice && is_union && !options.like &&
+                               (options.crs || options.resampling || options.x_resolution > 0);
+    ta_grid lattice = {0};
+    if (keeps_lattice && !ta_flow_read_grid(flow, options.lattice, &lattice))
+        return NULL;
+    if (!options.crs && lattice.crs && !ta_crs_equal(lattice.crs, layers[0]->grid.crs))
+        options.crs = lattice.crs;
     options.bounds = ta_bounds_unwrapped(
         options.bounds, options.bounds_crs ? options.bounds_crs : crs_of_result(layers[0], &options));
     if (!ta_flow_accept(flow, check_options(&options, &err), &err) || !move_bounds(layers[0], &options) ||
@@ -425,9 +461,9 @@ const ta_grid *ta_meet(ta_layer *const *layers, int count, const ta_grid_options
         if (!ta_layer_can_be_reprojected(layers[i]))
             return NULL;
     *resampling = options.resampling;
-    const bool is_union =
-        options.extent == TA_EXTENT_DEFAULT ? scenes != NULL : options.extent == TA_EXTENT_UNION;
     const ta_grid *grid = choose_grid(layers, count, &options, scenes);
+    if (keeps_lattice)
+        grid = move_to_lattice(flow, grid, &lattice);
     if (!grid || !ta_flow_accept(flow, ta_grid_check(grid, &err), &err))
         return NULL;
     return (!options.like && !has_bounds(&options)) ||

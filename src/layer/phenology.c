@@ -1,6 +1,7 @@
 /* The measures of each cell's season. */
 #include "base/text.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/observations.h"
 #include "layer/pieces.h"
@@ -64,6 +65,15 @@ static size_t trace_seasons(const ta_layer *layer, ta_footprint footprint, ta_tr
                        ta_observations_bytes(layer->inputs[0]->scene_count));
 }
 
+static void identify_seasons(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    const phenology *p = layer->state;
+    ta_add_number(facts, p->threshold);
+    for (int i = 0; i < layer->inputs[0]->scene_count; i++)
+        ta_add_number(facts, p->sorted[i].moment);
+}
+
 static bool label_measure(ta_layer *layer, int k)
 {
     static const char *const names[] = {"start", "end", "peak_date", "peak_value", "amplitude", "integral"};
@@ -87,8 +97,11 @@ static bool label_measure(ta_layer *layer, int k)
 ta_layer *ta_layer_phenology(ta_layer *layer, const ta_phenology_options *options, ta_cell_type type,
                              const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {
-        .read = read_seasons, .trace = trace_seasons, .hides_gaps = true, .coarsened = ta_coarsen_cellwise};
+    static const ta_layer_ops ops = {.read = read_seasons,
+                                     .trace = trace_seasons,
+                                     .identify = identify_seasons,
+                                     .hides_gaps = true,
+                                     .coarsened = ta_coarsen_cellwise};
     ta_flow *flow = ta_layers_flow(&layer, 1);
     ta_phenology_options wanted;
     ta_error err;

@@ -3,6 +3,7 @@
 #include <tilealg/composite.h>
 
 #include "base/memory.h"
+#include "layer/facts.h"
 
 /*
  * While the scenes' blocks stay decoded, pieces can be small enough for the processor's cache. But each
@@ -135,7 +136,8 @@ static size_t trace_stacks(const ta_layer *layer, ta_footprint footprint, ta_tra
 ta_layer *ta_layer_reduce_stack(ta_layer *layer, ta_layer_reduce_stack_fn *fn, void *user,
                                 const ta_band_info *const *bands, int band_count)
 {
-    static const ta_layer_ops ops = {.read = read_stacks, .trace = trace_stacks, .sees_gaps = true};
+    static const ta_layer_ops ops = {
+        .read = read_stacks, .trace = trace_stacks, .identify = ta_identify_callback, .sees_gaps = true};
     if (!fn)
         return ta_flow_fail(ta_layer_flow(layer), TA_ERR_ARGUMENT, "ta_layer_reduce_stack: `fn` is NULL");
     ta_layer *reduced = ta_layer_new_reduction(layer, &ops, &(stack_state){fn, user}, sizeof(stack_state));

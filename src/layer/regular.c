@@ -1,6 +1,7 @@
 /* From scenes of any dates to scenes of regular ones. They are computed in batches: see batches.h. */
 #include "layer/coarsen.h"
 #include "layer/date.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/observations.h"
 #include "layer/pieces.h"
@@ -178,6 +179,17 @@ static size_t trace_date(const ta_layer *layer, ta_footprint footprint, ta_trace
     return ta_keep_batch(&tracer->batches, w.batch, footprint.scene)->bytes;
 }
 
+static void identify_dates(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    const regular *r = layer->state;
+    const ta_layer *input = layer->inputs[0];
+    ta_add_bytes(facts, r->days, (size_t)r->day_count * sizeof *r->days);
+    for (const ta_observed_scene *seen = r->sorted; seen < r->sorted + input->scene_count; seen++)
+        if (ta_meets_scene(facts, input, seen->scene))
+            ta_add_number(facts, seen->moment);
+}
+
 /* Building */
 
 static ta_status check_options(const ta_regular_options *o, ta_error *err)
@@ -314,6 +326,7 @@ ta_layer *ta_layer_regular_dates(ta_layer *layer, const ta_regular_options *opti
 {
     static const ta_layer_ops ops = {.read = read_date,
                                      .trace = trace_date,
+                                     .identify = identify_dates,
                                      .shares_tiles = true,
                                      .hides_gaps = true,
                                      .coarsened = ta_coarsen_cellwise};

@@ -25,6 +25,10 @@ ta_route ta_route_of(ta_layer *const *layer, const ta_traversal *traversal)
     route.stripe_keys =
         one_stripe ? route.keys.cols : TA_MIN_OF(ta_div_up(stripe_cells(cells.cols), size), route.keys.cols);
     route.stops = (uint64_t)route.keys.cols * (uint64_t)route.keys.rows * (uint64_t)route.part_count;
+    if (traversal->windows) {
+        route.stripe_keys = traversal->windows_across;
+        route.stops = traversal->window_count * (uint64_t)route.part_count;
+    }
     /* On a turned grid, a block's next read may lie anywhere in the next row. */
     route.horizon =
         TA_MIN_OF((2 * (uint64_t)route.stripe_keys + 1) * (uint64_t)route.part_count, LONGEST_HORIZON);
@@ -37,6 +41,9 @@ ta_stop ta_stop_at(const ta_route *route, uint64_t stop)
 {
     const ta_window keys = route->keys;
     const int part = (int)(stop % (uint64_t)route->part_count), size = route->traversal->tile_size;
+    if (route->traversal->windows)
+        return (ta_stop){route->parts[part], part,
+                         route->traversal->windows[stop / (uint64_t)route->part_count]};
     const uint64_t key = stop / (uint64_t)route->part_count,
                    in_stripe = (uint64_t)route->stripe_keys * (uint64_t)keys.rows;
     const int left = (int)(key / in_stripe) * route->stripe_keys;

@@ -1,5 +1,6 @@
 #include "open/loader.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -8,8 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/disk.h"
 #include "open/members.h"
 #include "raster/inputs.h"
 #include "raster/network.h"
@@ -147,6 +150,7 @@ typedef struct ta_named_file {
 static ta_status allow_url(void *user, const char *url, ta_error *err)
 {
     ta_network network;
+    ((ta_plugin_input *)user)->names_more = true;
     return ta_flow_network(((ta_plugin_input *)user)->flow, url, &network, err);
 }
 
@@ -154,6 +158,7 @@ static ta_status open_url(void *user, const char *url, ta_medium *out, ta_error 
 {
     ta_network network;
     ta_input *input;
+    ((ta_plugin_input *)user)->names_more = true;
     TA_TRY(ta_flow_network(((ta_plugin_input *)user)->flow, url, &network, err));
     TA_TRY(ta_remote_open(network.net, url, network.cancel, &input, err));
     *out = input->medium;
@@ -168,6 +173,10 @@ static void close_url(ta_medium *opened)
 static ta_status note_file(void *user, const char *path, ta_error *err)
 {
     ta_plugin_input *input = user;
+    if (ta_is_folder(path) || strncmp(path, "/vsi", strlen("/vsi")) == 0) {
+        input->names_more = true;
+        return TA_OK;
+    }
     named_file *named = ta_flow_alloc(input->flow, 1, sizeof *named);
     TA_KEPT(named, err);
     TA_TRY(ta_open_path(input->flow, path, &named->input, err));
@@ -209,4 +218,40 @@ ta_status ta_plugin_input_was_read(const ta_plugin_input *input, ta_error *err)
     ta_input *own = input->input;
     atomic_store_explicit(&own->was_read, true, memory_order_relaxed);
     return own->path ? ta_check_path_stamp(own->path, own->identity.stamp, err) : TA_OK;
+}
+
+/* Adds up the digests of the files at or under `path`, since they come in any order. */
+static bool add_files(const char *path, int depth, uint64_t *sum)
+{
+    enum { DEEPEST = 16 };
+    ta_input file = {0};
+    if (ta_identify_file(path, &file.identity, &(ta_error){0}) == TA_OK) {
+        *sum += ta_hash_text(ta_input_digest(&file), strrchr(path, '/'));
+        return true;
+    }
+    DIR *folder = depth < DEEPEST ? opendir(path) : NULL;
+    bool is_known = folder != NULL;
+    for (const struct dirent *entry; is_known && (entry = readdir(folder));) {
+        char inner[PATH_MAX];
+        ta_format(inner, sizeof inner, "%s/%s", path, entry->d_name);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            is_known = add_files(inner, depth + 1, sum);
+    }
+    if (folder)
+        closedir(folder);
+    return is_known;
+}
+
+uint64_t ta_plugin_input_digest(ta_plugin_input *input)
+{
+    if (input->names_more || input->digest)
+        return input->names_more ? 0 : input->digest;
+    const char *path = input->source.path;
+    uint64_t digest = ta_input_digest(input->input);
+    if (!digest && !(path && path[0] == '/' && ta_is_folder(path) && add_files(path, 0, &digest)))
+        return 0;
+    for (const named_file *named = input->named; named; named = named->next)
+        digest = ta_hash_word(digest, ta_input_digest(named->input));
+    input->digest = digest | 1;
+    return digest | 1;
 }

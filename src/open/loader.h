@@ -19,6 +19,8 @@ typedef struct {
     ta_flow *flow;
     ta_input *input;
     struct ta_named_file *named;
+    atomic_bool names_more;  /* URLs, folders or virtual paths, whose changes are not followed */
+    _Atomic uint64_t digest; /* 0 until it is known */
 } ta_plugin_input;
 
 /* `path` is as in ta_opening. */
@@ -26,5 +28,7 @@ ta_status ta_plugin_input_new(ta_flow *flow, ta_input *input, const char *path, 
                               ta_error *err);
 /* After the plug-in has read from it. Fails if it has changed, and has the run check the others. */
 ta_status ta_plugin_input_was_read(const ta_plugin_input *input, ta_error *err);
+/* As ta_input_digest(), with the files that it names or, if it is a folder, holds. */
+uint64_t ta_plugin_input_digest(ta_plugin_input *input);
 
 #endif

@@ -209,12 +209,23 @@ static void free_decoder(void *decoder)
     (void)decoder;
 }
 
+static uint64_t digest(const ta_image *image)
+{
+    return ta_plugin_input_digest(((const plugin_image *)image)->opened->input);
+}
+
 static const char *const extensions[] = {".jp2",  ".j2k", ".vrt", ".nc",   ".nc4",   ".zarr",
                                          ".hdf",  ".h5",  ".he5", ".grib", ".grib2", ".grb",
                                          ".grb2", ".img", ".asc", ".hgt",  ".bil",   NULL};
 
-const ta_driver ta_plugin_driver = {
-    .extensions = extensions, .locate = locate, .decode = decode, .free_decoder = free_decoder};
+const ta_driver ta_plugin_driver = {.extensions = extensions,
+                                    .locate = locate,
+                                    .decode = decode,
+                                    .free_decoder = free_decoder,
+                                    .digest = digest};
 
-static const ta_driver indexed_driver = {
-    .locate = locate_tile, .decode = decode, .decode_from = decode_from, .free_decoder = free_decoder};
+static const ta_driver indexed_driver = {.locate = locate_tile,
+                                         .decode = decode,
+                                         .decode_from = decode_from,
+                                         .free_decoder = free_decoder,
+                                         .digest = digest};

@@ -58,6 +58,8 @@ struct ta_driver {
                              ta_tile **out, ta_error *err);
     /* Accepts NULL. */
     void (*free_decoder)(void *decoder);
+    /* Optional, where cells come from more than the image's input: ta_input_digest() of all of that. */
+    uint64_t (*digest)(const ta_image *image);
 };
 
 #endif

@@ -28,7 +28,7 @@ typedef struct {
     ta_status (*allow_url)(void *user, const char *url, ta_error *err);
     ta_status (*open_url)(void *user, const char *url, ta_medium *out, ta_error *err);
     void (*close_url)(ta_medium *opened);
-    /* Told, while opening, of each other local file that it takes cells from. */
+    /* Told, while opening, of each other local file, folder or virtual path that it takes cells from. */
     ta_status (*note_file)(void *user, const char *path, ta_error *err);
 
     bool is_indexed; /* the small reads of `bytes` are in memory already, and larger ones would not be */

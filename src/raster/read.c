@@ -2,9 +2,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "io/url.h"
+#include "layer/facts.h"
 #include "layer/fills.h"
 #include "raster/alpha.h"
 #include "raster/blocks.h"
+#include "raster/driver.h"
 #include "raster/fetched.h"
 #include "raster/mask.h"
 #include "raster/overview.h"
@@ -141,13 +144,48 @@ static size_t trace_window(const ta_layer *layer, ta_footprint footprint, ta_tra
         bytes, ta_size_mul(ta_window_cells(footprint.window), bands * ta_storage_size(image->storage) + 1));
 }
 
+static void identify_image(const ta_image *image, ta_facts *facts)
+{
+    const uint64_t digest =
+        image->driver->digest ? image->driver->digest(image) : ta_input_digest(image->input);
+    facts->is_unknown |= digest == 0;
+    ta_add_fact(facts, digest);
+}
+
+/* The grid and the bands may come from sidecars. */
+static void identify_window(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    const reader *reader = layer->state;
+    const ta_raster *file = reader->file;
+    facts->has_input = true;
+    facts->name = file->name;
+    ta_add_text(facts, ta_url_shown(file->name).text);
+    ta_add_text(facts, file->info.variable);
+    identify_image(file->image, facts);
+    if (file->mask)
+        identify_image(file->mask, facts);
+    ta_add_bytes(facts, &window, sizeof window);
+    ta_add_bytes(facts, file->grid.transform, sizeof file->grid.transform);
+    ta_add_text(facts, ta_crs_name(file->grid.crs));
+    ta_add_fact(facts, file->info.validity);
+    for (int band = 0; band < layer->band_count; band++) {
+        ta_add_fact(facts, (uint64_t)reader->bands[band]);
+        ta_add_band(facts, &layer->bands[band]);
+    }
+    for (int band = 0; file->all_marked && band < file->image->bands; band++)
+        ta_add_text(facts, ta_cell_type_name(file->all_marked[band]).text);
+}
+
 /* Building */
 
 static ta_layer *select_bands(ta_layer *layer, const int *bands, int count);
 static ta_layer *coarsened(ta_layer *layer, ta_coarsening wanted);
 
-static const ta_layer_ops reader_ops = {
-    .read = read_window, .select_bands = select_bands, .coarsened = coarsened, .trace = trace_window};
+static const ta_layer_ops reader_ops = {.read = read_window,
+                                        .select_bands = select_bands,
+                                        .coarsened = coarsened,
+                                        .trace = trace_window,
+                                        .identify = identify_window};
 
 /* Large square blocks set the size of tiles, so that each is decoded and used by one worker. */
 static int fitting_tile_size(const ta_image *image)

@@ -1,5 +1,6 @@
 #include "vector/builder.h"
 
+#include "base/hash.h"
 #include "base/medium.h"
 #include "base/text.h"
 #include "flow/flow.h"
@@ -163,6 +164,12 @@ ta_status ta_builder_finish(ta_builder *b, const char *name, ta_geometry_kind ki
                           .rings = b->rings,
                           .first_rings = first_rings};
     const size_t emptied = keep_only(b, wanted, first_rings, &made->info);
+    made->digest = ta_hash(0, first_rings, (b->count + 1) * sizeof *first_rings);
+    for (uint32_t i = 0; i < first_rings[b->count]; i++) {
+        const ta_feature_ring ring = made->rings[i];
+        made->digest = ta_hash(ta_hash_word(made->digest, ring.role), &made->vertices[ring.first],
+                               ring.count * sizeof *made->vertices);
+    }
     ta_flow_depend(b->flow, (ta_bytes){&made->info.bounds, sizeof made->info.bounds});
     ta_flow_depend(b->flow, (ta_bytes){first_rings, (b->count + 1) * sizeof *first_rings});
     TA_TRY(ta_columns_finish(&b->columns, b->flow, &made->info, err));

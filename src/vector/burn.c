@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "layer/bounds.h"
+#include "layer/facts.h"
 #include "layer/shapes.h"
 #include "tile/cell_type.h"
 #include "vector/cover.h"
@@ -79,6 +80,23 @@ static size_t trace_burnt(const ta_layer *layer, ta_footprint footprint, ta_trac
     return TA_COVER_BYTES;
 }
 
+/* A failure is left for the read to report. */
+static void identify_burnt(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    const burning *b = layer->state;
+    ta_found found = {0};
+    facts->is_unknown = ta_placement_find(b->placement, window, &found, &(ta_error){0}) != TA_OK;
+    facts->has_input = found.count > 0 || facts->is_unknown;
+    facts->fills = facts->has_input || !b->nodata_outside;
+    facts->name = b->polygons->info.name;
+    ta_add_fact(facts, found.count > 0 ? b->polygons->digest : 0);
+    ta_add_text(facts, ta_crs_name(b->polygons->info.crs));
+    ta_add_band(facts, &b->band);
+    for (size_t i = 0; i < found.count; i++)
+        ta_add_fact(facts, (uint64_t)cell_of(b, found.at[i]).wide);
+    free(found.at);
+}
+
 static ta_layer *labelled(ta_layer *layer, const burning *b)
 {
     if (!layer || !ta_layer_set_band_array(layer, &b->band, 1))
@@ -89,7 +107,7 @@ static ta_layer *labelled(ta_layer *layer, const burning *b)
 
 static ta_layer *draw(const ta_drawing *drawing, ta_flow *flow, const ta_grid *grid)
 {
-    static const ta_layer_ops ops = {.read = read_burnt, .trace = trace_burnt};
+    static const ta_layer_ops ops = {.read = read_burnt, .trace = trace_burnt, .identify = identify_burnt};
     burning *b = ta_flow_copy(flow, drawing, 1, sizeof *b);
     ta_layer *layer = b ? ta_layer_new_source(flow, &ops, b, grid) : NULL;
     if (!layer || !(b->placement = ta_place_features(flow, b->polygons, &layer->grid, false)))

@@ -4,6 +4,7 @@
 #include "algebra/apply.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/shapes.h"
 #include "tile/cells.h"
@@ -158,6 +159,15 @@ static bool skip_blank(const ta_layer *layer, ta_window window)
     return true;
 }
 
+static void identify_clipped(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    (void)window;
+    const clipping *c = layer->state;
+    ta_add_fact(facts, c->placement->features->digest);
+    ta_add_text(facts, ta_crs_name(c->placement->features->info.crs));
+    ta_add_fill(facts, &c->storing, layer->bands->type);
+}
+
 static ta_layer *new_clip(ta_layer *layer, clipping c);
 
 static ta_layer *coarsen_clipped(ta_layer *layer, ta_coarsening wanted)
@@ -175,6 +185,7 @@ static ta_layer *new_clip(ta_layer *layer, clipping c)
     static const ta_layer_ops ops = {.read = read_clipped,
                                      .trace = trace_clipped,
                                      .skip_blank = skip_blank,
+                                     .identify = identify_clipped,
                                      .hides_gaps = true,
                                      .select_bands = ta_select_in_input,
                                      .coarsened = coarsen_clipped};

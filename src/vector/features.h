@@ -23,6 +23,7 @@ struct ta_features {
     const ta_point *vertices;
     const ta_feature_ring *rings; /* only of its kind */
     const uint32_t *first_rings;  /* of each feature, and then the count of all */
+    uint64_t digest;              /* of those three */
 };
 
 extern const ta_shape_ops ta_features_ops;

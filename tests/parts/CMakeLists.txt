@@ -1,0 +1,6 @@
+if(TARGET tilealg_command)
+  foreach(name cells reruns kills scenes)
+    tilealg_python_test(${name} $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_NETWORK}>,ON,OFF>
+                        $<IF:$<TARGET_EXISTS:tilealg_gdal>,ON,OFF>)
+  endforeach()
+endif()
