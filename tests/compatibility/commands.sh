@@ -27,6 +27,7 @@ tilealg scenes --stac item.json --collection c --alternate s3 --where 'cloud < 2
 tilealg calc A --scenes frozen.csv --bounds 3,36.143,3.002,36.144 --bounds-crs EPSG:4326 -o frozen.tif
 tilealg calc '[n20200105 = A, n20200106 = A * 2]' A=B04.tif -o stack.tif
 tilealg composite A A='dates/*_red.tif' --reduce mean --per season --anomaly difference --baseline 1970,2099 -o 'unusual_{date}.tif'
+tilealg calc A A=B04.tif --parts 512 -o parts.vrt
 tilealg composite A A=stack.tif --bands-as-scenes --reduce sum -o stack_sum.tif
 tilealg focal mean B08.tif --radius 3 --shape annulus --inner-radius 1 --fill-nodata -o ring.tif
 tilealg focal max B08.tif --radius 3 --shape wedge --angles 0,90 -o wedge.tif

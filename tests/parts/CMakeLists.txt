@@ -1,3 +1,5 @@
+tilealg_test(library)
+tilealg_fuzz(record)
 if(TARGET tilealg_command)
   foreach(name cells reruns kills scenes)
     tilealg_python_test(${name} $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_NETWORK}>,ON,OFF>
