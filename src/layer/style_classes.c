@@ -159,14 +159,18 @@ ta_status ta_classes_check(const ta_class_color *given, int count, ta_error *err
     return status;
 }
 
-/* Paul Tol's muted scheme, which the colour-blind can tell apart, and then hues a golden angle apart. */
+/* Paul Tol's nine muted colours, which suit the colour-blind, nine more, and then hues a golden angle apart.
+ */
 static ta_color distinct_color(int position)
 {
-    static const ta_color muted[] = {{51, 34, 136, 255},   {221, 204, 119, 255}, {17, 119, 51, 255},
+    static const ta_color first[] = {{51, 34, 136, 255},   {221, 204, 119, 255}, {17, 119, 51, 255},
                                      {204, 102, 119, 255}, {136, 204, 238, 255}, {136, 34, 85, 255},
-                                     {68, 170, 153, 255},  {153, 153, 51, 255},  {170, 68, 153, 255}};
-    if ((size_t)position < TA_COUNT_OF(muted))
-        return muted[position];
+                                     {68, 170, 153, 255},  {153, 153, 51, 255},  {170, 68, 153, 255},
+                                     {238, 119, 34, 255},  {225, 225, 225, 255}, {30, 30, 30, 255},
+                                     {0, 119, 238, 255},   {255, 238, 0, 255},   {119, 68, 17, 255},
+                                     {221, 17, 17, 255},   {255, 187, 221, 255}, {153, 238, 119, 255}};
+    if ((size_t)position < TA_COUNT_OF(first))
+        return first[position];
     const double hue = position * 2.39996323, third = 2.09439510, middle = 95 + position % 3 * 40;
     return (ta_color){(uint8_t)(middle + 80 * cos(hue)), (uint8_t)(middle + 80 * cos(hue - third)),
                       (uint8_t)(middle + 80 * cos(hue + third)), 255};
