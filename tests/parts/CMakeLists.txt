@@ -1,4 +1,4 @@
-tilealg_test(library)
+tilealg_test(library SOURCES ../support/files.c)
 tilealg_fuzz(record)
 if(TARGET tilealg_command)
   foreach(name cells reruns kills scenes)
