@@ -80,7 +80,7 @@ class FirstLines(unittest.TestCase):
     def test_the_package_stands_alone(self):
         self.assertTrue(os.path.samefile(os.path.commonpath([ta.__file__, PLACE]), PLACE), ta.__file__)
         self.assertTrue(pathlib.Path(ta.__file__).with_name("py.typed").exists())
-        self.assertNotIn("libtilealg", [os.path.basename(line).split(".")[0] for line in open("/proc/self/maps")])
+        self.assertNotIn("/libtilealg.so", pathlib.Path("/proc/self/maps").read_text())
 
     def test_arrays_files_and_a_url(self):
         a, b = reflectance(), reflectance()
