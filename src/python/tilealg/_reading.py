@@ -34,7 +34,7 @@ class Description(NamedTuple):
 
 def times_of(layer: Any) -> Array:
     days = numpy.array([lib.ta_layer_days(layer, scene) for scene in range(lib.ta_layer_scene_count(layer))])
-    return numpy.where(numpy.isnan(days), numpy.datetime64("NaT"),
+    return numpy.where(numpy.isnan(days), numpy.datetime64("NaT", "s"),
                        numpy.rint(numpy.nan_to_num(days) * 86400).astype("int64").astype("M8[s]"))
 
 
