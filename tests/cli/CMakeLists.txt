@@ -3,6 +3,7 @@ foreach(name calc composite field_faults files index info interpolate manual mea
 endforeach()
 tilealg_python_test(kriging $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_TEXT}>,ON,OFF>)
 tilealg_python_test(long_tables $<TARGET_FILE:tilealg_command>)
+tilealg_python_test(render $<TARGET_FILE:tilealg_command> $<IF:$<BOOL:${TILEALG_TEXT}>,ON,OFF>)
 tilealg_python_test(globals $<TARGET_FILE:tilealg_command>)
 tilealg_python_test(sensors $<TARGET_FILE:tilealg_command>)
 tilealg_fuzz(weights SOURCES ${PROJECT_SOURCE_DIR}/src/cli/weights.c LIBRARIES tilealg_cmdkit)
