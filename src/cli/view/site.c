@@ -6,8 +6,7 @@
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
 
-/* The parts of the memory limit for decoded blocks and for finished tiles. The rest is for computing. */
-enum { BLOCK_PARTS = 4, TILE_PARTS = 8, MOST_BLOCK_BYTES = 512 << 20, MOST_TILE_BYTES = 128 << 20 };
+enum { MOST_CACHE_BYTES = 768 << 20, PROGRAM_BYTES = 32 << 20 };
 enum { MAPS_KEPT = 4, STYLES_KEPT = 64 };
 
 /* Opening */
@@ -25,10 +24,20 @@ static view_file read_leaflet(kit_job *job, const char *name, const char *type)
     return (view_file){name, type, {text, text ? strlen(text) : 0}};
 }
 
-static size_t part_of_memory(const kit_job *job, size_t parts, size_t most)
+/*
+ * Steps plan by their flow's whole limit, so the job starts again with half of it. Returns what the program
+ * itself leaves of the other half, for caches.
+ */
+static size_t share_memory(kit_job *job)
 {
-    const size_t part = ta_flow_memory(job->flow) / parts;
-    return part < most ? part : most;
+    const size_t half = (ta_flow_memory(job->flow) + 1) / 2;
+    view_copy_call(job, job);
+    view_set_option(job, "memory", kit_format(job, "%zu", half));
+    ta_flow_free(job->flow);
+    job->flow = NULL;
+    kit_start(job);
+    const size_t left = half / 2 > PROGRAM_BYTES ? half - PROGRAM_BYTES : half / 2;
+    return left < MOST_CACHE_BYTES ? left : MOST_CACHE_BYTES;
 }
 
 static void release_style(void *style)
@@ -45,6 +54,7 @@ view_site *view_open_site(kit_job *job, const char *zones, const char *base_map)
 {
     view_site *site = kit_alloc(job, 1, sizeof *site);
     site->base_map = base_map;
+    const size_t cache_bytes = share_memory(job);
     site->leaflet[0] = read_leaflet(job, "leaflet.js", "text/javascript");
     site->leaflet[1] = read_leaflet(job, "leaflet.css", "text/css");
     if (!kit_ok(job) || !(site->first = view_first_map(job)))
@@ -59,8 +69,8 @@ view_site *view_open_site(kit_job *job, const char *zones, const char *base_map)
     site->outlines = (view_file){"outlines.json", "application/json", view_outlines(site, zones)};
     site->maps = view_shelf_new(job, MAPS_KEPT, view_free_edited_map);
     site->styles = view_shelf_new(job, STYLES_KEPT, release_style);
-    site->cells = view_shelf_new(job, part_of_memory(job, TILE_PARTS, MOST_TILE_BYTES), release_tile);
-    const ta_reader_options options = {sizeof options, part_of_memory(job, BLOCK_PARTS, MOST_BLOCK_BYTES)};
+    site->cells = view_shelf_new(job, cache_bytes / 4, release_tile);
+    const ta_reader_options options = {sizeof options, cache_bytes - cache_bytes / 4};
     ta_error err;
     return kit_ok(job) && kit_accept(job, ta_reader_new(job->flow, &options, &site->reader, &err), &err)
                ? site
