@@ -106,6 +106,21 @@ class Formulas(TwoFiles):
         for polygons in "area.geojson", [box(3.2, 4, 30, 20.7, value=7)]:
             self.equal((ta.burn(polygons, self.red, field="value") * self.red).read(), read("out.tif")[0])
 
+    def test_parts_are_kept_only_for_the_same_calls(self):
+        def written(layer, **options):
+            with self.assertLogs("tilealg") as logs:
+                layer.write("all.vrt", parts=256, **options)
+            self.equal(read("all.vrt")[0], layer.read())
+            return int(re.search(r"(\d+) written", logs.output[-1])[1])
+
+        self.assertEqual(written((self.red + 1).focal("mean", 1)), 3)
+        self.assertEqual(written((ta.open("red.tif") + 1).focal("mean", 1)), 0)
+        self.assertRaisesRegex(ta.Error, "overwrite", written, (self.red + 1).focal("mean", 2))
+        self.assertEqual(written((self.red + 1).focal("mean", 2), overwrite=True), 3)
+        self.assertRaisesRegex(ValueError, "job", written, self.red.map(np.abs) * self.n)
+        negated = self.red.map(lambda tile: -tile)
+        self.assertEqual([written(negated, job=job, overwrite=True) for job in "aab"], [3, 0, 3])
+
     def test_types(self):
         self.close((self.nir / 4).astype("uint8") * 2, np.floor(self.n / 4 + 0.5) * 2)
         ta.calc("A > 40", A=self.nir, dtype="uint8", out_nodata=9).write("bytes.tif")

@@ -11,6 +11,7 @@ from ._c import Array, encode, new, options, text
 from ._errors import ArgumentError, FormatError, notify
 from ._job import Job, Path, is_path
 from ._native import ffi, lib
+from ._recipes import Recipe, recorded
 from ._sources import Source
 
 _TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".dat", ".xyz"
@@ -130,6 +131,8 @@ class Placed(NamedTuple):
 class Features:
     """Polygons or points, as features() describes them."""
 
+    _recipe = Recipe()
+
     def __init__(self, source: Any, *, crs: Any = None, x: str | None = None, y: str | None = None) -> None:
         if (x is None) != (y is None):
             raise ArgumentError("x and y go together")
@@ -222,6 +225,7 @@ def features_of(value: Any) -> Features:
     return value if isinstance(value, Features) else Features(value)
 
 
+@recorded
 def features(source: Path | Any, *, crs: Any = None, x: str | None = None, y: str | None = None) -> Features:
     """
     Polygons or points, with the `crs` that they are in, or a table with the columns `x` and `y` that place its rows.

@@ -14,6 +14,7 @@ from ._grids import Grid
 from ._job import Job, Step, Storing, Words, above_zero, choice, numbers_of, perform, words
 from ._layer import Layer
 from ._native import ffi, lib
+from ._recipes import recorded
 from ._sources import step_of
 from ._tables import sampled, table_of_points
 from ._tiles import wrap
@@ -153,6 +154,7 @@ class Interpolation(Layer):
         return perform(work, **running)
 
 
+@recorded
 def interpolate(samples: Any, value: str, method: str, *, classes: Words = None, k: int | str | None = None,
                 log: bool = False, power: float | None = None, variogram: str | Sequence[Any] | None = None,
                 smoothness: float | None = None, variance: bool = False, blocks: float | None = None,

@@ -15,6 +15,7 @@ from ._functions import FUNCTIONS, UFUNCS
 from ._grids import Grid
 from ._job import Path, Step, Storing, Words, perform
 from ._labelled import labelled, labelled_step
+from ._recipes import Recipe, recipe_of, recorded
 from ._sources import array_step, file_step, step_of
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
     """
 
     _is_tilealg_layer = True
+    _recipe = Recipe()
     __array_priority__ = 100  # masked arrays and pandas then leave operators to it
 
     def __init__(self, step: Step) -> None:
@@ -107,6 +109,7 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
 
     # Formulas
 
+    @recorded
     def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if method != "__call__" and not any(isinstance(each, Layer) for each in keywords.get("out", ())):
             return getattr(ufunc, method)(*_as_arrays(inputs), **keywords)
@@ -127,7 +130,9 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
                 lazy = None
         step = lazy(*arguments, **keywords) if lazy else None
         if step:
-            return Layer(step)
+            result = Layer(step)
+            result._recipe = recipe_of(function.__name__, arguments, keywords)
+            return result
         return function(*_as_arrays(arguments), **{name: _as_arrays(value) for name, value in keywords.items()})
 
     def _not_in_place(self, other: Any) -> Any:
@@ -143,33 +148,39 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
         """tilealg.calc() with this layer as A."""
         return calc(formula, A=self, **arguments)
 
+    @recorded
     def where(self, condition: Any, other: Any = numpy.nan) -> Layer:
         """Its cells where `condition` is true, and elsewhere NoData or `other`."""
         return Layer(_formula.operation("where({}, {}, {})", condition, self, other))
 
+    @recorded
     def astype(self, dtype: DTypeLike, *, nodata: Marker | str = None, fill: float | None = None,
                pack: Any = None) -> Layer:
         """Stored so, as by write(). Integers are rounded, and never wrap."""
         return Layer(_steps.converted(self._step, Storing(dtype, nodata, fill, pack)))
 
+    @recorded
     def band(self, *bands: int | str) -> Layer:
         """These bands, by their names or by their numbers from 1."""
         return Layer(_steps.bands(self._step, bands))
 
+    @recorded
     def rename(self, *names: str) -> Layer:
         """With a new name for each band."""
         return Layer(_steps.renamed(self._step, names))
 
     # Other steps
 
+    @recorded
     def regrid(self, like: Any = None, **grid: Any) -> Layer:
         """On another grid: `like`, `crs`, `resolution`, `bounds`, `bounds_crs`, `resample` or `from_overviews`."""
         return Layer(_steps.regridded(self._step, Grid(like=like, **grid)))
 
     def clip(self, polygons: Any) -> Layer:
         """Within their bounds, with NoData where a cell's centre is outside them."""
-        return self.regrid(clip=features_of(polygons))
+        return self.regrid(clip=polygons)
 
+    @recorded
     def focal(self, operation: str, radius: float | None = None, *, shape: str | None = None,
               inner_radius: float | None = None, angles: Sequence[float] | None = None, fill_nodata: bool = False,
               sigma: float | None = None, kernel: Any = None, normalize: bool = False) -> Layer:
@@ -177,11 +188,13 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
         return Layer(_steps.focal(self._step, operation, radius, shape, inner_radius, angles, fill_nodata, sigma,
                                   kernel, normalize))
 
+    @recorded
     def terrain(self, operation: str, *, z_factor: float = 1, percent: bool = False, azimuth: float | None = None,
                 altitude: float | None = None, on_map: bool = False) -> Layer:
         """The slope, aspect or hillshade of heights."""
         return Layer(_steps.terrain(self._step, operation, z_factor, percent, azimuth, altitude, on_map))
 
+    @recorded
     def map(self, function: Callable[[Array], Any], *, bands: int | Sequence[str] = 1,
             dtype: DTypeLike = numpy.float32, as_table: bool = False) -> Layer:
         """
@@ -193,17 +206,20 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
 
     # Through time
 
+    @recorded
     def reduce(self, how: Words = None, *, best: str | None = None, min_count: int | None = None,
                per: str | None = None, anomaly: str | None = None, baseline: Sequence[int] | None = None) -> Layer:
         """One scene from many, or one `per` period, with a band for each of `how`, such as "median,p90,count"."""
         return Layer(_series.reduced(self._step, how, best, min_count, per, anomaly, baseline))
 
+    @recorded
     def series(self, every: str, *, gaps: str | None = None, max_gap: int | None = None,
                smooth: str | None = None) -> Layer:
         """Its values on regular dates, such as `every` "10d", with the gaps filled."""
         first = self._step.selection.first if isinstance(self._step, _series.SeriesStep) else (0, 0, 0)
         return Layer(_steps.regular(self._step, first, every, gaps, max_gap, smooth))
 
+    @recorded
     def phenology(self, *, threshold: float | None = None) -> Layer:
         """Of a series: the season's start, end, peak_date, peak_value, amplitude and integral."""
         return Layer(_steps.phenology(self._step, threshold))
@@ -235,10 +251,16 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
     def write(self, path: Path, *, dtype: DTypeLike = None, nodata: Marker | str = None, fill: float | None = None,
               pack: Any = None, compress: str | None = None, cog: bool = False, overviews: str | None = None,
               sparse: bool = False, overwrite: bool = False, metadata: Mapping[str, Any] | None = None,
-              **running: Any) -> list[str]:
-        """Writes a GeoTIFF, or with {date} in `path` one for each scene. Returns their names."""
-        return _writing.write(self._step, path, Storing(dtype, nodata, fill, pack),
-                              _writing.format_of(compress, cog, overviews, sparse, overwrite), metadata, **running)
+              parts: int | None = None, job: str | None = None, **running: Any) -> list[str]:
+        """
+        Writes a GeoTIFF, or with {date} in `path` one for each scene, and returns their names. With `parts` each is
+        a VRT over COGs of that side, which the same call completes later. `job` then stands for any arrays,
+        functions and other objects that the layer is made from: change it when they change.
+        """
+        form = _writing.format_of(compress, cog or parts is not None, overviews, sparse, overwrite)
+        recipe = recipe_of(self, dtype, nodata, fill, pack, compress, overviews, sparse, job)
+        split = _writing.parts_of(parts, recipe, job is not None, overwrite)
+        return _writing.write(self._step, path, Storing(dtype, nodata, fill, pack), form, split, metadata, **running)
 
     def zonal(self, zones: Any = None, stats: Words = None, *, id: str | None = None, keep: Words = None,
               cells: str | None = None, weights: Any = None, classes: bool = False, area_unit: str | None = None,
@@ -259,6 +281,7 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
                             **running)
 
 
+@recorded
 def open(source: Path, *, nodata: Marker | str = None, scale: float | None = None, offset: float | None = None,
          raw: bool = False, crs: Any = None, quality: bool = False) -> Layer:
     """
@@ -270,6 +293,7 @@ def open(source: Path, *, nodata: Marker | str = None, scale: float | None = Non
     return Layer(step)
 
 
+@recorded
 def layer(array: Any, *, transform: Any = None, crs: Any = None, like: Any = None, nodata: Marker = None,
           names: Sequence[str] | None = None, times: Sequence[Any] | None = None) -> Layer:
     """
@@ -281,16 +305,19 @@ def layer(array: Any, *, transform: Any = None, crs: Any = None, like: Any = Non
     return Layer(labelled_step(array, **given) if is_labelled(array) else array_step(numpy.asanyarray(array), **given))
 
 
+@recorded
 def stack(layers: Sequence[Any] | Mapping[str, Any]) -> Layer:
     """The bands of all the layers, from one read of what they share. A dict names them."""
     return Layer(_formula.stack_step(layers))
 
 
+@recorded
 def burn(polygons: Any, like: Any, *, field: str | None = None, nodata_outside: bool = False) -> Layer:
     """On the grid of `like`: 1, or their `field`, in the cells whose centres the polygons hold, and otherwise 0."""
     return Layer(_steps.burnt(features_of(polygons), step_of(like), field, nodata_outside))
 
 
+@recorded
 def combine(function: Any, rasters: Sequence[Any], dtype: DTypeLike, out_nodata: Marker, fill: float | None) -> Layer:
     """tilealg.combine(), where an input is a layer or a path."""
     like = next(step_of(raster) for raster in rasters if not isinstance(raster, numpy.ndarray))
@@ -307,6 +334,7 @@ def calc_with(product: _formula.Product | None, formula: str, arguments: dict[st
     return _stored(_formula.text_step(formula, arguments, product), storing)
 
 
+@recorded
 def calc(formula: str, /, **arguments: Any) -> Layer:
     """tilealg.calc(), where an input is a layer, a scene or a path."""
     return calc_with(None, formula, arguments)

@@ -10,6 +10,7 @@ from ._formula import Member, Product
 from ._job import Job, Path, Words, perform
 from ._layer import Layer, calc_with
 from ._native import ffi, lib
+from ._recipes import Recipe, recorded
 from ._series import Selection, SeriesStep
 
 
@@ -17,6 +18,7 @@ class Scene:
     """Its bands, masks and indices are layers, by name: scene.red, scene.B8A, scene.clear, scene["ndvi"]."""
 
     _is_tilealg_layer = True
+    _recipe = Recipe()
 
     def __init__(self, product: Product) -> None:
         def work(job: Job) -> tuple[str, datetime.date | None, list[str], list[str]]:
@@ -29,6 +31,7 @@ class Scene:
         self._product = product
         self.product, self.date, self.bands, self._other_names = perform(work)
 
+    @recorded
     def __getitem__(self, name: str) -> Layer:
         if name not in self.bands + self._other_names and not lib.ta_index_find(encode(name)):
             raise ArgumentError(f"the scene has no {name}: it has {', '.join(self.bands + self._other_names)}, "
@@ -49,11 +52,13 @@ class Scene:
     def __repr__(self) -> str:
         return f"<tilealg.Scene: {self.product}{f' of {self.date}' if self.date else ''}, with {', '.join(self.bands)}>"
 
+    @recorded
     def calc(self, formula: str, /, **arguments: Any) -> Layer:
         """tilealg.calc() with the scene's names."""
         return calc_with(self._product, formula, arguments)
 
 
+@recorded
 def scene(source: Path, *, sensor: str | None = None, offset: float | None = None) -> Scene:
     """A Sentinel-2, Landsat or HLS product, with its scale, offset and fill: a folder, a .zip or .tar, or a glob."""
     return Scene(Product(source, sensor, offset))
@@ -62,9 +67,12 @@ def scene(source: Path, *, sensor: str | None = None, offset: float | None = Non
 class Scenes:
     """What scenes() chooses. Each use searches again; table() freezes a search."""
 
+    _recipe = Recipe()
+
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
 
+    @recorded
     def calc(self, formula: str, /, *, mask: str | None = None, set: Mapping[str, Any] | None = None,
              **inputs: Any) -> Layer:
         """A layer with the formula's result for each scene. `inputs` are numbers, or files that all scenes share."""
@@ -90,6 +98,7 @@ class Scenes:
         return self.table()._repr_html_()
 
 
+@recorded
 def scenes(*folders: Any, stac: Any = None, table: Any = None, collection: Words = None, alternate: str | None = None,
            from_: Any = None, to: Any = None, where: str | None = None, keep_order: bool = False,
            bands_as_scenes: bool = False, skip_unreadable: bool = False, sensor: str | None = None,

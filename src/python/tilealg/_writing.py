@@ -5,10 +5,12 @@ import os
 from typing import Any, Mapping
 
 from ._c import encode, new, options, text
-from ._errors import ArgumentError, warn
+from ._errors import ArgumentError, notify, warn
+from ._flow import positive
 from ._job import SCENES, Job, Path, Step, Storing, choice, name_of, perform, run
 from ._native import ffi, lib
 from ._reading import forget_views
+from ._recipes import Recipe
 
 
 def format_of(compress: str | None, cog: bool, overviews: str | None, sparse: bool, overwrite: bool) -> dict[str, Any]:
@@ -23,6 +25,18 @@ def format_of(compress: str | None, cog: bool, overviews: str | None, sparse: bo
             "sparse": sparse, "keep_existing": not overwrite}
 
 
+def parts_of(side: int | None, recipe: Recipe, is_vouched_for: bool, overwrite: bool) -> dict[str, Any] | None:
+    """The fields of ta_parts_options, or None for a plain file."""
+    if side is None:
+        if is_vouched_for:
+            raise ArgumentError("job goes with parts")
+        return None
+    if not (recipe.is_whole or is_vouched_for):
+        raise ArgumentError("a later run cannot tell whether the layer's arrays, functions or other objects have "
+                            "changed: with parts, give a text as job, and change it when they do")
+    return {"side": positive("parts", side), "job": recipe.digest, "overwrite": overwrite}
+
+
 def _dates(layer: Any, period: int) -> list[str]:
     dates = [lib.ta_layer_date(layer, scene) for scene in range(lib.ta_layer_scene_count(layer))]
     if not all(date.year for date in dates):
@@ -30,8 +44,8 @@ def _dates(layer: Any, period: int) -> list[str]:
     return [name_of(lib.ta_period_name(period or lib.TA_PERIOD_DAY, date)) for date in dates]
 
 
-def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], metadata: Mapping[str, Any] | None,
-          **running: Any) -> list[str]:
+def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], parts: dict[str, Any] | None,
+          metadata: Mapping[str, Any] | None, **running: Any) -> list[str]:
     pattern = os.fspath(path)
     if "{band}" in pattern or ("{date}" in pattern and step.period is None):
         raise ArgumentError("a name may have {date} if the layer has many scenes; for one band there is band()")
@@ -44,24 +58,35 @@ def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], metada
         return options("ta_geotiff_write_options", metadata_count=len(items), **form,
                        metadata=new("ta_metadata_item[]", [[name, str(value)] for name, value in items.items()]))
 
-    def work(job: Job) -> list[str]:
-        layer = job.stored(step, storing._replace(counts=counts))
-        paths = [pattern.replace("{date}", date) for date in _dates(layer, step.period or SCENES)] \
-            if "{date}" in pattern else [pattern]
-        if step.period:  # periods share no work, so each has a pass and the memory to itself
-            for scene, (name, date) in enumerate(zip(paths, _dates(layer, SCENES))):
-                lib.ta_geotiff_write(lib.ta_layer_select_scenes(layer, [scene], 1), encode(name),
-                                     wanted(None if step.period == lib.TA_PERIOD_MONTH_OF_YEAR else date))
-        elif "{date}" in pattern:
-            lib.ta_geotiff_write_scenes(layer, new("char *[]", paths), wanted(None))
-        else:
-            whole = lib.ta_layer_scenes_as_bands(layer) if lib.ta_layer_scene_count(layer) > 1 else layer
-            lib.ta_geotiff_write(whole, encode(pattern), wanted(min(job.dates) if len(job.dates) == 1 else None))
-        run(job)
-        return paths
+    def add(layer: Any, name: str, date: str | None) -> Any:
+        if parts is None:
+            return lib.ta_geotiff_write(layer, encode(name), wanted(date))
+        return lib.ta_parts_write(layer, encode(name), options("ta_parts_options", format=wanted(date), **parts))
 
-    paths: list[str] = perform(work, **running)
+    def work(job: Job) -> tuple[list[str], list[tuple[int, int]]]:
+        layer = job.stored(step, storing._replace(counts=counts))
+        paths, reports = [pattern], []
+        if "{date}" not in pattern:
+            whole = lib.ta_layer_scenes_as_bands(layer) if lib.ta_layer_scene_count(layer) > 1 else layer
+            reports.append(add(whole, pattern, min(job.dates) if len(job.dates) == 1 else None))
+        else:
+            paths = [pattern.replace("{date}", date) for date in _dates(layer, step.period or SCENES)]
+            if len(set(paths)) < len(paths):
+                raise ArgumentError("some scenes share a date, and so would share a file: reduce them per day first")
+            if step.period or parts:  # periods share no work, so each has a pass and the memory to itself
+                reports += [add(lib.ta_layer_select_scenes(layer, [scene], 1), name,
+                                None if step.period == lib.TA_PERIOD_MONTH_OF_YEAR else date)
+                            for scene, (name, date) in enumerate(zip(paths, _dates(layer, SCENES)))]
+            else:
+                lib.ta_geotiff_write_scenes(layer, new("char *[]", paths), wanted(None))
+        run(job)
+        return paths, [(report.written, report.kept) for report in reports if report]
+
+    paths: list[str]
+    paths, tallies = perform(work, **running)
     forget_views()
-    if counts.nodata and not counts.valid:
+    for name, (written, kept) in zip(paths, tallies):
+        notify(f"parts of {name}: {written} written, {kept} kept")
+    if counts.nodata and not counts.valid and not any(kept for _, kept in tallies):
         warn(f"no cell is valid in {paths[0]}: check the inputs' NoData, any mask, and that the grid covers them")
     return paths
