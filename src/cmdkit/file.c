@@ -35,7 +35,8 @@ bool kit_check_file(kit_job *job, kit_file file, const char *extension)
     if (strcmp(file.path, "-") == 0)
         return kit_wrong(job, "the output must be a file, not standard output");
     if (strstr(file.path, "://") && access(file.path, F_OK) != 0)
-        return kit_wrong(job, "the output must be a local file, not a URL");
+        return kit_wrong(
+            job, "the output must be a local file, not a URL; only a raster's --parts can go to s3://");
     if (ta_flow_is_worker(job->flow))
         return kit_ok(job);
     ta_error err;

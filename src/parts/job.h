@@ -111,6 +111,11 @@ int ta_parts_in_stripe(const ta_parts_job *job);
 ta_status ta_write_cogs(const ta_parts_job *job, ta_layer *layer, ta_part *parts, size_t count,
                         ta_error *err);
 
+/* cost.c */
+
+/* The bytes of cells that a typical one of these reads and writes. */
+uint64_t ta_work_of_part(const ta_parts_job *job, const ta_part *parts, size_t count);
+
 /* plan.c */
 
 bool ta_plan_touches(const ta_parts_job *job, ta_part_key key);

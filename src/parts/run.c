@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "flow/engine.h"
 #include "flow/work.h"
 #include "parts/job.h"
 
@@ -157,6 +158,8 @@ static ta_status write_on_cluster(run *r, ta_error *err)
     ta_collection *parts = ta_running_scopes(
         ta_read(job->flow, TA_OPTIONS(ta_source, .partitions = r->left_count, .read = write_one), r));
     TA_TRY(ta_flow_check(job->flow, err));
+    if (ta_flow_is_driver(job->flow))
+        ta_with_work(parts, ta_work_of_part(job, r->left, r->left_count));
     return ta_write_now(parts, TA_OPTIONS(ta_sink, .write = take_outcome, .kind = TA_SINK_OUTPUT), r, err);
 }
 

@@ -120,8 +120,11 @@ ta_part_store *ta_store_new(ta_flow *flow, const char *vrt)
     if (length <= ending || !ta_same_word(vrt + length - ending, ".vrt"))
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "parts need an output named NAME.vrt, not \"%s\"",
                             vrt ? ta_url_shown(vrt).text : "");
-    if (ta_is_url(vrt))
-        return ta_flow_fail(flow, TA_ERR_ARGUMENT, "the output must be a local file, not a URL");
+    const ta_url_parts url = ta_url_split(vrt);
+    if (url.kind != TA_URL_NONE && (url.kind != TA_URL_S3 || url.user != url.host || !vrt[url.path]))
+        return ta_flow_fail(flow, TA_ERR_ARGUMENT,
+                            "parts go to a folder or to s3://BUCKET/NAME.vrt, not to %s",
+                            ta_url_shown(vrt).text);
     char *folder = ta_flow_copy_text(flow, vrt);
     if (!folder)
         return NULL;
@@ -130,6 +133,7 @@ ta_part_store *ta_store_new(ta_flow *flow, const char *vrt)
     if (!name[strspn(name, ".")])
         return ta_flow_fail(flow, TA_ERR_ARGUMENT, "%s has no name before .vrt, for the folder of its parts",
                             vrt);
-    const ta_part_store store = {&disk_ops, flow, ta_flow_copy_text(flow, vrt), .folder = folder};
+    const ta_part_store store = {url.kind == TA_URL_S3 ? ta_bucket_ops() : &disk_ops, flow,
+                                 ta_flow_copy_text(flow, vrt), .folder = folder};
     return store.vrt ? ta_flow_copy(flow, &store, 1, sizeof store) : NULL;
 }

@@ -44,6 +44,8 @@ struct ta_part_store {
     int lock;                 /* a descriptor, while a local folder is claimed */
 };
 
+const ta_store_ops *ta_bucket_ops(void);
+
 /* The one place that chooses the operations. It touches nothing. NULL after failing the flow, which owns it.
  */
 ta_part_store *ta_store_new(ta_flow *flow, const char *vrt);

@@ -99,8 +99,11 @@ static ta_status put_source(const ta_parts_job *job, ta_part_key key, int band, 
     const ta_storage storage = job->model->encoding.type.storage;
     const char *element = storage == TA_INT8 ? "ComplexSource" : "SimpleSource";
     const ta_window whole = ta_part_window(&job->layout, key), cells = ta_part_cells(&job->layout, key);
-    TA_TRY(ta_xml_put(out, err, "<%s><SourceFilename relativeToVRT=\"1\">./", element));
-    TA_TRY(ta_xml_escape(out, slash ? slash + 1 : folder, 1, err));
+    /* A dot keeps an odd name from reading as a driver's or a drive's, but GDAL would make it part of an S3
+     * key. */
+    const char *name = slash ? slash + 1 : folder, *dot = strpbrk(name, ":\\<") || *name == ' ' ? "./" : "";
+    TA_TRY(ta_xml_put(out, err, "<%s><SourceFilename relativeToVRT=\"1\">%s", element, dot));
+    TA_TRY(ta_xml_escape(out, name, 1, err));
     TA_TRY(ta_xml_put(out, err, "/%s</SourceFilename><SourceBand>%d</SourceBand>",
                       ta_name_of_part(&job->layout, key).text, band + 1));
     if (storage != TA_INT8)

@@ -69,6 +69,8 @@ class Children:
 
     def gather(self, stage):
         blocks = self.damaged(self.outputs.pop(stage.number), "driver")
+        if self.options.tell:
+            print(f"gathered {sum(map(len, blocks))} bytes, of partitions with work {stage.work}", file=sys.stderr)
         for partitions in stage.ranges(self.random.choice([1, 32])):
             yield partitions, [block for block in blocks if spark.header_of(block).target in partitions]
 
@@ -86,6 +88,7 @@ def main():
     parser.add_argument("--manifest-limit", type=int, default=spark.MANIFEST_LIMIT)
     parser.add_argument("--damage", choices=DAMAGE)
     parser.add_argument("--on-the-way-to", choices=["worker", "driver"], default="driver")
+    parser.add_argument("--tell", action="store_true", help="what the driver gets of each stage")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
     spark.RANGE_BYTES, spark.MANIFEST_LIMIT = options.range_bytes, options.manifest_limit

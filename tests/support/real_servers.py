@@ -70,13 +70,13 @@ def nginx(folder: pathlib.Path, scratch: pathlib.Path, directives: str = "") -> 
 
 
 @contextlib.contextmanager
-def minio(build: pathlib.Path, scratch: pathlib.Path, bucket: str) -> Iterator[str]:
+def minio(build: pathlib.Path, scratch: pathlib.Path, bucket: str, host: str = "127.0.0.1") -> Iterator[str]:
     """Gives the endpoint of a store with one empty, private bucket."""
     program = shutil.which(build / "conda/minio/bin/minio") or shutil.which("minio")
     if not program:
         raise unittest.SkipTest("`src/cmake/conda minio` installs MinIO")
     (scratch / "store" / bucket).mkdir(parents=True)
-    address, log = f"127.0.0.1:{free_port()}", scratch / "minio.log"
+    address, log = f"{host}:{free_port()}", scratch / "minio.log"
     environment = offline_environment(scratch, MINIO_ROOT_USER=MINIO_KEY, MINIO_ROOT_PASSWORD=MINIO_SECRET,
                                       MINIO_SITE_REGION=MINIO_REGION, MINIO_UPDATE="off", MINIO_BROWSER="off",
                                       MINIO_CALLHOME_ENABLE="off")
