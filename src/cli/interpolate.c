@@ -50,7 +50,7 @@ static const kit_option options[] = {
                    "Kriging's variogram, or only the model to fit; by default spherical or exponential, "
                    "whichever fits better.",
                    .recorded = true, .choices = model_at},
-    [SMOOTHNESS] = {"smoothness", "0.5|1.5|2.5", "That of the model matern; by default 1.5.",
+    [SMOOTHNESS] = {"smoothness", "NU", "That of the model matern: 0.5, 1.5 (the default) or 2.5.",
                     .recorded = true, .elsewhere = "kappa"},
     [PICTURE] = {"variogram-picture", "FILE.png", "Draw the samples' variogram and the model.",
                  .recorded = false},
