@@ -1,4 +1,8 @@
-/* The loops of focal_fold.c; compiled for each CPU path. */
+/*
+ * The loops of focal_fold.c; compiled for each CPU path.
+ *
+ *   IN_PLACE_LOOP   goes before a loop whose result may be one of its operands
+ */
 
 #define MERGE_FUNCTION(name)                                                                            \
     TA_TARGET static void TA_PATH(name)(const folder *f, double *out, const double *a, const double *b, \

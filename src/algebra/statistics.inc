@@ -1,4 +1,4 @@
-/* The loop of statistics.c; compiled for each CPU path. */
+/* The loop of statistics.c; compiled for each CPU path. It takes `partials` and their number, LANES. */
 
 TA_TARGET static void TA_PATH(add)(partials *restrict to, const double *restrict values, size_t count,
                                    double origin)

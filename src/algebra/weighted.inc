@@ -1,4 +1,4 @@
-/* The loops of weighted.c; compiled for each CPU path. */
+/* The loops of weighted.c; compiled for each CPU path. They take `partials` and their number, LANES. */
 
 TA_TARGET static void TA_PATH(add)(partials *restrict to, const double *restrict values,
                                    const double *restrict weights, size_t count)

@@ -335,9 +335,11 @@ const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_nam
         const char *value = item_of(band, TA_TIME_VALUE_ITEM);
         ta_instant at = ta_instant_in_name(by_names && !value ? band->name : NULL);
         ta_error err;
-        if (value && time_of(band, value, &at, &err) != TA_OK)
-            return *count = 0, ta_flow_fail(file->flow, err.status, "cannot date the steps of %s: %s",
-                                            ta_layer_origin(file), err.message);
+        if (value && time_of(band, value, &at, &err) != TA_OK) {
+            *count = 0;
+            return ta_flow_fail(file->flow, err.status, "cannot date the steps of %s: %s",
+                                ta_layer_origin(file), err.message);
+        }
         if (at.date.year)
             steps[(*count)++] = (ta_step){at, bands[i]};
         else if (undated < 0)

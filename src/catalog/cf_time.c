@@ -43,7 +43,10 @@ static ta_date date_of_day(ta_calendar calendar, int day)
     int low = 0, high = 12 * (LAST_YEAR + 1);
     while (high - low > 1) {
         const int middle = (low + high) / 2;
-        *(day_number(calendar, months_after(start, middle)) <= day ? &low : &high) = middle;
+        if (day_number(calendar, months_after(start, middle)) <= day)
+            low = middle;
+        else
+            high = middle;
     }
     ta_date date = months_after(start, low);
     date.day += day - day_number(calendar, date);

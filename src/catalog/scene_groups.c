@@ -115,7 +115,8 @@ static void name_scenes(ta_flow *flow, const match *matches, size_t count, const
     const char *stranger = NULL;
     for (size_t i = 0, next; i < count; i = next) {
         const match *first = &matches[i];
-        for (next = i + 1; first->scene && next < count && strcmp(matches[next].scene, first->scene) == 0;)
+        next = i + 1;
+        while (first->scene && next < count && strcmp(matches[next].scene, first->scene) == 0)
             next++;
         if (next > i + 1)
             sources[first->position] = pattern_of(flow, first, next - i);

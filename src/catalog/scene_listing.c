@@ -42,9 +42,11 @@ static const char *name_in(const char *path)
 static ta_name_key key_above(const char *path, int levels)
 {
     const char *end = path + strlen(path), *start = name_in(path);
-    for (; levels > 0; levels--)
-        for (end = start = start > path ? start - 1 : path; start > path && start[-1] != '/';)
+    for (; levels > 0; levels--) {
+        end = start = start > path ? start - 1 : path;
+        while (start > path && start[-1] != '/')
             start--;
+    }
     return ta_key_of(start, (size_t)(end - start));
 }
 

@@ -88,7 +88,9 @@ bool ta_source_exists(const char *source)
 const char *ta_file_item(const ta_layer *file, const char *name)
 {
     ta_raster_info info = {.size = sizeof info};
-    for (int i = ta_raster_get_info(file, &info, NULL) == TA_OK ? info.metadata_count - 1 : -1; i >= 0; i--)
+    if (ta_raster_get_info(file, &info, NULL) != TA_OK)
+        return NULL;
+    for (int i = info.metadata_count - 1; i >= 0; i--)
         if (ta_same_word(info.metadata[i].name, name))
             return info.metadata[i].value;
     return NULL;

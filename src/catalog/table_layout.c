@@ -5,6 +5,7 @@
 
 #include <tilealg/raster.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "catalog/arrays.h"
 #include "catalog/mentions.h"
@@ -61,8 +62,9 @@ const char *ta_table_locate(const ta_table_layout *l, const char *cell)
     char *given = ta_flow_copy_text(l->flow, cell);
     if (!given || ta_is_url(given))
         return given;
-    for (char *mark = given; access(cell, F_OK) != 0 && (mark = strchr(mark, '\\'));)
-        *mark = '/';
+    if (access(cell, F_OK) != 0)
+        for (char *mark = strchr(given, '\\'); mark; mark = strchr(mark, '\\'))
+            *mark = '/';
     if (!slash || *given == '/')
         return given;
     const char *beside =
@@ -75,9 +77,9 @@ const char *ta_table_locate(const ta_table_layout *l, const char *cell)
 /* Whether `heading` is NAME_SUFFIX, or with no name SUFFIX alone. */
 static bool is_heading(const char *heading, const char *name, const char *suffix, bool exactly)
 {
-    for (const char *const *part = (const char *[]){name ? name : "", name ? "_" : "", suffix, NULL}; *part;
-         part++)
-        for (const char *letter = *part; *letter; letter++, heading++)
+    const char *const parts[] = {name ? name : "", name ? "_" : "", suffix};
+    for (size_t i = 0; i < TA_COUNT_OF(parts); i++)
+        for (const char *letter = parts[i]; *letter; letter++, heading++)
             if (exactly ? *heading != *letter : ta_heading_letter(*heading) != ta_heading_letter(*letter))
                 return false;
     return !*heading;

@@ -388,10 +388,11 @@ const ta_features *cli_read_places(kit_job *job, const char *path, const kit_pie
         return NULL;
     const size_t bytes = (size_t)pieces->total_rows * 2 * sizeof(double), limit = ta_flow_memory(job->flow);
     double *xy = bytes <= limit ? malloc(bytes) : NULL;
-    if (!xy)
-        return kit_fail(job, "%s: its points do not fit in the memory limit of %s: raise that, or split them",
-                        path, kit_bytes_text(job, limit)),
-               NULL;
+    if (!xy) {
+        kit_fail(job, "%s: its points do not fit in the memory limit of %s: raise that, or split them", path,
+                 kit_bytes_text(job, limit));
+        return NULL;
+    }
     size_t count = 0;
     ta_bounds box = CLI_NO_BOUNDS;
     for (size_t index = 0; index < pieces->count && kit_go_on(job); index++)

@@ -89,7 +89,8 @@ void cli_add_scene_table(kit_job *job, ta_scene_list *list, const char *path, co
 static bool is_number(const char *text)
 {
     char *end;
-    return !text[strspn(text, "0123456789+-.e")] && (strtod(text, &end), !*end);
+    strtod(text, &end);
+    return !*end && !text[strspn(text, "0123456789+-.e")];
 }
 
 static bool needs_no_care(const char *text)

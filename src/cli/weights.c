@@ -74,8 +74,10 @@ void cli_parse_weights(kit_job *job, const char *text, ta_focal_options *options
                           kit_plural(job, cols, "weight"), rows, count - (rows - 1) * cols);
         } else if (count_of(text, gap, ",;") > 1) {
             kit_wrong(job, "--kernel: row %d has an empty cell; write 0 there", rows + 1);
+        } else if (count_of(text, gap, ",")) {
+            saw_comma = true;
         } else {
-            *(count_of(text, gap, ",") ? &saw_comma : &saw_other) = true;
+            saw_other = true;
         }
         if (saw_comma && saw_other)
             kit_wrong(job, "--kernel has commas and other separators in its rows: use one kind, and write "

@@ -26,9 +26,11 @@ static excerpt excerpt_of(const char *text, ta_text_span at)
             shown.line++;
             start = p + 1;
         }
-    if (at.start - start > CONTEXT)
-        for (start = at.start - CONTEXT; continues_character(*start) && start < at.start;)
+    if (at.start - start > CONTEXT) {
+        start = at.start - CONTEXT;
+        while (continues_character(*start) && start < at.start)
             start++;
+    }
     const char *end = at.start + TA_MIN_OF(strcspn(at.start, "\r\n"), CONTEXT);
     while (continues_character(*end) && end > at.start)
         end--;

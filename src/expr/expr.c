@@ -71,12 +71,13 @@ static bool warn_of_order(ta_compiler *c, int a, int b)
         if (!here || !there || strcmp(here, there) == 0)
             continue;
         for (int other = band + 1; other < c->graph->nodes[b].each; other++)
-            if (name_of_each(c, b, other) && strcmp(here, name_of_each(c, b, other)) == 0)
-                return ta_warn(c,
-                               "bands are paired by number, and band %d is %.100s in one input and %.100s in "
-                               "another",
-                               band + 1, here, there),
-                       true;
+            if (name_of_each(c, b, other) && strcmp(here, name_of_each(c, b, other)) == 0) {
+                ta_warn(c,
+                        "bands are paired by number, and band %d is %.100s in one input and %.100s in "
+                        "another",
+                        band + 1, here, there);
+                return true;
+            }
         break;
     }
     return false;
@@ -121,8 +122,10 @@ static ta_expr_origin origin_of(ta_compiler *c, const ta_term *item, bool alone)
         return (ta_expr_origin){0};
     int *inputs = keep(c, 2 * c->input_count, sizeof *inputs), count = 0;
     int *uses = inputs ? ta_alloc_zeroed((size_t)graph->node_count, sizeof *uses, graph->err) : NULL;
-    if (!uses)
-        return ta_graph_accept(c->graph, TA_ERR_MEMORY), (ta_expr_origin){0};
+    if (!uses) {
+        ta_graph_accept(c->graph, TA_ERR_MEMORY);
+        return (ta_expr_origin){0};
+    }
     uses[item->node] = 1;
     ta_graph_count_uses(graph, uses, TA_USES_ALL);
     for (int n = 0; n <= item->node && count < c->input_count; n++)
@@ -157,9 +160,9 @@ static void list_results(ta_compiler *c, const ta_term *items, int count, bool a
         expr->results[expr->result_count] = nodes[i];
         if (each)
             ta_graph_expand(c->graph, nodes[i], expr->results + expr->result_count);
-        for (int band = each ? 0 : -1; band < each; band++, origin.band++) {
+        for (int band = 0; band < TA_MAX_OF(each, 1); band++, origin.band++) {
             expr->origins[expr->result_count] = origin;
-            expr->names[expr->result_count++] = name_result(c, &items[i], nodes[i], band, alone);
+            expr->names[expr->result_count++] = name_result(c, &items[i], nodes[i], each ? band : -1, alone);
         }
     }
 }

@@ -183,8 +183,10 @@ static int set_of_argument(splitter *s, int n, int k, int set)
     int found = 0;
     while (found < s->set_count && s->sets[found] != masks)
         found++;
-    if (found == MOST_SETS)
-        return s->out->obstacle = too_many, set;
+    if (found == MOST_SETS) {
+        s->out->obstacle = too_many;
+        return set;
+    }
     s->set_count += found == s->set_count;
     s->sets[found] = masks;
     return found;

@@ -65,15 +65,24 @@ static void start_waiting(ta_block_cache *cache, ta_cached *entry)
               **newest = &cache->waiting[entry->streamed].newest;
     entry->older = *newest;
     entry->newer = NULL;
-    *(*newest ? &(*newest)->newer : oldest) = entry;
+    if (*newest)
+        (*newest)->newer = entry;
+    else
+        *oldest = entry;
     *newest = entry;
     cache->waiting_bytes += entry->bytes;
 }
 
 static void stop_waiting(ta_block_cache *cache, ta_cached *entry)
 {
-    *(entry->older ? &entry->older->newer : &cache->waiting[entry->streamed].oldest) = entry->newer;
-    *(entry->newer ? &entry->newer->older : &cache->waiting[entry->streamed].newest) = entry->older;
+    if (entry->older)
+        entry->older->newer = entry->newer;
+    else
+        cache->waiting[entry->streamed].oldest = entry->newer;
+    if (entry->newer)
+        entry->newer->older = entry->older;
+    else
+        cache->waiting[entry->streamed].newest = entry->older;
     cache->waiting_bytes -= entry->bytes;
 }
 
@@ -144,7 +153,10 @@ static void settle(ta_cached *entry, const ta_expected *by, int reads)
         before = own;
     if (!own || (own->reads -= TA_MIN_OF(reads, own->reads)) > 0)
         return;
-    *(before ? &before->next_of_block : &entry->expected) = own->next_of_block;
+    if (before)
+        before->next_of_block = own->next_of_block;
+    else
+        entry->expected = own->next_of_block;
     if (entry->last_expected == own)
         entry->last_expected = before;
 }
@@ -166,7 +178,10 @@ static ta_status add_read(ta_block_cache *cache, ta_expected *by, ta_cached *ent
         return TA_ERR_MEMORY;
     }
     *added = (expectation){by->latest, NULL, by, entry, 1, block->top, block->bottom};
-    *(last ? &last->next_of_block : &entry->expected) = added;
+    if (last)
+        last->next_of_block = added;
+    else
+        entry->expected = added;
     by->latest = entry->last_expected = added;
     return TA_OK;
 }

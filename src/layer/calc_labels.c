@@ -119,8 +119,10 @@ ta_layer *ta_label_results(ta_layer *layer, const ta_calculation *calc)
     ta_flow *flow = layer->flow;
     ta_error err;
     int *subjects = find_subjects(calc, &err);
-    if (!subjects)
-        return ta_flow_accept(flow, TA_ERR_MEMORY, &err), NULL;
+    if (!subjects) {
+        ta_flow_accept(flow, TA_ERR_MEMORY, &err);
+        return NULL;
+    }
     for (int band = 0; band < expr->result_count; band++) {
         const int copied = ta_expr_copied_band(expr, expr->results[band]);
         layer->bands[band] = copied < 0 ? label_computed(flow, calc, band, subjects[expr->results[band]])

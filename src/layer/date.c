@@ -158,7 +158,8 @@ static candidate surest_date(const char *name, const char *end)
 static ta_date day_in_folders(const char *path, const char *end)
 {
     for (const char *start = end; end > path; end = start) {
-        for (start--; start > path && start[-1] != '/';)
+        start--;
+        while (start > path && start[-1] != '/')
             start--;
         const candidate found = surest_date(start, end);
         if (found.form >= DAY_OF_YEAR)

@@ -220,7 +220,10 @@ void ta_mapping_to_rim(const ta_mapping *mapping, ta_point on, ta_point off, dou
         const ta_point half = {(last.x + off.x) / 2, (last.y + off.y) / 2};
         ta_point image = half;
         ta_mapping_exactly(mapping, &image.x, &image.y, 1);
-        *(isnan(image.x) ? &off : &last) = half;
+        if (isnan(image.x))
+            off = half;
+        else
+            last = half;
     }
     /* Near a pole, longitudes change ever faster towards the rim. */
     const int rim = TA_RIM_STEPS - 1;

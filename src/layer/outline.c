@@ -72,7 +72,10 @@ static void take_edge(survey *s, const lattice *all, int first, int second)
         take_in(s, half, &image.x, image.y);
         const bool is_like_a =
             isnan(a_x + b_x) ? !isnan(image.x) == !isnan(a_x) : fabs(image.x - a_x) < fabs(image.x - b_x);
-        *(is_like_a ? &a : &b) = half;
+        if (is_like_a)
+            a = half;
+        else
+            b = half;
     }
 }
 

@@ -15,7 +15,9 @@ static int monday_of(ta_date date)
 
 ta_date ta_period_start(ta_period period, ta_date date)
 {
-    switch (ta_date_is_valid(date) ? (int)period : 0) {
+    if (!ta_date_is_valid(date))
+        return (ta_date){0};
+    switch (period) {
     case TA_PERIOD_DAY:
         return date;
     case TA_PERIOD_WEEK:

@@ -84,9 +84,14 @@ static const known_unit *find_unit(const char *text, size_t length)
 
 bool ta_unit_is_stated(const char *unit)
 {
+    static const char *const unstated[] = {"  ",     " unknown ", " unspecified ", " undefined ",
+                                           " none ", " n/a ",     " na "};
     char word[LONGEST_WORD];
     spell(unit, unit ? strlen(unit) : 0, word);
-    return !strstr("  unknown unspecified undefined none n/a na ", word);
+    for (size_t i = 0; i < TA_COUNT_OF(unstated); i++)
+        if (strcmp(word, unstated[i]) == 0)
+            return false;
+    return true;
 }
 
 double ta_unit_metres(const char *unit)

@@ -160,7 +160,8 @@ static ta_status count_classes(tile_job *job, const ta_band_memory *band, ta_row
             ta_load_line(&loader, cells->row, job->place.window.cols, job->line);
         for (int col = cells->col, next; col < cells->col + cells->length; col = next) {
             const double value = job->line[col];
-            for (next = col + 1; next < cells->col + cells->length && job->line[next] == value;)
+            next = col + 1;
+            while (next < cells->col + cells->length && job->line[next] == value)
                 next++;
             if (isnan(value))
                 continue;

@@ -76,7 +76,10 @@ static double nearest_valid_float(ta_cell_type type, double limit)
         const int64_t middle = (masked & valid) + ((masked ^ valid) >> 1);
         if (middle == masked || middle == valid)
             return READ_CELL(double, &(int64_t){order_bits(valid)});
-        *(gdal_masks(type, READ_CELL(double, &(int64_t){order_bits(middle)})) ? &masked : &valid) = middle;
+        if (gdal_masks(type, READ_CELL(double, &(int64_t){order_bits(middle)})))
+            masked = middle;
+        else
+            valid = middle;
     }
 }
 

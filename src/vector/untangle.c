@@ -1,7 +1,7 @@
 /*
  * At any height the edges have an order from left to right, with ties going by their indices. An edge is
- * border where the windings on its two sides differ in what they enclose. That can change along a ring only
- * where another edge touches it, so all other stretches are judged by their first edge.
+ * border where the rings_around on its two sides differ in what they enclose. That can change along a ring
+ * only where another edge touches it, so all other stretches are judged by their first edge.
  */
 #include "vector/untangle.h"
 
@@ -208,7 +208,7 @@ static ta_status mark_touched(ta_tangle *t, ta_error *err)
     return TA_OK;
 }
 
-/* The windings to the left of an edge */
+/* The rings_around to the left of an edge */
 
 /* A hole that is outside its outline is an outline itself, as in files that don't nest their rings. */
 static bool encloses(part p)
@@ -221,7 +221,8 @@ static void wind(ta_tangle *t, uint32_t index, int step)
     ring *r = &t->rings[index];
     part *p = &t->parts[r->part];
     t->enclosing -= encloses(*p);
-    *(r->is_hole ? &p->holes : &p->outlines) += (r->winding + step != 0) - (r->winding != 0);
+    int *rings_around = r->is_hole ? &p->holes : &p->outlines;
+    *rings_around += (r->winding + step != 0) - (r->winding != 0);
     r->winding += step;
     t->enclosing += encloses(*p);
 }
