@@ -1,7 +1,7 @@
 /*
  * The loops of focal_fold.c; compiled for each CPU path.
  *
- *   IN_PLACE_LOOP   goes before a loop whose result may be one of its operands
+ *   IN_PLACE_LOOP   goes before a loop whose results may be one of its operands
  */
 
 #define MERGE_FUNCTION(name)                                                                            \

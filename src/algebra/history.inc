@@ -1,6 +1,9 @@
 /*
  * The loops of history.h; compiled for each CPU path. They take one vector of cells through all its dates, so
  * that sums stay in registers. A truth is a lane of all ones, which counts as -1.
+ *
+ *   WIDTH_path       the cells in a vector, for each path
+ *   bits_lane_path   the integer type for logic on truths
  */
 
 #define CELLS TA_PATH(WIDTH)

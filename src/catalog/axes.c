@@ -119,13 +119,13 @@ static void add_further_axes(const ta_layer *file, const int *bands, int count, 
     }
 }
 
-static ta_status time_of(const ta_band_info *band, const char *value, ta_instant *out, ta_error *err)
+static ta_status time_of(const ta_band_info *band, const char *value, ta_cf_time *out, ta_error *err)
 {
     const char *text = item_of(band, TA_TIME_UNITS_ITEM);
     ta_time_units units;
     double number;
     TA_TRY(ta_parse_time_units(text ? text : "", item_of(band, TA_TIME_CALENDAR_ITEM), &units, err));
-    return ta_instant_at(&units, ta_parse_double(value, &number) ? number : NAN, out, err);
+    return ta_cf_time_at(&units, ta_parse_double(value, &number) ? number : NAN, out, err);
 }
 
 static const ta_axis *time_axis(const ta_layer *layer)
@@ -134,9 +134,9 @@ static const ta_axis *time_axis(const ta_layer *layer)
     const char **dates = ta_flow_alloc(layer->flow, (size_t)axis.count, sizeof *dates);
     ta_error err;
     for (int i = 0; dates && i < axis.count && !axis.problem; i++) {
-        ta_instant at;
+        ta_cf_time at;
         if (time_of(layer->bands, axis.values[i], &at, &err) == TA_OK)
-            dates[i] = ta_flow_copy_text(layer->flow, ta_instant_text(at).text);
+            dates[i] = ta_flow_copy_text(layer->flow, ta_cf_time_text(at).text);
         else
             axis.problem = ta_flow_copy_text(layer->flow, err.message);
     }
@@ -275,13 +275,13 @@ static const int *chosen_bands(const ta_layer *file, const char *choice, bool by
 
 static int by_time(const void *a, const void *b)
 {
-    const ta_step *p = a, *q = b;
-    const int order = ta_compare_instants(p->at, q->at);
+    const ta_time_step *p = a, *q = b;
+    const int order = ta_compare_cf_times(p->at, q->at);
     return order ? order : p->band - q->band;
 }
 
 static void *refuse_twins(const ta_layer *file, const int *bands, int count, const char *choice,
-                          const ta_step *twins)
+                          const ta_time_step *twins)
 {
     const ta_axis **axes = NULL;
     int axis_count = 0;
@@ -307,7 +307,7 @@ static void *refuse_twins(const ta_layer *file, const int *bands, int count, con
     return ta_flow_fail(
         file->flow, TA_ERR_MISMATCH,
         "bands %d and %d of %s are both of %s: list those that you want in a table, as FILE:BAND",
-        twins[0].band + 1, twins[1].band + 1, origin, ta_instant_text(twins->at).text);
+        twins[0].band + 1, twins[1].band + 1, origin, ta_cf_time_text(twins->at).text);
 }
 
 /* Its steps would be taken for the bands of one scene. */
@@ -324,16 +324,16 @@ static void refuse_bare_time(const ta_layer *file, const int *bands, int count)
                 axes[k]->name, ta_layer_origin(file));
 }
 
-const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_names, int *count)
+const ta_time_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_names, int *count)
 {
     int chosen, undated = -1;
     *count = 0;
     const int *bands = chosen_bands(file, choice, by_names, &chosen);
-    ta_step *steps = bands ? ta_flow_alloc(file->flow, (size_t)chosen, sizeof *steps) : NULL;
+    ta_time_step *steps = bands ? ta_flow_alloc(file->flow, (size_t)chosen, sizeof *steps) : NULL;
     for (int i = 0; steps && i < chosen; i++) {
         const ta_band_info *band = &file->bands[bands[i]];
         const char *value = item_of(band, TA_TIME_VALUE_ITEM);
-        ta_instant at = ta_instant_in_name(by_names && !value ? band->name : NULL);
+        ta_cf_time at = ta_cf_time_in_name(by_names && !value ? band->name : NULL);
         ta_error err;
         if (value && time_of(band, value, &at, &err) != TA_OK) {
             *count = 0;
@@ -341,7 +341,7 @@ const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_nam
                                 ta_layer_origin(file), err.message);
         }
         if (at.date.year)
-            steps[(*count)++] = (ta_step){at, bands[i]};
+            steps[(*count)++] = (ta_time_step){at, bands[i]};
         else if (undated < 0)
             undated = bands[i];
     }
@@ -355,7 +355,7 @@ const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_nam
                      file->bands[undated].name ? file->bands[undated].name : "");
     qsort(steps, (size_t)*count, sizeof *steps, by_time);
     for (int i = 1; i < *count && ta_flow_ok(file->flow); i++)
-        if (ta_compare_instants(steps[i - 1].at, steps[i].at) == 0)
+        if (ta_compare_cf_times(steps[i - 1].at, steps[i].at) == 0)
             refuse_twins(file, bands, chosen, choice, &steps[i - 1]);
     *count = ta_flow_ok(file->flow) ? *count : 0;
     return steps;
@@ -369,7 +369,7 @@ bool ta_is_step(const ta_layer *layer)
 ta_layer *ta_without_date_in_name(ta_layer *layer, ta_date date)
 {
     ta_band_info band = layer->bands[0];
-    const ta_date named = ta_instant_in_name(band.name).date;
+    const ta_date named = ta_cf_time_in_name(band.name).date;
     if (layer->band_count > 1 || !named.year || memcmp(&named, &date, sizeof date) != 0)
         return layer;
     band.name = NULL;

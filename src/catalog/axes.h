@@ -11,16 +11,16 @@
 const int *ta_find_bands(const ta_layer *file, const char *text, int *count);
 
 typedef struct {
-    ta_instant at;
+    ta_cf_time at;
     int band;
-} ta_step;
+} ta_time_step;
 
 /*
  * The steps of the bands that `choice` finds, or of all for NULL, in order of time. There are none if those
  * have no times. Two at one time fail the flow. With `by_names` the bands' names may hold the times, and
  * `choice` may be a word in them.
  */
-const ta_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_names, int *count);
+const ta_time_step *ta_steps_of(const ta_layer *file, const char *choice, bool by_names, int *count);
 
 /* Whether it is one band with a time. */
 bool ta_is_step(const ta_layer *layer);

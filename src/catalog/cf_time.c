@@ -243,7 +243,7 @@ static double day_after_months(const ta_time_units *units, double value)
     return start + fmax(months - whole, 0) * (end - start);
 }
 
-ta_status ta_instant_at(const ta_time_units *units, double value, ta_instant *out, ta_error *err)
+ta_status ta_cf_time_at(const ta_time_units *units, double value, ta_cf_time *out, ta_error *err)
 {
     const ta_calendar calendar = units->calendar;
     const double start = units->months ? day_after_months(units, value) : day_number(calendar, units->epoch);
@@ -253,7 +253,7 @@ ta_status ta_instant_at(const ta_time_units *units, double value, ta_instant *ou
           day <= day_number(calendar, (ta_date){LAST_YEAR, 12, 31})))
         return TA_FAIL(err, TA_ERR_FORMAT, "its time, %s, is not in the years 1 to %d",
                        ta_double_text(value).text, LAST_YEAR);
-    *out = (ta_instant){date_of_day(calendar, (int)day), (int)(seconds - day * DAY)};
+    *out = (ta_cf_time){date_of_day(calendar, (int)day), (int)(seconds - day * DAY)};
     if (!calendar_has(TA_CALENDAR_PROLEPTIC, out->date))
         return TA_FAIL(err, TA_ERR_UNSUPPORTED, "its date, %s, is one that only the Julian calendar has",
                        ta_date_text(out->date).text);
@@ -263,7 +263,7 @@ ta_status ta_instant_at(const ta_time_units *units, double value, ta_instant *ou
 /* Names */
 
 /* The first whole date, in any year, with the time that follows it. */
-static ta_instant first_day_in(const char *name)
+static ta_cf_time first_day_in(const char *name)
 {
     for (const char *start = name; *start; start += TA_MAX_OF(digits_at(start), 1)) {
         const char *at = start;
@@ -278,35 +278,35 @@ static ta_instant first_day_in(const char *name)
         at += is_marked;
         double time;
         if (!(is_marked || digits > 8) || !take_time(&at, ":.", &time))
-            return (ta_instant){date, -1};
-        ta_instant zoned;
+            return (ta_cf_time){date, -1};
+        ta_cf_time zoned;
         ta_time_units units = {TA_CALENDAR_PROLEPTIC, 1, .epoch = date, .epoch_time = time};
         if (!(strchr("+-", *at) && strlen(at) == strlen("+01:00") && take_zone(&at, true, &units.epoch_time)))
             units.epoch_time = time;
-        if (ta_instant_at(&units, 0, &zoned, NULL) == TA_OK)
+        if (ta_cf_time_at(&units, 0, &zoned, NULL) == TA_OK)
             return zoned;
     }
-    return (ta_instant){.second = -1};
+    return (ta_cf_time){.second = -1};
 }
 
-ta_instant ta_instant_in_name(const char *name)
+ta_cf_time ta_cf_time_in_name(const char *name)
 {
     char text[LONGEST_TEXT] = "";
     copy_in_lower_case(name ? name : "", text);
-    const ta_instant day = first_day_in(text);
+    const ta_cf_time day = first_day_in(text);
     if (day.date.year || !name)
         return day;
     /* A lone year counts only before an extension. */
     ta_format(text, sizeof text, "%s.band", name);
-    return (ta_instant){ta_date_in_path(text), -1};
+    return (ta_cf_time){ta_date_in_path(text), -1};
 }
 
-int ta_compare_instants(ta_instant a, ta_instant b)
+int ta_compare_cf_times(ta_cf_time a, ta_cf_time b)
 {
     return is_before(a.date, b.date) ? -1 : is_before(b.date, a.date) ? 1 : a.second - b.second;
 }
 
-ta_name ta_instant_text(ta_instant instant)
+ta_name ta_cf_time_text(ta_cf_time instant)
 {
     ta_name name = ta_date_text(instant.date);
     const int second = instant.second;

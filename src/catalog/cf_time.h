@@ -21,19 +21,19 @@ typedef struct {
 typedef struct {
     ta_date date;
     int second; /* from midnight UTC, or -1 if only the day is known */
-} ta_instant;
+} ta_cf_time;
 
 /* `calendar` is NULL for the standard one. */
 ta_status ta_parse_time_units(const char *units, const char *calendar, ta_time_units *out, ta_error *err);
 /* To the nearest second. The date is the one that its own calendar gives the day. */
-ta_status ta_instant_at(const ta_time_units *units, double value, ta_instant *out, ta_error *err);
+ta_status ta_cf_time_at(const ta_time_units *units, double value, ta_cf_time *out, ta_error *err);
 
 /* As in a band's name: "NDVI_2019-12-31", "20191231T060000", "2019-12". The date is zero if there is none. */
-ta_instant ta_instant_in_name(const char *name);
+ta_cf_time ta_cf_time_in_name(const char *name);
 
 /* As for qsort. */
-int ta_compare_instants(ta_instant a, ta_instant b);
+int ta_compare_cf_times(ta_cf_time a, ta_cf_time b);
 /* "2019-12-31 06:00:00", or only the date at midnight. */
-ta_name ta_instant_text(ta_instant instant);
+ta_name ta_cf_time_text(ta_cf_time instant);
 
 #endif

@@ -25,18 +25,18 @@ typedef struct {
     bool is_wanted;         /* one above it was asked for by name */
     int depth, page, empty_pages, stale_pages;
     ta_request *request;
-} stop;
+} visit;
 
-/* Stops are read in the order in which they were found, however their replies arrive. */
+/* Visits are made in the order in which they were found, however their replies arrive. */
 typedef struct {
     ta_stac_reader *reader;
-    stop *stops;
+    visit *visits;
     size_t next, started, count, capacity;
-    stop at;
+    visit at;
     const char *location; /* of `at`, after redirects */
 } walk;
 
-static void release(stop *s)
+static void release(visit *s)
 {
     ta_request_free(s->request);
     free(s->url);
@@ -89,7 +89,7 @@ ta_status ta_stac_resolve(const json_t *document, const char *location, bool is_
 }
 
 /* The same for every spelling of a local file. */
-static uint64_t digest_of(const stop *s)
+static uint64_t digest_of(const visit *s)
 {
     char *path = ta_is_url(s->url) ? NULL : realpath(s->url, NULL);
     uint64_t digest = ta_hash_text(0, path ? path : s->url);
@@ -103,7 +103,7 @@ static uint64_t digest_of(const stop *s)
 }
 
 /* Takes over `s`, whose making gave `status`. */
-static ta_status add_stop(walk *w, stop s, ta_status status, ta_error *err)
+static ta_status add_visit(walk *w, visit s, ta_status status, ta_error *err)
 {
     const bool is_new = status == TA_OK && ta_stac_is_new(w->reader, digest_of(&s));
     if (status == TA_OK && !is_new && s.page > 0)
@@ -115,17 +115,17 @@ static ta_status add_stop(walk *w, stop s, ta_status status, ta_error *err)
         status =
             TA_FAIL(err, TA_ERR_LIMIT, "catalogs are nested deeper than the limit of %d", TA_STAC_DEEPEST);
     if (is_new && status == TA_OK)
-        status = ta_reserve(&w->stops, &w->capacity, w->count + 1, sizeof s, err);
+        status = ta_reserve(&w->visits, &w->capacity, w->count + 1, sizeof s, err);
     if (is_new && status == TA_OK)
-        w->stops[w->count++] = s;
+        w->visits[w->count++] = s;
     else
         release(&s);
     return status;
 }
 
-static stop below(const stop *above)
+static visit below(const visit *above)
 {
-    return (stop){.collection = above->collection, .is_wanted = above->is_wanted, .depth = above->depth + 1};
+    return (visit){.collection = above->collection, .is_wanted = above->is_wanted, .depth = above->depth + 1};
 }
 
 static ta_status resolve(const walk *w, const json_t *document, const json_t *link, char **out, ta_error *err)
@@ -141,12 +141,12 @@ static ta_status add_searches(walk *w, const char *get_url, const char *post_url
                               ta_error *err)
 {
     for (int part = 0; part < ta_stac_search_count(w->reader); part++) {
-        stop s = below(&w->at);
+        visit s = below(&w->at);
         s.search = ta_stac_search(w->reader, part, names_collections);
         s.body = get_url ? NULL : json_incref(s.search);
         s.url = get_url ? ta_stac_search_url(get_url, s.search) : strdup(post_url);
         s.post_url = get_url && post_url ? strdup(post_url) : NULL;
-        TA_TRY(add_stop(w, s, ta_stac_stored(!s.url || !s.search, err), err));
+        TA_TRY(add_visit(w, s, ta_stac_stored(!s.url || !s.search, err), err));
     }
     return TA_OK;
 }
@@ -175,7 +175,7 @@ static json_t *merged(json_t *under, json_t *over)
     return both;
 }
 
-static ta_status check_progress(const walk *w, const json_t *page, const stop *next, ta_error *err)
+static ta_status check_progress(const walk *w, const json_t *page, const visit *next, ta_error *err)
 {
     const double matched = fmax(ta_json_number(json_object_get(page, "numberMatched")),
                                 ta_json_number(json_object_get(json_object_get(page, "context"), "matched")));
@@ -197,13 +197,13 @@ static ta_status check_progress(const walk *w, const json_t *page, const stop *n
 static ta_status follow_next(walk *w, const json_t *page, int items, int repeats, ta_error *err)
 {
     const json_t *link = find_link(page, "next", NULL);
-    const stop *at = &w->at;
-    stop next = {.collection = at->collection,
-                 .is_wanted = at->is_wanted,
-                 .depth = at->depth,
-                 .page = at->page + 1,
-                 .empty_pages = items == 0 ? at->empty_pages + 1 : 0,
-                 .stale_pages = items == repeats ? at->stale_pages + 1 : 0};
+    const visit *at = &w->at;
+    visit next = {.collection = at->collection,
+                  .is_wanted = at->is_wanted,
+                  .depth = at->depth,
+                  .page = at->page + 1,
+                  .empty_pages = items == 0 ? at->empty_pages + 1 : 0,
+                  .stale_pages = items == repeats ? at->stale_pages + 1 : 0};
     if (!link || next.empty_pages == MOST_EMPTY_PAGES)
         return TA_OK;
     if (!ta_is_url(w->location) && ta_is_url(ta_json_text(link, "href"))) {
@@ -219,7 +219,7 @@ static ta_status follow_next(walk *w, const json_t *page, int items, int repeats
     next.headers = json_incref(json_object_get(link, "headers"));
     const ta_status status =
         posts && !next.body ? ta_stac_stored(true, err) : resolve(w, page, link, &next.url, err);
-    return add_stop(w, next, status, err);
+    return add_visit(w, next, status, err);
 }
 
 /* Catalogs */
@@ -261,9 +261,9 @@ static ta_status follow_catalog(walk *w, const json_t *catalog, ta_error *err)
             continue;
         if (!*ta_json_text(link, "href"))
             return TA_FAIL(err, TA_ERR_FORMAT, "its link %zu has no href", i + 1);
-        stop s = below(&w->at);
+        visit s = below(&w->at);
         const ta_status status = resolve(w, catalog, link, &s.url, err);
-        TA_TRY(add_stop(w, s, status, err));
+        TA_TRY(add_visit(w, s, status, err));
     }
     return TA_OK;
 }
@@ -298,7 +298,7 @@ static ta_status read_document(walk *w, FILE *file, const char *location, ta_err
     return ta_add_context(err, status, "%s", ta_url_shown(location).text);
 }
 
-static ta_status start(const walk *w, stop *s, ta_error *err)
+static ta_status start(const walk *w, visit *s, ta_error *err)
 {
     enum { MOST_HEADERS = 16 };
     ta_network network;
@@ -328,19 +328,19 @@ static ta_status start(const walk *w, stop *s, ta_error *err)
 
 static ta_status read_remote(walk *w, ta_error *err)
 {
-    stop *at = &w->at;
+    visit *at = &w->at;
     ta_network network;
     ta_document document = {0};
     TA_TRY(ta_flow_network(w->reader->flow, at->url, &network, err));
     ta_status status = ta_document_finish(at->request, network.cancel, &document, err);
     at->request = NULL;
     if (status != TA_OK && at->post_url && (document.http_status == 405 || document.http_status == 501)) {
-        stop again = below(at);
+        visit again = below(at);
         again.search = json_incref(at->search);
         again.body = json_incref(at->search);
         again.url = at->post_url;
         at->post_url = NULL;
-        return add_stop(w, again, TA_OK, err);
+        return add_visit(w, again, TA_OK, err);
     }
     if (status == TA_OK)
         status = read_document(w, fmemopen(document.text, document.size, "r"), document.url, err);
@@ -353,8 +353,8 @@ static ta_status read_next(walk *w, ta_error *err)
     if (ta_flow_cancelled(w->reader->flow))
         return ta_fail_cancelled(err);
     for (; w->started < TA_MIN_OF(w->count, w->next + FETCHED_AHEAD); w->started++)
-        TA_TRY(start(w, &w->stops[w->started], err));
-    w->at = w->stops[w->next++];
+        TA_TRY(start(w, &w->visits[w->started], err));
+    w->at = w->visits[w->next++];
     const ta_status status =
         w->at.request ? read_remote(w, err) : read_document(w, fopen(w->at.url, "re"), w->at.url, err);
     release(&w->at);
@@ -379,13 +379,13 @@ ta_status ta_stac_walk(ta_stac_reader *reader, const char *source, ta_error *err
     } else if (is_endpoint(source, "/items")) {
         status = add_searches(&w, source, NULL, false, err);
     } else {
-        const stop first = {strdup(source), .collection = ""};
-        status = add_stop(&w, first, ta_stac_stored(!first.url, err), err);
+        const visit first = {strdup(source), .collection = ""};
+        status = add_visit(&w, first, ta_stac_stored(!first.url, err), err);
     }
     while (status == TA_OK && w.next < w.count)
         status = read_next(&w, err);
     while (w.count > w.next)
-        release(&w.stops[--w.count]);
-    free(w.stops);
+        release(&w.visits[--w.count]);
+    free(w.visits);
     return status;
 }

@@ -13,7 +13,7 @@
 
 /* A step, with the file that it is in. */
 typedef struct {
-    ta_instant at;
+    ta_cf_time at;
     int band;
     const ta_asset *asset;
     const char *stem; /* the source without any choice of bands */
@@ -69,7 +69,7 @@ static ta_status add_steps(expansion *e, const ta_asset *asset, timeline *line, 
     const char *choice;
     TA_TRY(ta_open_whole_asset(e->plan->no_inputs, asset, &file, &choice, err));
     int count = 0;
-    const ta_step *steps = file ? ta_steps_of(file, choice, by_names, &count) : NULL;
+    const ta_time_step *steps = file ? ta_steps_of(file, choice, by_names, &count) : NULL;
     char *stem = count ? ta_flow_copy_text(e->flow, asset->source) : NULL;
     if (stem && choice)
         stem[strlen(stem) - strlen(choice) - 1] = '\0';
@@ -82,13 +82,13 @@ static ta_status add_steps(expansion *e, const ta_asset *asset, timeline *line, 
 
 static int by_time(const void *a, const void *b)
 {
-    return ta_compare_instants(((const found_step *)a)->at, ((const found_step *)b)->at);
+    return ta_compare_cf_times(((const found_step *)a)->at, ((const found_step *)b)->at);
 }
 
 static int by_day(const void *a, const void *b)
 {
-    return ta_compare_instants((ta_instant){((const found_step *)a)->at.date, 0},
-                               (ta_instant){((const found_step *)b)->at.date, 0});
+    return ta_compare_cf_times((ta_cf_time){((const found_step *)a)->at.date, 0},
+                               (ta_cf_time){((const found_step *)b)->at.date, 0});
 }
 
 static const char *name_of(const timeline *line)
@@ -107,7 +107,7 @@ static void put_in_order(const expansion *e, timeline *line)
             ta_flow_fail(e->flow, TA_ERR_MISMATCH,
                          "%s and %s both have a step of %s, so %s cannot be paired by time",
                          ta_url_shown(step[-1].stem).text, ta_url_shown(step->stem).text,
-                         ta_instant_text(step->at).text, name_of(line));
+                         ta_cf_time_text(step->at).text, name_of(line));
     }
 }
 
@@ -148,13 +148,13 @@ static bool is_wanted(const expansion *e, ta_date date)
     return ta_is_in_dates(e->flow, e->plan, NULL, date);
 }
 
-static void refuse_gap(const expansion *e, const char *lacking, ta_instant at, const char *having)
+static void refuse_gap(const expansion *e, const char *lacking, ta_cf_time at, const char *having)
 {
     ta_flow_fail(
         e->flow, TA_ERR_MISMATCH,
         "%s has no step of %s, as %s has. Inputs are paired by time: keep to the dates that all have, as "
         "with --from and --to",
-        lacking, ta_instant_text(at).text, having);
+        lacking, ta_cf_time_text(at).text, having);
 }
 
 static ta_asset asset_of(const expansion *e, found_step *step)
@@ -170,7 +170,7 @@ static ta_asset asset_of(const expansion *e, found_step *step)
 }
 
 /* Daily values are stamped at any hour, so the day decides unless either side has several steps in one. */
-static ta_asset asset_at(const expansion *e, const timeline *line, ta_instant at, bool divides_days,
+static ta_asset asset_at(const expansion *e, const timeline *line, ta_cf_time at, bool divides_days,
                          const char *of)
 {
     found_step *step = bsearch(&(found_step){.at = at}, line->steps, (size_t)line->count, sizeof *step,
@@ -192,7 +192,7 @@ static void require_all_paired(const expansion *e, const timeline *line, const c
 
 /* Scenes */
 
-static void set_time(ta_scene_entry *entry, ta_instant at)
+static void set_time(ta_scene_entry *entry, ta_cf_time at)
 {
     entry->date = at.date;
     entry->date_is_guess = false;
@@ -220,7 +220,7 @@ static void add_scene(const expansion *e, ta_listed_scene scene, int listed, con
         e->plan->out_of_dates++;
         return;
     }
-    const ta_instant at = {scene.entry.date, scene.entry.has_time ? (int)scene.entry.time : -1};
+    const ta_cf_time at = {scene.entry.date, scene.entry.has_time ? (int)scene.entry.time : -1};
     const ta_url_text label = leader ? ta_url_shown(name_of(leader)) : ta_listed_scene_label(&scene);
     const bool divides_days = leader && leader->divides_days;
     ta_asset *assets =

@@ -128,7 +128,7 @@ static ta_date date_in(const reader *r, int column)
     if (text && l->table.read_date)
         ta_flow_accept(l->flow, l->table.read_date(r->row, column, l->table.user, &date, &err), &err);
     else if (text && strlen(text) >= strlen("2019-12-31") && text[4] == '-' && text[7] == '-')
-        date = ta_instant_in_name(text).date;
+        date = ta_cf_time_in_name(text).date;
     if (!date.year && (text || (column >= 0 && !l->is_full)))
         refuse(r, column, "is not a date");
     for (int k = 0; k < l->asset_count && !date.year; k++)

@@ -46,7 +46,7 @@ static excerpt excerpt_of(const char *text, ta_text_span at)
 }
 
 /* Terms from a definition have their place in another text. */
-static ta_text_span within_text(const ta_text *text, ta_text_span at)
+static ta_text_span within_text(const ta_source_text *text, ta_text_span at)
 {
     const uintptr_t start = (uintptr_t)text->text, place = (uintptr_t)at.start;
     return place >= start && place <= start + strlen(text->text) ? at : text->token.span;
@@ -62,7 +62,7 @@ ta_term ta_refuse(ta_compiler *c, ta_text_span at, const char *format, ...)
     va_start(args, format);
     ta_vformat(message, sizeof message, format, args);
     va_end(args);
-    const ta_text *text = c->text;
+    const ta_source_text *text = c->text;
     const excerpt shown = excerpt_of(text->text, within_text(text, at));
     if (text->name)
         ta_format(place, sizeof place, "in %.100s: ", text->name);

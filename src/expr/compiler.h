@@ -21,8 +21,8 @@ typedef struct {
 } ta_token;
 
 /* A text being read: the formula, the mask, a definition or an index. */
-typedef struct ta_text {
-    const struct ta_text *outer;
+typedef struct ta_source_text {
+    const struct ta_source_text *outer;
     const char *text;
     const char *name;      /* for messages; NULL for the formula */
     ta_text_span prefix;   /* "before.", for its names */
@@ -30,7 +30,7 @@ typedef struct ta_text {
     bool sees_steps;
     ta_token token;
     const char *last_end; /* of the token before */
-} ta_text;
+} ta_source_text;
 
 /* A term's outermost operator, where the dialects disagree on what it binds to. */
 typedef enum { TA_FORM_PLAIN, TA_FORM_BRACKETED, TA_FORM_COMPARISON, TA_FORM_BITWISE, TA_FORM_CARET } ta_form;
@@ -60,7 +60,7 @@ typedef struct {
     const ta_expr_input *inputs;
     int input_count;
     ta_expr_options options;
-    ta_text *text;
+    ta_source_text *text;
     int depth, warnings;
     bool warned_of_scaling;
     ta_named_term *definitions, *steps;
@@ -120,7 +120,7 @@ void ta_review_operation(ta_compiler *c, int op, const ta_term *a, const ta_term
 /* parser.c */
 
 /* Reads all of `text`, in place of the current one. `at` is where that one asked for it. */
-ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_text_span at);
+ta_term ta_parse_text(ta_compiler *c, ta_source_text text, ta_text_span at);
 /* These refuse a term of another kind. */
 int ta_value_of(ta_compiler *c, const ta_term *term);
 double ta_constant_of(ta_compiler *c, const ta_term *term);

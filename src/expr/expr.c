@@ -244,7 +244,7 @@ static void keep_definitions_used(ta_compiler *c)
 
 static ta_term parse_option(ta_compiler *c, const char *text, const char *name)
 {
-    const ta_text source = {.text = text, .name = name, .sees_steps = true};
+    const ta_source_text source = {.text = text, .name = name, .sees_steps = true};
     return text ? ta_parse_text(c, source, (ta_text_span){0}) : (ta_term){0};
 }
 
@@ -295,7 +295,7 @@ static void compile(ta_compiler *c, const char *formula)
     for (int i = 0; i < c->input_count; i++)
         expr->inputs[expr->input_count++] = slot_for(c, &c->inputs[i]);
     const ta_term result =
-        ta_parse_text(c, (ta_text){.text = formula, .sees_steps = true}, (ta_text_span){0});
+        ta_parse_text(c, (ta_source_text){.text = formula, .sees_steps = true}, (ta_text_span){0});
     const ta_term mask = parse_option(c, c->options.mask, "the mask"),
                   score = parse_option(c, c->options.score, "the score");
     for (int i = 0; i < c->step_count; i++) {

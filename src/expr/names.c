@@ -166,9 +166,9 @@ static bool find_definition(ta_compiler *c, ta_text_span name, bool any_case, ta
         const ta_expr_definition *definition = &c->options.definitions[i];
         if (!matches(name, definition->name, any_case))
             continue;
-        const ta_text text = {.text = definition->formula,
-                              .name = definition->name,
-                              .prefix = prefix_of(ta_span_of(definition->name))};
+        const ta_source_text text = {.text = definition->formula,
+                                     .name = definition->name,
+                                     .prefix = prefix_of(ta_span_of(definition->name))};
         if (!c->definitions[i].used)
             c->definitions[i] = (ta_named_term){ta_parse_text(c, text, at), true};
         *out = c->definitions[i].term;
@@ -232,11 +232,11 @@ static bool find_index(ta_compiler *c, ta_text_span name, ta_text_span at, ta_te
     const ta_index *index = ta_index_find(prefix.end);
     if (index)
         *out = ta_parse_text(c,
-                             (ta_text){.text = index->formula,
-                                       .name = index->name,
-                                       .prefix = prefix,
-                                       .index = index,
-                                       .sees_steps = c->text->sees_steps},
+                             (ta_source_text){.text = index->formula,
+                                              .name = index->name,
+                                              .prefix = prefix,
+                                              .index = index,
+                                              .sees_steps = c->text->sees_steps},
                              at);
     return index;
 }

@@ -399,9 +399,9 @@ static ta_term parse_steps(ta_compiler *c)
     }
 }
 
-ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_text_span at)
+ta_term ta_parse_text(ta_compiler *c, ta_source_text text, ta_text_span at)
 {
-    for (const ta_text *outer = c->text; outer && !text.index; outer = outer->outer)
+    for (const ta_source_text *outer = c->text; outer && !text.index; outer = outer->outer)
         if (outer->name && outer->name == text.name)
             return ta_refuse(c, at, "`%s` is defined by itself", text.name);
     if (strnlen(text.text, TA_MAX_EXPR_LENGTH + 1) > TA_MAX_EXPR_LENGTH && ta_compiling(c))
@@ -410,7 +410,7 @@ ta_term ta_parse_text(ta_compiler *c, ta_text text, ta_text_span at)
                                 text.name ? text.name : "the formula", TA_MAX_EXPR_LENGTH));
     if (!text.index)
         text.text = ta_keep_text(c, "%s", text.text); /* labels point into it */
-    ta_text *outer = c->text;
+    ta_source_text *outer = c->text;
     text.outer = outer;
     text.token.span = (ta_text_span){text.text, text.text};
     c->text = &text;

@@ -11,7 +11,7 @@ enum { WINDOW_CELLS = TA_SURVEY_SIDE * TA_SURVEY_SIDE, MOST_LISTED = 1 << 20, NO
 #define BIN_BYTES (TA_BIN_COUNT * sizeof(ta_bin))
 
 /* One summary of one node, which several globals may share. */
-typedef struct ta_probe {
+typedef struct ta_survey_probe {
     enum { MOMENTS, BINS, LIST } kind;
     int band; /* among the pass's nodes */
     ta_binning binning;

@@ -29,7 +29,7 @@ typedef struct {
     int *nodes, node_count; /* 0 once all is found */
     size_t bytes;           /* that it holds throughout */
     size_t window_bytes;    /* the most that the summaries of one group take */
-    struct ta_probe *probes;
+    struct ta_survey_probe *probes;
     int probe_count, *probe_of;
     ta_arena arena;
 } ta_survey;

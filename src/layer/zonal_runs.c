@@ -25,7 +25,7 @@ static ta_status sort_by_zone(const ta_zone_cells *cells, size_t *next, ta_zone_
         next[zone] = (size_t)(runs - found->runs);
     }
     for (size_t i = 0; i < cells->stretch_count; i++) {
-        const ta_stretch is = cells->stretches[i];
+        const ta_zone_stretch is = cells->stretches[i];
         found->runs[next[is.zone]++] =
             (ta_share_run){(uint16_t)is.row, (uint16_t)is.col, (uint16_t)is.length, 1};
     }

@@ -37,7 +37,7 @@ static void free_rooms(tile_job *job)
 static void compare_areas(tile_job *job)
 {
     for (size_t i = 0; i < job->found.stretch_count; i++) {
-        const ta_stretch cells = job->found.stretches[i];
+        const ta_zone_stretch cells = job->found.stretches[i];
         zone_room *room = &job->rooms[cells.zone];
         ta_note_area(
             job->cell_areas
@@ -98,7 +98,7 @@ static void gather(tile_job *job, const ta_band_memory *band)
 {
     const ta_loader loader = ta_loader_for(band, false);
     bool has_nodata = false;
-    for (const ta_stretch *cells = job->found.stretches;
+    for (const ta_zone_stretch *cells = job->found.stretches;
          cells && cells < job->found.stretches + job->found.stretch_count; cells++) {
         if (cells == job->found.stretches || cells->row != cells[-1].row)
             has_nodata = ta_load_line(&loader, cells->row, job->place.window.cols, job->line);
@@ -154,7 +154,7 @@ static ta_status count_classes(tile_job *job, const ta_band_memory *band, ta_row
 {
     const ta_loader loader = ta_loader_for(band, false);
     const ta_window window = job->place.window;
-    for (const ta_stretch *cells = job->found.stretches;
+    for (const ta_zone_stretch *cells = job->found.stretches;
          cells && cells < job->found.stretches + job->found.stretch_count; cells++) {
         if (cells == job->found.stretches || cells->row != cells[-1].row)
             ta_load_line(&loader, cells->row, job->place.window.cols, job->line);
@@ -274,6 +274,6 @@ size_t ta_zonal_task_bytes(const ta_zonal_survey *survey, size_t cells)
 {
     const size_t kept = 2 + (size_t)survey->values->scene_count * (size_t)survey->values->band_count;
     const size_t doubles = survey->ground && survey->ground->to_latitudes ? 2 : 1;
-    return ta_size_mul(cells, doubles * sizeof(double) + (survey->zones ? sizeof(ta_stretch) : 0) +
+    return ta_size_mul(cells, doubles * sizeof(double) + (survey->zones ? sizeof(ta_zone_stretch) : 0) +
                                   (survey->keeps_values ? kept * sizeof(ta_ranked) : 0));
 }

@@ -372,7 +372,7 @@ size_t ta_weighted_zonal_task_bytes(const ta_zonal_survey *survey, size_t cells)
 {
     const size_t kept = 2 + (size_t)survey->values->scene_count * (size_t)survey->values->band_count;
     const size_t of_cell = (survey->ground ? sizeof(double) : 0) +
-                           (survey->zones ? sizeof(ta_stretch) + sizeof(ta_share_run) : 0) +
+                           (survey->zones ? sizeof(ta_zone_stretch) + sizeof(ta_share_run) : 0) +
                            (survey->keeps_values ? kept * sizeof(ta_ranked) : 0);
     return ta_size_add(ta_size_mul(cells, of_cell),
                        sizeof(cell_buffer) + (survey->shapes ? survey->shapes->task_bytes : 0));

@@ -21,7 +21,7 @@ ta_status ta_require_whole(double value, const ta_layer *layer, const char *noun
                    ta_layer_origin(layer), ta_double_text(value).text, col, row);
 }
 
-static ta_status add_stretch(ta_zone_cells *found, int64_t id, ta_stretch cells, ta_error *err)
+static ta_status add_stretch(ta_zone_cells *found, int64_t id, ta_zone_stretch cells, ta_error *err)
 {
     size_t zone;
     TA_TRY(ta_row_set_find(&found->zones, &(ta_zonal_row){.zone = id}, &zone, err));
@@ -84,7 +84,7 @@ static ta_status add_row_of_ids(const id_reader *reader, int row, ta_zone_cells 
         if (!has_long_ids)
             TA_TRY(ta_require_whole(zone, reader->layer, "zones", window.col + col, window.row + row, err));
         TA_TRY(add_stretch(found, has_long_ids ? ids[col] : (int64_t)zone,
-                           (ta_stretch){col, row, .length = reader->starts[i + 1] - col}, err));
+                           (ta_zone_stretch){col, row, .length = reader->starts[i + 1] - col}, err));
     }
     return TA_OK;
 }
@@ -103,7 +103,8 @@ ta_status ta_find_zones(const ta_layer *layer, const ta_tile *ids, ta_window win
     found->first_row = found->end_row = first_row;
     if (!layer) {
         for (; takes_another_row(found, window); found->end_row++)
-            TA_TRY(add_stretch(found, 0, (ta_stretch){.row = found->end_row, .length = window.cols}, err));
+            TA_TRY(
+                add_stretch(found, 0, (ta_zone_stretch){.row = found->end_row, .length = window.cols}, err));
         return TA_OK;
     }
     ta_arena arena = {0};

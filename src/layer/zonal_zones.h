@@ -13,13 +13,13 @@ enum { TA_ZONES_AT_ONCE = 8192 };
 typedef struct {
     int col, row, length;
     uint32_t zone; /* its position in the set */
-} ta_stretch;
+} ta_zone_stretch;
 
 /* The zones in some rows of a tile, with fewer than 2^32 cells. Start it zeroed. */
 typedef struct {
     int first_row, end_row;
     ta_row_set zones;
-    ta_stretch *stretches; /* row by row */
+    ta_zone_stretch *stretches; /* row by row */
     size_t stretch_count, stretch_capacity;
 } ta_zone_cells;
 

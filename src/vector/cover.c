@@ -91,9 +91,10 @@ static void add_centres(const strip *s, ta_spot a, ta_spot b, int64_t from, int6
 static void add_border(const strip *s, const ta_borders *borders, uint32_t root)
 {
     const ta_spot_box box = ta_spot_box_of_window(s->window);
-    ta_search search;
-    ta_search_start(&search, &borders->nodes, root, (ta_spot_box){INT64_MIN, box.top, box.right, box.bottom});
-    for (const ta_node *chain; (chain = ta_search_next(&search));) {
+    ta_tree_search search;
+    ta_tree_search_start(&search, &borders->nodes, root,
+                         (ta_spot_box){INT64_MIN, box.top, box.right, box.bottom});
+    for (const ta_tree_node *chain; (chain = ta_tree_search_next(&search));) {
         const ta_spot *spots = borders->spots + chain->first;
         /* Of a chain that is wholly to the left, only the ends matter. */
         const int stride = chain->box.right < box.left - TA_CELL ? chain->count : 1;
@@ -201,9 +202,10 @@ ta_status ta_cover_any(ta_cover *cover, const ta_placement *placement, ta_window
     *out = false;
     if (placement->met == 0)
         return TA_OK;
-    ta_search search;
-    ta_search_start(&search, &placement->index, placement->index.count - 1, ta_spot_box_of_window(window));
-    for (const ta_node *leaf; !*out && (leaf = ta_search_next(&search)); *out = cover->count > 0)
+    ta_tree_search search;
+    ta_tree_search_start(&search, &placement->index, placement->index.count - 1,
+                         ta_spot_box_of_window(window));
+    for (const ta_tree_node *leaf; !*out && (leaf = ta_tree_search_next(&search)); *out = cover->count > 0)
         TA_TRY(ta_cover_polygon(cover, placement, leaf->first, window, rule, err));
     return TA_OK;
 }

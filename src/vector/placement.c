@@ -25,14 +25,15 @@ static ta_status add_to_index(ta_placement *placement, size_t item, ta_spot_box 
     if (!ta_spot_boxes_meet(box, ta_spot_box_of_window(ta_grid_window(&placement->grid))))
         return TA_OK;
     placement->met++;
-    return ta_nodes_add(&placement->index, (ta_node){box, (uint32_t)item, .sign = 1}, err);
+    return ta_tree_add(&placement->index, (ta_tree_node){box, (uint32_t)item, .sign = 1}, err);
 }
 
 static size_t bytes_held(const ta_placement *p)
 {
     const ta_features_info *info = &p->features->info;
     return info->vertex_count * (sizeof(ta_point) + (p->points ? sizeof *p->points : 0)) +
-           p->borders.count * sizeof(ta_spot) + (p->borders.nodes.count + p->index.count) * sizeof(ta_node);
+           p->borders.count * sizeof(ta_spot) +
+           (p->borders.nodes.count + p->index.count) * sizeof(ta_tree_node);
 }
 
 /* Polygons */
@@ -243,9 +244,10 @@ ta_status ta_placement_find(const ta_placement *placement, ta_window window, ta_
     found->count = 0;
     if (placement->met == 0 || window.cols <= 0 || window.rows <= 0)
         return TA_OK;
-    ta_search search;
-    ta_search_start(&search, &placement->index, placement->index.count - 1, ta_spot_box_of_window(window));
-    for (const ta_node *leaf; (leaf = ta_search_next(&search));) {
+    ta_tree_search search;
+    ta_tree_search_start(&search, &placement->index, placement->index.count - 1,
+                         ta_spot_box_of_window(window));
+    for (const ta_tree_node *leaf; (leaf = ta_tree_search_next(&search));) {
         TA_TRY(ta_reserve(&found->at, &found->capacity, found->count + 1, sizeof *found->at, err));
         found->at[found->count++] = leaf->first;
     }

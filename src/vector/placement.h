@@ -26,7 +26,7 @@ typedef struct {
     /* The rest are private. */
     uint32_t *roots; /* of each feature's border; UINT32_MAX if it has none */
     ta_borders borders;
-    ta_nodes index; /* a leaf's `first` is a feature, or a point */
+    ta_tree_nodes index; /* a leaf's `first` is a feature, or a point */
 } ta_placement;
 
 /*

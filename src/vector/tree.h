@@ -50,29 +50,30 @@ typedef struct {
     uint32_t first;
     uint16_t count;
     int16_t sign; /* 0 in a branch; 1 or -1 in a leaf */
-} ta_node;
+} ta_tree_node;
 
 /* Any number of trees. Start it zeroed, and free `at`. */
 typedef struct {
-    ta_node *at;
+    ta_tree_node *at;
     size_t count, capacity;
-} ta_nodes;
+} ta_tree_nodes;
 
-ta_status ta_nodes_add(ta_nodes *nodes, ta_node node, ta_error *err);
+ta_status ta_tree_add(ta_tree_nodes *nodes, ta_tree_node node, ta_error *err);
 /* Reorders the leaves from `first` on, of which there are some, and adds branches. The root is the last. */
-ta_status ta_tree_grow(ta_nodes *nodes, size_t first, ta_error *err);
+ta_status ta_tree_grow(ta_tree_nodes *nodes, size_t first, ta_error *err);
 
 /* The leaves that meet a box, in an order that doesn't depend on the box. */
 typedef struct {
-    const ta_node *nodes;
+    const ta_tree_node *nodes;
     ta_spot_box box;
     int depth;
     struct {
         uint32_t next, end;
     } levels[16];
-} ta_search;
+} ta_tree_search;
 
-static inline void ta_search_start(ta_search *search, const ta_nodes *nodes, size_t root, ta_spot_box box)
+static inline void ta_tree_search_start(ta_tree_search *search, const ta_tree_nodes *nodes, size_t root,
+                                        ta_spot_box box)
 {
     search->nodes = nodes->at;
     search->box = box;
@@ -82,6 +83,6 @@ static inline void ta_search_start(ta_search *search, const ta_nodes *nodes, siz
 }
 
 /* NULL after the last. */
-const ta_node *ta_search_next(ta_search *search);
+const ta_tree_node *ta_tree_search_next(ta_tree_search *search);
 
 #endif

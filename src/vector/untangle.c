@@ -44,7 +44,7 @@ struct ta_tangle {
     ring *rings;
     part *parts;
     size_t count, spot_capacity, edge_capacity, ring_count, ring_capacity, part_count, part_capacity;
-    ta_nodes chains;
+    ta_tree_nodes chains;
     int enclosing;               /* parts */
     change_list changes, at_end; /* along the edge in hand */
     int64_t steps;
@@ -112,14 +112,14 @@ static ta_status add_border(ta_tangle *t, ta_spot a, ta_spot b, int sign, ta_err
     ta_borders *out = t->borders;
     if (out->count + 2 > out->capacity)
         TA_TRY(ta_reserve(&out->spots, &out->capacity, out->count + 2, sizeof a, err));
-    ta_node *last = out->nodes.count > t->first_leaf ? &out->nodes.at[out->nodes.count - 1] : NULL;
+    ta_tree_node *last = out->nodes.count > t->first_leaf ? &out->nodes.at[out->nodes.count - 1] : NULL;
     if (last && last->sign == sign && last->count < BORDER_CHAIN &&
         same_spot(out->spots[out->count - 1], a)) {
         last->box = ta_spot_box_join(last->box, ta_spot_box_of(b, b));
         last->count++;
     } else {
-        TA_TRY(ta_nodes_add(&out->nodes,
-                            (ta_node){ta_spot_box_of(a, b), (uint32_t)out->count, 1, (int16_t)sign}, err));
+        TA_TRY(ta_tree_add(
+            &out->nodes, (ta_tree_node){ta_spot_box_of(a, b), (uint32_t)out->count, 1, (int16_t)sign}, err));
         out->spots[out->count++] = a;
         t->steps += 100; /* bounds the memory that crossings take */
     }
@@ -165,7 +165,7 @@ static bool touch(const ta_tangle *t, uint32_t i, uint32_t k)
            side(a[0], a[1], b[0]) == 0 && side(a[0], a[1], b[1]) == 0;
 }
 
-static void mark_pair(ta_tangle *t, const ta_node *a, const ta_node *b)
+static void mark_pair(ta_tangle *t, const ta_tree_node *a, const ta_tree_node *b)
 {
     for (uint32_t i = a->first; i < a->first + a->count; i++) {
         const ta_spot_box box = ta_spot_box_of(t->spots[i], t->spots[i + 1]);
@@ -184,23 +184,23 @@ static ta_status index_edges(ta_tangle *t, ta_error *err)
     t->chains.count = 0;
     for (uint32_t r = 0; r < t->ring_count; r++)
         for (uint32_t first = t->rings[r].first, end = t->rings[r].end; first < end; first += CHAIN) {
-            ta_node chain = {ta_spot_box_of(t->spots[first], t->spots[first]), first,
-                             (uint16_t)TA_MIN_OF(end - first, CHAIN), 1};
+            ta_tree_node chain = {ta_spot_box_of(t->spots[first], t->spots[first]), first,
+                                  (uint16_t)TA_MIN_OF(end - first, CHAIN), 1};
             for (uint32_t i = first; i < first + chain.count; i++) {
                 chain.box = ta_spot_box_join(chain.box, ta_spot_box_of(t->spots[i + 1], t->spots[i + 1]));
                 t->edges[i] = (edge){r, false};
             }
-            TA_TRY(ta_nodes_add(&t->chains, chain, err));
+            TA_TRY(ta_tree_add(&t->chains, chain, err));
         }
     return ta_tree_grow(&t->chains, 0, err);
 }
 
 static ta_status mark_touched(ta_tangle *t, ta_error *err)
 {
-    for (const ta_node *a = t->chains.at; a < t->chains.at + t->chains.count && a->sign; a++) {
-        ta_search search;
-        ta_search_start(&search, &t->chains, t->chains.count - 1, a->box);
-        for (const ta_node *b; (b = ta_search_next(&search)); t->steps++)
+    for (const ta_tree_node *a = t->chains.at; a < t->chains.at + t->chains.count && a->sign; a++) {
+        ta_tree_search search;
+        ta_tree_search_start(&search, &t->chains, t->chains.count - 1, a->box);
+        for (const ta_tree_node *b; (b = ta_tree_search_next(&search)); t->steps++)
             if (b->first >= a->first)
                 mark_pair(t, a, b);
         TA_TRY(check_steps(t, err));
@@ -301,11 +301,11 @@ static int by_height(const void *a, const void *b)
 static ta_status find_changes(ta_tangle *t, const slant *own, ta_error *err)
 {
     const ta_spot_box box = ta_spot_box_of(own->top, own->bottom);
-    ta_search search;
-    ta_search_start(&search, &t->chains, t->chains.count - 1,
-                    (ta_spot_box){INT64_MIN, box.top, box.right, box.bottom});
+    ta_tree_search search;
+    ta_tree_search_start(&search, &t->chains, t->chains.count - 1,
+                         (ta_spot_box){INT64_MIN, box.top, box.right, box.bottom});
     t->changes.count = t->at_end.count = 0;
-    for (const ta_node *chain; (chain = ta_search_next(&search));) {
+    for (const ta_tree_node *chain; (chain = ta_tree_search_next(&search));) {
         /* Of a chain that is wholly to the left, only the ends matter. */
         const bool is_left = chain->box.right < box.left;
         const uint32_t stride = is_left ? chain->count : 1;

@@ -15,7 +15,7 @@
 typedef struct {
     ta_spot *spots;
     size_t count, capacity;
-    ta_nodes nodes;
+    ta_tree_nodes nodes;
 } ta_borders;
 
 /* Room to work in, for one feature after another. */

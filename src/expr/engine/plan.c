@@ -121,7 +121,7 @@ static int find_hidden(planner *p, const int *stores)
 }
 
 /* `roots` has room for the hidden cells, a test of each input and a store of each result. */
-static ta_status plan_with(planner *p, ta_plan_kind kind, int *roots, ta_plan *plan)
+static ta_status plan_with(planner *p, ta_plan_kind kind, int *roots, ta_step_plan *plan)
 {
     const ta_program *program = p->program;
     ta_graph *steps = &p->steps;
@@ -148,7 +148,7 @@ static ta_status plan_with(planner *p, ta_plan_kind kind, int *roots, ta_plan *p
                              program->input_count, &plan->arena, &plan->schedule, steps->err);
 }
 
-ta_status ta_make_plan(const ta_expr *expr, const ta_program *program, ta_plan_kind kind, ta_plan *plan,
+ta_status ta_make_plan(const ta_expr *expr, const ta_program *program, ta_plan_kind kind, ta_step_plan *plan,
                        ta_error *err)
 {
     const ta_graph *graph = &expr->graph;

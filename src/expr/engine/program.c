@@ -117,7 +117,7 @@ static void describe(ta_program *program, const ta_expr *expr, const int *nodes,
     }
 }
 
-static void free_plan(ta_plan *plan)
+static void free_plan(ta_step_plan *plan)
 {
     if (plan)
         ta_arena_free(&plan->arena);
@@ -187,9 +187,9 @@ void ta_programs_free(ta_program *first)
 ta_status ta_program_plan(const ta_expr *expr, ta_program *program, ta_plan_kind kind,
                           const ta_schedule **out, ta_error *err)
 {
-    ta_plan *kept = atomic_load(&program->plans[kind]);
+    ta_step_plan *kept = atomic_load(&program->plans[kind]);
     if (!kept) {
-        ta_plan *plan = ta_alloc_zeroed(1, sizeof *plan, err);
+        ta_step_plan *plan = ta_alloc_zeroed(1, sizeof *plan, err);
         const ta_status status = plan ? ta_make_plan(expr, program, kind, plan, err) : TA_ERR_MEMORY;
         if (status == TA_OK && atomic_compare_exchange_strong(&program->plans[kind], &kept, plan))
             kept = plan;

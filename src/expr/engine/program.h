@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
     ta_schedule schedule;
     ta_arena arena;
-} ta_plan;
+} ta_step_plan;
 
 struct ta_program {
     ta_program *next;
@@ -48,7 +48,7 @@ struct ta_program {
     int input_count, result_count;
     bool sees_position;
     atomic_uint_fast64_t cells; /* that it has been run on */
-    _Atomic(ta_plan *) plans[TA_PLAN_KINDS];
+    _Atomic(ta_step_plan *) plans[TA_PLAN_KINDS];
     ta_arena arena;
 };
 
@@ -63,7 +63,7 @@ void ta_programs_free(ta_program *first);
 ta_status ta_program_plan(const ta_expr *expr, ta_program *program, ta_plan_kind kind,
                           const ta_schedule **out, ta_error *err);
 /* For that, where there is none yet. The caller frees the plan's arena, after a failure too. */
-ta_status ta_make_plan(const ta_expr *expr, const ta_program *program, ta_plan_kind kind, ta_plan *plan,
+ta_status ta_make_plan(const ta_expr *expr, const ta_program *program, ta_plan_kind kind, ta_step_plan *plan,
                        ta_error *err);
 
 /* ta_expr_evaluate(), where the place's `band` gives just the window's cells, of focal nodes too. */
