@@ -26,6 +26,7 @@ target_sources(tilealg_objects PRIVATE
   labels.c
   layer.c
   mapping.c
+  mapping_window.c
   masking.c
   meet.c
   overlaps.c
