@@ -5,7 +5,7 @@ target_sources(tilealg_objects PRIVATE stac.c stac_assets.c stac_item.c stac_jso
 target_sources(tilealg_objects PRIVATE mentions.c order.c plan.c plan_area.c plan_grid.c plan_where.c)
 target_sources(tilealg_objects PRIVATE table.c table_layout.c table_read.c table_write.c)
 target_sources(tilealg_objects PRIVATE axes.c cf_time.c steps.c)
-target_sources(tilealg_objects PRIVATE scene_export.c scene_groups.c scene_listing.c)
+target_sources(tilealg_objects PRIVATE scene_checks.c scene_export.c scene_groups.c scene_listing.c)
 target_sources(tilealg_objects PRIVATE series_zonal.c)
 target_sources(tilealg_objects PRIVATE list_sharing.c)
 target_sources(tilealg_objects PRIVATE polygons.c)

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "catalog/blanking.h"
 #include "catalog/sample.h"
-#include "catalog/scene_files.h"
+#include "catalog/scene_reader.h"
 #include "catalog/source.h"
 #include "layer/layer.h"
 
@@ -22,46 +22,13 @@ typedef struct {
     ta_expr_definition definitions[TA_MAX_SCENE_BANDS + 2];
 } owned_scene;
 
-typedef struct {
-    ta_layer *layer;
-    const ta_layer *whole; /* its file */
-    bool is_numbers;       /* and not floats that are scaled already */
-    bool is_tagged;
-    ta_offset_choice offset;
-    const char *doubt;
-} open_band;
-
-typedef struct {
-    ta_flow *flow;
-    const ta_scene_parts *parts;
-    const char *title;
-    ta_scene_options options;
-    open_band bands[TA_MAX_SCENE_BANDS];
-    unsigned told; /* a bit for each notice, since one band stands for all */
-} scene_reader;
-
 enum { TOLD_FLOAT = 1, TOLD_FLOAT_NUMBERS = 2, TOLD_SCALING = 4 };
 
-static bool first_time(scene_reader *reader, unsigned notice)
+static bool first_time(ta_scene_reader *reader, unsigned notice)
 {
     const bool first = !(reader->told & notice);
     reader->told |= notice;
     return first;
-}
-
-__attribute__((format(printf, 2, 3))) static const char *sentence(ta_flow *flow, const char *format, ...)
-{
-    ta_error text;
-    va_list args;
-    va_start(args, format);
-    ta_vformat(text.message, sizeof text.message, format, args);
-    va_end(args);
-    return ta_flow_copy_text(flow, text.message);
-}
-
-static ta_storage stored_as(const ta_band_info *info)
-{
-    return info->file_storage ? info->file_storage : info->type.storage;
 }
 
 /* A marker of the file's own has replaced the fill. */
@@ -77,7 +44,7 @@ static void mark_fill(ta_band_info *info, double fill)
 /* Scaling */
 
 /* Exports hold floats of both kinds, and no header tells them apart. Their sizes differ a thousandfold. */
-static bool holds_numbers(scene_reader *reader, open_band *band, ta_band_kind kind)
+static bool holds_numbers(ta_scene_reader *reader, ta_open_band *band, ta_band_kind kind)
 {
     if (reader->parts->reads_no_cells) {
         band->doubt =
@@ -106,9 +73,9 @@ static bool differ(double a, double b)
     return fabs(a - b) > 1e-6 * fmax(fabs(a), fabs(b));
 }
 
-static double choose_offset(scene_reader *reader, int band, double from_tags)
+static double choose_offset(ta_scene_reader *reader, int band, double from_tags)
 {
-    open_band *opened = &reader->bands[band];
+    ta_open_band *opened = &reader->bands[band];
     ta_offset_evidence evidence = reader->parts->offset;
     /* GDAL carries it over from ESA's product. */
     const char *item = ta_file_item(opened->whole, "PROCESSING_BASELINE");
@@ -131,13 +98,13 @@ static double largest_number(ta_storage storage)
 }
 
 /* For a band of the product's numbers. */
-static ta_scaling choose_scaling(scene_reader *reader, int band, const ta_layer *file)
+static ta_scaling choose_scaling(ta_scene_reader *reader, int band, const ta_layer *file)
 {
     const ta_scene_parts *parts = reader->parts;
     const ta_band_kind kind = parts->product->bands[band].kind;
     const ta_product_encoding *encoding = &parts->product->encodings[kind];
     const ta_scaling tags = file->bands[0].scaling;
-    const ta_storage storage = stored_as(&file->bands[0]);
+    const ta_storage storage = ta_stored_as(&file->bands[0]);
     const bool tagged = reader->bands[band].is_tagged;
     if (parts->fills_range && !tagged && (storage == TA_UINT8 || storage == TA_UINT16))
         return (ta_scaling){1 / largest_number(storage), 0};
@@ -166,12 +133,12 @@ static ta_scaling choose_scaling(scene_reader *reader, int band, const ta_layer 
     return scaling;
 }
 
-static void read_band(scene_reader *reader, int band)
+static void read_band(ta_scene_reader *reader, int band)
 {
     const ta_scene_parts *parts = reader->parts;
     const ta_product_band *known = &parts->product->bands[band];
     const ta_product_encoding *encoding = &parts->product->encodings[known->kind];
-    open_band *opened = &reader->bands[band];
+    ta_open_band *opened = &reader->bands[band];
     ta_layer *whole = ta_raster_open(reader->flow, parts->sources[band], NULL);
     ta_layer *file = opened->layer =
         parts->numbers[band] ? ta_layer_select_band(whole, parts->numbers[band] - 1) : whole;
@@ -190,7 +157,7 @@ static void read_band(scene_reader *reader, int band)
     info.unit = known->kind == TA_BAND_THERMAL ? "K" : NULL;
     info.quality = known->kind == TA_BAND_QUALITY;
     opened->is_tagged = ta_is_scaled(info.scaling);
-    opened->is_numbers = info.quality || opened->is_tagged || !ta_is_float(stored_as(&info)) ||
+    opened->is_numbers = info.quality || opened->is_tagged || !ta_is_float(ta_stored_as(&info)) ||
                          holds_numbers(reader, opened, known->kind);
     if (opened->is_numbers && !info.quality)
         info.scaling = choose_scaling(reader, band, file);
@@ -203,129 +170,9 @@ static void read_band(scene_reader *reader, int band)
         opened->layer = ta_layer_blank_where(opened->layer, 0);
 }
 
-/* Checking the choice against the cells */
-
-/* The shares of a sample that count. With its offset, Sentinel-2 has few cells below 0, and not far below. */
-static const double SOME = 0.001, MANY = 0.05, MOST = 0.5;
-
-/* Why the band's scaling may be wrong, or NULL. `sample` may be empty. */
-static const char *doubt_of(const scene_reader *reader, const ta_offset_choice *offset, ta_cell_sample sample)
-{
-    ta_flow *flow = reader->flow;
-    const ta_offset_claim chosen = offset->chosen, opposed = offset->opposed;
-    if (chosen.offset < 0 && sample.negative > MANY * sample.count)
-        return sentence(flow,
-                        "the offset %.6g makes many cells negative, so the provider has probably removed it "
-                        "already. If so, give --offset 0",
-                        chosen.offset);
-    if (sample.negative > MOST * sample.count || sample.too_bright > MOST * sample.count)
-        return sentence(flow,
-                        "read as %s, most cells are too %s to be reflectance. Give the right --sensor, or "
-                        "--input-scale",
-                        reader->title, sample.negative > sample.too_bright ? "low" : "high");
-    if (chosen.offset != 0 && opposed.source && !offset->is_given)
-        return sentence(flow, "using the offset %.6g from %s, though %s says %.6g. Choose with --offset",
-                        chosen.offset, chosen.source, opposed.source, opposed.offset);
-    if (!offset->may_be_left_in_cells || sample.dark > SOME * sample.count)
-        return NULL;
-    if (chosen.source)
-        return sentence(
-            flow,
-            "using the offset 0, as %s says, but the cells don't show that ESA's -0.1 was removed. "
-            "Give --offset -0.1 or 0",
-            chosen.source);
-    return "assuming an offset of 0, as no tag, name or MTD_MSIL2A.xml gives one, and the cells don't tell. "
-           "From "
-           "processing baseline 04.00 it is -0.1, unless the provider has removed it: give --offset -0.1 or "
-           "0";
-}
-
-/* A band that cannot be read fails only the jobs that use it. */
-static ta_cell_sample sample_of(const scene_reader *reader, const ta_layer *band, bool thorough)
-{
-    ta_cell_sample sample = {0};
-    ta_error err;
-    const ta_status status = reader->parts->reads_no_cells || !ta_flow_ok(reader->flow)
-                                 ? TA_OK
-                                 : ta_sample_cells(band, thorough, &sample, &err);
-    if (status == TA_ERR_MEMORY || status == TA_ERR_CANCELLED)
-        ta_flow_accept(reader->flow, status, &err);
-    return sample;
-}
-
-static bool is_reflectance_in_numbers(const scene_reader *reader, int band)
-{
-    return band >= 0 && reader->bands[band].layer && reader->bands[band].is_numbers &&
-           reader->parts->product->bands[band].kind == TA_BAND_REFLECTANCE;
-}
-
-/* A dark band tells most, and stands for all: that of `role` if it is there. -1 if there is none. */
-static int band_to_check(const scene_reader *reader, const char *role)
-{
-    const int wanted = ta_product_find_band(reader->parts->product, role);
-    if (is_reflectance_in_numbers(reader, wanted))
-        return wanted;
-    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
-        if (is_reflectance_in_numbers(reader, band))
-            return band;
-    return -1;
-}
-
-/* Plants are darkest in red, and deserts in blue. */
-static ta_cell_sample darkest_sample(const scene_reader *reader)
-{
-    const int red = band_to_check(reader, "red"), blue = band_to_check(reader, "blue");
-    const ta_cell_sample a = sample_of(reader, reader->bands[red].layer, true),
-                         b = blue == red ? a : sample_of(reader, reader->bands[blue].layer, true);
-    return b.dark * a.count > a.dark * b.count ? b : a;
-}
-
-static void tell_of_offset(const scene_reader *reader, const ta_offset_choice *offset)
-{
-    const ta_offset_claim chosen = offset->chosen, opposed = offset->opposed;
-    if (opposed.source)
-        ta_flow_notice(reader->flow, "%s: using the offset %.6g from %s, though %s says %.6g",
-                       reader->parts->label, chosen.offset, chosen.source, opposed.source, opposed.offset);
-    else if (offset->may_be_left_in_cells && chosen.source)
-        ta_flow_notice(reader->flow, "%s: using the offset 0, since %s shows a provider that removes ESA's",
-                       reader->parts->label, chosen.source);
-    else if (offset->may_be_left_in_cells)
-        ta_flow_notice(reader->flow,
-                       "%s: assuming an offset of 0, as its darkest cells suggest; --offset sets it",
-                       reader->parts->label);
-}
-
-static void check_reflectance(scene_reader *reader)
-{
-    const int checked = band_to_check(reader, "red");
-    if (checked < 0)
-        return;
-    const open_band *red = &reader->bands[checked];
-    ta_cell_sample sample = sample_of(reader, red->layer, false);
-    /* One window may be all cloud, or all shadow. */
-    if (doubt_of(reader, &red->offset, sample))
-        sample = darkest_sample(reader);
-    for (int band = 0; band < TA_MAX_SCENE_BANDS; band++)
-        if (is_reflectance_in_numbers(reader, band))
-            reader->bands[band].doubt = doubt_of(reader, &reader->bands[band].offset, sample);
-    if (!red->doubt)
-        tell_of_offset(reader, &red->offset);
-}
-
-/* An export that stretches its bands may stretch the classes too. */
-static void check_classes(scene_reader *reader)
-{
-    enum { LAST_CLASS = 11 };
-    const int band = ta_product_find_band(reader->parts->product, "SCL");
-    if (band >= 0 && reader->parts->fills_range && reader->bands[band].layer &&
-        sample_of(reader, reader->bands[band].layer, false).largest > LAST_CLASS)
-        reader->bands[band].doubt =
-            "its SCL doesn't hold the classes 0 to 11, so `clear` is wrong. Export it as 32-bit floats";
-}
-
 /* The scene */
 
-static const char *prefixed(const scene_reader *reader, const char *name)
+static const char *prefixed(const ta_scene_reader *reader, const char *name)
 {
     const char *prefix = reader->options.prefix;
     if (!prefix || !*prefix)
@@ -337,29 +184,13 @@ static const char *prefixed(const scene_reader *reader, const char *name)
     return text;
 }
 
-static void define(const scene_reader *reader, owned_scene *owned, const char *name, const char *formula)
+static void define(const ta_scene_reader *reader, owned_scene *owned, const char *name, const char *formula)
 {
     owned->definitions[owned->scene.definition_count++] =
         (ta_expr_definition){prefixed(reader, name), formula};
 }
 
-/* Of the sensors with Sentinel-2's codes, only it has unsigned bands. */
-static const char *sensor_doubt_of(const scene_reader *reader, const open_band *band)
-{
-    const ta_sensor_guess guess = reader->parts->guess;
-    if (guess == TA_NOT_GUESSED || band->is_tagged ||
-        (guess == TA_GUESSED_FROM_CODES ? stored_as(&band->layer->bands[0]) != TA_INT16 : !band->is_numbers))
-        return NULL;
-    if (guess == TA_GUESSED_LEVEL)
-        return sentence(reader->flow,
-                        "read as %s, but bands named B4 and not SR_B4 are often of Level 1. If so, name them "
-                        "one by one, with --input-scale",
-                        reader->title);
-    return sentence(reader->flow, "read as %s, but the names would suit other sensors too. Give --sensor",
-                    reader->title);
-}
-
-static ta_layer *without_saturated(const scene_reader *reader, int band)
+static ta_layer *without_saturated(const ta_scene_reader *reader, int band)
 {
     const ta_product *product = reader->parts->product;
     const ta_product_encoding *encoding = &product->encodings[product->bands[band].kind];
@@ -370,17 +201,17 @@ static ta_layer *without_saturated(const scene_reader *reader, int band)
                : ta_layer_blank_where(layer, encoding->saturated);
 }
 
-static void add_band(scene_reader *reader, owned_scene *owned, int band)
+static void add_band(ta_scene_reader *reader, owned_scene *owned, int band)
 {
     const ta_product *product = reader->parts->product;
     const ta_product_band *known = &product->bands[band];
-    const open_band *opened = &reader->bands[band];
+    const ta_open_band *opened = &reader->bands[band];
     const int at = owned->scene.input_count++;
     owned->layers[at] = without_saturated(reader, band);
     owned->infos[at] = ta_layer_band(owned->layers[at], 0);
     owned->paths[at] = reader->parts->sources[band];
-    owned->bands[at] =
-        (ta_scene_band){reader->parts->label, opened->layer, sensor_doubt_of(reader, opened), opened->doubt};
+    owned->bands[at] = (ta_scene_band){reader->parts->label, opened->layer,
+                                       ta_sensor_doubt_of(reader, opened), opened->doubt};
     owned->inputs[at] =
         (ta_expr_input){prefixed(reader, known->role ? known->role : known->code), 1, &owned->infos[at]};
     if (known->role && (!reader->parts->codes_unknown || known->kind == TA_BAND_QUALITY))
@@ -405,7 +236,7 @@ static bool read_options(ta_flow *flow, const ta_scene_options *given, ta_scene_
 
 const ta_scene *ta_scene_open(ta_flow *flow, const ta_scene_parts *parts, const ta_scene_options *options)
 {
-    scene_reader reader = {flow, parts, .title = parts->title ? parts->title : parts->product->title};
+    ta_scene_reader reader = {flow, parts, .title = parts->title ? parts->title : parts->product->title};
     if (!read_options(flow, options, &reader.options))
         return NULL;
     if (reader.options.has_offset && (!parts->product->offset_varies || parts->fills_range))
@@ -414,8 +245,7 @@ const ta_scene *ta_scene_open(ta_flow *flow, const ta_scene_parts *parts, const 
     for (int band = 0; band < TA_MAX_SCENE_BANDS && ta_flow_ok(flow); band++)
         if (parts->sources[band])
             read_band(&reader, band);
-    check_reflectance(&reader);
-    check_classes(&reader);
+    ta_check_scene_cells(&reader);
     owned_scene *owned = ta_flow_ok(flow) ? ta_flow_alloc(flow, 1, sizeof *owned) : NULL;
     if (!owned)
         return NULL;
