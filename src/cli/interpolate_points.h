@@ -2,7 +2,7 @@
 #ifndef CLI_INTERPOLATE_POINTS_H
 #define CLI_INTERPOLATE_POINTS_H
 
-#include "cli/interpolate_table.h"
+#include "cli/interpolate_results.h"
 
 typedef struct {
     const char *path;

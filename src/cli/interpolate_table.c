@@ -164,39 +164,6 @@ bool cli_check_places(kit_job *job, const kit_table *table, const int axes[2], c
 
 /* Rows that are left out */
 
-void cli_omit(cli_omission *rows, const kit_table *table, int row, int id_column)
-{
-    const char *id = kit_cell(table, row, id_column);
-    if (rows->count < KIT_COUNT_OF(rows->names))
-        snprintf(rows->names[rows->count], sizeof *rows->names, *id ? "%d (%.40s)" : "%d%.0s",
-                 table->rows[row].number, id);
-    rows->count++;
-}
-
-void cli_add_omissions(cli_omission *rows, const cli_omission *later)
-{
-    for (int i = 0; i < later->count && rows->count + i < KIT_COUNT_OF(rows->names); i++)
-        memcpy(rows->names[rows->count + i], later->names[i], sizeof *rows->names);
-    rows->count += later->count;
-}
-
-const char *cli_name_rows(kit_job *job, const cli_omission *rows)
-{
-    const char *names = NULL;
-    for (int i = 0; i < rows->count && i < KIT_COUNT_OF(rows->names); i++)
-        names = kit_join(job, names, ", ", rows->names[i]);
-    return kit_format(job, "row%s %s%s", rows->count > 1 ? "s" : "", names ? names : "",
-                      rows->count > KIT_COUNT_OF(rows->names) ? " ..." : "");
-}
-
-void cli_tell_omission(kit_job *job, const char *path, const cli_omission *rows, const char *outcome,
-                       const char *noun, const char *reason, const char *name)
-{
-    if (rows->count)
-        kit_notice(job, "%s: %s %s %s %s: %s", path, outcome, kit_plural(job, rows->count, noun), reason,
-                   name, cli_name_rows(job, rows));
-}
-
 /* Names the rows where `numbers` has NaN, unless they were named before. */
 static void tell_of_gaps(kit_job *job, const cli_survey *survey, bool *omitted, const double *numbers,
                          const bool *inside, const char *name)
@@ -407,57 +374,4 @@ const ta_features *cli_read_places(kit_job *job, const char *path, const kit_pie
     const ta_features *features = kit_ok(job) ? ta_features_new(job->flow, arrays) : NULL;
     free(xy);
     return features;
-}
-
-/* Writing */
-
-void cli_put_headings(kit_csv *csv, int id_column, const char *const *headings, int count)
-{
-    kit_csv_plain(csv, id_column < 0 ? "row,x,y" : "row,id,x,y");
-    for (int i = 0; i < count; i++)
-        kit_csv_plain(csv, headings[i]);
-    kit_csv_end_row(csv);
-}
-
-void cli_put_place(kit_csv *csv, const kit_table *table, int row, int id_column, const ta_points *points)
-{
-    char number[16];
-    snprintf(number, sizeof number, "%d", table->rows[row].number);
-    kit_csv_plain(csv, number);
-    if (id_column >= 0)
-        kit_csv_copy(csv, kit_cell(table, row, id_column));
-    kit_csv_number(csv, points->x[row]);
-    kit_csv_number(csv, points->y[row]);
-}
-
-typedef struct {
-    kit_job *job;
-    const cli_survey *survey;
-    const char *const *headings;
-    const double *const *columns;
-    int count;
-} results;
-
-static bool put_results(FILE *stream, const void *user)
-{
-    const results *all = user;
-    const cli_survey *survey = all->survey;
-    kit_csv csv = {all->job, .stream = stream};
-    cli_put_headings(&csv, survey->id_column, all->headings, all->count);
-    for (int row = 0; row < survey->table->row_count; row++) {
-        cli_put_place(&csv, survey->table, row, survey->id_column, &survey->given);
-        for (int i = 0; i < all->count; i++)
-            kit_csv_number(&csv, all->columns[i][row]);
-        kit_csv_end_row(&csv);
-    }
-    return !ferror(stream);
-}
-
-bool cli_write_survey(kit_job *job, kit_file file, const cli_survey *survey, const char *const *headings,
-                      const double *const *columns, int count)
-{
-    const results all = {job, survey, headings, columns, count};
-    if (kit_ok(job) && kit_write_file(job, file, put_results, &all))
-        kit_summarise(job, file.path, kit_plural(job, survey->table->row_count, "row"), NULL);
-    return kit_ok(job);
 }

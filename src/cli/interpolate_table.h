@@ -1,4 +1,4 @@
-/* The tables of `tilealg interpolate`: points read from them, and results written to them. */
+/* Reading points from the tables of `tilealg interpolate` and `tilealg sample`. */
 #ifndef CLI_INTERPOLATE_TABLE_H
 #define CLI_INTERPOLATE_TABLE_H
 
@@ -8,8 +8,7 @@
 #include <tilealg/vector.h>
 
 #include "cli/interpolate_classes.h"
-#include "cmdkit/csv_writer.h"
-#include "cmdkit/file.h"
+#include "cli/omissions.h"
 #include "cmdkit/table_pieces.h"
 
 /* --x, --y and --samples-crs. */
@@ -49,8 +48,6 @@ static inline void cli_clear_progress(kit_job *job)
     kit_end_run(job, TA_OK, NULL);
 }
 
-/* Reading */
-
 /* A sample for each row. Rows that cannot be used are named in a notice. `value` is a column's name. */
 bool cli_read_survey(kit_job *job, const char *path, const char *value, const cli_covariates *covariates,
                      cli_survey *survey);
@@ -78,26 +75,5 @@ bool cli_check_places(kit_job *job, const kit_table *table, const int axes[2], c
                       const ta_grid *grid);
 bool cli_refuse_outside(kit_job *job, const kit_table *table, const int axes[2], const ta_points *points,
                         const ta_grid *grid);
-
-/* Rows that are left out for one reason. Start it zeroed. It has no pointers, so it can be a record. */
-typedef struct {
-    int count;
-    char names[30][56]; /* of the first */
-} cli_omission;
-
-void cli_omit(cli_omission *rows, const kit_table *table, int row, int id_column);
-void cli_add_omissions(cli_omission *rows, const cli_omission *later);
-/* "rows 3 (S1), 4 (S2)", if there are any. */
-const char *cli_name_rows(kit_job *job, const cli_omission *rows);
-/* "PATH: <outcome> 2 <noun>s <reason> <name>: rows 3, 4", if there are any. */
-void cli_tell_omission(kit_job *job, const char *path, const cli_omission *rows, const char *outcome,
-                       const char *noun, const char *reason, const char *name);
-
-/* Writing. A row starts with its number, id and place. */
-
-void cli_put_headings(kit_csv *csv, int id_column, const char *const *headings, int count);
-void cli_put_place(kit_csv *csv, const kit_table *table, int row, int id_column, const ta_points *points);
-bool cli_write_survey(kit_job *job, kit_file file, const cli_survey *survey, const char *const *headings,
-                      const double *const *columns, int count);
 
 #endif
