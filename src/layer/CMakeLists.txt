@@ -10,6 +10,8 @@ target_sources(tilealg_objects PRIVATE
   circle.c
   coarsen.c
   composite.c
+  composite_labels.c
+  composite_read.c
   compute.c
   date.c
   distortion.c

@@ -1,575 +1,24 @@
-/* Reducing a layer's scenes cell by cell. Most reducers keep a tally; the order statistics need each cell's
- * stack, and those that compare dates its history. */
-#include <string.h>
-
-#include "algebra/apply.h"
-#include "algebra/history.h"
-#include "algebra/selection.h"
-#include "algebra/tally.h"
+/* Building a composite: the tallies that its reducers need, and the order of its scenes. */
 #include "base/memory.h"
-#include "base/text.h"
 #include "layer/bands.h"
 #include "layer/calc.h"
 #include "layer/coarsen.h"
-#include "layer/facts.h"
-#include "layer/islands.h"
+#include "layer/composite_state.h"
 #include "layer/labels.h"
 #include "layer/pieces.h"
 #include "layer/rounding.h"
 
-enum { NONE = -1 };
-/* A line's sums are too many to bring from memory for each scene, so they take in several at once. */
-enum { SCENES_IN_BATCH = 8, CACHE_LINE = 64 };
-
-static bool is_trend(ta_reduction how)
+static int place_of(ta_composite *c, int band, int tally)
 {
-    return how >= TA_REDUCE_SLOPE && how <= TA_REDUCE_PVALUE;
-}
-
-static bool joins_bands(ta_reduction how)
-{
-    return how == TA_REDUCE_MEDOID || how == TA_REDUCE_GEOMEDIAN;
-}
-
-/* A band of the result. Its tallies are given as places among a cell's runs. */
-typedef struct {
-    ta_reducer reducer;
-    int band, tally, count_tally;
-    int min_count; /* below which it is NoData */
-    bool of_history;
-} result_band;
-
-typedef struct {
-    const ta_output *output;
-    int min_count;
-    result_band *results;
-    int (*places)[TA_TALLY_END]; /* of each input band's tallies */
-    int run_count;
-    bool needs_stacks, has_score;
-    int history_bands;  /* the most that a reducer takes at once; 0 if none needs a history */
-    int batch;          /* scenes that are tallied together */
-    int *ranks, *dates; /* of each scene by date, and of each rank */
-    int *by_time;       /* the scenes in order of date and time */
-    double *days;       /* of each scene */
-} composite;
-
-/* Running */
-
-typedef struct {
-    const ta_layer *layer;
-    ta_window window, piece;
-    ta_tile *result;
-    ta_run_values *tallies; /* `run_count` for each run of the piece */
-    char *room;             /* for those, which start on a cache line */
-    size_t capacity;
-    ta_storer *storers;
-    const ta_tile **scenes; /* of a stack */
-    ta_loader *loaders;
-    ta_stack stack;
-    ta_selection selection;
-    bool selects; /* in the band in hand; otherwise its stacks are sorted whole */
-    ta_history history;
-    ta_run_values *centres; /* a run for each band of the history */
-} work;
-
-static ta_run_values *tallies_at(const work *w, int col, int row)
-{
-    const size_t run = (size_t)row * (size_t)ta_div_up(w->piece.cols, TA_RUN) + (size_t)(col / TA_RUN);
-    return w->tallies + run * (size_t)((const composite *)w->layer->state)->run_count;
-}
-
-static ta_status begin_piece(work *w, ta_window piece, ta_error *err)
-{
-    const composite *c = w->layer->state;
-    const size_t runs = (size_t)piece.rows * (size_t)ta_div_up(piece.cols, TA_RUN),
-                 each = (size_t)c->run_count;
-    w->piece = piece;
-    TA_TRY(ta_reserve(&w->room, &w->capacity,
-                      ta_size_mul(ta_size_add(ta_size_mul(runs, each), 1), sizeof *w->tallies), 1, err));
-    w->tallies = (void *)(w->room + -(uintptr_t)w->room % CACHE_LINE);
-    for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
-        for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
-            for (int i = 0; c->places[band][tally] != NONE && i < ta_tally_runs(tally) * TA_RUN; i++)
-                w->tallies[c->places[band][tally] + i / TA_RUN][i % TA_RUN] = ta_tally_start(tally);
-    for (size_t run = 1; run < runs; run++)
-        memcpy(w->tallies + run * each, w->tallies, each * sizeof *w->tallies);
-    return TA_OK;
-}
-
-/* A score may be valid where its scene has nothing to give, as a number from a table is. */
-static void drop_empty_scores(const composite *c, const ta_tile *tile, int band, int col, int row,
-                              size_t length, double *scores)
-{
-    if (!c->has_score || band != tile->band_count - 1)
-        return;
-    ta_run_values unbacked, values;
-    memcpy(unbacked, scores, length * sizeof *scores);
-    for (int other = 0; other < band; other++) {
-        const ta_loader loader = ta_loader_for(&tile->bands[other].memory, true);
-        ta_load(&loader, col, row, length, values);
-        size_t left = 0;
-        for (size_t i = 0; i < length; i++) {
-            unbacked[i] = isnan(values[i]) ? unbacked[i] : TA_NODATA;
-            left += !isnan(unbacked[i]);
-        }
-        if (left == 0)
-            return;
-    }
-    for (size_t i = 0; i < length; i++)
-        scores[i] = isnan(unbacked[i]) ? scores[i] : TA_NODATA;
-}
-
-/* A tally from one cell of its run on. */
-static ta_run_values *from_cell(ta_run_values *tally, int cell)
-{
-    return (ta_run_values *)(*tally + cell);
-}
-
-typedef struct {
-    ta_tile *tile;
-    ta_window at; /* within the piece */
-    int scene;
-} scene_tile;
-
-static void tally_band(const work *w, const scene_tile *scene, int band)
-{
-    const composite *c = w->layer->state;
-    const ta_tile *tile = scene->tile;
-    const ta_window at = scene->at;
-    const int chooser = TA_MAX_OF(c->places[tile->band_count - 1][TA_TALLY_MAX_AT], 0);
-    ta_tally_fn *loops[TA_TALLY_END];
-    int places[TA_TALLY_END], count = 0;
-    for (ta_tally tally = 0; tally < TA_TALLY_END; tally++)
-        if (tally != TA_TALLY_LINE && (places[count] = c->places[band][tally]) != NONE)
-            loops[count++] = ta_select_tally(tally);
-    const ta_loader loader = ta_loader_for(&tile->bands[band].memory, c->output->options.raw);
-    ta_run_values values;
-    const int left = at.col - w->piece.col, top = at.row - w->piece.row;
-    for (int row = 0; count > 0 && row < at.rows; row++)
-        for (int col = 0; col < at.cols;) {
-            const int skipped = (left + col) % TA_RUN, length = TA_MIN_OF(TA_RUN - skipped, at.cols - col);
-            ta_run_values *kept = tallies_at(w, left + col, top + row);
-            ta_load(&loader, col, row, (size_t)length, values);
-            drop_empty_scores(c, tile, band, col, row, (size_t)length, values);
-            for (int k = 0; k < count; k++)
-                loops[k](from_cell(kept + places[k], skipped), values, c->ranks[scene->scene],
-                         kept[chooser] + skipped, (size_t)length);
-            col += length;
-        }
-}
-
-/* Loads the cells of `run` that the scene has, with NoData round them. False if it has none. */
-static bool load_whole_run(const composite *c, const scene_tile *scene, const ta_loader *loader, int band,
-                           ta_window run, double *values)
-{
-    const ta_window at = scene->at;
-    const int from = TA_MAX_OF(at.col, run.col),
-              length = TA_MIN_OF(at.col + at.cols, run.col + TA_RUN) - from;
-    if (length <= 0 || run.row < at.row || run.row >= at.row + at.rows)
-        return false;
-    for (int i = 0; length < TA_RUN && i < TA_RUN; i++)
-        values[i] = TA_NODATA;
-    values += from - run.col;
-    ta_load(loader, from - at.col, run.row - at.row, (size_t)length, values);
-    drop_empty_scores(c, scene->tile, band, from - at.col, run.row - at.row, (size_t)length, values);
-    return true;
-}
-
-static void tally_lines(const work *w, const scene_tile *scenes, int count, int band)
-{
-    const composite *c = w->layer->state;
-    const ta_history_loops *loops = ta_select_history_loops();
-    _Alignas(CACHE_LINE) ta_run_values values[SCENES_IN_BATCH];
-    double days[SCENES_IN_BATCH];
-    ta_loader loaders[SCENES_IN_BATCH];
-    for (int i = 0; i < count; i++)
-        if (scenes[i].tile)
-            loaders[i] = ta_loader_for(&scenes[i].tile->bands[band].memory, c->output->options.raw);
-    for (int row = 0; row < w->piece.rows; row++)
-        for (int col = 0; col < w->piece.cols; col += TA_RUN) {
-            const ta_window run = {w->piece.col + col, w->piece.row + row, TA_RUN, 1};
-            ta_history history = {
-                .values = values, .days = days, .length = ta_run_length(col, w->piece.cols)};
-            for (int i = 0; i < count; i++)
-                if (scenes[i].tile &&
-                    load_whole_run(c, &scenes[i], &loaders[i], band, run, values[history.depth]))
-                    days[history.depth++] = c->days[scenes[i].scene];
-            if (history.depth > 0)
-                loops->line(&history, tallies_at(w, col, row) + c->places[band][TA_TALLY_LINE]);
-        }
-}
-
-/* The last band goes first, since it may be the score that chooses the others. */
-static void tally_scenes(const work *w, const scene_tile *scenes, int count)
-{
-    for (const scene_tile *scene = scenes; scene < scenes + count; scene++)
-        for (int band = ta_tile_band_count(scene->tile) - 1; band >= 0; band--)
-            tally_band(w, scene, band);
-    for (int band = 0; band < w->layer->inputs[0]->band_count; band++)
-        if (((const composite *)w->layer->state)->places[band][TA_TALLY_LINE] != NONE)
-            tally_lines(w, scenes, count, band);
-}
-
-static void read_tally(const composite *c, const result_band *r, ta_run_values *kept, size_t length,
-                       double *values)
-{
-    const ta_reduction reduction = r->reducer.reduction;
-    const double *a = kept[r->tally], *count = kept[TA_MAX_OF(r->count_tally, 0)];
-    memcpy(values, a, length * sizeof *values);
-    for (size_t i = 0; reduction == TA_REDUCE_MEAN && i < length; i++)
-        values[i] = a[i] / count[i];
-    for (size_t i = 0; reduction == TA_REDUCE_STDDEV && i < length; i++)
-        values[i] = sqrt(a[i] / kept[r->tally + 2][i]);
-    for (size_t i = 0;
-         (reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX) && i < length; i++)
-        values[i] = isnan(a[i]) ? TA_NODATA : c->dates[(int)a[i]];
-    if (is_trend(reduction))
-        ta_read_line(kept + r->tally, (ta_line_result)(reduction - TA_REDUCE_SLOPE), length, values);
-}
-
-static void load_stack(work *w, const ta_stack_loops *loops, int band, int col, int row)
-{
-    if (w->selects) {
-        ta_selection_load(&w->selection, col, row);
-        return;
-    }
-    for (int level = 0; level < w->stack.depth; level++) {
-        ta_load(&w->loaders[level], col, row, w->stack.length, w->stack.levels[level]);
-        drop_empty_scores(w->layer->state, w->scenes[level], band, col, row, w->stack.length,
-                          w->stack.levels[level]);
-    }
-    loops->sort(&w->stack);
-}
-
-static void read_stack(const work *w, const ta_stack_loops *loops, ta_reducer reducer, double *values)
-{
-    const double fraction = reducer.reduction == TA_REDUCE_PERCENTILE ? reducer.percent / 100 : 0.5;
-    if (reducer.reduction == TA_REDUCE_MODE)
-        loops->mode(&w->stack, values);
-    else if (w->selects)
-        ta_selection_quantile(&w->selection, fraction, values);
-    else
-        loops->quantile(&w->stack, fraction, values);
-}
-
-/* A mode needs all the values in order, and scores must first be checked against the other bands. */
-static void choose_selection(work *w, int band)
-{
-    const composite *c = w->layer->state;
-    int quantiles = 0;
-    w->selects = !c->has_score;
-    for (const result_band *r = c->results; r < c->results + w->layer->band_count; r++) {
-        quantiles += r->band == band && r->tally == NONE && !r->of_history;
-        w->selects &= r->reducer.reduction != TA_REDUCE_MODE;
-    }
-    if (w->selects)
-        ta_selection_begin(&w->selection, w->loaders, quantiles);
-}
-
-static ta_status store_run(work *w, int k, int col, int row, size_t length, const double *values,
-                           ta_error *err)
-{
-    ta_show_run(((const composite *)w->layer->state)->output, k, w->piece.row + row, values, length);
-    return ta_store(&w->storers[k], w->piece.col - w->window.col + col, w->piece.row - w->window.row + row,
-                    length, values, err);
-}
-
-static ta_status finish_run(work *w, const ta_stack_loops *loops, int band, int col, int row, ta_error *err)
-{
-    const composite *c = w->layer->state;
-    const size_t length = w->stack.length = ta_run_length(col, w->piece.cols);
-    ta_run_values *kept = tallies_at(w, col, row), values;
-    bool loaded = false;
-    for (int k = 0; k < w->layer->band_count; k++) {
-        const result_band *r = &c->results[k];
-        if (r->band != band || r->of_history)
-            continue;
-        if (r->tally == NONE && !loaded)
-            load_stack(w, loops, band, col, row);
-        loaded |= r->tally == NONE;
-        if (r->tally == NONE)
-            read_stack(w, loops, r->reducer, values);
-        else
-            read_tally(c, r, kept, length, values);
-        for (size_t i = 0; r->count_tally != NONE && i < length; i++)
-            values[i] = kept[r->count_tally][i] < r->min_count ? TA_NODATA : values[i];
-        TA_TRY(store_run(w, k, col, row, length, values, err));
-    }
-    return TA_OK;
-}
-
-/* `tiles` is NULL unless stacks are needed. */
-static ta_status finish_piece(work *w, ta_tile *const *tiles, ta_error *err)
-{
-    const ta_layer *input = w->layer->inputs[0];
-    const ta_stack_loops *loops = ta_select_stack_loops();
-    for (int band = 0; band < input->band_count; band++) {
-        w->stack.depth = 0;
-        for (int scene = 0; tiles && scene < input->scene_count; scene++)
-            if (tiles[scene]) {
-                w->scenes[w->stack.depth] = tiles[scene];
-                w->loaders[w->stack.depth++] =
-                    ta_loader_for(&tiles[scene]->bands[band].memory,
-                                  ((const composite *)w->layer->state)->output->options.raw);
-            }
-        choose_selection(w, band);
-        for (int row = 0; row < w->piece.rows; row++)
-            for (int col = 0; col < w->piece.cols; col += TA_RUN)
-                TA_TRY(finish_run(w, loops, band, col, row, err));
-    }
-    return TA_OK;
-}
-
-/* Readies the history, and a loader for each of its runs, for `bands` of the input from `first` on. */
-static void begin_history(work *w, ta_tile *const *tiles, int first, int bands)
-{
-    const composite *c = w->layer->state;
-    ta_history *history = &w->history;
-    ta_loader *loader = w->loaders;
-    history->depth = 0;
-    history->bands = bands;
-    history->min_count = c->min_count;
-    for (const int *scene = c->by_time; scene < c->by_time + w->layer->inputs[0]->scene_count; scene++) {
-        if (!tiles[*scene])
-            continue;
-        w->scenes[history->depth] = tiles[*scene];
-        history->days[history->depth++] = c->days[*scene];
-        for (int band = first; band < first + bands; band++)
-            *loader++ = ta_loader_for(&tiles[*scene]->bands[band].memory, c->output->options.raw);
-    }
-}
-
-/* Gives result `k`, and those after it that come from the same reducer of all bands. */
-static ta_status reduce_histories(work *w, ta_tile *const *tiles, int k, ta_error *err)
-{
-    const composite *c = w->layer->state;
-    const ta_reduction how = c->results[k].reducer.reduction;
-    const ta_history_loops *loops = ta_select_history_loops();
-    ta_history_fn *reduce = how == TA_REDUCE_SEN      ? loops->sen
-                            : how == TA_REDUCE_PVALUE ? loops->pvalue
-                            : how == TA_REDUCE_MEDOID ? loops->medoid
-                                                      : loops->geomedian;
-    const int first = c->results[k].band, bands = joins_bands(how) ? c->history_bands : 1;
-    ta_history *history = &w->history;
-    begin_history(w, tiles, first, bands);
-    for (int row = 0; row < w->piece.rows; row++)
-        for (int col = 0; col < w->piece.cols; col += TA_RUN) {
-            const size_t length = history->length = ta_run_length(col, w->piece.cols);
-            for (size_t run = 0; run < (size_t)history->depth * (size_t)bands; run++) {
-                ta_load(&w->loaders[run], col, row, length, history->values[run]);
-                if (c->has_score)
-                    drop_empty_scores(c, w->scenes[run], first, col, row, length, history->values[run]);
-            }
-            reduce(history, w->centres);
-            for (int band = 0; band < bands; band++)
-                TA_TRY(store_run(w, k + band, col, row, length, w->centres[band], err));
-        }
-    return TA_OK;
-}
-
-static ta_status reduce_piece(ta_tile *const *tiles, const ta_place *place, void *user, ta_error *err)
-{
-    work *w = user;
-    TA_TRY(begin_piece(w, place->window, err));
-    for (int scene = 0; scene < w->layer->inputs[0]->scene_count; scene++)
-        if (tiles[scene])
-            tally_scenes(w, &(scene_tile){tiles[scene], place->window, scene}, 1);
-    TA_TRY(finish_piece(w, tiles, err));
-    const result_band *results = ((const composite *)w->layer->state)->results;
-    for (int k = 0; k < w->layer->band_count; k++)
-        if (results[k].of_history && (!joins_bands(results[k].reducer.reduction) || results[k].band == 0))
-            TA_TRY(reduce_histories(w, tiles, k, err));
-    return TA_OK;
-}
-
-/* Reads and tallies a batch of the scenes from `*next` on, and moves that past them. */
-static ta_status fold_batch(work *w, const ta_place *place, int *next, ta_error *err)
-{
-    const ta_layer *input = w->layer->inputs[0];
-    scene_tile batch[SCENES_IN_BATCH];
-    int count = 0;
-    ta_status status = TA_OK;
-    while (status == TA_OK && count < ((const composite *)w->layer->state)->batch &&
-           *next < input->scene_count) {
-        scene_tile *scene = &batch[count++];
-        *scene = (scene_tile){NULL, ta_scene_within(input, *next, place->window), *next};
-        status = ta_layer_read(input, &(ta_place){place->task, scene->at, *next}, &scene->tile, err);
-        *next = ta_next_scene_under(input, place->window, *next + 1);
-    }
-    if (status == TA_OK)
-        tally_scenes(w, batch, count);
-    while (count > 0)
-        ta_tile_release(batch[--count].tile);
-    return status;
-}
-
-static ta_status fold_window(work *w, const ta_place *place, ta_error *err)
-{
-    const ta_layer *input = w->layer->inputs[0];
-    TA_TRY(begin_piece(w, place->window, err));
-    for (int scene = ta_next_scene_under(input, place->window, 0); scene < input->scene_count;)
-        TA_TRY(fold_batch(w, place, &scene, err));
-    return finish_piece(w, NULL, err);
-}
-
-static size_t tally_bytes(const ta_layer *layer)
-{
-    return (size_t)((const composite *)layer->state)->run_count * sizeof(double);
-}
-
-/* Whether a cell with no scene is 0, and not NoData. */
-static bool counts_blanks(const result_band *r)
-{
-    return r->reducer.reduction == TA_REDUCE_COUNT && r->count_tally == NONE;
-}
-
-/* Fills a band with the result of no scene, for the islands to overwrite, and counts the cells that stay. */
-static ta_status fill_blanks(work *w, int band, size_t blank_cells, ta_error *err)
-{
-    const double value = counts_blanks(&((const composite *)w->layer->state)->results[band]) ? 0 : TA_NODATA;
-    ta_storer *storer = &w->storers[band];
-    TA_TRY(ta_store(storer, 0, 0, 1, &value, err));
-    storer->counts.valid *= blank_cells;
-    storer->counts.nodata *= blank_cells;
-    storer->counts.clipped *= blank_cells;
-    storer->counts.moved *= blank_cells;
-    const size_t size = ta_storage_size(storer->band.type.storage);
-    char *first_row = (char *)ta_cell_at(&storer->band, 0, 0);
-    ta_copy_cells(first_row + size, (ptrdiff_t)size, first_row, 0, size, (size_t)w->window.cols - 1);
-    for (int row = 1; row < w->window.rows; row++)
-        memcpy(ta_cell_at(&storer->band, 0, row), first_row, size * (size_t)w->window.cols);
-    return TA_OK;
-}
-
-static ta_status reduce_window(work *w, ta_task *task, const ta_islands *islands, ta_error *err)
-{
-    const composite *c = w->layer->state;
-    const ta_kernel_options *options = &c->output->options;
-    for (int band = 0; band < w->layer->band_count; band++) {
-        w->storers[band] = ta_storer_for(&w->result->bands[band].memory);
-        if (options->has_fill)
-            TA_TRY(ta_storer_set_fill(&w->storers[band], options->fill, err));
-        if (islands->blank_cells > 0)
-            TA_TRY(fill_blanks(w, band, islands->blank_cells, err));
-    }
-    for (int i = 0; i < islands->count; i++) {
-        const ta_place island = {task, islands->windows[i], 0};
-        TA_TRY(c->needs_stacks
-                   ? ta_read_in_pieces(w->layer, &island, tally_bytes(w->layer), reduce_piece, w, err)
-                   : fold_window(w, &island, err));
-    }
-    for (int band = 0; options->counts && band < w->layer->band_count; band++)
-        ta_counts_add(options->counts, &w->storers[band].counts);
-    return TA_OK;
-}
-
-static ta_status read_composite(const ta_layer *layer, const ta_place *place, ta_tile **out, ta_error *err)
-{
-    TA_TRY(ta_layer_alloc_tile(layer, place->window.cols, place->window.rows, out, err));
-    const ta_islands islands = ta_find_islands(layer->inputs[0], place->window);
-    const composite *c = layer->state;
-    const int depth = c->needs_stacks ? islands.scene_count : 0;
-    ta_arena arena = {0};
-    /* A quantile may read one level past a stack that is empty. */
-    work w = {layer,
-              place->window,
-              .result = *out,
-              .storers = TA_ARENA_NEW(&arena, ta_storer, layer->band_count, err),
-              .scenes = TA_ARENA_NEW(&arena, const ta_tile *, depth, err),
-              .loaders = ta_arena_alloc(&arena, (size_t)depth * (size_t)TA_MAX_OF(c->history_bands, 1),
-                                        sizeof(ta_loader), err),
-              .stack.levels = TA_ARENA_NEW(&arena, ta_run_values, depth + 1, err)};
-    w.selection = ta_selection_new(&arena, &w.stack, depth, err);
-    if (c->history_bands) {
-        w.history = ta_history_new(&arena, depth, c->history_bands, err);
-        w.centres = TA_ARENA_NEW(&arena, ta_run_values, c->history_bands, err);
-    }
-    const ta_status status = arena.failed ? TA_ERR_MEMORY : reduce_window(&w, place->task, &islands, err);
-    free(w.room);
-    ta_arena_free(&arena);
-    return status;
-}
-
-static size_t trace_fold(const ta_layer *layer, ta_window window, ta_tracer *tracer)
-{
-    const ta_layer *input = layer->inputs[0];
-    size_t most = 0;
-    for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
-         scene = ta_next_scene_under(input, window, scene + 1)) {
-        const size_t bytes =
-            ta_layer_trace(input, (ta_footprint){ta_scene_within(input, scene, window), scene}, tracer);
-        most = TA_MAX_OF(most, bytes);
-    }
-    const size_t waiting =
-        (size_t)(((const composite *)layer->state)->batch - 1) * ta_layer_cell_bytes(input);
-    return ta_size_add(most, ta_size_mul(ta_window_cells(window), tally_bytes(layer) + waiting));
-}
-
-static size_t trace_composite(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
-{
-    const ta_islands islands = ta_find_islands(layer->inputs[0], footprint.window);
-    size_t most = 0;
-    for (int i = 0; i < islands.count; i++) {
-        const size_t bytes = ((const composite *)layer->state)->needs_stacks
-                                 ? ta_trace_pieces(layer, islands.windows[i], tally_bytes(layer), tracer)
-                                 : trace_fold(layer, islands.windows[i], tracer);
-        most = TA_MAX_OF(most, bytes);
-    }
-    const int bands = ((const composite *)layer->state)->history_bands;
-    return ta_size_add(most, bands ? ta_history_bytes(islands.scene_count, bands) : 0);
-}
-
-static bool skip_blank(const ta_layer *layer, ta_window window)
-{
-    const composite *c = layer->state;
-    bool is_blank = c->output->type.has_marker &&
-                    ta_next_scene_under(layer->inputs[0], window, 0) == layer->inputs[0]->scene_count;
-    for (int band = 0; is_blank && band < layer->band_count; band++)
-        is_blank = !counts_blanks(&c->results[band]);
-    if (is_blank && c->output->options.counts)
-        ta_counts_add(c->output->options.counts,
-                      &(ta_counts){.nodata = ta_window_cells(window) * (size_t)layer->band_count});
-    return is_blank;
-}
-
-/* Scenes without dates go by their numbers, which others change. So do the times of passes. */
-static void identify_composite(const ta_layer *layer, ta_window window, ta_facts *facts)
-{
-    const composite *c = layer->state;
-    const ta_layer *input = layer->inputs[0];
-    bool gives_dates = false, uses_times = false;
-    for (const result_band *r = c->results; r < c->results + layer->band_count; r++) {
-        const ta_reduction how = r->reducer.reduction;
-        const double settings[] = {how, r->reducer.percent, r->band, r->min_count};
-        ta_add_bytes(facts, settings, sizeof settings);
-        gives_dates |= how == TA_REDUCE_DATE_OF_MIN || how == TA_REDUCE_DATE_OF_MAX;
-        uses_times |= is_trend(how) || r->of_history;
-        facts->fills |= counts_blanks(r);
-    }
-    for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
-         scene = ta_next_scene_under(input, window, scene + 1)) {
-        if (!ta_meets_scene(facts, input, scene))
-            continue;
-        const ta_date date = ta_layer_date(input, scene);
-        ta_add_bytes(facts, &date, sizeof date);
-        ta_add_number(facts, gives_dates ? c->dates[c->ranks[scene]] : 0);
-        ta_add_number(facts, uses_times && date.year ? c->days[scene] : 0);
-    }
-}
-
-/* Building */
-
-static int place_of(composite *c, int band, int tally)
-{
-    if (tally != NONE && c->places[band][tally] == NONE) {
+    if (tally != TA_NO_TALLY && c->places[band][tally] == TA_NO_TALLY) {
         c->places[band][tally] = c->run_count;
         c->run_count += ta_tally_runs((ta_tally)tally);
     }
-    return tally == NONE ? NONE : c->places[band][tally];
+    return tally == TA_NO_TALLY ? TA_NO_TALLY : c->places[band][tally];
 }
 
 /* `last` is the input's last band, which may be a score. */
-static result_band plan_result(composite *c, ta_reducer reducer, int band, int last)
+static ta_composite_band plan_result(ta_composite *c, ta_reducer reducer, int band, int last)
 {
     static const int tallies[] = {[TA_REDUCE_MIN] = TA_TALLY_MIN,
                                   [TA_REDUCE_MAX] = TA_TALLY_MAX,
@@ -582,23 +31,23 @@ static result_band plan_result(composite *c, ta_reducer reducer, int band, int l
                                   [TA_REDUCE_DATE_OF_MIN] = TA_TALLY_MIN_AT,
                                   [TA_REDUCE_DATE_OF_MAX] = TA_TALLY_MAX_AT,
                                   [TA_REDUCE_BEST] = TA_TALLY_CHOSEN,
-                                  [TA_REDUCE_MEDIAN] = NONE,
-                                  [TA_REDUCE_PERCENTILE] = NONE,
-                                  [TA_REDUCE_MODE] = NONE,
+                                  [TA_REDUCE_MEDIAN] = TA_NO_TALLY,
+                                  [TA_REDUCE_PERCENTILE] = TA_NO_TALLY,
+                                  [TA_REDUCE_MODE] = TA_NO_TALLY,
                                   [TA_REDUCE_SLOPE] = TA_TALLY_LINE,
                                   [TA_REDUCE_INTERCEPT] = TA_TALLY_LINE,
                                   [TA_REDUCE_R2] = TA_TALLY_LINE,
-                                  [TA_REDUCE_SEN] = NONE,
-                                  [TA_REDUCE_PVALUE] = NONE,
-                                  [TA_REDUCE_MEDOID] = NONE,
-                                  [TA_REDUCE_GEOMEDIAN] = NONE};
+                                  [TA_REDUCE_SEN] = TA_NO_TALLY,
+                                  [TA_REDUCE_PVALUE] = TA_NO_TALLY,
+                                  [TA_REDUCE_MEDOID] = TA_NO_TALLY,
+                                  [TA_REDUCE_GEOMEDIAN] = TA_NO_TALLY};
     const int tally = tallies[reducer.reduction];
-    const int joined = joins_bands(reducer.reduction) ? last + 1 : 1;
+    const int joined = ta_joins_bands(reducer.reduction) ? last + 1 : 1;
     /* The geometric median of one band is its median. */
     if (reducer.reduction >= TA_REDUCE_SEN && (reducer.reduction != TA_REDUCE_GEOMEDIAN || joined > 1)) {
         c->needs_stacks = true;
         c->history_bands = TA_MAX_OF(c->history_bands, joined);
-        return (result_band){reducer, band, NONE, NONE, c->min_count, true};
+        return (ta_composite_band){reducer, band, TA_NO_TALLY, TA_NO_TALLY, c->min_count, true};
     }
     /* A count of 0 that is also the marker must not be moved to 1. */
     const bool is_count = tally == TA_TALLY_COUNT,
@@ -606,60 +55,62 @@ static result_band plan_result(composite *c, ta_reducer reducer, int band, int l
                                       : tally == TA_TALLY_SUM || c->min_count > 1;
     if (tally == TA_TALLY_CHOSEN)
         place_of(c, last, TA_TALLY_MAX_AT);
-    c->needs_stacks |= tally == NONE;
-    result_band r = {reducer, band, place_of(c, band, tally), NONE, is_count ? 1 : c->min_count, false};
-    r.count_tally = needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? last : band, TA_TALLY_COUNT) : NONE;
+    c->needs_stacks |= tally == TA_NO_TALLY;
+    ta_composite_band r = {reducer, band, place_of(c, band, tally), TA_NO_TALLY, is_count ? 1 : c->min_count,
+                           false};
+    r.count_tally =
+        needs_count ? place_of(c, tally == TA_TALLY_CHOSEN ? last : band, TA_TALLY_COUNT) : TA_NO_TALLY;
     return r;
 }
 
 /* As many as fit in a quarter of a thread's share of the memory. */
-static int batch_for(const composite *c, const ta_layer *input)
+static int batch_for(const ta_composite *c, const ta_layer *input)
 {
     bool has_line = false;
     for (int band = 0; band < input->band_count; band++)
-        has_line |= c->places[band][TA_TALLY_LINE] != NONE;
+        has_line |= c->places[band][TA_TALLY_LINE] != TA_NO_TALLY;
     const size_t share = ta_flow_memory(input->flow) / (size_t)ta_flow_threads(input->flow) / 4,
                  tile = (size_t)input->tile_size * (size_t)input->tile_size * ta_layer_cell_bytes(input);
-    return has_line ? (int)TA_MAX_OF(1, TA_MIN_OF(share / tile, SCENES_IN_BATCH)) : 1;
+    return has_line ? (int)TA_MAX_OF(1, TA_MIN_OF(share / tile, TA_SCENES_IN_BATCH)) : 1;
 }
 
-static bool clear_places(ta_flow *flow, composite *c, int band_count)
+static bool clear_places(ta_flow *flow, ta_composite *c, int band_count)
 {
     c->places = ta_flow_alloc(flow, (size_t)band_count, sizeof *c->places);
     for (int i = 0; c->places && i < band_count * TA_TALLY_END; i++)
-        c->places[i / TA_TALLY_END][i % TA_TALLY_END] = NONE;
+        c->places[i / TA_TALLY_END][i % TA_TALLY_END] = TA_NO_TALLY;
     return c->places != NULL;
 }
 
 static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
 {
     ta_flow *flow = layer->flow;
-    const composite *whole = layer->state;
+    const ta_composite *whole = layer->state;
     /* A score counts only where some other band has a value, so it needs them all. */
     bool needs_all = whole->has_score;
     for (int i = 0; i < count; i++)
-        needs_all |= joins_bands(whole->results[bands[i]].reducer.reduction);
+        needs_all |= ta_joins_bands(whole->results[bands[i]].reducer.reduction);
     if (needs_all)
         return ta_select_after_reading(layer, bands, count);
     ta_output *output = ta_output_select(flow, whole->output, bands, count);
-    composite part = {output,
-                      whole->min_count,
-                      ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
-                      .ranks = whole->ranks,
-                      .dates = whole->dates,
-                      .by_time = whole->by_time,
-                      .days = whole->days};
+    ta_composite part = {output,
+                         whole->min_count,
+                         ta_flow_alloc(flow, (size_t)count, sizeof *part.results),
+                         .ranks = whole->ranks,
+                         .dates = whole->dates,
+                         .by_time = whole->by_time,
+                         .days = whole->days};
     int *needed = ta_flow_alloc(flow, (size_t)count, sizeof *needed), needed_count = 0;
     if (!output || !part.results || !needed || !clear_places(flow, &part, count))
         return NULL;
     for (int i = 0; i < count; i++) {
-        const result_band *r = &whole->results[bands[i]];
+        const ta_composite_band *r = &whole->results[bands[i]];
         int band = 0;
         while (band < needed_count && needed[band] != r->band)
             band++;
         needed[band] = r->band;
         needed_count += band == needed_count;
-        part.results[i] = plan_result(&part, r->reducer, band, NONE);
+        part.results[i] = plan_result(&part, r->reducer, band, TA_NO_TALLY);
     }
     ta_layer *input = ta_layer_select_bands(ta_layer_input(layer, 0), needed, needed_count);
     part.batch = input ? batch_for(&part, input) : 1;
@@ -669,14 +120,14 @@ static ta_layer *select_results(ta_layer *layer, const int *bands, int count)
 
 static ta_layer *coarsen_composite(ta_layer *layer, ta_coarsening wanted)
 {
-    const composite *c = layer->state;
+    const ta_composite *c = layer->state;
     for (int band = 0; band < layer->band_count; band++)
         wanted.classes |= c->results[band].reducer.reduction == TA_REDUCE_MODE;
     return ta_coarsen_cellwise(layer, wanted);
 }
 
 /* Returns whether all scenes have dates. */
-static bool rank_scenes(const ta_layer *input, composite *c)
+static bool rank_scenes(const ta_layer *input, ta_composite *c)
 {
     bool dated = true;
     for (int scene = 0; scene < input->scene_count; scene++)
@@ -697,14 +148,14 @@ static int compare_times(const void *a, const void *b, void *user)
 }
 
 /* False after failing the flow, if a trend has no dates to go by. */
-static bool time_scenes(const ta_layer *input, composite *c, bool dated, const ta_reducer *reducers,
+static bool time_scenes(const ta_layer *input, ta_composite *c, bool dated, const ta_reducer *reducers,
                         int count)
 {
     for (int scene = 0; scene < input->scene_count; scene++) {
         c->days[scene] = dated ? ta_layer_days(input, scene) : scene;
         c->by_time[scene] = scene;
         for (int i = 0; !dated && !ta_layer_date(input, scene).year && i < count; i++)
-            if (is_trend(reducers[i].reduction))
+            if (ta_is_trend(reducers[i].reduction))
                 return ta_flow_fail(
                     input->flow, TA_ERR_MISMATCH,
                     "%s needs the scenes' dates, and %s has none: put dates such as 2019-12-31 in "
@@ -716,97 +167,6 @@ static bool time_scenes(const ta_layer *input, composite *c, bool dated, const t
     return true;
 }
 
-static bool holds_whole_numbers(ta_cell_type type, int least, int most)
-{
-    const double marker = ta_marker_as_double(type);
-    return !(marker >= least && marker <= most) &&
-           (ta_is_float(type.storage) ||
-            (ta_storage_holds(type.storage, least) && ta_storage_holds(type.storage, most)));
-}
-
-static ta_band_meaning meaning_of(const ta_layer *layer, const result_band *r)
-{
-    const composite *c = layer->state;
-    const ta_layer *input = layer->inputs[0];
-    if (is_trend(r->reducer.reduction))
-        return TA_MEANS_AMOUNTS;
-    switch (r->reducer.reduction) {
-    case TA_REDUCE_MEAN:
-    case TA_REDUCE_SUM:
-    case TA_REDUCE_STDDEV:
-    case TA_REDUCE_COUNT:
-        return TA_MEANS_AMOUNTS;
-    case TA_REDUCE_DATE_OF_MIN:
-    case TA_REDUCE_DATE_OF_MAX:
-    case TA_REDUCE_MODE:
-        return TA_MEANS_CLASSES;
-    default:
-        return input->band_count - c->has_score == 1 && ta_stores_plain_bytes(c->output)
-                   ? TA_MEANS_CLASSES
-                   : input->bands[r->band].meaning;
-    }
-}
-
-/* With `alone`, each band of the input gives one result. */
-static bool label_result(ta_layer *layer, int k, bool by_band, bool alone, bool dated)
-{
-    const composite *c = layer->state;
-    const result_band *r = &c->results[k];
-    const ta_reduction reduction = r->reducer.reduction;
-    const ta_band_info *from = &layer->inputs[0]->bands[r->band];
-    const int scenes = layer->inputs[0]->scene_count;
-    const bool is_date = reduction == TA_REDUCE_DATE_OF_MIN || reduction == TA_REDUCE_DATE_OF_MAX;
-    const bool blends = (reduction >= TA_REDUCE_MEAN && reduction <= TA_REDUCE_STDDEV) ||
-                        reduction == TA_REDUCE_MEDIAN || reduction == TA_REDUCE_PERCENTILE ||
-                        reduction == TA_REDUCE_GEOMEDIAN || is_trend(reduction);
-    ta_band_info blended = {.unit = from->unit};
-    char rate[128];
-    if (is_trend(reduction) && reduction != TA_REDUCE_INTERCEPT) {
-        const bool is_rate =
-            (reduction == TA_REDUCE_SLOPE || reduction == TA_REDUCE_SEN) && from->unit && *from->unit;
-        ta_format(rate, sizeof rate, "%.100s/year", is_rate ? from->unit : "");
-        blended.unit = is_rate ? rate : NULL;
-    } else {
-        ta_inherit_labels(layer->flow, &blended, from);
-    }
-    ta_band_info info = ta_band_converted(blends ? &blended : from, c->output);
-    ta_forget_counts(layer->flow, &info);
-    if (!(alone || reduction == TA_REDUCE_BEST) || reduction == TA_REDUCE_SUM ||
-        reduction == TA_REDUCE_STDDEV || is_trend(reduction))
-        info.color_role = TA_COLOR_UNDEFINED;
-    else
-        info.color_role = from->color_role;
-    if (is_date || reduction == TA_REDUCE_COUNT) {
-        info = (ta_band_info){sizeof info, info.type,
-                              .unit = !is_date ? NULL
-                                      : dated  ? "days since 1970-01-01"
-                                               : "scene number"};
-        const int least = is_date ? c->dates[0] : 1, most = is_date ? c->dates[scenes - 1] : scenes;
-        if (!holds_whole_numbers(info.type, least, most))
-            return ta_flow_fail(
-                layer->flow, TA_ERR_MISMATCH,
-                "%s runs from %d to %d, which %s cannot hold beside its NoData: choose a wider type",
-                ta_reducer_name(r->reducer).text, least, most, ta_storage_name(info.type.storage));
-    }
-    info.meaning = meaning_of(layer, r);
-    if (blends && reduction != TA_REDUCE_SUM && ta_band_has_codes(from))
-        ta_flow_warn(layer->flow,
-                     "%s blends the classes of %s into others: for the commonest, reduce by mode",
-                     ta_reducer_name(r->reducer).text, ta_layer_origin(layer));
-    char band[200], name[256];
-    ta_format(band, sizeof band, "band%d", r->band + 1);
-    const char *of = from->name && *from->name ? from->name : band;
-    if (reduction == TA_REDUCE_BEST)
-        ta_format(name, sizeof name, "%s", of);
-    else
-        ta_format(name, sizeof name, "%.200s%s%s", by_band ? of : "", by_band ? "_" : "",
-                  ta_reducer_name(r->reducer).text);
-    const bool is_mosaic = alone && (reduction == TA_REDUCE_FIRST || reduction == TA_REDUCE_LAST);
-    info.name = is_mosaic && !layer->is_computed ? from->name : name;
-    layer->bands[k] = info;
-    return ta_layer_set_band(layer, k, &info);
-}
-
 /* The number of result bands, or 0 after failing the flow. */
 static int count_results(const ta_layer *input, const ta_reducer *reducers, int count, bool *has_score)
 {
@@ -814,22 +174,25 @@ static int count_results(const ta_layer *input, const ta_reducer *reducers, int 
     for (int i = 0; reducers && i < count; i++) {
         const ta_reducer r = reducers[i];
         if (r.reduction < TA_REDUCE_MIN || r.reduction > TA_REDUCE_GEOMEDIAN ||
-            !(r.percent >= 0 && r.percent <= 100))
-            return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
-                                "reducer %d is not known, or its percent is not from 0 to 100", i),
-                   0;
+            !(r.percent >= 0 && r.percent <= 100)) {
+            ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                         "reducer %d is not known, or its percent is not from 0 to 100", i);
+            return 0;
+        }
         best += r.reduction == TA_REDUCE_BEST;
     }
-    if (!reducers || count < 1 || (best && input->band_count < 2))
-        return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
-                            "a composite needs a reducer, and the best pixel a band beside its score"),
-               0;
+    if (!reducers || count < 1 || (best && input->band_count < 2)) {
+        ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                     "a composite needs a reducer, and the best pixel a band beside its score");
+        return 0;
+    }
     for (int i = 0; best && i < count; i++)
-        if (joins_bands(reducers[i].reduction))
-            return ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
-                                "%s and the best pixel are two ways to choose all bands: take one",
-                                ta_reducer_name(reducers[i]).text),
-                   0;
+        if (ta_joins_bands(reducers[i].reduction)) {
+            ta_flow_fail(input->flow, TA_ERR_ARGUMENT,
+                         "%s and the best pixel are two ways to choose all bands: take one",
+                         ta_reducer_name(reducers[i]).text);
+            return 0;
+        }
     *has_score = best > 0;
     const int64_t total =
         best ? best * (input->band_count - 1) + count - best : (int64_t)count * input->band_count;
@@ -840,15 +203,15 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
                              const ta_composite_options *options, ta_cell_type type,
                              const ta_kernel_options *storing)
 {
-    static const ta_layer_ops ops = {.read = read_composite,
-                                     .trace = trace_composite,
-                                     .skip_blank = skip_blank,
-                                     .identify = identify_composite,
+    static const ta_layer_ops ops = {.read = ta_read_composite,
+                                     .trace = ta_trace_composite,
+                                     .skip_blank = ta_skip_blank_composite,
+                                     .identify = ta_identify_composite,
                                      .hides_gaps = true,
                                      .select_bands = select_results,
                                      .coarsened = coarsen_composite};
     layer = ta_layer_with_clear_as_nodata(layer);
-    ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(composite));
+    ta_layer *reduced = ta_layer_new_reduction(layer, &ops, NULL, sizeof(ta_composite));
     ta_composite_options wanted;
     ta_error err;
     bool has_score = false;
@@ -857,15 +220,15 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
         !ta_layer_alloc_bands(reduced, count_results(layer, reducers, count, &has_score)))
         return NULL;
     ta_flow *flow = layer->flow;
-    composite *c = reduced->state;
-    *c = (composite){ta_output_new(flow, reduced->band_count, type, storing),
-                     TA_MAX_OF(wanted.min_count, 1),
-                     ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
-                     .has_score = has_score,
-                     .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
-                     .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
-                     .by_time = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
-                     .days = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(double))};
+    ta_composite *c = reduced->state;
+    *c = (ta_composite){ta_output_new(flow, reduced->band_count, type, storing),
+                        TA_MAX_OF(wanted.min_count, 1),
+                        ta_flow_alloc(flow, (size_t)reduced->band_count, sizeof *c->results),
+                        .has_score = has_score,
+                        .ranks = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                        .dates = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                        .by_time = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(int)),
+                        .days = ta_flow_alloc(flow, (size_t)layer->scene_count, sizeof(double))};
     if (!ta_flow_ok(flow) || !clear_places(flow, c, layer->band_count))
         return NULL;
     const bool dated = rank_scenes(layer, c);
@@ -876,7 +239,7 @@ ta_layer *ta_layer_composite(ta_layer *layer, const ta_reducer *reducers, int co
         const bool is_best = reducers[i].reduction == TA_REDUCE_BEST;
         for (int band = has_score && !is_best ? last : 0; band <= last - is_best; band++, k++) {
             c->results[k] = plan_result(c, reducers[i], band, last);
-            if (!label_result(reduced, k, last > 0 && !has_score, count == 1, dated))
+            if (!ta_label_composite_band(reduced, k, last > 0 && !has_score, count == 1, dated))
                 return NULL;
         }
     }
