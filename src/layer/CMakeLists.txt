@@ -4,6 +4,7 @@ target_sources(tilealg_objects PRIVATE
   buffer.c
   cache.c
   calc.c
+  calc_explain.c
   calc_facts.c
   calc_labels.c
   facts.c

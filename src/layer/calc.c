@@ -1,13 +1,14 @@
 /* Formulas over layers. */
 #include "layer/calc.h"
-#include "layer/bands.h"
 
 #include <string.h>
 
 #include "algebra/apply.h"
 #include "base/text.h"
 #include "expr/expr.h"
+#include "layer/bands.h"
 #include "layer/buffer.h"
+#include "layer/calc_nodes.h"
 #include "layer/coarsen.h"
 #include "layer/date.h"
 #include "layer/facts.h"
@@ -57,11 +58,6 @@ static ta_layer *select_used(ta_layer *layer, int *places, int *next)
     return selected;
 }
 
-static bool is_used_band(const ta_expr *expr, int node)
-{
-    return expr->uses[node] > 0 && expr->graph.nodes[node].is.op == TA_OP_BAND;
-}
-
 /* A formula such as `A == -9999 ? nodata : A` knows of its input's fill value. */
 static void expect_fills(const ta_expr *expr, ta_layer *const *layers)
 {
@@ -70,7 +66,7 @@ static void expect_fills(const ta_expr *expr, ta_layer *const *layers)
         const int op = nodes[n].is.op;
         for (int k = 0; expr->uses[n] > 0 && op >= TA_EQUAL && op <= TA_GREATER_EQUAL && k < 2; k++) {
             const int *pair = ta_arguments_of(&expr->graph, n);
-            if (is_used_band(expr, pair[k]) && nodes[pair[!k]].is.op == TA_OP_CONSTANT)
+            if (ta_is_used_band(expr, pair[k]) && nodes[pair[!k]].is.op == TA_OP_CONSTANT)
                 ta_expect_fill(layers[nodes[pair[k]].is.input], nodes[pair[!k]].is.number);
         }
     }
@@ -90,7 +86,7 @@ static void expect_fills_hidden(const ta_expr *expr, ta_layer *const *layers, in
     const ta_operation *band = &nodes[above].is, *bound = &nodes[pair[is_less != kept]].is;
     for (int k = 0; joins && depth > 0 && k < 2; k++)
         expect_fills_hidden(expr, layers, pair[k], kept, depth - 1);
-    if (!joins && is_used_band(expr, above) && bound->op == TA_OP_CONSTANT &&
+    if (!joins && ta_is_used_band(expr, above) && bound->op == TA_OP_CONSTANT &&
         (band->raw || !ta_is_scaled(layers[band->input]->bands[band->band].scaling)))
         ta_expect_fills_under(layers[band->input], bound->number);
 }
@@ -133,7 +129,7 @@ ta_calculation *ta_calculation_new(const ta_expr *expr, ta_layer *const *layers)
             calc.places[input] = ta_flow_alloc(flow, (size_t)layers[input]->band_count, sizeof(int));
     for (int n = 0; n < expr->graph.node_count && ta_flow_ok(flow); n++) {
         const ta_node *node = &expr->graph.nodes[n];
-        if (is_used_band(expr, n))
+        if (ta_is_used_band(expr, n))
             calc.places[node->is.input][node->is.band] |= node->quality ? AS_FLAGS : USED;
     }
     for (int input = 0, next = 0; input < expr->input_count && ta_flow_ok(flow); input++)
@@ -273,6 +269,22 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
                                  ta_global_values(calc, place->scene)};
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
+}
+
+ta_status ta_calculate_nodes(const ta_calculation *calc, const ta_tile *tile, ta_window window, int scene,
+                             const int *nodes, int count, ta_tile **out, ta_error *err)
+{
+    const ta_expr_place where = {band_in_stack,
+                                 &(bound_tile){calc, tile},
+                                 &calc->grid,
+                                 window,
+                                 storage_in_file,
+                                 calc->table_bytes,
+                                 is_unclipped(tile, window, calc->expr),
+                                 time_of(calc, scene),
+                                 ta_global_values(calc, scene)};
+    return ta_expr_evaluate(calc->expr, nodes, count, &where, ta_cell_type_of(TA_FLOAT64),
+                            TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), out, err);
 }
 
 static ta_layer *select_results(ta_layer *layer, const int *bands, int count);
@@ -416,7 +428,7 @@ static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
     for (int i = 0; i < calc->count && !calc->output->options.raw; i++)
         for (int n = 0; n < expr->graph.node_count; n++) {
             const ta_operation *is = &expr->graph.nodes[n].is;
-            if (!is_used_band(expr, n) || is->input != calc->inputs[i] || is->raw)
+            if (!ta_is_used_band(expr, n) || is->input != calc->inputs[i] || is->raw)
                 continue;
             const ta_scaling scaling = stack->bands[calc->places[is->input][is->band]].scaling;
             if (!ta_is_scaled(scaling))
@@ -570,147 +582,4 @@ ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_lay
     ta_layer *result = ta_layer_calc(expr, layers, NULL, type, NULL);
     ta_expr_release(expr);
     return result;
-}
-
-/* One cell, step by step */
-
-typedef struct {
-    const ta_calculation *calc;
-    ta_window cell;
-    int *nodes, count; /* the inputs' bands, the steps, then the results */
-    ta_explain_fn *fn;
-    void *user;
-} explanation;
-
-static ta_status evaluate_cell(const ta_tile *tile, const ta_place *place, int part, void *user,
-                               ta_error *err)
-{
-    (void)part;
-    const explanation *asked = user;
-    const ta_calculation *calc = asked->calc;
-    const ta_expr_place where = {band_in_stack,
-                                 &(bound_tile){calc, tile},
-                                 &calc->grid,
-                                 asked->cell,
-                                 storage_in_file,
-                                 calc->table_bytes,
-                                 is_unclipped(tile, asked->cell, calc->expr),
-                                 time_of(calc, place->scene),
-                                 ta_global_values(calc, place->scene)};
-    ta_tile *values;
-    TA_TRY(ta_expr_evaluate(calc->expr, asked->nodes, asked->count, &where, ta_cell_type_of(TA_FLOAT64),
-                            TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), &values, err));
-    const ta_status status = ta_emit(place->task, (ta_bytes){0}, ta_tile_value(values), err);
-    ta_tile_release(values);
-    return status;
-}
-
-static ta_status report_cell(const ta_record *record, void *user, ta_error *err)
-{
-    const explanation *asked = user;
-    const ta_expr *expr = asked->calc->expr;
-    for (int i = 0; i < asked->count; i++) {
-        const ta_node *node = &expr->graph.nodes[asked->nodes[i]];
-        const int result = i - (asked->count - expr->result_count);
-        char text[400], band[16] = "";
-        if (result >= 0) {
-            ta_format(text, sizeof text, "%s", expr->names[result]);
-        } else if (node->is.op == TA_OP_BAND) {
-            if (expr->inputs[node->is.input].band_count > 1)
-                ta_format(band, sizeof band, "[%d]", node->is.band + 1);
-            ta_format(text, sizeof text, node->is.raw ? "raw(%s%s)" : "%s%s",
-                      expr->inputs[node->is.input].name, band);
-        } else {
-            ta_format(text, sizeof text, "%.*s", (int)(node->label.end - node->label.start),
-                      node->label.start);
-        }
-        double value;
-        TA_TRY(ta_tile_get_double(record->value.data, i, 0, 0, &value, err));
-        asked->fn(text, value, asked->user);
-    }
-    return TA_OK;
-}
-
-/* The node under a result's mask, if it would be shown by the result's own name; otherwise the result. */
-static int namesake_of(const ta_expr *expr, int band)
-{
-    const ta_node *result = &expr->graph.nodes[expr->results[band]];
-    if (result->is.op != TA_SELECT)
-        return expr->results[band];
-    const int *arguments = ta_arguments_of(&expr->graph, expr->results[band]);
-    const ta_text_span label = expr->graph.nodes[arguments[1]].label;
-    const size_t length = strlen(expr->names[band]);
-    const bool is_namesake = label.start && (size_t)(label.end - label.start) == length &&
-                             memcmp(label.start, expr->names[band], length) == 0;
-    return is_namesake ? arguments[1] : expr->results[band];
-}
-
-static void list_nodes(explanation *asked, const ta_layer *stack)
-{
-    const ta_expr *expr = asked->calc->expr;
-    const int room = TA_MAX_BANDS - expr->result_count - 1;
-    for (int n = 0; n < expr->graph.node_count && asked->count < room; n++) {
-        const ta_operation *is = &expr->graph.nodes[n].is;
-        if (!is_used_band(expr, n) || is->raw)
-            continue;
-        if (ta_is_scaled(stack->bands[asked->calc->places[is->input][is->band]].scaling))
-            asked->nodes[asked->count++] = expr->graph.nodes[n].twin;
-        asked->nodes[asked->count++] = n;
-    }
-    for (int n = 0; n < expr->graph.node_count && asked->count < room; n++) {
-        const ta_node *node = &expr->graph.nodes[n];
-        const bool is_raw_alone = is_used_band(expr, n) && node->is.raw && !expr->uses[node->twin];
-        if (is_raw_alone || (expr->uses[n] > 0 && node->label.start))
-            asked->nodes[asked->count++] = n;
-    }
-    /* A result is shown once, at the end. */
-    bool *is_result = ta_flow_alloc(stack->flow, (size_t)expr->graph.node_count, sizeof *is_result);
-    for (int band = 0; is_result && band < expr->result_count; band++)
-        is_result[expr->results[band]] = is_result[namesake_of(expr, band)] = true;
-    const int listed = is_result ? asked->count : 0;
-    asked->count = 0;
-    for (int i = 0; i < listed; i++)
-        if (!is_result[asked->nodes[i]])
-            asked->nodes[asked->count++] = asked->nodes[i];
-    for (int band = 0; band < expr->result_count; band++)
-        asked->nodes[asked->count++] = expr->results[band];
-}
-
-void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *fn, void *user)
-{
-    ta_flow *flow = ta_layers_flow(&layer, 1);
-    ta_layer *unclipped = flow ? (ta_layer *)ta_flow_peek_slot(flow, layer) : NULL;
-    layer = unclipped ? unclipped : layer;
-    const ta_calculation *calc = flow ? ta_calculation_of(layer) : NULL;
-    if (!calc || calc->kept || !fn) {
-        ta_flow_fail(flow, TA_ERR_ARGUMENT,
-                     "ta_layer_explain needs a layer from ta_layer_calc(), and a function");
-        return;
-    }
-    const explanation wish = {
-        calc,
-        {calc->within.col + col, calc->within.row + row, 1, 1},
-        ta_flow_alloc(flow, (size_t)calc->expr->graph.node_count + (size_t)calc->expr->result_count,
-                      sizeof(int)),
-        0,
-        fn,
-        user};
-    explanation *asked = ta_flow_copy(flow, &wish, 1, sizeof wish);
-    ta_error err;
-    if (!ta_flow_accept(flow, ta_check_window(wish.cell, layer->grid.cols, layer->grid.rows, &err), &err))
-        return;
-    const int reach = calc->expr->reach;
-    const ta_ring ring = reach ? ta_ring_of(&layer->grid) : (ta_ring){0};
-    const ta_window near = ta_window_intersect(ta_window_grow(wish.cell, reach),
-                                               ta_ring_extent(ring, ta_grid_window(&layer->grid)));
-    const ta_grid near_grid = ta_grid_of_window(&layer->grid, near);
-    ta_layer *cell = ring.period ? ta_layer_regrid(ta_layer_input(layer, 0), &near_grid, TA_RESAMPLE_NEAREST)
-                                 : ta_layer_crop(ta_layer_input(layer, 0), near);
-    if (!cell)
-        return;
-    list_nodes(asked, cell);
-    ta_write(
-        ta_layer_traverse(cell, &(ta_traversal){2 * reach + 1, ta_tile_value_type(), .visit = evaluate_cell,
-                                                .user = asked, .also_evaluated = layer}),
-        TA_OPTIONS(ta_sink, .write = report_cell, .kind = TA_SINK_OUTPUT), asked);
 }
