@@ -4,7 +4,7 @@
 #include "raster/decoders.h"
 #include "raster/fetched.h"
 
-struct ta_pick {
+struct ta_band_set {
     const ta_image *image;
     int *bands; /* ascending */
     int count;
@@ -15,28 +15,28 @@ static int compare_ints(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-ta_pick *ta_pick_new(ta_flow *flow, const ta_image *image, const int *bands, int count)
+ta_band_set *ta_band_set_new(ta_flow *flow, const ta_image *image, const int *bands, int count)
 {
-    ta_pick *pick = ta_flow_alloc(flow, 1, sizeof *pick);
-    if (!pick || !(pick->bands = ta_flow_copy(flow, bands, (size_t)count, sizeof *bands)))
+    ta_band_set *set = ta_flow_alloc(flow, 1, sizeof *set);
+    if (!set || !(set->bands = ta_flow_copy(flow, bands, (size_t)count, sizeof *bands)))
         return NULL;
-    pick->image = image;
-    qsort(pick->bands, (size_t)count, sizeof *bands, compare_ints);
+    set->image = image;
+    qsort(set->bands, (size_t)count, sizeof *bands, compare_ints);
     for (int i = 0; i < count; i++)
-        if (i == 0 || pick->bands[i] != pick->bands[pick->count - 1])
-            pick->bands[pick->count++] = pick->bands[i];
-    return pick;
+        if (i == 0 || set->bands[i] != set->bands[set->count - 1])
+            set->bands[set->count++] = set->bands[i];
+    return set;
 }
 
-int ta_pick_position(const ta_pick *pick, int band)
+int ta_band_set_position(const ta_band_set *set, int band)
 {
-    const int *found = bsearch(&band, pick->bands, (size_t)pick->count, sizeof band, compare_ints);
-    return found ? (int)(found - pick->bands) : -1;
+    const int *found = bsearch(&band, set->bands, (size_t)set->count, sizeof band, compare_ints);
+    return found ? (int)(found - set->bands) : -1;
 }
 
-static int plane_count(const ta_pick *pick)
+static int plane_count(const ta_band_set *set)
 {
-    return pick->image->planar ? pick->count : 1;
+    return set->image->planar ? set->count : 1;
 }
 
 /* Counted in blocks. */
@@ -47,35 +47,35 @@ static ta_window blocks_under(const ta_image *image, ta_window window)
                        ta_block_row_at(image, window.row + window.rows - 1) - top + 1};
 }
 
-static int plane_at(const ta_pick *pick, int position)
+static int plane_at(const ta_band_set *set, int position)
 {
-    return pick->image->planar ? pick->bands[position] : 0;
+    return set->image->planar ? set->bands[position] : 0;
 }
 
 /* A view keeps all of its block alive, where the cache's limit doesn't see it, so it must show most of it. */
-static bool reads_as_view(const ta_pick *pick, ta_window window)
+static bool reads_as_view(const ta_band_set *set, ta_window window)
 {
-    const ta_image *image = pick->image;
+    const ta_image *image = set->image;
     const ta_window blocks = blocks_under(image, window);
     const size_t samples = ta_window_cells(ta_block_window(image, (ta_block_id){0, blocks.col, blocks.row})) *
                            (size_t)image->block_bands;
     return ta_window_cells(blocks) == 1 &&
-           2 * ta_window_cells(window) * (size_t)(image->planar ? 1 : pick->count) > samples;
+           2 * ta_window_cells(window) * (size_t)(image->planar ? 1 : set->count) > samples;
 }
 
-size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer)
+size_t ta_band_set_trace(const ta_band_set *set, ta_window window, ta_tracer *tracer)
 {
-    const ta_image *image = pick->image;
+    const ta_image *image = set->image;
     const ta_window blocks = blocks_under(image, window);
     ta_traced_block traced = {.bytes = ta_block_bytes(image),
                               .stream_bytes = image->decoder_bytes,
                               .stream_name = image->streamed ? image->input->name : NULL,
                               .image = image};
     const bool is_remote = ta_transport_of(image) != NULL;
-    for (int i = 0; tracer->block && i < plane_count(pick); i++)
+    for (int i = 0; tracer->block && i < plane_count(set); i++)
         for (int row = blocks.row; row < blocks.row + blocks.rows; row++)
             for (int col = blocks.col; col < blocks.col + blocks.cols; col++) {
-                const ta_block_id block = {plane_at(pick, i), col, row};
+                const ta_block_id block = {plane_at(set, i), col, row};
                 const ta_window cells = ta_block_window(image, block);
                 traced.key = ta_key_of_block(image, block);
                 traced.top = TA_MAX_OF(window.row - cells.row, 0);
@@ -85,10 +85,10 @@ size_t ta_pick_trace(const ta_pick *pick, ta_window window, ta_tracer *tracer)
                 tracer->block(tracer, &traced);
             }
     const size_t decoder = image->streamed ? 0 : image->decoder_bytes;
-    if (!reads_as_view(pick, window))
+    if (!reads_as_view(set, window))
         return ta_size_add(decoder, traced.bytes);
-    const size_t shown = ta_window_cells(window) * (size_t)pick->count * ta_storage_size(image->storage);
-    return ta_size_add(decoder, ta_size_mul(traced.bytes, (size_t)plane_count(pick)) - shown);
+    const size_t shown = ta_window_cells(window) * (size_t)set->count * ta_storage_size(image->storage);
+    return ta_size_add(decoder, ta_size_mul(traced.bytes, (size_t)plane_count(set)) - shown);
 }
 
 enum { MOST_PINNED = 32 };
@@ -99,7 +99,7 @@ typedef struct {
 } pinned_block;
 
 typedef struct {
-    const ta_pick *pick;
+    const ta_band_set *set;
     ta_block_cache *cache;
     const ta_task *task;
     ta_window window;
@@ -112,13 +112,13 @@ typedef struct {
 /* Passes the cells under the window from a block, whose tile starts at its row `top`, to the result. */
 static void deliver(const request *request, ta_block_id block, const ta_tile *tile, int top)
 {
-    const ta_pick *pick = request->pick;
-    const ta_image *image = pick->image;
+    const ta_band_set *set = request->set;
+    const ta_image *image = set->image;
     const ta_window cells = ta_block_window(image, block), part = ta_window_intersect(cells, request->window);
-    const int first = image->planar ? ta_pick_position(pick, block.plane) : 0;
-    for (int i = first; i < (image->planar ? first + 1 : pick->count); i++) {
+    const int first = image->planar ? ta_band_set_position(set, block.plane) : 0;
+    for (int i = first; i < (image->planar ? first + 1 : set->count); i++) {
         ta_band_memory from = tile->bands[0].memory;
-        const int sample = (part.col - cells.col) * image->block_bands + pick->bands[i] - block.plane;
+        const int sample = (part.col - cells.col) * image->block_bands + set->bands[i] - block.plane;
         from.cells = ta_cell_at(&from, sample, part.row - cells.row - top);
         from.cell_stride *= image->block_bands;
         if (request->is_view) {
@@ -135,7 +135,7 @@ static void deliver(const request *request, ta_block_id block, const ta_tile *ti
 static ta_status deliver_ready(const request *request, pinned_block pinned, const ta_tile *tile,
                                ta_error *err)
 {
-    const ta_image *image = request->pick->image;
+    const ta_image *image = request->set->image;
     const ta_window cells = ta_block_window(image, pinned.block),
                     part = ta_window_intersect(cells, request->window);
     const int top = ta_cached_top(pinned.entry);
@@ -154,7 +154,7 @@ static ta_status deliver_ready(const request *request, pinned_block pinned, cons
  */
 static ta_status drain(request *request, ta_cache_intent intent, ta_error *err)
 {
-    const ta_image *image = request->pick->image;
+    const ta_image *image = request->set->image;
     for (int i = request->pinned_count - 1; i >= 0; i--) {
         const pinned_block pinned = request->pinned[i];
         if (image->streamed)
@@ -179,7 +179,7 @@ static ta_status drain(request *request, ta_cache_intent intent, ta_error *err)
 
 static ta_status take_block(request *request, ta_block_id block, ta_error *err)
 {
-    const ta_image *image = request->pick->image;
+    const ta_image *image = request->set->image;
     pinned_block *pinned = &request->pinned[request->pinned_count];
     if (ta_task_cancelled(request->task))
         return ta_fail_cancelled(err);
@@ -191,26 +191,26 @@ static ta_status take_block(request *request, ta_block_id block, ta_error *err)
 
 static ta_status gather(request *request, ta_error *err)
 {
-    const ta_pick *pick = request->pick;
-    const ta_image *image = pick->image;
+    const ta_band_set *set = request->set;
+    const ta_image *image = set->image;
     const ta_window window = request->window;
     const ta_window blocks = blocks_under(image, window);
-    request->is_view = reads_as_view(pick, window);
+    request->is_view = reads_as_view(set, window);
     if (request->is_view)
-        TA_TRY(ta_view_new(window.cols, window.rows, pick->count, &request->result, err));
+        TA_TRY(ta_view_new(window.cols, window.rows, set->count, &request->result, err));
     else
         TA_TRY(ta_tile_alloc_uniform(window.cols, window.rows, ta_cell_type_raw(image->storage),
-                                     (ta_scaling){1, 0}, pick->count, &request->result, err));
-    for (int i = 0; i < plane_count(pick); i++)
+                                     (ta_scaling){1, 0}, set->count, &request->result, err));
+    for (int i = 0; i < plane_count(set); i++)
         for (int row = blocks.row; row < blocks.row + blocks.rows; row++)
             for (int col = blocks.col; col < blocks.col + blocks.cols; col++)
-                TA_TRY(take_block(request, (ta_block_id){plane_at(pick, i), col, row}, err));
+                TA_TRY(take_block(request, (ta_block_id){plane_at(set, i), col, row}, err));
     return drain(request, TA_CACHE_CLAIM_OR_WAIT, err);
 }
 
-ta_status ta_pick_read(const ta_pick *pick, const ta_place *place, ta_tile **out, ta_error *err)
+ta_status ta_band_set_read(const ta_band_set *set, const ta_place *place, ta_tile **out, ta_error *err)
 {
-    request request = {.pick = pick,
+    request request = {.set = set,
                        .cache = &ta_reading_of(place->task)->reader->cache,
                        .task = place->task,
                        .window = place->window};

@@ -24,9 +24,9 @@ typedef struct {
     const ta_raster *file;
     const int *bands; /* the file's band for each of the layer's */
     opening opened;
-    bool masked;    /* some of the bands are */
-    ta_pick *cells; /* the bands, and those that say where they are valid */
-    ta_pick *mask;  /* may be NULL */
+    bool masked;        /* some of the bands are */
+    ta_band_set *cells; /* the bands, and those that say where they are valid */
+    ta_band_set *mask;  /* may be NULL */
 } reader;
 
 static int mask_band(const ta_raster *file, int band)
@@ -36,9 +36,9 @@ static int mask_band(const ta_raster *file, int band)
 
 /* Reading */
 
-static const ta_band_memory *picked(const ta_pick *pick, const ta_tile *tile, int band)
+static const ta_band_memory *band_in(const ta_band_set *set, const ta_tile *tile, int band)
 {
-    return &tile->bands[ta_pick_position(pick, band)].memory;
+    return &tile->bands[ta_band_set_position(set, band)].memory;
 }
 
 static void flag_valid(const reader *reader, int band, const ta_tile *cells, const ta_tile *mask,
@@ -49,12 +49,12 @@ static void flag_valid(const reader *reader, int band, const ta_tile *cells, con
     uint64_t cell = 0;
     memset(flags, 0, (size_t)cols * (size_t)rows);
     if (mask)
-        ta_flag_other_cells(picked(reader->mask, mask, mask_band(file, band)), cols, rows, &cell, flags);
+        ta_flag_other_cells(band_in(reader->mask, mask, mask_band(file, band)), cols, rows, &cell, flags);
     else if (!file->all_marked)
-        ta_flag_other_cells(picked(reader->cells, cells, last), cols, rows, &cell, flags);
+        ta_flag_other_cells(band_in(reader->cells, cells, last), cols, rows, &cell, flags);
     for (int other = 0; file->all_marked && other <= last; other++) {
         ta_nodata_cell(file->all_marked[other], &cell);
-        ta_flag_other_cells(picked(reader->cells, cells, other), cols, rows, &cell, flags);
+        ta_flag_other_cells(band_in(reader->cells, cells, other), cols, rows, &cell, flags);
     }
 }
 
@@ -66,7 +66,7 @@ static ta_status set_masked_band(const ta_layer *layer, int band, const ta_tile 
     const int stored = reader->bands[band];
     ta_tile *marked;
     TA_TRY(ta_tile_alloc_uniform(cells->cols, cells->rows, info->type, info->scaling, 1, &marked, err));
-    const bool distinct = ta_copy_flagged(&marked->bands[0].memory, picked(reader->cells, cells, stored),
+    const bool distinct = ta_copy_flagged(&marked->bands[0].memory, band_in(reader->cells, cells, stored),
                                           cells->cols, cells->rows, flags);
     ta_view_set_band(view, band, marked, 0);
     ta_tile_release(marked);
@@ -93,7 +93,7 @@ static ta_status set_bands(const ta_layer *layer, const ta_tile *cells, const ta
             flagged = true;
             TA_TRY(set_masked_band(layer, band, cells, flags, view, err));
         } else {
-            ta_view_set_band(view, band, cells, ta_pick_position(reader->cells, stored));
+            ta_view_set_band(view, band, cells, ta_band_set_position(reader->cells, stored));
             view->bands[band].memory.type = layer->bands[band].type;
             view->bands[band].memory.scaling = layer->bands[band].scaling;
         }
@@ -108,9 +108,9 @@ static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_ti
     ta_tile *cells, *mask = NULL;
     uint8_t *flags = NULL;
     *out = NULL;
-    ta_status status = ta_pick_read(reader->cells, place, &cells, err);
+    ta_status status = ta_band_set_read(reader->cells, place, &cells, err);
     if (status == TA_OK && reader->mask)
-        status = ta_pick_read(reader->mask, place, &mask, err);
+        status = ta_band_set_read(reader->mask, place, &mask, err);
     if (status == TA_OK && reader->masked &&
         !(flags = ta_alloc((size_t)window.cols, (size_t)window.rows, err)))
         status = TA_ERR_MEMORY;
@@ -122,7 +122,7 @@ static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_ti
         ta_look_for_fills(reader->opened.fills, &layer->grid, window, *out);
     if (status == TA_OK && reader->masked && reader->opened.alpha)
         ta_look_at_alpha(reader->opened.alpha, &layer->grid, window,
-                         picked(reader->cells, cells, reader->file->image->bands - 1));
+                         band_in(reader->cells, cells, reader->file->image->bands - 1));
     free(flags);
     ta_tile_release(mask);
     ta_tile_release(cells);
@@ -132,9 +132,9 @@ static ta_status read_window(const ta_layer *layer, const ta_place *place, ta_ti
 static size_t trace_window(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
     const reader *reader = layer->state;
-    size_t bytes = ta_pick_trace(reader->cells, footprint.window, tracer);
+    size_t bytes = ta_band_set_trace(reader->cells, footprint.window, tracer);
     if (reader->mask)
-        bytes = ta_size_add(bytes, ta_pick_trace(reader->mask, footprint.window, tracer));
+        bytes = ta_size_add(bytes, ta_band_set_trace(reader->mask, footprint.window, tracer));
     if (!reader->masked)
         return bytes;
     /* The stored cells, the mask's and the flags. */
@@ -196,7 +196,7 @@ static int fitting_tile_size(const ta_image *image)
     return fits ? side : TA_DEFAULT_TILE_SIZE;
 }
 
-static bool make_picks(ta_flow *flow, reader *reader, int count)
+static bool make_band_sets(ta_flow *flow, reader *reader, int count)
 {
     const ta_raster *file = reader->file;
     const int all = file->image->bands;
@@ -206,12 +206,12 @@ static bool make_picks(ta_flow *flow, reader *reader, int count)
         return false;
     for (int i = 0; i < count + deciding; i++)
         list[i] = i < count ? reader->bands[i] : all - 1 - (i - count);
-    reader->cells = ta_pick_new(flow, file->image, list, count + deciding);
+    reader->cells = ta_band_set_new(flow, file->image, list, count + deciding);
     if (!reader->cells || !file->mask)
         return reader->cells != NULL;
     for (int i = 0; i < count; i++)
         list[i] = mask_band(file, reader->bands[i]);
-    return (reader->mask = ta_pick_new(flow, file->mask, list, count)) != NULL;
+    return (reader->mask = ta_band_set_new(flow, file->mask, list, count)) != NULL;
 }
 
 /* Keeps `bands`, which the flow owns. */
@@ -234,7 +234,7 @@ static ta_layer *new_reader(ta_flow *flow, const ta_raster *file, const int *ban
         if (!ta_layer_set_band(layer, i, &info))
             return NULL;
     }
-    return make_picks(flow, state, count) ? layer : NULL;
+    return make_band_sets(flow, state, count) ? layer : NULL;
 }
 
 static ta_layer *select_bands(ta_layer *layer, const int *bands, int count)
