@@ -9,6 +9,12 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 deprecates the only name that cmocka 1 has for this. */
+#ifdef assert_uint_in_range
+#undef assert_in_range
+#define assert_in_range assert_uint_in_range
+#endif
+
 #include <tilealg/tilealg.h>
 
 enum { TEST_SKIPPED = 77 }; /* the exit status that ctest reports as skipped */
