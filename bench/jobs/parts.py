@@ -68,7 +68,7 @@ def run(bench: Bench) -> Report:
     report = Report("NDVI in parts", [one, *parts, again, planned])
     for result in parts:
         report.at_most(1.1, f"NDVI in {result.runner.name}: time over one COG's", result.seconds / one.seconds)
-    report.at_most(5, "A rerun of parts with nothing to do: percent of the time", 100 * again.seconds / parts[0].seconds)
+    report.at_most(5, "A rerun with nothing to do: percent of the time", 100 * again.seconds / parts[0].seconds)
     report.at_most(10, "Planning 20,000 items and 10,000 parts: seconds", planned.seconds)
     report.at_most(500, "Planning 20,000 items and 10,000 parts: MB", planned.peak_mb)
     return report

@@ -1,4 +1,5 @@
 /* The grid on which a catalog's scenes meet. */
+#include "base/hash.h"
 #include "base/memory.h"
 #include "catalog/arrays.h"
 #include "catalog/plan.h"
@@ -119,8 +120,52 @@ static bool list_grids(const ta_scene_plan *plan, listed_grids *all)
     return ta_flow_ok(plan->flow);
 }
 
+static bool have_same_grids(const listed_grids *all, int a, int b, int length)
+{
+    for (int k = 0; k < length; k++)
+        if (all->scenes[a + k] != all->scenes[a] || !ta_grid_equal(all->grids[a + k], all->grids[b + k]))
+            return false;
+    return all->scenes[a + length] != all->scenes[a];
+}
+
+/*
+ * Outlines are slow to move to another CRS, and a catalog has each tile on many dates. So this keeps in
+ * `distinct` only the first scene with each list of grids, and gives that scene for each.
+ */
+static const int *find_twins(const ta_scene_plan *plan, const listed_grids *all, listed_grids *distinct)
+{
+    ta_flow *flow = plan->flow;
+    int *twins = ta_flow_alloc(flow, (size_t)plan->count, sizeof *twins);
+    *distinct = (listed_grids){ta_flow_alloc(flow, (size_t)all->count, sizeof(ta_grid *)),
+                               .scenes = ta_flow_alloc(flow, (size_t)all->count, sizeof(int))};
+    ta_hash_table starts = {0};
+    ta_error err;
+    for (int start = 0, end = 0; start < all->count && ta_flow_ok(flow); start = end) {
+        const int scene = all->scenes[start];
+        uint64_t hash = 0;
+        for (; end < all->count && all->scenes[end] == scene; end++)
+            hash = ta_hash(hash, all->grids[end]->transform, sizeof all->grids[end]->transform);
+        twins[scene] = scene;
+        for (ta_hash_search search = ta_hash_find(&starts, hash);
+             twins[scene] == scene && ta_hash_next(&search);)
+            if (have_same_grids(all, (int)search.item.position, start, end - start))
+                twins[scene] = all->scenes[search.item.position];
+        if (twins[scene] != scene)
+            continue;
+        ta_flow_accept(flow, ta_hash_add(&starts, hash, (ta_hash_item){.position = (uintptr_t)start}, &err),
+                       &err);
+        for (int i = start; i < end; i++, distinct->count++) {
+            distinct->grids[distinct->count] = all->grids[i];
+            distinct->scenes[distinct->count] = scene;
+        }
+    }
+    ta_hash_table_free(&starts);
+    return ta_flow_ok(flow) ? twins : NULL;
+}
+
 /* Choosing a grid looks only at layers' grids and names, so these need be no more than that. */
-static const ta_grid *meet_stand_ins(const ta_scene_plan *plan, const listed_grids *all)
+static const ta_grid *meet_stand_ins(const ta_scene_plan *plan, const listed_grids *all,
+                                     const ta_grid_options *options)
 {
     ta_arena arena = {0};
     ta_error err;
@@ -133,9 +178,7 @@ static const ta_grid *meet_stand_ins(const ta_scene_plan *plan, const listed_gri
             stand_ins[i] = (ta_layer){plan->flow, .origin = id ? id : "a scene", .grid = *all->grids[i]};
             layers[i] = &stand_ins[i];
         }
-        ta_grid_options options = plan->grid_options;
-        ta_let_grids_meet(plan->flow, plan, all->grids, all->count, &options);
-        grid = ta_meet(layers, all->count, &options, all->scenes, &(ta_resampling){0});
+        grid = ta_meet(layers, all->count, options, all->scenes, &(ta_resampling){0});
     }
     ta_arena_free(&arena);
     return grid;
@@ -188,13 +231,20 @@ void ta_check_listed_place(ta_flow *flow, const ta_scene_plan *plan, const ta_ch
 
 void ta_plan_grid(ta_scene_plan *plan)
 {
-    listed_grids all;
-    plan->grid = list_grids(plan, &all) ? meet_stand_ins(plan, &all) : NULL;
+    listed_grids listed, all;
+    const int *twins = list_grids(plan, &listed) ? find_twins(plan, &listed, &all) : NULL;
+    if (!twins)
+        return;
+    ta_grid_options options = plan->grid_options;
+    ta_let_grids_meet(plan->flow, plan, listed.grids, listed.count, &options);
+    plan->grid = meet_stand_ins(plan, &all, &options);
     ta_window *windows = plan->grid ? ta_flow_alloc(plan->flow, (size_t)plan->count, sizeof *windows) : NULL;
     for (int i = 0; windows && i < all.count; i++) {
         const int scene = all.scenes[i];
         if (i == 0 || scene != all.scenes[i - 1] || !ta_grid_equal(all.grids[i], all.grids[i - 1]))
             windows[scene] = ta_window_cover(windows[scene], window_on(plan, all.grids[i]));
     }
+    for (int scene = 0; windows && scene < plan->count; scene++)
+        windows[scene] = windows[twins[scene]];
     plan->windows = windows;
 }

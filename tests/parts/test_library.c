@@ -25,8 +25,8 @@ static outcome write_parts(const ta_tile *raster, const char *job, bool overwrit
     ta_flow *flow;
     atomic_int calls = 0;
     assert_ok(ta_flow_new(TA_OPTIONS(ta_flow_options, .threads = 3), &flow, &err));
-    ta_layer *layer =
-        ta_layer_map(ta_layer_from_tile(flow, raster, NULL), count_and_copy, &calls, ta_cell_type_of(TA_INT16));
+    ta_layer *layer = ta_layer_map(ta_layer_from_tile(flow, raster, NULL), count_and_copy, &calls,
+                                   ta_cell_type_of(TA_INT16));
     const ta_parts_report *report = ta_parts_write(
         layer, "out.vrt", TA_OPTIONS(ta_parts_options, .side = SIDE, .job = job, .overwrite = overwrite));
     assert_fails(ta_flow_run(flow, &err), wanted, wanted == TA_OK ? "" : "another job's");
