@@ -43,7 +43,7 @@ def plan(bench: Bench, folder: pathlib.Path) -> Result:
     parts = re.findall(r"Parts\W+([\d,]+) of", said.read_text())
     if not parts or int(parts[0].replace(",", "")) < 10000:
         raise Failure(f"the plan has fewer than 10,000 parts:\n{said.read_text()}")
-    name = f"plan of {len(items):,} items and {parts[0]} parts"
+    name = f"plan of {len(items):,} items ({DATES} dates) and {parts[0]} parts"
     return Result(dataclasses.replace(runner, name=name), min(seconds), max(seconds), max(peaks), 0, 0, min(seconds))
 
 
