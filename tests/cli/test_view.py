@@ -104,6 +104,11 @@ class Tiles(ViewerCase):
             cell = viewer.cell((400.5 / 512, 20.5 / 512))
             self.assertEqual((cell["col"], cell["row"], cell["values"][0][1]), (400, 20, cells[20, 400]))
 
+    def test_a_pole_is_shown_by_its_cells(self):
+        for top, is_mercator in (5e3, False), (-2e6, True):
+            write("ice.tif", np.ones((10, 10)), cell=1000, at=(-5e3, top), epsg=3413)
+            self.assertEqual(self.view("ice.tif").json("site")["isMercator"], is_mercator)
+
     def test_longitudes_from_0_to_360(self):
         write("globe.tif", np.arange(36)[None].repeat(18, 0), cell=10, at=(0, 90), epsg=4326)
         viewer = self.view("globe.tif --ramp gray --range 0,255")

@@ -50,6 +50,17 @@ static view_tiling by_cells(const ta_grid *grid)
         part_of(grid, 0, 0, side, 1), false, {0, 0, grid->cols / side, grid->rows / side}, zoom};
 }
 
+/* Web Mercator ends at 85 degrees, and would show little or nothing of a raster round a pole. */
+static bool has_middle_on_map(ta_flow *scope, const ta_grid *grid, const ta_crs *mercator)
+{
+    const ta_grid middle = part_of(grid, grid->cols / 2.0, grid->rows / 2.0, 1, 1);
+    const ta_features *point = ta_features_new(
+        scope, TA_OPTIONS(ta_feature_arrays, .kind = TA_GEOMETRY_POINTS, .count = 1, .vertex_count = 1,
+                          .xy = (double[]){middle.transform[0], middle.transform[3]}, .crs = grid->crs));
+    ta_bounds at;
+    return ta_features_bounds(scope, point, mercator, &at) && fabs(at.y_min) < EQUATOR / 2;
+}
+
 /* In a scope, since a CRS may have no way there. */
 static bool find_mercator_grid(const ta_layer *layer, const ta_crs *mercator, ta_grid *out)
 {
@@ -58,10 +69,11 @@ static bool find_mercator_grid(const ta_layer *layer, const ta_crs *mercator, ta
         return false;
     ta_layer *borrowed = ta_layer_borrow(scope, layer);
     const ta_grid *found = ta_layers_grid(&borrowed, 1, TA_OPTIONS(ta_grid_options, .crs = mercator));
-    if (found)
+    const bool fits = found && has_middle_on_map(scope, ta_layer_grid(layer), mercator);
+    if (fits)
         *out = *found;
     ta_flow_free(scope);
-    return found != NULL;
+    return fits;
 }
 
 static ta_bounds places_of(const view_tiling *tiling, const ta_grid *grid)
