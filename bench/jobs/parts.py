@@ -24,7 +24,8 @@ def in_parts(bench: Bench, name: str, side: int, folder: str) -> Runner:
 def item(zone: int, col: int, row: int, date: int) -> object:
     """Of Sentinel-2's size. Its files don't exist, so a plan that opened one would fail."""
     name = f"{zone}_{col}_{row}_{date}"
-    grid = {"proj:shape": [10980] * 2, "proj:transform": [10, 0, 250000 + 100000 * col, 0, -10, 7800000 - 100000 * row]}
+    transform = [10, 0, 250000 + 100000 * col, 0, -10, 7800000 - 100000 * row]
+    grid: dict[str, object] = {"proj:shape": [10980] * 2, "proj:transform": transform}
     return {"type": "Feature", "stac_version": "1.0.0", "id": name, "geometry": None, "links": [],
             "properties": {"datetime": f"2024-06-{1 + date:02}T10:00:00Z", "proj:epsg": 32630 + zone},
             "assets": {band: {"href": f"{name}/{band}.tif", "roles": ["data"], **grid} for band in ("red", "nir")}}
