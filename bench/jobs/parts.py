@@ -26,9 +26,11 @@ def item(zone: int, col: int, row: int, date: int) -> object:
     name = f"{zone}_{col}_{row}_{date}"
     transform = [10, 0, 250000 + 100000 * col, 0, -10, 7800000 - 100000 * row]
     grid: dict[str, object] = {"proj:shape": [10980] * 2, "proj:transform": transform}
+    assets: dict[str, dict[str, object]] = {band: {"href": f"{name}/{band}.tif", "roles": ["data"], **grid}
+                                            for band in ("red", "nir")}
     return {"type": "Feature", "stac_version": "1.0.0", "id": name, "geometry": None, "links": [],
             "properties": {"datetime": f"2024-06-{1 + date:02}T10:00:00Z", "proj:epsg": 32630 + zone},
-            "assets": {band: {"href": f"{name}/{band}.tif", "roles": ["data"], **grid} for band in ("red", "nir")}}
+            "assets": assets}
 
 
 def plan(bench: Bench, folder: pathlib.Path) -> Result:
