@@ -1,5 +1,5 @@
-"""Compiles and runs the code blocks of the manual, by the rules in docs/building.md, and follows its links.
-It also checks that the C reference has the functions that the libraries export, and no others.
+"""Compiles and runs the code blocks of the manual, by the rules in docs/contributing.md, and follows its links.
+It also checks that the C names in its text exist, and that the C reference leads to every exported function.
 
     test_blocks.py PREFIX EXAMPLES_BUILD_FOLDER [PAGE.md...]
 
@@ -15,6 +15,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+
+from practice import practice_catalog
+from mock_server import offline_environment  # practice has put it on the path
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^(?: *<!-- (?P<mark>[^\n]*) -->\n+)?(?P<indent> *)(?P<fence>```+)(?P<language>\w*)[^\n]*\n"
@@ -121,46 +124,76 @@ def check_page(page, folder):
                 line = text.count("\n", 0, block.start("code"))
                 yield f"{page}:{line}: {failure}"
     python.close()
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", text))
-    for target in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
-        yield None if (page.parent / target).exists() else f"{page}: the link to {target} leads nowhere"
+    yield from check_links(page)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def check_links(page):
+    """Yields as check_page() does."""
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (name or page.name)
+        found = target.exists() and (not anchor or anchor in anchors_of(target))
+        yield None if found else f"{page}: the link to {name}#{anchor} leads nowhere"
+
+
+def check_c_names(manual):
+    """Yields as check_page() does. Only the pages for contributors may name what is private."""
+    public = set(re.findall(r"\w+", "".join(header.read_text() for header in ROOT.glob("include/**/*.h*"))))
+    public.update(re.findall(r"\w+", "".join(header.read_text() for header in ROOT.glob("src/**/config.h.in"))))
+    for page in manual:
+        if page.stem not in ("architecture", "contributing"):
+            for name in sorted(set(re.findall(r"`((?:ta|TA)_\w*[^\W_])\b", BLOCK.sub("", page.read_text())))):
+                yield None if name in public else f"{page}: no header has {name}"
 
 
 def check_reference(prefix, page):
     """Yields as check_page() does."""
-    text = page.read_text()
-    listed = set(re.findall(r"`(ta_\w+)`", text))
-    for stem, first, last in re.findall(r"`(ta_[a-z_]+)(\d+)` to `\1(\d+)`", text):
-        listed.update(f"{stem}{number}" for number in range(int(first), int(last) + 1))
+    listed = [page.parent / name for name in re.findall(r"\]\((\.\./include/[^)]*)\)", page.read_text())]
+    for header in ROOT.glob("include/**/*.h"):
+        yield None if any(map(header.samefile, listed)) else f"{page}: {header.name} is missing"
+        yield None if header.read_text().startswith("/*") else f"{header} doesn't start by saying what it is for"
+    described = set(re.findall(r"\w+", "".join(header.read_text() for header in listed)))
     symbols = run(["nm", "--dynamic", "--defined-only", *prefix.rglob("libtilealg*.so")], prefix)
     exported = re.findall(r" T (\w+)", symbols)
     yield None if exported else f"{prefix} has no shared library that exports a function"
     for name in exported:
-        yield None if name in listed else f"{page}: {name} is missing"
-    headers = "".join(header.read_text() for header in ROOT.glob("include/**/*.h"))
-    for name in sorted(listed - {*exported, *re.findall(r"\w+", headers)}):
-        yield f"{page}: no header has {name}"
+        family = re.sub(r"^(ta_combine_(?:double|int))\d+$", r"\1", name)  # a macro declares these
+        yield None if family in described else f"{page}: none of its headers has {name}"
 
 
 def main(prefix, examples, *pages):
+    if not importlib.util.find_spec("osgeo"):
+        print("This test needs python3-gdal, to describe the scenes of its catalog.")
+        return 77
     prefix = pathlib.Path(prefix).resolve()
     os.environ["PKG_CONFIG_PATH"] = str(next(prefix.rglob("tilealg.pc")).parent)
     os.environ["CMAKE_PREFIX_PATH"] = str(prefix)
     os.environ["PATH"] = os.pathsep.join([str(prefix / "bin"), os.path.abspath(examples), os.environ["PATH"]])
     outcomes = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, practice_catalog(pathlib.Path(scratch, "practice")) as catalog:
+        environment = offline_environment(pathlib.Path(scratch), API=catalog.api)
+        os.environ.clear()
+        os.environ.update(environment)
         start = pathlib.Path(scratch, "start")
         shutil.copytree(ROOT / "examples", start / "examples", ignore=shutil.ignore_patterns("run"))
         run(["make_scene", "scenes", "600", "3"], start)
         for band in "blue", "green", "red", "nir":
             shutil.copy(start / "scenes" / f"d00_{band}.tif", start / f"{band}.tif")
+        shutil.copy(pathlib.Path(scratch, "practice/fields.geojson"), start)
+        (start / "archive").symlink_to(pathlib.Path(scratch, "practice/archive"))
         manual = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
         for number, page in enumerate(map(pathlib.Path, pages or manual)):
-            outcomes += check_page(page, shutil.copytree(start, pathlib.Path(scratch, str(number))))
+            outcomes += check_page(page, shutil.copytree(start, pathlib.Path(scratch, str(number)), symlinks=True))
         if not pages:
             index = manual[0].read_text()
             outcomes += [None if f"]({page.relative_to(ROOT)})" in index else f"{page}: the README has no link to it"
                          for page in manual[1:]]
+            outcomes += check_c_names(manual)
             outcomes += check_reference(prefix, ROOT / "docs/c-reference.md")
     failures = list(filter(None, outcomes))
     print(*failures, f"{len(outcomes) - len(failures)} passed, {len(failures)} failed", sep="\n")
