@@ -1,4 +1,4 @@
-/* What a file may claim. Each is checked before memory is taken for it, and stated in docs/geotiff.md. */
+/* What a file may claim. Each is checked before memory is taken for it, and stated in docs/limits.md. */
 #ifndef TA_GEOTIFF_LIMITS_H
 #define TA_GEOTIFF_LIMITS_H
 
