@@ -18,7 +18,7 @@ LEFT_OUT = "COMMAND", "RADIO", "TESTS", "EXAMPLES", "INSTALL"
 
 def cmake(*arguments: str) -> None:
     if not shutil.which("cmake"):
-        raise CompileError("tilealg is built by CMake, which is not installed. On Debian or Ubuntu, "
+        raise CompileError("tilealg is built by CMake, which is not installed. On Debian, "
                            "`src/cmake/setup build` installs it, and the libraries.")
     defaults = {"CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1)}
     if shutil.which("ninja"):

@@ -13,7 +13,7 @@ function(tilealg_decide option title missing)
     message(STATUS "libtilealg: leaving out ${title}, for lack of ${missing}")
     set(${option} OFF PARENT_SCOPE)
   else()
-    message(FATAL_ERROR "${option} is ${${option}}, but these are missing: ${missing}. On Debian or Ubuntu, "
+    message(FATAL_ERROR "${option} is ${${option}}, but these are missing: ${missing}. On Debian, "
                         "`src/cmake/setup build` installs them. -D${option}=OFF builds without ${title}.")
   endif()
 endfunction()
