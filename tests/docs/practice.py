@@ -77,4 +77,3 @@ if __name__ == "__main__":
         print(server.api, flush=True)
         sys.stdin.read()
 
-
