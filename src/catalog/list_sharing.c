@@ -216,6 +216,7 @@ static void pack(parcel *p, ta_scene_list *list, int first)
         pass_scene(p, &list->scenes[i]);
     ta_flow_agree(p->flow, (ta_bytes){p->bytes, p->at});
     free(p->bytes);
+    ta_flow_restart_planning_clock(p->flow);
 }
 
 static void unpack(parcel *p, ta_scene_list *list)

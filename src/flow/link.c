@@ -34,7 +34,7 @@ struct ta_link {
     bool after_unknown_sink;
     block_list manifest; /* in a worker, choices and then records; in the driver, choices yet to be sent */
     size_t choices;      /* made so far */
-    uint64_t planning;
+    uint64_t planning_began, planning;
     ta_block_header task; /* in a worker */
     counter_set *counters;
     size_t counter_count, counter_capacity;
@@ -186,6 +186,17 @@ ta_collection *ta_with_work(ta_collection *collection, uint64_t bytes)
     return collection;
 }
 
+static uint64_t cpu_milliseconds(void)
+{
+    return (uint64_t)clock() / (CLOCKS_PER_SEC / 1000);
+}
+
+void ta_flow_restart_planning_clock(ta_flow *flow)
+{
+    if (flow->link)
+        flow->link->planning_began = cpu_milliseconds();
+}
+
 static uint64_t work_of(const ta_stage *stage)
 {
     double all = 0;
@@ -203,7 +214,7 @@ static ta_status request(ta_link *link, const ta_stage *stage, ta_error *err)
     }
     free_blocks(&link->manifest);
     if (stage->number == 0)
-        link->planning = (uint64_t)TA_MAX_OF(clock(), 0) / (CLOCKS_PER_SEC / 1000);
+        link->planning = cpu_milliseconds() - link->planning_began;
     const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions,
                                         [ROUTE] = route_of(stage),
                                         [WORK] = work_of(stage),
