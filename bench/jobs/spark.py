@@ -21,7 +21,8 @@ def run(bench: Bench) -> Report:
 
     def compare(output: str, bound: float, side: int, dates: int, *options: str | int) -> None:
         inputs = [f"{name}={path}" for name in ("red", "nir") for path in bench.scenes.different(name, side, dates)]
-        command = [*tilealg(bench, "composite", NDVI, *inputs, "--reduce", "median").command[:-2], *options]
+        to_one_file = tilealg(bench, "composite", NDVI, *inputs, "--reduce", "median").command
+        command: list[str | int | pathlib.Path] = [*to_one_file[:-2], *options]
         spark = runner("the same on Spark, without its start-up", *launcher, *command)
         alone, through = on_spark.race_once(bench, side ** 2, pathlib.Path.read_bytes,
                                             runner(f"{dates} dates of {side} x {side} cells, as {output}", *command),
