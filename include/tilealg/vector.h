@@ -123,7 +123,8 @@ typedef ta_status ta_sample_fn(const ta_sample *sample, void *user, ta_error *er
 /**
  * Has the next ta_flow_run() call `fn`, on its own thread, for each point and each empty feature, in order.
  * The method is nearest or bilinear, which spares classes. Only the blocks under the points are read: once,
- * unless their values would take half the memory limit. On a cluster it is a sink of the kind TA_SINK_OUTPUT.
+ * unless their values would take a quarter of the memory limit. On a cluster it is a sink of the kind
+ * TA_SINK_OUTPUT.
  */
 TA_API void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_resampling resampling,
                                      ta_sample_fn *fn, void *user);

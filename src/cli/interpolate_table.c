@@ -330,15 +330,18 @@ bool cli_open_places(kit_job *job, const char *path, size_t piece_bytes, const c
                              : cli_check_places(job, pieces->head, places->axes, &first, covariates->grid);
 }
 
-/* Appends a piece's places to `xy`, and widens `box` round them. */
+/* What ta_layer_sample_features() holds for each, with its share of one value. */
+enum { BYTES_OF_SAMPLED_POINT = 80 };
+
+/* Appends a piece's places to `xy` while it has room, and widens `box` round them. */
 static void gather_places(kit_job *job, const kit_pieces *pieces, size_t index, const int axes[2], double *xy,
-                          size_t *count, ta_bounds *box)
+                          size_t room, size_t *count, ta_bounds *box)
 {
     kit_piece piece;
     if (kit_open_piece(pieces, index, &piece)) {
         const ta_points points = cli_read_axes(&piece.job, piece.table, axes);
         *box = cli_bounds_round(*box, cli_bounds_of(&points));
-        for (int i = 0; i < points.count && *count < (size_t)pieces->total_rows; i++, ++*count) {
+        for (int i = 0; i < points.count && *count < room; i++, ++*count) {
             xy[2 * *count] = points.x[i];
             xy[2 * *count + 1] = points.y[i];
         }
@@ -353,17 +356,22 @@ const ta_features *cli_read_places(kit_job *job, const char *path, const kit_pie
     int axes[2] = {-1, -1};
     if (!pieces || !find_axes(job, pieces->head, true, axes))
         return NULL;
-    const size_t bytes = (size_t)pieces->total_rows * 2 * sizeof(double), limit = ta_flow_memory(job->flow);
-    double *xy = bytes <= limit ? malloc(bytes) : NULL;
+    /* Rows may be empty, so the count is known only as they are read. */
+    const size_t limit = ta_flow_memory(job->flow), most = limit / BYTES_OF_SAMPLED_POINT;
+    const size_t room = (size_t)pieces->total_rows <= most ? (size_t)pieces->total_rows : most + 1;
+    double *xy = malloc(room * 2 * sizeof *xy);
     if (!xy) {
-        kit_fail(job, "%s: its points do not fit in the memory limit of %s: raise that, or split them", path,
-                 kit_bytes_text(job, limit));
+        kit_fail(job, "out of memory for the points of %s", path);
         return NULL;
     }
     size_t count = 0;
     ta_bounds box = CLI_NO_BOUNDS;
-    for (size_t index = 0; index < pieces->count && kit_go_on(job); index++)
-        gather_places(job, pieces, index, axes, xy, &count, &box);
+    for (size_t index = 0; index < pieces->count && count <= most && kit_go_on(job); index++)
+        gather_places(job, pieces, index, axes, xy, room, &count, &box);
+    if (count > most)
+        kit_fail(job, "%s: its points need up to %s, and the memory limit is %s: raise that, or split them",
+                 path, kit_bytes_text(job, (size_t)pieces->total_rows * BYTES_OF_SAMPLED_POINT),
+                 kit_bytes_text(job, limit));
     const ta_points corners = {sizeof corners, 2, (const double[]){box.x_min, box.x_max},
                                .y = (const double[]){box.y_min, box.y_max}};
     const ta_crs *crs = cli_crs_of_features(job, path, "at");

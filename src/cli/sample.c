@@ -259,7 +259,7 @@ static void run(kit_job *job)
     if (!file.path || ta_flow_is_worker(job->flow))
         run_into(stdout, &s);
     else if (kit_write_file(job, file, run_into, &s))
-        kit_report(job, "wrote %s: %s rows", file.path, kit_count_text(job, s.rows));
+        kit_report(job, "wrote %s: %s row%s", file.path, kit_count_text(job, s.rows), s.rows == 1 ? "" : "s");
     if (s.outside && kit_ok(job))
         kit_notice(job, "no values for %s outside the raster", kit_plural(job, (int)s.outside, "point"));
     if (s.unplaced && kit_ok(job))

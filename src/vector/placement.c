@@ -20,19 +20,32 @@ typedef struct {
     size_t cut_count; /* of features that pass the rim of the map */
 } placing;
 
+static bool meets_grid(const ta_placement *placement, ta_spot_box box)
+{
+    return ta_spot_boxes_meet(box, ta_spot_box_of_window(ta_grid_window(&placement->grid)));
+}
+
 static ta_status add_to_index(ta_placement *placement, size_t item, ta_spot_box box, ta_error *err)
 {
-    if (!ta_spot_boxes_meet(box, ta_spot_box_of_window(ta_grid_window(&placement->grid))))
+    if (!meets_grid(placement, box))
         return TA_OK;
     placement->met++;
     return ta_tree_add(&placement->index, (ta_tree_node){box, (uint32_t)item, .sign = 1}, err);
 }
 
+size_t ta_placed_points_bytes(const ta_features *points)
+{
+    const ta_features_info *info = &points->info;
+    return info->vertex_count * (sizeof(ta_point) + sizeof(ta_placed_point)) +
+           info->count * sizeof *points->first_rings +
+           points->first_rings[info->count] * sizeof *points->rings;
+}
+
 static size_t bytes_held(const ta_placement *p)
 {
-    const ta_features_info *info = &p->features->info;
-    return info->vertex_count * (sizeof(ta_point) + (p->points ? sizeof *p->points : 0)) +
-           p->borders.count * sizeof(ta_spot) +
+    if (p->points)
+        return ta_placed_points_bytes(p->features);
+    return p->features->info.vertex_count * sizeof(ta_point) + p->borders.count * sizeof(ta_spot) +
            (p->borders.nodes.count + p->index.count) * sizeof(ta_tree_node);
 }
 
@@ -110,7 +123,7 @@ static ta_status place_polygons(placing *p, ta_error *err)
 
 /* Points */
 
-static ta_status place_point(placing *p, size_t index, ta_point given, ta_error *err)
+static void place_point(placing *p, size_t index, ta_point given)
 {
     const ta_grid *grid = &p->out->grid;
     const double turn = p->mover.to.turn;
@@ -119,10 +132,10 @@ static ta_status place_point(placing *p, size_t index, ta_point given, ta_error 
         world.x -= turn * floor((world.x - (p->extent.x_min + p->extent.x_max - turn) / 2) / turn);
     *cell = ta_grid_to_cell(grid, world);
     if (!(cell->x > -1 && cell->y > -1 && cell->x < grid->cols && cell->y < grid->rows))
-        return TA_OK;
+        return;
     const ta_spot spot = {ta_snapped(cell->x), ta_snapped(cell->y)};
     *cell = (ta_point){(double)spot.x / (double)TA_CELL, (double)spot.y / (double)TA_CELL};
-    return add_to_index(p->out, index, ta_spot_box_of(spot, spot), err);
+    p->out->met += meets_grid(p->out, ta_spot_box_of(spot, spot));
 }
 
 static ta_status place_points(placing *p, ta_error *err)
@@ -135,7 +148,7 @@ static ta_status place_points(placing *p, ta_error *err)
         for (uint32_t r = features->first_rings[feature]; r < features->first_rings[feature + 1]; r++)
             for (uint32_t i = 0; i < features->rings[r].count; i++) {
                 p->out->points[next].feature = feature;
-                TA_TRY(place_point(p, next++, features->vertices[features->rings[r].first + i], err));
+                place_point(p, next++, features->vertices[features->rings[r].first + i]);
             }
     return TA_OK;
 }
@@ -154,7 +167,7 @@ static ta_status place(placing *p, ta_error *err)
                              ? (int)fmin(ceil(turn / fabs(t[1]) - 0.5), out->grid.cols)
                              : out->grid.cols;
     TA_TRY(out->features->info.kind == TA_GEOMETRY_POINTS ? place_points(p, err) : place_polygons(p, err));
-    TA_TRY(out->met ? ta_tree_grow(&out->index, 0, err) : TA_OK);
+    TA_TRY(out->index.count ? ta_tree_grow(&out->index, 0, err) : TA_OK);
     out->bytes = bytes_held(out);
     return TA_OK;
 }
@@ -223,7 +236,7 @@ const ta_placement *ta_place_features(ta_flow *flow, const ta_features *features
 ta_window ta_placement_window(const ta_placement *p, size_t feature)
 {
     const bool of_all = feature == TA_ALL_FEATURES;
-    if (of_all ? p->met == 0 : p->roots[feature] == UINT32_MAX)
+    if (of_all ? p->index.count == 0 : p->roots[feature] == UINT32_MAX)
         return (ta_window){0};
     const ta_spot_box box =
         (of_all ? p->index.at[p->index.count - 1] : p->borders.nodes.at[p->roots[feature]]).box;
@@ -242,7 +255,7 @@ static int by_number(const void *a, const void *b)
 ta_status ta_placement_find(const ta_placement *placement, ta_window window, ta_found *found, ta_error *err)
 {
     found->count = 0;
-    if (placement->met == 0 || window.cols <= 0 || window.rows <= 0)
+    if (placement->index.count == 0 || window.cols <= 0 || window.rows <= 0)
         return TA_OK;
     ta_tree_search search;
     ta_tree_search_start(&search, &placement->index, placement->index.count - 1,

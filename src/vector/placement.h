@@ -26,7 +26,7 @@ typedef struct {
     /* The rest are private. */
     uint32_t *roots; /* of each feature's border; UINT32_MAX if it has none */
     ta_borders borders;
-    ta_tree_nodes index; /* a leaf's `first` is a feature, or a point */
+    ta_tree_nodes index; /* of polygons; a leaf's `first` is a feature */
 } ta_placement;
 
 /*
@@ -35,6 +35,9 @@ typedef struct {
  */
 const ta_placement *ta_place_features(ta_flow *flow, const ta_features *features, const ta_grid *grid,
                                       bool may_miss);
+
+/* The `bytes` that their placement will have. */
+size_t ta_placed_points_bytes(const ta_features *points);
 
 /* The cells round a polygon feature, within the grid; it may be empty. For TA_ALL_FEATURES, round all. */
 #define TA_ALL_FEATURES SIZE_MAX
@@ -46,7 +49,7 @@ typedef struct {
     size_t count, capacity;
 } ta_found;
 
-/* In rising order: the polygon features whose boxes meet a window, or the indices of the points in it. */
+/* In rising order: the polygon features whose boxes meet a window. */
 ta_status ta_placement_find(const ta_placement *placement, ta_window window, ta_found *found, ta_error *err);
 
 /* The spots that are in a window's cells. */

@@ -333,18 +333,23 @@ static void add_batch(ta_layer *layer, batch wish)
         b);
 }
 
+static void refuse_points(ta_flow *flow, const ta_features_info *info)
+{
+    ta_flow_fail(flow, TA_ERR_LIMIT, "%s: its points fill the memory limit of %s: raise that, or split them",
+                 info->name, ta_bytes_text(ta_flow_memory(flow)).text);
+}
+
 static void add_batches(ta_layer *layer, const sampling *s)
 {
     ta_flow *flow = layer->flow;
     const ta_features_info *info = &s->placement->features->info;
     ta_hold_bytes(flow, s->placement, s->placement->bytes);
     ta_hold_bytes(flow, s, info->vertex_count * sizeof(probe));
-    const size_t limit = ta_flow_memory(flow), room = (limit - TA_MIN_OF(ta_held_bytes(flow), limit)) / 2;
+    /* Where one tile has all the points, its records take up to twice as much again. */
+    const size_t limit = ta_flow_memory(flow), room = (limit - TA_MIN_OF(ta_held_bytes(flow), limit)) / 4;
     const size_t most = room / (values_of_point(s) * sizeof(double));
     if (most == 0) {
-        ta_flow_fail(flow, TA_ERR_LIMIT,
-                     "%s: its points fill the memory limit of %s: raise that, or split them", info->name,
-                     ta_bytes_text(limit).text);
+        refuse_points(flow, info);
         return;
     }
     size_t passes = 0;
@@ -372,6 +377,10 @@ void ta_layer_sample_features(ta_layer *layer, const ta_features *points, ta_res
     if (!flow || !ta_require_kind(flow, points, TA_GEOMETRY_POINTS) ||
         (ta_layer_needs_warping(layer) && !ta_layer_require_transform(layer, "sampling")))
         return;
+    if (ta_placed_points_bytes(points) + points->info.vertex_count * sizeof(probe) >= ta_flow_memory(flow)) {
+        refuse_points(flow, &points->info);
+        return;
+    }
     layer = layer->has_gaps ? ta_layer_with_markers(layer) : layer;
     const ta_placement *placement = layer ? ta_place_features(flow, points, &layer->grid, false) : NULL;
     if (!placement)

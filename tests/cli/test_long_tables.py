@@ -98,6 +98,14 @@ class LongTables(Case):
             self.assertEqual((there.returncode, there.stdout == here.stdout), (0, True), there.stderr)
             self.has(there.stderr, f"{len(self.outside)} points outside")
 
+    def test_sample_counts_its_points_against_the_limit_as_it_reads(self):
+        row = f"{X + 5},{Y - 5}\n"
+        pathlib.Path("t.csv").write_text("x,y\n" + row * 115000 + ",\n" * 80000)
+        self.assertEqual(self.call("sample dem.tif --at t.csv --memory 10M --threads 1").stdout.count("\n"), 115001)
+        # It does not get as far as the last row.
+        pathlib.Path("t.csv").write_text("x,y\n" + row * 200000 + "east,north\n")
+        self.refused("sample dem.tif --at t.csv --memory 10M", 1, "its points need up to", "memory limit")
+
     def test_memory_is_flat(self):
         peaks = []
         row = f"{'note ' * 200},{X + 5},{Y - 5}\n"

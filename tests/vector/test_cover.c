@@ -184,7 +184,7 @@ static void rounding_leaves_no_slivers(void)
     ta_flow_free(flow);
 }
 
-static void points_are_in_one_window_each(void)
+static void points_are_placed_in_order(void)
 {
     ta_flow *flow;
     assert_ok(ta_flow_new(NULL, &flow, &err));
@@ -192,12 +192,8 @@ static void points_are_in_one_window_each(void)
     const ta_placement *placed = ta_place_features(
         flow, ta_features_new(flow, TA_OPTIONS(ta_feature_arrays, .count = 5, .xy = xy, .vertex_count = 5)),
         &grid, false);
-    ta_found found = {0};
-    assert_ok(ta_placement_find(placed, (ta_window){0, 0, 4, 4}, &found, &err));
-    assert_true(placed->met == 3 && found.count == 1 && placed->points[found.at[0]].feature == 2);
-    assert_ok(ta_placement_find(placed, (ta_window){4, 4, 4, 4}, &found, &err));
-    assert_true(found.count == 2 && placed->points[found.at[1]].feature == 4);
-    free(found.at);
+    assert_true(placed->met == 3 && placed->points[1].feature == 2 && placed->points[3].feature == 4);
+    assert_true(placed->points[0].cell.x == 4 && placed->points[2].cell.x == SIDE);
     ta_flow_free(flow);
 }
 
@@ -235,7 +231,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         plain_test(shares_sum_to_the_area_in_any_windows), plain_test(rounding_leaves_no_slivers),
-        plain_test(points_are_in_one_window_each), plain_test(wrong_arrays_are_refused),
+        plain_test(points_are_placed_in_order), plain_test(wrong_arrays_are_refused),
         plain_test(failed_allocations_are_reported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
