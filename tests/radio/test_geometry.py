@@ -166,7 +166,7 @@ class Geometry(Case):
                                ("--positions stations.csv --source 1,2 --earth-orientation 0,28,355", 2, "arcsecond")):
             self.refused(f"{words} {options}", *said)
         for text, *said in (("station,x,y,z\nA,6378,0,0\nB,0,6378,0", 2, "station A", "metres"),
-                            ("station,x,y,z\nA,6378000,0,0", 1, "no row for station B"),
+                            ("station,x,y,z\nA,6378000,0,0", 1, 'no row for station B; it has "A"'),
                             ("station,x,y,z\nA,6378000,0,0\nA,0,6378000,0", 1, "row 3"),
                             ("station,x,y,z\nA,6378000,,0", 1, "not a number"),
                             ("station,lon,lat\nA,1,2", 1, "lacks x")):

@@ -6,6 +6,7 @@
 
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
+#include "cmdkit/text.h"
 
 enum { POSITIONS, SOURCE, SOURCE_NAME, EARTH_ORIENTATION };
 static const kit_option options[] = {
@@ -66,6 +67,17 @@ static void read_source(kit_job *job, ta_geometry *geometry)
     geometry->dec = dec / 180 * M_PI;
 }
 
+static const char *stations_in(kit_job *job, const kit_table *table, int column)
+{
+    enum { MOST_NAMED = 30 };
+    const char *names = NULL;
+    for (int row = 0; row < table->row_count && row <= MOST_NAMED; row++)
+        names =
+            kit_join(job, names, ", ",
+                     row < MOST_NAMED ? kit_format(job, "\"%.40s\"", kit_cell(table, row, column)) : "...");
+    return names ? names : "none";
+}
+
 static const double *read_position(kit_job *job, const kit_table *table, const int *columns, const char *name)
 {
     double *position = NULL;
@@ -79,8 +91,9 @@ static const double *read_position(kit_job *job, const kit_table *table, const i
             if (isnan(position[i] = kit_cell_number(job, table, row, columns[i + 1])))
                 kit_refuse_cell(job, table, row, columns[i + 1], "is not a number");
     }
-    if (!position)
-        kit_fail(job, "%s has no row for station %s", table->path, name);
+    if (!position && kit_ok(job))
+        kit_fail(job, "%s has no row for station %s; it has %s", table->path, name,
+                 stations_in(job, table, columns[0]));
     return position;
 }
 
