@@ -5,6 +5,8 @@
 #include "interpolate/estimator.h"
 #include "tile/cells.h"
 
+enum { STRETCH = 64 }; /* targets that share a choice of the sites in range */
+
 static size_t neighbour_count(const ta_estimator *estimator, int k)
 {
     return TA_MIN_OF((size_t)k, estimator->sites.count);
@@ -105,6 +107,8 @@ void ta_estimate_run(ta_workspace *work, const double *x, const double *y, const
     if (in_bulk)
         estimator->loops->inverse_squares(&estimator->sites, axes[0], axes[1], axes[2], length, estimates);
     for (size_t i = 0; i < length; i++) {
+        if (i % STRETCH == 0)
+            ta_kriging_approach(work, axes[0] + i, axes[1] + i, axes[2] + i, TA_MIN_OF(STRETCH, length - i));
         for (int j = 0; work->target && j < estimator->metric.columns; j++) {
             const int source = estimator->sources[j], past = source - estimator->covariate_count;
             work->target[j] = past < 0 ? covariates[source][i] : axes[past][i];

@@ -118,6 +118,9 @@ typedef struct {
     ta_lanes *panel, *waiting_terms;
     double *waiting[TA_WIDTH];
     int waiting_count;
+    /* Where only they count: the sites within the range of the next targets, with their weights as values. */
+    ta_sites in_range;
+    bool keeps_to_range;
 } ta_workspace;
 
 /* Free `arena` afterwards, even on failure. */
@@ -205,6 +208,9 @@ ta_status ta_kriging_prepare(ta_estimator *estimator, ta_error *err);
 /* Gives the workspace what kriging from `count` sites needs. Check its arena afterwards. */
 void ta_kriging_equip(ta_workspace *work, size_t count, bool has_own_system, ta_error *err);
 size_t ta_kriging_bytes(const ta_estimator *estimator, size_t count, bool has_own_system);
+/* Says which targets ta_krige() will get until the next call, so that it may skip the sites out of range. */
+void ta_kriging_approach(ta_workspace *work, const double *x, const double *y, const double *z,
+                         size_t length);
 /*
  * From the search's neighbours, or from all sites, with the drift's terms in `target`. `*variance`, unless
  * NULL, is set by ta_kriging_flush().

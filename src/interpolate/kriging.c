@@ -19,6 +19,22 @@ static ta_system new_system(const ta_estimator *estimator, size_t count, ta_aren
                        .weights = TA_ARENA_NEW(arena, double, count, err)};
 }
 
+static ta_sites new_sites(const ta_estimator *estimator, size_t count, ta_arena *arena, ta_error *err)
+{
+    return (ta_sites){0, TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
+                      TA_ARENA_NEW(arena, double, count, err),
+                      estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
+}
+
+static void copy_site(const ta_sites *from, size_t site, double value, ta_sites *to, size_t slot)
+{
+    to->x[slot] = from->x[site];
+    to->y[slot] = from->y[site];
+    if (from->z)
+        to->z[slot] = from->z[site];
+    to->values[slot] = value;
+}
+
 size_t ta_kriging_bytes(const ta_estimator *estimator, size_t count, bool has_own_system)
 {
     const size_t terms = estimator->drift.terms;
@@ -35,13 +51,13 @@ void ta_kriging_equip(ta_workspace *work, size_t count, bool has_own_system, ta_
     work->scratch = TA_ARENA_NEW(arena, double, count, err);
     work->panel = TA_ARENA_NEW(arena, ta_lanes, count, err);
     work->system = estimator->system;
-    if (!has_own_system)
+    if (!has_own_system) {
+        if (estimator->correlation.model == TA_VARIOGRAM_SPHERICAL && !estimator->options.variance)
+            work->in_range = new_sites(estimator, count, arena, err);
         return;
+    }
     work->system = new_system(estimator, count, arena, err);
-    work->system.sites =
-        (ta_sites){0, TA_ARENA_NEW(arena, double, count, err), TA_ARENA_NEW(arena, double, count, err),
-                   TA_ARENA_NEW(arena, double, count, err),
-                   estimator->sites.z ? TA_ARENA_NEW(arena, double, count, err) : NULL};
+    work->system.sites = new_sites(estimator, count, arena, err);
     work->system_rows = TA_ARENA_NEW(arena, int, count, err);
 }
 
@@ -159,14 +175,8 @@ static void solve_for_rows(ta_workspace *work, size_t count)
     const ta_sites *all = &work->estimator->sites;
     ta_sites *sites = &work->system.sites;
     sites->count = count;
-    for (size_t i = 0; i < count; i++) {
-        const int row = work->system_rows[i];
-        sites->x[i] = all->x[row];
-        sites->y[i] = all->y[row];
-        if (all->z)
-            sites->z[i] = all->z[row];
-        sites->values[i] = all->values[row];
-    }
+    for (size_t i = 0; i < count; i++)
+        copy_site(all, (size_t)work->system_rows[i], all->values[work->system_rows[i]], sites, i);
     solve_system(work->estimator, &work->system, work->system_rows, work->panel);
 }
 
@@ -181,15 +191,60 @@ static void take_neighbours(ta_workspace *work)
     solve_for_rows(work, count);
 }
 
+static bool may_reach(const ta_sites *sites, size_t site, const double low[3], const double high[3],
+                      double inverse_range)
+{
+    double nearest[3];
+    ta_site_place(sites, site, nearest);
+    for (int axis = 0; axis < 3; axis++)
+        nearest[axis] = TA_MIN_OF(TA_MAX_OF(nearest[axis], low[axis]), high[axis]);
+    return !(ta_squared_distance(sites, site, nearest) * inverse_range * inverse_range > 1.001);
+}
+
+/* Each site keeps its lane of the sum and its order there, so leaving out zeros changes no bit. */
+void ta_kriging_approach(ta_workspace *work, const double *x, const double *y, const double *z, size_t length)
+{
+    enum { FEWEST_TARGETS = 8 }; /* that repay the choice */
+    if (!(work->keeps_to_range = work->in_range.x && length >= FEWEST_TARGETS))
+        return;
+    const ta_sites *all = &work->system.sites;
+    const double *weights = work->system.weights, *axes[] = {x, y, z};
+    double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    for (int axis = 0; axis < (all->z ? 3 : 2); axis++)
+        for (size_t i = 0; i < length; i++) {
+            low[axis] = fmin(low[axis], axes[axis][i]);
+            high[axis] = fmax(high[axis], axes[axis][i]);
+        }
+    const size_t in_lanes = all->count / TA_DOT_LANES * TA_DOT_LANES;
+    size_t ends[TA_DOT_LANES], end = 0;
+    for (size_t lane = 0; lane < TA_DOT_LANES; lane++) {
+        ends[lane] = 0;
+        for (size_t site = lane; site < in_lanes; site += TA_DOT_LANES)
+            if (may_reach(all, site, low, high, work->estimator->correlation.inverse_range)) {
+                copy_site(all, site, weights[site], &work->in_range, ends[lane] + lane);
+                ends[lane] += TA_DOT_LANES;
+            }
+        end = TA_MAX_OF(end, ends[lane]);
+    }
+    for (size_t lane = 0; lane < TA_DOT_LANES; lane++)
+        for (size_t slot = ends[lane] + lane; slot < end; slot += TA_DOT_LANES)
+            copy_site(all, 0, 0, &work->in_range, slot);
+    for (size_t site = in_lanes; site < all->count; site++)
+        copy_site(all, site, weights[site], &work->in_range, end++);
+    work->in_range.count = end;
+}
+
 double ta_krige(ta_workspace *work, const double place[3], double *variance)
 {
     const ta_estimator *estimator = work->estimator;
     const ta_system *system = &work->system;
     if (work->search.rows)
         take_neighbours(work);
-    const size_t count = system->sites.count, terms = estimator->drift.terms;
+    const ta_sites *sites = work->keeps_to_range ? &work->in_range : &system->sites;
+    const double *weights = work->keeps_to_range ? work->in_range.values : system->weights;
+    const size_t count = sites->count, terms = estimator->drift.terms;
     const double doubt = ta_trend_fill_classes(&system->trend, &estimator->drift, work->target);
-    estimator->loops->correlate(estimator->correlation, &system->sites, place, work->scratch);
+    estimator->loops->correlate(estimator->correlation, sites, place, work->scratch);
     if (variance) {
         if (work->waiting_count == 0) {
             memset(work->panel, 0, count * sizeof *work->panel);
@@ -205,7 +260,7 @@ double ta_krige(ta_workspace *work, const double place[3], double *variance)
             ta_kriging_flush(work);
     }
     return estimator->loops->dot(work->target, system->trend.coefficients, terms) +
-           estimator->loops->dot(work->scratch, system->weights, count);
+           estimator->loops->dot(work->scratch, weights, count);
 }
 
 /*

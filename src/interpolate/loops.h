@@ -12,6 +12,9 @@
 enum { TA_WIDTH = 16 };
 typedef double ta_lanes[TA_WIDTH];
 
+/* `dot` adds up every eighth product apart, then those sums, and then what is left over. */
+enum { TA_DOT_LANES = 8 };
+
 static inline size_t ta_padded(size_t count)
 {
     return (count + TA_WIDTH - 1) / TA_WIDTH * TA_WIDTH;

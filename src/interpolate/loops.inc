@@ -89,8 +89,8 @@ TA_TARGET ALWAYS_INLINE double TA_PATH(dot_quads)(const quad *a, const quad *b, 
 
 TA_TARGET static double TA_PATH(dot)(const double *a, const double *b, size_t count)
 {
-    double sum = TA_PATH(dot_quads)((const quad *)a, (const quad *)b, count / 8);
-    for (size_t i = count / 8 * 8; i < count; i++)
+    double sum = TA_PATH(dot_quads)((const quad *)a, (const quad *)b, count / TA_DOT_LANES);
+    for (size_t i = count / TA_DOT_LANES * TA_DOT_LANES; i < count; i++)
         sum += a[i] * b[i];
     return sum;
 }
