@@ -287,9 +287,10 @@ static const ta_estimator *fit(kit_job *job, const request *call, ta_estimator_m
                                         : ", chosen by leave-one-out");
     const ta_variogram *v = &info->variogram;
     if (info->lag_count)
-        kit_notice(job, "fitted %s of nugget, partial sill and range: --variogram %s:%.7g,%.7g,%.7g",
+        kit_notice(job, "fitted %s of nugget, partial sill and range: --variogram %s:%.7g,%.7g,%.7g%s",
                    method == TA_METHOD_KED ? "to ked's residuals a variogram" : "a variogram",
-                   ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range);
+                   ta_variogram_model_name(v->model), v->nugget, v->partial_sill, v->range,
+                   info->smoothness ? kit_format(job, " --smoothness %g", info->smoothness) : "");
     return estimator;
 }
 
@@ -340,11 +341,12 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
         save_residuals(job, call, trials, count);
 }
 
-/* A failure would stay in the job's flow, so this tries in a scope, with one neighbour to keep it cheap. */
+/* A failure would stay in the job's flow, so this tries in a scope, with few neighbours to keep it cheap. */
 static bool can_krige(kit_job *job, const request *call, ta_estimator_method method)
 {
     ta_estimator_options fitting = options_for(call, method);
-    fitting.k = 1;
+    const int enough = call->covariates.count + 2;
+    fitting.k = fitting.k && fitting.k < enough ? fitting.k : enough;
     ta_flow *scope;
     ta_error err;
     if (!kit_ok(job) || !kit_accept(job, ta_flow_new_scope(job->flow, NULL, &scope, &err), &err))

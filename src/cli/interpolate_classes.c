@@ -7,10 +7,28 @@
 
 #include "cmdkit/text.h"
 
+static const char *next_that_counts(const char *name)
+{
+    name += strspn(name, " \t\r\n_");
+    return name + (strcmp(name, ".") == 0);
+}
+
+/* 0 for names that differ only as a slip in typing would make them. */
+static int by_likeness(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a = next_that_counts(a);
+        b = next_that_counts(b);
+        const int order = strncasecmp(a, b, 1);
+        if (order || !*a)
+            return order;
+    }
+}
+
 static int by_name(const void *left, const void *right)
 {
     const char *a = ((const cli_label *)left)->name, *b = ((const cli_label *)right)->name;
-    const int order = strcasecmp(a, b);
+    const int order = by_likeness(a, b);
     return order ? order : strcmp(a, b);
 }
 
@@ -93,7 +111,7 @@ cli_classes cli_find_classes(kit_job *job, const kit_table *table, int column, c
                names_of(job, &classes));
     for (int i = 0; i < classes.count; i++) {
         classes.labels[i].code = i;
-        if (i > 0 && strcasecmp(classes.labels[i - 1].name, classes.labels[i].name) == 0)
+        if (i > 0 && by_likeness(classes.labels[i - 1].name, classes.labels[i].name) == 0)
             kit_warn(
                 job,
                 "%s: \"%.40s\" and \"%.40s\" are taken for two classes: if they are one, spell them alike",

@@ -75,6 +75,17 @@ static ta_status check_terms(const ta_estimator *estimator, ta_error *err)
                        "too few samples for ked: its drift has %zu coefficients, and they are at %zu places. "
                        "Use fewer covariates or classes",
                        unknowns, count);
+    /* Neighbours may all be of one class, but the other terms are always there. */
+    int slopes = 0;
+    for (int j = 0; j < drift->part_count; j++)
+        slopes += drift->parts[j].inverse_scale != 0;
+    const int k = estimator->options.k;
+    if (slopes > 0 && k > 0 && k <= slopes + 1)
+        return TA_FAIL(
+            err, TA_ERR_MISMATCH,
+            "too few neighbours for ked: each estimate fits at least %d coefficients, so k must be "
+            "above that, not %d",
+            slopes + 1, k);
     const size_t bytes = ta_size_mul(count, 2 * drift->terms * sizeof(double));
     if (drift->terms > MOST_TERMS || (drift->terms > 1 && bytes > limit))
         return TA_FAIL(

@@ -100,6 +100,20 @@ class Kriging(Case):
             target = np.array([X + 10 * col + 5, Y - 10 * row - 5, self.dem[row, col], self.use[row, col], 0])
             np.testing.assert_allclose(cells[:, row, col], krige(self.samples, target), 1e-7)
 
+    def test_skipping_the_samples_out_of_range_changes_no_bit(self):
+        for method in "ked", "kriging":
+            words = f"{CALL} --method {method} {self.rasters()} --variogram spherical:0.1,0.9,60 --type float64"
+            np.testing.assert_array_equal(np.squeeze(self.compute(words)), self.compute(f"{words} --variance")[0])
+
+    def test_a_fitted_variogram_can_be_given_back(self):
+        fitted = self.at_targets(f"{DRIFT} --variogram matern --smoothness 2.5")
+        given = re.search("--variogram .*", self.said)[0]
+        np.testing.assert_allclose(self.at_targets(f"{DRIFT} {given}"), fitted, 1e-5)
+
+    def test_no_more_neighbours_than_coefficients(self):
+        self.refused(f"{CALL} --method ked {DRIFT} --k 2 --validate", 1, "at least 2 coefficients")
+        self.has(self.call(f"{CALL} {DRIFT} --k 2 --validate").stderr, "ked is left out")
+
     def test_validation(self):
         for side, k in (0, None), (150, None), (0, 15):
             groups = np.floor(self.samples[:, :2] / side) if side else self.samples[:, :2]
@@ -129,7 +143,7 @@ class Kriging(Case):
 
         for model in SHAPES:
             self.at_targets(f"{DRIFT} --variogram {model}")
-            fitted = np.array(re.search(r"--variogram \w+:(.*)", self.said)[1].split(","), float)
+            fitted = np.array(re.search(r"--variogram \w+:(\S*)", self.said)[1].split(","), float)
             for step in np.vstack([np.eye(3), -np.eye(3)])[[0, 1, 3, 4, 5]]:  # the range may be at its limit
                 self.assertLessEqual(misfit(model, *fitted), misfit(model, *fitted * (1 + step / 100)), model)
 
@@ -147,6 +161,9 @@ class Kriging(Case):
             file.write(f"{X},{Y},1000,Forest,26\n{X + 1},{Y},1000,NA,26\n")
         self.has(self.call(f"{CALL} {DRIFT} --validate").stderr, 'warning: use: "Forest" and "forest"',
                  "1 sample with no use: row 53")
+        with open("samples.csv", "a") as file:
+            file.write(f'{X + 2},{Y},1000,crop.,26\n{X + 3},{Y},1000,"Meadow,wet",26\n')
+        self.has(self.call(f"{CALL} {DRIFT} --validate").stderr, '"crop" and "crop."', '"Meadow, wet" and "Meadow,wet"')
 
     def test_text_meets_a_raster_by_its_names(self):
         words = f"{CALL} --method ked {self.rasters()} {variogram('spherical')}"
