@@ -60,6 +60,14 @@ def real_data(case, name):
     return os.path.join(os.environ["TILEALG_TEST_DATA"], name)
 
 
+def driver(name):
+    """One of GDAL's drivers, or else the test is skipped: conda-forge packages some of them apart."""
+    found = gdal.GetDriverByName(name)
+    if not found:
+        raise unittest.SkipTest(f"this GDAL has no {name} driver")
+    return found
+
+
 def describe(path):
     return gdal.Info(path, format="json")
 

@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 from osgeo import gdal
 
-from harness import ND, ROOT, Case, describe, doubled, main, write
+from harness import ND, ROOT, Case, describe, doubled, driver, main, write
 
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 from mock_server import MockServer, offline_environment  # noqa: E402
@@ -19,6 +19,7 @@ LANDSAT = "LC08_L2SP_008059_20191201_20200825_02_T1"
 
 
 def jpeg2000(path, cells, dtype, cell):
+    driver("JP2OpenJPEG")
     write("band.tif", cells, dtype, cell=cell)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     gdal.Translate(path, "band.tif", format="JP2OpenJPEG",
@@ -133,12 +134,12 @@ class Members(Case):
     def test_an_only_raster_has_its_sidecars(self):
         cells = np.arange(12).reshape(3, 4)
         write("plain.tif", cells, "int16", nodata=5)
-        for driver, file, options in ("GTiff", "höhe.tif", ["PROFILE=BASELINE", "TFW=YES"]), ("EHdr", "a.bil", []):
-            os.mkdir(driver)
+        for kind, file, options in ("GTiff", "höhe.tif", ["PROFILE=BASELINE", "TFW=YES"]), ("EHdr", "a.bil", []):
+            os.mkdir(kind)
             gdal.SetConfigOption("GDAL_PAM_ENABLED", "YES")
-            gdal.Translate(f"{driver}/{file}", "plain.tif", format=driver, creationOptions=options)
+            gdal.Translate(f"{kind}/{file}", "plain.tif", format=kind, creationOptions=options)
             gdal.SetConfigOption("GDAL_PAM_ENABLED", "NO")
-            self.same(self.compute(f"calc A A={zipped(driver)}"), np.where(cells == 5, ND, cells))
+            self.same(self.compute(f"calc A A={zipped(kind)}"), np.where(cells == 5, ND, cells))
             self.assertEqual(describe("out.tif")["geoTransform"], describe("plain.tif")["geoTransform"])
         write("named/höhe.tif", [cells, -cells], names=["up", "down"])
         self.same(self.compute(f"calc A A={zipped('named')}/named/höhe.tif:down"), -cells)

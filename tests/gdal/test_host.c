@@ -18,6 +18,8 @@ static ta_flow *plugin_flow(void)
 
 static void it_is_off_unless_allowed(void)
 {
+    if (!GDALGetDriverByName("JP2OpenJPEG"))
+        skip();
     gdal_make("in.tif", 16, 16, 1, GDT_Byte, "");
     gdal_translate("in.tif", "in.jp2", LOSSLESS);
     ta_flow *flow = new_flow(1, 0);
@@ -37,12 +39,15 @@ static void it_is_off_unless_allowed(void)
 static void each_block_is_decoded_once_from_a_file_or_memory(void)
 {
     static const struct {
-        const char *name, *arguments;
+        const char *name, *driver, *arguments;
         int blocks;
-    } cases[] = {
-        {"in.jp2", LOSSLESS, 2}, {"in.nc", "-of netCDF -co FORMAT=NC4", 3}, {"in.png", "-of PNG", 3}};
+    } cases[] = {{"in.jp2", "JP2OpenJPEG", LOSSLESS, 2},
+                 {"in.nc", "netCDF", "-of netCDF -co FORMAT=NC4", 3},
+                 {"in.png", "PNG", "-of PNG", 3}};
     gdal_make("in.tif", 1100, 600, 1, GDT_UInt16, "");
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
+        if (!GDALGetDriverByName(cases[i / 2].driver))
+            continue;
         gdal_translate("in.tif", cases[i / 2].name, cases[i / 2].arguments);
         const contents file = load_file(cases[i / 2].name);
         GDALDatasetH wanted = gdal_open(cases[i / 2].name);

@@ -6,7 +6,7 @@ import json
 import pathlib
 import random
 
-from samples import Case, gdal, main, np, read, write
+from samples import Case, driver, gdal, main, np, read, write
 
 SHAPE = 3, 4
 
@@ -14,8 +14,8 @@ SHAPE = 3, 4
 def cube(path, times, seed=0, units="days since 2019-01-01", calendar=None, levels=None, name="rain", options=(),
          shape=SHAPE):
     """Writes a variable, south up as is usual. Returns its cells north up, with NaN for NoData."""
-    driver = {"nc": "netCDF", "zarr": "Zarr", "h5": "netCDF"}[path.rpartition(".")[2]]
-    file = gdal.GetDriverByName(driver).CreateMultiDimensional(path)
+    kind = {"nc": "netCDF", "zarr": "Zarr", "h5": "netCDF"}[path.rpartition(".")[2]]
+    file = driver(kind).CreateMultiDimensional(path)
     root, axes = file.GetRootGroup(), []
     for axis, values, unit in (("time", times, units), ("level", levels, "hPa"),
                                ("lat", 40.5 + np.arange(shape[0]), "degrees_north"),
@@ -132,6 +132,7 @@ class Steps(Case):
                              ["2019-01-01", "2019-01-02", "2019-01-03"])
 
     def test_grib_goes_by_valid_time(self):
+        driver("GRIB")
         with open("run.f012", "wb") as whole:
             for hours, metres in (6, 2), (6, 80), (12, 2), (12, 80):
                 write("one.tif", np.full(SHAPE, hours + metres), cell=1, at=(10, 43), epsg=4326)

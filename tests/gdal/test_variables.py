@@ -3,7 +3,7 @@ import json
 import os
 import pathlib
 
-from samples import Case, convert, gdal, main, noise, np, read, write
+from samples import Case, convert, driver, gdal, main, noise, np, read, write
 
 AXES = {"time": (np.arange(7) * 1.5, "days since 2001-01-01"), "level": (np.array([850., 500]), "hPa"),
         "lat": (np.arange(45) / 2 + 10, "degrees_north"), "lon": (np.arange(38) / 2 + 20, "degrees_east")}
@@ -13,7 +13,7 @@ FILL = -99
 def cube(path, order="time lat lon", chunks=None, names=("rain", "snow"), axes=AXES):
     """Returns the first variable's values as bands, north up. The others are its multiples."""
     is_zarr, order = path.endswith(".zarr"), order.split()
-    file = gdal.GetDriverByName("Zarr" if is_zarr else "netCDF").CreateMultiDimensional(path)
+    file = driver("Zarr" if is_zarr else "netCDF").CreateMultiDimensional(path)
     root, number, dimensions = file.GetRootGroup(), gdal.ExtendedDataType.Create, []
     for name in order:
         values, unit = axes[name]
@@ -38,7 +38,7 @@ def cube(path, order="time lat lon", chunks=None, names=("rain", "snow"), axes=A
 
 def variable(path, cells, chunks, attributes={}, lat=(10, 11), lon=None):
     """Two steps of two or more rows, each of which holds the cells."""
-    file = gdal.GetDriverByName("Zarr" if path.endswith(".zarr") else "netCDF").CreateMultiDimensional(path)
+    file = driver("Zarr" if path.endswith(".zarr") else "netCDF").CreateMultiDimensional(path)
     root, dimensions = file.GetRootGroup(), []
 
     def type_of(values):

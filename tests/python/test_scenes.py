@@ -85,6 +85,7 @@ class Sources(Case):
         self.equal(ta.scenes("*.zip").calc("ndvi").read()[0], zipped.ndvi.read())
 
     @unittest.skipUnless(HAS_PLUGIN, "the plug-in is not built")
+    @unittest.skipUnless(gdal.GetDriverByName("netCDF"), "this GDAL has no netCDF driver")
     def test_a_time_axis(self):
         cells = np.arange(60, dtype=np.float32).reshape(5, 3, 4)
         file = gdal.GetDriverByName("netCDF").CreateMultiDimensional("rain.nc")
