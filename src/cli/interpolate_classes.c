@@ -93,6 +93,8 @@ static const char *names_of(kit_job *job, const cli_classes *classes)
     const char *names = NULL;
     for (int i = 0; i < classes->count && i < MOST_NAMED; i++)
         names = kit_join(job, names, ", ", kit_format(job, "%.40s", classes->labels[i].name));
+    if (!names)
+        return "";
     return classes->count > MOST_NAMED ? kit_format(job, "%s ...", names) : names;
 }
 

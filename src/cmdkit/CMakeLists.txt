@@ -4,6 +4,12 @@ add_library(tilealg_cmdkit STATIC csv_writer.c file.c help.c job.c json.c option
 target_sources(tilealg_cmdkit PRIVATE png_bytes.c)
 target_include_directories(tilealg_cmdkit PUBLIC ${public_headers} ..)
 target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m PRIVATE tilealg_base)
+# glibc has iconv, but where GNU libiconv is installed, as by conda-forge, its header hides glibc's.
+find_library(TILEALG_iconv_LIBRARY iconv)
+mark_as_advanced(TILEALG_iconv_LIBRARY)
+if(TILEALG_iconv_LIBRARY)
+  target_link_libraries(tilealg_cmdkit PRIVATE ${TILEALG_iconv_LIBRARY})
+endif()
 if(TILEALG_TEXT)
   target_sources(tilealg_cmdkit PRIVATE canvas.c chart.c figure.c)
   list(TRANSFORM TILEALG_pango_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pango_flags)
