@@ -10,7 +10,8 @@ def pyramid(path, factors=(2, 4, 8), external=False, method=None, shape=(96, 128
     write(path, np.ones(shape), "uint8")
     if method:
         gdal.Open(path, gdal.GA_Update).SetMetadataItem("OVR_RESAMPLING_ALG", method)
-    gdal.Open(path, gdal.GA_ReadOnly if external else gdal.GA_Update).BuildOverviews("NEAREST", list(factors))
+    mode = gdal.GA_ReadOnly if external else gdal.GA_Update
+    gdal.Open(path, mode).BuildOverviews(method or "AVERAGE", list(factors))  # newer GDALs record this one too
     file = gdal.Open(path + ".ovr" * external, gdal.GA_Update)
     band = file.GetRasterBand(1)
     levels = [band] * external + [band.GetOverview(i) for i in range(band.GetOverviewCount())]
@@ -113,7 +114,7 @@ class Overviews(Case):
                 overview = file.GetRasterBand(1).GetOverview(1)
                 got = self.compute(f"calc A A={name} --resolution 40 --from-overviews")
                 self.same(np.isfinite(got) * 1, valid[::4, ::4])
-                if (inner == "YES") != (mode == gdal.GA_Update):  # GDAL then makes none for the mask
+                if not file.GetRasterBand(1).GetMaskBand().GetOverviewCount():  # which depends on its version
                     self.has(self.said, "an overview has none")
                 else:
                     self.same(got, np.where(valid[::4, ::4], overview.ReadAsArray(), np.nan))
