@@ -181,11 +181,23 @@ static ta_status set_trust(ta_attempt *attempt, const ta_net_settings *settings,
     return TA_OK;
 }
 
+static bool has_dot_segment(const char *url)
+{
+    const char *end = url + strcspn(url, "?");
+    for (const char *at = strstr(url, "/."); at && at < end; at = strstr(at + 1, "/.")) {
+        const char *after = at + (at[2] == '.' ? 3 : 2);
+        if (after == end || *after == '/')
+            return true;
+    }
+    return false;
+}
+
 static ta_status set_route(ta_attempt *attempt, const ta_net_settings *settings, ta_error *err)
 {
     SET(URL, attempt->url);
     SET(PROTOCOLS_STR, "http,https");
-    SET(PATH_AS_IS, (long)(attempt->bucket != NULL));
+    /* In a key, "." and ".." are plain names. Newer libcurls sign no request that has this option. */
+    SET(PATH_AS_IS, (long)(attempt->bucket && has_dot_segment(attempt->url)));
     SET(HTTPHEADER, attempt->headers);
     if (attempt->user) {
         SET(USERNAME, attempt->user);

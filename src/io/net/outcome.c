@@ -187,6 +187,12 @@ static bool judge_broken_transfer(ta_request *request, CURLcode result)
     ta_fail(err, TA_ERR_IO, "%s", curl_easy_strerror(result));
     uint64_t digest;
     switch (result) {
+    case CURLE_BAD_FUNCTION_ARGUMENT:
+        if (attempt->signing)
+            ta_fail(
+                err, TA_ERR_UNSUPPORTED,
+                "this libcurl refuses to sign the request, as it does where a part of the key is . or ..");
+        return false;
     case CURLE_OPERATION_TIMEDOUT:
         ta_fail(err, TA_ERR_IO, "timed out: the server stalled for %g s", settings->stall_seconds);
         return retry(request,
