@@ -11,7 +11,7 @@ from runners import NDVI, python_peer, tilealg
 
 def run(bench: Bench) -> Report:
     size = bench.scenes.size
-    launcher = [bench.build / "bin/tilealg-spark", *on_spark.local(bench), "--"]
+    launcher: list[str | pathlib.Path] = [bench.build / "bin/tilealg-spark", *on_spark.local(bench), "--"]
     report = Report("The median NDVI of many dates, by engine", [])
 
     def runner(name: str, *command: str | int | pathlib.Path) -> Runner:

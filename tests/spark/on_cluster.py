@@ -58,7 +58,7 @@ class Cluster(Case):
                     "spark.scheduler.maxRegisteredResourcesWaitingTime=300s", "spark.ui.enabled=false",
                     "spark.eventLog.enabled=true", "spark.eventLog.compress=false",
                     f"spark.eventLog.dir={self.home}/events",
-                    "spark.redaction.regex=fs.s3a"]  # Spark hides only the copy of the keys that it makes itself
+                    "spark.redaction.regex=fs.s3"]  # Spark hides only the copies of the keys that it makes itself
         log, stored, doomed = self.home / "driver.log", self.home / "store/bucket/out", self.nodes[1]
         with self.start("sh", "-c", 'exec "$@" 2>"$0"', log, LAUNCHER, "--master", nodes.MASTER, "--verbose",
                         *(word for setting in settings for word in ("--conf", setting)), "--", *job) as driver:
