@@ -98,14 +98,18 @@ static ta_status read_item(ta_header *header, const ta_xml *item, ta_error *err)
     const char *name = ta_xml_attribute(item, "name"), *sample = ta_xml_attribute(item, "sample");
     const char *domain = ta_xml_attribute(item, "domain");
     char *value = item->content.text;
+    const long band = sample ? strtol(sample, NULL, 10) : -1;
+    const bool has_band = band >= 0 && band < header->band_count;
+    /* Since 3.12, GDAL keeps the attribute table here, as it stands in a sidecar. */
+    if (has_band && ta_xml_child(item, "GDALRasterAttributeTable"))
+        return ta_read_aux_labels(header, (int)band, item, err);
     if (!name || !value || (domain && *domain && !sample))
         return TA_OK;
     value += strspn(value, SPACE);
     ta_xml_unescape(value);
     if (sample) {
-        const long band = strtol(sample, NULL, 10);
         const char *role = ta_xml_attribute(item, "role");
-        if (band < 0 || band >= header->band_count)
+        if (!has_band)
             return TA_OK;
         return role && *role && !(domain && *domain)
                    ? ta_set_band_role(header, (int)band, role, value, err)

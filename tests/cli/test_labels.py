@@ -32,7 +32,9 @@ def items(number=1, domain=""):
 
 
 def table(path="out.tif"):
-    return [row["f"] for row in gdal.Info(path, format="json").get("rat", {"row": []})["row"]]
+    info = describe(path)
+    found = info.get("rat") or info["bands"][0].get("rat")  # newer GDALs give it with the band
+    return [row["f"] for row in found["row"]] if found else []
 
 
 def rpc(path="out.tif"):
@@ -65,7 +67,8 @@ def class_map(path, at=(X, Y), names=NAMES, palette=False):
         colors.SetColorEntry(values[0], (row * 90, 20, 30, 255))
         for column, value in enumerate(values):
             attributes.SetValueAsString(row, column, str(value))
-    edit(path, lambda to, _: (to.SetCategoryNames(names), to.SetDefaultRAT(attributes),
+    # GDAL 3.13 loses names that are set before the table.
+    edit(path, lambda to, _: (to.SetDefaultRAT(attributes), to.SetCategoryNames(names),
                               palette and to.SetColorTable(colors)))
 
 
@@ -227,6 +230,18 @@ class Classes(Case):
             self.assertEqual(("a palette of" in self.said, "a palette of" in plan, "colorTable" in band()), (kept,) * 3)
             if kept:
                 self.assertEqual(band()["colorTable"]["entries"][1:5], band("c.tif")["colorTable"]["entries"][1:5])
+
+    def test_a_table_in_the_tag_as_newer_gdals_write_it(self):
+        write("c.tif", [0], "uint8")
+        edit("c.tif", lambda to, _: to.SetMetadataItem("room", "x" * 300))
+        room = b'<Item name="room" sample="0">' + b"x" * 300
+        item = (b'<Item name="DEFAULT_RASTER_ATTRIBUTE_TABLE" sample="0" role="rat"><GDALRasterAttributeTable>'
+                b'<FieldDefn index="0"><Name>name</Name><Type>2</Type><Usage>2</Usage></FieldDefn>'
+                b'<Row index="0"><F>sea &amp; ice</F></Row></GDALRasterAttributeTable>')
+        file = pathlib.Path("c.tif")
+        file.write_bytes(file.read_bytes().replace(room, item.ljust(len(room))))
+        self.compute("calc A A=c.tif --type uint8")
+        self.assertEqual(table(), [["sea & ice"]])
 
     def test_the_table_of_arcgis(self):
         write("c.tif", [1, 2, 4], "uint8")

@@ -8,9 +8,11 @@ import zipfile
 from samples import LOSSLESS, Case, convert, gdal, main, noise, np, read, write
 from PIL import Image
 
+# Newer GDALs put all bands in one array, whose chunks then have three sizes.
+ZARR = "-of Zarr -co COMPRESS=ZLIB -co BLOCKSIZE=100,90" + " -co SINGLE_ARRAY=NO" * (int(gdal.VersionInfo()) >= 3080000)
 FORMATS = {
     "a.jp2": LOSSLESS + " -co BLOCKXSIZE=256 -co BLOCKYSIZE=256", "a.vrt": "", "a.nc": "", "a.img": "-of HFA",
-    "four.nc": "-co FORMAT=NC4 -co COMPRESS=DEFLATE", "a.zarr": "-of Zarr -co COMPRESS=ZLIB -co BLOCKSIZE=100,90",
+    "four.nc": "-co FORMAT=NC4 -co COMPRESS=DEFLATE", "a.zarr": ZARR,
     "a.png": "-b 1", "a.dat": "-of ENVI -co INTERLEAVE=BIP"}
 
 
