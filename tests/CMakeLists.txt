@@ -2,18 +2,15 @@ if(NOT TILEALG_GDAL)
   tilealg_find(gdal libgdal-dev gdal_version.h gdal)
 endif()
 
+file(STRINGS threads.txt thread_tests REGEX "^[a-z]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS threads.txt)
+
 # Registers a command as the test FOLDER.NAME. It reports itself skipped by exiting with 77.
 function(tilealg_add_test name)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   add_test(NAME ${folder}.${name} COMMAND ${ARGN})
   set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
-endfunction()
-
-# Labels a test `threads` if its source has the word "thread". The thread sanitizer builds and runs only those.
-function(tilealg_label_threads name source)
-  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  file(STRINGS ${source} mentions REGEX thread LIMIT_COUNT 1)
-  if(mentions)
+  if(${folder}.${name} IN_LIST thread_tests)
     set_property(TEST ${folder}.${name} APPEND PROPERTY LABELS threads)
   elseif(TILEALG_SANITIZE STREQUAL "thread" AND TARGET test_${folder}_${name})
     set_target_properties(test_${folder}_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -24,7 +21,6 @@ endfunction()
 function(tilealg_python_test name)
   if(TILEALG_PYTHON)
     tilealg_add_test(${name} ${TILEALG_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py ${ARGN})
-    tilealg_label_threads(${name} test_${name}.py)
   else()
     tilealg_add_test(${name} sh -c "echo 'This test needs python3.' && exit 77")
   endif()
@@ -43,7 +39,6 @@ function(tilealg_test name)
   target_link_libraries(test_${folder}_${name} PRIVATE tilealg_test_support tilealg_internals ${ARG_LIBRARIES}
                         $<$<BOOL:${ARG_GDAL}>:tilealg::gdal_dependencies>)
   tilealg_add_test(${name} test_${folder}_${name})
-  tilealg_label_threads(${name} test_${name}.c)
 endfunction()
 
 # tilealg_fuzz(NAME [SEEDS folder] [SOURCES more.c...] [LIBRARIES lib...]) builds fuzz_NAME.c, which defines

@@ -9,7 +9,6 @@ foreach(program ${programs})
   add_executable(test_compatibility_${program} ${program}.c)
   target_link_libraries(test_compatibility_${program} PRIVATE tilealg::tilealg m)
   tilealg_add_test(${program} test_compatibility_${program})
-  tilealg_label_threads(${program} ${program}.c)
 endforeach()
 
 # .ci/released runs this one, across two releases.
