@@ -195,6 +195,8 @@ static void *open_stream(void *user, const char *path, const char *access)
 
 static int close_stream(void *object)
 {
+    if (!object) /* newer GDALs close some files twice, the second time with NULL */
+        return 0;
     stream *s = ((cursor *)object)->of;
     pthread_mutex_lock(&s->lock);
     if (--s->readers == 0)
