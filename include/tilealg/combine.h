@@ -54,6 +54,7 @@ TA_PP_ARITIES(TA_PP_DECLARE_COMBINERS)
 typedef double ta_combine_list_double_fn(const double *values, int count, void *user);
 typedef int32_t ta_combine_list_int_fn(const int32_t *values, int count, void *user);
 
+/** One band, from a call of `fn` for each cell. */
 TA_CHECKED ta_status ta_combine_list_double(const ta_tile *tile, const int *bands, int count,
                                             ta_combine_list_double_fn *fn, void *user, ta_cell_type type,
                                             const ta_kernel_options *options, ta_tile **out, ta_error *err);
@@ -71,6 +72,7 @@ typedef ta_status ta_combine_runs_double_fn(const double *const *values, double 
 typedef ta_status ta_combine_runs_int_fn(const int32_t *const *values, int32_t *results, size_t length,
                                          void *user, ta_error *err);
 
+/** One band, from a call of `fn` for each run. */
 TA_CHECKED ta_status ta_combine_runs_double(const ta_tile *tile, const int *bands, int count,
                                             ta_combine_runs_double_fn *fn, void *user, ta_cell_type type,
                                             const ta_kernel_options *options, ta_tile **out, ta_error *err);

@@ -34,7 +34,7 @@ TA_API void ta_write_records(ta_collection *input, const char *path);
 /* Record by record. ta_map_values(), ta_flat_map() and ta_union() are in flow.h. */
 
 typedef bool ta_filter_fn(const ta_task *task, const ta_record *record, void *user);
-TA_API ta_collection *ta_filter(ta_collection *input, ta_filter_fn *fn, void *user);
+TA_API ta_collection *ta_filter(ta_collection *input, ta_filter_fn *fn, void *user); /* keeps where true */
 
 /**
  * Gives the map or filter that comes next all the records of `side`, sorted by key. Repeat it for more, up to

@@ -156,7 +156,7 @@ typedef struct ta_source {
     size_t grouped_prefix;
 } ta_source;
 
-TA_API ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user);
+TA_API ta_collection *ta_read(ta_flow *flow, const ta_source *source, void *user); /* a source of your own */
 
 typedef ta_status ta_record_fn(ta_task *task, const ta_record *record, void *user, ta_error *err);
 

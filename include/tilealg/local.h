@@ -83,6 +83,7 @@ TA_CHECKED ta_status ta_local_scalar(const ta_tile *a, ta_binary_op op, double b
 TA_CHECKED ta_status ta_local_scalar_first(double a, ta_binary_op op, const ta_tile *b, ta_cell_type type,
                                            const ta_kernel_options *options, ta_tile **out, ta_error *err);
 
+/** `op` of each cell. */
 TA_CHECKED ta_status ta_local_unary(const ta_tile *tile, ta_unary_op op, ta_cell_type type,
                                     const ta_kernel_options *options, ta_tile **out, ta_error *err);
 

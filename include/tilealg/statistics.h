@@ -16,6 +16,7 @@ typedef struct ta_statistics {
     double stddev; /* of the population: divided by n */
 } ta_statistics;
 
+/** The counts, extremes, sum, mean and deviation of one band. */
 TA_CHECKED ta_status ta_tile_statistics(const ta_tile *tile, int band, ta_statistics *out, ta_error *err);
 
 /** The statistics of two sets of cells together. A zeroed struct is an empty set. */

@@ -151,12 +151,22 @@ def check_c_names(manual):
                 yield None if name in public else f"{page}: no header has {name}"
 
 
+def check_comments(header):
+    """Yields as check_page() does. One comment may serve a paragraph, and a function that only reads needs none."""
+    text = header.read_text()
+    yield None if text.startswith("/*") else f"{header} doesn't start by saying what it is for"
+    for paragraph in text.split("\n\n"):
+        for name, parameters in re.findall(r"^TA_(?:API|CHECKED) [^(]*?(\w+)\(([^;]*)\);", paragraph, re.M):
+            only_reads = all("const" in each or "*" not in each for each in parameters.split(","))
+            yield None if only_reads or "/*" in paragraph else f"{header}: {name} has no comment"
+
+
 def check_reference(prefix, page):
     """Yields as check_page() does."""
     listed = [page.parent / name for name in re.findall(r"\]\((\.\./include/[^)]*)\)", page.read_text())]
     for header in ROOT.glob("include/**/*.h"):
         yield None if any(map(header.samefile, listed)) else f"{page}: {header.name} is missing"
-        yield None if header.read_text().startswith("/*") else f"{header} doesn't start by saying what it is for"
+        yield from check_comments(header)
     described = set(re.findall(r"\w+", "".join(header.read_text() for header in listed)))
     symbols = run(["nm", "--dynamic", "--defined-only", *prefix.rglob("libtilealg*.so")], prefix)
     exported = re.findall(r" T (\w+)", symbols)

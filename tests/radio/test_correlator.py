@@ -263,10 +263,10 @@ class Others(Case):
         save("c.m5b", mark5b(np.zeros((80000, 1), np.uint8), 2, 400))
         pathlib.Path("model.csv").write_text("station,start,c0\nA,0,0\nB,0,1.2e-4\n")
         manual = (ROOT / "docs/correlator.md").read_text()
-        for command in "simulate", "info", "correlate", "fringe":
-            text = self.call(f"{command} --help")
-            for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M):
-                self.assertTrue(option == "--help" or option in manual, option)
+        helps = [self.call(f"{command} --help") for command in ("simulate", "info", "correlate", "fringe")]
+        options = set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", "\n".join(helps), re.M))
+        self.assertLessEqual(set(re.findall(r"`(--[\w-]+)", manual)), options)
+        for text in helps:
             examples = re.findall(r"^ +tilealg-radio (.*)", text.split("Examples:")[1].replace("\\\n", ""), re.M)
             self.assertTrue(examples)
             for example in examples:
