@@ -154,9 +154,10 @@ static ta_status fill(const ta_inflater *inflater, cursor *c, unsigned char *to,
         }
         const uint32_t had = state->avail_in, room = state->avail_out;
         if (isal_inflate(state) != ISAL_DECOMP_OK || (state->avail_in == had && state->avail_out == room) ||
-            state->avail_in > had)
+            (state->avail_in > had && state->block_state != ISAL_BLOCK_FINISH))
             return TA_FAIL(err, TA_ERR_FORMAT, "the archive is damaged: the file cannot be inflated");
-        c->at.in += had - state->avail_in;
+        /* At the stream's end, newer ISA-Ls give back the bytes that they had read ahead. */
+        c->at.in = c->at.in + had - state->avail_in;
     }
     c->at.out += count;
     return TA_OK;
