@@ -33,6 +33,18 @@ class Case(unittest.TestCase):
 
 
 class Cells(Case):
+    def test_a_normalised_difference_of_integers_has_numpy_s_bits(self):
+        for dtype, nodata in ("uint8", None), ("uint8", 255), ("int16", -3), ("uint16", 0), ("uint16", None):
+            ends = np.iinfo(dtype)
+            values = np.array([ends.min, ends.max, *range(-40 if ends.min else 0, 41)], dtype)
+            a, b = (np.ascontiguousarray(cells) for cells in np.meshgrid(values, values))
+            with np.errstate(all="ignore"):
+                wanted = ((a.astype(float) - b) / (a.astype(float) + b)).astype(np.float32)
+            wanted[np.isinf(wanted) | np.isnan(wanted) | (a == nodata) | (b == nodata)] = np.nan
+            for part in np.s_[:, 1:], np.s_[:, -9:], np.s_[:, 2:9]:  # some rows have no NoData
+                got = ta.calc("(a - b) / (a + b)", a=a[part], b=b[part], nodata=nodata)
+                self.assertEqual(got.tobytes(), wanted[part].tobytes())
+
     def test_large_arrays_are_not_copied(self):
         red, nir = bands(2, 1500, 3000)
         for view in (lambda a: a), (lambda a: a.T), (lambda a: a[::-1, ::2]), np.ravel:

@@ -19,7 +19,7 @@ Transform = Optional[Sequence[float]]
 
 CELLS_AT_ONCE = 1 << 20  # so few are done before threads could start, or anyone could press Ctrl-C
 SMALL_BLOCK = 1 << 18  # a copy of it stays in the cache
-LARGE_BLOCK = 1 << 22
+LARGE_BLOCK = 1 << 23
 
 _OPTIONS_SIZE = ffi.sizeof("ta_kernel_options")
 
