@@ -44,10 +44,32 @@ TA_API ta_cell_type ta_terrain_default_type(ta_terrain_op op, ta_storage storage
 
 /**
  * ta_scene_list_add_stac() for a series that will have `wanted`, whose dates, presets and area narrow the
- * search. Of `options` only the collections and the alternate count.
+ * search. Of `options` only the collections, the alternate and the document count.
  */
 TA_API void ta_scene_list_add_stac_for(ta_scene_list *list, const char *source,
                                        const ta_stac_options *options, const ta_series_options *wanted);
+
+/**
+ * The scenes that that would add, as bytes that the flow owns. Keep a copy to spare later flows the search:
+ * only ta_scene_list_add_found() of this same library can read it, and it holds any secrets of URLs.
+ */
+TA_API ta_bytes ta_stac_find(ta_flow *flow, const char *source, const ta_stac_options *options,
+                             const ta_series_options *wanted);
+TA_API void ta_scene_list_add_found(ta_scene_list *list, ta_bytes found);
+
+/**
+ * A plan for ta_parts_write_plan(). NULL, with no failure, unless the scenes are too many to open at once and
+ * their catalog or table says enough to do without.
+ */
+TA_API const ta_scene_plan *ta_scene_list_plan_if_many(const ta_scene_list *list, const char *formula,
+                                                       const ta_series_options *wanted);
+/** Whether a composite chooses its NoData by all its scenes, as a mosaic of pictures does, and so has no
+ * plan. */
+TA_API bool ta_composite_needs_all_scenes(const ta_reducer *reducers, int count, ta_cell_type type,
+                                          const ta_kernel_options *storing);
+
+/** The date to record of a result: its own, or else the one that its dated inputs share, or else zero. */
+TA_API ta_date ta_result_date(const ta_layer *result, const ta_date *input_dates, int count);
 
 /**
  * With a baseline, moves `*first` and `*last` into `anomaly`, where they choose whole periods of the result,

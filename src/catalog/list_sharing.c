@@ -209,37 +209,52 @@ static void pass_scene(parcel *p, ta_listed_scene *scene)
     }
 }
 
-static void pack(parcel *p, ta_scene_list *list, int first)
+static void release(parcel *p)
 {
-    pass_count(p, (size_t)(list->count - first), TA_MAX_SCENES);
-    for (int i = first; i < list->count; i++)
-        pass_scene(p, &list->scenes[i]);
-    ta_flow_agree(p->flow, (ta_bytes){p->bytes, p->at});
-    free(p->bytes);
-    ta_flow_restart_planning_clock(p->flow);
+    if (!p->unpacks)
+        free(p->bytes);
+    free(p->shared);
+    ta_hash_table_free(&p->positions);
 }
 
-static void unpack(parcel *p, ta_scene_list *list)
+static parcel pack(ta_scene_list *list, int first)
 {
-    const ta_bytes sent = ta_flow_agree(p->flow, (ta_bytes){0});
-    p->bytes = (char *)sent.data;
-    p->size = sent.size;
-    for (size_t left = pass_count(p, 0, TA_MAX_SCENES); left > 0 && ta_flow_ok(p->flow); left--) {
+    parcel p = {list->flow, .last = {.source = ""}};
+    pass_count(&p, (size_t)(list->count - first), TA_MAX_SCENES);
+    for (int i = first; i < list->count; i++)
+        pass_scene(&p, &list->scenes[i]);
+    return p;
+}
+
+ta_bytes ta_scene_list_pack(ta_scene_list *list)
+{
+    parcel p = pack(list, 0);
+    const void *copy = ta_flow_ok(p.flow) ? ta_flow_copy(p.flow, p.bytes, p.at, 1) : NULL;
+    release(&p);
+    return (ta_bytes){copy, copy ? p.at : 0};
+}
+
+void ta_scene_list_unpack(ta_scene_list *list, ta_bytes packed)
+{
+    parcel p = {list->flow, true, (char *)packed.data, .size = packed.size, .last = {.source = ""}};
+    for (size_t left = pass_count(&p, 0, TA_MAX_SCENES); left > 0 && ta_flow_ok(p.flow); left--) {
         ta_listed_scene scene = {0};
-        pass_scene(p, &scene);
+        pass_scene(&p, &scene);
         ta_scene_list_adopt(list, &scene);
     }
-    if (p->at != p->size)
-        refuse(p);
+    if (p.at != p.size)
+        refuse(&p);
+    release(&p);
 }
 
 void ta_scene_list_share(ta_scene_list *list, int first)
 {
-    parcel p = {list->flow, ta_flow_is_worker(list->flow), .last = {.source = ""}};
-    if (p.unpacks)
-        unpack(&p, list);
-    else if (ta_flow_is_driver(list->flow) && ta_flow_ok(list->flow))
-        pack(&p, list, first);
-    free(p.shared);
-    ta_hash_table_free(&p.positions);
+    if (ta_flow_is_worker(list->flow)) {
+        ta_scene_list_unpack(list, ta_flow_agree(list->flow, (ta_bytes){0}));
+    } else if (ta_flow_is_driver(list->flow) && ta_flow_ok(list->flow)) {
+        parcel p = pack(list, first);
+        ta_flow_agree(p.flow, (ta_bytes){p.bytes, p.at});
+        release(&p);
+        ta_flow_restart_planning_clock(list->flow);
+    }
 }

@@ -259,7 +259,7 @@ static ta_status follow_catalog(walk *w, const json_t *catalog, ta_error *err)
         const json_t *link = json_array_get(links, i);
         if (!ta_json_is(link, "rel", "child") && !(wants_items && ta_json_is(link, "rel", "item")))
             continue;
-        if (!*ta_json_text(link, "href"))
+        if (!link || !*ta_json_text(link, "href"))
             return TA_FAIL(err, TA_ERR_FORMAT, "its link %zu has no href", i + 1);
         visit s = below(&w->at);
         const ta_status status = resolve(w, catalog, link, &s.url, err);
@@ -374,7 +374,11 @@ ta_status ta_stac_walk(ta_stac_reader *reader, const char *source, ta_error *err
 {
     walk w = {reader, .at = {.collection = "", .depth = -1}};
     ta_status status;
-    if (is_endpoint(source, "/search")) {
+    const char *document = reader->options.document;
+    if (document) {
+        w.at.depth = 0;
+        status = read_document(&w, fmemopen((void *)document, strlen(document), "r"), source, err);
+    } else if (is_endpoint(source, "/search")) {
         status = add_searches(&w, source, source, true, err);
     } else if (is_endpoint(source, "/items")) {
         status = add_searches(&w, source, NULL, false, err);

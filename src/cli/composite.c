@@ -200,16 +200,11 @@ static ta_layer *reduce_planned(const ta_series *series, void *user)
     return composite;
 }
 
-/* A mosaic of pictures chooses its NoData by all its scenes. */
 static bool may_plan(kit_job *job, const cli_output *output, cli_reducers how)
 {
-    const ta_reduction first = how.items->reduction;
-    const ta_storage storage = output->type.storage;
-    const bool chooses_nodata = how.count == 1 && (first == TA_REDUCE_FIRST || first == TA_REDUCE_LAST) &&
-                                (storage == TA_UINT8 || storage == TA_UINT16) &&
-                                output->storing.choose_nodata && !output->storing.has_fill;
     return output->part_side && output->file.path && !strstr(output->file.path, "{band}") &&
-           !kit_given(job, &options[PER]) && !chooses_nodata;
+           !kit_given(job, &options[PER]) &&
+           !ta_composite_needs_all_scenes(how.items, how.count, output->type, &output->storing);
 }
 
 static void run(kit_job *job)

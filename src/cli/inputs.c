@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <tilealg/composite.h>
+#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
 
 #include "cli/grid.h"
@@ -318,18 +319,12 @@ cli_inputs cli_plain_inputs(kit_job *job, int first, int most)
     return inputs;
 }
 
-ta_date cli_date_of_result(const ta_layer *result, const cli_inputs *inputs)
+ta_date cli_date_of_result(kit_job *job, const ta_layer *result, const cli_inputs *inputs)
 {
-    ta_date common = ta_layer_date(result, 0);
-    if (common.year)
-        return common;
-    for (int i = 0; i < inputs->count; i++) {
-        const ta_date date = inputs->items[i].layer ? inputs->items[i].date : (ta_date){0};
-        if (date.year && common.year && ta_date_to_days(date) != ta_date_to_days(common))
-            return (ta_date){0};
-        common = date.year ? date : common;
-    }
-    return common;
+    ta_date *dates = kit_alloc(job, (size_t)inputs->count, sizeof *dates);
+    for (int i = 0; i < inputs->count; i++)
+        dates[i] = inputs->items[i].layer ? inputs->items[i].date : (ta_date){0};
+    return ta_result_date(result, dates, inputs->count);
 }
 
 ta_layer **cli_layers(kit_job *job, const cli_inputs *inputs)

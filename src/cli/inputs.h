@@ -52,6 +52,6 @@ bool cli_check_named(kit_job *job, const char *word);
 /* Each input's layer. */
 ta_layer **cli_layers(kit_job *job, const cli_inputs *inputs);
 /* Its own, or else the one date that its inputs have; or zero. */
-ta_date cli_date_of_result(const ta_layer *result, const cli_inputs *inputs);
+ta_date cli_date_of_result(kit_job *job, const ta_layer *result, const cli_inputs *inputs);
 
 #endif

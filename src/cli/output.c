@@ -273,7 +273,7 @@ bool cli_write(kit_job *job, const cli_output *output, ta_layer *layer, const cl
     if (!kit_ok(job))
         return false;
     ta_geotiff_write_options format = output->format;
-    record(job, inputs, formula, output->scene_paths ? (ta_date){0} : cli_date_of_result(layer, inputs),
+    record(job, inputs, formula, output->scene_paths ? (ta_date){0} : cli_date_of_result(job, layer, inputs),
            &format);
     const char *const *band_paths = cli_band_paths(job, output->file.path, layer, formula);
     if (band_paths && output->scene_paths)

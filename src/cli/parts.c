@@ -1,10 +1,7 @@
 #include "cli/parts.h"
 
-#include <glob.h>
 #include <string.h>
 #include <strings.h>
-
-#include <tilealg/remote.h>
 
 #include "cli/describe.h"
 #include "cli/operation.h"
@@ -28,29 +25,6 @@ bool cli_check_parts(kit_job *job, const cli_output *output)
     return kit_ok(job);
 }
 
-/* A name with {date} or {band} stands for several outputs on one grid, of which any will do. */
-static const char *first_output(kit_job *job, const char *path)
-{
-    if (ta_is_url(path) || !strchr(path, '{'))
-        return path;
-    char *pattern = kit_alloc(job, 2 * strlen(path) + 1, 1), *end = pattern;
-    for (const char *at = path; at < path + strlen(path) - strlen(ending); at++) {
-        const bool is_mark =
-            strncmp(at, "{date}", strlen("{date}")) == 0 || strncmp(at, "{band}", strlen("{band}")) == 0;
-        if (strchr("*?[\\", *at))
-            *end++ = '\\';
-        *end++ = (char)(is_mark ? '*' : *at);
-        at += is_mark ? strlen("{date}") - 1 : 0;
-    }
-    glob_t found = {0};
-    if (glob(kit_format(job, "%s/x*_y*.tif", pattern), 0, NULL, &found) == 0) {
-        const char *part = found.gl_pathv[0];
-        path = kit_format(job, "%.*s%s", (int)(strrchr(part, '/') - part), part, ending);
-    }
-    globfree(&found);
-    return path;
-}
-
 const ta_grid *cli_parts_lattice(kit_job *job)
 {
     const char *path = cli_has_option(job, "parts") ? kit_output_file(job).path : NULL;
@@ -58,7 +32,7 @@ const ta_grid *cli_parts_lattice(kit_job *job)
         return NULL;
     if (cli_has_option(job, "per") && !strstr(path, "{date}"))
         path = kit_format(job, "%.*s_{date}%s", (int)(strlen(path) - strlen(ending)), path, ending);
-    return ta_parts_lattice(job->flow, first_output(job, path), kit_recorded_call(job));
+    return ta_parts_lattice(job->flow, path, kit_recorded_call(job));
 }
 
 ta_parts_options cli_parts_options(kit_job *job, const cli_output *output,

@@ -233,21 +233,6 @@ static const ta_scene_list *list_again(kit_job *job, const char *formula, const 
     return copy;
 }
 
-/* NULL unless the scenes are too many to open at once, and their catalog says enough to do without. */
-static const ta_scene_plan *plan_many(kit_job *job, const ta_scene_list *list, const char *formula,
-                                      const ta_series_options *wanted)
-{
-    enum { MANY = 64 };
-    if (!cli_lists_scenes(job) || wanted->skip_unreadable || wanted->bands_as_scenes ||
-        ta_scene_list_count(list) < MANY)
-        return NULL;
-    const ta_scene_plan *plan = ta_scene_list_plan(list, formula, wanted);
-    bool are_dated = true;
-    for (int i = 0; i < ta_scene_plan_count(plan); i++)
-        are_dated &= ta_scene_plan_at(plan, i)->date.year != 0;
-    return are_dated && ta_scene_plan_grid(plan) && ta_scene_plan_count(plan) >= MANY ? plan : NULL;
-}
-
 void cli_review_series(kit_job *job, const ta_series *series)
 {
     for (int i = 0; i < ta_series_count(series) && kit_ok(job); i++) {
@@ -278,7 +263,8 @@ static const ta_series *compile_series(kit_job *job, const char *formula, ta_ser
         *listed = list;
     if (one_pass)
         require_one_pass(job, list, &wanted);
-    if (plan && kit_ok(job) && (*plan = plan_many(job, list, formula, &wanted)))
+    if (plan && kit_ok(job) && cli_lists_scenes(job) &&
+        (*plan = ta_scene_list_plan_if_many(list, formula, &wanted)))
         return NULL;
     const ta_series *series = kit_ok(job) ? ta_scene_list_compile(list, formula, &wanted) : NULL;
     if (!kit_ok(job) && seen->stopped_the_job && ta_scene_list_count(list) > 1)

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "catalog/list.h"
+#include "catalog/list_sharing.h"
 #include "catalog/series.h"
 #include "flow/flow.h"
 
@@ -55,12 +55,69 @@ void ta_scene_list_add_stac_for(ta_scene_list *list, const char *source, const t
                               series.first,
                               series.last,
                               .alternate = given.alternate,
-                              .presets = series.folders};
+                              .presets = series.folders,
+                              .document = given.document};
     narrow_search(list->flow, &search, &grid, series.area);
     if (ta_flow_ok(list->flow) && ta_is_url(source) && !search.bounds_crs &&
         grid.bounds.y_min < grid.bounds.y_max)
         ta_flow_notice(list->flow, "--bounds narrows the search only if its CRS is known: add --bounds-crs");
     ta_scene_list_add_stac(list, source, &search);
+}
+
+ta_bytes ta_stac_find(ta_flow *flow, const char *source, const ta_stac_options *options,
+                      const ta_series_options *wanted)
+{
+    ta_scene_list *list = ta_scene_list_new(flow);
+    ta_scene_list_add_stac_for(list, source, options, wanted);
+    return ta_flow_ok(flow) ? ta_scene_list_pack(list) : (ta_bytes){0};
+}
+
+void ta_scene_list_add_found(ta_scene_list *list, ta_bytes found)
+{
+    if (list && ta_flow_ok(list->flow))
+        ta_scene_list_unpack(list, found);
+}
+
+const ta_scene_plan *ta_scene_list_plan_if_many(const ta_scene_list *list, const char *formula,
+                                                const ta_series_options *wanted)
+{
+    enum { MANY = 64 };
+    ta_series_options series;
+    ta_error err;
+    if (ta_scene_list_count(list) < MANY ||
+        !ta_flow_accept(list->flow, TA_READ_SIZED(ta_series_options, &series, wanted, &err), &err) ||
+        series.skip_unreadable || series.bands_as_scenes)
+        return NULL;
+    const ta_scene_plan *plan = ta_scene_list_plan(list, formula, wanted);
+    bool are_dated = true;
+    for (int i = 0; i < ta_scene_plan_count(plan); i++)
+        are_dated &= ta_scene_plan_at(plan, i)->date.year != 0;
+    return are_dated && ta_scene_plan_grid(plan) && ta_scene_plan_count(plan) >= MANY ? plan : NULL;
+}
+
+bool ta_composite_needs_all_scenes(const ta_reducer *reducers, int count, ta_cell_type type,
+                                   const ta_kernel_options *storing)
+{
+    ta_kernel_options options;
+    return reducers && count == 1 &&
+           (reducers->reduction == TA_REDUCE_FIRST || reducers->reduction == TA_REDUCE_LAST) &&
+           (type.storage == TA_UINT8 || type.storage == TA_UINT16) &&
+           TA_READ_SIZED(ta_kernel_options, &options, storing, &(ta_error){0}) == TA_OK &&
+           options.choose_nodata && !options.has_fill;
+}
+
+ta_date ta_result_date(const ta_layer *result, const ta_date *input_dates, int count)
+{
+    ta_date common = ta_layer_date(result, 0);
+    if (common.year || !input_dates)
+        return common;
+    for (int i = 0; i < count; i++) {
+        const ta_date date = input_dates[i];
+        if (date.year && common.year && ta_date_to_days(date) != ta_date_to_days(common))
+            return (ta_date){0};
+        common = date.year ? date : common;
+    }
+    return common;
 }
 
 static ta_date extreme_date(ta_date a, ta_date b, bool earliest)

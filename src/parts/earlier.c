@@ -1,5 +1,8 @@
 /* What earlier runs have left. */
+#include <glob.h>
 #include <string.h>
+
+#include <tilealg/remote.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -201,10 +204,36 @@ static ta_status find_grid(listing *list, uint64_t id, ta_bytes *out, ta_error *
     return TA_OK;
 }
 
+/* A name with {date} or {band} stands for several outputs on one grid, of which any will do. */
+static const char *first_output(ta_flow *flow, const char *path)
+{
+    static const char ending[] = ".vrt", any_part[] = "/x*_y*.tif";
+    if (!path || ta_is_url(path) || !strchr(path, '{') || strlen(path) < strlen(ending))
+        return path;
+    char *pattern = ta_flow_alloc(flow, 2 * strlen(path) + sizeof any_part, 1), *end = pattern;
+    if (!pattern)
+        return path;
+    for (const char *at = path; at < path + strlen(path) - strlen(ending); at++) {
+        const bool is_mark =
+            strncmp(at, "{date}", strlen("{date}")) == 0 || strncmp(at, "{band}", strlen("{band}")) == 0;
+        if (strchr("*?[\\", *at))
+            *end++ = '\\';
+        *end++ = (char)(is_mark ? '*' : *at);
+        at += is_mark ? strlen("{date}") - 1 : 0;
+    }
+    memcpy(end, any_part, sizeof any_part);
+    glob_t found = {0};
+    char *first = glob(pattern, 0, NULL, &found) == 0 ? ta_flow_copy_text(flow, found.gl_pathv[0]) : NULL;
+    globfree(&found);
+    if (first)
+        memcpy(strrchr(first, '/'), ending, sizeof ending); /* which is shorter than a part's name */
+    return first ? first : path;
+}
+
 const ta_grid *ta_parts_lattice(ta_flow *flow, const char *path, const char *job)
 {
     ta_arena arena = {0};
-    listing list = {ta_flow_ok(flow) ? ta_store_new(flow, path) : NULL, .arena = &arena};
+    listing list = {ta_flow_ok(flow) ? ta_store_new(flow, first_output(flow, path)) : NULL, .arena = &arena};
     if (!list.store || !job)
         return NULL;
     ta_bytes found = {0};
