@@ -10,7 +10,7 @@ import pathlib
 import re
 import signal
 import threading
-import unittest
+import unittest.mock
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -120,6 +120,35 @@ class Formulas(TwoFiles):
         self.assertRaisesRegex(ValueError, "job", written, self.red.map(np.abs) * self.n)
         negated = self.red.map(lambda tile: -tile)
         self.assertEqual([written(negated, job=job, overwrite=True) for job in "aab"], [3, 0, 3])
+
+    def test_truths_stay_truths(self):
+        a, b = np.array([[0, 1, 5, 8]], np.uint8), np.array([[True, False, True, False]])
+        for function in (lambda a, m: ~np.where(a > 1, m, True), lambda a, m: ~np.maximum(a > 4, m),
+                         lambda a, m: ~((a > 4) + m), lambda a, m: ~(m * (a > 0)), lambda a, m: ~np.nan_to_num(a > 1),
+                         lambda a, m: ~np.select([a > 4], [m], False), lambda a, m: ~np.where(m, 1, 0),
+                         lambda a, m: ~np.isin(a, [True]), lambda a, m: ~a, lambda a, m: a * True):
+            self.equal(function(ta.layer(a), ta.layer(b)).read(), function(a, b))
+
+    def test_the_names_of_rioxarray_follow_their_bands(self):
+        scene = xarray.DataArray([[[1.0]], [[3.0]], [[7.0]]], {"band": [1, 2, 3]}, ("band", "y", "x"),
+                                 attrs={"long_name": ("red", "nir", "blue")})
+        for given in scene, scene[::-1], scene.sel(band=[2, 1]), scene.drop_vars("band"):
+            self.equal(ta.calc("ndvi", scene=given), [[0.5]])
+            self.equal(ta.layer(given).calc("ndvi").read(), [[0.5]])
+
+    def test_slips(self):
+        self.assertRaisesRegex(TypeError, "already", ta.layer, self.red)
+        cells = np.array([[0, 1]], np.uint8)
+        self.assertRaisesRegex(ValueError, "type= is not an option", ta.calc, "A", A=cells, type="uint8")
+        self.assertRaisesRegex(ValueError, "Affine", ta.layer, cells, transform=(10, 0, X, 0, -10, Y))
+        self.assertRaisesRegex(ValueError, "local file", self.red.write, "s3://bucket/a.tif")
+        self.assertRaisesRegex(TypeError, "progress", self.red.read, progress="yes")
+        self.equal(ta.layer(xarray.DataArray(cells, attrs={"_FillValue": -9999})).read(memory=1e9), cells)
+        self.assertEqual((ta.layer(cells, names="red").bands, np.size(ta.layer(cells))), (("red",), 2))
+        with unittest.mock.patch.dict(os.environ, HOME=os.getcwd()), self.assertLogs("tilealg") as logs:
+            ta.layer(cells).write("~/cells.png")
+            self.equal(ta.open("~/cells.png").read(), cells)
+        self.assertIn("whatever its name", logs.output[0])
 
     def test_types(self):
         self.close((self.nir / 4).astype("uint8") * 2, np.floor(self.n / 4 + 0.5) * 2)

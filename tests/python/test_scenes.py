@@ -2,15 +2,30 @@
 import json
 import os
 import pathlib
+import re
 import shutil
 import unittest.mock
+import urllib.request
 
-from layer_harness import ND, X, Y, Case, box, collection, main, np, pandas, read, sentinel2, ta, write
+from layer_harness import ND, X, Y, Case, box, collection, describe, main, np, pandas, read, sentinel2, ta, write
 from mock_server import offline_environment
 from mock_stac import COLLECTION, MockStac, make_item
 from osgeo import gdal, osr
 
 HAS_PLUGIN = pathlib.Path(ta.__file__).with_name("tilealg-gdal.so").exists()
+
+
+class Stac:
+    """As pystac's objects are, which can be iterated too."""
+
+    def __init__(self, document, home=None):
+        self.document = document | {"links": [*document["links"], {"rel": "self", "href": home}]} if home else document
+
+    def to_dict(self):
+        return self.document
+
+    def __iter__(self):
+        return iter(())
 
 
 class Sources(Case):
@@ -52,6 +67,84 @@ class Sources(Case):
             scenes = ta.scenes(stac=server.api, collection=COLLECTION, from_="2024-07-01", clip=district)
             self.like_command(scenes.calc("ndvi").reduce("max"), f"composite ndvi --stac {server.api} --reduce max "
                               f"--collection {COLLECTION} --from 2024-07-01 --clip district.geojson")
+
+    def test_a_search_is_made_once(self):
+        field = collection(box(2, 3, 15, 12))
+        with unittest.mock.patch.dict(os.environ, offline_environment(pathlib.Path.cwd()), clear=True), \
+                MockStac(pathlib.Path("."), self.items()) as server:
+            scenes = ta.scenes(stac=server.api, collection=COLLECTION)
+            looks = scenes.calc("ndvi")
+            try:
+                near = looks.zonal(field)
+            except ta.UnsupportedError:
+                self.skipTest("this build has no network")
+            pages = len(server.searches)
+            self.assertIn("bbox", server.searches[0])
+            self.assertTrue(near.equals(looks.zonal(field)))
+            self.assertEqual((len(server.searches), len(scenes), len(server.searches)), (pages, 3, 2 * pages))
+            server.items.pop()
+            self.assertEqual([len(looks.read()), len(scenes.table()), len(looks.sample([(X + 5, Y - 5)]))], [3] * 3)
+            self.equal(scenes.calc("red").reduce("count").read(), np.full((20, 20), 3))
+            self.assertEqual(len(server.searches), 2 * pages)
+            self.assertEqual(len(ta.scenes(stac=Stac(json.load(urllib.request.urlopen(server.api)), server.api))), 2)
+
+    def test_stac_as_objects(self):
+        items = self.items()
+        wanted = ta.scenes(stac="items.json").calc("ndvi", mask="clear").read()
+        whole = {"type": "FeatureCollection", "features": items}
+        for given in whole, Stac(whole), items, map(Stac, items):
+            self.equal(ta.scenes(stac=given).calc("ndvi", mask="clear").read(), wanted)
+        at_home = Stac(items[0], os.path.abspath("item.json"))
+        os.mkdir("elsewhere"), os.chdir("elsewhere")
+        write("2024-06-01/red.tif", np.ones((20, 20)), "uint16")
+        self.equal(ta.scenes(stac=at_home).calc("ndvi", mask="clear").read(), wanted[:1])
+        for wrong in [], {}, {"type": "Feature"}:
+            self.assertRaises(ta.Error, len, ta.scenes(stac=wrong))
+        self.assertRaisesRegex(ValueError, r"scenes\(\)", ta.scenes(stac=items).calc, "ndvi", resolution=20)
+        self.assertRaisesRegex(TypeError, "to_dict", ta.scenes, stac=3)
+        self.assertRaisesRegex(ValueError, "datetime= is not an option", ta.scenes, stac=items, datetime="2020/2021")
+
+    def test_a_notebook_shows_no_secrets_or_markup(self):
+        item = self.items()[0] | {"id": "<b>bold</b>"}
+        for asset in item["assets"].values():
+            asset["href"] = f"https://me:SECRET@example.invalid/{asset['href']}?sig=SECRET"
+        scenes = ta.scenes(stac=item)
+        self.assertEqual(repr(scenes), "<tilealg.Scenes: 1>")
+        self.assertIn("&lt;b&gt;bold", scenes._repr_html_())
+        self.assertNotRegex(scenes._repr_html_(), "SECRET|me:|<b>")
+
+    def test_parts_of_many_scenes_keep_their_grid(self):
+        def add(name, x, day, **more):
+            write(name, 1000 + np.arange(100).reshape(10, 10) + day, "uint16", nodata=0, at=(x, Y), **more)
+            items.append(make_item(pathlib.Path(), name, f"2020-01-{day:02}T10:00:00Z", {"red": name}))
+
+        def written(layer, name):
+            with self.assertLogs("tilealg") as logs:
+                layer.write(name, parts=64)
+            return [int(count) for count in re.search(r"(\d+) written, (\d+) kept", logs.output[-1]).groups()]
+
+        items = []
+        for number in range(64):
+            add(f"s/{number}.tif", X + 90 * (number // 2), 1 + number % 28)
+        median = ta.scenes(stac=items).calc("red").reduce("median")
+        with unittest.mock.patch.object(type(median._step.series), "compile", side_effect=AssertionError("opens all")):
+            count = written(median, "many.vrt")[0]
+        self.equal(read("many.vrt")[0], median.read())
+        self.assertEqual(written(median, "many.vrt"), [0, count])
+
+        def moved(per):
+            return ta.scenes(stac=items[::-1][:len(items) - 50], crs=3035).calc("red").reduce("max", per=per) * 2
+
+        outputs = {None: "moved.vrt", "year": "yearly_2020.vrt"}
+        written(moved(None), "moved.vrt"), written(moved("year"), "yearly.vrt")
+        before = {per: describe(name)["geoTransform"] for per, name in outputs.items()}
+        add("s/new.tif", X + 4000, 3, cell=9)
+        written(moved(None), "moved.vrt"), written(moved("year"), "yearly.vrt")
+        for per, name in outputs.items():
+            after = describe(name)["geoTransform"]
+            shift = (after[3] - before[per][3]) / after[5]
+            self.assertEqual(after[1], before[per][1])
+            self.assertAlmostEqual(shift, round(shift), 5)
 
     def test_globs_and_formulas_over_scenes(self):
         cells = np.random.default_rng(4).integers(0, 9, (3, 6, 6)).astype(float)
@@ -166,6 +259,50 @@ class Tables(Case):
                 self.same_table(self.layer.sample(given, resample="bilinear"), "t.csv")
         self.equal(self.layer.sample([(X + 15, Y - 5), (X - 5, Y)])["q"], [read("a.tif")[1, 0, 1], ND])
         self.assertEqual(self.layer.sample(table[:0]).shape, (0, 5))
+
+    def test_a_frame_keeps_its_index(self):
+        table = self.survey()[0]
+        some = table[table.p > 3].copy()
+        some["q"] = self.layer.sample(some)["q"]
+        self.equal(some["q"], self.layer.sample(table)["q"][table.p > 3])
+        fitted = ta.interpolate(some, "p", "idw", resolution=50)
+        residuals = fitted.validate()
+        self.equal(residuals.index, some.index), self.equal(fitted.at(some).index, some.index)
+        some["p"] = 0
+        self.assertTrue(residuals.equals(fitted.validate()))
+
+        class Frame(pandas.DataFrame):
+            __geo_interface__ = collection(box(0, 0, 5, 5), box(5, 5, 9, 9))
+
+            def copy(self):
+                return self
+
+        zones = Frame(index=pandas.Index([7, 3], name="code"))
+        for id in None, "code":
+            self.assertEqual(list(self.layer["p"].zonal(zones, id=id)["zone"]), [7, 3])
+
+    def test_csv_is_read_as_the_command_does_or_refused(self):
+        write("near.tif", np.arange(40000).reshape(200, 200), cell=10, at=(0, 2000))
+        layer = ta.open("near.tif")
+        read_alike = ["x,y,site\n1.234,15,007\n25,15,NA\n", "X;Y\r\n1.234;15.5\r\n", 'x|y|note\n15|25|"a, b"\n',
+                      "\ufeffx\ty\t\n\n 15 \t25\t\n", "x,y,p\n15,25\n35,45,-\n"]
+        refused = ["x,y\n15,5,25,5\n", "x;y\n15,5;25,5\n", "x;y;p\n1.234;15;2,5\n", "x;y\n1.234;15\n",
+                   'x,y\n"1,234",15\n', "Survey\nx,y\n15,25\n", "Survey,,\nx,y,p\n15,25,1\n", "x,y,x\n15,25,35\n",
+                   "x,y\n15,25\nx,y\n", "site,x,y\n# a remark\na,15,25\n", 'x,y,note\n15,25,"open\n35,45,b\n',
+                   "", "x,y\n", "x\ty\tp\n1.234\t15\t1.000.000\n"]
+        for content in read_alike + refused:
+            with self.subTest(content):
+                pathlib.Path("at.csv").write_bytes(content.encode())
+                if content in refused:
+                    self.assertRaises(ta.FormatError, layer.sample, "at.csv")
+                    continue
+                self.call("sample near.tif --at at.csv -o t.csv --overwrite")
+                ours, theirs = layer.sample("at.csv"), pandas.read_csv("t.csv", dtype=str, keep_default_na=False)
+                self.equal(ours["value"], theirs.iloc[:, -1].astype(float))
+                self.assertEqual(list(ours.get("site", [])), list(theirs.get("site", [])))
+        for content in "Scenes,\nA,date\nnear.tif,2020-01-01\n", "A;scale\nnear.tif;0,5\n", "A,scale\nnear.tif,0,5\n":
+            pathlib.Path("scenes.csv").write_text(content)
+            self.assertRaises(ta.FormatError, len, ta.scenes(table="scenes.csv"))
 
     def test_interpolate(self):
         table, points = self.survey()

@@ -14,6 +14,7 @@ from ._errors import MismatchError, call
 from ._flow import Flow
 from ._kernels import Kernel
 from ._native import ffi, lib
+from ._tiles import can_hold
 
 _RASTER_AXES = {"y": 1, "lat": 1, "latitude": 1, "x": 2, "lon": 2, "longitude": 2}
 _NODATA_KEYS = "_FillValue", "missing_value", "fill_value", "nodata", "nodatavals"  # in rioxarray's order
@@ -32,6 +33,12 @@ def _number(value: Any) -> Any:
 def declared_nodata(array: Any) -> Marker:
     values = (array.attrs[key] for key in _NODATA_KEYS if key in array.attrs)
     return next((_number(value) for value in values if numpy.ravel(value).dtype.kind in "iuf"), None)
+
+
+def stored_nodata(array: Any) -> Marker:
+    """The declared value, if a cell can equal it. Attributes outlast a change of type."""
+    nodata = declared_nodata(array)
+    return nodata if nodata == nodata and can_hold(array.dtype, nodata) else None
 
 
 def declared_scaling(array: Any) -> tuple[float, float]:
@@ -57,16 +64,24 @@ def _band_dim(array: Any, everyone: Sequence[Any]) -> Hashable:
     return _NO_BANDS if any(dim in _raster_last(other.dims)[:-3] for other in everyone) else dim
 
 
+def band_labels(array: Any, dim: Hashable) -> tuple[str, ...]:
+    """A name for each band, or none."""
+    labels = array[dim].values.tolist()
+    if all(isinstance(label, str) for label in labels):
+        return tuple(labels)
+    # rioxarray has a file's names here, and they keep their order when its numbered bands are rearranged.
+    names = array.attrs.get("long_name")
+    if not isinstance(names, (list, tuple)):
+        return ()
+    if dim in array.coords and all(type(label) is int and 1 <= label <= len(names) for label in labels):
+        return tuple(str(names[label - 1] or "") for label in labels)
+    return tuple(str(name or "") for name in names) if len(names) == len(labels) else ()
+
+
 def bands_of(array: Any, everyone: Sequence[Any]) -> tuple[int, tuple[str, ...]]:
     """Their count, or 0, and their names if they have any."""
     dim = _band_dim(array, everyone)
-    if dim is _NO_BANDS:
-        return 0, ()
-    labels = array[dim].values.tolist()
-    if not all(isinstance(label, str) for label in labels):
-        labels = array.attrs.get("long_name")  # where rioxarray puts a file's
-    is_named = isinstance(labels, (list, tuple)) and len(labels) == array.sizes[dim]
-    return array.sizes[dim], tuple(str(label or "") for label in labels) if is_named else ()
+    return (0, ()) if dim is _NO_BANDS else (array.sizes[dim], band_labels(array, dim))
 
 
 def grid_mapping(array: Any) -> Any:

@@ -1,37 +1,20 @@
 """Polygons and points: from files, tables, arrays, and anything with __geo_interface__."""
 from __future__ import annotations
 
-import io
-import os
+import re
 from typing import Any, Iterator, Mapping, NamedTuple, Optional, Sequence
 
 import numpy
 
 from ._c import Array, encode, new, options, text
+from ._csv import MISSING, read_table
 from ._errors import ArgumentError, FormatError, notify
-from ._job import Job, Path, is_path
+from ._job import Job, Path, is_path, shown
 from ._native import ffi, lib
 from ._recipes import Recipe, recorded
 from ._sources import Source
 
-_TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".dat", ".xyz"
-
-
-def read_table(name: str, content: bytes, **how: Any) -> Any:
-    """A DataFrame from CSV as spreadsheets save it."""
-    import pandas
-
-    try:
-        lines = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        lines = content.decode("cp1252", "replace")
-    header = lines.lstrip().partition("\n")[0]
-    try:
-        table = pandas.read_csv(io.StringIO(lines, newline=None), sep=max(",;\t", key=header.count), index_col=False,
-                                skipinitialspace=True, float_precision="round_trip", **how)
-    except ValueError as failure:
-        raise FormatError(f"{name}: {failure}") from None
-    return table.rename(columns=str.strip)
+_TABLE_NAME = re.compile(r"\.(csv|tsv|txt|dat|xyz)($|\?)", re.IGNORECASE)
 
 
 def find_column(names: Any, wanted: str) -> Any:
@@ -51,9 +34,11 @@ def number_column(columns: Mapping[Any, Any], wanted: str) -> Array:
     """With NaN where there is no value."""
     import pandas
 
-    column = need_column(columns, wanted)
+    column = pandas.Series(need_column(columns, wanted))
     try:
-        values: Array = pandas.to_numeric(pandas.Series(column)).to_numpy(float, copy=True, na_value=numpy.nan)
+        if column.dtype == object:
+            column = column.map(lambda cell: None if isinstance(cell, str) and cell.lower() in MISSING else cell)
+        values: Array = pandas.to_numeric(column).to_numpy(float, copy=True, na_value=numpy.nan)
     except (ValueError, TypeError) as failure:
         raise FormatError(f"the column {wanted} should hold numbers: {failure}") from None
     if (values == -9999).any():
@@ -78,7 +63,7 @@ def _flattened(item: Any) -> Iterator[tuple[Any, Mapping[str, Any]]]:
         yield None, {}
     elif not isinstance(item, Mapping):
         if is_path(item) or not hasattr(item, "__iter__"):
-            raise TypeError(f"{item!r} is no geometry: it needs __geo_interface__, or to be GeoJSON as a dict")
+            raise TypeError(f"a geometry has __geo_interface__, or is GeoJSON as a dict, not {type(item).__name__}")
         for member in item:
             yield from _flattened(member)
     elif item.get("type") == "FeatureCollection":
@@ -126,6 +111,7 @@ class Placed(NamedTuple):
     columns: dict[Any, Any]
     is_table: bool = False
     xy: Optional[Array] = None  # of each, if they came as a table or an array
+    index: Any = None  # pandas' labels of them, if they had any
 
 
 class Features:
@@ -138,6 +124,8 @@ class Features:
             raise ArgumentError("x and y go together")
         if is_path(source):
             source = Source(source)
+        elif hasattr(source, "iloc"):
+            source = source.copy()  # a layer never changes, and a frame often does
         elif isinstance(source, Iterator):
             crs = (getattr(source, "crs", None) or None) if crs is None else crs
             source = list(source)
@@ -181,12 +169,11 @@ class Features:
                 crs = "EPSG:4326"  # as GeoJSON is defined
         return _Shapes(xy, layout, {name: [properties.get(name) for _, properties in found] for name in names}, crs)
 
-    def _shapes(self, kind: int) -> _Shapes:
+    def _shapes(self, job: Job, kind: int) -> _Shapes:
         source = self._source
         if kind == lib.TA_GEOMETRY_POINTS and not hasattr(source, "__geo_interface__"):
             if is_path(source):
-                with open(source, "rb") as file:
-                    return self._from_table(read_table(os.fspath(source), file.read()))
+                return self._from_table(read_table(job, source).frame())
             if hasattr(source, "columns"):
                 return self._from_table(source)
             if isinstance(source, (list, tuple, numpy.ndarray)) and numpy.asarray(source[:1]).dtype.kind in "iuf":
@@ -197,19 +184,20 @@ class Features:
     def place(self, job: Job, kind: int, fields: Sequence[str] | None = (), burnt: str | None = None) -> Placed:
         """With at least these of a file's `fields`, or all for None. C gets the `burnt` one too."""
         source = self._source
-        name = os.fspath(source) if is_path(source) else None
-        if name is not None and not (kind == lib.TA_GEOMETRY_POINTS and name.lower().endswith(_TABLE_ENDINGS)):
+        name = shown(source) if is_path(source) else None
+        if name is not None and not (kind == lib.TA_GEOMETRY_POINTS and _TABLE_NAME.search(name)):
             kept = None if fields is None else new("char *[]", [*fields, *([burnt] if burnt else []), None])
             wanted = options("ta_features_options", kind=kind, crs=job.crs(self._crs), fields=kept)
             pointer = job.ok(lib.ta_features_open(job.pointer, encode(source), wanted))
             return Placed(pointer, _columns_of(lib.ta_features_describe(pointer)))
-        shapes = self._shapes(kind)
+        shapes = self._shapes(job, kind)
         own = [options("ta_field", name=burnt, reals=doubles(number_column(shapes.columns, burnt)))] if burnt else []
         arrays = options("ta_feature_arrays", kind=kind, xy=doubles(shapes.xy.ravel()), vertex_count=len(shapes.xy),
                          crs=job.crs(shapes.crs if self._crs is None else self._crs), fields=new("ta_field *[]", own),
                          field_count=len(own), name=name, **shapes.layout)
         return Placed(job.ok(lib.ta_features_new(job.pointer, arrays)), shapes.columns, shapes.is_table,
-                      None if "feature_starts" in shapes.layout else shapes.xy)
+                      None if "feature_starts" in shapes.layout else shapes.xy,
+                      source.index if hasattr(source, "iloc") else None)
 
 
 def _columns_of(info: Any) -> dict[Any, Any]:

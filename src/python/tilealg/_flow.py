@@ -13,6 +13,7 @@ from ._errors import ArgumentError, call, notify, warn
 from ._native import ffi, lib
 
 Progress = Union[bool, Callable[[int, int], object], None]
+Message = tuple[Callable[[str], None], str]
 T = TypeVar("T")
 
 
@@ -71,13 +72,15 @@ class Flow:
     def __init__(self, parent: Flow | None = None, *, threads: int | None = None, memory: int | None = None,
                  progress: Progress = None) -> None:
         self.pointer = ffi.NULL
+        if progress and progress is not True and not callable(progress):
+            raise TypeError(f"progress takes True or a function, not {progress!r}")
         self.progress = _Bar() if progress is True else progress or None
         self.user = ffi.new_handle(weakref.ref(self))
         self._process = os.getpid()
         self._parent = parent
         self._scopes: list[Any] = []
         self._kept: list[object] = []
-        self._messages: list[tuple[Callable[[str], None], str]] = []
+        self.messages: list[Message] = []  # that are still to be passed on
         self._heard: set[str] = set()
         self._failures: list[BaseException] = []
         self._abandoned = False
@@ -105,7 +108,7 @@ class Flow:
     def hear(self, tell: Callable[[str], None], message: str) -> None:
         if message not in self._heard:
             self._heard.add(message)
-            self._messages.append((tell, message))
+            self.messages.append((tell, message))
 
     def guard(self, function: Callable[..., object], *arguments: Any) -> int:
         """For a callback to run Python code by. It gives a ta_status; an exception ends the job, and is its outcome."""
@@ -178,8 +181,8 @@ class Flow:
                 raise self._failures[0]
             finally:
                 self._failures.pop().__suppress_context__ = True  # that it cancelled the job is no news
-        while self._messages:
-            tell, message = self._messages.pop(0)
+        while self.messages:
+            tell, message = self.messages.pop(0)
             tell(message)
 
     def _free(self) -> None:

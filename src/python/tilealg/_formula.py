@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import re
 from typing import Any, Mapping, Sequence, Union
 
 import numpy
@@ -10,9 +11,9 @@ import numpy
 from ._c import encode, new, options, text
 from ._errors import ArgumentError
 from ._grids import Grid
-from ._job import Job, Path, Step, Storing, band_names, is_path, period_of
+from ._job import Job, Path, Step, Storing, band_names, grid_of, is_path, period_of
 from ._native import ffi, lib
-from ._sources import Source, input_options, rescaling_of, step_of
+from ._sources import Source, input_options, named_source, rescaling_of, step_of
 
 _DEEPEST = 40  # brackets in one step of a formula, well within the limit of nesting
 
@@ -22,6 +23,8 @@ def is_number(value: object) -> bool:
 
 
 def number_text(value: Any) -> str:
+    if isinstance(value, (bool, numpy.bool_)):
+        return str(value).lower()
     number = float(value)
     digits = "nodata" if math.isnan(number) else repr(number).removesuffix(".0")
     return f"({digits})" if digits.startswith("-") else digits
@@ -69,7 +72,7 @@ def text_step(formula: str, arguments: dict[str, Any], product: Product | None =
     if mask is not None and not isinstance(mask, str):
         arguments["mask"], mask = mask, "mask"
     settings.update({name: arguments.pop(name) for name in list(arguments) if is_number(arguments[name])})
-    files = {name: Source(arguments.pop(name)) for name in list(arguments) if is_path(arguments[name])}
+    files = {name: named_source(name, arguments.pop(name)) for name in list(arguments) if is_path(arguments[name])}
     products: dict[str | None, Product] = {None: product} if product else {}
     products.update({name: arguments.pop(name)._product for name in list(arguments)
                      if isinstance(getattr(arguments[name], "_product", None), Product)})
@@ -101,7 +104,7 @@ def text_step(formula: str, arguments: dict[str, Any], product: Product | None =
         lib.ta_inputs_review(inputs, expr, definitions, count, masking)
         return _calculated(job, inputs, job.ok(expr), grid.options(job), storing)
 
-    return Step(build, stores=True, period=period_of(steps.values()))
+    return Step(build, stores=True, period=period_of(steps.values()), grid=grid)
 
 
 class Member(Step):
@@ -126,7 +129,8 @@ class Operation(Step):
     def __init__(self, template: str, operands: Sequence[Operand], *, final: bool = False,
                  names: Sequence[str | None] = (None,)) -> None:
         self.template, self.operands, self.final, self.names = template, operands, final, names
-        self.stores, self.period = True, period_of(each for each in operands if isinstance(each, Step))
+        steps = [each for each in operands if isinstance(each, Step)]
+        self.stores, self.period, self.grid = True, period_of(steps), grid_of(steps)
 
     def _in_order(self) -> tuple[list[Step], dict[Step, int]]:
         """Each step after its operands, and how often each is used. A long chain would be too deep to recurse."""
@@ -158,18 +162,17 @@ class Operation(Step):
             product.add_to(job, inputs, prefix)
         terms: dict[Operand, str] = {}
         depths: dict[Operand, int] = {}
-        floats: set[Operand] = set()
+        # Of truths ~ means "not", which C cannot tell once they have been stored. None leaves it to C.
+        truths: dict[Operand, bool | None] = {"true": True, "false": True, "nodata": None}
         lines: list[str] = []
         for step in order:
             if isinstance(step, Member):
-                terms[step] = f"{prefixes[step.product]}.{step.name}"
+                terms[step], truths[step] = f"{prefixes[step.product]}.{step.name}", None
             elif isinstance(step, Operation) and self._takes_in(step):
-                # Truth values that were stored as floats have no bits to flip.
-                template = "(!{})" if step.template == "(~{})" and step.operands[0] in floats else step.template
+                template = "(!{})" if step.template == "(~{})" and truths.get(step.operands[0]) else step.template
                 terms[step] = template.format(*(terms.get(each, each) for each in step.operands))
                 depths[step] = 1 + max(depths.get(each, 0) for each in step.operands)
-                if template == "(!{})" or (template in _BITWISE and any(each in floats for each in step.operands)):
-                    floats.add(step)
+                truths[step] = _gives_truths(template, [truths.get(each, False) for each in step.operands])
                 if step is not self and (uses[step] > 1 or depths[step] > _DEEPEST):
                     lines.append(f"step{len(lines) + 1} = {terms[step]}")
                     terms[step], depths[step] = f"step{len(lines)}", 0
@@ -177,8 +180,8 @@ class Operation(Step):
                 layer = job.layer(step)
                 terms[step] = f"layer{lib.ta_inputs_count(inputs) + 1}"
                 lib.ta_inputs_add_layer(inputs, encode(terms[step]), layer)
-                if text(lib.ta_storage_name(lib.ta_layer_band(layer, 0).type.storage)).startswith(("float", "bool")):
-                    floats.add(step)
+                storage = text(lib.ta_storage_name(lib.ta_layer_band(layer, 0).type.storage))
+                truths[step] = storage.startswith(("float", "bool"))  # they have no bits to flip
         expr = job.ok(lib.ta_inputs_compile(inputs, encode("; ".join([*lines, terms[self]])), ffi.NULL))
         result = _calculated(job, inputs, expr, ffi.NULL, storing)
         return job.renamed(result, self._band_names(job, lib.ta_layer_band_count(result)))
@@ -195,7 +198,21 @@ class Operation(Step):
         return self.names if count == 1 else _names_within(job, self)
 
 
-_BITWISE = "({} & {})", "({} | {})", "xor({}, {})"
+_TESTS = re.compile(r"\(+!|\(?is|\({} ([<>]=?|[=!]=|&&|\|\|) ")
+_KEEP_TRUTHS = ("({} & ", "({} | ", "xor(", "({} + ", "({} * ", "(~", "minimum(", "maximum(", "fmin(", "fmax(", "abs(")
+
+
+def _gives_truths(template: str, are_truths: Sequence[bool | None]) -> bool | None:
+    """Whether numpy's result would be bools."""
+    if _TESTS.match(template):
+        return True
+    if template.startswith(("where(", "select(")):
+        are_truths = are_truths[len(are_truths) // 2:]  # the choices come after the conditions
+    elif template.startswith("coalesce("):
+        are_truths = are_truths[:1]
+    elif not template.startswith(_KEEP_TRUTHS):
+        return False
+    return False if False in are_truths else any(are_truths) or None
 
 
 def _names_within(job: Job, step: Operand) -> list[str | None]:

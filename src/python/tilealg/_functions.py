@@ -26,7 +26,7 @@ UFUNCS = {
 
 
 def _constants(values: Any) -> str:
-    return f"[{', '.join(map(number_text, numpy.ravel(list(values) if isinstance(values, set) else values)))}]"
+    return f"[{', '.join(map(number_text, numpy.ravel(list(values) if isinstance(values, set) else values) * 1))}]"
 
 
 def _where(condition: Any, *choices: Any) -> Step | None:
@@ -72,7 +72,8 @@ def _over_bands(name: str) -> Callable[..., Step | None]:
         if axis != 0 or a._step.period is not None or a.ndim != 3 or len(percent) != name.endswith("percentile") \
                 or not all(map(is_number, percent)):
             return None
-        whole = Step(lambda job, _: job.layer(a._step))  # only an input stands for all its bands
+        # Only an input stands for all its bands.
+        whole = Step(lambda job, _: job.layer(a._step), grid=a._step.grid)
         return Operation(f"np.{name}({'{}, ' * (1 + len(percent))}axis=0)", [whole, *operands_of(percent)], final=True)
 
     return reduce

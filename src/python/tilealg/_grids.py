@@ -31,6 +31,7 @@ class Grid:
             raise ArgumentError("bounds_crs goes with bounds; for the result's CRS there is crs")
         self._like = None if like is None else step_of(like)
         self._clip = None if clip is None else features_of(clip)
+        self.has_area = bool(self._like or self._clip) or (bounds is not None and not (crs is bounds_crs is None))
         self._crs, self._bounds_crs = crs, bounds_crs
         self._plain = {"x_resolution": cell[0], "y_resolution": cell[1], "bounds": edges,
                        "extent": choice("extent", extent, "ta_extent", "TA_EXTENT_"),
@@ -44,5 +45,5 @@ class Grid:
         """The ta_grid_options."""
         return job.keep(options(
             "ta_grid_options", like=self._like and job.grid(self._like), crs=job.crs(self._crs),
-            bounds_crs=job.crs(self._bounds_crs),
+            bounds_crs=job.crs(self._bounds_crs), lattice=None if self._like else job.lattices.get(self),
             clip=self._clip and self._clip.place(job, lib.TA_GEOMETRY_POLYGONS).pointer, **self._plain))

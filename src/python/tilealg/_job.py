@@ -7,7 +7,7 @@ from __future__ import annotations
 import datetime
 import numbers
 import os
-from typing import Any, Callable, Iterable, NamedTuple, Optional, Sequence, Union
+from typing import TYPE_CHECKING, Any, Callable, Iterable, NamedTuple, Optional, Sequence, Union
 
 import numpy
 
@@ -16,7 +16,11 @@ from ._errors import ArgumentError, call
 from ._flow import Flow, Progress
 from ._native import ffi, lib
 
+if TYPE_CHECKING:
+    from ._grids import Grid
+
 Path = Union[str, "os.PathLike[str]"]
+Date = tuple[int, int, int]
 Words = Union[str, Sequence[str], None]
 
 SCENES = 0  # as a Step's period: its scenes are not periods of the calendar
@@ -67,7 +71,7 @@ def above_zero(option: str, value: float | None) -> float:
     return value or 0
 
 
-def date_of(option: str, value: Any) -> tuple[int, int, int]:
+def date_of(option: str, value: Any) -> Date:
     """A ta_date from a date of Python, numpy or pandas, or from text."""
     if value is None:
         return 0, 0, 0
@@ -84,6 +88,11 @@ def date_of(option: str, value: Any) -> tuple[int, int, int]:
 def name_of(name: Any) -> str:
     """The text of a struct that C returns by value."""
     return text(name.text)
+
+
+def shown(path: Path) -> str:
+    """Without the secrets of a URL."""
+    return name_of(lib.ta_url_shown(encode(path)))
 
 
 class Storing(NamedTuple):
@@ -126,12 +135,15 @@ EXACT = Storing(floats=numpy.float64)  # between steps, so that a result is roun
 class Step:
     """
     `build` gives a ta_layer in a job. Only a step that `stores` heeds the Storing; others keep their inputs' types.
-    `period` is None for a single scene, and otherwise SCENES or a ta_period.
+    `period` is None for a single scene, and otherwise SCENES or a ta_period. `grid` has the options that chose its
+    grid, if one set alone did.
     """
 
-    def __init__(self, build: Callable[[Job, Storing], Any], *, stores: bool = False,
-                 period: int | None = None) -> None:
-        self._build, self.stores, self.period = build, stores, period
+    grid: Grid | None = None
+
+    def __init__(self, build: Callable[[Job, Storing], Any], *, stores: bool = False, period: int | None = None,
+                 grid: Grid | None = None) -> None:
+        self._build, self.stores, self.period, self.grid = build, stores, period, grid
 
     def build(self, job: Job, storing: Storing) -> Any:
         return self._build(job, storing)
@@ -141,20 +153,31 @@ def period_of(steps: Iterable[Step]) -> int | None:
     return next((step.period for step in steps if step.period is not None), None)
 
 
+def grid_of(steps: Iterable[Step]) -> Grid | None:
+    grids = {step.grid for step in steps}
+    return grids.pop() if len(grids) == 1 else None
+
+
 class Job(Flow):
-    """A flow to build steps in. `dates` has those of the inputs that were used so far."""
+    """
+    A flow to build steps in. `dates` has those of the inputs that were used so far, and `lattices` the ta_grid of an
+    earlier run's parts for the options that it binds.
+    """
 
     pointer = reader = ffi.NULL  # for one that could not be made
 
-    def __init__(self, *, threads: int | None = None, memory: int | str | None = None,
+    def __init__(self, *, threads: int | None = None, memory: float | str | None = None,
                  progress: Progress = None) -> None:
         if isinstance(memory, str):
             size = ffi.new("size_t *")
             call(lib.ta_memory_parse, encode(memory), size)
             memory = int(size[0])
+        elif isinstance(memory, float):
+            memory = int(memory)
         super().__init__(threads=threads, memory=memory, progress=progress)
-        self.dates: set[str] = set()
-        self._built: dict[Step, tuple[Any, set[str]]] = {}
+        self.dates: set[Date] = set()
+        self.lattices: dict[Grid, Any] = {}
+        self._built: dict[Step, tuple[Any, set[Date]]] = {}
 
     def _free(self) -> None:
         reader, self.reader = self.reader, ffi.NULL
@@ -189,8 +212,7 @@ class Job(Flow):
         return grid
 
     def note_date(self, date: Any) -> None:
-        if date.year:
-            self.dates.add(name_of(lib.ta_date_text(date)))
+        self.dates.add((date.year, date.month, date.day))
 
     def stored(self, step: Step, storing: Storing) -> Any:
         """The step's ta_layer as the last one."""

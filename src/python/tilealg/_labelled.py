@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 from ._c import Array
-from ._dataarrays import crs_text, declared_nodata, declared_scaling, grid_mapping
+from ._dataarrays import band_labels, crs_text, declared_scaling, grid_mapping, stored_nodata
 from ._errors import ArgumentError
 from ._job import Step
 from ._native import lib
@@ -35,7 +35,7 @@ def labelled_step(data: Any, **given: Any) -> Step:
     data = data.transpose(*time, ..., y, x)
     place = data.coords[grid_mapping(data)].attrs if grid_mapping(data) else {}
     stated = [float(number) for number in place.get("GeoTransform", "").split()] or [0.0] * 6
-    found: dict[str, Any] = {"nodata": declared_nodata(data), "scaling": declared_scaling(data)}
+    found: dict[str, Any] = {"nodata": stored_nodata(data), "scaling": declared_scaling(data)}
     if given.get("like") is None:
         found["crs"] = crs_text(data) or None
         found["transform"] = stated
@@ -44,8 +44,8 @@ def labelled_step(data: Any, **given: Any) -> Step:
             found["transform"] = left, width, 0, top, 0, height
     if time:
         found["times"] = data[time[0]].values
-    if data.ndim - len(time) == 3 and data[data.dims[-3]].dtype.kind in "UO":
-        found["names"] = [str(name) for name in data[data.dims[-3]].values]
+    if data.ndim - len(time) == 3:
+        found["names"] = [name or None for name in band_labels(data, data.dims[-3])] or None
     elif data.ndim - len(time) == 2 and isinstance(data.name, str):
         found["names"] = [data.name]
     return array_step(numpy.asarray(data), **{**found, **{key: it for key, it in given.items() if it is not None}})

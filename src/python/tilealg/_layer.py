@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence
 
 import numpy
@@ -13,7 +14,7 @@ from ._errors import Error
 from ._features import features_of
 from ._functions import FUNCTIONS, UFUNCS
 from ._grids import Grid
-from ._job import Path, Step, Storing, Words, perform
+from ._job import Path, Step, Storing, Words, perform, words
 from ._labelled import labelled, labelled_step
 from ._recipes import Recipe, recipe_of, recorded
 from ._sources import array_step, file_step, step_of
@@ -61,6 +62,10 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -120,7 +125,7 @@ class Layer(numpy.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
         """Those that formulas cannot express get the whole array."""
-        if function.__name__ in ("shape", "ndim"):
+        if function.__name__ in ("shape", "ndim", "size") and len(arguments) + len(keywords) == 1:
             return getattr(self, function.__name__)
         lazy = FUNCTIONS.get(function.__name__) if function.__module__ == "numpy" else None
         if lazy:
@@ -295,13 +300,15 @@ def open(source: Path, *, nodata: Marker | str = None, scale: float | None = Non
 
 @recorded
 def layer(array: Any, *, transform: Any = None, crs: Any = None, like: Any = None, nodata: Marker = None,
-          names: Sequence[str] | None = None, times: Sequence[Any] | None = None) -> Layer:
+          names: Words = None, times: Sequence[Any] | None = None) -> Layer:
     """
     An array or a DataArray as a layer, with no copy where C can read it. It lies on the grid of `like`, or by an Affine
     or GDAL's six numbers. With `times`, its first axis is of scenes.
     """
+    if isinstance(array, Layer):
+        raise TypeError("it is a layer already; to put its cells on another grid as they are, give its read()")
     given: dict[str, Any] = {"transform": transform, "crs": crs, "like": None if like is None else step_of(like),
-                             "nodata": nodata, "names": names, "times": times}
+                             "nodata": nodata, "names": None if names is None else words(names), "times": times}
     return Layer(labelled_step(array, **given) if is_labelled(array) else array_step(numpy.asanyarray(array), **given))
 
 

@@ -8,7 +8,7 @@ import numpy
 
 from ._c import Array, new, options, result_type
 from ._errors import ArgumentError, MismatchError, call
-from ._job import EXACT, Job, Step, Storing, period_of
+from ._job import EXACT, Job, Step, Storing, grid_of, period_of, words
 from ._kernels import Combiner, Operand
 from ._native import ffi, lib
 from ._tiles import stored, unmasked, wrap
@@ -38,7 +38,7 @@ def _by_rows(function: Callable[[Array], Any], cells: Array, count: int) -> Arra
 
 def mapped(step: Step, function: Callable[[Array], Any], bands: int | Sequence[str], dtype: Any,
            as_table: bool) -> Step:
-    names: list[Any] = [None] * bands if isinstance(bands, int) else [bands] if isinstance(bands, str) else list(bands)
+    names: list[Any] = [None] * bands if isinstance(bands, (int, numpy.integer)) else words(bands)
     if not names or not callable(function):
         raise ArgumentError("map takes a function, which gives at least one band")
     ctype = result_type(dtype)
@@ -55,7 +55,7 @@ def mapped(step: Step, function: Callable[[Array], Any], bands: int | Sequence[s
 
     return Step(lambda job, _: _map(job, job.floats(step), work,
                                     [options("ta_band_info", type=ctype, name=name) for name in names]),
-                period=step.period)
+                period=step.period, grid=step.grid)
 
 
 def combined(steps: Sequence[Step], function: Any) -> Step:
@@ -75,4 +75,4 @@ def combined(steps: Sequence[Step], function: Any) -> Step:
         result = job.ok(_map(job, stack, work, [options("ta_band_info", type=ctype)]))
         return job.copied(result, storing) if is_written else result
 
-    return Step(build, stores=True, period=period_of(steps))
+    return Step(build, stores=True, period=period_of(steps), grid=grid_of(steps))

@@ -7,10 +7,10 @@ from typing import Any, Mapping, Optional, Union
 import numpy
 
 from . import _dataarrays
-from ._c import Marker, cell_type
+from ._c import cell_type
 from ._errors import ArgumentError
 from ._kernels import Operand
-from ._tiles import readable_dtype
+from ._tiles import can_hold, readable_dtype
 
 ForInputs = Union[float, Mapping[str, Optional[float]], None]  # one value for all, or some by name
 _Told = Union[float, tuple[tuple[str, Optional[float]], ...], None]  # the same, as the key of a cache
@@ -31,21 +31,11 @@ def _told(option: str, value: Any) -> Any:
     return number(option, value)
 
 
-def _can_hold(dtype: numpy.dtype[Any], marker: Marker) -> bool:
-    try:
-        cell_type(readable_dtype(dtype), marker)
-        return True
-    except (ArgumentError, TypeError):
-        return False
-
-
 def _declared(name: str, array: Any, arrays: Mapping[str, Any]) -> tuple[Any, ...]:
     """The fields of its Operand."""
     if not _dataarrays.is_labelled(array):
         return name, array.dtype, None, (1, 0), array.shape[-3] if array.ndim > 2 else 0, ()
-    nodata = _dataarrays.declared_nodata(array)
-    return (name, array.dtype, nodata if nodata == nodata and _can_hold(array.dtype, nodata) else None,
-            _dataarrays.declared_scaling(array),
+    return (name, array.dtype, _dataarrays.stored_nodata(array), _dataarrays.declared_scaling(array),
             *_dataarrays.bands_of(array, list(filter(_dataarrays.is_labelled, arrays.values()))))
 
 
@@ -57,7 +47,7 @@ def _choose(told: _Told, operand: Operand, own: Any, suits: bool = True) -> Any:
 
 
 def _overridden(operand: Operand, nodata: _Told, scale: _Told, offset: _Told) -> Operand:
-    marker = _choose(nodata, operand, operand.nodata, isinstance(nodata, tuple) or _can_hold(operand.dtype, nodata))
+    marker = _choose(nodata, operand, operand.nodata, isinstance(nodata, tuple) or can_hold(operand.dtype, nodata))
     if marker is not None and operand.dtype.char == "e":
         marker = float(numpy.float16(marker))  # as the cells have it
     factor, shift = (_choose(told, operand, own) for told, own in zip((scale, offset), operand.scaling))
@@ -76,7 +66,7 @@ def _all_overridden(fields: tuple[Any, ...], nodata: _Told, scale: _Told, offset
             if name not in declared:
                 raise ArgumentError(f"{option}= names {name!r}, and the arrays are {', '.join(declared)}")
     numeric = [operand.dtype for operand in declared.values() if operand.dtype.kind in "iuf"]
-    if numeric and not isinstance(nodata, tuple) and not any(_can_hold(dtype, nodata) for dtype in numeric):
+    if numeric and not isinstance(nodata, tuple) and not any(can_hold(dtype, nodata) for dtype in numeric):
         cell_type(readable_dtype(numeric[0]), nodata)  # it raises the reason
     return tuple(_overridden(operand, nodata, scale, offset) for operand in declared.values())
 

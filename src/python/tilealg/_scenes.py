@@ -5,12 +5,12 @@ import datetime
 from typing import Any, Mapping
 
 from ._c import encode, text
-from ._errors import ArgumentError
+from ._errors import ArgumentError, Error
 from ._formula import Member, Product
-from ._job import Job, Path, Words, perform
+from ._job import Job, Path, Words, is_path, perform
 from ._layer import Layer, calc_with
 from ._native import ffi, lib
-from ._recipes import Recipe, recorded
+from ._recipes import Recipe, recipe_of, recorded
 from ._series import Selection, SeriesStep
 
 
@@ -64,8 +64,20 @@ def scene(source: Path, *, sensor: str | None = None, offset: float | None = Non
     return Scene(Product(source, sensor, offset))
 
 
+def _frame(headings: list[str], rows: list[list[str]]) -> Any:
+    import pandas
+
+    table = pandas.DataFrame(rows, columns=headings)
+    for name in table.columns.difference(["id", "pass", "time"]):
+        try:
+            table[name] = table[name].replace("", "nan").map(float) if any(table[name]) else table[name]
+        except ValueError:
+            continue  # it is text
+    return table
+
+
 class Scenes:
-    """What scenes() chooses. Each use searches again; table() freezes a search."""
+    """What scenes() chooses. STAC is searched once, and globs are matched again at each use."""
 
     _recipe = Recipe()
 
@@ -80,36 +92,40 @@ class Scenes:
 
     def table(self) -> Any:
         """A DataFrame with a row for each scene, which scenes(table=...) reads back."""
-        import pandas
-
-        headings, rows = perform(self._selection.rows)
-        table = pandas.DataFrame(rows, columns=headings)
-        for name in table.columns.difference(["id", "pass", "time"]):
-            try:
-                table[name] = table[name].replace("", "nan").map(float) if any(table[name]) else table[name]
-            except ValueError:
-                continue  # it is text
-        return table
+        return _frame(*perform(self._selection.rows))
 
     def __len__(self) -> int:
-        return len(perform(self._selection.rows)[1])
+        return int(perform(lambda job: lib.ta_scene_plan_count(self._selection.plan(job))))
+
+    def __repr__(self) -> str:
+        try:
+            return f"<tilealg.Scenes: {len(self)}>"
+        except Error as failure:
+            return f"<tilealg.Scenes: {failure}>"
 
     def _repr_html_(self) -> Any:
-        return self.table()._repr_html_()
+        def rows(job: Job) -> Any:
+            found = self._selection.rows(job)
+            job.messages.clear()  # that URLs lose their secrets matters only to a table that is kept
+            return found
+
+        return _frame(*perform(rows))._repr_html_()
 
 
-@recorded
 def scenes(*folders: Any, stac: Any = None, table: Any = None, collection: Words = None, alternate: str | None = None,
            from_: Any = None, to: Any = None, where: str | None = None, keep_order: bool = False,
            bands_as_scenes: bool = False, skip_unreadable: bool = False, sensor: str | None = None,
            offset: float | None = None, raw: bool = False, nodata: Any = None, input_scale: Any = None,
            input_crs: Any = None, **more: Any) -> Scenes:
     """
-    Many scenes: from globs of sensors' `folders` or archives, from `stac`, from a `table` (CSV or a DataFrame), or from
-    NAME=GLOB for each input, whose files may have a time axis. `more` also takes the options of a grid, such as
-    `bounds`, `clip`, `crs` and `resolution`. All are as the command's of the same names.
+    Many scenes: from globs of sensors' `folders` or archives, from `stac` (paths, URLs, dicts or pystac's objects),
+    from a `table` (CSV or a DataFrame), or from NAME=GLOB for each input, whose files may have a time axis. `more` also
+    takes the options of a grid, such as `bounds`, `clip`, `crs` and `resolution`. All are as the command's.
     """
-    return Scenes(Selection(folders, dict(
-        more, stac=stac, table=table, collection=collection, alternate=alternate, from_=from_, to=to, where=where,
-        keep_order=keep_order, bands_as_scenes=bands_as_scenes, skip_unreadable=skip_unreadable, sensor=sensor,
-        offset=offset, raw=raw, nodata=nodata, input_scale=input_scale, input_crs=input_crs)))
+    keywords = dict(more, collection=collection, alternate=alternate, from_=from_, to=to, where=where,
+                    keep_order=keep_order, bands_as_scenes=bands_as_scenes, skip_unreadable=skip_unreadable,
+                    sensor=sensor, offset=offset, raw=raw, nodata=nodata, input_scale=input_scale, input_crs=input_crs)
+    result = Scenes(Selection(folders, dict(keywords, stac=stac, table=table)))
+    # The library follows each listed scene, so a longer list is the same job, as a longer file would be.
+    result._recipe = recipe_of("scenes", folders, keywords, *(it if is_path(it) else None for it in (stac, table)))
+    return result

@@ -7,21 +7,23 @@ import re
 from typing import Any, Mapping, Sequence
 
 from ._c import encode, new, options, result_type, text
+from ._csv import Table, read_table
 from ._errors import ArgumentError, call, warn
-from ._features import read_table
 from ._flow import positive
 from ._formula import is_number, settings_of
-from ._grids import Grid
+from ._grids import GRID_OPTIONS, Grid
 from ._job import EXACT, SCENES, Job, Step, Storing, Words, choice, date_of, is_path, words
 from ._native import ffi, lib
-from ._sources import Source, input_options
+from ._sources import Source, input_options, named_source
+from ._stac import searches_of
 
 
-def _paths(value: Any) -> list[Source]:
+def _paths(value: Any, name: str | None = None) -> list[Source]:
     many = [value] if is_path(value) else [] if value is None else value
     if not hasattr(many, "__iter__") or isinstance(many, Mapping) or not all(map(is_path, many := list(many))):
-        raise TypeError(f"scenes are given by paths, globs or URLs, not by {type(value).__name__}")
-    return [Source(path) for path in many]
+        raise TypeError(f"{f'{name}= is not an option, and ' * bool(name)}scenes are given by paths, globs or URLs, "
+                        f"not by {type(value).__name__}")
+    return [named_source(name, path) if name else Source(path) for path in many]
 
 
 def _cell_text(value: Any) -> str:
@@ -29,9 +31,21 @@ def _cell_text(value: Any) -> str:
 
     if pandas.isna(value):
         return ""
-    if isinstance(value, datetime.date):
-        return value.isoformat()[:len("2019-12-31")]
-    return re.sub(r"^'(?=\s*[=+@-])", "", str(value))  # as tables guard text from spreadsheets
+    return value.isoformat()[:len("2019-12-31")] if isinstance(value, datetime.date) else str(value)
+
+
+def _table_of(frame: Any) -> Table:
+    """Its relative paths start from the present folder."""
+    if not hasattr(frame, "itertuples"):
+        raise TypeError(f"table takes a path, a URL or a DataFrame, not {type(frame).__name__}")
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    rows = [[_cell_text(value) for value in row] for row in frame.itertuples(index=False)]
+    return Table(os.path.abspath("table"), list(map(str, frame.columns)), list(filter(any, rows)))
+
+
+def _unguarded(cells: Sequence[str]) -> Any:
+    """For C, without the mark by which tables guard text from spreadsheets."""
+    return new("char *[]", [re.sub(r"^'(?=\s*[=+@-])", "", cell) for cell in cells])
 
 
 class Selection:
@@ -40,9 +54,8 @@ class Selection:
     def __init__(self, folders: Sequence[Any], keywords: dict[str, Any]) -> None:
         take = keywords.pop
         self.grid = Grid.taken_from(keywords)
-        self.stac, table = _paths(take("stac")), take("table")
-        self.table: Any = Source(table) if is_path(table) else None if table is None else table.copy()
-        self.base = Source("table")  # from where a DataFrame's relative paths start
+        self.stac, table = searches_of(take("stac")), take("table")
+        self.table = Source(table) if is_path(table) else None if table is None else _table_of(table)
         self.collections, self.alternate = words(take("collection")), take("alternate")
         if (self.collections or self.alternate) and not self.stac:
             raise ArgumentError("collection and alternate go with stac")
@@ -52,29 +65,23 @@ class Selection:
         offset = take("offset")
         self.presets = options("ta_scene_options", sensor=take("sensor"), has_offset=offset is not None, offset=offset)
         self.globs: list[Any] = [[None, path] for value in folders for path in _paths(value)]
-        self.globs += [[name, path] for name, value in keywords.items() for path in _paths(value)]
+        self.globs += [[name, path] for name, value in keywords.items() for path in _paths(value, name)]
         if not (self.globs or self.stac or self.table is not None):
             raise ArgumentError("there are no scenes: give a glob of folders, NAME=GLOB, stac or table")
 
     def _add_table(self, job: Job, scenes: Any, formulas: str | None) -> None:
-        table, base = self.table, os.fspath(self.base)
+        table = self.table
         if isinstance(table, Source):
-            base = os.fspath(table)
-            if lib.ta_is_url(encode(base)):
-                fetched = job.ok(lib.ta_flow_fetch(job.pointer, encode(base)))
-                content, base = ffi.unpack(fetched.bytes, fetched.byte_count), text(fetched.url)
-            else:
-                with open(base, "rb") as file:
-                    content = file.read()
-            shown = lib.ta_url_shown(encode(base))
-            table = read_table(text(shown.text), content, dtype=str, keep_default_na=False)
-        rows = [[_cell_text(value) for value in row] for row in table.itertuples(index=False)]
-        cells = [new("char *[]", row) for row in rows if any(row)]
+            table = read_table(job, table)
+            if lib.ta_is_url(encode(table.location)):
+                self.table = table
+        assert table
+        cells = list(map(_unguarded, table.rows))
         cell = ffi.callback(dict(ffi.typeof("ta_scene_table").fields)["cell"].type,
                             lambda row, column, user: cells[row][column])
         lib.ta_scene_list_add_table(scenes, options(
-            "ta_scene_table", name=base, row_count=len(cells), column_count=len(table.columns), cell=cell,
-            headings=new("char *[]", [_cell_text(name) for name in table.columns]), formulas=formulas))
+            "ta_scene_table", name=table.location, row_count=len(cells), column_count=len(table.headings), cell=cell,
+            headings=_unguarded(table.headings), formulas=formulas))
 
     def listed(self, job: Job, formulas: str | None, extra: Sequence[Any] = (), **fields: Any) -> tuple[Any, Any]:
         """The ta_scene_list, and the ta_series_options that go with it, which have these `fields` too."""
@@ -84,20 +91,21 @@ class Selection:
         scenes = lib.ta_scene_list_new(job.pointer)
         if self.table is not None:
             self._add_table(job, scenes, formulas and f"{formulas} {self.plain['where'] or ''}")
-        search = options("ta_stac_options", collections=new("char *[]", self.collections), alternate=self.alternate,
-                         collection_count=len(self.collections))
-        for source in self.stac:
-            lib.ta_scene_list_add_stac_for(scenes, encode(source), search, wanted)
+        for search in self.stac:
+            search.add_to(job, scenes, self.collections, self.alternate, wanted, self.grid.has_area)
         count, globs = lib.ta_scene_list_count(scenes), [*self.globs, *extra]
         lib.ta_scene_list_add_globs(scenes, new("ta_glob[]", globs), len(globs))
         if job.ok(count) and lib.ta_scene_list_count(scenes) > count:
             raise ArgumentError("stac and table list the scenes, so they go with no glob; NAME=FILE adds a file to all")
         return scenes, wanted
 
+    def plan(self, job: Job) -> Any:
+        scenes, wanted = self.listed(job, None)
+        return job.ok(lib.ta_scene_list_plan(scenes, ffi.NULL, wanted))
+
     def rows(self, job: Job) -> tuple[list[str], list[list[str]]]:
         """The headings and cells of the table that reads back."""
-        scenes, wanted = self.listed(job, None)
-        table = job.ok(lib.ta_scene_plan_table(lib.ta_scene_list_plan(scenes, ffi.NULL, wanted)))
+        table = job.ok(lib.ta_scene_plan_table(self.plan(job)))
         columns = range(table.column_count)
         return ([text(table.headings[column]) for column in columns],
                 [[text(table.cell(row, column, table.user)) for column in columns] for row in range(table.row_count)])
@@ -109,10 +117,29 @@ class SeriesStep(Step):
     def __init__(self, selection: Selection, formula: str, mask: str | None, settings: Mapping[str, Any] | None,
                  inputs: Mapping[str, Any]) -> None:
         self.selection, self.formula, self.mask, self.stores, self.period = selection, formula, mask, True, SCENES
+        self.grid = selection.grid
         if mask is not None and not isinstance(mask, str):
             raise TypeError("the mask of each scene is a formula, such as 'clear'; for a layer there is where()")
+        for name in inputs.keys() & {*GRID_OPTIONS, "nodata", "dtype"}:
+            raise ArgumentError(f"{name} goes with {'write' if name == 'dtype' else 'scenes'}(), and not with calc()")
         self.settings = {**(settings or {}), **{name: value for name, value in inputs.items() if is_number(value)}}
-        self.globs = [[name, path] for name, value in inputs.items() if not is_number(value) for path in _paths(value)]
+        self.globs = [[name, path] for name, value in inputs.items() if not is_number(value)
+                      for path in _paths(value, name)]
+
+    def _listed(self, job: Job, score: str | None, **fields: Any) -> tuple[Any, Any]:
+        definitions, count = settings_of(self.settings)
+        texts = [self.formula, self.mask, score, *(f"{name} {value}" for name, value in self.settings.items())]
+        return self.selection.listed(job, " ".join(filter(None, texts)), self.globs, mask=self.mask, score=score,
+                                     definitions=definitions, definition_count=count, **fields)
+
+    def review(self, job: Job, series: Any) -> None:
+        """Tells of idle settings and unmasked clouds."""
+        settings, reviewed = settings_of(self.settings), None
+        for scene in (lib.ta_series_at(series, position) for position in range(lib.ta_series_count(series))):
+            job.note_date(scene.date)
+            if scene.expr != reviewed:
+                lib.ta_inputs_review(scene.inputs, scene.expr, *settings, encode(self.mask) if self.mask else ffi.NULL)
+                reviewed = scene.expr
 
     def compile(self, job: Job, score: str | None = None, **fields: Any) -> tuple[Any, Any]:
         """The ta_series, and its ta_grid_options. `fields` are more of ta_series_options."""
@@ -120,20 +147,19 @@ class SeriesStep(Step):
             if self.selection.plain["skip_unreadable"]:
                 job.hear(warn, f"skipping the scene of {text(scene)}: {text(why)}")
 
-        definitions, count = settings_of(self.settings)
         unreadable = ffi.callback(dict(ffi.typeof("ta_series_options").fields)["unreadable"].type, skipped)
-        texts = [self.formula, self.mask, score, *(f"{name} {value}" for name, value in self.settings.items())]
-        scenes, wanted = self.selection.listed(job, " ".join(filter(None, texts)), self.globs, mask=self.mask,
-                                               score=score, definitions=definitions, definition_count=count, **fields)
+        scenes, wanted = self._listed(job, score, **fields)
         wanted.unreadable = unreadable
         series = job.ok(lib.ta_scene_list_compile(scenes, encode(self.formula), wanted))
-        reviewed = None
-        for scene in (lib.ta_series_at(series, position) for position in range(lib.ta_series_count(series))):
-            job.note_date(scene.date)
-            if scene.expr != reviewed:
-                lib.ta_inputs_review(scene.inputs, scene.expr, definitions, count, wanted.mask)
-                reviewed = scene.expr
+        self.review(job, series)
         return job.ok(series), wanted.grid
+
+    def plan(self, job: Job, score: str | None) -> Any:
+        """The ta_scene_plan if the scenes are too many to open at once, and need not be; or else NULL."""
+        if self.selection.globs:
+            return ffi.NULL
+        scenes, wanted = self._listed(job, score)
+        return job.ok(lib.ta_scene_list_plan_if_many(scenes, encode(self.formula), wanted))
 
     def build(self, job: Job, storing: Storing) -> Any:
         is_written = storing.is_chosen() or storing.counts is not None
@@ -166,6 +192,35 @@ def _anomaly(kind: str | None, baseline: Sequence[int] | None, period: int) -> A
                    last_year=last)
 
 
+class Composite(Step):
+    """One scene from those of a series."""
+
+    def __init__(self, series: SeriesStep, score: str | None, reducers: tuple[Any, int], limits: Any) -> None:
+        self.series, self.score, self.reducers, self.limits = series, score, reducers, limits
+        self.stores, self.period, self.grid = True, None, series.grid
+
+    def build(self, job: Job, storing: Storing) -> Any:
+        return lib.ta_series_composite(self.series.compile(job, self.score)[0], *self.reducers, self.limits,
+                                       *storing.resolve())
+
+    def planned(self, job: Job, storing: Storing) -> tuple[Any, Any] | None:
+        """The plan and the function for ta_parts_write_plan(), if it should be written so."""
+        stored = storing.resolve()
+        plan = not lib.ta_composite_needs_all_scenes(*self.reducers, *stored) and self.series.plan(job, self.score)
+        if not plan:
+            return None
+        is_first = True
+
+        def result(series: Any, user: Any) -> Any:
+            nonlocal is_first
+            if is_first:
+                is_first = False
+                self.series.review(job, series)
+            return lib.ta_series_composite(series, *self.reducers, self.limits, *stored)
+
+        return plan, job.keep(ffi.callback("ta_series_result_fn *", result))
+
+
 def reduced(step: Step, how: Words, best: str | None, min_count: int | None, per: str | None, anomaly: str | None,
             baseline: Sequence[int] | None) -> Step:
     if step.period is None:
@@ -178,14 +233,11 @@ def reduced(step: Step, how: Words, best: str | None, min_count: int | None, per
     departure = _anomaly(anomaly, baseline, period)
     dates = {}
     if isinstance(step, SeriesStep):
+        if not period:
+            return Composite(step, best, reducers, limits)
         first, last = ffi.new("ta_date *", step.selection.first), ffi.new("ta_date *", step.selection.last)
         lib.ta_anomaly_widen_dates(period, departure, first, last)
         dates = {"first": first[0], "last": last[0]}
-
-    def composite(job: Job, stored: tuple[Any, Any]) -> Any:
-        if isinstance(step, SeriesStep):
-            return lib.ta_series_composite(step.compile(job, best)[0], *reducers, limits, *stored)
-        return lib.ta_layer_composite(job.layer(step), *reducers, limits, *stored)
 
     def composites(job: Job, stored: tuple[Any, Any]) -> Any:
         if isinstance(step, SeriesStep):
@@ -197,11 +249,11 @@ def reduced(step: Step, how: Words, best: str | None, min_count: int | None, per
 
     def build(job: Job, storing: Storing) -> Any:
         if not period:
-            return composite(job, storing.resolve())
+            return lib.ta_layer_composite(job.layer(step), *reducers, limits, *storing.resolve())
         periods = job.ok(composites(job, (storing if anomaly is None else EXACT).resolve()))
         if anomaly is not None:
             periods = job.ok(lib.ta_periods_anomaly(periods, period, departure, *storing.resolve()))
         layers = [lib.ta_layer_with_date(periods.layers[at], periods.starts[at]) for at in range(periods.count)]
         return lib.ta_layer_union(layers, len(layers))
 
-    return Step(build, stores=True, period=period or None)
+    return Step(build, stores=True, period=period or None, grid=step.grid)

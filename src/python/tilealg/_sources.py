@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any, Mapping, Sequence
 
 import numpy
@@ -18,12 +19,20 @@ class Source(os.PathLike[str]):
     """A path or URL as it was given, which messages and dates go by. It still holds if the program changes folder."""
 
     def __init__(self, source: Path) -> None:
-        self._name, self._folder = os.fspath(source), os.getcwd()
+        self._name, self._folder = os.path.expanduser(os.fsdecode(source)), os.getcwd()
 
     def __fspath__(self) -> str:
         if "://" in self._name or os.getcwd() == self._folder:
             return self._name
         return os.path.join(self._folder, self._name)
+
+
+def named_source(name: str, source: Path) -> Source:
+    """Of a keyword that is no option. A bare word there is more likely a mistake than a file."""
+    path = Source(source)
+    if not re.search(r"[.:*?[]", os.fspath(source)) and not os.path.exists(path):
+        raise ArgumentError(f"{name}= is not an option, and as an input {os.fspath(source)} is no file")
+    return path
 
 
 def marker_text(nodata: Marker | str) -> str | None:
@@ -64,7 +73,11 @@ def file_step(source: Path, *, nodata: Marker | str = None, scale: float | None 
 
 
 def _gdal_transform(transform: Any) -> list[float]:
-    return numbers_of("transform", transform.to_gdal() if hasattr(transform, "to_gdal") else transform, 6, 6)
+    t = numbers_of("transform", transform.to_gdal() if hasattr(transform, "to_gdal") else transform, 6, 6)
+    if not hasattr(transform, "to_gdal") and t[1] == t[3] == 0 and t[0] and t[4]:
+        raise ArgumentError("transform has its numbers in the order of an Affine: give the Affine itself, or GDAL's "
+                            "order, which is left, width, 0, top, 0, -height")
+    return t
 
 
 def array_step(array: Array, *, transform: Any = None, crs: Any = None, like: Step | None = None,

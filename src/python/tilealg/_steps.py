@@ -20,12 +20,12 @@ def bands(step: Step, wanted: Sequence[int | str]) -> Step:
         found = [job.ok(lib.ta_layer_find_band(layer, encode(str(band)))) for band in wanted]
         return lib.ta_layer_select_bands(layer, found, len(found))
 
-    return Step(build, period=step.period)
+    return Step(build, period=step.period, grid=step.grid)
 
 
 def renamed(step: Step, names: Sequence[str]) -> Step:
     return Step(lambda job, storing: job.renamed(job.ok(step.build(job, storing)), names), stores=step.stores,
-                period=step.period)
+                period=step.period, grid=step.grid)
 
 
 def converted(step: Step, wanted: Storing) -> Step:
@@ -36,7 +36,7 @@ def converted(step: Step, wanted: Storing) -> Step:
             return job.copied(job.stored(step, wanted), storing)
         return job.stored(step, wanted._replace(counts=storing.counts))
 
-    return Step(build, stores=True, period=step.period)
+    return Step(build, stores=True, period=step.period, grid=step.grid)
 
 
 def regridded(step: Step, grid: Grid) -> Step:
@@ -50,7 +50,7 @@ def regridded(step: Step, grid: Grid) -> Step:
         is_blended = lib.ta_layer_band(layer, 0).type.storage == lib.TA_FLOAT64
         return job.copied(layer, storing) if is_blended and storing is not EXACT else layer
 
-    return Step(build, stores=True, period=step.period)
+    return Step(build, stores=True, period=step.period, grid=grid)
 
 
 def focal(step: Step, operation: str, radius: float | None, shape: str | None, inner_radius: float | None,
@@ -77,7 +77,7 @@ def focal(step: Step, operation: str, radius: float | None, shape: str | None, i
         keeps_type = not storing.is_chosen() and not (step.stores and usual.storage == lib.TA_FLOAT64)
         return lib.ta_layer_focal(layer, op, window, *storing.resolve(usual if keeps_type else None))
 
-    return Step(build, stores=True, period=step.period)
+    return Step(build, stores=True, period=step.period, grid=step.grid)
 
 
 def terrain(step: Step, operation: str, z_factor: float, percent: bool, azimuth: float | None, altitude: float | None,
@@ -89,7 +89,7 @@ def terrain(step: Step, operation: str, z_factor: float, percent: bool, azimuth:
                      azimuth=azimuth, has_altitude=altitude is not None, altitude=altitude, on_map=on_map)
     return Step(lambda job, storing: lib.ta_layer_terrain(job.layer(step), op, wanted,
                                                           *storing.resolve(lib.ta_terrain_default_type(op, 0))),
-                stores=True, period=step.period)
+                stores=True, period=step.period, grid=step.grid)
 
 
 def burnt(polygons: Features, like: Step, field: str | None, nodata_outside: bool) -> Step:
@@ -109,9 +109,10 @@ def regular(step: Step, first: tuple[int, int, int], every: str, gaps: str | Non
     if smooth is not None:
         call(lib.ta_regular_parse_smoothing, encode(smooth), wanted)
     return Step(lambda job, storing: lib.ta_layer_regular_dates(job.layer(step), wanted, *storing.resolve()),
-                stores=True, period=SCENES)
+                stores=True, period=SCENES, grid=step.grid)
 
 
 def phenology(step: Step, threshold: float | None) -> Step:
     wanted = options("ta_phenology_options", threshold=above_zero("threshold", threshold))
-    return Step(lambda job, storing: lib.ta_layer_phenology(job.layer(step), wanted, *storing.resolve()), stores=True)
+    return Step(lambda job, storing: lib.ta_layer_phenology(job.layer(step), wanted, *storing.resolve()), stores=True,
+                grid=step.grid)

@@ -65,6 +65,13 @@ def _are_polygons(job: Job, zones: Any) -> bool:
     return not (zones is None or hasattr(zones, "_step") or isinstance(zones, numpy.ndarray) or is_labelled(zones))
 
 
+def _ids(polygons: Placed, id: str | None) -> Any:
+    """What names each zone, unless that is its place."""
+    if polygons.index is not None and (not id or (id == polygons.index.name and id not in polygons.columns)):
+        return polygons.index.to_flat_index()
+    return need_column(polygons.columns, id) if id else None
+
+
 def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cells: str | None, weights: Any,
           classes: bool, area_unit: str | None, **running: Any) -> Any:
     import pandas
@@ -88,7 +95,8 @@ def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cel
         elif zones is not None:
             request.raster = job.layer(step_of(zones, step))
             area = lib.ta_layer_grid(request.raster)
-        fields = {name: need_column(polygons.columns, name) for name in [*kept, *([id] if id else [])] if polygons}
+        fields = {name: need_column(polygons.columns, name) for name in kept if polygons}
+        ids = polygons and _ids(polygons, id)
         if isinstance(step, SeriesStep):
             series, request.grid = step.compile(job, area=area, keeps_grids=polygons is not None)
             table, labels = lib.ta_series_tabulate(series, request), _series_labels(job, series)
@@ -108,7 +116,7 @@ def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cel
                **({"class": rows["class_value"].copy()} if classes else {}),
                **{text(columns.names[at]): values[:, at] for at in range(columns.count)}}
         return pandas.DataFrame({
-            **({} if zones is None else {"zone": _taken(fields[id], zone) if id else zone}),
+            **({} if zones is None else {"zone": zone if ids is None else _taken(ids, zone)}),
             **{f"zone_{name}" if name in (*own, "zone") else name: _taken(fields[name], zone) for name in kept}, **own})
 
     return perform(work, **running)
@@ -146,7 +154,7 @@ def table_of_points(points: Placed, features: Array, xy: Array, columns: list[tu
             number += 1
             unique = f"{name}_{number}"
         table[unique] = column
-    return pandas.DataFrame(table)
+    return pandas.DataFrame(table, None if points.index is None else points.index.take(features))
 
 
 def sample(step: Step, at: Any, resample: str | None, **running: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Sequence
 import numpy
 
 from ._c import DTYPES, STORAGES, Array, Marker, cell_type, result_type
-from ._errors import call
+from ._errors import ArgumentError, call
 from ._native import ffi, lib
 
 WRITABLE = ffi.new("ta_wrap_options *", {"size": ffi.sizeof("ta_wrap_options"), "writable": True})
@@ -34,6 +34,14 @@ def readable_dtype(dtype: numpy.dtype[Any]) -> numpy.dtype[Any]:
     if dtype.kind not in "iuf":
         raise TypeError(f"cells must be real numbers or booleans, and these are {dtype}")
     return numpy.dtype(f"f{4 if dtype.itemsize <= 4 else 8}" if dtype.kind == "f" else dtype.name)
+
+
+def can_hold(dtype: numpy.dtype[Any], marker: Marker) -> bool:
+    try:
+        cell_type(readable_dtype(dtype), marker)
+        return True
+    except (ArgumentError, TypeError):
+        return False
 
 
 def wrappable(array: Array) -> Array:

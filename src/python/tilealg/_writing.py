@@ -7,10 +7,11 @@ from typing import Any, Mapping
 from ._c import encode, new, options, text
 from ._errors import ArgumentError, notify, warn
 from ._flow import positive
-from ._job import SCENES, Job, Path, Step, Storing, choice, name_of, perform, run
+from ._job import SCENES, Job, Path, Step, Storing, choice, name_of, perform, run, shown
 from ._native import ffi, lib
 from ._reading import forget_views
 from ._recipes import Recipe
+from ._series import Composite
 
 
 def format_of(compress: str | None, cog: bool, overviews: str | None, sparse: bool, overwrite: bool) -> dict[str, Any]:
@@ -46,12 +47,17 @@ def _dates(layer: Any, period: int) -> list[str]:
 
 def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], parts: dict[str, Any] | None,
           metadata: Mapping[str, Any] | None, **running: Any) -> list[str]:
-    pattern = os.fspath(path)
+    pattern = os.path.expanduser(path)
+    if "://" in pattern and parts is None:
+        raise ArgumentError("the output must be a local file, not a URL; only parts can go to s3://")
     if "{band}" in pattern or ("{date}" in pattern and step.period is None):
         raise ArgumentError("a name may have {date} if the layer has many scenes; for one band there is band()")
     if step.period and "{date}" not in pattern:
         pattern = "_{date}".join(os.path.splitext(pattern))
+    if parts is None and os.path.splitext(pattern)[1].lower() not in ("", ".tif", ".tiff"):
+        notify(f"{pattern} will be a GeoTIFF, whatever its name")
     counts = ffi.new("ta_counts *")
+    storing = storing._replace(counts=counts)
 
     def wanted(date: str | None) -> Any:
         items = {**({text(lib.TA_DATE_ITEM): date} if date else {}), **(metadata or {})}
@@ -63,22 +69,32 @@ def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], parts:
             return lib.ta_geotiff_write(layer, encode(name), wanted(date))
         return lib.ta_parts_write(layer, encode(name), options("ta_parts_options", format=wanted(date), **parts))
 
+    def add_whole(job: Job) -> Any:
+        if parts and isinstance(step, Composite) and (planned := step.planned(job, storing)):
+            return lib.ta_parts_write_plan(*planned, ffi.NULL, encode(pattern),
+                                           job.keep(options("ta_parts_options", format=wanted(None), **parts)))
+        layer = job.stored(step, storing)
+        whole = lib.ta_layer_scenes_as_bands(layer) if lib.ta_layer_scene_count(layer) > 1 else layer
+        date = lib.ta_result_date(whole, list(job.dates), len(job.dates))
+        return add(whole, pattern, name_of(lib.ta_date_text(date)) if date.year else None)
+
+    def add_scenes(job: Job) -> tuple[list[str], list[Any]]:
+        layer = job.stored(step, storing)
+        paths = [pattern.replace("{date}", date) for date in _dates(layer, step.period or SCENES)]
+        if len(set(paths)) < len(paths):
+            raise ArgumentError("some scenes share a date, and so would share a file: reduce them per day first")
+        if not (step.period or parts):
+            lib.ta_geotiff_write_scenes(layer, new("char *[]", paths), wanted(None))
+            return paths, []
+        # Periods share no work, so each has a pass and the memory to itself.
+        return paths, [add(lib.ta_layer_select_scenes(layer, [scene], 1), name,
+                           None if step.period == lib.TA_PERIOD_MONTH_OF_YEAR else date)
+                       for scene, (name, date) in enumerate(zip(paths, _dates(layer, SCENES)))]
+
     def work(job: Job) -> tuple[list[str], list[tuple[int, int]]]:
-        layer = job.stored(step, storing._replace(counts=counts))
-        paths, reports = [pattern], []
-        if "{date}" not in pattern:
-            whole = lib.ta_layer_scenes_as_bands(layer) if lib.ta_layer_scene_count(layer) > 1 else layer
-            reports.append(add(whole, pattern, min(job.dates) if len(job.dates) == 1 else None))
-        else:
-            paths = [pattern.replace("{date}", date) for date in _dates(layer, step.period or SCENES)]
-            if len(set(paths)) < len(paths):
-                raise ArgumentError("some scenes share a date, and so would share a file: reduce them per day first")
-            if step.period or parts:  # periods share no work, so each has a pass and the memory to itself
-                reports += [add(lib.ta_layer_select_scenes(layer, [scene], 1), name,
-                                None if step.period == lib.TA_PERIOD_MONTH_OF_YEAR else date)
-                            for scene, (name, date) in enumerate(zip(paths, _dates(layer, SCENES)))]
-            else:
-                lib.ta_geotiff_write_scenes(layer, new("char *[]", paths), wanted(None))
+        if parts and step.grid:
+            job.lattices[step.grid] = job.ok(lib.ta_parts_lattice(job.pointer, encode(pattern), encode(parts["job"])))
+        paths, reports = add_scenes(job) if "{date}" in pattern else ([pattern], [add_whole(job)])
         run(job)
         return paths, [(report.written, report.kept) for report in reports if report]
 
@@ -86,7 +102,8 @@ def write(step: Step, path: Path, storing: Storing, form: dict[str, Any], parts:
     paths, tallies = perform(work, **running)
     forget_views()
     for name, (written, kept) in zip(paths, tallies):
-        notify(f"parts of {name}: {written} written, {kept} kept")
+        notify(f"parts of {shown(name)}: {written} written, {kept} kept")
     if counts.nodata and not counts.valid and not any(kept for _, kept in tallies):
-        warn(f"no cell is valid in {paths[0]}: check the inputs' NoData, any mask, and that the grid covers them")
+        warn(f"no cell is valid in {shown(paths[0])}: check the inputs' NoData, any mask, and that the grid "
+             "covers them")
     return paths
