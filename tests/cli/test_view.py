@@ -126,6 +126,16 @@ class Tiles(ViewerCase):
         picture = self.view("S2_20220601/B04.tif S2_20220601/B03.tif S2_20220601/B02.tif").json("map")
         self.assertEqual((picture["bandNames"], picture["bands"]), (["red", "green", "blue"], [1, 2, 3]))
 
+    def test_colours_in_a_query_displace_those_that_do_not_go_with_them(self):
+        write("a.tif", np.arange(4800).reshape(3, 40, 40) % 7)
+        plain, tile = self.view("a.tif"), tile_at(15, MIDDLE)
+        for given, queries in (("--palette 1=ff0000", ({"gamma": 2}, {"center": 1}, {"percentiles": "0,50"})),
+                               ("--bands 3,2,1 --range 0,9", ({"palette": "1=ff0000"},)),
+                               ("--range 0,9", ({"percentiles": "0,50"},))):
+            viewer = self.view(f"a.tif {given}")
+            for query in queries:
+                np.testing.assert_array_equal(viewer.tile(tile, **query), plain.tile(tile, **query))
+
     def test_the_range_of_one_date_serves_another(self):
         for date, high in ("20200101", 10), ("20200102", 1000):
             write(f"d/{date}.tif", np.linspace(0, high, 1600).reshape(40, 40))
@@ -207,6 +217,31 @@ class Commands(ViewerCase):
         self.same(read("out_2020-01.tif"), wanted[:2].mean(0))
         self.written(viewer, date="2020-01-20")
         self.same(read("out.tif"), wanted[1])
+
+    def test_a_date_is_not_stored_as_the_composite_is(self):
+        wanted = ndvi(dates())
+        self.written(self.view(f"ndvi {DATES} --reduce count --type uint8 --nodata 0"), date="2020-01-20")
+        self.same(read("out.tif"), wanted[1])
+
+    def test_a_date_keeps_the_grid_of_all_the_scenes(self):
+        cells = np.random.default_rng(5).random((30, 30))
+        write("d/20200101.tif", np.ones((40, 40)))
+        write("d/20200102.tif", cells, cell=13, at=(X + 24, Y - 17))
+        square("clip.json", X + 50, Y - 50, 200)
+        for options in "--resample bilinear", "--crs EPSG:4326", "--resample nearest --clip clip.json --extent union":
+            self.written(self.view(f"'d/*.tif' {options}"), date="2020-01-02")
+            self.call(f"composite A A='d/*.tif' {options} --mask 'day == 2' --reduce last -o all.tif --overwrite")
+            self.same(read("out.tif"), read("all.tif"))
+
+    def test_the_names_of_the_files(self):
+        write("a.tif", [1, 2])
+        viewer = self.view("a.tif -o 'out of.png'")
+        for query in {}, {"formula": "A * 2"}:
+            commands = self.written(viewer, **query)
+            self.assertEqual(pixels("out of.png").shape, (1, 2, 4))
+        os.remove("out of.png")
+        self.assertEqual(subprocess.run(["sh", "-c", commands], capture_output=True).returncode, 1)
+        self.assertFalse(os.path.exists("out of.png"))
 
     def test_scenes_with_no_date(self):
         for name, value in ("one", 1), ("two", 2):
@@ -295,9 +330,18 @@ class Guards(ViewerCase):
             self.has(viewer.json("map", formula=formula)["error"], words)
         self.assertNotIn("error", self.view("'focal_mean(A, 60)' A=a.tif").json("map", mask="A > 1"))
 
+    def test_computing_has_half_of_the_memory_that_the_program_leaves(self):
+        write("wide.tif", np.ones((3000, 3000)), "uint8", options=("COMPRESS=DEFLATE", "TILED=YES", "BLOCKXSIZE=3008",
+                                                                   "BLOCKYSIZE=3008"))
+        viewer = self.view("A+B A=wide.tif B=./wide.tif --memory 64M")
+        self.has(viewer.json("map")["error"], "memory limit is 16")
+
     def test_wrong_calls(self):
         self.refused("view", 2, "give a file")
         self.refused("view missing.tif", 1, "missing.tif")
+        self.refused("view a.tif a.tif", 2, "or three")
+        self.refused("view a.tif a.tif missing.tif", 1, "missing.tif")
+        self.refused("view A+1 a.tif", 2, "needs a name")
         self.refused("view 'A +' A=a.tif", 2, "^")
         self.refused("view a.tif --bands 2", 2, "band")
         self.refused("view a.tif --range 0,1 --center 2", 2, "centre")

@@ -139,6 +139,37 @@ class Page(ViewerCase):
         self.assertEqual((self.script("document.documentElement.scrollWidth"), self.find("#map").size["width"]),
                          (360, 360))
 
+    def hold_answers(self):
+        """As if the server were slow, until `release()` is called in the page."""
+        self.browser.execute_script("const real = fetch, held = new Promise((go) => { window.release = go; });"
+                                    "window.fetch = (...words) => held.then(() => real(...words));")
+
+    def test_choices_made_while_it_is_busy_or_refused(self):
+        dates()
+        self.open(self.view("dates/20200105_red.tif"))
+        select_all = Keys.CONTROL + "a" + Keys.NULL
+        self.hold_answers()
+        self.find("#formula").send_keys(select_all + "A * 2" + Keys.ENTER)
+        Select(self.find("#ramp")).select_by_value("gray")
+        self.find("#low").send_keys(select_all + "7" + Keys.TAB + "12")
+        self.script("release()")
+        self.settle()
+        self.find("#high").send_keys("34" + Keys.ENTER)
+        self.settle()
+        self.find("#show-command").click()
+        self.has(self.find("#command").text, "calc 'A * 2' ", "--ramp gray --range 7,1234 ")
+        self.assertFalse(self.find("#unapplied").is_displayed())
+
+        self.hold_answers()
+        self.find("#formula").send_keys(select_all + "A *" + Keys.ENTER)
+        Select(self.find("#ramp")).select_by_value("heat")
+        self.script("release()")
+        self.settle()
+        self.has(self.find("#mistake").text, "^")
+        self.assertEqual(self.find("#ramp").get_attribute("value"), "gray")
+        self.type("#gamma", "2")
+        self.assertEqual([self.find(name).is_displayed() for name in ("#mistake", "#unapplied")], [False, True])
+
     def test_a_base_map(self):
         dates()
         base = self.view("dates/20200105_nir.tif --ramp ff0000,ff0000")

@@ -1,5 +1,8 @@
 /* The commands that write what the page shows: its cells, and then its picture. */
 #include <string.h>
+#include <strings.h>
+
+#include <tilealg/crs.h>
 
 #include "cli/view/site.h"
 #include "cmdkit/options.h"
@@ -57,6 +60,68 @@ static void narrow_to_files(kit_job *call, const view_map *map, const view_frame
         }
 }
 
+static bool have_same_grids(const ta_inputs *a, const ta_inputs *b)
+{
+    bool same = ta_inputs_count(a) == ta_inputs_count(b);
+    for (int i = 0; same && i < ta_inputs_count(a); i++) {
+        const ta_grid *one = ta_layer_grid(ta_inputs_at(a, i)->layer),
+                      *other = ta_layer_grid(ta_inputs_at(b, i)->layer);
+        same = one == other || (one && other && ta_grid_equal(one, other));
+    }
+    return same;
+}
+
+static const char *pair_text(kit_job *job, double first, double second)
+{
+    return kit_join(job, kit_number_text(job, first), ",", kit_number_text(job, second));
+}
+
+/* The map's grid follows from all of its scenes. Where they differ, a few alone would give another. */
+static void keep_grid(kit_job *call, const view_map *map)
+{
+    bool differ = false;
+    for (int i = 1; i < ta_series_count(map->series) && !differ; i++)
+        differ = !have_same_grids(ta_series_at(map->series, 0)->inputs, ta_series_at(map->series, i)->inputs);
+    const ta_grid *grid = ta_layer_grid(map->scenes);
+    const double *t = grid->transform;
+    if (!differ || map->grid.like || !(t[1] > 0 && t[5] < 0 && t[2] == 0 && t[4] == 0))
+        return;
+    if (grid->crs && !map->grid.crs) {
+        const char *crs = ta_crs_name(grid->crs);
+        if (strncmp(crs, "EPSG:", 5) == 0 || ta_crs_wkt(grid->crs, &crs, NULL) == TA_OK)
+            view_set_option(call, "crs", crs);
+    }
+    view_set_option(call, "resolution", pair_text(call, t[1], -t[5]));
+    view_set_option(call, "bounds",
+                    kit_join(call, pair_text(call, t[0], t[3] + grid->rows * t[5]), ",",
+                             pair_text(call, t[0] + grid->cols * t[1], t[3])));
+    view_set_option(call, "bounds-crs", NULL);
+    view_set_option(call, "extent", NULL);
+}
+
+/* A scene is shown as it is computed. How a composite is stored, perhaps as a count, need not suit it. */
+static void drop_storing(kit_job *call)
+{
+    static const char *const names[] = {"type", "nodata", "fill", "pack"};
+    for (int i = 0; i < KIT_COUNT_OF(names); i++)
+        view_set_option(call, names[i], NULL);
+}
+
+/* -o names the picture if it ends so, and otherwise the cells. */
+static const char *output_name(const view_map *map, bool of_picture)
+{
+    const char *path = map->output.file.path, *ending = path ? strrchr(path, '.') : NULL;
+    if (path && (ending && strcasecmp(ending, ".png") == 0) == of_picture)
+        return path;
+    return of_picture ? "out.png" : "out.tif";
+}
+
+static const char *with_output(kit_job *job, const view_map *map, const char *line, const char *name)
+{
+    return kit_format(job, "%s -o %s%s", line, kit_quoted(job, name),
+                      map->output.file.overwrite ? " --overwrite" : "");
+}
+
 /* Returns the file that it writes, in `*path`. NULL if there is no such command. */
 static const char *command_for_cells(kit_job *call, const view_map *map, const view_frame *frame,
                                      const char **path)
@@ -69,17 +134,19 @@ static const char *command_for_cells(kit_job *call, const view_map *map, const v
         narrow_to_files(call, map, frame);
     else if (frame->kind == VIEW_SCENE)
         narrow_to_date(call, map, frame);
+    if (frame->kind == VIEW_SCENE) {
+        keep_grid(call, map);
+        drop_storing(call);
+    }
     if (strncmp(call->operands[0], "--", 2) == 0)
         call->operands[0] = kit_format(call, " %s", call->operands[0]);
     call->command = map->series && !is_lone_scene ? &cli_composite : &cli_calc;
-    const kit_file file = map->output.file;
-    const char *name = file.path ? file.path : "out.tif";
+    const char *name = output_name(map, false);
     if (frame->kind == VIEW_SCENE && strstr(name, "{date}"))
         name = cli_dated_path(call, name, frame->date, TA_PERIOD_DAY);
     *path =
         frame->kind == VIEW_PERIOD ? cli_dated_path(call, name, frame->date, map->reduction.period) : name;
-    return kit_format(call, "%s -o %s%s", kit_recorded_call(call), kit_quoted(call, name),
-                      file.overwrite ? " --overwrite" : "");
+    return with_output(call, map, kit_recorded_call(call), name);
 }
 
 static const char *with_option(kit_job *job, const char *line, const char *name, const char *value)
@@ -110,8 +177,7 @@ static const char *with_colors(const view_sight *sight, const ta_style *style, c
     if (!has_one_range)
         return with_option(job, with_option(job, line, "percentiles", given(job, "percentiles")), "gamma",
                            given(job, "gamma"));
-    line = with_option(job, line, "range",
-                       kit_join(job, kit_number_text(job, range.min), ",", kit_number_text(job, range.max)));
+    line = with_option(job, line, "range", pair_text(job, range.min, range.max));
     line =
         with_option(job, line, "center", isnan(style->center) ? NULL : kit_number_text(job, style->center));
     return with_option(job, line, "gamma", style->gamma == 1 ? NULL : kit_number_text(job, style->gamma));
@@ -129,10 +195,11 @@ const char *view_commands(const view_sight *sight, const ta_style *style)
         call.operand_count = 1;
         lines = kit_recorded_call(&call);
     } else if ((lines = command_for_cells(&call, map, sight->frame, &path))) {
-        lines = kit_format(&call, "%s\n%s render %s", lines, call.program->name, kit_quoted(&call, path));
+        /* After a refusal to replace the file, its old cells must not be drawn. */
+        lines = kit_format(&call, "%s &&\n%s render %s", lines, call.program->name, kit_quoted(&call, path));
     }
     if (lines)
-        lines = kit_format(sight->job, "%s -o out.png", with_colors(sight, style, lines));
+        lines = with_output(sight->job, map, with_colors(sight, style, lines), output_name(map, true));
     kit_free(&call);
     return lines;
 }

@@ -88,11 +88,17 @@ static const char *name_files(kit_job *job)
     static const char *const colors[] = {"red", "green", "blue"};
     const char **given = job->operands;
     const int count = job->operand_count;
-    bool are_files = (count == 1 || count == 3) && !cli_has_option(job, "scene") && !cli_lists_scenes(job);
+    bool are_files = count > 0 && !cli_has_option(job, "scene") && !cli_lists_scenes(job);
     for (int i = 0; i < count; i++)
-        are_files &= ta_source_exists(given[i]) || (count == 1 && !strchr(given[i], '='));
-    if (!are_files)
+        are_files &= ta_source_exists(given[i]) || !strchr(given[i], '=');
+    /* Otherwise the first is a formula, whose inputs lack their names. */
+    if (!are_files || (count > 1 && !ta_source_exists(given[0])))
         return NULL;
+    if (count != 1 && count != 3) {
+        kit_wrong_usage(job,
+                        "give one file, or three for red, green and blue; for dates, put a glob in quotes");
+        return NULL;
+    }
     job->operands = kit_alloc(job, (size_t)count + 2, sizeof *job->operands);
     job->operands[0] = count == 1 ? "A" : "[red, green, blue]";
     for (int i = 0; i < count; i++)

@@ -26,10 +26,15 @@ static void take_colors(kit_job *job, const view_request *request)
     const bool has_three = bands && strchr(bands, ',');
     for (int i = 0; has_three && i < 2; i++)
         view_set_option(job, i ? "ramp" : "center", NULL);
-    if (has_three || asks_for(request, "ramp") || asks_for(request, "range"))
+    if (has_three)
         view_set_option(job, "palette", NULL);
-    if (asks_for(request, "range"))
-        view_set_option(job, "percentiles", NULL);
+    static const char *const rivals[][2] = {{"palette", "ramp"},        {"palette", "range"},
+                                            {"palette", "percentiles"}, {"palette", "center"},
+                                            {"palette", "gamma"},       {"range", "percentiles"}};
+    for (int i = 0; i < KIT_COUNT_OF(rivals); i++)
+        for (int side = 0; side < 2; side++)
+            if (asks_for(request, rivals[i][side]))
+                view_set_option(job, rivals[i][1 - side], NULL);
     for (int i = 0; i < KIT_COUNT_OF(color_names); i++)
         if (view_parameter(request, color_names[i]))
             view_set_option(job, color_names[i], view_parameter(request, color_names[i]));
@@ -90,9 +95,11 @@ bool view_read_sight(view_site *site, view_request *request, view_sight *out)
         !(out->frame = view_find_frame(out->map, view_parameter(request, "date"), job)) ||
         !view_begin_scope(request, out->map->job->flow))
         return false;
-    /* The call's bands are those of its own result. */
+    /* The call's bands are those of its own result, and three give way to colours for one. */
+    const char *bands = kit_value(job, view_option(job, "bands"));
     if (!view_parameter(request, "bands") &&
-        (out->map != site->first || out->frame->kind != out->map->frames->kind))
+        (out->map != site->first || out->frame->kind != out->map->frames->kind ||
+         (bands && strchr(bands, ',') && cli_colors_one_band(&out->colors))))
         view_set_option(job, "bands", NULL);
     out->band_count = cli_bands_to_draw(job, view_borrow_frame(job->flow, out->frame),
                                         cli_colors_one_band(&out->colors), out->bands);

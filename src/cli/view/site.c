@@ -6,7 +6,7 @@
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
 
-enum { MOST_CACHE_BYTES = 768 << 20, PROGRAM_BYTES = 32 << 20 };
+enum { MOST_CACHE_BYTES = 768 << 20, PROGRAM_BYTES = 32 << 20, REQUEST_BYTES = 16 << 20 };
 enum { MAPS_KEPT = 4, STYLES_KEPT = 64 };
 
 /* Opening */
@@ -25,18 +25,19 @@ static view_file read_leaflet(kit_job *job, const char *name, const char *type)
 }
 
 /*
- * Steps plan by their flow's whole limit, so the job starts again with half of it. Returns what the program
- * itself leaves of the other half, for caches.
+ * Steps plan by their flow's whole limit, so the job starts again with half of what the program itself
+ * leaves. Returns the bytes for caches, which is less than the other half: requests in hand take some too.
  */
 static size_t share_memory(kit_job *job)
 {
-    const size_t half = (ta_flow_memory(job->flow) + 1) / 2;
+    const size_t all = ta_flow_memory(job->flow);
+    const size_t half = (all - (all / 2 < PROGRAM_BYTES ? all / 2 : PROGRAM_BYTES) + 1) / 2;
     view_copy_call(job, job);
     view_set_option(job, "memory", kit_format(job, "%zu", half));
     ta_flow_free(job->flow);
     job->flow = NULL;
     kit_start(job);
-    const size_t left = half / 2 > PROGRAM_BYTES ? half - PROGRAM_BYTES : half / 2;
+    const size_t left = half - (half / 2 < REQUEST_BYTES ? half / 2 : REQUEST_BYTES);
     return left < MOST_CACHE_BYTES ? left : MOST_CACHE_BYTES;
 }
 

@@ -17,7 +17,7 @@ function whereabouts(cell, degrees) {
         lines.push(`Centre ${numberText(cell.place.x, 10)}, ${numberText(cell.place.y, 10)}` +
             (cell.place.crs ? ` in ${cell.place.crs}` : ""));
     if (degrees)
-        lines.push(`Latitude ${degrees.lat.toFixed(6)}, longitude ${degrees.lng.toFixed(6)}`);
+        lines.push(`Clicked at latitude ${degrees.lat.toFixed(6)}, longitude ${degrees.lng.toFixed(6)}`);
     return [element("h2", {}, `Column ${cell.col}, row ${cell.row}`),
         ...lines.map((line) => element("p", {class: "hint"}, line))];
 }

@@ -12,10 +12,11 @@ const page = {
     map: null,
     chosen: {},  // the parameters; those that are absent are the command line's
     sight: null, // what the server says of them
+    pending: null, // the sets of parameters that are being tried
     view: null,
     picked: null,
 };
-const requests = new Map(), busy = new Set();
+const requests = new Map(), busy = new Set(), halfTyped = new Set();
 
 function setBusy(part, isBusy) {
     busy[isBusy ? "add" : "delete"](part);
@@ -89,25 +90,49 @@ function showBands({bandNames, bands}) {
     byId("as-color").checked = bands.length === 3;
 }
 
-function showColors({style, given, bands}) {
+function showRamp({given, bands}) {
     const names = [...new Set([...page.site.ramps, given.ramp || page.site.ramps[0]])];
     setOptions(byId("ramp"), [["", "default"], ...names.map((name) => [name, name])], given.ramp || "");
     byId("ramp").disabled = byId("center").disabled = bands.length === 3;
+}
+
+// An answer may come while the next number is being typed.
+function showNumber(id, text) {
+    if (!halfTyped.has(id))
+        byId(id).value = text;
+}
+
+function showStretch({style, given}) {
     const isOne = style.ranges.length && style.ranges.every((range) => String(range) === String(style.ranges[0]));
     // Enough digits to tell the ends apart.
     const [low, high] = isOne ? style.ranges[0] : [0, 1], size = Math.max(Math.abs(low), Math.abs(high));
     const digits = given.range ? 15 : Math.min(3 + Math.ceil(Math.log10(size / Math.abs(high - low)) || 0), 15);
-    byId("low").value = isOne ? numberText(low, Math.max(digits, 3)) : "";
-    byId("high").value = isOne ? numberText(high, Math.max(digits, 3)) : "";
-    byId("center").value = style.center === null ? "" : style.center;
-    byId("gamma").value = style.gamma === 1 ? "" : numberText(style.gamma, 3);
-    showLegend(byId("legend"), style.legend);
+    showNumber("low", isOne ? numberText(low, Math.max(digits, 3)) : "");
+    showNumber("high", isOne ? numberText(high, Math.max(digits, 3)) : "");
+    showNumber("center", style.center === null ? "" : style.center);
+    showNumber("gamma", style.gamma === 1 ? "" : numberText(style.gamma, 3));
+}
+
+function showLists(sight) {
+    showDates(sight);
+    showBands(sight);
+    showRamp(sight);
+}
+
+// The formula or the mask, if it isn't the command line's. A text area gives any line ending as a newline.
+function edited(name) {
+    return byId(name).value === page.site[name].replace(/\r\n?/g, "\n") ? undefined : byId(name).value;
+}
+
+function showWhetherApplied() {
+    byId("unapplied").hidden = ["formula", "mask"].every((name) => edited(name) === page.chosen[name]);
 }
 
 function showSight(sight) {
-    showDates(sight);
-    showBands(sight);
-    showColors(sight);
+    showLists(sight);
+    showStretch(sight);
+    showLegend(byId("legend"), sight.style.legend);
+    showWhetherApplied();
     byId("warnings").replaceChildren(...sight.warnings.map((text) => element("li", {}, `Warning: ${text}`)));
     byId("warnings").hidden = !sight.warnings.length;
     byId("command").textContent = sight.commands || "This scene has no date, by which a command could choose it.";
@@ -117,12 +142,14 @@ function showSight(sight) {
 
 // Changing
 
-// Tries each set of changes until one is accepted, and returns false if none is.
+// Tries each set of changes until one is accepted, and returns false if none is. They go on top of those that
+// still await their answer, so that a slow formula isn't lost to the next click.
 async function change(...attempts) {
     let sight = null;
     cancel("cell.json");
-    for (const changes of attempts) {
-        const chosen = {...page.chosen, ...changes};
+    const all = (page.pending || [page.chosen]).flatMap((base) => attempts.map((changes) => ({...base, ...changes})));
+    page.pending = [...new Map(all.map((chosen) => [queryOf(chosen), chosen])).values()];
+    for (const chosen of page.pending) {
         if (!(sight = await ask("map.json", chosen)))
             return true;
         if (!sight.error) {
@@ -130,12 +157,15 @@ async function change(...attempts) {
             return true;
         }
     }
+    page.pending = null;
     showMistake(sight.error);
+    if (page.sight)
+        showLists(page.sight);
     return false;
 }
 
 function accept(chosen, sight) {
-    Object.assign(page, {chosen, sight});
+    Object.assign(page, {chosen, sight, pending: null});
     showMistake("");
     page.map.show(queryOf(chosen));
     showSight(sight);
@@ -166,9 +196,6 @@ function closeCell() {
 
 function applyEdit(event) {
     event.preventDefault();
-    // A text area gives any line ending as a newline.
-    const edited = (name) =>
-        (byId(name).value === page.site[name].replace(/\r\n?/g, "\n") ? undefined : byId(name).value);
     const changes = {formula: edited("formula"), mask: edited("mask"), fit: undefined};
     // The bands stay if the new result has them.
     const hasChoice = page.sight && page.sight.bandNames.length > 1;
@@ -229,6 +256,12 @@ function showGround() {
 
 function listen() {
     const on = (id, type, act) => byId(id).addEventListener(type, act);
+    for (const id of ["low", "high", "center", "gamma"]) {
+        on(id, "input", () => halfTyped.add(id));
+        on(id, "change", () => halfTyped.delete(id));
+        on(id, "blur", () => halfTyped.delete(id));
+    }
+    on("edit", "input", showWhetherApplied);
     on("edit", "submit", applyEdit);
     on("formula", "keydown", (event) => event.key === "Enter" && !event.shiftKey && applyEdit(event));
     on("date", "change", () => chooseDate(byId("date").value));
