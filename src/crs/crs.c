@@ -9,7 +9,7 @@
 
 static const ta_crs_ops ops = {ta_crs_compare,     ta_crs_known_geometry, ta_transformer_new,
                                ta_transformer_run, ta_transformer_free,   ta_crs_get_traits,
-                               ta_crs_get_base,    ta_crs_rate_shift};
+                               ta_crs_get_base,    ta_crs_rate_shift,     ta_crs_digest};
 
 static const char latest_record_key;
 

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "crs/proj_objects.h"
@@ -110,6 +111,16 @@ ta_status ta_crs_authority_code(const ta_crs *crs, const char **out, ta_error *e
     TA_TRY(get_texts(crs, &texts, err));
     *out = texts->authority_code[0] ? texts->authority_code : NULL;
     return TA_OK;
+}
+
+/* A name that is a code says all, with no need of PROJ. */
+uint64_t ta_crs_digest(const ta_crs *crs)
+{
+    const ta_crs_definition *definition = ta_crs_definition_of(crs);
+    const ta_crs_texts *texts;
+    const bool is_code = definition->code && !definition->unit_code && !definition->height_unit_code;
+    return ta_hash_text(0,
+                        is_code || get_texts(crs, &texts, &(ta_error){0}) != TA_OK ? crs->name : texts->wkt);
 }
 
 ta_status ta_wkt_shorten(const char *wkt, char *out, size_t size, ta_error *err)

@@ -43,6 +43,7 @@ static inline bool ta_is_common_code(long code)
 bool ta_same_wkt(const char *a, const char *b);
 
 bool ta_crs_compare(const ta_crs *a, const ta_crs *b);
+uint64_t ta_crs_digest(const ta_crs *crs);
 ta_status ta_crs_known_geometry(const ta_crs *crs, ta_crs_geometry *out, ta_error *err);
 ta_crs_traits ta_crs_get_traits(const ta_crs *crs);
 ta_status ta_crs_get_base(const ta_crs *crs, ta_flow *flow, const ta_crs **out, ta_error *err);

@@ -19,6 +19,16 @@ bool ta_flow_watch(ta_flow *flow, ta_watched_file file)
     return added != NULL;
 }
 
+const char *ta_find_watched(const ta_flow *flow, bool (*matches)(const char *path, const void *user),
+                            const void *user)
+{
+    for (; flow; flow = flow->parent)
+        for (const watch *at = ta_flow_peek_slot(flow, &list_key); at; at = at->next)
+            if (matches(at->file.path, user))
+                return at->file.name;
+    return NULL;
+}
+
 void ta_watch_begin_run(const ta_flow *flow)
 {
     /* On a cluster other processes do the reading, so any file may have been read. */

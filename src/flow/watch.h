@@ -16,6 +16,10 @@ typedef struct {
 /* Fails the flow and returns false when out of memory. */
 bool ta_flow_watch(ta_flow *flow, ta_watched_file file);
 
+/* The name of the first whose path `matches`, or NULL. It covers the flows round a scope too. */
+const char *ta_find_watched(const ta_flow *flow, bool (*matches)(const char *path, const void *user),
+                            const void *user);
+
 /* Both cover the flows round a scope too. */
 void ta_watch_begin_run(const ta_flow *flow);
 ta_status ta_watch_check(const ta_flow *flow, ta_error *err);

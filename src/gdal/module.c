@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "gdal/attributes.h"
+#include "gdal/companions.h"
 #include "gdal/describe.h"
 #include "gdal/features.h"
 #include "gdal/streams.h"
@@ -114,6 +115,12 @@ static ta_status open_on_guard(ta_handle *handle, void *argument, ta_error *err)
         return TA_OK;
     TA_TRY(ta_open_variable(handle, o->variable, &facts, o->out, err));
     TA_TRY(ta_describe_raster(handle, &facts, o->out, err));
+    /* A VRT's sources have been noted, and the library follows all that a folder holds. */
+    const char *path = handle->file->source.path;
+    VSIStatBufL status;
+    const bool is_file = path && VSIStatL(path, &status) == 0 && VSI_ISREG(status.st_mode);
+    if (is_file && handle->parts->dataset && !EQUAL(handle->file->driver, "VRT"))
+        TA_TRY(ta_note_companions(handle->file, handle->parts->dataset, path, err));
     if (handle->file->by_array && !handle->parts->array)
         ta_close_parts(handle);
     return TA_OK;

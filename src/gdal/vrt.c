@@ -10,6 +10,7 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
+#include "gdal/companions.h"
 #include "gdal/guard.h"
 #include "gdal/streams.h"
 #include "io/url.h"
@@ -68,26 +69,17 @@ static ta_status vet_file(vetting vrt, const char *path, const char **to_open, t
 
 /* Local sources */
 
-static ta_status check_opens(const char *name, ta_error *err)
+static ta_status check_opens(const vetting *vrt, const char *name, const char *path, ta_error *err)
 {
     ta_forget_gdal_failures();
     GDALDatasetH dataset = GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!dataset)
         return ta_gdal_failure(err);
-    const ta_status status = ta_check_dataset(dataset, err);
+    ta_status status = ta_check_dataset(dataset, err);
+    if (status == TA_OK)
+        status = ta_note_companions(vrt->file, dataset, path, err);
     GDALClose(dataset);
     return status;
-}
-
-typedef struct {
-    const ta_plugin_source *source;
-    const char *path;
-} noting;
-
-static ta_status note_file(void *argument, ta_error *err)
-{
-    const noting *n = argument;
-    return n->source->note_file(n->source->user, n->path, err);
 }
 
 static ta_status check_file(const vetting *vrt, const char *path, ta_error *err)
@@ -95,7 +87,7 @@ static ta_status check_file(const vetting *vrt, const char *path, ta_error *err)
     VSIStatBufL status;
     if (VSIStatL(path, &status) != 0)
         return TA_FAIL(err, TA_ERR_IO, "there is no such file");
-    return ta_call_outside(note_file, &(noting){&vrt->file->source, path}, err);
+    return ta_note_file(vrt->file, path, err);
 }
 
 /* `path` is the file in `name`, which may be a subdataset's. */
@@ -105,16 +97,16 @@ static ta_status vet_local(const vetting *vrt, const char *name, const char *pat
     char start[START_BYTES + 1];
     const char *driver;
     if (!path)
-        return check_opens(name, err);
+        return check_opens(vrt, name, NULL, err);
     TA_TRY(check_file(vrt, path, err));
     read_start(path, start);
     /* A mosaic may have thousands of TIFFs, and their driver misses no fault. */
     if (is_raw || is_tiff(start))
-        return TA_OK;
+        return is_raw ? TA_OK : ta_note_tiff_companions(vrt->file, path, err);
     if (is_vrt(start) && strcmp(name, path) == 0)
         return vet_file((vetting){vrt->file, path, .depth = vrt->depth + 1}, path, to_open, err);
     TA_TRY(ta_identify(path, &driver, err));
-    return check_opens(name, err);
+    return check_opens(vrt, name, path, err);
 }
 
 /* Where the file is in a name such as NETCDF:"a.nc":rain or NETCDF:a.nc:rain. False if it is not known. */

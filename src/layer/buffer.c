@@ -50,8 +50,13 @@ ta_layer *ta_layer_new_buffered(ta_layer *input, const ta_buffering *how)
     return layer;
 }
 
+bool ta_layer_is_buffered(const ta_layer *layer)
+{
+    return layer->ops->read == read_buffered;
+}
+
 void *ta_layer_buffered_user(const ta_layer *layer, ta_layer_map_fn *fn)
 {
-    const ta_buffering *how = layer->ops->read == read_buffered ? layer->state : NULL;
+    const ta_buffering *how = ta_layer_is_buffered(layer) ? layer->state : NULL;
     return how && how->fn == fn ? how->user : NULL;
 }

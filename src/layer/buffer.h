@@ -35,6 +35,7 @@ typedef struct {
 
 /* It has the input's bands until they are set. Where `fn` gives no tile, it has one of NoData. */
 ta_layer *ta_layer_new_buffered(ta_layer *input, const ta_buffering *how);
+bool ta_layer_is_buffered(const ta_layer *layer);
 /* The `user` of such a step that was made with `fn`. NULL for any other layer. */
 void *ta_layer_buffered_user(const ta_layer *layer, ta_layer_map_fn *fn);
 

@@ -55,6 +55,8 @@ typedef struct {
     /* At a point of `from`. It takes tens of milliseconds. */
     ta_status (*rate_shift)(const ta_crs *from, const ta_crs *to, double x, double y, ta_datum_shift *out,
                             ta_error *err);
+    /* It lasts from run to run, and tells apart those that have one name. */
+    uint64_t (*digest)(const ta_crs *crs);
 } ta_crs_ops;
 
 struct ta_crs {

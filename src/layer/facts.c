@@ -3,7 +3,10 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "layer/buffer.h"
+#include "layer/crs.h"
 #include "layer/grid.h"
+#include "layer/meet.h"
 
 void ta_add_band(ta_facts *facts, const ta_band_info *band)
 {
@@ -11,6 +14,20 @@ void ta_add_band(ta_facts *facts, const ta_band_info *band)
     ta_add_number(facts, band->scaling.scale);
     ta_add_number(facts, band->scaling.offset);
     ta_add_fact(facts, band->quality);
+}
+
+void ta_add_crs(ta_facts *facts, const ta_crs *crs)
+{
+    ta_add_fact(facts, crs ? crs->ops->digest(crs) : 0);
+}
+
+void ta_add_ground(ta_facts *facts, const ta_grid *grid, ta_window window)
+{
+    const double off_ties = 0.123;
+    const ta_point origin = ta_grid_to_cell(grid, (ta_point){0, 0});
+    const double edges[] = {floor(window.col - origin.x + off_ties), floor(window.row - origin.y + off_ties),
+                            window.cols, window.rows};
+    ta_add_bytes(facts, edges, sizeof edges);
 }
 
 void ta_add_neighbourhood(ta_facts *facts, const ta_neighbourhood *near)
@@ -106,7 +123,7 @@ static bool is_met(const survey *s, const ta_layer *layer)
         for (int i = 0; i < layer->input_count; i++)
             if (is_met(s, layer->inputs[i]))
                 return true;
-        return layer->ops->identify != NULL;
+        return layer->ops->identify && !ta_regrid_resamples(layer);
     }
     for (int scene = ta_next_scene_under(layer, seen->window, 0); scene < layer->scene_count;
          scene = ta_next_scene_under(layer, seen->window, scene + 1))
@@ -132,16 +149,6 @@ static void add_relabelling(ta_facts *facts, const ta_layer *layer)
             ta_add_band(facts, own);
         }
     }
-}
-
-/* From the origin of the CRS. */
-static void add_ground(ta_facts *facts, const ta_grid *grid, ta_window window)
-{
-    const double off_ties = 0.123;
-    const ta_point origin = ta_grid_to_cell(grid, (ta_point){0, 0});
-    const double edges[] = {floor(window.col - origin.x + off_ties), floor(window.row - origin.y + off_ties),
-                            window.cols, window.rows};
-    ta_add_bytes(facts, edges, sizeof edges);
 }
 
 static void keep_facts(survey *s, const ta_layer *layer, const ta_facts *facts)
@@ -197,7 +204,10 @@ static void walk(survey *s, const ta_layer *layer, bool is_last)
         ta_add_fill(&facts, &layer->output->options, layer->output->type);
     add_relabelling(&facts, layer);
     if (facts.fills)
-        add_ground(&facts, &layer->grid, seen->window);
+        ta_add_ground(&facts, &layer->grid, seen->window);
+    /* Past the grid's edge a margin has no cells, which is not the same as NoData. */
+    if (ta_layer_is_buffered(layer))
+        ta_add_ground(&facts, &layer->grid, ta_window_on_inputs(layer, seen->window));
     keep_facts(s, layer, &facts);
     for (int i = 0; i < layer->input_count; i++)
         walk(s, layer->inputs[i], is_last && !layer->output && !facts.fills);

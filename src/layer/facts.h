@@ -53,6 +53,10 @@ static inline void ta_add_text(ta_facts *facts, const char *text)
 
 /* How its stored values are read. */
 void ta_add_band(ta_facts *facts, const ta_band_info *band);
+/* Accepts NULL. */
+void ta_add_crs(ta_facts *facts, const ta_crs *crs);
+/* Where a window lies, counted from the origin of the CRS, so that a grid may grow round it. */
+void ta_add_ground(ta_facts *facts, const ta_grid *grid, ta_window window);
 void ta_add_neighbourhood(ta_facts *facts, const ta_neighbourhood *near);
 void ta_add_fill(ta_facts *facts, const ta_kernel_options *storing, ta_cell_type type);
 

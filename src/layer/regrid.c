@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "layer/bands.h"
 #include "layer/coarsen.h"
+#include "layer/facts.h"
 #include "layer/labels.h"
 #include "layer/mapping.h"
 #include "layer/meet.h"
@@ -16,6 +17,7 @@ enum { MOST_SOURCE_CELLS = 3 << 19 };
 
 typedef struct {
     ta_mapping mapping; /* from the layer to its input */
+    ta_mapping onto;    /* the other way */
     ta_resampling method;
     ta_point stretch, shrink;
     int margin_x, margin_y;
@@ -319,6 +321,34 @@ static size_t trace_resampled(const ta_layer *layer, ta_footprint footprint, ta_
                        patch_bytes(layer->state, layer->inputs[0]->extent));
 }
 
+/* A reprojected extent has a rim to spare, which a grid that grows uncovers without gaining a value. */
+static ta_window without_rim(const ta_layer *layer, ta_window window)
+{
+    const regrid_state *state = layer->state;
+    if (!state->onto.projection)
+        return window;
+    const ta_box box = ta_mapping_footprint(&state->onto, layer->inputs[0]->extent);
+    const double to_centres = state->method == TA_RESAMPLE_NEAREST ? -0.5 : 0;
+    const bool is_plain = !box.is_curved && box.left > -1 && box.right < layer->grid.cols + 1;
+    return is_plain ? ta_box_cells(box, to_centres, to_centres, window) : window;
+}
+
+/* Windows of many sizes may read the same cells of a source. */
+static void identify_resampled(const ta_layer *layer, ta_window window, ta_facts *facts)
+{
+    const regrid_state *state = layer->state;
+    const double above_noise = 1024;
+    const ta_window cells = without_rim(layer, window);
+    if (!ta_window_is_empty(cells))
+        ta_add_ground(facts, &layer->grid, cells);
+    ta_add_crs(facts, layer->grid.crs);
+    ta_add_fact(facts, state->method);
+    if (ta_blends(state->method)) {
+        ta_add_number(facts, rint(state->shrink.x * above_noise));
+        ta_add_number(facts, rint(state->shrink.y * above_noise));
+    }
+}
+
 static ta_layer *coarsen_regridded(ta_layer *layer, ta_coarsening wanted)
 {
     const regrid_state *state = layer->state;
@@ -337,6 +367,7 @@ static const ta_layer_ops shift_ops = {.read = read_shifted,
 static const ta_layer_ops resample_ops = {.read = read_resampled,
                                           .coarsened = coarsen_regridded,
                                           .trace = trace_resampled,
+                                          .identify = identify_resampled,
                                           .hides_gaps = true,
                                           .select_bands = ta_select_in_input};
 
@@ -455,6 +486,7 @@ static ta_layer *new_regrid(ta_layer *layer, const ta_grid *grid, ta_resampling 
         ta_mapping_keep_totals(&state.mapping);
         check_total(layer, &state.mapping, extent);
     }
+    state.onto = onto;
     choose_reach(&state, extent);
     find_lattice(&state, layer);
     if (shifts)

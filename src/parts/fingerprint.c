@@ -56,7 +56,7 @@ void ta_digest_job(ta_parts_job *job)
     for (size_t i = 0; i < TA_COUNT_OF(settings); i++)
         ta_add_number(&facts, settings[i] + 0.0); /* which makes -0 into 0 */
     ta_add_bytes(&facts, layout->phase, sizeof layout->phase);
-    ta_add_text(&facts, ta_crs_name(layout->grid.crs));
+    ta_add_crs(&facts, layout->grid.crs);
     ta_add_text(&facts, model->metadata);
     for (int i = 0; i < model->layer->band_count; i++) {
         const ta_band_info *band = &model->layer->bands[i];
@@ -92,6 +92,19 @@ typedef struct {
     ta_window_facts facts;
 } comparison;
 
+/* By name, for buckets and for scenes that are opened late. Claiming a folder checks the files themselves. */
+static ta_status check_inputs(const ta_part_store *store, const ta_window_facts *facts, ta_error *err)
+{
+    const size_t length = strlen(store->folder);
+    for (size_t i = 0; i < facts->count; i++) {
+        const char *name = facts->names[i];
+        if (strcmp(name, store->vrt) == 0 || (strncmp(name, store->folder, length) == 0 &&
+                                              name[length] == '/' && ta_is_part_name(name + length + 1)))
+            return ta_add_context(err, ta_fail_own_input(name, err), "cannot write %s", store->vrt);
+    }
+    return TA_OK;
+}
+
 static ta_status take_fingerprint(comparison *c, ta_part_key key, bool by_values, uint64_t *out,
                                   ta_error *err)
 {
@@ -100,6 +113,7 @@ static ta_status take_fingerprint(comparison *c, ta_part_key key, bool by_values
     if (ta_flow_cancelled(job->flow))
         return ta_fail_cancelled(err);
     TA_TRY(ta_layer_identify(c->layer, ta_part_cells(&job->layout, key), by_values, &c->facts, err));
+    TA_TRY(check_inputs(job->store, &c->facts, err));
     if (c->facts.unknown && job->id && !ta_flow_is_worker(job->flow) &&
         ta_is_first_mention(job->flow, &topic))
         ta_flow_notice(job->flow, "nothing tells whether %s has changed, so every run writes its parts anew",

@@ -91,7 +91,8 @@ static bool read_name(const char *name, int64_t *x, int64_t *y)
     if (strncmp(rest, "_y", 2) != 0)
         return false;
     *y = strtoll(rest + 2, NULL, 10);
-    return *x > -most && *x<most && * y> - most && *y < most && strcmp(name, name_of(*x, *y).text) == 0;
+    const bool is_in_range = -most < *x && *x < most && -most < *y && *y < most;
+    return is_in_range && strcmp(name, name_of(*x, *y).text) == 0;
 }
 
 bool ta_is_part_name(const char *name)

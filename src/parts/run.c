@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "flow/engine.h"
 #include "flow/work.h"
 #include "parts/job.h"
@@ -206,6 +207,27 @@ static ta_status remove_part(run *r, const char *path, ta_parts_report *report, 
                           path);
 }
 
+static ta_status warn_of_overviews(size_t index, ta_bytes head, uint64_t size, void *user, ta_error *err)
+{
+    (void)index, (void)head, (void)size, (void)err;
+    const ta_part_store *store = user;
+    ta_flow_warn(
+        store->flow,
+        "%s.ovr has overviews of an earlier result, which readers will show for this one: remove it, "
+        "or make it again",
+        store->vrt);
+    return TA_OK;
+}
+
+/* Another program has made them, so they stay. The result is whole by now, so a failure to look is none of
+ * its. */
+static void look_for_overviews(ta_part_store *store)
+{
+    char path[PATH_MAX];
+    ta_format(path, sizeof path, "%s.ovr", store->vrt);
+    store->ops->read_heads(store, &(const char *){path}, 1, warn_of_overviews, store, &(ta_error){0});
+}
+
 static ta_status finish(run *r, ta_error *err)
 {
     ta_parts_job *job = r->job;
@@ -231,6 +253,7 @@ static ta_status finish(run *r, ta_error *err)
         TA_TRY(ta_flow_cancelled(job->flow)
                    ? ta_fail_cancelled(err)
                    : name_output(job, ta_write_vrt(job, found->parts, digest, err), err));
+        look_for_overviews(job->store);
     }
     job->report = report;
     return TA_OK;

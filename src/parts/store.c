@@ -12,7 +12,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "flow/watch.h"
 #include "io/url.h"
+#include "parts/layout.h"
 
 static ta_status list(ta_part_store *store, ta_name_fn *each, void *user, ta_error *err)
 {
@@ -47,10 +49,29 @@ static void release(ta_part_store *store)
     close(store->lock);
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_in_result(const char *path, const void *user)
+{
+    const ta_part_store *store = user;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char part[PATH_MAX];
+    ta_format(part, sizeof part, "%s/%s", store->folder, name);
+    return is_same_file(path, ta_is_part_name(name) ? part : store->vrt);
+}
+
 /* The lock is on the folder itself, so it leaves no file, and ends with the process. */
 static ta_status claim(ta_part_store *store, ta_error *err)
 {
     TA_TRY(ta_draft_check(store->vrt, false, err));
+    const char *input = ta_find_watched(store->flow, is_in_result, store);
+    if (input)
+        return ta_fail_own_input(input, err);
     if (mkdir(store->folder, 0777) != 0 && errno != EEXIST)
         return ta_fail_errno(err, errno, "cannot make the folder %s", store->folder);
     if ((store->lock = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
@@ -113,6 +134,14 @@ static ta_status remove_file(ta_part_store *store, const char *path, ta_error *e
 }
 
 static const ta_store_ops disk_ops = {claim, release, list, read_heads, open_draft, publish, remove_file};
+
+ta_status ta_fail_own_input(const char *input, ta_error *err)
+{
+    return TA_FAIL(err, TA_ERR_ARGUMENT,
+                   "the input %s belongs to that result, whose parts would be replaced while they are read: "
+                   "give the output another name",
+                   ta_url_shown(input).text);
+}
 
 ta_part_store *ta_store_new(ta_flow *flow, const char *vrt)
 {

@@ -45,6 +45,7 @@ struct ta_part_store {
 };
 
 const ta_store_ops *ta_bucket_ops(void);
+ta_status ta_fail_own_input(const char *input, ta_error *err);
 
 /* The one place that chooses the operations. It touches nothing. NULL after failing the flow, which owns it.
  */

@@ -166,7 +166,7 @@ static void identify_window(const ta_layer *layer, ta_window window, ta_facts *f
         identify_image(file->mask, facts);
     ta_add_bytes(facts, &window, sizeof window);
     ta_add_bytes(facts, file->grid.transform, sizeof file->grid.transform);
-    ta_add_text(facts, ta_crs_name(file->grid.crs));
+    ta_add_crs(facts, file->grid.crs);
     ta_add_fact(facts, file->info.validity);
     for (int band = 0; band < layer->band_count; band++) {
         ta_add_fact(facts, (uint64_t)reader->bands[band]);

@@ -90,7 +90,7 @@ static void identify_burnt(const ta_layer *layer, ta_window window, ta_facts *fa
     facts->fills = facts->has_input || !b->nodata_outside;
     facts->name = b->polygons->info.name;
     ta_add_fact(facts, found.count > 0 ? b->polygons->digest : 0);
-    ta_add_text(facts, ta_crs_name(b->polygons->info.crs));
+    ta_add_crs(facts, b->polygons->info.crs);
     ta_add_band(facts, &b->band);
     for (size_t i = 0; i < found.count; i++)
         ta_add_fact(facts, (uint64_t)cell_of(b, found.at[i]).wide);

@@ -164,7 +164,7 @@ static void identify_clipped(const ta_layer *layer, ta_window window, ta_facts *
     (void)window;
     const clipping *c = layer->state;
     ta_add_fact(facts, c->placement->features->digest);
-    ta_add_text(facts, ta_crs_name(c->placement->features->info.crs));
+    ta_add_crs(facts, c->placement->features->info.crs);
     ta_add_fill(facts, &c->storing, layer->bands->type);
 }
 

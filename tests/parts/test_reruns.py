@@ -8,6 +8,7 @@ import unittest
 
 from parts_case import (HAS_NETWORK, HAS_PLUGIN, X, Y, Case, contents, describe, gdal, main, noise, polygon, stamps,
                         write)
+from osgeo import osr
 
 MOSAIC = "composite A A='s/*.tif' --reduce mean"
 LEFT = 499840  # X, down to a multiple of a part's 640 m, as Y is
@@ -114,6 +115,80 @@ class Reruns(Case):
                 self.assertEqual(self.parts(words, 1024)[0], 0)
                 change(3)
                 self.assertEqual(self.parts(words, 1024)[1], 0)
+
+    def follows(self, words, change):
+        """That a rerun keeps all until the change, and then gives what one file has."""
+        with self.subTest(words):
+            change(0)
+            self.parts(f"{words} --overwrite")
+            self.assertEqual(self.parts(words)[0], 0)
+            change(1)
+            self.parts(words)
+            self.equals_one_file(words)
+
+    def test_a_grid_that_grows_over_the_same_source_cells(self):
+        write("coarse.tif", noise(1, 9, 9), nodata=0, cell=100, at=(LEFT, Y))
+        write("shifted.tif", noise(1, 9, 9), nodata=0, cell=100, at=(LEFT, Y), epsg=25831)
+        write("fine.tif", noise(1, 50, 52), nodata=0, at=(LEFT, Y))
+        for words in ("calc A A=coarse.tif", "calc A A=coarse.tif --resample bilinear", "terrain slope fine.tif",
+                      "calc A A=shifted.tif", "focal mean fine.tif --radius 5 --fill-nodata"):
+            self.follows(f"{words} --like like.tif",
+                         lambda more: write("like.tif", noise(1, 50, 52 + more), at=(LEFT, Y)))
+
+    def test_crss_that_share_a_name(self):
+        def place(name):
+            return lambda step: pathlib.Path(f"{name}.aux.xml").write_text(
+                f"<PAMDataset><SRS>{wkt(10 + step / 5000)}</SRS></PAMDataset>")
+
+        def wkt(longitude):
+            crs = osr.SpatialReference()
+            crs.ImportFromProj4(f"+proj=laea +lat_0=50 +lon_0={longitude} +ellps=GRS80")
+            return crs.ExportToWkt()
+
+        write("a.tif", noise(1, 3, 3), nodata=0, cell=100, at=(100, -100))
+        write("like.tif", noise(1, 50, 50), at=(0, 0))
+        place("like.tif")(5)
+        for name in "a.tif", "like.tif":
+            self.follows("calc A A=a.tif --like like.tif", place(name))
+
+    def test_a_result_is_not_its_own_input(self):
+        self.parts(MOSAIC)
+        before = contents()
+        gdal.BuildVRT("outer.vrt", ["out.vrt"]).FlushCache()
+        for source in ("'./out/*.tif'", *(("./out.vrt", "outer.vrt") if HAS_PLUGIN else ())):
+            self.refused(f"composite A A={source} --reduce max --parts 64 -o out.vrt --overwrite", 2, "another name")
+        self.assertEqual(contents(), before)
+
+    def test_overviews_of_an_earlier_result_get_a_warning(self):
+        self.parts(MOSAIC)
+        gdal.Open("out.vrt").BuildOverviews("NEAREST", [2])
+        self.parts(MOSAIC)
+        self.assertNotIn("warning", self.said)
+        scene("2020-03-01", 5, 0)
+        self.parts(MOSAIC)
+        self.has(self.said, "warning: out.vrt.ovr")
+        self.assertTrue(os.path.exists("out.vrt.ovr"))
+
+    @unittest.skipUnless(HAS_PLUGIN, "it needs the plug-in")
+    def test_files_beside_an_input(self):
+        gdal.Translate("raw.bil", "s/2020-03-01.tif", format="ENVI").FlushCache()
+        header = pathlib.Path("raw.hdr").read_text()
+
+        def order_bytes(order):
+            pathlib.Path("raw.hdr").write_text(header.replace("byte order = 0", f"byte order = {order}"))
+
+        def mask(seed):
+            pathlib.Path("masked.tif.msk").unlink(missing_ok=True)
+            file = gdal.Open("masked.tif")
+            file.CreateMaskBand(gdal.GMF_PER_DATASET)
+            file.GetRasterBand(1).GetMaskBand().WriteArray(255 * (noise(seed, 40, 40) > 500))
+
+        write("masked.tif", noise(1, 40, 40), "uint16")
+        mask(0)
+        for name in "raw.bil", "masked.tif":
+            gdal.BuildVRT(f"{name}.vrt", [name]).FlushCache()
+        for name, change in ("raw.bil", order_bytes), ("raw.bil.vrt", order_bytes), ("masked.tif.vrt", mask):
+            self.follows(f"calc A A={name}", change)
 
     def test_a_reprojected_grid_stays_where_it_was(self):
         words = f"{MOSAIC} --crs 3035"
