@@ -28,7 +28,7 @@ def cube(path, times, seed=0, units="days since 2019-01-01", calendar=None, leve
             if text:
                 array.CreateAttribute(key, [], gdal.ExtendedDataType.CreateString()).WriteString(text)
         array.WriteArray(np.array(values, float))
-        if driver == "Zarr":
+        if kind == "Zarr":
             axes[-1].SetIndexingVariable(array)
     cells = np.random.default_rng(seed).integers(-1, 30, [axis.GetSize() for axis in axes]).astype("float32")
     array = root.CreateMDArray(name, axes, gdal.ExtendedDataType.Create(gdal.GDT_Float32), list(options))
