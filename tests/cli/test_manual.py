@@ -243,12 +243,16 @@ class Manual(Case):
                 else:
                     self.shell(example + " --overwrite" * (" -o " in example))
 
-    def test_every_option_is_in_the_manuals(self):
-        page, man = "".join(path.read_text() for path in ROOT.glob("docs/*.md")), self.call("--man-page").stdout
-        for text in self.commands().values():
-            for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M):
-                self.has(page, option)
-                self.has(man, option.replace("-", "\\-"))
+    def test_the_man_page_has_every_option_and_the_manual_invents_none(self):
+        man = self.call("--man-page").stdout
+        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", "\n".join(self.commands().values()), re.M))
+        for option in options:
+            self.has(man, option.replace("-", "\\-"))
+        of_other_programs = {"building", "contributing", "correlator", "dataflow", "from-gdal-calc", "imaging",
+                             "performance", "spark"}
+        for page in ROOT.glob("docs/*.md"):
+            if page.stem not in of_other_programs:
+                self.assertEqual(set(re.findall(r"`(--[\w-]+)", page.read_text())) - options, set(), page.name)
         if shutil.which("groff"):
             self.assertEqual(self.shell("tilealg --man-page | groff -man -ww -z").stderr, "")
 
