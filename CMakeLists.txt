@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(tilealg VERSION 0.1.0 DESCRIPTION "Tiled multiband raster algebra" LANGUAGES C)
+project(tilealg VERSION 0.2.0 DESCRIPTION "Tiled multiband raster algebra" LANGUAGES C)
 
 set(TILEALG_GEOTIFF AUTO CACHE STRING "Read and write GeoTIFF: ON, OFF, or AUTO for where its libraries are found")
 set(TILEALG_NETWORK AUTO CACHE STRING "Read URLs: ON, OFF, or AUTO for where libcurl is found")
