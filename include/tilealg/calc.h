@@ -34,7 +34,7 @@ TA_API ta_layer *ta_layer_formula(const char *formula, const char *const *names,
  * Tells the flow's `notice` function of each band's scale and offset, as ta_layer_calc() does: for steps that
  * apply them in silence. `name` may be NULL.
  */
-TA_API void ta_layer_tell_of_scaling(const ta_layer *layer, const char *name);
+TA_API void ta_layer_report_scaling(const ta_layer *layer, const char *name);
 
 /** `text` is part of the formula, such as "raw(nir)" or "nir - red", and is valid during the call. */
 typedef void ta_explain_fn(const char *text, double value, void *user);
@@ -53,7 +53,7 @@ TA_API void ta_layer_explain(ta_layer *layer, int col, int row, ta_explain_fn *f
  */
 
 /** The passes over each scene that these usually take. It is 0 if the layer and its inputs have none. */
-TA_API int ta_layer_earlier_passes(const ta_layer *layer);
+TA_API int ta_layer_global_passes(const ta_layer *layer);
 
 /**
  * Calls `fn` with each of them, in a fixed order; NaN is NoData. It first runs the passes that are still

@@ -125,10 +125,12 @@ typedef struct ta_series_options {
     /** Told of each of those during the call, whether it is skipped or fails the flow. */
     void (*unreadable)(const char *scene, const char *why, void *user);
     void *user;
-    /** Only the scenes whose numbers, `date`, `year`, `month`, `day` and `doy` make this true: "cloud < 20".
+    /**
+     * Only the scenes whose numbers, `date`, `year`, `month`, `day` and `doy` make this true: "cloud < 20".
      */
     const char *where;
-    /** Like the bounds of `grid`, it passes over the scenes that are listed as outside it. It cuts nothing.
+    /**
+     * Like the bounds of `grid`, it passes over the scenes that are listed as outside it. It cuts nothing.
      */
     const ta_grid *area;
     bool bands_as_scenes; /* bands whose names hold dates are steps too, and ":WORD" chooses among them */
@@ -184,15 +186,18 @@ TA_API const ta_zonal_table *ta_series_zonal(const ta_series *series, const ta_f
 TA_API ta_layer *ta_series_composite(const ta_series *series, const ta_reducer *reducers, int count,
                                      const ta_composite_options *options, ta_cell_type type,
                                      const ta_kernel_options *storing);
-/** The same for each period that has scenes, all on one grid. Each is dated by its first day, if it has one.
+/**
+ * The same for each period that has scenes, all on one grid. Each is dated by its first day, if it has one.
  */
 TA_API const ta_periods *ta_series_composite_per(const ta_series *series, ta_period period,
                                                  const ta_reducer *reducers, int count,
                                                  const ta_composite_options *options, ta_cell_type type,
                                                  const ta_kernel_options *storing);
 
-/* Planning, for work in parts. It opens only the files that may have steps. A plan never changes, so any
- * thread may read it. */
+/*
+ * Planning, for work in parts. It opens only the files that may have steps. A plan never changes, so any
+ * thread may read it.
+ */
 
 typedef struct ta_scene_plan ta_scene_plan;
 

@@ -75,7 +75,8 @@ TA_API bool ta_expr_uses_coordinates(const ta_expr *expr);
  * on the grid or on whole-raster values, so that a part of the tiles cannot be run alone.
  */
 TA_API int ta_expr_reach(const ta_expr *expr);
-/** Whether the result is no list and picks no bands, so that each of its bands needs only that of the inputs.
+/**
+ * Whether the result is no list and picks no bands, so that each of its bands needs only that of the inputs.
  */
 TA_API bool ta_expr_is_bandwise(const ta_expr *expr);
 

@@ -33,7 +33,8 @@ TA_API void ta_inputs_review(const ta_inputs *inputs, const ta_expr *expr, const
 
 /* Default types */
 
-/** float32, but the mode of one band, or an extreme of a palette, keeps its type if that can hold the result.
+/**
+ * float32, but the mode of one band, or an extreme of a palette, keeps its type if that can hold the result.
  */
 TA_API ta_cell_type ta_focal_default_type(const ta_layer *layer, ta_focal_op op,
                                           const ta_focal_options *options, bool is_clipped);
@@ -63,8 +64,9 @@ TA_API void ta_scene_list_add_found(ta_scene_list *list, ta_bytes found);
  */
 TA_API const ta_scene_plan *ta_scene_list_plan_if_many(const ta_scene_list *list, const char *formula,
                                                        const ta_series_options *wanted);
-/** Whether a composite chooses its NoData by all its scenes, as a mosaic of pictures does, and so has no
- * plan. */
+/**
+ * Whether a composite chooses its NoData by all its scenes, as a mosaic of pictures does, and so has no plan.
+ */
 TA_API bool ta_composite_needs_all_scenes(const ta_reducer *reducers, int count, ta_cell_type type,
                                           const ta_kernel_options *storing);
 
@@ -103,7 +105,8 @@ TA_API const char *const *ta_coordinate_headings(void);
 /** Whether points may be in degrees by their sizes and, unless it is NULL, by the heading of their x. */
 TA_API bool ta_points_in_degrees(const ta_points *points, const char *x_heading);
 
-/** Whether a source of zones is polygons, and not a raster. It may open the file, and never fails the flow.
+/**
+ * Whether a source of zones is polygons, and not a raster. It may open the file, and never fails the flow.
  */
 TA_API bool ta_source_is_polygons(ta_flow *flow, const char *source);
 

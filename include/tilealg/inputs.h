@@ -39,11 +39,13 @@ typedef struct ta_asset {
 /** A user's correction to one input. With no name it is for those that have none of their own. */
 typedef struct ta_input_override {
     const char *name;
-    const char
-        *nodata; /* as in ta_asset, or NULL. With no name it spares quality bands of folders and assets */
+    /** As in ta_asset, or NULL. With no name it spares quality bands of folders and assets. */
+    const char *nodata;
     ta_scaling scaling; /* a scale of 0 changes nothing. With no name it spares quality bands */
-    /** As in ta_asset, or NULL. With no name it is only for inputs that lack one. A nameless asset's source
-     * serves as its name. */
+    /**
+     * As in ta_asset, or NULL. With no name it is only for inputs that lack one. A nameless asset's source
+     * serves as its name.
+     */
     const ta_crs *crs;
 } ta_input_override;
 
@@ -58,7 +60,8 @@ typedef struct ta_input_options {
 typedef struct ta_named_input {
     const char *name, *source; /* a URL as it is shown, with no secrets */
     ta_layer *layer;
-    /** Unless it is a folder's: the whole file, its path or whole URL, and the band at which `layer` starts.
+    /**
+     * Unless it is a folder's: the whole file, its path or whole URL, and the band at which `layer` starts.
      */
     ta_layer *file;
     const char *path;
@@ -100,13 +103,14 @@ TA_API const ta_expr_definition *ta_inputs_definition(const ta_inputs *inputs, i
 /** The band, from 0, for text as in ":BAND". If there is none, -1 after failing the flow. */
 TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
 
-/** An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values.
+/**
+ * An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values.
  */
 typedef struct ta_axis {
     const char *name; /* "time", or as in the file */
     int count;
-    const char *const
-        *values; /* in the bands' order. Times are as "2019-12-31 06:00:00", or at midnight the date */
+    /** In the bands' order. Times are as "2019-12-31 06:00:00", or at midnight the date. */
+    const char *const *values;
     const char *problem; /* why the times are left as the file's numbers, or NULL */
 } ta_axis;
 

@@ -45,7 +45,8 @@ typedef struct ta_parts_report {
 TA_API const ta_parts_report *ta_parts_write(ta_layer *layer, const char *path,
                                              const ta_parts_options *options);
 
-/** Builds the result of some scenes, as ta_series_composite() does. It gives NULL after failing their flow.
+/**
+ * Builds the result of some scenes, as ta_series_composite() does. It gives NULL after failing their flow.
  */
 typedef ta_layer *ta_series_result_fn(const ta_series *series, void *user);
 

@@ -6,6 +6,7 @@
 #define TILEALG_RASTER_H
 
 #include <tilealg/layer.h>
+#include <tilealg/remote.h>
 
 TA_BEGIN_DECLS
 
@@ -43,7 +44,7 @@ TA_API ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster
  * Starts to open a URL that is about to be asked for, and doesn't wait: call it for all, and then open each.
  * `source` may end in :BAND. It ignores NULL, local paths and repeats, and leaves errors to the opening.
  */
-TA_API void ta_open_ahead(ta_flow *flow, const char *source);
+TA_API void ta_raster_open_ahead(ta_flow *flow, const char *source);
 
 /**
  * Whether text holds the extension of a format that can be opened, as "B04.tif" and "red=a.TIFF:2" do. It is
@@ -94,25 +95,6 @@ typedef struct ta_raster_info {
 
 /** Set `out->size` first. Fails unless `layer` comes straight from a file. */
 TA_CHECKED ta_status ta_raster_get_info(const ta_layer *layer, ta_raster_info *out, ta_error *err);
-
-typedef struct ta_traffic {
-    uint64_t requests; /* each retry and redirect too */
-    uint64_t retries;
-    uint64_t received, sent; /* bytes of bodies */
-} ta_traffic;
-
-/** What a flow and all its scopes have asked of the network so far, in this process. Zeros for NULL. */
-TA_API ta_traffic ta_flow_traffic(const ta_flow *flow);
-
-/** The flow owns all of it. It may gain fields at its end. */
-typedef struct ta_fetched {
-    const char *bytes; /* with a NUL after them */
-    size_t byte_count;
-    const char *url; /* after any redirects, as the base of its links. It may hold secrets */
-} ta_fetched;
-
-/** A whole document of up to 64 MiB, such as a table of scenes, as a step of building. See remote.h. */
-TA_API const ta_fetched *ta_flow_fetch(ta_flow *flow, const char *url);
 
 TA_END_DECLS
 #endif

@@ -71,8 +71,8 @@ TA_API const ta_grid *ta_layers_grid(ta_layer *const *layers, int count, const t
  * `grid` with up to `cells` more on each side, as far as the layers reach: a focal step on that, cropped to
  * `*within`, lies on `grid` and has seen the neighbours beyond its edge. The flow owns it.
  */
-TA_API const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells,
-                                           ta_window *within);
+TA_API const ta_grid *ta_layers_grid_with_margin(ta_layer *const *layers, int count, const ta_grid *grid,
+                                                 int cells, ta_window *within);
 
 /**
  * `layer` on `grid`. Cells beyond the layer are NoData, so a raw integer band widens to gain a marker where

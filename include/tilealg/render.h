@@ -69,8 +69,8 @@ typedef struct ta_render_options {
 TA_API int ta_layer_picture_bands(const ta_layer *layer, int bands[3]);
 
 typedef struct ta_legend_entry {
-    const char
-        *label;      /* UTF-8, and perhaps a file's text: a number, a class's name, or a band and its range */
+    /** UTF-8, and perhaps a file's text: a number, a class's name, or a band and its range. */
+    const char *label;
     double value;    /* NaN if it stands for no one value */
     double position; /* of a tick along the bar, from 0 to 1 */
     ta_color color;

@@ -23,7 +23,8 @@ typedef struct ta_stac_options {
      * offset there is no warning of items whose own is in doubt.
      */
     const ta_scene_options *presets;
-    /** The JSON of `source`, if the caller has it. `source` then only names it, and is where its links start.
+    /**
+     * The JSON of `source`, if the caller has it. `source` then only names it, and is where its links start.
      */
     const char *document;
 } ta_stac_options;

@@ -66,7 +66,7 @@ typedef struct ta_features_info {
 } ta_features_info;
 
 /** The features own it. NULL for NULL. Any thread may call this and the next. */
-TA_API const ta_features_info *ta_features_describe(const ta_features *features);
+TA_API const ta_features_info *ta_features_get_info(const ta_features *features);
 
 /**
  * ta_layer_zonal() by polygons in any CRS, which may overlap. Each has a row for every scene and band: by
@@ -90,7 +90,7 @@ TA_API bool ta_features_bounds(ta_flow *flow, const ta_features *features, const
  * A grid that stands for that box in their own CRS, as the `area` of a series or to narrow a search. The flow
  * owns it. NULL, with no failure, for NULL and where only a raster could tell their place.
  */
-TA_API const ta_grid *ta_features_area(ta_flow *flow, const ta_features *features);
+TA_API const ta_grid *ta_features_bounding_grid(ta_flow *flow, const ta_features *features);
 
 /**
  * The layer with NoData where a cell's centre is in no polygon, on the same grid. It reads only the part of

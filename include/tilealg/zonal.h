@@ -68,12 +68,12 @@ typedef struct ta_zonal_table {
     const ta_zonal_row *rows; /* by zone, scene, band, then class */
     size_t count;
     const ta_zonal_amounts *amounts; /* of each row, with polygons or weights; otherwise NULL */
-    const double
-        *modes; /* of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN */
+    /** Of each row, with `mode`: the value with most weight, the lowest on a tie, or NaN. */
+    const double *modes;
     /* These two are set before the run. */
     int scene_count;
-    const ta_layer *const
-        *layers; /* for each scene, a layer with its bands and the grid that it is counted on */
+    /** For each scene, a layer with its bands and the grid that it is counted on. */
+    const ta_layer *const *layers;
 } ta_zonal_table;
 
 /**

@@ -116,7 +116,7 @@ static void keep_in_bounds(ta_scene_plan *plan)
 void ta_keep_in_area(ta_scene_plan *plan)
 {
     keep_within(plan, plan->options.area);
-    keep_within(plan, ta_features_area(plan->flow, plan->grid_options.clip));
+    keep_within(plan, ta_features_bounding_grid(plan->flow, plan->grid_options.clip));
     if (ta_has_bounds(plan->grid_options.bounds))
         keep_in_bounds(plan);
     else

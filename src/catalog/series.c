@@ -221,7 +221,7 @@ static void open_ahead(ta_flow *flow, const ta_listed_scene *scene)
             ta_is_url(scene->assets[k].source) ? ta_flow_copy_text(flow, scene->assets[k].source) : NULL;
         if (url) {
             ta_cut_selectors(url);
-            ta_open_ahead(flow, url);
+            ta_raster_open_ahead(flow, url);
         }
     }
 }

@@ -51,7 +51,7 @@ static ta_layer *mosaic_of_pass(kit_job *job, const ta_series *series, const cli
 {
     ta_layer *layer = ta_series_composite(series, &(ta_reducer){.reduction = TA_REDUCE_FIRST}, 1, NULL,
                                           output->type, &output->storing);
-    if (ta_layer_earlier_passes(layer))
+    if (ta_layer_global_passes(layer))
         kit_warn(
             job,
             "each of the %d scenes has its own whole-raster values, so the mosaic may have seams: for one "

@@ -78,7 +78,7 @@ static void run(kit_job *job)
     if (!cli_has_option(job, "type") && !cli_has_option(job, "nodata") && !cli_has_option(job, "fill") &&
         !cli_has_option(job, "pack"))
         output.type = ta_focal_default_type(*input, op, &window, regridding.clip != NULL);
-    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
+    ta_layer_report_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_focal(*input, op, &window, output.type, &output.storing);
     cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs,
               NULL);

@@ -121,7 +121,7 @@ ta_layer *cli_with_neighbours(ta_layer *layer, const ta_grid_options *wanted, in
 {
     const ta_grid *grid = ta_layers_grid(&layer, 1, wanted);
     return ta_layer_regrid_with(
-        layer, wanted->clip ? ta_layers_grid_round(&layer, 1, grid, reach, within) : grid, wanted);
+        layer, wanted->clip ? ta_layers_grid_with_margin(&layer, 1, grid, reach, within) : grid, wanted);
 }
 
 ta_layer *cli_without_neighbours(ta_layer *result, const ta_grid_options *wanted, ta_window within,

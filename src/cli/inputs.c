@@ -292,7 +292,7 @@ cli_inputs cli_named_inputs(kit_job *job, int first)
     cli_inputs inputs = {0};
     for (int i = first; i < job->operand_count; i++)
         if (cli_check_named(job, job->operands[i]))
-            ta_open_ahead(job->flow, strchr(job->operands[i], '=') + 1);
+            ta_raster_open_ahead(job->flow, strchr(job->operands[i], '=') + 1);
     add_given_scenes(job, &inputs);
     for (int i = first; i < job->operand_count && kit_ok(job); i++) {
         const char *source = job->operands[i], *name = kit_take_until(job, &source, '=');
@@ -312,7 +312,7 @@ cli_inputs cli_plain_inputs(kit_job *job, int first, int most)
     else if (job->operand_count - first > most)
         kit_wrong_usage(job, kit_format(job, "\"%s\" is one argument too many", job->operands[first + most]));
     for (int i = first; i < job->operand_count && kit_ok(job); i++)
-        ta_open_ahead(job->flow, job->operands[i]);
+        ta_raster_open_ahead(job->flow, job->operands[i]);
     for (int i = first; i < job->operand_count; i++)
         cli_add_file(job, &inputs, NULL, job->operands[i]);
     cli_check_inputs(job, inputs.set);

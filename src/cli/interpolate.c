@@ -210,7 +210,7 @@ static void add_covariate(kit_job *job, request *call, const char *word)
         kit_wrong(job, "%s has %d bands, and a covariate is one: write %s:BAND", source,
                   ta_layer_band_count(layer), word);
     else
-        ta_layer_tell_of_scaling(layer, name);
+        ta_layer_report_scaling(layer, name);
     covariates->grid = covariates->grid ? covariates->grid : ta_layer_grid(layer);
     covariates->names[covariates->count] = name ? name : word;
     covariates->layers[covariates->count++] = layer;

@@ -222,7 +222,7 @@ static bool describe_job(kit_job *job, const cli_output *output, const ta_layer 
     cli_print_field(job, "Grid", ta_grid_describe(ta_layer_grid(layer)).text);
     for (int band = 0; band < ta_layer_band_count(layer); band++)
         cli_print_band(job, band + 1, written_band(job, layer, band));
-    cli_print_plan(job, &plan, ta_layer_earlier_passes(layer),
+    cli_print_plan(job, &plan, ta_layer_global_passes(layer),
                    output->file.path ? "" : " and the writer's buffers");
     return true;
 }

@@ -95,7 +95,7 @@ static void add_new_heading(sampling *s, const char *name)
 
 static void add_own_headings(sampling *s)
 {
-    const ta_features_info *info = ta_features_describe(s->points);
+    const ta_features_info *info = ta_features_get_info(s->points);
     s->own_count = s->table ? s->table->head->header.count : info->field_count;
     for (int i = 0; i < s->own_count; i++)
         add_heading(s, s->table ? s->table->head->header.cells[i] : info->fields[i]->name);
@@ -128,14 +128,15 @@ static void read_file(kit_job *job, sampling *s, const ta_grid_options *grid)
     if (!kit_ok(job))
         return;
     ta_layer *layer = inputs.items->layer;
-    ta_layer_tell_of_scaling(layer, inputs.items->source);
+    ta_layer_report_scaling(layer, inputs.items->source);
     s->first_band = inputs.items->first_band;
     s->layer = cli_clipped(ta_layer_regrid_with(layer, ta_layers_grid(&layer, 1, grid), grid), grid);
 }
 
 static void read_scenes(kit_job *job, sampling *s, const ta_grid_options *grid)
 {
-    const ta_series *series = cli_read_series(job, NULL, grid, ta_features_area(job->flow, s->points));
+    const ta_series *series =
+        cli_read_series(job, NULL, grid, ta_features_bounding_grid(job->flow, s->points));
     s->layer = ta_series_table_layer(series);
     const ta_scene_labels *scenes = ta_series_labels(series);
     if (!kit_ok(job) || !scenes->heading)
@@ -202,7 +203,7 @@ static ta_status put_rows(const ta_sample *sample, void *user, ta_error *err)
             if (s->table)
                 kit_csv_copy(&s->csv, kit_cell(s->piece.table, (int)(sample->feature - s->rows_before), i));
             else
-                put_field(s, ta_features_describe(s->points)->fields[i], sample->feature);
+                put_field(s, ta_features_get_info(s->points)->fields[i], sample->feature);
         for (int axis = 0; !s->table && axis < 2; axis++)
             kit_csv_number(&s->csv, axis ? sample->y : sample->x);
         if (s->scenes)
@@ -222,7 +223,7 @@ static bool run_into(FILE *stream, const void *user)
 {
     sampling *s = (sampling *)user;
     s->csv = (kit_csv){s->job, .stream = stream};
-    if (ta_features_describe(s->points)->count == 0)
+    if (ta_features_get_info(s->points)->count == 0)
         put_headings(s);
     const bool ran = kit_run(s->job);
     kit_close_piece(&s->piece, NULL);

@@ -54,7 +54,7 @@ static void run(kit_job *job)
     *heights = cli_with_neighbours(*heights, &regridding, 1, &within);
     if (!kit_ok(job))
         return;
-    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
+    ta_layer_report_scaling(inputs.items->layer, inputs.items->source);
     ta_layer *result = ta_layer_terrain(*heights, op, &wanted, output.type, &output.storing);
     kit_hint(job, TA_ERR_MISMATCH, "Pick it as FILE:BAND.");
     cli_write(job, &output, cli_without_neighbours(result, &regridding, within, &output.storing), &inputs,

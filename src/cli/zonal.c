@@ -67,7 +67,7 @@ static cli_inputs read_plain_file(kit_job *job, cli_zonal_table *table, const ki
     const cli_inputs inputs = cli_plain_inputs(job, 0, 1);
     if (!kit_ok(job))
         return (cli_inputs){0};
-    ta_layer_tell_of_scaling(inputs.items->layer, inputs.items->source);
+    ta_layer_report_scaling(inputs.items->layer, inputs.items->source);
     label_bands(job, table, inputs.items->layer, inputs.items->first_band);
     return inputs;
 }
@@ -81,7 +81,7 @@ static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_i
     if (!kit_ok(job) || !kit_accept(job, ta_zonal_get_plan(is, &plan, &err), &err))
         return;
     cli_print_inputs(job, inputs);
-    const ta_features_info *polygons = ta_features_describe(zones->polygons);
+    const ta_features_info *polygons = ta_features_get_info(zones->polygons);
     if (polygons)
         cli_print_field(job, "Zones",
                         kit_format(job, "%s: %s polygon%s with %s vertices, in %s", polygons->name,
@@ -105,7 +105,7 @@ static void describe_job(kit_job *job, const cli_zonal_table *table, const cli_i
                     kit_format(job, "%s, %s: for each zone, %s of %s", path ? path : "standard output",
                                table->json ? "JSON" : "CSV", kit_plural(job, is->scene_count, "scene"),
                                kit_plural(job, table->band_count, "band")));
-    cli_print_plan(job, &plan, ta_layer_earlier_passes(is->layers[0]),
+    cli_print_plan(job, &plan, ta_layer_global_passes(is->layers[0]),
                    polygons && !table->by_class ? "" : " and the table");
 }
 

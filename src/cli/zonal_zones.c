@@ -65,7 +65,8 @@ static const ta_features *read_polygons(kit_job *job, const char *source, cli_zo
 
 const ta_grid *cli_area_of_zones(kit_job *job, const cli_zones *zones)
 {
-    return zones->polygons ? ta_features_area(job->flow, zones->polygons) : ta_layer_grid(zones->raster);
+    return zones->polygons ? ta_features_bounding_grid(job->flow, zones->polygons)
+                           : ta_layer_grid(zones->raster);
 }
 
 /* Rasters */

@@ -27,7 +27,7 @@ static void narrow_search(ta_flow *flow, ta_stac_options *search, const ta_grid_
                           const ta_grid *otherwise)
 {
     const ta_crs *crs = grid->bounds_crs ? grid->bounds_crs : grid->like ? grid->like->crs : grid->crs;
-    const ta_grid *clipped = ta_features_area(flow, grid->clip);
+    const ta_grid *clipped = ta_features_bounding_grid(flow, grid->clip);
     const ta_grid *area = clipped ? clipped : grid->like ? grid->like : otherwise;
     if (crs && grid->bounds.y_min < grid->bounds.y_max) {
         search->bounds = grid->bounds;

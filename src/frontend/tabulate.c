@@ -110,7 +110,7 @@ static void warn_if_empty(ta_flow *flow, void *user)
     const tabulation *job = user;
     if (job->table->count == 0 && job->asked.polygons)
         ta_flow_warn(flow, "the table is empty, since %s has no polygons",
-                     ta_features_describe(job->asked.polygons)->name);
+                     ta_features_get_info(job->asked.polygons)->name);
     else if (job->table->count == 0)
         ta_flow_warn(flow,
                      "the table is empty: no cell has both a zone and a value. Check that the two overlap, "

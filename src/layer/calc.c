@@ -416,7 +416,7 @@ void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scalin
                        scaling.offset, remark);
 }
 
-void ta_layer_tell_of_scaling(const ta_layer *layer, const char *name)
+void ta_layer_report_scaling(const ta_layer *layer, const char *name)
 {
     for (int band = 0; band < ta_layer_band_count(layer); band++)
         ta_tell_of_scaling(layer->flow, name ? name : ta_layer_origin(layer), layer->bands[band].scaling, "");
@@ -521,7 +521,7 @@ ta_layer *ta_calculation_layer(ta_calculation *calc, const ta_grid *grid, const 
     const int margin = clip ? calc->expr->reach : 0;
     ta_window within = ta_grid_window(grid);
     const ta_grid *wider =
-        margin ? ta_layers_grid_round(calc->layers, calc->count, grid, margin, &within) : grid;
+        margin ? ta_layers_grid_with_margin(calc->layers, calc->count, grid, margin, &within) : grid;
     ta_layer *whole = wider && draw_polygons(calc, wider)
                           ? calculate_on(calc, wider, regridding, type, options, tell)
                           : NULL;

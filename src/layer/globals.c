@@ -294,7 +294,7 @@ ta_status ta_find_globals_aside(const ta_layer *layer, const ta_flow *flow, bool
 
 /* Asking */
 
-int ta_layer_earlier_passes(const ta_layer *layer)
+int ta_layer_global_passes(const ta_layer *layer)
 {
     return layer ? layer->earlier_passes : 0;
 }

@@ -16,8 +16,8 @@ ta_layer *ta_within_shapes(ta_layer *layer, const ta_features *polygons, const t
     return polygons ? ta_ops_of_shapes(polygons)->clip(layer, polygons, storing) : layer;
 }
 
-const ta_grid *ta_layers_grid_round(ta_layer *const *layers, int count, const ta_grid *grid, int cells,
-                                    ta_window *within)
+const ta_grid *ta_layers_grid_with_margin(ta_layer *const *layers, int count, const ta_grid *grid, int cells,
+                                          ta_window *within)
 {
     ta_flow *flow = ta_layers_flow(layers, count);
     ta_grid own;

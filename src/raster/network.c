@@ -204,7 +204,7 @@ void ta_advance_urls_ahead(ta_flow *flow, void (*ask)(const ta_flow *flow, ta_in
     }
 }
 
-void ta_open_ahead(ta_flow *flow, const char *source)
+void ta_raster_open_ahead(ta_flow *flow, const char *source)
 {
     if (!ta_flow_ok(flow) || !ta_is_url(source))
         return;

@@ -2,7 +2,7 @@
 #ifndef TA_RASTER_NETWORK_H
 #define TA_RASTER_NETWORK_H
 
-#include <tilealg/raster.h> /* ta_open_ahead() */
+#include <tilealg/raster.h> /* ta_raster_open_ahead() */
 
 #include "flow/flow.h"
 #include "io/net.h"
@@ -26,9 +26,9 @@ size_t ta_kept_remote_bytes(const ta_flow *flow);
 ta_status ta_open_url(ta_flow *flow, const char *url, ta_input **out, ta_error *err);
 
 /*
- * For the next few URLs of ta_open_ahead() whose headers may not have come whole: waits for what each has
- * asked for, and lets `ask` start more by ta_remote_start_header(). One that starts nothing is not offered
- * again.
+ * For the next few URLs of ta_raster_open_ahead() whose headers may not have come whole: waits for what each
+ * has asked for, and lets `ask` start more by ta_remote_start_header(). One that starts nothing is not
+ * offered again.
  */
 void ta_advance_urls_ahead(ta_flow *flow, void (*ask)(const ta_flow *flow, ta_input *input, const void *user),
                            const void *user);

@@ -64,9 +64,9 @@ bool ta_features_bounds(ta_flow *flow, const ta_features *features, const ta_crs
     return found;
 }
 
-const ta_grid *ta_features_area(ta_flow *flow, const ta_features *features)
+const ta_grid *ta_features_bounding_grid(ta_flow *flow, const ta_features *features)
 {
-    const ta_features_info *info = ta_features_describe(features);
+    const ta_features_info *info = ta_features_get_info(features);
     ta_bounds b;
     if (!info || !info->crs || info->vertex_count == 0 || !ta_is_possible(info->bounds, info->crs) ||
         !ta_features_bounds(flow, features, info->crs, &b))

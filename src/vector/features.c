@@ -104,7 +104,7 @@ const ta_features *ta_features_new(ta_flow *flow, const ta_feature_arrays *array
     return ta_flow_accept(flow, ta_add_context(&err, status, "%s", own.name), &err) ? features : NULL;
 }
 
-const ta_features_info *ta_features_describe(const ta_features *features)
+const ta_features_info *ta_features_get_info(const ta_features *features)
 {
     return features ? &features->info : NULL;
 }

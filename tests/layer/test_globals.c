@@ -84,7 +84,7 @@ static void passes_are_shared_and_not_repeated(void)
     ta_flow *flow = new_flow(2, 0);
     ta_layer *layer = formula_over(
         flow, tile, "global_min(col() + A * 0) + global_max(row() - global_min(col() + A * 0) + A * 0)", 512);
-    assert_int_equal(ta_layer_earlier_passes(layer), 2);
+    assert_int_equal(ta_layer_global_passes(layer), 2);
     for (int round = 0; round < 2; round++) {
         double sum = 0;
         assert_ok(ta_layer_get_globals(layer, add_value, &sum, &err));

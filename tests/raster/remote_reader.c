@@ -48,7 +48,7 @@ static void the_network_is_off_unless_it_is_allowed(void)
 {
     const ta_url_text url = name_in(remote, "tiles.tif?sig=SECRET");
     ta_flow *flow = new_flow(false);
-    ta_open_ahead(flow, url.text);
+    ta_raster_open_ahead(flow, url.text);
     assert_null(ta_raster_open(flow, url.text, NULL));
     assert_fails(ta_flow_check(flow, &err), TA_ERR_UNSUPPORTED,
                  "tiles.tif: this flow may not use the network");

@@ -57,7 +57,7 @@ static ta_status probe(ta_flow *flow, int argc, char **argv, ta_error *err)
     if (placed && placed->met && ta_features_bounds(flow, features, grid->crs, &b))
         printf("bounds\t%.17g\t%.17g\t%.17g\t%.17g\n", b.x_min, b.y_min, b.x_max, b.y_max);
     TA_TRY(ta_flow_check(flow, err));
-    const ta_features_info *info = ta_features_describe(features);
+    const ta_features_info *info = ta_features_get_info(features);
     printf("count\t%zu\n", info->count);
     for (int i = 0; i < info->field_count; i++)
         print_field(info->fields[i], info->count);

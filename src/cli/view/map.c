@@ -242,7 +242,7 @@ static void check_length(kit_job *job, const char *what, const char *text, const
 
 static int passes_of(const view_map *map)
 {
-    return ta_layer_earlier_passes(map->frames->layer);
+    return ta_layer_global_passes(map->frames->layer);
 }
 
 /* What the command line's own formula takes is allowed on top. */

@@ -44,7 +44,7 @@ static void add_ring(const double *xy, size_t count, void *user)
 static json_t *trace(const view_site *site, const ta_features *polygons)
 {
     kit_job *job = site->first->job;
-    const ta_features_info *info = ta_features_describe(polygons);
+    const ta_features_info *info = ta_features_get_info(polygons);
     const double cell = ldexp(1.0 / VIEW_TILE_SIDE, -site->tiling.cell_zoom);
     tracing t = {&site->tiling, info && info->vertex_count > AMPLE_VERTICES ? cell : cell / 64,
                  .rings = json_array()};
@@ -73,7 +73,7 @@ ta_bytes view_outlines(const view_site *site, const char *zones)
 {
     kit_job *job = site->first->job;
     const ta_features *clip = site->first->grid.clip;
-    if (clip && !ta_features_area(job->flow, clip))
+    if (clip && !ta_features_bounding_grid(job->flow, clip))
         clip = read_polygons(site, kit_value(job, view_option(job, "clip")), "clip");
     json_t *of_clip = trace(site, clip),
            *of_zones = trace(site, zones ? read_polygons(site, zones, "zones") : NULL);

@@ -97,8 +97,8 @@ TAILQ_HEAD(ta_request_list, ta_request);
 struct ta_engine {
     ta_net *net;
     pid_t process;
-    ta_engine
-        *inherited; /* from before a fork: its locks and connections are the parent's, and stay untouched */
+    /* From before a fork: its locks and connections are the parent's, and stay untouched. */
+    ta_engine *inherited;
     ta_net_settings settings;
     pthread_t thread;
     CURLM *multi;

@@ -189,7 +189,7 @@ class Features:
             kept = None if fields is None else new("char *[]", [*fields, *([burnt] if burnt else []), None])
             wanted = options("ta_features_options", kind=kind, crs=job.crs(self._crs), fields=kept)
             pointer = job.ok(lib.ta_features_open(job.pointer, encode(source), wanted))
-            return Placed(pointer, _columns_of(lib.ta_features_describe(pointer)))
+            return Placed(pointer, _columns_of(lib.ta_features_get_info(pointer)))
         shapes = self._shapes(job, kind)
         own = [options("ta_field", name=burnt, reals=doubles(number_column(shapes.columns, burnt)))] if burnt else []
         arrays = options("ta_feature_arrays", kind=kind, xy=doubles(shapes.xy.ravel()), vertex_count=len(shapes.xy),

@@ -88,7 +88,7 @@ def text_step(formula: str, arguments: dict[str, Any], product: Product | None =
     def build(job: Job, storing: Storing) -> Any:
         inputs = lib.ta_inputs_new(job.pointer, input_options(job, **corrections))
         for path in files.values():
-            lib.ta_open_ahead(job.pointer, encode(path))
+            lib.ta_raster_open_ahead(job.pointer, encode(path))
         for prefix, each in products.items():
             each.add_to(job, inputs, prefix)
         for name, path in files.items():

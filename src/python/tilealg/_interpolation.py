@@ -40,7 +40,7 @@ def _numbers(pointer: Any, count: int) -> Array:
 
 
 def _coordinates(job: Job, points: Placed) -> Array:
-    info = lib.ta_features_describe(points.pointer)
+    info = lib.ta_features_get_info(points.pointer)
     if points.xy is not None:
         return points.xy
     # C tells where a file's points are only as it samples a layer, so this is one cell under them all.
@@ -76,7 +76,7 @@ class _Model:
         grids = [*map(lib.ta_layer_grid, layers.values()), *([wanted.like] if wanted.like else [])]
         usual = grids[0].crs if grids else wanted.crs
         place = {"count": len(xy), "x": doubles(xy[:, 0]), "y": doubles(xy[:, 1]),
-                 "crs": lib.ta_features_describe(placed.pointer).crs or usual or crs}
+                 "crs": lib.ta_features_get_info(placed.pointer).crs or usual or crs}
         columns = []
         for name in self.covariates:
             if name not in layers or find_column(placed.columns, name) is not None:

@@ -89,7 +89,7 @@ def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cel
         polygons, area = None, ffi.NULL
         if _are_polygons(job, zones):
             polygons = features_of(zones).place(job, lib.TA_GEOMETRY_POLYGONS, [*kept, *([id] if id else [])])
-            request.polygons, area = polygons.pointer, lib.ta_features_area(job.pointer, polygons.pointer)
+            request.polygons, area = polygons.pointer, lib.ta_features_bounding_grid(job.pointer, polygons.pointer)
         elif id or kept or cells:
             raise ArgumentError("id, keep and cells go with polygons as zones")
         elif zones is not None:
@@ -134,7 +134,7 @@ def sampled(job: Job, layer: Any, points: Placed, resampling: int = 0,
         values.extend(ffi.buffer(sample.values, count * ffi.sizeof("double")))
 
     callback = ffi.callback("ta_sample_fn *", lambda sample, user, err: job.guard(take, sample))
-    if job.ok(lib.ta_features_describe(points.pointer)).count:
+    if job.ok(lib.ta_features_get_info(points.pointer)).count:
         lib.ta_layer_sample_features(layer, points.pointer, resampling, callback, ffi.NULL)
         run(job)
     found = numpy.array(places, float).reshape(-1, 4)
@@ -163,7 +163,7 @@ def sample(step: Step, at: Any, resample: str | None, **running: Any) -> Any:
     def work(job: Job) -> Any:
         points = features_of(at).place(job, lib.TA_GEOMETRY_POINTS, None)
         if isinstance(step, SeriesStep):
-            series = step.compile(job, area=lib.ta_features_area(job.pointer, points.pointer))[0]
+            series = step.compile(job, area=lib.ta_features_bounding_grid(job.pointer, points.pointer))[0]
             layer, labels = lib.ta_series_table_layer(series), _series_labels(job, series)
         else:
             layer, labels = job.layer(step), _layer_labels(job.layer(step), step.period)
