@@ -6,7 +6,6 @@
 #define TILEALG_RASTER_H
 
 #include <tilealg/layer.h>
-#include <tilealg/remote.h>
 
 TA_BEGIN_DECLS
 
@@ -95,6 +94,25 @@ typedef struct ta_raster_info {
 
 /** Set `out->size` first. Fails unless `layer` comes straight from a file. */
 TA_CHECKED ta_status ta_raster_get_info(const ta_layer *layer, ta_raster_info *out, ta_error *err);
+
+typedef struct ta_traffic {
+    uint64_t requests; /* each retry and redirect too */
+    uint64_t retries;
+    uint64_t received, sent; /* bytes of bodies */
+} ta_traffic;
+
+/** What a flow and all its scopes have asked of the network so far, in this process. Zeros for NULL. */
+TA_API ta_traffic ta_flow_traffic(const ta_flow *flow);
+
+/** The flow owns all of it. It may gain fields at its end. */
+typedef struct ta_fetched {
+    const char *bytes; /* with a NUL after them */
+    size_t byte_count;
+    const char *url; /* after any redirects, as the base of its links. It may hold secrets */
+} ta_fetched;
+
+/** A whole document of up to 64 MiB, such as a table of scenes, as a step of building. See remote.h. */
+TA_API const ta_fetched *ta_flow_fetch(ta_flow *flow, const char *url);
 
 TA_END_DECLS
 #endif

@@ -76,4 +76,3 @@ if __name__ == "__main__":
     with practice_catalog(pathlib.Path(sys.argv[1]).resolve()) as server:
         print(server.api, flush=True)
         sys.stdin.read()
-
