@@ -190,11 +190,15 @@ static void end_run(void *user)
 static ta_status find_globals(void *user, ta_error *err)
 {
     const traversal_state *state = user;
-    const ta_layer *layers[] = {state->layer, state->traversal.also_read, state->traversal.also_evaluated};
-    for (size_t i = 0; i < TA_COUNT_OF(layers); i++)
-        TA_TRY(layers[i] ? ta_find_globals(state->layer->flow, layers[i], err) : TA_OK);
-    for (int i = 0; i < state->traversal.part_count; i++)
-        TA_TRY(ta_find_globals(state->layer->flow, state->traversal.parts[i], err));
+    const ta_traversal *traversal = &state->traversal;
+    ta_flow *flow = state->layer->flow;
+    TA_TRY(ta_find_globals(flow, state->layer, err));
+    if (traversal->also_read)
+        TA_TRY(ta_find_globals(flow, traversal->also_read, err));
+    if (traversal->also_evaluated)
+        TA_TRY(ta_find_globals(flow, traversal->also_evaluated, err));
+    for (int i = 0; i < traversal->part_count; i++)
+        TA_TRY(ta_find_globals(flow, traversal->parts[i], err));
     return TA_OK;
 }
 
