@@ -85,18 +85,17 @@ def main() -> None:
                "Ratios and cells are against a table's first row.\n")
     print(setting, flush=True)
     brief = f"{library}; {hardware()}; {args.threads} thread(s), fastest of {args.repeats}."
-    reports, failed = [], []
+    failed = []
     for name in args.jobs or JOBS:
         try:
-            reports.append(run_within(args.timeout, name, bench))
+            report = run_within(args.timeout, name, bench)
         except Failure as failure:
             print(f"bench/run: {name}: {failure}", file=sys.stderr, flush=True)
             failed.append(name)
             continue
-        print(reports[-1].markdown(), flush=True)
+        print(report.markdown(), targets(report), sep="\n", flush=True)
         if args.write:
-            page.write(name, reports[-1], brief)
-    print(targets(reports), end="")
+            page.write(name, report, brief)
     if failed:
         sys.exit(f"bench/run: these jobs failed: {' '.join(failed)}")
 

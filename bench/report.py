@@ -56,10 +56,8 @@ class Report:
         return f"### {self.title}\n\n{table(heads, map(self.row, self.results))}"
 
 
-def targets(reports: Iterable[Report]) -> str:
-    rows = [row for report in reports for row in report.targets]
-    return ("### Targets\n\nThey are set for 10980 x 10980 cells and two threads.\n\n"
-            + table(["", "Target", "Measured", "Outcome"], rows))
+def targets(report: Report) -> str:
+    return table(["At 10980 x 10980 cells and two threads", "Target", "Measured", "Outcome"], report.targets)
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
