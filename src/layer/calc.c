@@ -241,6 +241,20 @@ static ta_status show_row(const ta_calculation *calc, const ta_tile *tile, const
     return TA_OK;
 }
 
+static ta_expr_place place_of(bound_tile *bound, ta_window window, int scene)
+{
+    const ta_calculation *calc = bound->calc;
+    return (ta_expr_place){band_in_stack,
+                           bound,
+                           &calc->grid,
+                           window,
+                           storage_in_file,
+                           calc->table_bytes,
+                           is_unclipped(bound->tile, window, calc->expr),
+                           time_of(calc, scene),
+                           ta_global_values(calc, scene)};
+}
+
 static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void *user, ta_tile **out,
                                 ta_error *err)
 {
@@ -258,15 +272,7 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
     for (int row = window.row; tile && (row = ta_next_shown_row(output, row)) < window.row + window.rows;
          row++)
         TA_TRY(show_row(calc, tile, place, row, err));
-    const ta_expr_place where = {band_in_stack,
-                                 &(bound_tile){calc, tile},
-                                 &calc->grid,
-                                 window,
-                                 storage_in_file,
-                                 calc->table_bytes,
-                                 is_unclipped(tile, window, expr),
-                                 time_of(calc, place->scene),
-                                 ta_global_values(calc, place->scene)};
+    const ta_expr_place where = place_of(&(bound_tile){calc, tile}, window, place->scene);
     return ta_expr_evaluate(expr, calc->results, output->band_count, &where, output->type, &output->options,
                             out, err);
 }
@@ -274,15 +280,7 @@ static ta_status calculate_tile(const ta_tile *tile, const ta_place *place, void
 ta_status ta_calculate_nodes(const ta_calculation *calc, const ta_tile *tile, ta_window window, int scene,
                              const int *nodes, int count, ta_tile **out, ta_error *err)
 {
-    const ta_expr_place where = {band_in_stack,
-                                 &(bound_tile){calc, tile},
-                                 &calc->grid,
-                                 window,
-                                 storage_in_file,
-                                 calc->table_bytes,
-                                 is_unclipped(tile, window, calc->expr),
-                                 time_of(calc, scene),
-                                 ta_global_values(calc, scene)};
+    const ta_expr_place where = place_of(&(bound_tile){calc, tile}, window, scene);
     return ta_expr_evaluate(calc->expr, nodes, count, &where, ta_cell_type_of(TA_FLOAT64),
                             TA_OPTIONS(ta_kernel_options, .raw = calc->output->options.raw), out, err);
 }

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "layer/composite_state.h"
 #include "layer/islands.h"
+#include "layer/mosaic.h"
 #include "layer/pieces.h"
 #include "layer/rounding.h"
 
@@ -452,13 +453,7 @@ ta_status ta_read_composite(const ta_layer *layer, const ta_place *place, ta_til
 static size_t trace_fold(const ta_layer *layer, ta_window window, ta_tracer *tracer)
 {
     const ta_layer *input = layer->inputs[0];
-    size_t most = 0;
-    for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
-         scene = ta_next_scene_under(input, window, scene + 1)) {
-        const size_t bytes =
-            ta_layer_trace(input, (ta_footprint){ta_scene_within(input, scene, window), scene}, tracer);
-        most = TA_MAX_OF(most, bytes);
-    }
+    const size_t most = ta_trace_scenes_in_turn(input, window, tracer);
     const size_t waiting =
         (size_t)(((const ta_composite *)layer->state)->batch - 1) * ta_layer_cell_bytes(input);
     return ta_size_add(most, ta_size_mul(ta_window_cells(window), tally_bytes(layer) + waiting));

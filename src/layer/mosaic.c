@@ -104,10 +104,8 @@ static ta_status read_mosaic(const ta_layer *layer, const ta_place *place, ta_ti
     return TA_OK;
 }
 
-static size_t trace_mosaic(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+size_t ta_trace_scenes_in_turn(const ta_layer *input, ta_window window, ta_tracer *tracer)
 {
-    const ta_layer *input = layer->inputs[0];
-    const ta_window window = footprint.window;
     size_t most = 0;
     for (int scene = ta_next_scene_under(input, window, 0); scene < input->scene_count;
          scene = ta_next_scene_under(input, window, scene + 1)) {
@@ -116,6 +114,11 @@ static size_t trace_mosaic(const ta_layer *layer, ta_footprint footprint, ta_tra
         most = TA_MAX_OF(most, bytes);
     }
     return most;
+}
+
+static size_t trace_mosaic(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
+{
+    return ta_trace_scenes_in_turn(layer->inputs[0], footprint.window, tracer);
 }
 
 static ta_layer *select_in_pieces(ta_layer *layer, const int *bands, int count)

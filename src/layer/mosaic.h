@@ -10,4 +10,7 @@
  */
 ta_layer *ta_layer_mosaic(ta_layer *pieces, bool has_score);
 
+/* Traces the scenes under a window, for a step that holds one at a time. Returns the most that one takes. */
+size_t ta_trace_scenes_in_turn(const ta_layer *input, ta_window window, ta_tracer *tracer);
+
 #endif
