@@ -3,7 +3,7 @@ import pathlib
 import subprocess
 from dataclasses import replace
 
-from race import OUT, Bench, Runner
+from race import OUT, Bench, Result, Runner
 from runners import python_peer, tilealg
 
 SAMPLES = 1023
@@ -40,3 +40,12 @@ def gstat(folder: pathlib.Path, method: str) -> Runner:
     found = pathlib.Path("/usr/lib/R/site-library/gstat").exists()
     return Runner("gstat", ["Rscript", pathlib.Path(__file__).resolve().parent / "peers/points.R", method, folder, OUT],
                   needs="Rscript" if found else "r-cran-gstat", threads=1, tolerance=TOLERANCE)
+
+
+def race_gstat(bench: Bench, method: str) -> list[Result]:
+    """Ours without and with the variance, and then gstat, which always computes it."""
+    folder = survey(bench, 1e4)
+    return bench.race(
+        ours(bench, folder, method),
+        replace(ours(bench, folder, method, "--variance"), name="the same with the variance", compared=False),
+        gstat(folder, method))

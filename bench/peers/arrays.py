@@ -58,14 +58,18 @@ METHODS: dict[str, Callable[[], Method]] = {
 }
 
 
+def time_and_save(method: Method, out: Any, bands: list[Any], passes: int, output: str) -> None:
+    with np.errstate(all="ignore"):
+        print(min(timeit.repeat(lambda: method(out, *bands), number=1, repeat=passes)))
+    out[np.isinf(out)] = np.nan  # as the library has x/0; the peers are not charged for it
+    out.tofile(output)
+
+
 def main(name: str, side: str, output: str, *inputs: str) -> None:
     method = METHODS[name]()
     bands = [np.fromfile(path, np.uint16, int(side) ** 2) for path in inputs]
     out = np.ones(bands[0].size, np.float32)
-    with np.errstate(invalid="ignore"):
-        print(min(timeit.repeat(lambda: method(out, *bands), number=1, repeat=PASSES)))
-    out[np.isinf(out)] = np.nan  # as the library has x/0; the peers are not charged for it
-    out.tofile(output)
+    time_and_save(method, out, bands, PASSES, output)
 
 
 if __name__ == "__main__":

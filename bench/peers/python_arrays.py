@@ -5,13 +5,12 @@
 It prints the fastest pass's seconds. All write into an array that they are given.
 """
 import sys
-import timeit
 from typing import Any, Callable
 
 import numpy as np
 
 import tilealg
-from arrays import METHODS, Method
+from arrays import METHODS, PASSES, Method, time_and_save
 from tilealg._c import cell_type, new, options, result_type
 from tilealg._errors import call
 from tilealg._native import ffi, lib
@@ -91,12 +90,7 @@ def main(name: str, side: str, output: str, *inputs: str) -> None:
         **METHODS, "tilealg.ndvi": lambda: tilealg_ndvi, "tilealg.evi": lambda: tilealg_evi,
         "tilealg.bare": lambda: bare_ndvi(out, *bands), "tilealg.cfunc": cfunc_ndvi, "numpy.evi": lambda: numpy_evi,
         "numexpr.evi": numexpr_evi}
-    method = makers[name]()
-    passes = 3000 if out.size <= 256 * 256 else 3
-    with np.errstate(all="ignore"):
-        print(min(timeit.repeat(lambda: method(out, *bands), number=1, repeat=passes)))
-    out[np.isinf(out)] = np.nan  # as the library has x/0; the peers are not charged for it
-    out.tofile(output)
+    time_and_save(makers[name](), out, bands, 3000 if out.size <= 256 * 256 else PASSES, output)
 
 
 if __name__ == "__main__":
