@@ -79,7 +79,7 @@ typedef struct {
     cli_inputs inputs;
     cli_covariates covariates;
     cli_survey samples;
-} request;
+} interpolation;
 
 /* The call */
 
@@ -121,7 +121,7 @@ static void refuse_unless(kit_job *job, bool suits, int option, const char *meth
 }
 
 /* No output has a table's other columns, so even --overwrite must not replace one. */
-static void keep_table(kit_job *job, const request *call, const char *table)
+static void keep_table(kit_job *job, const interpolation *call, const char *table)
 {
     const char *outputs[] = {call->output.file.path, call->residuals.path, call->picture.path};
     struct stat input, output;
@@ -131,7 +131,7 @@ static void keep_table(kit_job *job, const request *call, const char *table)
             kit_wrong(job, "%s is a table that this call reads: give the output another name", outputs[i]);
 }
 
-static bool read_call(kit_job *job, request *call)
+static bool read_call(kit_job *job, interpolation *call)
 {
     const char *k = kit_value(job, &options[K]);
     call->method = kit_choice(job, &options[METHOD], ALL_METHODS);
@@ -196,7 +196,7 @@ static int find_covariate(const cli_covariates *covariates, const char *name)
     return -1;
 }
 
-static void add_covariate(kit_job *job, request *call, const char *word)
+static void add_covariate(kit_job *job, interpolation *call, const char *word)
 {
     cli_covariates *covariates = &call->covariates;
     const char *source = word, *name = kit_take_until(job, &source, '=');
@@ -216,7 +216,7 @@ static void add_covariate(kit_job *job, request *call, const char *word)
     covariates->layers[covariates->count++] = layer;
 }
 
-static bool read_covariates(kit_job *job, request *call)
+static bool read_covariates(kit_job *job, interpolation *call)
 {
     cli_covariates *covariates = &call->covariates;
     covariates->names = kit_alloc(job, (size_t)job->operand_count, sizeof(const char *));
@@ -259,7 +259,7 @@ static const char *k_text(kit_job *job, const ta_estimator_info *info)
     return info->k == TA_ALL_SAMPLES ? "all" : kit_format(job, "%d", info->k);
 }
 
-static ta_estimator_options options_for(const request *call, ta_estimator_method method)
+static ta_estimator_options options_for(const interpolation *call, ta_estimator_method method)
 {
     ta_estimator_options fitting = call->fitting;
     fitting.method = method;
@@ -269,7 +269,7 @@ static ta_estimator_options options_for(const request *call, ta_estimator_method
     return fitting;
 }
 
-static const ta_estimator *fit(kit_job *job, const request *call, ta_estimator_method method)
+static const ta_estimator *fit(kit_job *job, const interpolation *call, ta_estimator_method method)
 {
     const ta_estimator_options fitting = options_for(call, method);
     const ta_estimator *estimator =
@@ -297,16 +297,16 @@ static const ta_estimator *fit(kit_job *job, const request *call, ta_estimator_m
 typedef struct {
     const ta_estimator_info *info;
     const ta_validation *scores;
-} trial;
+} scored_method;
 
-static trial try_out(kit_job *job, const ta_estimator *estimator)
+static scored_method try_out(kit_job *job, const ta_estimator *estimator)
 {
-    const trial tried = {ta_estimator_get_info(estimator), ta_estimator_validate(estimator)};
+    const scored_method tried = {ta_estimator_get_info(estimator), ta_estimator_validate(estimator)};
     cli_clear_progress(job);
     return tried;
 }
 
-static void save_residuals(kit_job *job, const request *call, const trial *trials, int count)
+static void save_residuals(kit_job *job, const interpolation *call, const scored_method *trials, int count)
 {
     const char *headings[1 + 2 * METHODS] = {call->fitting.log ? "observed_ln" : "observed"};
     const double *columns[1 + 2 * METHODS] = {trials[0].scores->observed};
@@ -324,7 +324,7 @@ static void save_residuals(kit_job *job, const request *call, const trial *trial
     cli_write_survey(job, call->residuals, &call->samples, headings, columns, 1 + 2 * count);
 }
 
-static void report(kit_job *job, const request *call, const trial *trials, int count)
+static void report(kit_job *job, const interpolation *call, const scored_method *trials, int count)
 {
     if (!kit_ok(job) || count == 0 || !trials[0].scores)
         return;
@@ -333,7 +333,7 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
                call->value, kit_count_text(job, (uint64_t)trials[0].info->sample_count),
                side > 0 ? kit_format(job, "a block of %g x %g", side, side) : "one place");
     printf("%-8s %5s %12s %12s %12s\n", "method", "k", "rmse", "mae", "bias");
-    for (const trial *one = trials; one < trials + count; one++)
+    for (const scored_method *one = trials; one < trials + count; one++)
         printf("%-8s %5s %12.6g %12.6g %12.4g\n", ta_estimator_method_name(one->info->method),
                k_text(job, one->info), one->scores->rmse, one->scores->mae,
                fabs(one->scores->bias) < 1e-9 * one->scores->mae ? 0 : one->scores->bias);
@@ -342,7 +342,7 @@ static void report(kit_job *job, const request *call, const trial *trials, int c
 }
 
 /* A failure would stay in the job's flow, so this tries in a scope, with few neighbours to keep it cheap. */
-static bool can_krige(kit_job *job, const request *call, ta_estimator_method method)
+static bool can_krige(kit_job *job, const interpolation *call, ta_estimator_method method)
 {
     ta_estimator_options fitting = options_for(call, method);
     const int enough = call->covariates.count + 2;
@@ -360,12 +360,12 @@ static bool can_krige(kit_job *job, const request *call, ta_estimator_method met
     return !lacks;
 }
 
-static void compare_methods(kit_job *job, request *call)
+static void compare_methods(kit_job *job, interpolation *call)
 {
     static const ta_estimator_method methods[METHODS] = {TA_METHOD_MEAN, TA_METHOD_IDW,   TA_METHOD_KRIGING,
                                                          TA_METHOD_GWR,  TA_METHOD_LASWR, TA_METHOD_LASWR_XY,
                                                          TA_METHOD_KED};
-    trial trials[METHODS];
+    scored_method trials[METHODS];
     int count = 0;
     for (int i = 0; i < (call->covariates.count ? METHODS : 3); i++)
         if (!kriges((int)methods[i]) || can_krige(job, call, methods[i]))
@@ -373,7 +373,7 @@ static void compare_methods(kit_job *job, request *call)
     report(job, call, trials, count);
 }
 
-static void check_own_grid(kit_job *job, const request *call)
+static void check_own_grid(kit_job *job, const interpolation *call)
 {
     const ta_bounds box = cli_bounds_of(&call->samples.points), wanted = call->grid.bounds;
     const double span = fmax(box.x_max - box.x_min, box.y_max - box.y_min);
@@ -386,7 +386,7 @@ static void check_own_grid(kit_job *job, const request *call)
 
 static void run(kit_job *job)
 {
-    request call = {0};
+    interpolation call = {0};
     if (!read_call(job, &call) || !read_covariates(job, &call) ||
         !cli_read_survey(job, job->operands[0], call.value, &call.covariates, &call.samples))
         return;
@@ -407,7 +407,7 @@ static void run(kit_job *job)
     if (call.picture.path && !call.output.dry_run && !ta_flow_is_worker(job->flow))
         cli_draw_variogram(job, call.picture, estimator,
                            kit_format(job, "%s%s", call.fitting.log ? "ln " : "", call.value));
-    const trial tried = call.validates ? try_out(job, estimator) : (trial){0};
+    const scored_method tried = call.validates ? try_out(job, estimator) : (scored_method){0};
     if (call.at)
         cli_estimate_points(job, &(cli_points_request){call.at, estimator, &call.samples, &call.covariates,
                                                        call.output.file, call.fitting.variance,

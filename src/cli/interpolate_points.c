@@ -16,7 +16,7 @@ enum { ROW_TEXT_BYTES = 256 }; /* allowed for a row of output, in a buffer that 
 typedef struct {
     uint64_t rows, placed;
     ta_bounds given, on_map;
-} tally;
+} place_tally;
 
 /* A record's key. From 0 it is a reason, and the value a cli_omission. */
 enum { ROWS = -2, TALLY = -1 };
@@ -31,7 +31,7 @@ typedef struct {
     /* The sink's */
     FILE *stream;
     bool has_headings;
-    tally total;
+    place_tally total;
     cli_omission *omissions;
 } estimation;
 
@@ -85,7 +85,7 @@ static ta_status emit_findings(const estimation *e, ta_task *task, kit_piece *pi
                                const ta_prediction *results, ta_error *err)
 {
     cli_omission **omissions = kit_alloc(&piece->job, (size_t)reason_count(e), sizeof(cli_omission *));
-    tally own = {(uint64_t)points->count, .given = cli_bounds_of(points), .on_map = CLI_NO_BOUNDS};
+    place_tally own = {(uint64_t)points->count, .given = cli_bounds_of(points), .on_map = CLI_NO_BOUNDS};
     for (int row = 0; row < points->count; row++) {
         const ta_prediction *result = &results[row];
         const int reason = reason_of(e, points, row, result);
@@ -157,10 +157,10 @@ static ta_status take_record(const ta_record *record, void *user, ta_error *err)
     if (key >= 0) {
         cli_add_omissions(&e->omissions[key], record->value.data);
     } else if (key == TALLY) {
-        const tally *more = record->value.data, *total = &e->total;
-        e->total = (tally){total->rows + more->rows, total->placed + more->placed,
-                           cli_bounds_round(total->given, more->given),
-                           cli_bounds_round(total->on_map, more->on_map)};
+        const place_tally *more = record->value.data, *total = &e->total;
+        e->total = (place_tally){total->rows + more->rows, total->placed + more->placed,
+                                 cli_bounds_round(total->given, more->given),
+                                 cli_bounds_round(total->on_map, more->on_map)};
     } else {
         if (!e->has_headings)
             cli_put_headings(&(kit_csv){e->job, .stream = e->stream}, e->places.id_column,

@@ -27,11 +27,11 @@ typedef struct {
     const char *const *headings;
     const double *const *columns;
     int count;
-} results;
+} result_table;
 
 static bool put_results(FILE *stream, const void *user)
 {
-    const results *all = user;
+    const result_table *all = user;
     const cli_survey *survey = all->survey;
     kit_csv csv = {all->job, .stream = stream};
     cli_put_headings(&csv, survey->id_column, all->headings, all->count);
@@ -47,7 +47,7 @@ static bool put_results(FILE *stream, const void *user)
 bool cli_write_survey(kit_job *job, kit_file file, const cli_survey *survey, const char *const *headings,
                       const double *const *columns, int count)
 {
-    const results all = {job, survey, headings, columns, count};
+    const result_table all = {job, survey, headings, columns, count};
     if (kit_ok(job) && kit_write_file(job, file, put_results, &all))
         kit_summarise(job, file.path, kit_plural(job, survey->table->row_count, "row"), NULL);
     return kit_ok(job);

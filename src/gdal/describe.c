@@ -361,7 +361,7 @@ ta_status ta_describe_raster(const ta_handle *handle, const ta_array_facts *fact
     if (!file->by_array)
         return describe_datasets(handle, facts, out, err);
     /* An array says what it is through a view of it as bands. */
-    ta_handle views = {.file = file, .parts = CPLCalloc((size_t)handle->part_count, sizeof(ta_part))};
+    ta_handle views = {.file = file, .parts = CPLCalloc((size_t)handle->part_count, sizeof(ta_gdal_part))};
     ta_status status = TA_OK;
     for (; views.part_count < handle->part_count && status == TA_OK; views.part_count++) {
         GDALMDArrayH array = handle->parts[views.part_count].array;

@@ -39,7 +39,7 @@ ta_status ta_open_dataset(const ta_plugin_file *file, const char *name, unsigned
     return *out ? TA_OK : ta_gdal_failure(err);
 }
 
-static ta_status open_part(const ta_plugin_file *file, const char *name, ta_part *part, ta_error *err)
+static ta_status open_part(const ta_plugin_file *file, const char *name, ta_gdal_part *part, ta_error *err)
 {
     if (!file->by_array)
         return ta_open_dataset(file, name, GDAL_OF_RASTER, &part->dataset, err);

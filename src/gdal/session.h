@@ -10,14 +10,14 @@
 typedef struct {
     GDALDatasetH dataset;
     GDALMDArrayH array;
-} ta_part;
+} ta_gdal_part;
 
 typedef struct ta_handle {
     struct ta_handle *older;
     ta_plugin_file *file;
     ta_guard *guard;
     bool is_busy;
-    ta_part *parts; /* one for each of the file's, once they are open */
+    ta_gdal_part *parts; /* one for each of the file's, once they are open */
     int part_count;
     int64_t cached; /* about the bytes that it has left in GDAL's cache of blocks */
 } ta_handle;

@@ -83,7 +83,7 @@ struct ta_estimator {
     double *features; /* column by column */
 
     ta_tree tree; /* by `metric` for LASWR, and otherwise by place */
-    ta_correlation correlation;
+    ta_correlogram correlation;
     ta_drift drift;
     ta_system system; /* where kriging uses all sites */
 };
@@ -178,7 +178,7 @@ int ta_choose_k(const ta_estimator *estimator);
 /* Fills in the variogram and the lags of `info`. */
 ta_status ta_fit_variogram(ta_estimator *estimator, ta_error *err);
 
-ta_correlation ta_correlation_of(const ta_estimator *estimator, ta_variogram variogram);
+ta_correlogram ta_correlogram_of(const ta_estimator *estimator, ta_variogram variogram);
 
 /* drift.c */
 

@@ -104,8 +104,8 @@ ta_status ta_kriging_prepare(ta_estimator *estimator, ta_error *err)
 {
     enum { MOST_NEIGHBOURS = 20000 };
     const ta_variogram *variogram = &estimator->info.variogram;
-    ta_correlation *correlation = &estimator->correlation;
-    *correlation = ta_correlation_of(estimator, *variogram);
+    ta_correlogram *correlation = &estimator->correlation;
+    *correlation = ta_correlogram_of(estimator, *variogram);
     const bool is_gaussian = variogram->model == TA_VARIOGRAM_GAUSSIAN;
     if (is_gaussian && correlation->share > 1 - 1e-6)
         ta_flow_warn(estimator->flow, "a gaussian variogram with no nugget may make estimates swing far past "

@@ -58,7 +58,7 @@ typedef struct {
     ta_variogram_model model;
     double share, inverse_range;
     double linear, square; /* Matern's shape is the exponential times 1 + linear r + square r^2 */
-} ta_correlation;
+} ta_correlogram;
 
 /* One local regression. */
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
     /* With power 2, at up to TA_RUN points. A point on a sample gets NaN. */
     void (*inverse_squares)(const ta_sites *sites, const double *x, const double *y, const double *z,
                             size_t length, double *out);
-    void (*correlate)(ta_correlation model, const ta_sites *sites, const double place[3], double *out);
+    void (*correlate)(ta_correlogram model, const ta_sites *sites, const double place[3], double *out);
     double (*dot)(const double *a, const double *b, size_t count);
     /* A factor is the packed L of L L', with the reciprocal of its diagonal. This makes one in place. */
     void (*factorise)(double *matrix, size_t count, ta_lanes *panel);

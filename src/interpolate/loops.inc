@@ -211,7 +211,7 @@ TA_TARGET static void TA_PATH(inverse_squares)(const ta_sites *sites, const doub
         TA_PATH(weigh_all)(sites, x, y, z, false, false, length, out);
 }
 
-TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlation model, ta_sites sites,
+TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlogram model, ta_sites sites,
                                                    const double place[3], double *restrict out)
 {
     const double at[] = {place[0], place[1], place[2]};
@@ -239,7 +239,7 @@ TA_TARGET ALWAYS_INLINE void TA_PATH(correlate_in)(ta_correlation model, ta_site
     }
 }
 
-TA_TARGET static void TA_PATH(correlate)(ta_correlation model, const ta_sites *sites, const double place[3],
+TA_TARGET static void TA_PATH(correlate)(ta_correlogram model, const ta_sites *sites, const double place[3],
                                          double *out)
 {
     /* Each call compiles to loops of its own, with no test inside. */

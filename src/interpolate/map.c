@@ -13,7 +13,7 @@
 typedef struct {
     const ta_estimator *estimator;
     const ta_output *output;
-} map_state;
+} estimate_state;
 
 enum { KNOWN_COLUMNS = 512 };
 
@@ -49,7 +49,7 @@ static ta_status estimate_cells(void *state, const ta_run *run, ta_error *err)
 static ta_status estimate_tile(const ta_layer *layer, const ta_place *place, const ta_tile *covariates,
                                ta_tile **out, ta_error *err)
 {
-    const map_state *map = layer->state;
+    const estimate_state *map = layer->state;
     const int count = covariates ? covariates->band_count : 0;
     ta_operand operands[TA_MAX_COVARIATES + 2];
     for (int j = 0; j < count; j++)
@@ -75,7 +75,7 @@ static ta_status read_estimates(const ta_layer *layer, const ta_place *place, ta
     if (layer->input_count) {
         TA_TRY(ta_layer_read(layer->inputs[0], place, &covariates, err));
         if (!covariates)
-            return ta_output_nodata(((const map_state *)layer->state)->output, place->window, out, err);
+            return ta_output_nodata(((const estimate_state *)layer->state)->output, place->window, out, err);
     }
     const ta_status status = estimate_tile(layer, place, covariates, out, err);
     ta_tile_release(covariates);
@@ -84,7 +84,7 @@ static ta_status read_estimates(const ta_layer *layer, const ta_place *place, ta
 
 static size_t trace_estimates(const ta_layer *layer, ta_footprint footprint, ta_tracer *tracer)
 {
-    const ta_estimator *estimator = ((const map_state *)layer->state)->estimator;
+    const ta_estimator *estimator = ((const estimate_state *)layer->state)->estimator;
     return ta_size_add(ta_trace_inputs(layer, footprint, tracer),
                        ta_workspace_bytes(estimator, estimator->info.k));
 }
@@ -92,7 +92,7 @@ static size_t trace_estimates(const ta_layer *layer, ta_footprint footprint, ta_
 static void identify_estimates(const ta_layer *layer, ta_window window, ta_facts *facts)
 {
     (void)window;
-    const ta_estimator *estimator = ((const map_state *)layer->state)->estimator;
+    const ta_estimator *estimator = ((const estimate_state *)layer->state)->estimator;
     ta_add_fact(facts, estimator->digest);
     ta_add_fact(facts, estimator->options.method);
     ta_add_fact(facts, (uint64_t)estimator->info.k);
@@ -169,7 +169,7 @@ ta_layer *ta_layer_interpolate(const ta_estimator *estimator, ta_layer *const *c
         return NULL;
     ta_flow *flow = estimator->flow;
     const int bands = 1 + estimator->options.variance;
-    const map_state state = {estimator, ta_output_new(flow, bands, type, storing)};
+    const estimate_state state = {estimator, ta_output_new(flow, bands, type, storing)};
     ta_layer *layer;
     if (estimator->covariate_count > 0) {
         ta_layer *stack = stack_covariates(estimator, covariates, grid);

@@ -7,16 +7,16 @@
 typedef struct {
     double key;
     int row;
-} entry;
+} keyed_row;
 
 static int compare_entries(const void *left, const void *right)
 {
-    const entry *a = left, *b = right;
+    const keyed_row *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->row - b->row;
 }
 
 static size_t widest_column(const ta_metric *metric, const double *features, size_t stride,
-                            const entry *entries, int count)
+                            const keyed_row *entries, int count)
 {
     const size_t columns = (size_t)metric->columns;
     size_t widest = 0;
@@ -38,7 +38,8 @@ static size_t widest_column(const ta_metric *metric, const double *features, siz
 }
 
 /* Cuts at powers of two, so that the cuts fall between the blocks of every level. */
-static void arrange(const ta_metric *metric, const double *features, size_t stride, entry *entries, int count)
+static void arrange(const ta_metric *metric, const double *features, size_t stride, keyed_row *entries,
+                    int count)
 {
     if (count <= TA_WIDTH || metric->columns == 0)
         return;
@@ -73,7 +74,7 @@ ta_status ta_tree_build(ta_tree *tree, ta_arena *arena, ta_metric metric, const 
         if (items <= TA_WIDTH && tree->top > 0)
             break;
     }
-    entry *entries = arena->failed ? NULL : ta_alloc((size_t)count, sizeof *entries, err);
+    keyed_row *entries = arena->failed ? NULL : ta_alloc((size_t)count, sizeof *entries, err);
     if (!entries)
         return TA_ERR_MEMORY;
     for (int i = 0; i < count; i++)

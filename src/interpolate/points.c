@@ -94,7 +94,7 @@ typedef struct {
     const ta_layer *layer;
     ta_probe *probes; /* by key */
     size_t count, point_count;
-} sampling;
+} probing;
 
 static uint64_t key_at(const ta_layer *layer, int col, int row)
 {
@@ -108,7 +108,7 @@ static int compare_probes(const void *left, const void *right)
 }
 
 /* The first probe in the window's tile; NULL if there is none. */
-static const ta_probe *first_probe(const sampling *job, ta_window window)
+static const ta_probe *first_probe(const probing *job, ta_window window)
 {
     const uint64_t key = key_at(job->layer, window.col, window.row);
     size_t low = 0;
@@ -136,7 +136,7 @@ static size_t trace_if_probed(const ta_layer *layer, ta_footprint footprint, ta_
 static ta_status probe_tile(const ta_tile *tile, const ta_place *place, int part, void *user, ta_error *err)
 {
     (void)part;
-    const sampling *job = user;
+    const probing *job = user;
     const ta_probe *first = tile ? first_probe(job, place->window) : NULL;
     for (const ta_probe *at = first; at && at < job->probes + job->count && at->key == first->key; at++)
         for (int band = 0; band < tile->band_count; band++) {
@@ -199,7 +199,7 @@ const double *ta_layer_sample(ta_layer *layer, const ta_points *points, bool *in
     const size_t count = ta_place_probes(layer, points, probes, inside);
     ta_layer *marked = layer->has_gaps ? ta_layer_with_markers(layer) : layer;
     ta_layer *probed = ta_layer_new_step(
-        &marked, 1, &ops, &(sampling){layer, probes, count, (size_t)points->count}, sizeof(sampling));
+        &marked, 1, &ops, &(probing){layer, probes, count, (size_t)points->count}, sizeof(probing));
     if (!probed)
         return NULL;
     return ta_gather_numbers(ta_layer_traverse(probed, &(ta_traversal){layer->tile_size, .visit = probe_tile,

@@ -12,10 +12,10 @@ const char *ta_variogram_model_name(ta_variogram_model model)
     return (size_t)model < TA_COUNT_OF(names) ? names[model] : NULL;
 }
 
-ta_correlation ta_correlation_of(const ta_estimator *estimator, ta_variogram variogram)
+ta_correlogram ta_correlogram_of(const ta_estimator *estimator, ta_variogram variogram)
 {
     const double sill = variogram.nugget + variogram.partial_sill, smoothness = estimator->info.smoothness;
-    return (ta_correlation){variogram.model, sill > 0 ? variogram.partial_sill / sill : 0,
+    return (ta_correlogram){variogram.model, sill > 0 ? variogram.partial_sill / sill : 0,
                             1 / variogram.range, smoothness > 1, smoothness > 2 ? 1 / 3.0 : 0};
 }
 
@@ -25,7 +25,7 @@ double ta_estimator_semivariance(const ta_estimator *estimator, double distance)
         return NAN;
     const ta_variogram variogram = estimator->info.variogram;
     double origin[3] = {0}, correlation;
-    estimator->loops->correlate(ta_correlation_of(estimator, variogram),
+    estimator->loops->correlate(ta_correlogram_of(estimator, variogram),
                                 &(ta_sites){1, &distance, .y = origin}, origin, &correlation);
     return (variogram.nugget + variogram.partial_sill) * (1 - correlation);
 }
@@ -86,22 +86,22 @@ static int measure_lags(const ta_sites *sites, const int *picked, size_t count, 
 typedef struct {
     ta_variogram variogram;
     double misfit;
-} trial;
+} trial_fit;
 
-static trial better(trial first, trial second)
+static trial_fit better(trial_fit first, trial_fit second)
 {
     return second.misfit < first.misfit ? second : first;
 }
 
 /* At a fixed range the model is linear: least squares weighted by pairs / h^2, with neither part below 0. */
-static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, double range)
+static trial_fit fit_at(const ta_estimator *estimator, ta_variogram_model model, double range)
 {
     const ta_lag *lags = estimator->info.lags;
     const int count = estimator->info.lag_count;
     double distances[LAGS], zeros[LAGS] = {0}, shape[LAGS], weights[LAGS];
     for (int i = 0; i < count; i++)
         distances[i] = lags[i].distance;
-    estimator->loops->correlate(ta_correlation_of(estimator, (ta_variogram){model, 0, 1, range}),
+    estimator->loops->correlate(ta_correlogram_of(estimator, (ta_variogram){model, 0, 1, range}),
                                 &(ta_sites){(size_t)count, distances, .y = zeros}, zeros, shape);
     double w = 0, f = 0, ff = 0, g = 0, fg = 0;
     for (int i = 0; i < count; i++) {
@@ -116,7 +116,7 @@ static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, dou
     }
     /* A shape that is flat over all the lags is a nugget by another name. */
     const double spread = w * ff - f * f, slope = spread > 1e-9 * w * ff ? (w * fg - f * g) / spread : 0;
-    trial fit = {{model, g / w, 0, range}, 0};
+    trial_fit fit = {{model, g / w, 0, range}, 0};
     if (slope > 0)
         fit.variogram = slope * f < g ? (ta_variogram){model, (g - slope * f) / w, slope, range}
                                       : (ta_variogram){model, 0, fg / ff, range};
@@ -129,10 +129,10 @@ static trial fit_at(const ta_estimator *estimator, ta_variogram_model model, dou
 }
 
 /* The misfit may have several dips, so ranges are scanned, ever more finely round the best. */
-static trial fit_model(const ta_estimator *estimator, ta_variogram_model model, double cutoff)
+static trial_fit fit_model(const ta_estimator *estimator, ta_variogram_model model, double cutoff)
 {
     const double least = cutoff / 1000, most = cutoff * 10;
-    trial best = fit_at(estimator, model, cutoff);
+    trial_fit best = fit_at(estimator, model, cutoff);
     double step = 1.02, low = least, high = most;
     for (int pass = 0; pass < 7; pass++) {
         double range = low;

@@ -250,7 +250,7 @@ static ta_status move_piece(ta_mover *m, ta_error *err)
     return close_by_pole(moved, turn ? turn * rint(way / turn) : 0, &m->to, err);
 }
 
-ta_status ta_move_ring(ta_mover *m, const ta_point *ring, size_t count, ta_piece_fn *take, void *user,
+ta_status ta_move_ring(ta_mover *m, const ta_point *ring, size_t count, ta_ring_piece_fn *take, void *user,
                        ta_error *err)
 {
     TA_TRY(remove_jumps(m, ring, count, err));

@@ -26,8 +26,8 @@ void ta_mover_free(ta_mover *mover);
 ta_point ta_move_point(const ta_mover *mover, ta_point point);
 
 /* Calls `take` with each piece of the image. A piece has no jumps, so it may be some turns from the grid. */
-typedef ta_status ta_piece_fn(const ta_path *piece, void *user, ta_error *err);
-ta_status ta_move_ring(ta_mover *mover, const ta_point *ring, size_t count, ta_piece_fn *take, void *user,
-                       ta_error *err);
+typedef ta_status ta_ring_piece_fn(const ta_path *piece, void *user, ta_error *err);
+ta_status ta_move_ring(ta_mover *mover, const ta_point *ring, size_t count, ta_ring_piece_fn *take,
+                       void *user, ta_error *err);
 
 #endif

@@ -28,16 +28,16 @@ static const kit_option options[] = {
 typedef struct {
     uint64_t count;
     ta_fringe first;
-} tally;
+} noted_rows;
 
 typedef struct {
     uint64_t rows, row_to_draw;
     ta_fringe drawn;
-    tally undetected, with_lines, without_delay, out_of_phase;
+    noted_rows undetected, with_lines, without_delay, out_of_phase;
     bool has_bands, lines_may_be_source;
-} results;
+} fringe_report;
 
-static void count_if(bool holds, tally *rows, const ta_fringe *fringe)
+static void count_if(bool holds, noted_rows *rows, const ta_fringe *fringe)
 {
     if (holds && rows->count++ == 0)
         rows->first = *fringe;
@@ -54,7 +54,7 @@ static void print_number(int digits, double value)
 static ta_status print_row(const ta_fringe *fringe, void *user, ta_error *err)
 {
     (void)err;
-    results *so_far = user;
+    fringe_report *so_far = user;
     if (so_far->rows == 0)
         puts("baseline,band,time_s,duration_s,frequency_hz,delay_s,delay_error_s,fringe_rate_hz,"
              "fringe_rate_error_hz,delay_rate,delay_rate_error,amplitude,phase_deg,snr,lines_dropped,"
@@ -102,13 +102,13 @@ static const char *title_of(kit_job *job, const ta_fringe *fringe)
                       fringe->time);
 }
 
-static const char *rows_text(kit_job *job, const results *found, const tally *rows)
+static const char *rows_text(kit_job *job, const fringe_report *found, const noted_rows *rows)
 {
     return kit_format(job, "%s of %s rows, the first being %s", kit_count_text(job, rows->count),
                       kit_count_text(job, found->rows), title_of(job, &rows->first));
 }
 
-static void comment(kit_job *job, const ta_fringe_options *wanted, const results *found)
+static void comment(kit_job *job, const ta_fringe_options *wanted, const fringe_report *found)
 {
     if (found->undetected.count)
         kit_warn(
@@ -133,7 +133,7 @@ static void comment(kit_job *job, const ta_fringe_options *wanted, const results
 }
 
 static void draw(kit_job *job, kit_file file, ta_spectra *spectra, const ta_fringe_options *wanted,
-                 const results *found)
+                 const fringe_report *found)
 {
     if (found->row_to_draw > found->rows || found->rows == 0) {
         kit_wrong(job, "--png-row: there are only %s rows", kit_count_text(job, found->rows));
@@ -154,7 +154,7 @@ static void run(kit_job *job)
         sizeof wanted, radio_positive(job, &options[INTERVAL], 0), radio_positive(job, &options[MIN_SNR], 7),
         kit_given(job, &options[KEEP_LINES]), kit_given(job, &options[MULTI_BAND])};
     const kit_file picture = {kit_value(job, &options[PNG]), kit_given(job, &options[OVERWRITE])};
-    results found = {.row_to_draw = (uint64_t)kit_integer(job, &options[PNG_ROW], 1, INT32_MAX, 0)};
+    fringe_report found = {.row_to_draw = (uint64_t)kit_integer(job, &options[PNG_ROW], 1, INT32_MAX, 0)};
     if (job->operand_count != 1)
         kit_wrong_usage(job, "give one file of spectra");
     if (picture.path)

@@ -277,16 +277,16 @@ static target plan_target(kit_job *job, ta_imaging_options options, const char *
 typedef struct {
     double least, most, rms, sum;
     int col, row; /* of the most */
-} summary;
+} pixel_summary;
 
-static summary summarise(const ta_sky_image *image, ta_image_kind kind)
+static pixel_summary summarise(const ta_sky_image *image, ta_image_kind kind)
 {
     const double *pixel = image->pixels[kind];
-    summary found = {.least = *pixel, .most = *pixel};
+    pixel_summary found = {.least = *pixel, .most = *pixel};
     for (int row = 0; row < image->ny; row++)
         for (int col = 0; col < image->nx; col++, pixel++) {
             if (*pixel > found.most)
-                found = (summary){found.least, *pixel, found.rms, found.sum, col, row};
+                found = (pixel_summary){found.least, *pixel, found.rms, found.sum, col, row};
             found.least = *pixel < found.least ? *pixel : found.least;
             found.sum += *pixel;
             found.rms += *pixel * *pixel;
@@ -296,7 +296,7 @@ static summary summarise(const ta_sky_image *image, ta_image_kind kind)
 }
 
 /* Linear near 0 and logarithmic beyond the residual's level, so that faint things show beside the peak. */
-static void draw(kit_job *job, const ta_sky_image *image, const target *planned, summary range)
+static void draw(kit_job *job, const ta_sky_image *image, const target *planned, pixel_summary range)
 {
     const double knee = 2 * (planned->main_kind ? summarise(image, TA_IMAGE_RESIDUAL) : range).rms + 1e-300;
     const double low = asinh(range.least / knee), span = asinh(range.most / knee) - low + 1e-300;
@@ -319,7 +319,7 @@ static void draw(kit_job *job, const ta_sky_image *image, const target *planned,
     free(colors);
 }
 
-static void report(kit_job *job, const ta_sky_image *image, const target *planned, summary range)
+static void report(kit_job *job, const ta_sky_image *image, const target *planned, pixel_summary range)
 {
     const char *others = NULL;
     for (unsigned kind = 0; kind <= TA_IMAGE_RESTORED; kind++)
@@ -348,7 +348,7 @@ static void report(kit_job *job, const ta_sky_image *image, const target *planne
         return;
     static const char *const ends[] = {"reached the threshold", "reached the limit of iterations",
                                        "could not lower the residual any more"};
-    const summary left = summarise(image, TA_IMAGE_RESIDUAL);
+    const pixel_summary left = summarise(image, TA_IMAGE_RESIDUAL);
     kit_report(
         job,
         "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g, noise %.3g Jy/beam",
@@ -370,7 +370,7 @@ static void write_files(kit_job *job, const ta_sky_image *image, const target *p
     for (unsigned kind = 0; kind <= TA_IMAGE_RESTORED && kit_go_on(job); kind++)
         if (planned->files[kind].path)
             kit_accept(job, ta_sky_image_write(image, kind, planned->files[kind].path, options, &err), &err);
-    const summary range = summarise(image, planned->main_kind);
+    const pixel_summary range = summarise(image, planned->main_kind);
     if (planned->picture.path && kit_go_on(job))
         draw(job, image, planned, range);
     if (kit_ok(job))

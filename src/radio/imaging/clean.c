@@ -18,13 +18,13 @@ typedef struct {
     int col, row;
     double value;
     float x, y; /* its column and row on the warped sky */
-} candidate;
+} bright_pixel;
 
 typedef struct {
     ta_sky_image *image;
     const ta_far_beam *far_beam;
     const bool *mask; /* may be NULL */
-    candidate *candidates;
+    bright_pixel *candidates;
     double *sample; /* for the noise */
 } cleaner;
 
@@ -45,14 +45,14 @@ static double distance_from_centre(const ta_sky_image *image, int col, int row)
     return sqrt(1.0 * x * x + 1.0 * y * y) * image->scale;
 }
 
-static candidate candidate_at(const cleaner *work, size_t at)
+static bright_pixel candidate_at(const cleaner *work, size_t at)
 {
     const ta_sky_image *image = work->image;
     const int col = (int)(at % (size_t)image->nx), row = (int)(at / (size_t)image->nx);
     const double sag = ta_n_minus_one(pow(distance_from_centre(image, col, row), 2)) / image->scale;
-    return (candidate){col, row, image->pixels[TA_IMAGE_RESIDUAL][at],
-                       (float)(col - work->far_beam->tilt[1] * sag),
-                       (float)(row - work->far_beam->tilt[0] * sag)};
+    return (bright_pixel){col, row, image->pixels[TA_IMAGE_RESIDUAL][at],
+                          (float)(col - work->far_beam->tilt[1] * sag),
+                          (float)(row - work->far_beam->tilt[0] * sag)};
 }
 
 /* The pixels from `*floor` up. It is raised until they are few enough. Those beyond the horizon are 0. */
@@ -95,7 +95,7 @@ static inline double warped_response(const cleaner *work, float x, float y)
 }
 
 /* Whether the warp moves a source's sidelobes by half a pixel from where the beam's image has them. */
-static bool is_warped(const cleaner *work, candidate source)
+static bool is_warped(const cleaner *work, bright_pixel source)
 {
     const double *tilt = work->far_beam->tilt;
     return work->image->ny > 1 && hypot(tilt[0], tilt[1]) *
@@ -107,12 +107,12 @@ static bool is_warped(const cleaner *work, candidate source)
 /* Returns the iterations done. */
 static int minor_cycle(const cleaner *work, size_t count, double floor, double gain, int most, double *model)
 {
-    candidate taken = {0};
+    bright_pixel taken = {0};
     double first = 0;
     for (int done = 0;; done++) {
         const bool warps = is_warped(work, taken);
-        candidate best = {0};
-        for (candidate *pixel = work->candidates; pixel < work->candidates + count; pixel++) {
+        bright_pixel best = {0};
+        for (bright_pixel *pixel = work->candidates; pixel < work->candidates + count; pixel++) {
             pixel->value -=
                 taken.value * (warps ? warped_response(work, pixel->x - taken.x, pixel->y - taken.y)
                                      : response(work, pixel->col - taken.col, pixel->row - taken.row));
@@ -229,7 +229,7 @@ ta_status ta_clean(ta_sky_image *image, const ta_far_beam *far_beam, const ta_im
                    ta_major_cycle_fn *major_cycle, void *user, ta_error *err)
 {
     cleaner work = {image, far_beam, options->mask,
-                    .candidates = ta_alloc(MOST_CANDIDATES, sizeof(candidate), err)};
+                    .candidates = ta_alloc(MOST_CANDIDATES, sizeof(bright_pixel), err)};
     work.sample = work.candidates ? ta_alloc(MOST_SAMPLES, sizeof *work.sample, err) : NULL;
     ta_status status = work.sample ? run_cycles(&work, options, major_cycle, user, err) : TA_ERR_MEMORY;
     if (status == TA_OK)

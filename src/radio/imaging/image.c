@@ -6,7 +6,7 @@
 
 typedef struct {
     ta_flow *flow;
-    ta_selection chosen;
+    ta_vis_selection chosen;
     ta_gridder_options gridder;
     ta_gridder_plan plan;
     ta_sky_image *image;
@@ -138,7 +138,7 @@ static ta_status major_cycle(void *user, const double *model, double *residual, 
     return TA_OK;
 }
 
-static void describe(ta_sky_image *image, const ta_selection *chosen, double accuracy)
+static void describe(ta_sky_image *image, const ta_vis_selection *chosen, double accuracy)
 {
     const ta_vis_extent *extent = &chosen->feed.extent;
     *image = (ta_sky_image){chosen->options.nx,
@@ -186,8 +186,8 @@ static ta_status make_images(imager *work, ta_error *err)
     /* CLEAN branches on what its sinks get. With no kind, a cluster refuses it. */
     feed->sink_kind = cleans ? 0 : TA_SINK_OUTPUT;
     const size_t for_clean = cleans ? sizeof *work->scratch + 2 * sizeof(float) : 0;
-    TA_TRY(ta_selection_prepare(&work->chosen, work->flow, (kinds * sizeof(double) + for_clean) * pixels,
-                                cleans, err));
+    TA_TRY(ta_vis_selection_prepare(&work->chosen, work->flow, (kinds * sizeof(double) + for_clean) * pixels,
+                                    cleans, err));
     double *all = ta_alloc_zeroed(kinds * pixels, sizeof *all, err);
     if (!all)
         return TA_ERR_MEMORY;
@@ -226,7 +226,7 @@ ta_status ta_sky_image_make(ta_flow *flow, ta_observation *observation, const ta
 {
     TA_CLEAR_OUT(out, err);
     imager work = {.flow = flow};
-    ta_status status = ta_selection_open(&work.chosen, flow, observation, options, err);
+    ta_status status = ta_vis_selection_open(&work.chosen, flow, observation, options, err);
     if (status == TA_OK)
         status = make_images(&work, err);
     ta_arena_free(&work.chosen.arena);
@@ -241,8 +241,8 @@ ta_status ta_sky_image_choose_grid(ta_flow *flow, ta_observation *observation, t
                                    ta_error *err)
 {
     TA_REQUIRE(options, err);
-    ta_selection chosen;
-    const ta_status status = ta_selection_open(&chosen, flow, observation, options, err);
+    ta_vis_selection chosen;
+    const ta_status status = ta_vis_selection_open(&chosen, flow, observation, options, err);
     ta_arena_free(&chosen.arena);
     return status == TA_OK
                ? ta_write_sized(options, &chosen.options, sizeof chosen.options, "ta_imaging_options", err)

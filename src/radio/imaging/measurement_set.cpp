@@ -39,7 +39,7 @@ void require(bool condition, const std::string &otherwise)
         throw std::runtime_error(otherwise);
 }
 
-template <typename T> T *allocate(ta_reader *reader, size_t count, size_t limit, const char *what)
+template <typename T> T *allocate(ta_vis_reader *reader, size_t count, size_t limit, const char *what)
 {
     require(count <= limit, "it has more than " + std::to_string(limit) + " " + what);
     T *items = TA_ARENA_NEW(&reader->arena, T, count, nullptr);
@@ -77,7 +77,7 @@ ta_sky_frame frame_of(const Table &fields, rownr_t row)
                              : TA_FRAME_OTHER;
 }
 
-void read_fields(ta_reader *reader, const Table &fields)
+void read_fields(ta_vis_reader *reader, const Table &fields)
 {
     reader->fields = allocate<ta_file_field>(reader, fields.nrow(), TA_MAX_FIELDS, "fields");
     for (int row = 0; row < (int)fields.nrow(); row++) {
@@ -100,7 +100,7 @@ const char *spectral_frame_of(const Table &windows, rownr_t row)
     return (size_t)code < TA_COUNT_OF(names) ? names[code] : "";
 }
 
-void read_telescope(ta_reader *reader, const TableRecord &tables)
+void read_telescope(ta_vis_reader *reader, const TableRecord &tables)
 {
     const Table observations = tables.isDefined("OBSERVATION") ? tables.asTable("OBSERVATION") : Table();
     if (!observations.isNull() && observations.nrow() > 0)
@@ -108,7 +108,7 @@ void read_telescope(ta_reader *reader, const TableRecord &tables)
                  ScalarColumn<String>(observations, "TELESCOPE_NAME")(0).c_str());
 }
 
-void read_bands(ta_reader *reader, const TableRecord &tables)
+void read_bands(ta_vis_reader *reader, const TableRecord &tables)
 {
     static const int fits_codes[] = {0, 1, 2, 3, 4, -1, -3, -4, -2, -5, -7, -8, -6};
     const Table setups = tables.asTable("DATA_DESCRIPTION"), windows = tables.asTable("SPECTRAL_WINDOW");
@@ -133,7 +133,7 @@ void read_bands(ta_reader *reader, const TableRecord &tables)
     }
 }
 
-ta_status identify(ta_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err)
+ta_status identify(ta_vis_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err)
 {
     return guarded(err, [&] {
         const Table &table = static_cast<measurement_set *>(reader->state)->table;
@@ -168,7 +168,7 @@ void read_rows(const measurement_set &set, const ta_row_request &request)
         for (const Double seconds : ScalarColumn<Double>(table, "TIME").getColumnCells(rows))
             ta_keep_earlier(request.start_mjd, seconds / 86400);
     std::copy_n(uvw.data(), 3 * count, request.uvw);
-    ta_sample *sample = request.samples;
+    ta_vis_sample *sample = request.samples;
     for (ssize_t row = 0; row < count; row++) {
         request.is_auto[row] = first[row] == second[row];
         for (ssize_t channel = 0; channel < channels; channel++)
@@ -183,10 +183,10 @@ void read_rows(const measurement_set &set, const ta_row_request &request)
 
 } // namespace
 
-ta_status ta_measurement_set_open(ta_reader *reader, const char *path, const char *column, ta_error *err)
+ta_status ta_measurement_set_open(ta_vis_reader *reader, const char *path, const char *column, ta_error *err)
 {
     reader->identify = identify;
-    reader->read = [](ta_reader *self, const ta_row_request *request, ta_error *failure) {
+    reader->read = [](ta_vis_reader *self, const ta_row_request *request, ta_error *failure) {
         return guarded(failure, [&] { read_rows(*static_cast<measurement_set *>(self->state), *request); });
     };
     reader->close = [](void *state) { delete static_cast<measurement_set *>(state); };

@@ -15,7 +15,7 @@ static void close_reader(ta_observation *observation)
     if (observation->reader.state)
         observation->reader.close(observation->reader.state);
     ta_arena_free(&observation->reader.arena);
-    observation->reader = (ta_reader){0};
+    observation->reader = (ta_vis_reader){0};
     observation->open_file = -1;
 }
 
@@ -120,10 +120,10 @@ static int compare_ids(const void *left, const void *right)
 }
 
 /* `places` has the observation's number for each of the file's fields, and then for each of its bands. */
-static ta_status add_chunks(ta_observation *observation, ta_chunk chunk, int setup, const int *places,
+static ta_status add_chunks(ta_observation *observation, ta_vis_chunk chunk, int setup, const int *places,
                             ta_error *err)
 {
-    const ta_reader *reader = &observation->reader;
+    const ta_vis_reader *reader = &observation->reader;
     const size_t before = observation->chunk_count;
     int field = 0;
     while (field < reader->field_count && reader->fields[field].id != chunk.field_id)
@@ -158,7 +158,7 @@ static void tell(const ta_observation *observation, int file, ta_notice_fn *list
 static ta_status add_file(ta_observation *observation, int file, ta_error *err)
 {
     TA_TRY(open_reader(observation, file, err));
-    ta_reader *reader = &observation->reader;
+    ta_vis_reader *reader = &observation->reader;
     int *places = TA_ARENA_NEW(&reader->arena, int, reader->field_count + reader->band_count, err);
     int(*ids)[2] = ta_arena_alloc(&reader->arena, LONGEST_SPAN, sizeof *ids, err);
     if (!ids)
@@ -177,8 +177,8 @@ static ta_status add_file(ta_observation *observation, int file, ta_error *err)
         for (uint32_t start = 0, end = 0; start < count; start = end) {
             while (end < count && compare_ids(ids[start], ids[end]) == 0)
                 end++;
-            const ta_chunk chunk = {file, .field_id = ids[start][0], .first = first, .span = count,
-                                    .rows = end - start};
+            const ta_vis_chunk chunk = {file, .field_id = ids[start][0], .first = first, .span = count,
+                                        .rows = end - start};
             TA_TRY(add_chunks(observation, chunk, ids[start][1], places, err));
         }
     }
@@ -191,7 +191,7 @@ static ta_status add_file(ta_observation *observation, int file, ta_error *err)
 
 static int compare_chunks(const void *left, const void *right)
 {
-    const ta_chunk *a = left, *b = right;
+    const ta_vis_chunk *a = left, *b = right;
     const int order = compare_ids((int[]){a->channels, a->file}, (int[]){b->channels, b->file});
     return order                  ? order
            : a->first != b->first ? (a->first > b->first) - (a->first < b->first)
@@ -221,7 +221,7 @@ static ta_status add_files(ta_observation *observation, const char *const *paths
     }
     if (observation->chunk_count == 0)
         return TA_FAIL(err, TA_ERR_NODATA, "%s: it has no rows", paths[0]);
-    qsort(observation->chunks, observation->chunk_count, sizeof(ta_chunk), compare_chunks);
+    qsort(observation->chunks, observation->chunk_count, sizeof(ta_vis_chunk), compare_chunks);
     return TA_OK;
 }
 
@@ -270,18 +270,18 @@ uint64_t ta_observation_rows(const ta_observation *observation, int field, int w
 {
     uint64_t rows = 0;
     for (size_t i = 0; observation && i < observation->chunk_count; i++) {
-        const ta_chunk *chunk = &observation->chunks[i];
+        const ta_vis_chunk *chunk = &observation->chunks[i];
         rows +=
             (field < 0 || chunk->field == field) && (window < 0 || chunk->window == window) ? chunk->rows : 0;
     }
     return rows;
 }
 
-static ta_status read_chunk(ta_observation *observation, const ta_chunk *chunk, ta_row_request *request,
+static ta_status read_chunk(ta_observation *observation, const ta_vis_chunk *chunk, ta_row_request *request,
                             uint64_t *rows, int (*ids)[2], ta_error *err)
 {
     TA_TRY(open_reader(observation, chunk->file, err));
-    ta_reader *reader = &observation->reader;
+    ta_vis_reader *reader = &observation->reader;
     size_t found = 0;
     if (reader->bands && chunk->band < reader->band_count &&
         reader->bands[chunk->band].window.channels == chunk->channels &&
@@ -299,7 +299,7 @@ static ta_status read_chunk(ta_observation *observation, const ta_chunk *chunk, 
 }
 
 /* Returns the count that a visibility is dropped to, or NULL after filling in its value and weight. */
-static uint64_t *combine(const ta_sample hands[2], bool distinct, const ta_observation_options *options,
+static uint64_t *combine(const ta_vis_sample hands[2], bool distinct, const ta_observation_options *options,
                          ta_dropped *dropped, double out[3])
 {
     double weights[2];
@@ -326,7 +326,7 @@ static uint64_t *combine(const ta_sample hands[2], bool distinct, const ta_obser
 }
 
 static void form_stokes_i(const ta_row_request *request, size_t channels,
-                          const ta_observation_options *options, ta_chunk_output out)
+                          const ta_observation_options *options, ta_vis_chunk_output out)
 {
     for (size_t row = 0, at = 0; row < request->count; row++) {
         const double *uvw = out.uvw + 3 * row;
@@ -347,7 +347,7 @@ static void form_stokes_i(const ta_row_request *request, size_t channels,
     }
 }
 
-ta_status ta_observation_read(ta_observation *observation, const ta_chunk *chunk, ta_chunk_output out,
+ta_status ta_observation_read(ta_observation *observation, const ta_vis_chunk *chunk, ta_vis_chunk_output out,
                               ta_error *err)
 {
     ta_arena scratch = {0};
@@ -358,7 +358,7 @@ ta_status ta_observation_read(ta_observation *observation, const ta_chunk *chunk
                               .uvw = out.uvw,
                               .start_mjd = out.provenance ? &out.provenance->start_mjd : NULL};
     request.is_auto = TA_ARENA_NEW(&scratch, bool, chunk->rows, err);
-    request.samples = TA_ARENA_NEW(&scratch, ta_sample, 2 * (size_t)chunk->channels * chunk->rows, err);
+    request.samples = TA_ARENA_NEW(&scratch, ta_vis_sample, 2 * (size_t)chunk->channels * chunk->rows, err);
     ta_status status = TA_ERR_MEMORY;
     if (request.samples) {
         pthread_mutex_lock(&observation->lock);

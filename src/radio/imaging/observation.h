@@ -14,7 +14,7 @@ typedef struct {
     int field, window, channels;
     uint64_t first;
     uint32_t span, rows;
-} ta_chunk;
+} ta_vis_chunk;
 
 typedef struct {
     uint64_t flagged, one_hand, not_finite, autocorrelations;
@@ -27,12 +27,12 @@ struct ta_observation {
     uint64_t *stamps; /* of the files when first opened; 0 for a folder, which casacore itself writes to */
     ta_sky_field *fields;
     ta_spectral_window *windows;
-    ta_chunk *chunks; /* by number of channels, and then as in the files */
+    ta_vis_chunk *chunks; /* by number of channels, and then as in the files */
     size_t field_count, window_count, chunk_count;
     size_t field_room, window_room, chunk_room;
 
     pthread_mutex_t lock; /* on the reader */
-    ta_reader reader;
+    ta_vis_reader reader;
     int open_file;
 };
 
@@ -43,10 +43,10 @@ typedef struct {
     void *values, *weights;
     ta_dropped *dropped;
     ta_provenance *provenance; /* may be NULL. Start it at zero */
-} ta_chunk_output;
+} ta_vis_chunk_output;
 
 /* Safe from any thread. */
-ta_status ta_observation_read(ta_observation *observation, const ta_chunk *chunk, ta_chunk_output out,
+ta_status ta_observation_read(ta_observation *observation, const ta_vis_chunk *chunk, ta_vis_chunk_output out,
                               ta_error *err);
 
 #endif

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     float re, im, weight; /* the weight is negative if it is flagged */
-} ta_sample;
+} ta_vis_sample;
 
 /* What an image's header says of some rows, as in ta_sky_image. */
 typedef struct {
@@ -47,14 +47,14 @@ typedef struct {
     int hands[2];         /* positions among the band's products */
     const uint64_t *rows; /* ascending */
     size_t count;
-    double *uvw;        /* [count][3], in metres */
-    bool *is_auto;      /* [count] */
-    ta_sample *samples; /* [count][channels][2] */
-    double *start_mjd;  /* for ta_keep_earlier(); may be NULL */
+    double *uvw;            /* [count][3], in metres */
+    bool *is_auto;          /* [count] */
+    ta_vis_sample *samples; /* [count][channels][2] */
+    double *start_mjd;      /* for ta_keep_earlier(); may be NULL */
 } ta_row_request;
 
-typedef struct ta_reader ta_reader;
-struct ta_reader {
+typedef struct ta_vis_reader ta_vis_reader;
+struct ta_vis_reader {
     ta_arena arena;
     uint64_t rows;
     ta_file_field *fields;
@@ -63,15 +63,15 @@ struct ta_reader {
     char telescope[72];
     const char *remark, *warning; /* for the user, or NULL */
     /* The field and setup of each row from `first` on. */
-    ta_status (*identify)(ta_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err);
-    ta_status (*read)(ta_reader *reader, const ta_row_request *request, ta_error *err);
+    ta_status (*identify)(ta_vis_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err);
+    ta_status (*read)(ta_vis_reader *reader, const ta_row_request *request, ta_error *err);
     void (*close)(void *state);
     void *state;
 };
 
 /* Start `reader` at zero. Whatever the result, call any `close`, and then free the arena. */
-ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err);
-ta_status ta_measurement_set_open(ta_reader *reader, const char *path, const char *column, ta_error *err);
+ta_status ta_uvfits_open(ta_vis_reader *reader, const char *path, ta_error *err);
+ta_status ta_measurement_set_open(ta_vis_reader *reader, const char *path, const char *column, ta_error *err);
 
 TA_END_DECLS
 #endif

@@ -40,16 +40,16 @@ static ta_status check_options(const ta_observation *observation, const ta_imagi
     return TA_OK;
 }
 
-static ta_status choose_chunks(ta_selection *chosen, ta_error *err)
+static ta_status choose_chunks(ta_vis_selection *chosen, ta_error *err)
 {
     const ta_observation *all = chosen->observation;
-    chosen->chunks = TA_ARENA_NEW(&chosen->arena, ta_chunk, all->chunk_count, err);
+    chosen->chunks = TA_ARENA_NEW(&chosen->arena, ta_vis_chunk, all->chunk_count, err);
     chosen->spectra = TA_ARENA_NEW(&chosen->arena, uint32_t, all->window_count, err);
     bool *used = TA_ARENA_NEW(&chosen->arena, bool, all->window_count, err);
     if (!used)
         return TA_ERR_MEMORY;
     size_t channels = 0;
-    for (const ta_chunk *chunk = all->chunks; chunk && chunk < all->chunks + all->chunk_count; chunk++)
+    for (const ta_vis_chunk *chunk = all->chunks; chunk && chunk < all->chunks + all->chunk_count; chunk++)
         if (chunk->field == chosen->options.field && is_chosen(&chosen->options, chunk->window)) {
             chosen->chunks[chosen->chunk_count++] = *chunk;
             if (!used[chunk->window])
@@ -73,8 +73,8 @@ static ta_status choose_chunks(ta_selection *chosen, ta_error *err)
     return TA_OK;
 }
 
-static ta_status read_turned(const ta_selection *chosen, const ta_chunk *chunk, ta_chunk_output out,
-                             ta_error *err)
+static ta_status read_turned(const ta_vis_selection *chosen, const ta_vis_chunk *chunk,
+                             ta_vis_chunk_output out, ta_error *err)
 {
     TA_TRY(ta_observation_read(chosen->observation, chunk, out, err));
     for (double *uvw = out.uvw; uvw < out.uvw + 3 * (size_t)chunk->rows; uvw += 3) {
@@ -89,11 +89,11 @@ typedef struct {
     ta_vis_extent extent;
     ta_dropped dropped;
     ta_provenance provenance;
-} survey;
+} vis_survey;
 
 /* With natural weights, in memory of `scratch`. It fills in all of the survey but its extent. */
-static ta_status read_alone(const ta_selection *chosen, const ta_chunk *chunk, ta_arena *scratch,
-                            ta_vis_batch *batch, survey *found, ta_error *err)
+static ta_status read_alone(const ta_vis_selection *chosen, const ta_vis_chunk *chunk, ta_arena *scratch,
+                            ta_vis_batch *batch, vis_survey *found, ta_error *err)
 {
     const size_t points = (size_t)chunk->rows * (size_t)chunk->channels;
     double *uvw = TA_ARENA_NEW(scratch, double, 3 * (size_t)chunk->rows + 3 * points, err);
@@ -103,17 +103,17 @@ static ta_status read_alone(const ta_selection *chosen, const ta_chunk *chunk, t
     *batch = (ta_vis_batch){chunk->rows, chunk->channels, .uvw = uvw,
                             .frequencies = chosen->frequencies + chosen->spectra[chunk->window],
                             .weights = weights};
-    return read_turned(chosen, chunk,
-                       (ta_chunk_output){false, uvw, values, weights, &found->dropped, &found->provenance},
-                       err);
+    return read_turned(
+        chosen, chunk,
+        (ta_vis_chunk_output){false, uvw, values, weights, &found->dropped, &found->provenance}, err);
 }
 
 static ta_status survey_chunk(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
-    const ta_selection *chosen = user;
+    const ta_vis_selection *chosen = user;
     ta_arena scratch = {0};
     ta_vis_batch batch;
-    survey found = {0};
+    vis_survey found = {0};
     ta_status status = read_alone(chosen, &chosen->chunks[partition], &scratch, &batch, &found, err);
     if (status == TA_OK)
         status = ta_vis_survey(&batch, 0, &found.extent, err);
@@ -133,8 +133,8 @@ static void join_provenance(ta_provenance *all, const ta_provenance *more)
 static ta_status add_survey(const ta_record *record, void *user, ta_error *err)
 {
     (void)err;
-    ta_selection *chosen = user;
-    const survey *found = record->value.data;
+    ta_vis_selection *chosen = user;
+    const vis_survey *found = record->value.data;
     if (chosen->feed.extent.count == 0)
         chosen->provenance = found->provenance;
     else if (found->extent.count > 0)
@@ -169,10 +169,10 @@ static ta_status choose_grid(ta_imaging_options *options, const ta_vis_extent *e
     return TA_OK;
 }
 
-ta_status ta_selection_open(ta_selection *chosen, ta_flow *flow, ta_observation *observation,
-                            const ta_imaging_options *options, ta_error *err)
+ta_status ta_vis_selection_open(ta_vis_selection *chosen, ta_flow *flow, ta_observation *observation,
+                                const ta_imaging_options *options, ta_error *err)
 {
-    *chosen = (ta_selection){.observation = observation, .loaded = SIZE_MAX};
+    *chosen = (ta_vis_selection){.observation = observation, .loaded = SIZE_MAX};
     if (!flow || !observation)
         return TA_FAIL(err, TA_ERR_ARGUMENT, "imaging needs a flow and an observation");
     TA_TRY(TA_READ_SIZED(ta_imaging_options, &chosen->options, options, err));
@@ -221,7 +221,7 @@ static size_t density_cells(const ta_imaging_options *options)
 static ta_status find_density(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
     (void)partition;
-    const ta_selection *chosen = user;
+    const ta_vis_selection *chosen = user;
     const size_t cells = density_cells(&chosen->options);
     double *density = ta_alloc_zeroed(cells, sizeof *density, err);
     ta_status status = density ? TA_OK : TA_ERR_MEMORY;
@@ -230,7 +230,7 @@ static ta_status find_density(ta_task *task, uint64_t partition, void *user, ta_
         ta_vis_batch batch;
         status = ta_task_cancelled(task)
                      ? TA_FAIL(err, TA_ERR_CANCELLED, "cancelled")
-                     : read_alone(chosen, &chosen->chunks[i], &scratch, &batch, &(survey){0}, err);
+                     : read_alone(chosen, &chosen->chunks[i], &scratch, &batch, &(vis_survey){0}, err);
         for (size_t row = 0, at = 0; status == TA_OK && row < batch.rows; row++)
             for (size_t channel = 0; channel < (size_t)batch.channels; channel++, at++)
                 if (ta_vis_weight(&batch, at) != 0)
@@ -246,14 +246,14 @@ static ta_status find_density(ta_task *task, uint64_t partition, void *user, ta_
 
 static ta_status keep_density(const ta_record *record, void *user, ta_error *err)
 {
-    ta_selection *chosen = user;
+    ta_vis_selection *chosen = user;
     if (!(chosen->density = ta_arena_alloc(&chosen->arena, record->value.size, 1, err)))
         return TA_ERR_MEMORY;
     memcpy(chosen->density, record->value.data, record->value.size);
     return TA_OK;
 }
 
-static ta_status find_weights(ta_selection *chosen, ta_flow *flow, ta_error *err)
+static ta_status find_weights(ta_vis_selection *chosen, ta_flow *flow, ta_error *err)
 {
     const double total = chosen->feed.extent.weight;
     chosen->scale = 1 / total;
@@ -274,7 +274,7 @@ static ta_status find_weights(ta_selection *chosen, ta_flow *flow, ta_error *err
     return TA_OK;
 }
 
-static void apply_weights(const ta_selection *chosen)
+static void apply_weights(const ta_vis_selection *chosen)
 {
     const ta_vis_batch *batch = &chosen->batch;
     for (size_t row = 0, at = 0; row < batch->rows; row++)
@@ -289,10 +289,10 @@ static void apply_weights(const ta_selection *chosen)
 
 static ta_status load_batch(void *user, size_t number, ta_vis_batch *out, ta_error *err)
 {
-    ta_selection *chosen = user;
+    ta_vis_selection *chosen = user;
     ta_vis_batch *batch = &chosen->batch;
     if (chosen->loaded != number) {
-        const ta_chunk *chunk = chosen->chunks + chosen->batch_starts[number];
+        const ta_vis_chunk *chunk = chosen->chunks + chosen->batch_starts[number];
         const bool single = chosen->feed.single;
         chosen->loaded = SIZE_MAX;
         *batch = (ta_vis_batch){0,
@@ -305,9 +305,9 @@ static ta_status load_batch(void *user, size_t number, ta_vis_batch *out, ta_err
                                 chosen->weights};
         for (; chunk < chosen->chunks + chosen->batch_starts[number + 1]; chunk++) {
             const size_t bytes = batch->rows * (size_t)batch->channels * ta_real_size(single);
-            const ta_chunk_output place = {single, chosen->uvw + 3 * batch->rows,
-                                           (char *)chosen->values + 2 * bytes,
-                                           (char *)chosen->weights + bytes, .dropped = &(ta_dropped){0}};
+            const ta_vis_chunk_output place = {single, chosen->uvw + 3 * batch->rows,
+                                               (char *)chosen->values + 2 * bytes,
+                                               (char *)chosen->weights + bytes, .dropped = &(ta_dropped){0}};
             TA_TRY(read_turned(chosen, chunk, place, err));
             for (uint32_t i = 0; i < chunk->rows; i++)
                 chosen->row_spectra[batch->rows++] = chosen->spectra[chunk->window];
@@ -319,8 +319,8 @@ static ta_status load_batch(void *user, size_t number, ta_vis_batch *out, ta_err
     return TA_OK;
 }
 
-ta_status ta_selection_prepare(ta_selection *chosen, ta_flow *flow, size_t memory, bool predicts,
-                               ta_error *err)
+ta_status ta_vis_selection_prepare(ta_vis_selection *chosen, ta_flow *flow, size_t memory, bool predicts,
+                                   ta_error *err)
 {
     const ta_imaging_options *options = &chosen->options;
     const size_t limit = ta_stack_memory(flow), real = ta_real_size(chosen->feed.single);
@@ -342,7 +342,7 @@ ta_status ta_selection_prepare(ta_selection *chosen, ta_flow *flow, size_t memor
         return TA_ERR_MEMORY;
     size_t rows = 0, most_rows = 0;
     for (size_t i = 0; i < chosen->chunk_count; i++) {
-        const ta_chunk *chunk = &chosen->chunks[i];
+        const ta_vis_chunk *chunk = &chosen->chunks[i];
         const size_t channels = (size_t)chunk->channels;
         rows += chunk->rows;
         if (i == 0 || chunk->channels != chunk[-1].channels || rows * channels > TA_MAX_BATCH_POINTS ||

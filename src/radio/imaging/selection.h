@@ -14,7 +14,7 @@ typedef struct {
     ta_arena arena;
     ta_observation *observation;
     ta_imaging_options options;
-    ta_chunk *chunks;
+    ta_vis_chunk *chunks;
     size_t chunk_count;
     double *frequencies; /* of the chosen windows, one after another */
     uint32_t *spectra;   /* where each of the observation's windows starts among them */
@@ -32,13 +32,13 @@ typedef struct {
     double *uvw;
     uint32_t *row_spectra;
     void *values, *weights;
-} ta_selection;
+} ta_vis_selection;
 
 /* Surveys the data, and fills in the options' grid. Whatever the result, end by freeing the arena. */
-ta_status ta_selection_open(ta_selection *chosen, ta_flow *flow, ta_observation *observation,
-                            const ta_imaging_options *options, ta_error *err);
+ta_status ta_vis_selection_open(ta_vis_selection *chosen, ta_flow *flow, ta_observation *observation,
+                                const ta_imaging_options *options, ta_error *err);
 /* Finds the weights and completes the feed. The caller holds `memory`, and maybe a second copy of values. */
-ta_status ta_selection_prepare(ta_selection *chosen, ta_flow *flow, size_t memory, bool predicts,
-                               ta_error *err);
+ta_status ta_vis_selection_prepare(ta_vis_selection *chosen, ta_flow *flow, size_t memory, bool predicts,
+                                   ta_error *err);
 
 #endif

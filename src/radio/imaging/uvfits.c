@@ -20,7 +20,7 @@ typedef struct {
     long length, stride;
     double value, step, pixel;
     bool found;
-} axis;
+} fits_axis;
 
 typedef struct {
     fitsfile *file;
@@ -28,7 +28,7 @@ typedef struct {
     int parameter_count, meanings[MAX_PARAMETERS];
     double scales[MAX_PARAMETERS], zeros[MAX_PARAMETERS];
     bool has[OTHER + 1];
-    axis axes[AXES];
+    fits_axis axes[AXES];
     long group; /* numbers in one, without its parameters */
     long span;  /* from an IF's first number to its last */
     float *numbers;
@@ -106,12 +106,12 @@ static ta_status read_axes(uvfits *fits, int count, const long *lengths, ta_erro
             return TA_FAIL(err, TA_ERR_UNSUPPORTED, "axis %d, \"%s\" of length %ld, is not one of UVFITS",
                            i + 1, name, lengths[i]);
         if (kind < AXES)
-            fits->axes[kind] = (axis){lengths[i],
-                                      fits->group,
-                                      number_key(fits, "CRVAL", i + 1, 0),
-                                      number_key(fits, "CDELT", i + 1, 1),
-                                      number_key(fits, "CRPIX", i + 1, 1),
-                                      true};
+            fits->axes[kind] = (fits_axis){lengths[i],
+                                           fits->group,
+                                           number_key(fits, "CRVAL", i + 1, 0),
+                                           number_key(fits, "CDELT", i + 1, 1),
+                                           number_key(fits, "CRPIX", i + 1, 1),
+                                           true};
         fits->span += kind == IF ? 0 : (lengths[i] - 1) * fits->group;
         fits->group *= lengths[i];
     }
@@ -138,7 +138,7 @@ static ta_sky_frame read_frame(uvfits *fits)
                                         : TA_FRAME_OTHER;
 }
 
-static void read_provenance(ta_reader *reader, uvfits *fits)
+static void read_provenance(ta_vis_reader *reader, uvfits *fits)
 {
     char date[FLEN_VALUE] = "";
     read_key(fits, TSTRING, "TELESCOP", 0, reader->telescope);
@@ -196,9 +196,9 @@ static void read_source_name(uvfits *fits, long row, ta_sky_field *field)
         fits_read_col_str(fits->file, column, row + 1, 1, 1, "", &(char *){field->name}, NULL, &fits->status);
 }
 
-static ta_status read_fields(ta_reader *reader, uvfits *fits, ta_error *err)
+static ta_status read_fields(ta_vis_reader *reader, uvfits *fits, ta_error *err)
 {
-    const axis *ra = &fits->axes[RA], *dec = &fits->axes[DEC];
+    const fits_axis *ra = &fits->axes[RA], *dec = &fits->axes[DEC];
     ta_sky_field only = {.ra = (ra->found ? ra->value : number_key(fits, "OBSRA", 0, NAN)) * (M_PI / 180),
                          .dec = (dec->found ? dec->value : number_key(fits, "OBSDEC", 0, NAN)) * (M_PI / 180),
                          .frame = read_frame(fits)};
@@ -227,9 +227,9 @@ static ta_status read_fields(ta_reader *reader, uvfits *fits, ta_error *err)
     return check(fits, "its table of sources", err);
 }
 
-static ta_status read_bands(ta_reader *reader, uvfits *fits, off_t bytes, ta_error *err)
+static ta_status read_bands(ta_vis_reader *reader, uvfits *fits, off_t bytes, ta_error *err)
 {
-    const axis *freq = &fits->axes[FREQ], *stokes = &fits->axes[STOKES];
+    const fits_axis *freq = &fits->axes[FREQ], *stokes = &fits->axes[STOKES];
     const long setups = open_table(fits, "AIPS FQ"), ifs = fits->axes[IF].length;
     if (setups <= 0 && bytes % FITS_BLOCK != 0)
         return TA_FAIL(err, TA_ERR_FORMAT, "it is truncated, in the tables after its visibilities");
@@ -282,7 +282,7 @@ static void read_parameters(uvfits *fits, uint64_t row, double values[OTHER + 1]
             values[fits->meanings[i]] += stored[i] * fits->scales[i] + fits->zeros[i];
 }
 
-static ta_status identify(ta_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err)
+static ta_status identify(ta_vis_reader *reader, uint64_t first, size_t count, int (*ids)[2], ta_error *err)
 {
     uvfits *fits = reader->state;
     for (size_t i = 0; i < count; i++) {
@@ -304,12 +304,12 @@ static bool is_autocorrelation(const uvfits *fits, const double *values)
     return code > 65535 ? (code - 65536) / 2048 == code % 2048 : code > 0 && code / 256 == code % 256;
 }
 
-static ta_status read_rows(ta_reader *reader, const ta_row_request *request, ta_error *err)
+static ta_status read_rows(ta_vis_reader *reader, const ta_row_request *request, ta_error *err)
 {
     uvfits *fits = reader->state;
-    const axis *axes = fits->axes;
+    const fits_axis *axes = fits->axes;
     const long next = axes[COMPLEX].stride;
-    ta_sample *sample = request->samples;
+    ta_vis_sample *sample = request->samples;
     for (size_t i = 0; i < request->count && fits->status == 0; i++) {
         double values[OTHER + 1];
         read_parameters(fits, request->rows[i], values);
@@ -324,7 +324,7 @@ static ta_status read_rows(ta_reader *reader, const ta_row_request *request, ta_
             for (int hand = 0; hand < 2; hand++) {
                 const float *at =
                     fits->numbers + channel * axes[FREQ].stride + request->hands[hand] * axes[STOKES].stride;
-                *sample++ = (ta_sample){at[0], at[next], axes[COMPLEX].length > 2 ? at[2 * next] : 1};
+                *sample++ = (ta_vis_sample){at[0], at[next], axes[COMPLEX].length > 2 ? at[2 * next] : 1};
             }
     }
     if (request->start_mjd && *request->start_mjd == 0)
@@ -348,7 +348,7 @@ static bool starts_as_fits(const char *path)
     return !differs;
 }
 
-ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err)
+ta_status ta_uvfits_open(ta_vis_reader *reader, const char *path, ta_error *err)
 {
     uvfits *fits = TA_ARENA_NEW(&reader->arena, uvfits, 1, err);
     if (!fits)
@@ -357,8 +357,8 @@ ta_status ta_uvfits_open(ta_reader *reader, const char *path, ta_error *err)
         return TA_FAIL(err, TA_ERR_FORMAT,
                        "neither UVFITS nor a Measurement Set's folder; if it is an archive, unpack it");
     TA_TRY(ta_add_context(err, ta_fits_open(path, &fits->file, err), "its header is damaged or truncated"));
-    *reader = (ta_reader){reader->arena, .identify = identify, .read = read_rows, .close = close_file,
-                          .state = fits};
+    *reader = (ta_vis_reader){reader->arena, .identify = identify, .read = read_rows, .close = close_file,
+                              .state = fits};
 
     long lengths[MAX_AXES] = {0};
     int bits = 0, count = 0, has_groups = false;

@@ -59,13 +59,13 @@ int ta_drop_lines(ta_solver *self)
 
 typedef struct {
     double amplitude, weight;
-} part;
+} band_part;
 
 typedef struct {
     double complex *turns; /* that bring each channel to the peak's phase */
     double *amplitudes;    /* in that phase */
     bool *holds;           /* whether it is one of the signal's own */
-    part whole;
+    band_part whole;
     double noise; /* of a sum whose weight is 1 */
 } profile;
 
@@ -78,7 +78,7 @@ static void align(const ta_solver *self, profile *signal)
     }
 }
 
-static double snr_of(const profile *signal, part some)
+static double snr_of(const profile *signal, band_part some)
 {
     return some.weight > 1e-9 * signal->whole.weight ? some.amplitude / signal->noise / sqrt(some.weight) : 0;
 }
@@ -89,7 +89,7 @@ static double mark_best_run(const ta_solver *self, profile *signal)
     size_t best_end = 0, best_width = 0;
     double best = 0;
     for (size_t width = 1; width <= self->channels; width += 1 + width / 4) {
-        part run = {0};
+        band_part run = {0};
         for (size_t k = 0; k < self->channels; k++) {
             run.amplitude += signal->amplitudes[k] - (k >= width ? signal->amplitudes[k - width] : 0);
             run.weight += self->weights[k] - (k >= width ? self->weights[k - width] : 0);
@@ -111,7 +111,7 @@ typedef enum { FILLS, UNEVEN, LINES } shape;
 static shape find_shape(ta_solver *self, profile *signal)
 {
     const double of_run = mark_best_run(self, signal), usual = median_power(self, 0, self->channels);
-    part own = {0};
+    band_part own = {0};
     for (size_t k = 0; k < self->channels; k++) {
         signal->holds[k] |= usual > 0 && ta_power_of(self->sums[k]) > TA_LINE_POWER * usual;
         own.amplitude += signal->holds[k] ? signal->amplitudes[k] : 0;
@@ -120,7 +120,7 @@ static shape find_shape(ta_solver *self, profile *signal)
     const double best = fmax(of_run, snr_of(signal, own));
     if (!(best * best > self->found.snr * self->found.snr + SIGNIFICANT_GAIN))
         return FILLS;
-    const part rest = {signal->whole.amplitude - own.amplitude, signal->whole.weight - own.weight};
+    const band_part rest = {signal->whole.amplitude - own.amplitude, signal->whole.weight - own.weight};
     const bool rest_has_signal = snr_of(signal, rest) >= self->plan->options.min_snr &&
                                  rest.amplitude > LEAKED_SHARE * (own.amplitude + self->dropped_amplitude);
     return rest_has_signal || own.weight > rest.weight ? UNEVEN : LINES;
@@ -301,7 +301,7 @@ ta_status ta_measure_fringe(ta_solver *self, ta_error *err)
     if (self->band_count > 1 && self->noise > 0 && band.variance > 0)
         doubt =
             weigh_rivals(self, band.variance, cabs(ta_sum_at_delay(self, self->delay)) / self->noise, true);
-    signal.whole = (part){cabs(ta_sum_at_delay(self, self->delay)), band.total};
+    signal.whole = (band_part){cabs(ta_sum_at_delay(self, self->delay)), band.total};
     signal.noise = self->noise / sqrt(band.total);
     found->snr = signal.whole.amplitude / self->noise;
     found->detected = found->snr >= self->plan->options.min_snr;

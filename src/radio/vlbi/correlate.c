@@ -132,7 +132,7 @@ static ta_status run(ta_flow *flow, correlator *self, ta_error *err)
     for (int i = 0; i < job->station_count; i++)
         result->faults[i] = job->stations[i].recording->faults;
     self->result = result;
-    self->job.workers = TA_ARENA_NEW(&self->job.arena, struct ta_period *, ta_flow_threads(flow), err);
+    self->job.workers = TA_ARENA_NEW(&self->job.arena, struct ta_period_work *, ta_flow_threads(flow), err);
     if (!job->workers)
         return TA_ERR_MEMORY;
     return ta_run_source(

@@ -28,7 +28,7 @@ static ta_status find_step(ta_spectra *spectra, int64_t slot, int64_t *step, ta_
     return TA_OK;
 }
 
-static ta_spectral_series series_of(const ta_search *plan, uint64_t id)
+static ta_spectral_series series_of(const ta_fringe_plan *plan, uint64_t id)
 {
     int a = 0, rest = (int)(id % (uint64_t)plan->baselines);
     for (; rest >= plan->spectra->station_count - 1 - a; a++)
@@ -104,7 +104,7 @@ static double ambiguity_of(const ta_solver *self)
 
 static ta_status place_bands(ta_solver *self, ta_error *err)
 {
-    const ta_search *plan = self->plan;
+    const ta_fringe_plan *plan = self->plan;
     const double width = plan->spectra->channel_width;
     self->found.frequency = self->bands->frequency;
     self->bands->scale = 1;
@@ -137,7 +137,7 @@ static ta_status place_bands(ta_solver *self, ta_error *err)
 
 static ta_status load(ta_solver *self, uint64_t id, ta_error *err)
 {
-    const ta_search *plan = self->plan;
+    const ta_fringe_plan *plan = self->plan;
     ta_spectra *spectra = plan->spectra;
     const ta_spectral_series series = series_of(plan, id);
     const int64_t slot = (int64_t)(id / (uint64_t)plan->baselines / (uint64_t)plan->groups) * plan->slots;
@@ -173,7 +173,7 @@ static ta_status load(ta_solver *self, uint64_t id, ta_error *err)
 /* Where there are no data, `duration` is 0 and no peak is sought. */
 static ta_status solve(ta_solver *self, uint64_t id, ta_error *err)
 {
-    const ta_search *plan = self->plan;
+    const ta_fringe_plan *plan = self->plan;
     TA_TRY(load(self, id, err));
     if (self->found.duration == 0)
         return TA_OK;
@@ -203,14 +203,14 @@ static double padded(double count, int factor)
     return count > 1 ? factor * exp2(ceil(log2(count))) : 1;
 }
 
-static size_t solver_memory(const ta_search *plan)
+static size_t solver_memory(const ta_fringe_plan *plan)
 {
     const size_t channels = (size_t)plan->spectra->channels;
     const size_t numbers = (size_t)plan->cols * (size_t)plan->rows + (size_t)plan->slots * (channels + 4);
     return ta_size_mul(ta_size_mul(numbers + 8 * channels, sizeof(float complex)), (size_t)plan->bands);
 }
 
-static void free_plans(const ta_search *plan)
+static void free_plans(const ta_fringe_plan *plan)
 {
     if (plan->along_rows)
         fftwf_destroy_plan(plan->along_rows);
@@ -219,7 +219,8 @@ static void free_plans(const ta_search *plan)
 }
 
 /* Whatever the result, free the plans. */
-static ta_status plan_search(ta_search *plan, const ta_fringe_options *options, size_t memory, ta_error *err)
+static ta_status plan_search(ta_fringe_plan *plan, const ta_fringe_options *options, size_t memory,
+                             ta_error *err)
 {
     const ta_spectra *spectra = plan->spectra;
     TA_TRY(TA_READ_SIZED(ta_fringe_options, &plan->options, options, err));
@@ -268,14 +269,14 @@ static ta_status search_one(ta_task *task, uint64_t partition, void *user, ta_er
 /* A record may come from another process, so the names are put in here. */
 static ta_status pass_on(const ta_record *record, void *user, ta_error *err)
 {
-    const ta_search *plan = user;
+    const ta_fringe_plan *plan = user;
     ta_fringe found = *(const ta_fringe *)record->value.data;
     for (int i = 0; i < 2; i++)
         found.stations[i] = plan->spectra->names[series_of(plan, found.id).stations[i]];
     return plan->receive(&found, plan->user, err);
 }
 
-static uint64_t solutions_of(const ta_search *plan)
+static uint64_t solutions_of(const ta_fringe_plan *plan)
 {
     return (uint64_t)plan->intervals * (uint64_t)plan->groups * (uint64_t)plan->baselines;
 }
@@ -286,7 +287,7 @@ ta_status ta_fringe_search(ta_flow *flow, ta_spectra *spectra, const ta_fringe_o
     TA_REQUIRE(flow, err);
     TA_REQUIRE(spectra, err);
     TA_REQUIRE(receive, err);
-    ta_search plan = {.spectra = spectra, .receive = receive, .user = user};
+    ta_fringe_plan plan = {.spectra = spectra, .receive = receive, .user = user};
     ta_status status = plan_search(&plan, options, ta_flow_memory(flow), err);
     if (status == TA_OK)
         status = ta_run_source(flow,
@@ -347,7 +348,7 @@ ta_status ta_fringe_draw(ta_spectra *spectra, const ta_fringe_options *options, 
     TA_REQUIRE(spectra, err);
     TA_REQUIRE(whole, err);
     TA_REQUIRE(close_view, err);
-    ta_search plan = {.spectra = spectra};
+    ta_fringe_plan plan = {.spectra = spectra};
     ta_solver self = {.plan = &plan};
     ta_status status = plan_search(&plan, options, SIZE_MAX, err);
     if (status == TA_OK && id < solutions_of(&plan))

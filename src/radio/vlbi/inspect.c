@@ -16,11 +16,11 @@ typedef struct {
 typedef struct {
     ta_frame_faults faults;
     ta_band_levels levels[];
-} findings;
+} task_findings;
 
 static size_t findings_size(const ta_recording *recording)
 {
-    return sizeof(findings) + (size_t)recording->info.bands * sizeof(ta_band_levels);
+    return sizeof(task_findings) + (size_t)recording->info.bands * sizeof(ta_band_levels);
 }
 
 /* Bytes of one time step, each of which has a histogram. */
@@ -32,8 +32,8 @@ static size_t step_bytes(const ta_recording_info *info)
 static void add_levels(const ta_recording *recording, int band, uint32_t (*histograms)[256],
                        ta_band_levels *levels)
 {
-    ta_unpacker unpacker;
-    ta_unpacker_init(&unpacker, recording, band);
+    ta_band_unpacker unpacker;
+    ta_band_unpacker_init(&unpacker, recording, band);
     const int bits = recording->info.bits;
     const float edge = bits <= 2 ? 2 : (float)(1 << bits) / 4;
     for (int part = 0; part < unpacker.group_bytes; part++) {
@@ -49,7 +49,7 @@ static void add_levels(const ta_recording *recording, int band, uint32_t (*histo
 }
 
 static ta_status measure_thread(const ta_recording *recording, ta_frames frames, int thread, uint8_t *payload,
-                                uint32_t (*histograms)[256], findings *found, ta_error *err)
+                                uint32_t (*histograms)[256], task_findings *found, ta_error *err)
 {
     const size_t step = step_bytes(&recording->info);
     memset(histograms, 0, step * sizeof *histograms);
@@ -66,7 +66,7 @@ static ta_status measure_thread(const ta_recording *recording, ta_frames frames,
     return TA_OK;
 }
 
-static ta_status examine(ta_task *task, const ta_recording *recording, ta_frames frames, findings *found,
+static ta_status examine(ta_task *task, const ta_recording *recording, ta_frames frames, task_findings *found,
                          ta_arena *arena, ta_error *err)
 {
     uint8_t *payload = TA_ARENA_NEW(arena, uint8_t, recording->payload_bytes, err);
@@ -100,7 +100,7 @@ static ta_status inspect_part(ta_task *task, uint64_t partition, void *user, ta_
         next < recording->stretch_count ? recording->stretches[next].first : recording->frame_times;
     ta_arena arena = {0};
     ta_frames frames = {0};
-    findings *found = ta_arena_alloc(&arena, 1, findings_size(recording), err);
+    task_findings *found = ta_arena_alloc(&arena, 1, findings_size(recording), err);
     ta_status status = found ? ta_find_frames(recording, first, end, &frames, err) : TA_ERR_MEMORY;
     if (status == TA_OK) {
         found->faults.missing = (uint64_t)(end - first) * (uint64_t)recording->info.threads;
@@ -129,7 +129,7 @@ static ta_status gather(const ta_record *record, void *user, ta_error *err)
         }
         return TA_OK;
     }
-    const findings *found = record->value.data;
+    const task_findings *found = record->value.data;
     ta_add_faults(&self->result->faults, &found->faults);
     for (int band = 0; band < self->recording->info.bands; band++) {
         ta_band_levels *sum = &self->result->levels[band];

@@ -49,7 +49,7 @@ typedef struct {
     uint64_t partitions;
     size_t task_memory;
     fftwf_plan transform;
-    struct ta_period **workers; /* for each thread; NULL until its first task */
+    struct ta_period_work **workers; /* for each thread; NULL until its first task */
 } ta_vlbi_job;
 
 /* schedule.c. Start the job at zero, but for its options. Whatever the result, free its arena and its plan.
@@ -60,7 +60,7 @@ double ta_delay_at(const ta_job_station *station, double time, int *hint, double
 
 /* period.c. A task emits the ta_frame_faults of each station with no key, and sums under each integration. */
 ta_status ta_correlate_period(ta_task *task, uint64_t partition, void *user, ta_error *err);
-void ta_free_period(struct ta_period *work);
+void ta_free_period(struct ta_period_work *work);
 size_t ta_period_memory(const ta_vlbi_job *job);
 
 /* Sums are, for each sub-band and product: the real parts, the imaginary parts, then the weight in blocks. */

@@ -38,7 +38,7 @@ float ta_median_of(float *values, size_t count)
 /* Returns the variance of each part of the plane's noise. */
 static double transform(ta_solver *self, size_t band)
 {
-    const ta_search *plan = self->plan;
+    const ta_fringe_plan *plan = self->plan;
     const size_t cols = (size_t)plan->cols, cells = cols * (size_t)plan->rows;
     const size_t stride = cells / TA_NOISE_CELLS | 1, sampled = cells / stride;
     float complex *plane = self->bands[band].plane;
@@ -64,7 +64,7 @@ static int64_t row_in(const ta_solver_band *band, int row)
 }
 
 /* The planes' sides are powers of two, and they wrap round. */
-static float complex cell_of(const ta_search *plan, const ta_solver_band *band, int64_t row, int col)
+static float complex cell_of(const ta_fringe_plan *plan, const ta_solver_band *band, int64_t row, int col)
 {
     return band->plane[((size_t)row & (size_t)(plan->rows - 1)) * (size_t)plan->cols +
                        ((size_t)col & (size_t)(plan->cols - 1))];
@@ -77,7 +77,7 @@ double ta_fine_delay(const ta_solver *self, int col, int place)
 
 int ta_scan_cell(ta_solver *self, int row, int col)
 {
-    const ta_search *plan = self->plan;
+    const ta_fringe_plan *plan = self->plan;
     if (self->band_count == 1) {
         self->fine_sums[0] = cell_of(plan, self->bands, row, col);
         return 0;

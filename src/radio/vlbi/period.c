@@ -83,7 +83,7 @@ typedef struct {
     const ta_job_station *station;
     block_delay *delays;
     ta_slice slice;
-    ta_unpacker unpacker;
+    ta_band_unpacker unpacker;
     bool squeezes; /* its samples lie among other channels', and are first packed four to a byte */
     float *pairs, *ramp, levels[16];
     const float *shared_pairs; /* an earlier stream's if they are equal, to stay within the first cache */
@@ -91,14 +91,14 @@ typedef struct {
     double ramp_step;
     uint8_t *mask; /* set only for a block that is partly good */
     size_t good;   /* samples of the block in hand */
-} stream;
+} station_stream;
 
 /* A worker keeps it from task to task, as fresh memory would cost a tenth of the time. */
-typedef struct ta_period {
+typedef struct ta_period_work {
     const ta_vlbi_job *job;
     const kernels *loops;
     int64_t first_block, blocks;
-    stream *streams;
+    station_stream *streams;
     float *samples, *rotated, *bins, *sums;
     ta_frame_faults *faults;
     ta_arena arena;
@@ -114,9 +114,9 @@ size_t ta_period_memory(const ta_vlbi_job *job)
         const ta_recording *recording = job->stations[i].recording;
         const size_t frames = (blocks * length / (size_t)recording->info.samples_per_frame + 2) *
                               (size_t)recording->info.threads;
-        bytes =
-            ta_size_add(bytes, frames * (recording->payload_bytes + sizeof(ta_frame)) + 3 * sizeof(stream) +
-                                   blocks * sizeof(block_delay) + 10 * length * sizeof(float));
+        bytes = ta_size_add(bytes, frames * (recording->payload_bytes + sizeof(ta_frame)) +
+                                       3 * sizeof(station_stream) + blocks * sizeof(block_delay) +
+                                       10 * length * sizeof(float));
     }
     return bytes;
 }
@@ -131,9 +131,9 @@ static ta_status allocate(period *work, ta_error *err)
 {
     const ta_vlbi_job *job = work->job;
     const size_t length = (size_t)job->block_samples, channels = (size_t)job->options.channels;
-    work->streams = TA_ARENA_NEW(&work->arena, stream, job->station_count, err);
+    work->streams = TA_ARENA_NEW(&work->arena, station_stream, job->station_count, err);
     for (int i = 0; work->streams && i < job->station_count; i++) {
-        stream *s = &work->streams[i];
+        station_stream *s = &work->streams[i];
         s->station = &job->stations[i];
         s->delays =
             TA_ARENA_NEW(&work->arena, block_delay, job->task_integrations * job->period_blocks + 1, err);
@@ -161,7 +161,7 @@ void ta_free_period(period *work)
 }
 
 /* The block after the last shows which frames are the next task's to count. */
-static ta_status load_stream(const period *work, stream *s, ta_frame_faults *faults, ta_error *err)
+static ta_status load_stream(const period *work, station_stream *s, ta_frame_faults *faults, ta_error *err)
 {
     const ta_vlbi_job *job = work->job;
     const int64_t length = job->block_samples, start = job->first_sample + work->first_block * length;
@@ -200,11 +200,11 @@ static ta_status load_stream(const period *work, stream *s, ta_frame_faults *fau
 
 /* Leaves out the phase that all the block's samples share. `frequency` is in turns for each sample of delay.
  */
-static void rotate_block(const period *work, stream *s, const block_delay *model, double frequency)
+static void rotate_block(const period *work, station_stream *s, const block_delay *model, double frequency)
 {
     const ta_recording *recording = s->station->recording;
     const ta_slice *slice = &s->slice;
-    const ta_unpacker *unpacker = &s->unpacker;
+    const ta_band_unpacker *unpacker = &s->unpacker;
     const size_t length = (size_t)work->job->block_samples;
     s->good = slice->all_good ? length
               : slice->any_good
@@ -247,7 +247,8 @@ static void rotate_block(const period *work, stream *s, const block_delay *model
         work->rotated[i] *= (float)s->mask[i >> 1];
 }
 
-static void transform_block(const period *work, const stream *s, const block_delay *model, double frequency)
+static void transform_block(const period *work, const station_stream *s, const block_delay *model,
+                            double frequency)
 {
     const ta_vlbi_job *job = work->job;
     const int negative = -job->first_bin;
@@ -262,7 +263,7 @@ static void transform_block(const period *work, const stream *s, const block_del
 }
 
 /* The share of a block that is good at both stations. */
-static float weight_of(const stream *a, const stream *b, size_t length)
+static float weight_of(const station_stream *a, const station_stream *b, size_t length)
 {
     if (a->good == length && b->good == length)
         return 1;
@@ -278,9 +279,9 @@ static float weight_of(const stream *a, const stream *b, size_t length)
 static void add_products(const period *work, float *sum)
 {
     const size_t channels = (size_t)work->job->options.channels;
-    const stream *end = work->streams + work->job->station_count;
-    for (const stream *a = work->streams; a < end; a++) {
-        for (const stream *b = a; b < end; b++, sum += ta_product_size(work->job)) {
+    const station_stream *end = work->streams + work->job->station_count;
+    for (const station_stream *a = work->streams; a < end; a++) {
+        for (const station_stream *b = a; b < end; b++, sum += ta_product_size(work->job)) {
             if (!a->good || !b->good)
                 continue;
             if (a == b)
@@ -298,10 +299,10 @@ static void correlate_band(const period *work, int band)
     const ta_sub_band *sky = &job->options.bands[band];
     const double frequency =
         (sky->lower_sideband ? -sky->sky_frequency : sky->sky_frequency) / job->sample_rate;
-    stream *end = work->streams + job->station_count;
-    for (stream *s = work->streams; s < end; s++) {
-        ta_unpacker_init(&s->unpacker, s->station->recording,
-                         s->station->bands ? s->station->bands[band] : band);
+    station_stream *end = work->streams + job->station_count;
+    for (station_stream *s = work->streams; s < end; s++) {
+        ta_band_unpacker_init(&s->unpacker, s->station->recording,
+                              s->station->bands ? s->station->bands[band] : band);
         const ta_recording_info *info = &s->station->recording->info;
         s->squeezes = info->bits == 2 && !job->is_complex && info->channels >= 4 && info->channels <= 16 &&
                       job->block_samples % 4 == 0;
@@ -311,7 +312,7 @@ static void correlate_band(const period *work, int band)
                 s->unpacker.table[s->squeezes ? (i / 8 >> (i & 6) & 3) << s->unpacker.first_bit % 8 : i / 2];
         for (size_t i = 0; i < TA_COUNT_OF(s->levels); i++)
             s->levels[i] = s->pairs[i % 4 * 8];
-        const stream *alike = work->streams;
+        const station_stream *alike = work->streams;
         while (memcmp((const char *)alike->pairs, (const char *)s->pairs, count * sizeof *s->pairs) != 0)
             alike++;
         s->shared_pairs = alike->pairs;
@@ -321,7 +322,7 @@ static void correlate_band(const period *work, int band)
     for (int64_t block = 0; block < work->blocks; sums += ta_sums_size(job)) {
         for (const int64_t stop = TA_MIN_OF(block + job->integration_blocks, work->blocks); block < stop;
              block++) {
-            for (stream *s = work->streams; s < end; s++) {
+            for (station_stream *s = work->streams; s < end; s++) {
                 rotate_block(work, s, &s->delays[block], frequency);
                 if (s->good)
                     transform_block(work, s, &s->delays[block], frequency);

@@ -132,18 +132,18 @@ typedef struct {
     uint64_t frames, past_rate, second_ends;
     int64_t highest_number, highest_past_rate, ticks_at_highest;
     uint64_t of_thread[TA_THREAD_IDS], valid_of_thread[TA_THREAD_IDS];
-} tally;
+} frame_tally;
 
 typedef struct {
     ta_recording *recording;
     uint64_t stretch_bytes;
-    tally total;
-} survey;
+    frame_tally total;
+} header_scan;
 
 typedef struct {
-    const survey *whole;
+    const header_scan *whole;
     ta_task *task;
-    tally seen;
+    frame_tally seen;
     ta_stretch stretch;
     int64_t latest[TA_THREAD_IDS]; /* stamps */
 } surveyor;
@@ -159,7 +159,7 @@ static ta_status note_frame(uint64_t offset, const ta_frame_header *header, ta_p
                             ta_error *err)
 {
     surveyor *self = user;
-    tally *seen = &self->seen;
+    frame_tally *seen = &self->seen;
     seen->frames++;
     seen->faults.late += placing == TA_FRAME_LATE;
     seen->faults.invalid += header->invalid || placing == TA_FRAME_PAST_RATE;
@@ -205,7 +205,7 @@ static ta_status survey_part(ta_task *task, uint64_t partition, void *user, ta_e
 
 static ta_status gather(const ta_record *record, void *user, ta_error *err)
 {
-    ta_recording *recording = ((survey *)user)->recording;
+    ta_recording *recording = ((header_scan *)user)->recording;
     if (record->key.size == 0) {
         if (recording->stretch_count == MOST_STRETCHES)
             return TA_FAIL(err, TA_ERR_LIMIT, "%s: its times jump more than %d times", recording->path,
@@ -215,8 +215,8 @@ static ta_status gather(const ta_record *record, void *user, ta_error *err)
         recording->stretches[recording->stretch_count++] = *(const ta_stretch *)record->value.data;
         return TA_OK;
     }
-    tally *total = &((survey *)user)->total;
-    const tally *more = record->value.data;
+    frame_tally *total = &((header_scan *)user)->total;
+    const frame_tally *more = record->value.data;
     ta_add_faults(&total->faults, &more->faults);
     total->frames += more->frames;
     total->past_rate += more->past_rate;
@@ -235,7 +235,7 @@ static ta_status gather(const ta_record *record, void *user, ta_error *err)
 
 /* What the survey shows */
 
-static ta_status settle_threads(ta_recording *recording, const tally *total, ta_error *err)
+static ta_status settle_threads(ta_recording *recording, const frame_tally *total, ta_error *err)
 {
     ta_recording_info *info = &recording->info;
     uint64_t most = 0, valid = 0;
@@ -261,7 +261,7 @@ static ta_status settle_threads(ta_recording *recording, const tally *total, ta_
     return TA_OK;
 }
 
-static ta_status check_rate(const ta_recording *recording, const tally *total, ta_error *err)
+static ta_status check_rate(const ta_recording *recording, const frame_tally *total, ta_error *err)
 {
     const double rate = (double)recording->frame_rate, highest = (double)total->highest_number;
     const bool too_low = total->past_rate > 1 && total->past_rate * RARE > total->frames;
@@ -295,7 +295,7 @@ static int64_t time_of_stamp(const ta_recording *recording, int64_t stamp)
            (stamp - second * (1 << NUMBER_BITS)) - recording->first_number;
 }
 
-static ta_status settle_times(ta_recording *recording, const tally *total, ta_error *err)
+static ta_status settle_times(ta_recording *recording, const frame_tally *total, ta_error *err)
 {
     ta_recording_info *info = &recording->info;
     const bool has_rate = recording->frame_rate > 0;
@@ -337,8 +337,8 @@ static ta_status load(ta_flow *flow, ta_recording *recording, const ta_recording
     TA_TRY(detect(recording, err));
     TA_TRY(settle_layout(recording, options, err));
 
-    survey whole = {.recording = recording,
-                    .stretch_bytes = TA_MAX_OF(size / USUAL_STRETCHES, LEAST_STRETCH_BYTES)};
+    header_scan whole = {.recording = recording,
+                         .stretch_bytes = TA_MAX_OF(size / USUAL_STRETCHES, LEAST_STRETCH_BYTES)};
     const ta_source source = {.partitions = size / (whole.stretch_bytes * STRETCHES_PER_TASK) + 1,
                               .read = survey_part};
     TA_TRY(ta_run_source(flow, source, (ta_sink){.write = gather, .kind = TA_SINK_MEMORY}, &whole, err));

@@ -86,13 +86,14 @@ typedef struct {
     int group_bytes;      /* 2 for complex samples of 8 bits, else 1 */
     int byte_values;      /* its values in each of those bytes */
     float table[256 * 8]; /* those values, for each byte */
-} ta_unpacker;
+} ta_band_unpacker;
 
 enum { TA_UNPACK_SLACK = 16 };
 
-void ta_unpacker_init(ta_unpacker *unpacker, const ta_recording *recording, int band);
+void ta_band_unpacker_init(ta_band_unpacker *unpacker, const ta_recording *recording, int band);
 /* Returns where value `first` is in `out`, which needs room for `count` and TA_UNPACK_SLACK. */
-float *ta_unpack(const ta_unpacker *unpacker, const uint8_t *bytes, size_t first, size_t count, float *out);
+float *ta_unpack(const ta_band_unpacker *unpacker, const uint8_t *bytes, size_t first, size_t count,
+                 float *out);
 
 /* Sets `mask` to whether each of `count` samples from `first` is in a good frame, and returns how many are.
  */

@@ -80,7 +80,7 @@ static float level_of(const ta_framing *framing, int code)
                               : (float)code - (float)((1 << framing->bits) - 1) / 2;
 }
 
-void ta_unpacker_init(ta_unpacker *unpacker, const ta_recording *recording, int band)
+void ta_band_unpacker_init(ta_band_unpacker *unpacker, const ta_recording *recording, int band)
 {
     const ta_framing *framing = &recording->framing;
     const int bits = framing->bits, sample_bits = bits << framing->is_complex;
@@ -98,8 +98,8 @@ void ta_unpacker_init(ta_unpacker *unpacker, const ta_recording *recording, int 
 }
 
 /* With constants for the last two, a byte takes one load and one store. */
-static inline float *unpack_as(const ta_unpacker *unpacker, const uint8_t *bytes, size_t first, size_t count,
-                               float *restrict out, size_t group_bytes, size_t byte_values)
+static inline float *unpack_as(const ta_band_unpacker *unpacker, const uint8_t *bytes, size_t first,
+                               size_t count, float *restrict out, size_t group_bytes, size_t byte_values)
 {
     const size_t group_values = group_bytes * byte_values, stride = unpacker->stride;
     const size_t skipped = first % group_values, groups = (skipped + count + group_values - 1) / group_values;
@@ -112,7 +112,8 @@ static inline float *unpack_as(const ta_unpacker *unpacker, const uint8_t *bytes
     return out + skipped;
 }
 
-float *ta_unpack(const ta_unpacker *unpacker, const uint8_t *bytes, size_t first, size_t count, float *out)
+float *ta_unpack(const ta_band_unpacker *unpacker, const uint8_t *bytes, size_t first, size_t count,
+                 float *out)
 {
     switch (unpacker->byte_values) {
     case 8:
@@ -131,8 +132,8 @@ static void decode(const ta_recording *recording, const ta_slice *slice, int ban
                    size_t count, float *out)
 {
     enum { RUN = 512 };
-    ta_unpacker unpacker;
-    ta_unpacker_init(&unpacker, recording, band);
+    ta_band_unpacker unpacker;
+    ta_band_unpacker_init(&unpacker, recording, band);
     const int width = recording->info.is_complex;
     const uint8_t *bytes =
         slice->payloads + (size_t)(unpacker.thread * slice->count) * recording->payload_bytes;

@@ -25,7 +25,7 @@ typedef struct {
     fftwf_plan along_rows, along_cols;
     ta_fringe_fn *receive;
     void *user;
-} ta_search;
+} ta_fringe_plan;
 
 typedef struct {
     double frequency, weight; /* its middle in Hz, and the sum of its integrations' weights */
@@ -36,7 +36,7 @@ typedef struct {
 } ta_solver_band;
 
 typedef struct {
-    const ta_search *plan;
+    const ta_fringe_plan *plan;
     const ta_task *task; /* may be NULL */
     ta_solver_band *bands;
     size_t band_count, band_channels, channels, count;

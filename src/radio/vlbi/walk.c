@@ -109,12 +109,12 @@ typedef struct {
     const ta_recording *recording;
     int64_t first, end;
     ta_frames *found;
-} search;
+} frame_search;
 
 static ta_status keep_frame(uint64_t offset, const ta_frame_header *header, ta_placing placing, void *user,
                             ta_error *err)
 {
-    const search *wanted = user;
+    const frame_search *wanted = user;
     const ta_recording *recording = wanted->recording;
     const int64_t time = (header->second - recording->info.start.second) * recording->frame_rate +
                          header->number - recording->first_number;
@@ -154,7 +154,7 @@ ta_status ta_find_frames(const ta_recording *recording, int64_t first, int64_t e
         const ta_stretch *stretch = &recording->stretches[i];
         if (stretch->last >= first)
             TA_TRY(ta_walk_frames(recording, stretch->begin, stretch->end, keep_frame,
-                                  &(search){recording, first, end, out}, err));
+                                  &(frame_search){recording, first, end, out}, err));
     }
     if (out->count == 0)
         return TA_OK;
