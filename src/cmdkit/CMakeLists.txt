@@ -1,9 +1,9 @@
 # What the commands share. It sees the public headers and base/, and leaves linking the library to each program.
 add_library(tilealg_cmdkit STATIC csv_writer.c file.c help.c job.c json.c options.c picture.c program.c table.c
                                   table_pieces.c table_values.c text.c)
-target_sources(tilealg_cmdkit PRIVATE png_bytes.c)
+target_sources(tilealg_cmdkit PRIVATE library.c png_bytes.c)
 target_include_directories(tilealg_cmdkit PUBLIC ${public_headers} ..)
-target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m PRIVATE tilealg_base)
+target_link_libraries(tilealg_cmdkit PUBLIC tilealg::command_dependencies m PRIVATE tilealg_base ${CMAKE_DL_LIBS})
 # glibc has iconv, but where GNU libiconv is installed, as by conda-forge, its header hides glibc's.
 find_library(TILEALG_iconv_LIBRARY iconv)
 mark_as_advanced(TILEALG_iconv_LIBRARY)
@@ -14,7 +14,6 @@ if(TILEALG_TEXT)
   target_sources(tilealg_cmdkit PRIVATE canvas.c chart.c figure.c)
   list(TRANSFORM TILEALG_pango_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pango_flags)
   set_source_files_properties(canvas.c PROPERTIES COMPILE_OPTIONS "${pango_flags}")
-  target_link_libraries(tilealg_cmdkit PRIVATE ${CMAKE_DL_LIBS})
 else()
   target_sources(tilealg_cmdkit PRIVATE drawing_absent.c)
 endif()

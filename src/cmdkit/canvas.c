@@ -1,10 +1,10 @@
 #include "cmdkit/canvas.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <pango/pangocairo.h>
 #include <string.h>
 
+#include "cmdkit/library.h"
 #include "cmdkit/text.h"
 
 #define LIBRARY "libpangocairo-1.0.so.0" /* it brings Pango, Cairo and GObject */
@@ -35,21 +35,14 @@ struct kit_canvas {
     size_t pixel_count;
 };
 
-/* GObject cannot be unloaded, so the library stays. */
 static bool load(kit_job *job, kit_canvas *canvas)
 {
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE), *found = library;
-#define FIND(name)                                \
-    found = found ? dlsym(library, #name) : NULL; \
-    memcpy(&canvas->name, &found, sizeof found);
-    CALLS(FIND)
-    if (!found)
-        kit_fail(job,
-                 "text in pictures takes Pango, which cannot be loaded (%s): install libpangocairo-1.0-0",
-                 dlerror());
-    if (library)
-        dlclose(library);
-    return found != NULL;
+#define NAME(name) #name,
+#define POINTER(name) &canvas->name,
+    const char *const names[] = {CALLS(NAME) NULL};
+    void *const pointers[] = {CALLS(POINTER)};
+    return kit_load_library(job, LIBRARY, names, pointers, "text in pictures takes Pango",
+                            "install libpangocairo-1.0-0");
 }
 
 bool kit_can_draw(kit_job *job)

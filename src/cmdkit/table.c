@@ -277,16 +277,22 @@ const kit_table *kit_table_from_bytes(kit_job *job, const char *path, const char
                NULL;
     const text all = {(char *)contents, strlen(contents)};
     const parse counted = count_rows(all, true);
-    if (counted.malformed)
-        return kit_fail(job, "%s, row %d: a quote is never closed", path, counted.number + 1), NULL;
-    if (counted.row_count == 0)
-        return kit_fail(job, "%s is empty", path), NULL;
+    if (counted.malformed) {
+        kit_fail(job, "%s, row %d: a quote is never closed", path, counted.number + 1);
+        return NULL;
+    }
+    if (counted.row_count == 0) {
+        kit_fail(job, "%s is empty", path);
+        return NULL;
+    }
     const parse p = take_rows(job, all, counted, 0);
     const int header = find_header(p.rows, p.row_count, expected);
     kit_table *table = kit_alloc(job, 1, sizeof *table);
     *table = (kit_table){kit_format(job, "%s", path), p.separator, p.rows[header], .rows = p.rows};
-    if (table->header.count > KIT_MAX_TABLE_COLUMNS)
-        return kit_fail(job, "%s has more than the limit of %d columns", path, KIT_MAX_TABLE_COLUMNS), NULL;
+    if (table->header.count > KIT_MAX_TABLE_COLUMNS) {
+        kit_fail(job, "%s has more than the limit of %d columns", path, KIT_MAX_TABLE_COLUMNS);
+        return NULL;
+    }
     table->habits = kit_alloc(job, (size_t)table->header.count + 1, sizeof *table->habits);
     keep_data_rows(job, table, p.rows + header + 1, p.row_count - header - 1);
     if (table->row_count == 0)
@@ -303,8 +309,10 @@ const kit_table *kit_table_continued(kit_job *job, const kit_table *head, const 
     const text all = {(char *)contents, strlen(contents)};
     parse counted = {head->separator, .number = rows_before};
     run_parser(all, &counted);
-    if (counted.malformed)
-        return kit_fail(job, "%s, row %d: a quote is never closed", head->path, counted.number + 1), NULL;
+    if (counted.malformed) {
+        kit_fail(job, "%s, row %d: a quote is never closed", head->path, counted.number + 1);
+        return NULL;
+    }
     const parse p = take_rows(job, all, counted, rows_before);
     kit_table *table = kit_alloc(job, 1, sizeof *table);
     *table = (kit_table){head->path, head->separator, head->header, p.rows, 0, head->habits, true};

@@ -50,8 +50,10 @@ static int copy_of_pipe(kit_job *job, const char *path, int pipe)
     const int copy = own_file(job, mkostemp(name, O_CLOEXEC));
     bool copies = copy >= 0 && unlink(name) == 0, is_text = true;
     for (ssize_t size; copies && is_text && (size = read(pipe, block, sizeof block)) != 0;) {
-        if (size < 0)
-            return kit_fail(job, "cannot read %s: %s", path, strerror(errno)), -1;
+        if (size < 0) {
+            kit_fail(job, "cannot read %s: %s", path, strerror(errno));
+            return -1;
+        }
         errno = ENOSPC;
         copies = write(copy, block, (size_t)size) == size;
         is_text =
@@ -66,13 +68,17 @@ static int copy_of_pipe(kit_job *job, const char *path, int pipe)
 static int open_table(kit_job *job, const char *path, uint64_t *size)
 {
     struct stat status;
-    if (ta_flow_is_worker(job->flow) && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return kit_fail(job, "%s is a pipe, and a cluster needs a file", path), -1;
+    if (ta_flow_is_worker(job->flow) && stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        kit_fail(job, "%s is a pipe, and a cluster needs a file", path);
+        return -1;
+    }
     int file = own_file(job, open(path, O_RDONLY | O_CLOEXEC));
     if (file >= 0 && fstat(file, &status) == 0 && !S_ISREG(status.st_mode))
         file = copy_of_pipe(job, path, file);
-    if (file < 0 || fstat(file, &status) != 0)
-        return kit_fail(job, "cannot read %s: %s", path, strerror(errno)), -1;
+    if (file < 0 || fstat(file, &status) != 0) {
+        kit_fail(job, "cannot read %s: %s", path, strerror(errno));
+        return -1;
+    }
     *size = (uint64_t)status.st_size;
     return file;
 }

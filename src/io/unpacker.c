@@ -2,9 +2,10 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <locale.h>
 #include <string.h>
+
+#include "base/library.h"
 
 #define LIBRARY "libarchive.so.13" /* the name of every release since 3.1 */
 
@@ -34,21 +35,12 @@ struct ta_unpacker {
 
 static ta_status load(ta_unpacker *u, ta_error *err)
 {
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE), *found = library;
-#define FIND(name)                                           \
-    found = found ? dlsym(library, "archive_" #name) : NULL; \
-    memcpy(&u->name, &found, sizeof found);
-    CALLS(FIND)
-    const ta_status status =
-        found
-            ? TA_OK
-            : TA_FAIL(
-                  err, TA_ERR_UNSUPPORTED,
-                  "archives take libarchive, which cannot be loaded (%s): install libarchive13, or unpack it",
-                  dlerror());
-    if (library)
-        dlclose(library);
-    return status;
+#define NAME(name) "archive_" #name,
+#define POINTER(name) &u->name,
+    const char *const names[] = {CALLS(NAME) NULL};
+    void *const pointers[] = {CALLS(POINTER)};
+    return ta_load_library(LIBRARY, names, pointers, "archives take libarchive",
+                           "install libarchive13, or unpack it", err);
 }
 
 /* Its callbacks */

@@ -1,7 +1,6 @@
 #include "cli/view/http.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <poll.h>
@@ -13,6 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "cmdkit/library.h"
 #include "cmdkit/text.h"
 
 /* It is loaded here and not linked, so that the other subcommands start without it. */
@@ -192,17 +192,12 @@ static enum MHD_Result take_request(void *user, struct MHD_Connection *connectio
 
 static bool load_library(view_server *server)
 {
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE), *found = library;
-#define FIND(name)                                       \
-    found = found ? dlsym(library, "MHD_" #name) : NULL; \
-    memcpy(&server->name, &found, sizeof found);
-    CALLS(FIND)
-    if (!found)
-        kit_fail(server->job,
-                 "view takes libmicrohttpd, which cannot be loaded (%s): install libmicrohttpd12", dlerror());
-    if (library)
-        dlclose(library);
-    return found != NULL;
+#define NAME(name) "MHD_" #name,
+#define POINTER(name) &server->name,
+    const char *const names[] = {CALLS(NAME) NULL};
+    void *const pointers[] = {CALLS(POINTER)};
+    return kit_load_library(server->job, LIBRARY, names, pointers, "view takes libmicrohttpd",
+                            "install libmicrohttpd12");
 }
 
 static void close_listener(void *user)

@@ -12,4 +12,4 @@ target_sources(tilealg_command PRIVATE page.c view/cell.c view/commands.c view/d
                view/outlines.c view/serve.c view/shelf.c view/sight.c view/site.c view/tiling.c)
 set_source_files_properties(view/site.c PROPERTIES COMPILE_DEFINITIONS LEAFLET_FOLDER="${TILEALG_LEAFLET_DIR}")
 set_source_files_properties(view/http.c PROPERTIES INCLUDE_DIRECTORIES ${TILEALG_microhttpd_INCLUDE_DIR})
-target_link_libraries(tilealg_command PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tilealg_command PRIVATE Threads::Threads)
