@@ -6,7 +6,10 @@ target_sources(tilealg_objects PRIVATE
   calc.c
   calc_explain.c
   calc_facts.c
+  calc_fills.c
   calc_labels.c
+  calc_scenes.c
+  calc_step.c
   facts.c
   circle.c
   coarsen.c
@@ -30,6 +33,7 @@ target_sources(tilealg_objects PRIVATE
   layer.c
   mapping.c
   mapping_window.c
+  markers.c
   masking.c
   meet.c
   overlaps.c
