@@ -8,11 +8,10 @@
 
 #include <tilealg/cluster.h>
 #include <tilealg/radio/imaging.h>
-#include <tilealg/render.h>
 
 #include "cmdkit/options.h"
-#include "cmdkit/picture.h"
 #include "cmdkit/text.h"
+#include "radio/cli/image_output.h"
 
 static const char *weighting_at(int position)
 {
@@ -84,13 +83,11 @@ typedef struct {
     double size;
 } unit;
 
-/* The first four are what messages use. */
-#define ARCSEC (M_PI / 648000)
 static const unit angles[] = {{"uas", ARCSEC / 1e6},
                               {"mas", ARCSEC / 1e3},
                               {"arcsec", ARCSEC},
-                              {"deg", M_PI / 180},
                               {"arcmin", ARCSEC * 60},
+                              {"deg", M_PI / 180},
                               {"rad", 1},
                               {"µas", ARCSEC / 1e6},
                               {"μas", ARCSEC / 1e6},
@@ -116,14 +113,6 @@ static double read_quantity(kit_job *job, const kit_option *option, const unit *
     kit_wrong(job, "--%s takes a number above 0 and its unit, as in %s; \"%s\" %s", option->name, examples,
               text, *end || end == text || !(number > 0) ? "is not that" : "has no unit");
     return 0;
-}
-
-static const char *angle_text(kit_job *job, double angle)
-{
-    int i = 0;
-    while (i < 3 && angle >= angles[i + 1].size / 10)
-        i++;
-    return kit_format(job, "%.3g%s", angle / angles[i].size, angles[i].name);
 }
 
 static double read_within(kit_job *job, const kit_option *option, double least, double most)
@@ -245,22 +234,18 @@ static numbers choose_windows(kit_job *job, const ta_observation *observation)
     return windows;
 }
 
-/* One field, in one window or in all that were chosen. */
-typedef struct {
-    ta_imaging_options options;
-    ta_image_kind main_kind;
-    kit_file files[TA_IMAGE_RESTORED + 1], picture; /* with no path if not wanted */
-} target;
-
-static target plan_target(kit_job *job, ta_imaging_options options, const char *suffix)
+static radio_target plan_target(kit_job *job, ta_imaging_options options, const char *suffix)
 {
     static const char *const kinds[] = {"-dirty", "-beam", "-model", "-residual"};
     const kit_file file = kit_output_file(job);
     const char *dot = strrchr(file.path, '.'), *ending = dot && !strchr(dot, '/') ? dot : "";
     const char *stem =
         kit_format(job, "%.*s%s", (int)(strlen(file.path) - strlen(ending)), file.path, suffix);
-    target planned = {options, .main_kind = cleans(&options) ? TA_IMAGE_RESTORED : TA_IMAGE_DIRTY};
-    for (unsigned kind = 0; kind <= (cleans(&options) ? TA_IMAGE_RESTORED : options.beam); kind++) {
+    radio_target planned = {options, .main_kind = cleans(&options) ? TA_IMAGE_RESTORED : TA_IMAGE_DIRTY};
+    const ta_image_kind last = cleans(&options) ? TA_IMAGE_RESTORED
+                               : options.beam   ? TA_IMAGE_BEAM
+                                                : TA_IMAGE_DIRTY;
+    for (unsigned kind = 0; kind <= last; kind++) {
         const char *path =
             kit_format(job, "%s%s%s", stem, kind == planned.main_kind ? "" : kinds[kind], ending);
         kit_check_file(job, planned.files[kind] = (kit_file){path, file.overwrite}, ".fits");
@@ -272,109 +257,6 @@ static target plan_target(kit_job *job, ta_imaging_options options, const char *
                        ".png");
     }
     return planned;
-}
-
-typedef struct {
-    double least, most, rms, sum;
-    int col, row; /* of the most */
-} pixel_summary;
-
-static pixel_summary summarise(const ta_sky_image *image, ta_image_kind kind)
-{
-    const double *pixel = image->pixels[kind];
-    pixel_summary found = {.least = *pixel, .most = *pixel};
-    for (int row = 0; row < image->ny; row++)
-        for (int col = 0; col < image->nx; col++, pixel++) {
-            if (*pixel > found.most)
-                found = (pixel_summary){found.least, *pixel, found.rms, found.sum, col, row};
-            found.least = *pixel < found.least ? *pixel : found.least;
-            found.sum += *pixel;
-            found.rms += *pixel * *pixel;
-        }
-    found.rms = sqrt(found.rms / image->nx / image->ny);
-    return found;
-}
-
-/* Linear near 0 and logarithmic beyond the residual's level, so that faint things show beside the peak. */
-static void draw(kit_job *job, const ta_sky_image *image, const target *planned, pixel_summary range)
-{
-    const double knee = 2 * (planned->main_kind ? summarise(image, TA_IMAGE_RESIDUAL) : range).rms + 1e-300;
-    const double low = asinh(range.least / knee), span = asinh(range.most / knee) - low + 1e-300;
-    const ta_ramp *ramp = ta_ramp_at(0);
-    ta_color *colors = calloc((size_t)image->nx * (size_t)image->ny, sizeof *colors), *color = colors;
-    if (!colors) {
-        kit_fail(job, "out of memory for %s", planned->picture.path);
-        return;
-    }
-    for (int row = image->ny - 1; row >= 0; row--)
-        for (int col = 0; col < image->nx; col++) {
-            const double value = image->pixels[planned->main_kind][(ptrdiff_t)row * image->nx + col];
-            const double place = fmin((asinh(value / knee) - low) / span, 1 - 1e-9) * (ramp->color_count - 1);
-            const uint8_t *ends = (const uint8_t *)&ramp->colors[(int)place];
-            uint8_t *channels = (uint8_t *)color++;
-            for (int i = 0; i < 4; i++)
-                channels[i] = (uint8_t)lround(ends[i] + (place - floor(place)) * (ends[i + 4] - ends[i]));
-        }
-    kit_write_png(job, planned->picture, image->nx, image->ny, colors);
-    free(colors);
-}
-
-static void report(kit_job *job, const ta_sky_image *image, const target *planned, pixel_summary range)
-{
-    const char *others = NULL;
-    for (unsigned kind = 0; kind <= TA_IMAGE_RESTORED; kind++)
-        if (planned->files[kind].path && kind != planned->main_kind)
-            others = kit_join(job, others, ", ", planned->files[kind].path);
-    if (planned->picture.path)
-        others = kit_join(job, others, ", ", planned->picture.path);
-    kit_summarise(job, planned->files[planned->main_kind].path,
-                  kit_format(job, "%s, %d x %d pixels of %s; peak %.6g Jy/beam at pixel %d,%d",
-                             image->field.name, image->nx, image->ny, angle_text(job, image->scale),
-                             range.most, range.col + 1, range.row + 1),
-                  NULL);
-    if (others)
-        kit_report(job, "also wrote %s", others);
-    kit_report(job, "visibilities at %.6g MHz: %s used, %s flagged, %s not finite; %s",
-               image->frequency / 1e6, kit_count_text(job, image->used), kit_count_text(job, image->flagged),
-               kit_count_text(job, image->not_finite), kit_plural(job, image->planes, "w plane"));
-    if (image->longest_baseline * image->scale > 0.5)
-        kit_warn(job,
-                 "these pixels are too coarse for the longest baselines, which need a --scale of %s or less",
-                 angle_text(job, 0.5 / image->longest_baseline));
-    if (image->pixels[TA_IMAGE_BEAM])
-        kit_report(job, "beam: %s x %s at %.1f degrees", angle_text(job, image->beam_major),
-                   angle_text(job, image->beam_minor), image->beam_angle * 180 / M_PI);
-    if (!image->clean_end)
-        return;
-    static const char *const ends[] = {"reached the threshold", "reached the limit of iterations",
-                                       "could not lower the residual any more"};
-    const pixel_summary left = summarise(image, TA_IMAGE_RESIDUAL);
-    kit_report(
-        job,
-        "CLEAN %s after %s in %s: %.6g Jy in the model; residual up to %.3g, rms %.3g, noise %.3g Jy/beam",
-        ends[image->clean_end - 1], kit_plural(job, image->iterations, "iteration"),
-        kit_plural(job, image->major_cycles, "major cycle"), summarise(image, TA_IMAGE_MODEL).sum,
-        fmax(left.most, -left.least), left.rms, image->noise);
-    if (image->iterations == 0 && image->clean_end == TA_CLEAN_THRESHOLD &&
-        planned->options.threshold_sigmas > 0)
-        kit_warn(job, "nothing was cleaned: the field is empty, or its sidelobes were taken for noise. Give "
-                      "fewer sigma, or --threshold as a flux");
-}
-
-static void write_files(kit_job *job, const ta_sky_image *image, const target *planned)
-{
-    ta_error err;
-    const ta_sky_write_options *options =
-        TA_OPTIONS(ta_sky_write_options, .keep_existing = !kit_output_file(job).overwrite,
-                   .command = kit_recorded_call(job), .flow = job->flow);
-    for (unsigned kind = 0; kind <= TA_IMAGE_RESTORED && kit_go_on(job); kind++)
-        if (planned->files[kind].path)
-            kit_accept(job, ta_sky_image_write(image, kind, planned->files[kind].path, options, &err), &err);
-    const pixel_summary range = summarise(image, planned->main_kind);
-    if (planned->picture.path && kit_go_on(job))
-        draw(job, image, planned, range);
-    if (kit_ok(job))
-        report(job, image, planned, range);
 }
 
 static void add_box(kit_job *job, const char *text, const ta_imaging_options *grid, bool *mask)
@@ -412,7 +294,7 @@ static bool *make_mask(kit_job *job, const ta_observation *observation, const ta
     return mask;
 }
 
-static void make_targets(kit_job *job, ta_observation *observation, target *targets, int count,
+static void make_targets(kit_job *job, ta_observation *observation, radio_target *targets, int count,
                          numbers windows)
 {
     ta_imaging_options grid = {.field = -1};
@@ -444,7 +326,7 @@ static void make_targets(kit_job *job, ta_observation *observation, target *targ
             kit_warn(job, "left out %s: %s. --field and --windows choose what to image",
                      targets[i].files[targets[i].main_kind].path, err.message);
         else if (kit_end_run(job, status, &err) && image && !ta_flow_is_worker(job->flow))
-            write_files(job, image, &targets[i]);
+            radio_write_image(job, image, &targets[i]);
         made += status == TA_OK;
         ta_sky_image_free(image);
     }
@@ -469,7 +351,7 @@ static void run(kit_job *job)
         return;
     const numbers fields = choose_fields(job, observation), windows = choose_windows(job, observation);
     const bool apart = kit_given(job, &data_options[PER_WINDOW]);
-    target *targets =
+    radio_target *targets =
         kit_alloc(job, (size_t)fields.count * (size_t)(apart ? windows.count : 1), sizeof *targets);
     int count = 0;
     for (int f = 0; f < fields.count; f++)
