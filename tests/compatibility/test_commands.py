@@ -7,7 +7,7 @@ import sys
 
 HERE = pathlib.Path(__file__).resolve().parent
 sys.path += [str(HERE.parent / "cli"), str(HERE.parent / "radio")]
-sys.argv[1:2] *= 3  # each of these modules takes the path of a program
+sys.argv[1:2] *= 2  # each of the two harnesses takes the path of a program
 
 from baseband import mark5b, save  # noqa: E402
 from harness import X, Y, Case, main, np, sentinel2, write  # noqa: E402

@@ -3,23 +3,11 @@ import csv
 import io
 import os
 import pathlib
-import shlex
 import struct
-import subprocess
-import sys
-import tempfile
 import unittest
 
-SKIPPED = 77
-try:
-    import numpy as np
-    from astropy.io import fits
-except ImportError:
-    print("This test needs python3-numpy and python3-astropy.")
-    sys.exit(SKIPPED)
+from radio_harness import ROOT, SKIPPED, RadioCase, fits, np  # noqa: F401
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
-os.environ["PATH"] = os.path.dirname(os.path.abspath(sys.argv.pop(1))) + os.pathsep + os.environ["PATH"]
 HIGH = 3.3359
 EFFICIENCY = {1: 2 / np.pi, 2: 0.8825, 4: 0.9885, 8: 1}
 
@@ -99,23 +87,7 @@ def table(path="vis.fits"):
         return file["VISIBILITIES"].data
 
 
-class Case(unittest.TestCase):
-    """Each test runs in an empty folder."""
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(scratch.name)
-
-    def call(self, words, status=0, through=()):
-        """Returns standard output. What else it said is in self.said."""
-        done = subprocess.run([*through, "tilealg-radio", *shlex.split(words)], capture_output=True, text=True,
-                              timeout=120)
-        self.assertEqual(done.returncode, status, f"{words}\n{done.stderr}")
-        self.said = done.stderr
-        return done.stdout
-
+class Case(RadioCase):
     def correlate(self, words):
         self.call(f"correlate {words} -o vis.fits --overwrite")
         return table()

@@ -1,22 +1,9 @@
-"""What the tests of `tilealg-radio image` share. Each script takes the program's path, then unittest's arguments."""
+"""What the tests of `tilealg-radio image` share: a sky, its visibilities and its image, without the library."""
 import os
-import pathlib
-import shlex
-import subprocess
-import sys
-import tempfile
 import unittest
 
-SKIPPED = 77
-try:
-    import numpy as np
-    from astropy.io import fits
-except ImportError:
-    print("This test needs python3-astropy.")
-    sys.exit(SKIPPED)
+from radio_harness import ROOT, SKIPPED, RadioCase, fits, np  # noqa: F401
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
-os.environ["PATH"] = os.path.dirname(os.path.abspath(sys.argv.pop(1))) + os.pathsep + os.environ["PATH"]
 C = 299792458.0
 ARCMIN = np.radians(1 / 60)
 
@@ -79,20 +66,9 @@ def read(path):
     return fits.getdata(path, memmap=False)[0, 0].astype(float)
 
 
-class Case(unittest.TestCase):
-    """Each test runs in an empty folder."""
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(scratch.name)
-
-    def call(self, words, status=0, engine=()):
-        done = subprocess.run([*engine, "tilealg-radio", "image", *shlex.split(words)], capture_output=True, text=True,
-                              timeout=120)
-        self.assertEqual(done.returncode, status, f"{words}\n{done.stderr}")
-        self.said = done.stderr
+class Case(RadioCase):
+    def call(self, words, status=0, through=()):
+        return super().call(f"image {words}", status, through)
 
     def image(self, words):
         self.call(f"{words} -o out.fits --overwrite")

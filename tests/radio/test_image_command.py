@@ -160,7 +160,7 @@ class Dirty(Case):
         engine = [sys.executable, ROOT / "tests/spark/child_engine.py", "--"]
         self.call(f"{call} --threads 1 -o 1.fits")
         self.call(f"{call} --threads 5 -o 2.fits")
-        self.call(f"{call} -o 3.fits", engine=engine)
+        self.call(f"{call} -o 3.fits", through=engine)
         for kind in "", "-beam":
             self.assertEqual(len({pathlib.Path(f"{i}{kind}.fits").read_bytes() for i in (1, 2, 3)}), 1)
         self.close(self.image("a.uvfits --size 4 --scale 10arcmin --memory 3M"), sky.direct_sum(4, 4, 10))
