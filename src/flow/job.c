@@ -40,7 +40,7 @@ static ta_status read_memory(const char *text, size_t *out, ta_error *err)
     return TA_OK;
 }
 
-/* Moves `*next` past the options that are the helper's own. */
+/* Moves `*next` past the options that are read here, and not by the program. */
 static ta_status read_options(job_run *run, int argc, char **argv, int *next, ta_error *err)
 {
     while (*next < argc) {
