@@ -217,6 +217,8 @@ ta_scene_plan *ta_choose_scenes(const ta_scene_list *list, const char *formula,
     copy_options(plan);
     ta_plan_steps(plan, list);
     keep_in_dates(plan);
+    if (ta_flow_ok(flow))
+        ta_add_cloud_of_products(plan);
     if (ta_flow_ok(flow) && plan->count > 0 && plan->options.where)
         ta_keep_where(plan);
     if (ta_flow_ok(flow) && formula)

@@ -42,6 +42,10 @@ ta_asset ta_asset_to_open(const ta_scene_plan *plan, const ta_scene_entry *entry
 const ta_series *ta_compile_scenes_under(const ta_scene_plan *plan, ta_flow *flow, const ta_window *windows,
                                          size_t count, int also);
 
+/* In plan_cloud.c. Reads the folders' metadata, if `where` or the score names a `cloud` that nothing defines.
+ */
+void ta_add_cloud_of_products(ta_scene_plan *plan);
+
 /* In plan_where.c and plan_area.c. Each drops scenes, and counts them. */
 void ta_keep_where(ta_scene_plan *plan);
 void ta_keep_in_area(ta_scene_plan *plan);

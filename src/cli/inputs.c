@@ -278,9 +278,15 @@ bool cli_check_named(kit_job *job, const char *word)
     const char *equals = strchr(word, '='), *quoted = kit_quoted(job, word);
     if (equals && equals > word && equals[1] && !ta_is_url(word))
         return true;
+    const bool exists = is_folder(word) || ta_source_exists(word);
+    if (exists && kit_given(job, &scene_options[SCENE]))
+        return kit_wrong_usage(job, kit_format(job,
+                                               "%s has no NAME= before it. If it is another scene, put "
+                                               "the glob of --scene in quotes, or repeat that option",
+                                               word));
     return kit_wrong_usage(
         job, is_folder(word) ? kit_format(job, "%s is a folder: for a scene, write --scene %s", word, quoted)
-             : ta_source_exists(word)
+             : exists
                  ? kit_format(job, "%s needs a name: write NAME=%s", word, quoted)
                  : kit_format(
                        job, "\"%s\" is not NAME=FILE. If it is part of a formula, put all of that in quotes",

@@ -161,11 +161,17 @@ void kit_warn(kit_job *job, const char *format, ...)
         fprintf(stderr, "%s: warning: %s\n", job->program->name, fit_to_tell(job, text));
 }
 
+static void tell(kit_job *job, const char *text)
+{
+    if (!job->quiet)
+        fprintf(stderr, "%s: %s\n", job->program->name, fit_to_tell(job, text));
+}
+
 void kit_notice(kit_job *job, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
     if (!job->quiet && is_news(job, text))
-        fprintf(stderr, "%s: %s\n", job->program->name, fit_to_tell(job, text));
+        tell(job, text);
 }
 
 void kit_report(kit_job *job, const char *format, ...)
@@ -338,7 +344,7 @@ static void publish(kit_job *job)
     report_traffic(job);
     if (kit_accept(job, ta_flow_publish_outputs(job->flow, &err), &err))
         for (int i = 0; i < job->report_count; i++)
-            kit_notice(job, "%s", job->reports[i]);
+            tell(job, job->reports[i]); /* and not once, as a notice is: two files may have the same counts */
 }
 
 int kit_finish(kit_job *job)

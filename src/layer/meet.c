@@ -184,9 +184,9 @@ static bool find_box(const ta_layer *layer, const ta_grid *base, const ta_layer 
         return ta_flow_fail(
             flow, TA_ERR_MISMATCH,
             "the inputs' grids don't line up: %s has %s, and %s has %s. To resample them, give a "
-            "method (--resample) or a grid (--like)",
+            "method (--resample) or a grid (--like)%s",
             ta_layer_origin(must_line_up_with), ta_grid_describe(base).text, ta_layer_origin(layer),
-            ta_grid_describe(&layer->grid).text);
+            ta_grid_describe(&layer->grid).text, may_fit ? "" : ", or the CRS to meet in (--crs)");
     *box = ta_mapping_footprint(&mapping, ta_grid_window(&layer->grid));
     if (mapping.projection && cut_endless(&mapping, box))
         *endless = layer;

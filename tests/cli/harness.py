@@ -96,6 +96,12 @@ def sentinel2(folder, seed, size=40, offset=-0.1, at=(X, Y)):
     return truth | {"clear": doubled(np.isin(classes, [4, 5, 6]))}
 
 
+def state_cloud(folder, percent):
+    """Gives a scene of sentinel2() that cloud cover."""
+    pathlib.Path(folder, "MTD_MSIL2A.xml").write_text(
+        f"<Product><Cloud_Coverage_Assessment>{percent}</Cloud_Coverage_Assessment></Product>")
+
+
 class Case(unittest.TestCase):
     """Each test runs in an empty folder."""
 

@@ -62,6 +62,8 @@ class Composite(Case):
                          ["2020y.tif", "2021y.tif", "m_2020-01.tif", "m_2020-02.tif", "m_2021-02.tif"])
         self.same(read("m_2020-02.tif"), np.where(np.isnan(red[3]), red[2], red[3]))
         self.same(read("2020y.tif"), (~np.isnan(red[1:4])).sum(0))
+        said = self.call(f"composite red {GLOBS} --reduce count --per month -o s/n.tif").stderr
+        self.assertEqual(said.count("cells: "), 3)  # though each file has as many
         os.remove("m_2020-01.tif")
         self.refused(f"composite red {GLOBS} --reduce last --per month -o m.tif", 1, "m_2020-02.tif")
         self.refused(f"composite red {GLOBS} --reduce last --to 2019-12-31 -o x.tif", 1, "none of the 5 scenes")

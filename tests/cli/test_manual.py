@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 
-from harness import ND, ROOT, X, Y, Case, band_names, describe, main, np, read, sentinel2, write
+from harness import ND, ROOT, X, Y, Case, band_names, describe, main, np, read, sentinel2, state_cloud, write
 
 
 def blocks(page):
@@ -103,6 +103,13 @@ class Manual(Case):
         return {code: np.array([np.where(scene["clear"] | (not masked), scene[code], ND) for scene in scenes])
                 for code in scenes[0]}
 
+    def test_burn_severity_from_many_dates(self):
+        bands = self.archive()
+        nbr = nd(bands["B8A"], bands["B12"])[:, ::2, ::2]
+        before, after = (np.choose(np.isfinite(side).argmax(0), side) for side in (nbr[2::-1], nbr[3:]))
+        classes = np.digitize(before - after, [-0.25, -0.1, 0.1, 0.27, 0.44, 0.66]) + 1
+        self.same(self.recipe("burnt.tif"), np.where(np.isnan(before - after), ND, classes))
+
     def test_smoothed_series(self):
         bands = self.archive()
         ndvi, days = nd(bands["B08"], bands["B04"]), [0, 6, 16, 31, 36, 61]
@@ -150,14 +157,19 @@ class Manual(Case):
         self.same(self.recipe("season.tif"), [*np.where(seen >= 3, np.nanpercentile(ndvi, [50, 10, 90], 0), ND), seen])
 
     def test_regional_mosaic(self):
-        wanted = np.full((3, 40, 60), ND)
-        for name, col in ("west", 0), ("east", 20):
+        whole_pixels, by_band = np.full((2, 3, 40, 60), ND)
+        os.mkdir("tiles")
+        for name, col, cloud in ("tiles/S2_20220601", 0, 30), ("tiles/S2_20220602", 20, 10):
             scene = sentinel2(name, col, at=(X + 10 * col, Y))
+            state_cloud(name, cloud)
             cells = np.where(scene["clear"], [scene["B04"], scene["B03"], scene["B02"]], ND)
-            np.copyto(wanted[:, :, col:col + 40], cells, where=~np.isnan(cells))
-        pathlib.Path("ranked.csv").write_text("scene,date\neast,2022-06-02\nwest,2022-06-01\n")
-        self.same(self.recipe("mosaic.tif"), wanted)
+            np.copyto(whole_pixels[:, :, col:col + 40], cells, where=np.isfinite(cells).any(0))
+            np.copyto(by_band[:, :, col:col + 40], cells, where=np.isfinite(cells))
+        self.same(self.recipe("mosaic.tif"), whole_pixels)
         self.is_cog("mosaic.tif")
+        pathlib.Path("ranked.csv").write_text("scene\ntiles/S2_20220602\ntiles/S2_20220601\n")
+        ranked = "composite [red,green,blue] --mask clear --scenes ranked.csv --keep-order --reduce first"
+        self.same(self.compute(ranked), by_band)
 
     def test_field_time_series(self):
         os.mkdir("hls")

@@ -7,7 +7,7 @@ import pathlib
 import shutil
 import sys
 
-from harness import ND, ROOT, X, Y, Case, band_names, describe, doubled, gdal, main, np, write
+from harness import ND, ROOT, X, Y, Case, band_names, describe, doubled, gdal, main, np, state_cloud, write
 from osgeo import osr
 
 sys.path.insert(0, str(ROOT / "tests" / "support"))
@@ -122,6 +122,48 @@ class Choosing(Case):
     def test_a_missing_score_loses(self):
         a, _ = save(item("a", 1, 50), item("b", 6, None))
         self.same(self.compute("composite red --stac items.json --best -cloud"), a[1])
+
+    def test_products_state_their_cloud(self):
+        """The scene of each rank is clear in that many cells, where its red is a tenth of the rank."""
+        def classes(rank, clear, cloudy):
+            return np.where(np.arange(5) < rank, clear, cloudy)
+
+        os.mkdir("in")
+        write("S2A_20220612/B04.tif", [1000] * 5, "uint16", scaling=(1e-4, 0))
+        write("S2A_20220612/SCL.tif", classes(1, 4, 9), "uint8")
+        state_cloud("S2A_20220612", "1.0E1")
+        shutil.make_archive("in/S2A_20220612", "zip", ".", "S2A_20220612")
+        for code, cells in ("B04", [2000] * 5), ("Fmask", classes(2, 64, 2)):
+            path = f"in/hls/HLS.S30.T31TCJ.2022100T103629.v2.0.{code}.tif"
+            write(path, cells, "int16")
+            gdal.Open(path, gdal.GA_Update).SetMetadataItem("cloud_coverage", "20")
+        for rank, ending, text in ((3, "txt", "CLOUD_COVER_LAND = 0.00\r\n  CLOUD_COVER = 30.00\r\n"),
+                                   (4, "json", '{"CLOUD_COVER": "40.00"}'),
+                                   (5, "xml", "<A><CLOUD_COVER>50.00</CLOUD_COVER></A>")):
+            stem = f"in/{ending}/LC08_L2SP_008059_2019120{6 - rank}_20200825_02_T1"
+            write(f"{stem}_SR_B4.TIF", [round((rank / 10 + 0.2) / 2.75e-5)] * 5, "uint16")
+            write(f"{stem}_QA_PIXEL.TIF", classes(rank, 21824, 22280), "uint16")
+            pathlib.Path(f"{stem}_MTL.{ending}").write_text(text)
+        job = "composite red --scene 'in/*' --mask clear"
+        self.same(self.compute(f"{job} --best -cloud"), [0.1, 0.2, 0.3, 0.4, 0.5], 1e-4)
+        self.assertNotIn("warning", self.said)
+        self.same(self.compute(f"{job} --where 'cloud > 15 && cloud < 45' --reduce count"), [3, 3, 2, 1, 0])
+        self.same(self.compute(f"{job} --best cloud --set cloud=date"), [0.1, 0.2, 0.3, 0.4, 0.5], 1e-4)
+        pathlib.Path("own.csv").write_text("scene,Cloud\nin/hls,90\nin/xml,0\n")
+        self.same(self.compute("composite red --scenes own.csv --best -cloud"), [0.5] * 5, 1e-4)
+
+        pathlib.Path(f"{stem}_MTL.xml").write_text("<A><CLOUD_COVER>-1</CLOUD_COVER></A>")
+        self.same(self.compute(f"{job} --best -cloud"), [0.1, 0.2, 0.3, 0.4, ND], 1e-4)
+        self.has(self.said, "warning: 1 of 5 scenes state no cloud cover")
+        self.refused("composite red --scene in/xml --best -cloud -o none.tif", 2, "`cloud` is not known")
+
+    def test_mistakes_with_products_name_the_fix(self):
+        for name, epsg in ("west", 32631), ("east", 32632):
+            write(f"{name}/B04.tif", [1000], "uint16", scaling=(1e-4, 0), epsg=epsg)
+        shutil.make_archive("east", "zip", "east")
+        for other in "east", "east.zip":
+            self.refused(f"composite red --scene west {other} --reduce first -o x.tif", 2, "glob of --scene in quotes")
+        self.refused("composite red --scene west --scene east --sensor sentinel2 --reduce first -o x.tif", 1, "(--crs)")
 
     def test_nothing_outside_the_area_is_opened(self):
         a, _, _ = save(item("a", 1), item("beside", 1, at=(X + 10 * SIDE, Y), exists=False),

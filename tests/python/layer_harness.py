@@ -1,4 +1,5 @@
 """What the tests of layers share. Each script takes the path of the command, to compare with."""
+import os
 import pathlib
 import re
 import subprocess
@@ -38,11 +39,25 @@ class Case(harness.Case):
         super().setUp()
         warnings.simplefilter("error", ta.ResultWarning)
 
-    def recipe(self, output):
-        """Runs the block of the recipes that writes it."""
-        blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/recipes.md").read_text(), re.M | re.S)
-        script = next(block for block in blocks if f"-o {output}" in block)
+    def recipe(self, output, before=""):
+        """Runs the first block of the recipes that writes it. Returns the Python block that follows, or ""."""
+        blocks = re.findall(r"^```sh\n(.*?)^```\n(?:\n<!-- not run -->\n```python\n(.*?)^```)?",
+                            (ROOT / "docs/recipes.md").read_text(), re.M | re.S)
+        script, code = next(block for block in blocks if f"{before}-o {output}" in block[0])
         subprocess.run(["bash", "-euc", script], check=True, capture_output=True, timeout=60)
+        return code
+
+    def recipe_in_both(self, output, before=""):
+        """Runs its command here, and its Python form in the folder `python`, which starts with the same scenes."""
+        if not os.path.exists("python"):
+            inputs = os.listdir()
+            os.mkdir("python")
+            for name in inputs:
+                os.symlink(f"../{name}", f"python/{name}")
+        code = self.recipe(output, before)
+        os.chdir("python")
+        exec(code, {"ta": ta})
+        os.chdir("..")
 
     def equal(self, got, wanted):
         self.assertEqual(np.shape(got), np.shape(wanted))
