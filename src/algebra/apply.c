@@ -1,14 +1,22 @@
 #include "algebra/apply.h"
 
+#include <string.h>
+
 #include "algebra/runs.h"
 #include "algebra/sieve.h"
 #include "base/memory.h"
+
+typedef bool narrowing_loop(const double *values, size_t length, float *cells);
+
+#define TA_TEMPLATE "algebra/apply.inc"
+#include "base/each_cpu.h"
 
 struct ta_pass {
     ta_kernel *kernel;
     const ta_job *job;
     const ta_run_loops *loops;
     const ta_sieve_loops *sieve_loops;
+    narrowing_loop *narrow;
     ta_loader *loaders;
     ta_storer *storers;
     double **values, **results;
@@ -18,7 +26,8 @@ struct ta_pass {
     bool passes_through; /* the result is the first operand */
 
     int col, row;
-    size_t length; /* of the run in the tile; `run` is shorter where `sieve` has left cells out */
+    size_t length;   /* of the run in the tile; `run` is shorter where `sieve` has left cells out */
+    bool any_nodata; /* among the run's operands */
     ta_run run;
     ta_sieve sieve;
 };
@@ -100,6 +109,7 @@ ta_status ta_pass_begin(ta_kernel *kernel, const ta_job *job, ta_pass **out, ta_
     pass->job = job;
     pass->loops = ta_select_run_loops();
     pass->sieve_loops = ta_select_sieve_loops(job->int_view);
+    pass->narrow = *TA_SELECT_PATH(loop);
     const ta_status status = prepare(pass, err);
     if (status == TA_OK)
         *out = pass;
@@ -140,14 +150,31 @@ static void load_run(ta_pass *pass)
     bool any_nodata = false;
     for (int k = 0; k < job->operand_count; k++)
         any_nodata |= load_operand(pass, k);
+    pass->any_nodata = any_nodata;
     pass->run.length = pass->length;
     if (any_nodata && job->if_set)
         pass->run.length =
             pass->sieve_loops->pack(&pass->sieve, pass->in_view, job->operand_count, pass->length);
 }
 
+/* Finite floats need no guard, and cannot be on a marker of NaN. False if the run may have others. */
+static bool store_finite_floats(ta_pass *pass, int k)
+{
+    ta_storer *storer = &pass->storers[k];
+    const ta_cell_type *type = &storer->band.type;
+    if (pass->any_nodata || type->storage != TA_FLOAT32 || !storer->packed || storer->scaled ||
+        (type->has_marker && !isnan(type->marker.f)) ||
+        !pass->narrow(pass->results[k], pass->length,
+                      (float *)ta_cell_at(&storer->band, pass->col, pass->row)))
+        return false;
+    storer->counts.valid += pass->length;
+    return true;
+}
+
 static ta_status store_doubles(ta_pass *pass, int k, ta_error *err)
 {
+    if (store_finite_floats(pass, k))
+        return TA_OK;
     const ta_job *job = pass->job;
     const size_t computed = pass->run.length;
     if (!pass->passes_through && !job->copies)

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "tile/cells.h"
 
-enum { TA_SHORTCUT_SPAN = 2 * TA_RUN }; /* the most cells that a job's shortcut is offered at once */
+enum { TA_SHORTCUT_SPAN = 4 * TA_RUN }; /* the most cells that a job's shortcut is offered at once */
 
 /* One call of a public kernel, from its options to its result. */
 typedef struct {

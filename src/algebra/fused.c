@@ -93,7 +93,9 @@ static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *c
     bool flagged = false;
     for (int k = 0; k < fused->count; k++) {
         const ta_cell_type type = fused->bands[k]->type;
-        ta_prefetch_after(fused->inputs[k].cells, length * (size_t)fused->bands[k]->cell_stride);
+        /* Half of the next span keeps memory busy during the checks. Asking for all of it would block. */
+        const size_t half = length / 2 * (size_t)fused->bands[k]->cell_stride;
+        ta_prefetch_after((const char *)fused->inputs[k].cells + half, half);
         if (!ta_holds_nodata(type) ||
             !loops->has_nodata[type.storage](fused->inputs[k].cells, fused->markers[k], length))
             continue;

@@ -318,6 +318,31 @@ int ta_steps_compare(ta_graph *steps, ta_step_kind kind, ta_storage lane, int a,
     return ta_steps_convert(steps, lane, TA_STEP(steps, kind, ta_lane_of(steps, a), a, b));
 }
 
+/* Whether they are the lesser and the greater of one pair. */
+static bool are_sorted_pair(const ta_graph *steps, int low, int high)
+{
+    return ta_step_at(steps, low)->op == TA_STEP_MIN && ta_step_at(steps, high)->op == TA_STEP_MAX &&
+           argument_of(steps, low, 0) == argument_of(steps, high, 0) &&
+           argument_of(steps, low, 1) == argument_of(steps, high, 1);
+}
+
+int ta_steps_rounded_midpoint(ta_graph *steps, int a)
+{
+    if (ta_step_at(steps, a)->op != TA_STEP_SUM)
+        return TA_NODATA_NODE;
+    const double factor = number_of(steps, a, 2);
+    const ending end = ending_of(steps, a);
+    const bool halves = (factor == 0.5 && end.factor == 1) || (factor == 1 && end.factor == 0.5);
+    int x = argument_of(steps, a, 0), y = argument_of(steps, a, 1);
+    if (!halves || number_of(steps, a, 3) != factor || end.addend != 0 || !find_narrow_pair(steps, &x, &y))
+        return TA_NODATA_NODE;
+    if (are_sorted_pair(steps, x, y)) {
+        x = argument_of(steps, x, 0);
+        y = argument_of(steps, y, 1);
+    }
+    return ta_steps_convert(steps, TA_FLOAT32, TA_STEP(steps, TA_STEP_MIDPOINT, ta_lane_of(steps, x), x, y));
+}
+
 /* Whether a term of a ratio loads cells that an index in its lane can load for itself. */
 static bool loads_for_index(const ta_graph *steps, int term)
 {
@@ -336,11 +361,32 @@ static bool is_index(const ta_graph *steps, side above, side below)
            ta_lane_of(steps, argument_of(steps, a, 0)) == ta_lane_of(steps, argument_of(steps, b, 0));
 }
 
+/* Whether the first term below the line is itself a plain sum of the two above it. */
+static bool is_long_ratio(const ta_graph *steps, side above, side below)
+{
+    const int sum = below.terms[0];
+    return ta_step_at(steps, sum)->op == TA_STEP_SUM && ta_lane_of(steps, sum) == TA_FLOAT64 &&
+           below.factors[0] == 1 && ending_of(steps, sum).factor == 1 &&
+           adds_nothing(ending_of(steps, sum)) && argument_of(steps, sum, 0) == above.terms[0] &&
+           argument_of(steps, sum, 1) == above.terms[1];
+}
+
+static int add_long_ratio(ta_graph *steps, side above, side below)
+{
+    const int sum = below.terms[0], arrays[] = {above.terms[0], above.terms[1], below.terms[1]};
+    const double numbers[] = {
+        above.factors[0],         above.factors[1], above.last, number_of(steps, sum, 2),
+        number_of(steps, sum, 3), below.factors[1], below.last};
+    return ta_steps_add(steps, (ta_operation){TA_STEP_LONG_RATIO, .lane = TA_FLOAT64}, arrays, 3, numbers, 7);
+}
+
 /* The divider is slow, and the sums above and below the line are made while it works. */
 int ta_steps_quotient(ta_graph *steps, ta_storage lane, int a, int b)
 {
     const side above = side_of(steps, lane, a, true);
     side below = side_of(steps, lane, b, false);
+    if (is_long_ratio(steps, above, below))
+        return add_long_ratio(steps, above, below);
     if (below.terms[1] == above.terms[0])
         below = (side){{below.terms[1], below.terms[0]}, {below.factors[1], below.factors[0]}, below.last};
     int arrays[] = {above.terms[0], above.terms[1], below.terms[0], below.terms[1]};
@@ -371,6 +417,7 @@ static double own_cost(const ta_graph *steps, int node)
     case TA_STEP_STAIRS:
         return 2 * one_pass;
     case TA_STEP_RATIO:
+    case TA_STEP_LONG_RATIO:
     case TA_STEP_FLOAT_INDEX:
     case TA_STEP_DOUBLE_INDEX:
     case TA_STEP_PACK:

@@ -55,6 +55,12 @@ int ta_steps_compare(ta_graph *steps, ta_step_kind kind, ta_storage lane, int a,
 /* The narrow integers that a float is a plain copy of, or TA_NODATA_NODE. */
 int ta_narrow_source(const ta_graph *steps, int a);
 
+/*
+ * For a float that is halfway between two narrow integers: a copy of it rounded half away from zero, which is
+ * worked out in their lane. For any other, TA_NODATA_NODE.
+ */
+int ta_steps_rounded_midpoint(ta_graph *steps, int a);
+
 #define TA_COST_OF_LOOK_UP 1.3
 /* About how many processor cycles a cell each node takes, with all that it needs. NULL after a failure. */
 double *ta_steps_costs(ta_graph *steps, ta_arena *arena);

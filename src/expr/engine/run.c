@@ -95,25 +95,48 @@ static void aim_prefetching(tile_job *job, int col, int end, int row, size_t len
     job->prefetched = 0;
 }
 
-static ta_status run_span(tile_job *job, machine *m, int col, int end, int row, ta_error *err);
+typedef struct {
+    size_t first, length;
+} stretch;
 
-static ta_status run_once(tile_job *job, machine *m, int col, int row, size_t length, ta_error *err)
+/* What is left of a run without the blocks at either end that the mask hides. */
+static stretch shown_stretch(const uint8_t *hidden, size_t length)
+{
+    const uint8_t *shown = memchr(hidden, 0, length);
+    if (!shown)
+        return (stretch){0};
+    const size_t first = (size_t)(shown - hidden) / TA_BLOCK * TA_BLOCK;
+    size_t end = length;
+    for (size_t last = (end - 1) / TA_BLOCK * TA_BLOCK; !memchr(hidden + last, 0, end - last);
+         last -= TA_BLOCK)
+        end = last;
+    return (stretch){first, end - first};
+}
+
+static void store_hidden(const tile_job *job, int col, int row, size_t length)
+{
+    for (int band = 0; length > 0 && band < job->program->result_count; band++)
+        ta_store_nodata(&job->results[band], col, row, length);
+}
+
+/* Constants have no width, and so stay. */
+static void shift_arrays(machine *m, int cells)
+{
+    m->run.col += cells;
+    for (int k = 0; cells != 0 && k < m->schedule->array_count; k++)
+        m->run.arrays[k].cells =
+            (char *)m->run.arrays[k].cells + cells * (ptrdiff_t)m->schedule->places[k].width;
+}
+
+static ta_status run_late_steps(tile_job *job, machine *m, int col, int row, size_t length, ta_error *err)
 {
     const ta_schedule *schedule = m->schedule;
-    const ta_step *step = schedule->steps;
-    bind_inputs(job, m, col, row, length);
-    for (; step < schedule->steps + schedule->early_count; step++)
-        step->run(step, &m->run);
-    if (m->run.unusual && m != &job->careful)
-        return run_span(job, &job->careful, col, col + (int)length, row, err);
-    if (job->takes_nodata && !memchr(m->run.arrays[schedule->watched].cells, 0, length)) {
-        for (int band = 0; band < job->program->result_count; band++)
-            ta_store_nodata(&job->results[band], col, row, length);
-        return TA_OK;
-    }
+    const int blocks_ahead = ta_div_up((int)job->next_length, TA_BLOCK);
     const size_t share =
-        (size_t)ta_div_up((int)m->run.blocks, schedule->step_count - schedule->early_count) * TA_BLOCK;
-    for (; step < schedule->steps + schedule->step_count; step++) {
+        (size_t)ta_div_up(blocks_ahead, schedule->step_count - schedule->early_count) * TA_BLOCK;
+    m->run.blocks = (size_t)ta_div_up((int)length, TA_BLOCK);
+    for (int k = schedule->early_count; k < schedule->step_count; k++) {
+        const ta_step *step = &schedule->steps[k];
         prefetch_share(job, share);
         if (step->run)
             step->run(step, &m->run);
@@ -121,6 +144,29 @@ static ta_status run_once(tile_job *job, machine *m, int col, int row, size_t le
             TA_TRY(ta_store_run(&job->results[step->result], step, &m->run, col, row, length, err));
     }
     return TA_OK;
+}
+
+static ta_status run_span(tile_job *job, machine *m, int col, int end, int row, ta_error *err);
+
+static ta_status run_once(tile_job *job, machine *m, int col, int row, size_t length, ta_error *err)
+{
+    const ta_schedule *schedule = m->schedule;
+    bind_inputs(job, m, col, row, length);
+    for (const ta_step *step = schedule->steps; step < schedule->steps + schedule->early_count; step++)
+        step->run(step, &m->run);
+    if (m->run.unusual && m != &job->careful)
+        return run_span(job, &job->careful, col, col + (int)length, row, err);
+    const stretch shown = job->takes_nodata ? shown_stretch(m->run.arrays[schedule->watched].cells, length)
+                                            : (stretch){0, length};
+    const size_t end = shown.first + shown.length;
+    store_hidden(job, col, row, shown.first);
+    store_hidden(job, col + (int)end, row, length - end);
+    if (shown.length == 0)
+        return TA_OK;
+    shift_arrays(m, (int)shown.first);
+    const ta_status status = run_late_steps(job, m, col + (int)shown.first, row, shown.length, err);
+    shift_arrays(m, -(int)shown.first);
+    return status;
 }
 
 static ta_status run_span(tile_job *job, machine *m, int col, int end, int row, ta_error *err)

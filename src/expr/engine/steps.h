@@ -43,6 +43,8 @@ typedef enum {
     /* The same with c = a and d = b, which it loads from stored cells as a * n6 + n7 and b * n8 + n9. */
     TA_STEP_FLOAT_INDEX,
     TA_STEP_DOUBLE_INDEX,
+    TA_STEP_LONG_RATIO, /* of doubles: (a * n0 + b * n1) * n2 / (a * n3 + b * n4 + c * n5 + n6) */
+    TA_STEP_MIDPOINT,   /* of narrow integers, in their lane: (a + b) / 2, rounded half away from zero */
 
     TA_STEP_MIN, /* these two, the comparisons and TA_STEP_SELECT also take narrow integers */
     TA_STEP_MAX,

@@ -109,45 +109,51 @@ DEFINE_IS_NAN_OR_MARKER(double, int64_t, fabs)
 
 /*
  * A pass tests `count` intervals from `from` on. The spare ones at the end of the list have a byte of 0.
- * Vector comparisons are signed, so distances into an interval are counted from the least SIGNED.
+ * Vector comparisons are signed, so distances into an interval are counted from the least SIGNED. No interval
+ * holds every cell, so its end fits too.
  */
-#define DEFINE_INTERVALS(CELL, SIGNED, least)                                                              \
-    TA_TARGET static inline uint8_t TA_PATH(find_##CELL)(CELL cell, const CELL *first, const SIGNED *span, \
-                                                         const CELL *bytes, const int count)               \
-    {                                                                                                      \
-        CELL found = 0;                                                                                    \
-        for (int k = 0; k < count; k++)                                                                    \
-            found |= (SIGNED)(cell - first[k]) > span[k] ? 0 : bytes[k];                                   \
-        return (uint8_t)found;                                                                             \
-    }                                                                                                      \
-    TA_TARGET __attribute__((always_inline)) static inline void TA_PATH(pass_##CELL)(                      \
-        const ta_step *step, ta_step_run *run, int from, const int count)                                  \
-    {                                                                                                      \
-        OPERAND(CELL, a, 0);                                                                               \
-        const ta_intervals *all = step->data;                                                              \
-        const CELL bits = (CELL)all->bits;                                                                 \
-        CELL first[4], bytes[4];                                                                           \
-        SIGNED span[4];                                                                                    \
-        for (int k = 0; k < count; k++) {                                                                  \
-            first[k] = (CELL)(all->first[from + k] - (least));                                             \
-            span[k] = (SIGNED)(all->span[from + k] + (least));                                             \
-            bytes[k] = all->bytes[from + k];                                                               \
-        }                                                                                                  \
-        EACH_CELL(uint8_t,                                                                                 \
-                  (from ? results[i] : 0) | TA_PATH(find_##CELL)(a[i] & bits, first, span, bytes, count),  \
-                  NEXT(a))                                                                                 \
-    }                                                                                                      \
-    STEP(intervals_##CELL)                                                                                 \
-    {                                                                                                      \
-        const int count = ((const ta_intervals *)step->data)->count;                                       \
-        if (count <= 1)                                                                                    \
-            TA_PATH(pass_##CELL)(step, run, 0, 1);                                                         \
-        else if (count == 2)                                                                               \
-            TA_PATH(pass_##CELL)(step, run, 0, 2);                                                         \
-        else                                                                                               \
-            TA_PATH(pass_##CELL)(step, run, 0, 4);                                                         \
-        for (int from = 4; from < count; from += 4)                                                        \
-            TA_PATH(pass_##CELL)(step, run, from, 4);                                                      \
+#define DEFINE_INTERVALS(CELL, SIGNED, least)                                                             \
+    TA_TARGET static inline uint8_t TA_PATH(find_##CELL)(CELL cell, const CELL *first, const SIGNED *end, \
+                                                         const CELL *bytes, const int count)              \
+    {                                                                                                     \
+        CELL found = 0;                                                                                   \
+        for (int k = 0; k < count; k++)                                                                   \
+            found |= (CELL)(-((SIGNED)(cell - first[k]) < end[k])) & bytes[k];                            \
+        return (uint8_t)found;                                                                            \
+    }                                                                                                     \
+    TA_TARGET __attribute__((always_inline)) static inline void TA_PATH(pass_##CELL)(                     \
+        const ta_step *step, ta_step_run *run, int from, const int count)                                 \
+    {                                                                                                     \
+        OPERAND(CELL, a, 0);                                                                              \
+        const ta_intervals *all = step->data;                                                             \
+        const CELL bits = (CELL)all->bits;                                                                \
+        CELL first[4], bytes[4];                                                                          \
+        SIGNED end[4];                                                                                    \
+        for (int k = 0; k < count; k++) {                                                                 \
+            first[k] = (CELL)(all->first[from + k] - (least));                                            \
+            end[k] = (SIGNED)(all->span[from + k] + 1 + (least));                                         \
+            bytes[k] = all->bytes[from + k];                                                              \
+        }                                                                                                 \
+        EACH_CELL(uint8_t,                                                                                \
+                  (from ? results[i] : 0) | TA_PATH(find_##CELL)(a[i] & bits, first, end, bytes, count),  \
+                  NEXT(a))                                                                                \
+    }                                                                                                     \
+    STEP(intervals_##CELL)                                                                                \
+    {                                                                                                     \
+        const int count = ((const ta_intervals *)step->data)->count;                                      \
+        if (count <= 1)                                                                                   \
+            TA_PATH(pass_##CELL)(step, run, 0, 1);                                                        \
+        else if (count == 2)                                                                              \
+            TA_PATH(pass_##CELL)(step, run, 0, 2);                                                        \
+        else if (count == 3)                                                                              \
+            TA_PATH(pass_##CELL)(step, run, 0, 3);                                                        \
+        else                                                                                              \
+            TA_PATH(pass_##CELL)(step, run, 0, 4);                                                        \
+        for (int from = 4; from < count; from += 4)                                                       \
+            if (count - from <= 2)                                                                        \
+                TA_PATH(pass_##CELL)(step, run, from, 2);                                                 \
+            else                                                                                          \
+                TA_PATH(pass_##CELL)(step, run, from, 4);                                                 \
     }
 DEFINE_INTERVALS(uint8_t, int8_t, INT8_MIN)
 DEFINE_INTERVALS(uint16_t, int16_t, INT16_MIN)
@@ -327,6 +333,20 @@ DEFINE_LANE(double, TA_FLOAT64, , TA_JUST_UNDER_HALF)
 TA_EACH_NARROW_INTEGER(INDICES_OF_INTEGER)
 DEFINE_INDEX(float, double)
 
+STEP(long_ratio)
+{
+    OPERAND(double, a, 0);
+    OPERAND(double, b, 1);
+    OPERAND(double, c, 2);
+    NUMBERS(double, 7);
+    EACH_CELL(double, (a[i] * n[0] + b[i] * n[1]) * n[2] / (a[i] * n[3] + b[i] * n[4] + c[i] * n[5] + n[6]),
+              NEXT(a), NEXT(b), NEXT(c))
+}
+
+#define DEFINE_MIDPOINT(id, name, CELL, min, max) \
+    BINARY(midpoint_##CELL, CELL, CELL, (a[i] + b[i] + (a[i] + b[i] >= 0)) >> 1)
+TA_EACH_NARROW_INTEGER(DEFINE_MIDPOINT)
+
 STEP(pack)
 {
     OPERAND(double, a, 0);
@@ -361,6 +381,8 @@ static const step_loops TA_PATH(loops) = {{
     KIND(SUM) = {IN_LANES(sum)},
     KIND(PRODUCT) = {IN_LANES(product)},
     KIND(RATIO) = {IN_LANES(ratio)},
+    KIND(LONG_RATIO) = {[TA_FLOAT64] = TA_PATH(long_ratio)},
+    KIND(MIDPOINT) = {ON_SIGNED(midpoint)},
     KIND(MIN) = {ON_SIGNED(min), IN_LANES(min)},
     KIND(MAX) = {ON_SIGNED(max), IN_LANES(max)},
     KIND(MERGE) = {IN_LANES(merge)},

@@ -52,9 +52,10 @@ static store_operands prepare(ta_graph *steps, ta_planned value, ta_cell_type ty
                      (const double[]){scaling.offset, scaling.scale}, packs ? 2 : 0);
     if (!always_fits(value, type, scaling))
         return (store_operands){ROUNDED, real, rounded};
+    const int midpoint = packs ? TA_NODATA_NODE : ta_steps_rounded_midpoint(steps, real);
+    const int whole = is_whole ? value.step : midpoint ? midpoint : rounded;
     /* The general storer sees such a run only to refuse its NoData, so any values will do. */
-    return (store_operands){READY_CELLS, TA_NEVER,
-                            low_bits(steps, is_whole ? value.step : rounded, ta_storage_size(type.storage))};
+    return (store_operands){READY_CELLS, TA_NEVER, low_bits(steps, whole, ta_storage_size(type.storage))};
 }
 
 int ta_plan_store(ta_graph *steps, ta_planned value, int band, ta_cell_type type, ta_scaling scaling)

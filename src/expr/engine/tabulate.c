@@ -66,22 +66,30 @@ static ta_status fill_table(const ta_graph *steps, int node, int band, void *tab
     return status;
 }
 
-/* The bits of a cell that its entry depends on. Entries are compared eight at a time. */
+/* Whether any entry changes with `bit`. Of the bits above it, only those in `higher` can matter. */
+static bool changes_with(const uint8_t *table, size_t bit, size_t higher)
+{
+    size_t value = 0;
+    do {
+        if (memcmp(table + value, table + value + bit, bit) != 0)
+            return true;
+        value = (value - higher) & higher;
+    } while (value != 0);
+    return false;
+}
+
+/* The bits of a cell that its entry depends on. For the lowest three, entries are compared within words. */
 static size_t deciding_bits(const uint8_t *table, size_t count)
 {
     static const uint64_t first_of_pairs[] = {0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF};
     const uint64_t *words = (const uint64_t *)table;
     size_t bits = 0;
+    for (size_t bit = count / 2; bit >= 8; bit /= 2)
+        bits |= changes_with(table, bit, bits) ? bit : 0;
     for (int k = 0; k < 3; k++)
         for (size_t i = 0; i < count / 8; i++)
             if ((words[i] ^ words[i] >> (8 << k)) & first_of_pairs[k]) {
                 bits |= (size_t)1 << k;
-                break;
-            }
-    for (size_t bit = 8; bit < count; bit *= 2)
-        for (size_t i = 0; i < count / 8; i++)
-            if (words[i] != words[i ^ bit / 8]) {
-                bits |= bit;
                 break;
             }
     return bits;
