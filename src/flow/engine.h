@@ -13,4 +13,15 @@ void ta_flow_restart_planning_clock(ta_flow *flow);
 /* Says how many bytes of cells a typical partition decodes, to size tasks by. Passes NULL through. */
 ta_collection *ta_with_work(ta_collection *collection, uint64_t bytes);
 
+typedef struct ta_partition_work {
+    uint64_t alone;
+    uint64_t shared; /* of that, what it saves by following the partition before it in one task */
+} ta_partition_work;
+
+/* The same for each partition, where they differ. The array, which may be NULL, must outlast the run. */
+ta_collection *ta_with_each_work(ta_collection *collection, const ta_partition_work *each);
+
+/* In a worker that is reading a partition: the end of the range of partitions that it was given. */
+uint64_t ta_flow_range_end(const ta_flow *flow);
+
 #endif

@@ -12,9 +12,12 @@
 
 enum { FULL_BLOCK = 256 << 10 };
 
-/* A STAGE block is these numbers, and then a stage and an offset for each input: its partition p goes to p +
- * offset. WORK is that of a partition, and PLANNING the milliseconds of CPU before the first stage. */
-enum { PARTITIONS, ROUTE, WORK, MOST_THREADS, PLANNING, FIRST_INPUT };
+/*
+ * A STAGE block starts with these numbers. WORK is that of a typical partition, and PLANNING the milliseconds
+ * of CPU before the first stage. WEIGHED pairs follow, each a ta_partition_work, for all partitions or none.
+ * Last come a stage and an offset for each input: its partition p goes to p + offset.
+ */
+enum { PARTITIONS, ROUTE, WORK, MOST_THREADS, PLANNING, WEIGHED, HEAD_NUMBERS };
 typedef enum { PASS_ON, KEEP, GATHER, GATHER_AND_REPLAY } route;
 
 typedef struct {
@@ -36,6 +39,7 @@ struct ta_link {
     size_t choices;      /* made so far */
     uint64_t planning_began, planning;
     ta_block_header task; /* in a worker */
+    uint64_t range_end;   /* likewise */
     counter_set *counters;
     size_t counter_count, counter_capacity;
 };
@@ -186,6 +190,13 @@ ta_collection *ta_with_work(ta_collection *collection, uint64_t bytes)
     return collection;
 }
 
+ta_collection *ta_with_each_work(ta_collection *collection, const ta_partition_work *each)
+{
+    if (collection)
+        collection->each_work = each;
+    return collection;
+}
+
 static uint64_t cpu_milliseconds(void)
 {
     return (uint64_t)clock() / (CLOCKS_PER_SEC / 1000);
@@ -215,13 +226,17 @@ static ta_status request(ta_link *link, const ta_stage *stage, ta_error *err)
     free_blocks(&link->manifest);
     if (stage->number == 0)
         link->planning = cpu_milliseconds() - link->planning_began;
-    const uint64_t head[FIRST_INPUT] = {[PARTITIONS] = stage->input->partitions,
-                                        [ROUTE] = route_of(stage),
-                                        [WORK] = work_of(stage),
-                                        [MOST_THREADS] = (uint64_t)stage->input->most_threads,
-                                        [PLANNING] = link->planning};
+    const ta_partition_work *each = stage->input->each_work;
+    const uint64_t head[HEAD_NUMBERS] = {[PARTITIONS] = stage->input->partitions,
+                                         [ROUTE] = route_of(stage),
+                                         [WORK] = work_of(stage),
+                                         [MOST_THREADS] = (uint64_t)stage->input->most_threads,
+                                         [PLANNING] = link->planning,
+                                         [WEIGHED] = each ? stage->input->partitions : 0};
     number_list body = {0};
-    ta_status status = add_numbers(&body, head, FIRST_INPUT, err);
+    ta_status status = add_numbers(&body, head, HEAD_NUMBERS, err);
+    for (uint64_t i = 0; i < head[WEIGHED] && status == TA_OK; i++)
+        status = add_numbers(&body, (uint64_t[]){each[i].alone, each[i].shared}, 2, err);
     if (status == TA_OK)
         status = list_inputs(stage->input, 0, &body, err);
     if (status == TA_OK)
@@ -376,7 +391,7 @@ static ta_status load_inputs(const ta_stage *stage, const block_list *blocks, ta
     return TA_OK;
 }
 
-static ta_status serve_range(const ta_link *link, const ta_stage *stage, ta_block *order, ta_error *err)
+static ta_status serve_range(ta_link *link, const ta_stage *stage, ta_block *order, ta_error *err)
 {
     block_list blocks = {0};
     ta_status status = receive(link, &blocks, order, err);
@@ -389,6 +404,7 @@ static ta_status serve_range(const ta_link *link, const ta_stage *stage, ta_bloc
     if (range.kind != TA_BLOCK_RANGE || range.source > range.target ||
         range.target > stage->input->partitions)
         return fail_protocol(err);
+    link->range_end = range.target;
     TA_TRY(compute_range(link, stage, range.source, range.target, err));
     return ta_block_write(&link->channel, range, (ta_bytes){0}, err);
 }
@@ -522,6 +538,11 @@ bool ta_flow_is_worker(const ta_flow *flow)
 bool ta_flow_is_driver(const ta_flow *flow)
 {
     return flow && flow->link && !flow->link->is_worker;
+}
+
+uint64_t ta_flow_range_end(const ta_flow *flow)
+{
+    return flow->link->range_end;
 }
 
 static ta_status agree(ta_link *link, ta_bytes *choice, ta_error *err)

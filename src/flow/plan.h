@@ -101,7 +101,9 @@ struct ta_collection {
     ta_order order;
     const ta_nesting *scope;
     size_t task_memory;
-    uint64_t work;       /* see ta_with_work() */
+    uint64_t work; /* see ta_with_work() */
+    const struct ta_partition_work *each_work;
+
     int most_threads;    /* 0 for all the flow's */
     bool runs_scopes;    /* see work.h */
     bool reads_exchange; /* in its own stage */

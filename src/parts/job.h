@@ -113,8 +113,9 @@ ta_status ta_write_cogs(const ta_parts_job *job, ta_layer *layer, ta_part *parts
 
 /* cost.c */
 
-/* The bytes of cells that a typical one of these reads and writes. */
-uint64_t ta_work_of_part(const ta_parts_job *job, const ta_part *parts, size_t count);
+/* Tells `source`, whose partitions are these parts, their work. */
+ta_status ta_weigh_parts(const ta_parts_job *job, const ta_part *parts, size_t count, ta_collection *source,
+                         ta_error *err);
 
 /* plan.c */
 

@@ -1,7 +1,7 @@
 /*
  * One run. The driver finds what is there and what is left to do. It writes that itself on the pool, and on a
- * cluster each partition is a part, which its worker writes. The VRT goes before any part changes, and comes
- * back last, so that it never shows a mixture.
+ * cluster each partition is a part, and a worker writes those of its range. The VRT goes before any part
+ * changes, and comes back last, so that it never shows a mixture.
  */
 #include <string.h>
 
@@ -18,6 +18,7 @@ typedef struct {
     ta_parts_found found; /* only in the driver */
     ta_part *left;        /* to write or, with a plan, to compare first */
     size_t left_count;
+    size_t done_from, done_to; /* only in a worker: those that it wrote last */
 } run;
 
 static ta_status name_output(const ta_parts_job *job, ta_status status, ta_error *err)
@@ -94,22 +95,29 @@ static ta_status write_batch(batch *b, ta_error *err)
     return status;
 }
 
-/* On the pool. With a plan, a batch is so many rows of one stripe. */
-
+/* With a plan, a batch is so many rows of one stripe. */
 static bool share_batch(const ta_parts_job *job, int stripe, ta_part_key a, ta_part_key b)
 {
     const int rows = ta_div_up(BATCH_ROWS, job->layout.side);
     return !job->plan || (a.col / stripe == b.col / stripe && a.row / rows == b.row / rows);
 }
 
-static ta_status write_here(run *r, ta_error *err)
+static ta_status write_range(run *r, size_t first, size_t stop, ta_task *task, ta_error *err)
 {
     const int stripe = ta_parts_in_stripe(r->job);
-    for (size_t first = 0, end = 0; first < r->left_count; first = end) {
-        while (end < r->left_count && share_batch(r->job, stripe, r->left[first].key, r->left[end].key))
+    for (size_t end = first; first < stop; first = end) {
+        while (end < stop && share_batch(r->job, stripe, r->left[first].key, r->left[end].key))
             end++;
-        TA_TRY(write_batch(&(batch){r, r->left + first, .count = end - first}, err));
+        TA_TRY(write_batch(&(batch){r, r->left + first, end - first, task}, err));
     }
+    return TA_OK;
+}
+
+/* On the pool */
+
+static ta_status write_here(run *r, ta_error *err)
+{
+    TA_TRY(write_range(r, 0, r->left_count, NULL, err));
     for (size_t i = 0; i < r->left_count; i++)
         *ta_found_part(r->job, &r->found, r->left[i].key) = r->left[i];
     return TA_OK;
@@ -117,12 +125,17 @@ static ta_status write_here(run *r, ta_error *err)
 
 /* On a cluster. A part has the same bytes whoever writes it, and appears at once, so a task may run twice. */
 
-static ta_status write_one(ta_task *task, uint64_t partition, void *user, ta_error *err)
+/* The first partition of a range writes all its parts, so that blocks on their seams are decoded once. */
+static ta_status report_part(ta_task *task, uint64_t partition, void *user, ta_error *err)
 {
     run *r = user;
-    ta_part part = r->left[partition];
-    TA_TRY(write_batch(&(batch){r, &part, 1, task}, err));
-    return ta_emit(task, (ta_bytes){&part.key, sizeof part.key}, (ta_bytes){&part, sizeof part}, err);
+    if (partition < r->done_from || partition >= r->done_to) {
+        r->done_from = (size_t)partition;
+        r->done_to = (size_t)ta_flow_range_end(r->job->flow);
+        TA_TRY(write_range(r, r->done_from, r->done_to, task, err));
+    }
+    const ta_part *part = &r->left[partition];
+    return ta_emit(task, (ta_bytes){&part->key, sizeof part->key}, (ta_bytes){part, sizeof *part}, err);
 }
 
 static ta_status take_outcome(const ta_record *record, void *user, ta_error *err)
@@ -157,10 +170,10 @@ static ta_status write_on_cluster(run *r, ta_error *err)
     const int place[] = {job->layout.grid.cols, job->layout.grid.rows, job->layout.left, job->layout.top};
     ta_flow_depend(job->flow, (ta_bytes){place, sizeof place});
     ta_collection *parts = ta_running_scopes(
-        ta_read(job->flow, TA_OPTIONS(ta_source, .partitions = r->left_count, .read = write_one), r));
+        ta_read(job->flow, TA_OPTIONS(ta_source, .partitions = r->left_count, .read = report_part), r));
     TA_TRY(ta_flow_check(job->flow, err));
     if (ta_flow_is_driver(job->flow))
-        ta_with_work(parts, ta_work_of_part(job, r->left, r->left_count));
+        TA_TRY(ta_weigh_parts(job, r->left, r->left_count, parts, err));
     return ta_write_now(parts, TA_OPTIONS(ta_sink, .write = take_outcome, .kind = TA_SINK_OUTPUT), r, err);
 }
 

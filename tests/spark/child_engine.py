@@ -58,7 +58,9 @@ class Children:
 
     def define(self, stage, manifest):
         self.outputs[stage.number] = []
-        for partitions in self.shuffled(stage.ranges(max(1, -(-stage.partitions // self.options.tasks)))):
+        tasks = (stage.weighed_ranges(1, self.options.slots) if self.options.slots and stage.each_work
+                 else stage.ranges(max(1, -(-stage.partitions // self.options.tasks))))
+        for partitions in self.shuffled(tasks):
             if self.random.random() < self.options.kill:
                 doomed = self.attempt(stage, manifest, partitions)
                 next(doomed, None)
@@ -71,6 +73,7 @@ class Children:
         blocks = self.damaged(self.outputs.pop(stage.number), "driver")
         if self.options.tell:
             print(f"gathered {sum(map(len, blocks))} bytes, of partitions with work {stage.work}", file=sys.stderr)
+            print(f"each {stage.each_work}", file=sys.stderr)
         for partitions in stage.ranges(self.random.choice([1, 32])):
             yield partitions, [block for block in blocks if spark.header_of(block).target in partitions]
 
@@ -83,6 +86,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--tasks", type=int, default=3, help="of each stage")
+    parser.add_argument("--slots", type=int, help="to cut tasks for, where a stage has each partition's work")
     parser.add_argument("--kill", type=float, default=1, help="the share of tasks whose first attempt is killed")
     parser.add_argument("--range-bytes", type=int, default=2000)
     parser.add_argument("--manifest-limit", type=int, default=spark.MANIFEST_LIMIT)

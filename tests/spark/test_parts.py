@@ -2,15 +2,18 @@
 
     test_parts.py BUILD_FOLDER
 """
+import ast
 import os
 import re
 import shutil
 import unittest
+from unittest import mock
 
 import numpy as np
 from osgeo import gdal
 
 from test_protocol import BUILD, COMPOSITE, TILEALG, Case, children
+from mock_server import MockServer, offline_environment
 import bucket
 
 gdal.UseExceptions()
@@ -30,7 +33,7 @@ class Tasks(Parts):
         self.make_scenes()
         for job in COMPOSITE, [TILEALG, "calc", "focal_mean(R, 2) - global_mean(R)", "R=d00_red.tif"]:
             outcomes = []
-            for engine in [], children():
+            for engine in [], children("--slots=2"):
                 said = self.call(*engine, *job, "--parts", 256, "-o", "out.vrt")[1]
                 outcomes.append((re.findall(r"cells: .*|\d+ written.*", said), self.take_folder()))
             self.assertEqual(len(outcomes[0][0]), 2)
@@ -48,6 +51,30 @@ class Tasks(Parts):
         self.assertEqual(told[0][0], told[1][0])
         self.assertLess(told[0][0], 200 * parts)
         self.assertGreater(told[1][1], 512 * 512 * 4)
+
+    def write_blocks(self, name):
+        """Two by two blocks of 256 cells, with the edges of parts of that side through their middles."""
+        file = gdal.GetDriverByName("GTiff").Create(str(self.folder / name), 512, 512, options=["TILED=YES"],
+                                                    eType=gdal.GDT_UInt16)
+        file.SetGeoTransform((128, 1, 0, -128, 0, -1))
+        file.GetRasterBand(1).WriteArray(np.arange(512 * 512).reshape(512, 512) % 999)
+
+    def test_a_part_weighs_each_of_its_blocks_once(self):
+        for date in range(40):  # enough for a median to read a part in several pieces
+            self.write_blocks(f"{date}.tif")
+        said = self.call(*children("--kill=0", "--tell"), TILEALG, "composite", "A", "A=*.tif", "--reduce", "median",
+                         "--parts", 256, "-o", "out.vrt")[1]
+        each = np.array(ast.literal_eval(re.search("each (.*)", said)[1])) // (40 * 256 * 256 * 2)
+        self.assertEqual(each.T.tolist(), [[1, 2, 1, 2, 4, 2, 1, 2, 1], [0, 1, 1, 0, 2, 2, 0, 1, 1]])
+
+    def test_a_task_reads_the_blocks_between_its_parts_once(self):
+        self.write_blocks("in.tif")
+        with MockServer(self.folder) as server, mock.patch.dict(os.environ, offline_environment(self.folder), True):
+            job = [TILEALG, "calc", "A", f"A={server.url}/in.tif", "--parts", 256, "-o", "out.vrt"]
+            if "without network" in self.start(*job, "-n").communicate()[1]:
+                self.skipTest("this build has no network")
+            self.call(*children("--kill=0", "--tasks=1"), *job)
+            self.assertLess(server.counts["bytes"], 2 * (self.folder / "in.tif").stat().st_size)  # apart, 4 times
 
 
 class Bucket(Parts):

@@ -179,7 +179,7 @@ class Results(Case):
 
 class Settings(Case):
     def tasks(self, partitions, work, threads, slots, planning_ms=0, most_threads=0):
-        stage = spark.Stage(b"", 0, partitions, 0, work, most_threads, planning_ms, [])
+        stage = spark.Stage(b"", 0, partitions, 0, work, most_threads, planning_ms, [], [])
         return len(stage.ranges(stage.partitions_per_task(threads, slots)))
 
     def test_tasks_follow_the_work_whatever_has_registered(self):
@@ -192,6 +192,17 @@ class Settings(Case):
         for conf, cores in (({"spark.master": "local-cluster[1,16,1024]"}, 16), ({"spark.cores.max": "40"}, 40),
                             ({"spark.executor.instances": "5", "spark.executor.cores": "8"}, 40), ({}, 0)):
             self.assertEqual(spark.promised_cores(conf), cores)
+
+    def test_tasks_of_uneven_partitions(self):
+        def tasks(each_work, slots, unit=1):
+            stage = spark.Stage(b"", 0, len(each_work), 0, 0, 1, 0, [], [(a * unit, b * unit) for a, b in each_work])
+            return [list(task) for task in stage.weighed_ranges(1, slots)]
+
+        rows = [(4, 0), (20, 4), (16, 4), (5, 0), (25, 5), (20, 5), (1, 0), (5, 1), (4, 1)]
+        self.assertEqual(tasks(rows, 2), [[3, 4, 5], [0, 1, 2], [6, 7, 8]])
+        self.assertEqual(tasks(rows, 100)[:4], [[4], [1], [5], [2]])
+        self.assertEqual(len(tasks(rows, 1, unit=10 ** 10)), 9)  # long ones are left for executors that come later
+        self.assertEqual(tasks([(1, 0)] * 4 + [(4, 0)], 1), [[0, 1, 2, 3], [4]])
 
     def test_the_driver_tells_the_work_of_a_stage(self):
         self.make_scenes()
