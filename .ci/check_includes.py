@@ -34,6 +34,8 @@ USES: dict[str, list[str]] = {
 KEEP_PRIVATE = {"cmdkit"}
 # These stand outside libtilealg, and may use all its public headers.
 CLIENTS = {"cmdkit", "cli", "radio", "radio/cli"}
+# The library exports what these declare, for the command alone.
+FOR_THE_COMMAND = {"frontend/frontend.h", "frontend/viewing.h"}
 
 # The folder behind each public header. They are held to that folder's rules.
 PUBLIC = {
@@ -48,10 +50,9 @@ PUBLIC = {
     "crs": "crs",
     "geotiff": "geotiff",
     "catalog": "catalog inputs scene stac",
-    "vector": "vector viewing",
+    "vector": "vector",
     "parts": "parts",
     "interpolate": "interpolate",
-    "frontend": "frontend",
 }
 OWNERS = {f"tilealg/{name}.h": folder for folder, names in PUBLIC.items() for name in names.split()}
 EXCEPTIONS = {("src/base/each_cpu.h", "tilealg/formula.h")}  # for the target attributes, which users need too
@@ -87,6 +88,8 @@ def folder_of(path: pathlib.PurePath) -> str:
 def allowed(source: pathlib.Path, folder: str, name: str) -> bool:
     if name.startswith("tilealg/"):
         return folder in CLIENTS or OWNERS.get(name) in reach(folder)
+    if folder == "cli" and name in FOR_THE_COMMAND:
+        return True
     for start in source.parent, ROOT / "src":
         if (start / name).exists():
             return folder_of((start / name).resolve().relative_to(ROOT / "src")) in reach(folder)

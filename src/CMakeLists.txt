@@ -73,7 +73,7 @@ if(TILEALG_GDAL)
   target_link_options(tilealg_static INTERFACE "$<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${plugin_folder}/..>")
 endif()
 
-# Programs go here, after the library. They link it by its public name, so they see its public headers alone.
+# Programs go here, after the library. They link it by its public name, so they reach only what it exports.
 if(TILEALG_COMMAND)
   add_subdirectory(cmdkit)
   add_subdirectory(cli)

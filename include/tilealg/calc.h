@@ -30,12 +30,6 @@ TA_API ta_layer *ta_layer_calc(const ta_expr *expr, ta_layer *const *layers, con
 TA_API ta_layer *ta_layer_formula(const char *formula, const char *const *names, ta_layer *const *layers,
                                   int count, ta_cell_type type);
 
-/**
- * Tells the flow's `notice` function of each band's scale and offset, as ta_layer_calc() does: for steps that
- * apply them in silence. `name` may be NULL.
- */
-TA_API void ta_layer_report_scaling(const ta_layer *layer, const char *name);
-
 /** `text` is part of the formula, such as "raw(nir)" or "nir - red", and is valid during the call. */
 typedef void ta_explain_fn(const char *text, double value, void *user);
 

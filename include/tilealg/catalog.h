@@ -119,7 +119,7 @@ typedef struct ta_series_options {
     ta_date first, last; /* only the scenes between these, both included; zero sets no limit */
     bool keep_order;     /* by default scenes go by date and time, if all have a date */
     const ta_input_options *inputs;
-    const ta_scene_options *folders; /* a sensor and offset for all; its prefix is not used */
+    const ta_scene_options *presets; /* a sensor and offset for all; its prefix is not used */
     const ta_grid_options *grid;     /* as for ta_layer_calc_scenes() */
     bool skip_unreadable;            /* go on without the scenes that cannot be opened */
     /** Told of each of those during the call, whether it is skipped or fails the flow. */
@@ -134,7 +134,7 @@ typedef struct ta_series_options {
      */
     const ta_grid *area;
     bool bands_as_scenes; /* bands whose names hold dates are steps too, and ":WORD" chooses among them */
-    bool keeps_grids;     /* it is for ta_series_zonal(), so no notice tells of a common CRS */
+    bool keep_grids;      /* it is for ta_series_zonal(), so no notice tells of a common CRS */
 } ta_series_options;
 
 typedef struct ta_series ta_series;

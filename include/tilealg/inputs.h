@@ -28,7 +28,7 @@ typedef struct ta_asset {
     const ta_crs *crs;      /* in place of the file's; the cells are not moved */
     /**
      * A catalog gave `rescaling`, and not the user. So ta_input_options beat it, as the offset of a series'
-     * `folders` does where the scene's sensor is "sentinel2" and the scale is 0.0001.
+     * `presets` does where the scene's sensor is "sentinel2" and the scale is 0.0001.
      */
     bool is_declared;
     double saturated;    /* a second stored value that is NoData, unless the user gives one; 0 for none */
@@ -105,6 +105,7 @@ TA_API int ta_layer_find_band(const ta_layer *layer, const char *text);
 
 /**
  * An axis along which a layer's bands lie. ":level=850" in a source chooses the bands at one of its values.
+ * It may gain fields at its end.
  */
 typedef struct ta_axis {
     const char *name; /* "time", or as in the file */
@@ -119,8 +120,6 @@ TA_API const ta_axis *const *ta_layer_axes(const ta_layer *layer);
 
 /** Whether there is a file or folder for an asset's `source`. A URL is taken on trust. */
 TA_API bool ta_source_exists(const char *source);
-/** Whether it names a vector file: by its ending, and for a GeoPackage by its having no raster. */
-TA_API bool ta_source_is_vector(ta_flow *flow, const char *source);
 
 TA_END_DECLS
 #endif

@@ -45,12 +45,6 @@ TA_API ta_layer *ta_raster_open(ta_flow *flow, const char *name, const ta_raster
  */
 TA_API void ta_raster_open_ahead(ta_flow *flow, const char *source);
 
-/**
- * Whether text holds the extension of a format that can be opened, as "B04.tif" and "red=a.TIFF:2" do. It is
- * for telling names from other words, and looks at no file. False for NULL.
- */
-TA_API bool ta_is_raster_name(const char *text);
-
 /** What says which of a file's cells are valid. NaN never is. */
 typedef enum ta_validity {
     TA_VALIDITY_ALL = 0,
@@ -72,9 +66,9 @@ typedef struct ta_raster_info {
     int predictor;      /* 1 none, 2 integer, 3 floating point */
     int bits;           /* in a stored sample */
     int block_cols, block_rows;
-    bool tiled;           /* or else in strips */
-    bool planar;          /* a block holds one band of several */
-    bool cloud_optimised; /* as the file declares */
+    bool tiled;  /* or else in strips */
+    bool planar; /* a block holds one band of several */
+    bool cog;    /* cloud-optimised, as the file declares */
     int image_count;
     int overview_count;          /* in the file or, if it has none, in a sidecar */
     const char *overview_method; /* how the file says that they were made, such as "AVERAGE"; or NULL */

@@ -105,12 +105,13 @@ typedef struct ta_style {
  * With a NULL sample there is no stretch but `range`. It keeps none of its arguments, and changes no flow, so
  * any thread may call it. Free it with ta_style_free(), which accepts NULL.
  */
-TA_API ta_status ta_style_new(const ta_layer *layer, const ta_tile *sample, const ta_render_options *options,
-                              ta_style **out, ta_error *err);
+TA_CHECKED ta_status ta_style_new(const ta_layer *layer, const ta_tile *sample,
+                                  const ta_render_options *options, ta_style **out, ta_error *err);
 TA_API void ta_style_free(ta_style *style);
 
 /** Gives each cell of a tile its pixel, row by row. NoData and infinity are transparent. From any thread. */
-TA_API ta_status ta_style_paint(const ta_style *style, const ta_tile *tile, ta_color *pixels, ta_error *err);
+TA_CHECKED ta_status ta_style_paint(const ta_style *style, const ta_tile *tile, ta_color *pixels,
+                                    ta_error *err);
 
 /** It may gain fields at its end. */
 typedef struct ta_picture {

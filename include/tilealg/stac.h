@@ -19,7 +19,7 @@ typedef struct ta_stac_options {
     const ta_crs *bounds_crs; /* default: longitude and latitude */
     const char *alternate;    /* such as "s3": use the link of that name, where an asset has one */
     /**
-     * What the series will get as its `folders`. A sensor is for items that don't name their product. With an
+     * Those that the series will get. A sensor is for items that don't name their product. With an
      * offset there is no warning of items whose own is in doubt.
      */
     const ta_scene_options *presets;

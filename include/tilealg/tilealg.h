@@ -30,13 +30,11 @@
 #include <tilealg/tile.h>
 #include <tilealg/time_series.h>
 #include <tilealg/vector.h>
-#include <tilealg/viewing.h>
 #include <tilealg/zonal.h>
 
 #if TA_HAS_GEOTIFF
 #include <tilealg/catalog.h>
 #include <tilealg/crs.h>
-#include <tilealg/frontend.h>
 #include <tilealg/geotiff.h>
 #include <tilealg/inputs.h>
 #include <tilealg/parts.h>

@@ -17,7 +17,7 @@ static ta_status read_options(ta_scene_plan *plan, const ta_series_options *give
 {
     const ta_series_options *options = &plan->options;
     TA_TRY(TA_READ_SIZED(ta_series_options, &plan->options, given, err));
-    TA_TRY(TA_READ_SIZED(ta_scene_options, &plan->folders, options->folders, err));
+    TA_TRY(TA_READ_SIZED(ta_scene_options, &plan->presets, options->presets, err));
     TA_TRY(TA_READ_SIZED(ta_grid_options, &plan->grid_options, options->grid, err));
     plan->grid_options.size = sizeof plan->grid_options;
     if ((options->first.year && !ta_date_is_valid(options->first)) ||
@@ -26,9 +26,9 @@ static ta_status read_options(ta_scene_plan *plan, const ta_series_options *give
     if (options->definition_count < 0 || (options->definition_count > 0 && !options->definitions))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "a formula's %d definitions are missing",
                        options->definition_count);
-    if (plan->folders.has_offset && !(fabs(plan->folders.offset) <= 1))
+    if (plan->presets.has_offset && !(fabs(plan->presets.offset) <= 1))
         return TA_FAIL(err, TA_ERR_ARGUMENT, "the offset is in reflectance, such as -0.1 or 0, not %s",
-                       ta_double_text(plan->folders.offset).text);
+                       ta_double_text(plan->presets.offset).text);
     return plan->listed ? TA_OK : TA_FAIL(err, TA_ERR_ARGUMENT, "the list has no scenes");
 }
 
@@ -46,7 +46,7 @@ static void copy_options(ta_scene_plan *plan)
     options->score = ta_flow_copy_text(flow, options->score);
     options->area = ta_copy_grid(flow, options->area);
     plan->formula = ta_flow_copy_text(flow, plan->formula);
-    plan->folders.sensor = ta_flow_copy_text(flow, plan->folders.sensor);
+    plan->presets.sensor = ta_flow_copy_text(flow, plan->presets.sensor);
     plan->grid_options.like = ta_copy_grid(flow, plan->grid_options.like);
     plan->grid_options.lattice = ta_copy_grid(flow, plan->grid_options.lattice);
 }
@@ -60,9 +60,9 @@ static bool takes_offset(const ta_scene_entry *entry, const ta_asset *asset)
 ta_asset ta_asset_to_open(const ta_scene_plan *plan, const ta_scene_entry *entry, const ta_asset *asset)
 {
     ta_asset opened = *asset;
-    if (plan->folders.has_offset && takes_offset(entry, asset)) {
+    if (plan->presets.has_offset && takes_offset(entry, asset)) {
         opened.rescaling.has_offset = true;
-        opened.rescaling.offset = plan->folders.offset;
+        opened.rescaling.offset = plan->presets.offset;
     }
     return opened;
 }
@@ -227,7 +227,7 @@ ta_scene_plan *ta_choose_scenes(const ta_scene_list *list, const char *formula,
         ta_keep_in_area(plan);
     if (plan->count == 0)
         return ta_refuse_no_scenes(flow, plan, 0, 0);
-    if (ta_flow_ok(flow) && plan->is_catalogued && plan->folders.has_offset)
+    if (ta_flow_ok(flow) && plan->is_catalogued && plan->presets.has_offset)
         check_offset_applies(plan);
     return ta_flow_ok(flow) ? plan : NULL;
 }

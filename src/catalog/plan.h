@@ -15,7 +15,7 @@ struct ta_scene_plan {
     ta_flow *flow;
     const char *formula;
     ta_series_options options; /* whose parts are the plan's own */
-    ta_scene_options folders;
+    ta_scene_options presets;
     ta_grid_options grid_options;
     const ta_inputs *no_inputs; /* holds the input options */
     ta_listed_scene shared;

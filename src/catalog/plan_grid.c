@@ -86,7 +86,7 @@ void ta_let_grids_meet(ta_flow *flow, const ta_scene_plan *plan, const ta_grid *
     const ta_crs *earlier = options->lattice ? options->lattice->crs : NULL;
     const bool keeps_earlier = earlier && !ta_crs_equal(earlier, crs);
     crs = keeps_earlier ? earlier : crs;
-    if (distinct > 1 && !plan->options.keeps_grids)
+    if (distinct > 1 && !plan->options.keep_grids)
         ta_tell_of_crs(flow, crs, distinct);
     if (distinct > 1 || keeps_earlier || !all_line_up(flow, grids, count))
         options->crs = crs;

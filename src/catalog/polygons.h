@@ -4,6 +4,9 @@
 
 #include <tilealg/inputs.h>
 
+/* Whether a source is a vector file: by its ending, and for a GeoPackage by its having no raster. */
+bool ta_source_is_vector(ta_flow *flow, const char *source);
+
 /*
  * FILE[:LAYER][:FIELD] as a loose layer, with its `features`. `given` has what the user says of it by name,
  * and `usual_crs` is for a file with none. The layer is NULL after failing the flow.

@@ -13,6 +13,7 @@
 #include "catalog/scene_groups.h"
 #include "io/url.h"
 #include "layer/date.h"
+#include "open/open.h"
 #include "raster/archives.h"
 
 /* The folders of ESA's layout, X.SAFE/GRANULE/ANY/IMG_DATA/R10m, are at most this deep. */

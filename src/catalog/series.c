@@ -34,8 +34,8 @@ typedef struct {
 static ta_date add_folder(const compilation *c, ta_inputs *inputs, const ta_scene_entry *entry)
 {
     ta_scene_options wanted = {sizeof wanted,
-                               c->plan->folders.sensor ? c->plan->folders.sensor : entry->sensor,
-                               .has_offset = c->plan->folders.has_offset, .offset = c->plan->folders.offset};
+                               c->plan->presets.sensor ? c->plan->presets.sensor : entry->sensor,
+                               .has_offset = c->plan->presets.has_offset, .offset = c->plan->presets.offset};
     /* With one of Sentinel-2's two offsets known, the preset has nothing to assume. */
     const ta_rescaling given = entry->rescaling;
     if (!wanted.has_offset && given.has_offset && (given.offset == 0 || given.offset == -0.1)) {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "layer/grid.h"
+#include "open/open.h"
 
 const char *const ta_trait_headings[] = {"scale", "offset", "nodata",  "saturated",
                                          "grid",  "unit",   "quality", "crs"};

@@ -10,6 +10,7 @@
 #include "catalog/arrays.h"
 #include "catalog/mentions.h"
 #include "io/url.h"
+#include "open/open.h"
 
 /* Cells */
 

@@ -61,7 +61,7 @@ static void join(ta_flow *flow, void *array_pointer, int *count, const void *mor
 /* Its names and its XML tell these with no raster opened. */
 static void describe_folder(const writer *w, ta_scene_entry *entry)
 {
-    ta_scene_options wanted = w->plan->folders;
+    ta_scene_options wanted = w->plan->presets;
     wanted.sensor = entry->sensor = wanted.sensor ? wanted.sensor : entry->sensor;
     ta_scene_parts parts;
     if (!ta_find_scene_files(w->flow, entry->folder, &wanted, &parts))

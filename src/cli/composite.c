@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 static const char *period_at(int position)
 {

@@ -1,11 +1,11 @@
 /* tilealg focal */
-#include <tilealg/frontend.h>
 
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cli/output.h"
 #include "cli/weights.h"
 #include "cmdkit/options.h"
+#include "frontend/frontend.h"
 
 static const char *operation_at(int position)
 {

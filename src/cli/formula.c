@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "cmdkit/options.h"
 #include "cmdkit/table.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { MASK, SET };
 static const kit_option options[] = {

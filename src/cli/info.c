@@ -62,7 +62,7 @@ static const char *layout_text(kit_job *job, const ta_raster_info *file)
                                   file->tiled ? "tiles" : "strips", file->block_cols, file->block_rows);
     if (file->overview_count)
         text = kit_join(job, text, ", ", kit_plural(job, file->overview_count, "overview"));
-    if (file->cloud_optimised)
+    if (file->cog)
         text = kit_join(job, text, ", ", "cloud-optimised");
     return file->image_count > 1 ? kit_format(job, "%s, the first of %d images", text, file->image_count)
                                  : text;
@@ -242,7 +242,7 @@ static json_t *layout_json(const ta_raster_info *file)
     return json_pack("{ss ss si si si si sb sb sb sb si si}", "format", file->format, "codec", file->codec,
                      "predictor", file->predictor, "bits", file->bits, "block_cols", file->block_cols,
                      "block_rows", file->block_rows, "tiled", file->tiled, "planar", file->planar, "bigtiff",
-                     strcmp(file->format, "BigTIFF") == 0, "cog", file->cloud_optimised, "overviews",
+                     strcmp(file->format, "BigTIFF") == 0, "cog", file->cog, "overviews",
                      file->overview_count, "images", file->image_count);
 }
 

@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 
 #include <tilealg/composite.h>
-#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
 
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { RAW, NODATA, SCALE, CRS };
 static const kit_option options[] = {

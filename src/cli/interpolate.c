@@ -11,6 +11,7 @@
 #include "cmdkit/canvas.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { METHODS = TA_METHOD_KED + 1, ALL_METHODS = METHODS };
 

@@ -3,12 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "cli/grid.h"
 #include "cli/inputs.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { X, Y, SAMPLES_CRS };
 static const kit_option options[] = {

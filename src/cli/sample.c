@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
 
 #include "cli/formula.h"
@@ -15,6 +14,7 @@
 #include "cmdkit/csv_writer.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { AT };
 static const kit_option options[] = {

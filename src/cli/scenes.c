@@ -4,11 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include <tilealg/frontend.h>
-
 #include "cli/formula.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 enum { TABLE, STAC, COLLECTION, ALTERNATE, FROM, TO, WHERE, BANDS, KEEP_ORDER, SKIP };
 static const kit_option options[] = {
@@ -154,13 +153,13 @@ static const ta_scene_list *list_scenes(kit_job *job, const char *formula, const
 
 static ta_series_options wanted_scenes(kit_job *job, const ta_grid_options *grid)
 {
-    ta_scene_options *folders = kit_alloc(job, 1, sizeof *folders);
-    *folders = cli_wanted_scene(job, NULL);
+    ta_scene_options *presets = kit_alloc(job, 1, sizeof *presets);
+    *presets = cli_wanted_scene(job, NULL);
     return (ta_series_options){sizeof(ta_series_options),
                                .first = read_limit(job, &options[FROM]),
                                .last = read_limit(job, &options[TO]),
                                .keep_order = kit_given(job, &options[KEEP_ORDER]),
-                               .folders = folders,
+                               .presets = presets,
                                .grid = grid,
                                .skip_unreadable = kit_given(job, &options[SKIP]),
                                .where = kit_value(job, &options[WHERE]),
@@ -330,11 +329,11 @@ const ta_series *cli_read_series_or_plan(kit_job *job, const char *score, const 
 }
 
 const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,
-                                           bool keeps_grids)
+                                           bool keep_grids)
 {
     ta_series_options wanted = wanted_scenes(job, grid);
     wanted.area = area;
-    wanted.keeps_grids = keeps_grids;
+    wanted.keep_grids = keep_grids;
     return read_series(job, wanted, NULL);
 }
 

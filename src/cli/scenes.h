@@ -40,7 +40,7 @@ void cli_review_series(kit_job *job, const ta_series *series);
 const ta_series *cli_read_series(kit_job *job, const char *score, const ta_grid_options *grid,
                                  const ta_grid *area);
 const ta_series *cli_read_series_for_zones(kit_job *job, const ta_grid_options *grid, const ta_grid *area,
-                                           bool keeps_grids);
+                                           bool keep_grids);
 /* The same with `dates` in place of --from and --to. */
 const ta_series *cli_read_series_within(kit_job *job, const char *score, const ta_grid_options *grid,
                                         const ta_grid *area, cli_dates dates);

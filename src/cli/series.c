@@ -1,14 +1,13 @@
 /* tilealg series */
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cli/output.h"
 #include "cli/scenes.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 static const char *filling_at(int position)
 {

@@ -1,10 +1,10 @@
 /* tilealg terrain */
-#include <tilealg/frontend.h>
 
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cli/output.h"
 #include "cmdkit/options.h"
+#include "frontend/frontend.h"
 
 static const char *operation_at(int position)
 {

@@ -11,6 +11,7 @@
 #include "cli/zonal_zones.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
 
 static const char *area_unit_at(int position)
 {

@@ -2,9 +2,8 @@
 #ifndef CLI_ZONAL_TABLE_H
 #define CLI_ZONAL_TABLE_H
 
-#include <tilealg/frontend.h>
-
 #include "cmdkit/file.h"
+#include "frontend/frontend.h"
 
 typedef struct {
     kit_job *job;

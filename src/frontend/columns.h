@@ -2,7 +2,7 @@
 #ifndef TA_FRONTEND_COLUMNS_H
 #define TA_FRONTEND_COLUMNS_H
 
-#include <tilealg/frontend.h>
+#include "frontend/frontend.h"
 
 /* The first three are those of a table by classes. */
 typedef enum {

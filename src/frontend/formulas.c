@@ -1,10 +1,10 @@
 /* Layers among a formula's inputs, and what a user should hear of the inputs that it leaves out. */
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "base/text.h"
 #include "catalog/inputs.h"
+#include "frontend/frontend.h"
+#include "layer/calc.h"
 #include "layer/layer.h"
 
 int ta_inputs_add_layer(ta_inputs *inputs, const char *name, ta_layer *layer)
@@ -80,4 +80,10 @@ void ta_inputs_review(const ta_inputs *inputs, const ta_expr *expr, const ta_exp
                            ta_inputs_at(inputs, i)->name);
     if (!mask)
         tell_of_clouds(inputs, expr);
+}
+
+void ta_layer_report_scaling(const ta_layer *layer, const char *name)
+{
+    for (int band = 0; band < ta_layer_band_count(layer); band++)
+        ta_tell_of_scaling(layer->flow, name ? name : ta_layer_origin(layer), layer->bands[band].scaling, "");
 }

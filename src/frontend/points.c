@@ -1,7 +1,8 @@
 /* The columns of a table that place its points. */
-#include <tilealg/frontend.h>
 
 #include "base/text.h"
+
+#include "frontend/frontend.h"
 
 #define MAP_AXES                                                                                           \
     "x", "y", "easting", "northing", "east", "north", "xcoord", "ycoord", "x_coord", "y_coord", "coord_x", \

@@ -1,7 +1,6 @@
 /* Which scenes a job asks for, and how a table names them. */
 #include <string.h>
 
-#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
 
 #include "base/error.h"
@@ -9,6 +8,7 @@
 #include "catalog/list_sharing.h"
 #include "catalog/series.h"
 #include "flow/flow.h"
+#include "frontend/frontend.h"
 
 static ta_bounds bounds_of(const ta_grid *grid)
 {
@@ -55,7 +55,7 @@ void ta_scene_list_add_stac_for(ta_scene_list *list, const char *source, const t
                               series.first,
                               series.last,
                               .alternate = given.alternate,
-                              .presets = series.folders,
+                              .presets = series.presets,
                               .document = given.document};
     narrow_search(list->flow, &search, &grid, series.area);
     if (ta_flow_ok(list->flow) && ta_is_url(source) && !search.bounds_crs &&

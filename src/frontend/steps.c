@@ -1,11 +1,10 @@
 /* The default types of steps, and the words for sizes and regular dates. */
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "frontend/frontend.h"
 #include "tile/cell_type.h"
 
 ta_cell_type ta_focal_default_type(const ta_layer *layer, ta_focal_op op, const ta_focal_options *options,

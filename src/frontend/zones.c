@@ -1,10 +1,10 @@
 /* Whether zones are polygons or a raster. */
 #include <string.h>
 
-#include <tilealg/frontend.h>
-
 #include "base/text.h"
+#include "catalog/polygons.h"
 #include "flow/flow.h"
+#include "frontend/frontend.h"
 
 /* One that a URL's query or a layer's name may follow. */
 static bool has_ending(const char *source, const char *const *endings)

@@ -190,8 +190,8 @@ static ta_status describe_layout(const tiff_file *file, const ta_tiff_image *ima
     const ta_medium *medium = file->opening->header;
     char start[TA_SIGNATURE_BYTES] = {0};
     TA_TRY(ta_medium_read(medium, 0, start, (size_t)TA_MIN_OF(medium->size, sizeof start), err));
-    info->cloud_optimised = memmem(start, sizeof start, layout, strlen(layout)) &&
-                            !memmem(start, sizeof start, edited, strlen(edited));
+    info->cog = memmem(start, sizeof start, layout, strlen(layout)) &&
+                !memmem(start, sizeof start, edited, strlen(edited));
     info->format = TIFFIsBigTIFF(file->own.tiff->handle) ? "BigTIFF" : "TIFF";
     info->codec = image->codec_name;
     info->predictor = image->predictor;

@@ -76,7 +76,7 @@ ta_status ta_geotiff_get_info(const ta_layer *layer, ta_geotiff_info *out, ta_er
                                   .tiled = known->tiled,
                                   .planar = known->planar,
                                   .bigtiff = strcmp(known->format, "BigTIFF") == 0,
-                                  .cog = known->cloud_optimised,
+                                  .cog = known->cog,
                                   .image_count = known->image_count,
                                   .overview_count = known->overview_count,
                                   .validity = known->validity,

@@ -124,12 +124,6 @@ void ta_tell_of_scaling(const ta_flow *flow, const char *name, ta_scaling scalin
                        scaling.offset, remark);
 }
 
-void ta_layer_report_scaling(const ta_layer *layer, const char *name)
-{
-    for (int band = 0; band < ta_layer_band_count(layer); band++)
-        ta_tell_of_scaling(layer->flow, name ? name : ta_layer_origin(layer), layer->bands[band].scaling, "");
-}
-
 static void tell_of_scaling(const ta_calculation *calc, const ta_layer *stack)
 {
     const ta_expr *expr = calc->expr;

@@ -5,6 +5,7 @@
 #include <tilealg/raster.h>
 
 #include "base/text.h"
+#include "open/open.h"
 #include "raster/archives.h"
 
 static bool is_raster(const ta_member *member)

@@ -12,10 +12,12 @@ if(TILEALG_GDAL)
 endif()
 
 file(GLOB headers ${PROJECT_SOURCE_DIR}/include/tilealg/*.h ${PROJECT_BINARY_DIR}/include/tilealg/*.h)
-add_custom_command(OUTPUT native.c DEPENDS generate.py ${headers} VERBATIM
-  COMMAND ${TILEALG_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py native.c ${CMAKE_C_COMPILER} ${public_headers})
+add_custom_command(OUTPUT native.c DEPENDS generate.py ${headers} ../frontend/frontend.h VERBATIM
+  COMMAND ${TILEALG_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py native.c ${CMAKE_C_COMPILER} ${public_headers}
+          ${PROJECT_SOURCE_DIR}/src)
 
 add_library(tilealg_python MODULE ${CMAKE_CURRENT_BINARY_DIR}/native.c)
+target_include_directories(tilealg_python PRIVATE ..)
 target_include_directories(tilealg_python SYSTEM PRIVATE ${TILEALG_PYTHON_HEADERS})
 # The code is cffi's, and only passes arguments on.
 target_compile_options(tilealg_python PRIVATE -w -O1)

@@ -1,4 +1,4 @@
-"""Writes the C source of tilealg._native, with cffi, from what the compiler makes of the public headers.
+"""Writes the C source of tilealg._native, with cffi, from what the compiler makes of the public headers and frontend.h.
 
     generate.py OUT.c COMPILER INCLUDE_FOLDER...
 """
@@ -10,7 +10,7 @@ import tempfile
 
 import cffi
 
-INCLUDE = "#include <tilealg/tilealg.h>\n"
+INCLUDE = '#include <tilealg/tilealg.h>\n#include "frontend/frontend.h"\n'
 SYSTEM_HEADERS = "math.h", "stdbool.h", "stddef.h", "stdint.h"  # cffi knows their types already
 
 

@@ -168,12 +168,13 @@ def check_reference(prefix, page):
         yield None if any(map(header.samefile, listed)) else f"{page}: {header.name} is missing"
         yield from check_comments(header)
     described = set(re.findall(r"\w+", "".join(header.read_text() for header in listed)))
+    private = set(re.findall(r"\w+", "".join(header.read_text() for header in ROOT.glob("src/frontend/*.h"))))
     symbols = run(["nm", "--dynamic", "--defined-only", *prefix.rglob("libtilealg*.so")], prefix)
     exported = re.findall(r" T (\w+)", symbols)
     yield None if exported else f"{prefix} has no shared library that exports a function"
     for name in exported:
         family = re.sub(r"^(ta_combine_(?:double|int))\d+$", r"\1", name)  # a macro declares these
-        yield None if family in described else f"{page}: none of its headers has {name}"
+        yield None if family in described or name in private else f"{page}: none of its headers has {name}"
 
 
 def main(prefix, examples, *pages):

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "open/open.h"
 #include "raster/driver.h"
 #include "support/counted.h"
 #include "support/oracle.h"

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tilealg/frontend.h>
 #include <tilealg/remote.h>
-#include <tilealg/viewing.h>
 
 #include "cli/formula.h"
 #include "cli/grid.h"
 #include "cli/operation.h"
 #include "cmdkit/options.h"
 #include "cmdkit/text.h"
+#include "frontend/frontend.h"
+#include "frontend/viewing.h"
 
 /* For what a request sends. A kernel cannot be cancelled, so these bound how long one may run. */
 enum { LONGEST_TEXT = 4096, MOST_WORK = 10000, MOST_PASSES = 8 };

@@ -2,10 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tilealg/viewing.h>
-
 #include "cli/view/site.h"
 #include "cmdkit/options.h"
+#include "frontend/viewing.h"
 
 /* A page stays quick with about so many vertices. With more, those close together are left out. */
 enum { AMPLE_VERTICES = 200000, MOST_VERTICES = 1000000 };

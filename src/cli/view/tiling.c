@@ -1,7 +1,8 @@
 #include "cli/view/tiling.h"
 
 #include <tilealg/crs.h>
-#include <tilealg/viewing.h>
+
+#include "frontend/viewing.h"
 
 #define EQUATOR 40075016.68557849 /* metres, in Web Mercator */
 

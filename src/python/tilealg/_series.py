@@ -86,7 +86,7 @@ class Selection:
     def listed(self, job: Job, formulas: str | None, extra: Sequence[Any] = (), **fields: Any) -> tuple[Any, Any]:
         """The ta_scene_list, and the ta_series_options that go with it, which have these `fields` too."""
         wanted = job.keep(options("ta_series_options", **{
-            "first": self.first, "last": self.last, "folders": self.presets, "grid": self.grid.options(job),
+            "first": self.first, "last": self.last, "presets": self.presets, "grid": self.grid.options(job),
             "inputs": input_options(job, **self.corrections), **self.plain, **fields}))
         scenes = lib.ta_scene_list_new(job.pointer)
         if self.table is not None:

@@ -98,7 +98,7 @@ def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cel
         fields = {name: need_column(polygons.columns, name) for name in kept if polygons}
         ids = polygons and _ids(polygons, id)
         if isinstance(step, SeriesStep):
-            series, request.grid = step.compile(job, area=area, keeps_grids=polygons is not None)
+            series, request.grid = step.compile(job, area=area, keep_grids=polygons is not None)
             table, labels = lib.ta_series_tabulate(series, request), _series_labels(job, series)
         else:
             table, labels = lib.ta_layer_tabulate(job.layer(step), request), _layer_labels(job.layer(step), step.period)

@@ -1,4 +1,5 @@
-/* tilealg/viewing.h. The command's viewer tests it with CRSs and overviews. */
+/* frontend/viewing.h. The command's viewer tests it with CRSs and overviews. */
+#include "frontend/viewing.h"
 #include "support/support.h"
 
 static double work_of(const char *formula)

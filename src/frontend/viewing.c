@@ -1,4 +1,4 @@
-#include <tilealg/viewing.h>
+#include "frontend/viewing.h"
 
 #include "expr/expr.h"
 #include "layer/bands.h"

@@ -1,10 +1,12 @@
 /*
- * What the command and the Python package choose for their users, so that any other front end can agree with
- * them: words, default types, labels and tables. The rules for building, errors, ownership and threads are
- * those of flow.h. Present where TA_HAS_GEOTIFF is 1.
+ * What the command and the Python package choose for their users, so that they agree: words, default types,
+ * labels and tables. The rules for building, errors, ownership and threads are those of flow.h.
+ *
+ * The shared library exports these for the command of its own version. They are no part of its interface:
+ * this header is not installed, and any release may change it.
  */
-#ifndef TILEALG_FRONTEND_H
-#define TILEALG_FRONTEND_H
+#ifndef TA_FRONTEND_FRONTEND_H
+#define TA_FRONTEND_FRONTEND_H
 
 #include <tilealg/interpolate.h>
 #include <tilealg/stac.h>
@@ -30,6 +32,12 @@ TA_API bool ta_inputs_is_unused(const ta_inputs *inputs, const ta_expr *expr, in
  */
 TA_API void ta_inputs_review(const ta_inputs *inputs, const ta_expr *expr, const ta_expr_definition *settings,
                              int count, const char *mask);
+
+/**
+ * Tells the flow's `notice` function of each band's scale and offset, as ta_layer_calc() does: for steps that
+ * apply them in silence. `name` may be NULL.
+ */
+TA_API void ta_layer_report_scaling(const ta_layer *layer, const char *name);
 
 /* Default types */
 
@@ -89,7 +97,7 @@ TA_CHECKED ta_status ta_regular_parse_smoothing(const char *text, ta_regular_opt
 /** The scenes that get rows: ta_series_by_day() or, unless all have dates, ta_series_layer() in float64. */
 TA_API ta_layer *ta_series_table_layer(const ta_series *series);
 
-/** The flow owns all of it. It may gain fields at its end. */
+/** The flow owns all of it. */
 typedef struct ta_scene_labels {
     const char *heading; /* "date" or "scene"; NULL for a lone scene with no date */
     int count;
@@ -110,7 +118,7 @@ TA_API bool ta_points_in_degrees(const ta_points *points, const char *x_heading)
  */
 TA_API bool ta_source_is_polygons(ta_flow *flow, const char *source);
 
-/** The flow owns all of it. It may gain fields at its end. */
+/** The flow owns all of it. */
 typedef struct ta_zonal_columns {
     int count;
     const char *const *names;

@@ -1,9 +1,9 @@
 /*
- * What a map viewer needs beside a reader. The rules for building, errors, ownership and threads are those of
- * flow.h.
+ * What the command's map viewer needs beside a reader. Like frontend.h, it is exported but is not public. The
+ * rules for building, errors, ownership and threads are those of flow.h.
  */
-#ifndef TILEALG_VIEWING_H
-#define TILEALG_VIEWING_H
+#ifndef TA_FRONTEND_VIEWING_H
+#define TA_FRONTEND_VIEWING_H
 
 #include <tilealg/expr.h>
 #include <tilealg/vector.h>

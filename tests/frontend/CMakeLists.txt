@@ -1,0 +1,1 @@
+tilealg_test(viewing)
