@@ -4,7 +4,7 @@ function(tilealg_package_test name)
   set_property(TEST python.${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endfunction()
 
-foreach(name arrays random_arrays labelled_arrays combiners manners leaks)
+foreach(name arrays random_arrays labelled_arrays combiners manners leaks spelling)
   tilealg_package_test(${name})
 endforeach()
 if(TILEALG_COMMAND)

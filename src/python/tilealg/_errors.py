@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 from ._native import ffi, lib
+from ._spelling import respelled
 
 
 class Error(Exception):
@@ -68,7 +69,7 @@ def call(function: Any, *arguments: Any) -> None:
     err = ffi.new(_ERROR)
     status = function(*arguments, err)
     if status:
-        raise _KINDS.get(status, Error)(ffi.string(err.message).decode(errors="backslashreplace"))
+        raise _KINDS.get(status, Error)(respelled(ffi.string(err.message).decode(errors="backslashreplace")))
 
 
 def warn(message: str) -> None:
@@ -76,11 +77,11 @@ def warn(message: str) -> None:
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, ResultWarning, stacklevel=level)
+    warnings.warn(respelled(message), ResultWarning, stacklevel=level)
 
 
 def notify(message: str) -> None:
     """Logs what was assumed or adjusted."""
     # Until a program imports logging nobody listens, and importing it is slow.
     if "logging" in sys.modules:
-        sys.modules["logging"].getLogger("tilealg").info("%s", message)
+        sys.modules["logging"].getLogger("tilealg").info("%s", respelled(message))

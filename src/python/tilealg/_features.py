@@ -181,7 +181,7 @@ class Features:
                 return _Shapes(xy, {"count": len(xy)}, {}, None)
         return self._from_geometries(kind)
 
-    def place(self, job: Job, kind: int, fields: Sequence[str] | None = (), burnt: str | None = None) -> Placed:
+    def _place(self, job: Job, kind: int, fields: Sequence[str] | None = (), burnt: str | None = None) -> Placed:
         """With at least these of a file's `fields`, or all for None. C gets the `burnt` one too."""
         source = self._source
         name = shown(source) if is_path(source) else None

@@ -46,4 +46,4 @@ class Grid:
         return job.keep(options(
             "ta_grid_options", like=self._like and job.grid(self._like), crs=job.crs(self._crs),
             bounds_crs=job.crs(self._bounds_crs), lattice=None if self._like else job.lattices.get(self),
-            clip=self._clip and self._clip.place(job, lib.TA_GEOMETRY_POLYGONS).pointer, **self._plain))
+            clip=self._clip and self._clip._place(job, lib.TA_GEOMETRY_POLYGONS).pointer, **self._plain))

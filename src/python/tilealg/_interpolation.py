@@ -70,7 +70,7 @@ class _Model:
 
     def points(self, job: Job, features: Features, crs: Any = None) -> tuple[Any, Placed, Array]:
         """The ta_points with their covariates, in `crs` or else the map's; and the features as they were given."""
-        placed = features.place(job, lib.TA_GEOMETRY_POINTS, None)
+        placed = features._place(job, lib.TA_GEOMETRY_POINTS, None)
         layers, wanted = self.layers(job), self.grid.options(job)
         xy = _coordinates(job, placed)
         grids = [*map(lib.ta_layer_grid, layers.values()), *([wanted.like] if wanted.like else [])]

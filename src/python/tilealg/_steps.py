@@ -94,7 +94,7 @@ def terrain(step: Step, operation: str, z_factor: float, percent: bool, azimuth:
 
 def burnt(polygons: Features, like: Step, field: str | None, nodata_outside: bool) -> Step:
     def build(job: Job, storing: Storing) -> Any:
-        placed = polygons.place(job, lib.TA_GEOMETRY_POLYGONS, burnt=field)
+        placed = polygons._place(job, lib.TA_GEOMETRY_POLYGONS, burnt=field)
         return lib.ta_layer_burn(job.pointer, placed.pointer, job.grid(like),
                                  options("ta_burn_options", field=field, nodata_outside=nodata_outside))
 

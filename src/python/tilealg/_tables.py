@@ -88,7 +88,7 @@ def zonal(step: Step, zones: Any, stats: Words, id: str | None, keep: Words, cel
         request = options("ta_zonal_request", columns=columns, options=wanted)
         polygons, area = None, ffi.NULL
         if _are_polygons(job, zones):
-            polygons = features_of(zones).place(job, lib.TA_GEOMETRY_POLYGONS, [*kept, *([id] if id else [])])
+            polygons = features_of(zones)._place(job, lib.TA_GEOMETRY_POLYGONS, [*kept, *([id] if id else [])])
             request.polygons, area = polygons.pointer, lib.ta_features_bounding_grid(job.pointer, polygons.pointer)
         elif id or kept or cells:
             raise ArgumentError("id, keep and cells go with polygons as zones")
@@ -161,7 +161,7 @@ def sample(step: Step, at: Any, resample: str | None, **running: Any) -> Any:
     resampling = resampling_of(resample)
 
     def work(job: Job) -> Any:
-        points = features_of(at).place(job, lib.TA_GEOMETRY_POINTS, None)
+        points = features_of(at)._place(job, lib.TA_GEOMETRY_POINTS, None)
         if isinstance(step, SeriesStep):
             series = step.compile(job, area=lib.ta_features_bounding_grid(job.pointer, points.pointer))[0]
             layer, labels = lib.ta_series_table_layer(series), _series_labels(job, series)
