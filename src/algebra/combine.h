@@ -16,4 +16,11 @@ ta_status ta_combiner_finish(ta_kernel *kernel, const ta_tile *tile, const int *
 bool ta_has_fused_loop(const ta_band_memory *bands, int count, const ta_band_memory *result,
                        const ta_kernel_options *options);
 
+/*
+ * For such a loop, in "if set" mode. If the band has one NoData cell throughout the span, this makes the
+ * results NaN, counts them and returns true.
+ */
+bool ta_skip_empty_span(const ta_band_memory *band, int col, int row, size_t length, float *results,
+                        ta_counts *counts);
+
 #endif

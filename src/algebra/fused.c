@@ -32,6 +32,7 @@ typedef struct {
     double markers[MAX_FUSED_BANDS];
     const mend_loops *mend_loops;
     ta_formula_input inputs[MAX_FUSED_BANDS];
+    const ta_band_memory *in_patch; /* a band that had NoData in the last span, since that comes in patches */
 } fused_state;
 
 static ta_formula_loop loop_for(const ta_band_memory *band, bool any_scaled)
@@ -78,6 +79,22 @@ bool ta_has_fused_loop(const ta_band_memory *bands, int count, const ta_band_mem
     return prepare_fused(&fused, options);
 }
 
+bool ta_skip_empty_span(const ta_band_memory *band, int col, int row, size_t length, float *results,
+                        ta_counts *counts)
+{
+    const size_t size = (size_t)band->cell_stride;
+    const unsigned char *cells = ta_cell_at(band, col, row);
+    uint64_t nodata;
+    ta_nodata_cell(band->type, &nodata);
+    if (!ta_holds_nodata(band->type) || memcmp(cells, &nodata, size) != 0 ||
+        memcmp(cells, cells + size, (length - 1) * size) != 0)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        results[i] = NAN;
+    counts->nodata += length;
+    return true;
+}
+
 /* A ta_job's shortcut. */
 static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *counts)
 {
@@ -86,6 +103,9 @@ static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *c
         fused->inputs[k].cells = ta_cell_at(fused->bands[k], col, row);
     ta_formula_run run = {fused->loop, length, fused->inputs, ta_cell_at(fused->result, col, row),
                           .user = fused->user};
+    if (fused->in_patch && ta_skip_empty_span(fused->in_patch, col, row, length, run.results, counts))
+        return true;
+    fused->in_patch = NULL;
     fused->fn(&run);
 
     const mend_loops *loops = fused->mend_loops;
@@ -105,6 +125,7 @@ static bool fuse_span(void *state, int col, int row, size_t length, ta_counts *c
             memset(flags, 0, length * sizeof *flags);
         loops->flag_nodata[type.storage](fused->inputs[k].cells, fused->markers[k], length, flags);
         flagged = true;
+        fused->in_patch = fused->bands[k];
     }
     if (!flagged && !loops->has_non_finite(run.results, length)) {
         counts->valid += length;

@@ -151,6 +151,21 @@ static void a_lone_odd_cell_is_noticed(void)
     }
 }
 
+/* Spans that are all NoData are skipped, so one cell of data must be noticed among them. */
+static void a_lone_cell_in_a_long_patch_of_nodata_is_noticed(void)
+{
+    enum { LENGTH = 2600, PATCH_START = 300, LONE_CELL = 2047, FUSED_TYPES = 4 };
+    for (int i = 0; i < FUSED_TYPES; i++) {
+        ta_tile *tile = random_tile((uint64_t)i, LENGTH, 1, inputs[i], false);
+        for (int col = PATCH_START; col < LENGTH; col++)
+            assert_ok(ta_tile_set_double(tile, 2, col, 0, col == LONE_CELL ? 9 : TA_NODATA, &err));
+        for (int band = 0; band < 2; band++)
+            assert_ok(ta_tile_set_double(tile, band, LONE_CELL, 0, 3 + band, &err));
+        assert_formulas(tile, "float32", (ta_kernel_options){0});
+        ta_tile_release(tile);
+    }
+}
+
 static void ndvi_by_hand(void)
 {
     ta_tile *bands[] = {TILE_ROW("int16", 1000, 0, 5, -32768, 7), TILE_ROW("int16", 3000, 0, -5, 1, 7)},
@@ -209,6 +224,7 @@ int main(void)
         each_cpu_test(bands_may_differ_in_scaling),
         each_cpu_test(any_length_and_layout_gives_the_reference),
         each_cpu_test(a_lone_odd_cell_is_noticed),
+        each_cpu_test(a_lone_cell_in_a_long_patch_of_nodata_is_noticed),
         each_cpu_test(ndvi_by_hand),
         each_cpu_test(the_result_may_replace_an_input),
         plain_test(inlining_keeps_a_callbacks_bits),

@@ -62,6 +62,8 @@ static void run_on_integers(const ta_band_memory *bands, ta_kernel *kernel)
             void *results = ta_cell_at(&kernel->result->bands[0].memory, col, row);
             if (was_usual && loops->usual(a, b, markers, length, results))
                 kernel->counts.valid += (uint64_t)length;
+            else if (ta_skip_empty_span(&bands[0], col, row, (size_t)length, results, &kernel->counts))
+                was_usual = false;
             else
                 was_usual = loops->careful(a, b, markers, length, results, &kernel->counts);
         }

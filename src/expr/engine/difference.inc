@@ -27,7 +27,7 @@ TA_TARGET static inline float TA_PATH(or_nan)(float value, int32_t mask)
                    b_marker = (CELL)(b_has_marker ? markers[1] : 0);                                         \
         CELL a_missing = 0, b_missing = 0, may_be_undefined = 0;                                             \
         for (int i = 0; i < length; i++) {                                                                   \
-            results[i] = ((float)a[i] - (float)b[i]) / ((float)a[i] + (float)b[i]);                          \
+            results[i] = (float)(a[i] - b[i]) / (float)(a[i] + b[i]);                                        \
             a_missing |= (CELL)(-(a[i] == a_marker));                                                        \
             b_missing |= (CELL)(-(b[i] == b_marker));                                                        \
             may_be_undefined |= (CELL)(-((CELL)(a[i] + b[i]) == 0));                                         \
