@@ -82,6 +82,13 @@ static bool has_strays(const ta_mapping *mapping, ta_projection *back)
     return false;
 }
 
+/* `origin` is in cells of the grid. It is often a whole or half number, so noise must not matter at those. */
+static int into_square(double origin)
+{
+    const double cell = floor(0.3 - origin), rest = cell - TA_PATCH * floor(cell / TA_PATCH);
+    return isfinite(rest) ? (int)rest : 0;
+}
+
 bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, const ta_grid *to,
                      const char *origin)
 {
@@ -110,6 +117,9 @@ bool ta_mapping_init(ta_mapping *mapping, ta_flow *flow, const ta_grid *from, co
         mapping->projection ? ta_projection_between(flow, to->crs, from->crs, origin) : NULL;
     if (!back)
         return false;
+    const ta_point crs_origin = ta_grid_to_cell(from, (ta_point){0, 0});
+    mapping->lattice_col = into_square(crs_origin.x);
+    mapping->lattice_row = into_square(crs_origin.y);
     mapping->turn = ta_projection_target(mapping->projection).turn;
     mapping->check = ta_projection_target(back).semi_major > 0 && has_strays(mapping, back) ? back : NULL;
     return true;

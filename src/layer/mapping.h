@@ -16,7 +16,8 @@ typedef struct {
     /* Where some positions of `from` are off its map and yet have an image: the way back, which tells them.
      */
     ta_projection *check;
-    bool is_large; /* enough for its map not to fall between a few samples */
+    bool is_large;                /* enough for its map not to fall between a few samples */
+    int lattice_col, lattice_row; /* how far the corner of `from` lies into a square of the lattice */
 
     /* From ta_mapping_join_ends(). */
     ta_ring ring;        /* of `to` */
@@ -82,10 +83,12 @@ ta_window ta_mapping_preimage(const ta_mapping *mapping, const ta_mapping *back,
  * image. */
 ta_point ta_mapping_stretch(const ta_mapping *mapping, ta_window window);
 
+/* The square of the lattice, TA_PATCH cells wide, that holds the first cell of a window on `from`. */
+ta_window ta_mapping_square(const ta_mapping *mapping, ta_window window);
 /*
  * Maps the centres of the window's cells or, with `corners`, their corners. It returns their range, and
- * `patch`, unless it is NULL, gets each of them. Positions are interpolated on a lattice that is fixed to the
- * grid, so they don't depend on the window.
+ * `patch`, unless it is NULL, gets each of them. Positions are interpolated on a lattice that is counted from
+ * the origin of the CRS, so they depend neither on the window nor on where the grid starts.
  */
 ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corners, ta_patch *patch);
 /* A box round that range, from a few positions. False where the mapping bends too much for so few to tell. */

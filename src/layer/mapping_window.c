@@ -310,14 +310,21 @@ static bool touches(ta_window window, ta_point point)
            fabs(point.y - window.row - window.rows / 2.0) <= window.rows / 2.0 + TA_GRID_TOLERANCE;
 }
 
+ta_window ta_mapping_square(const ta_mapping *mapping, ta_window window)
+{
+    return (ta_window){window.col - (window.col + mapping->lattice_col) % TA_PATCH,
+                       window.row - (window.row + mapping->lattice_row) % TA_PATCH, TA_PATCH, TA_PATCH};
+}
+
 ta_box ta_mapping_apply(const ta_mapping *mapping, ta_window window, bool corners, ta_patch *patch)
 {
     const ta_window wanted = {window.col, window.row, window.cols + corners, window.rows + corners};
     walk w = {mapping,      wanted, corners ? 0 : 0.5,
               TA_EMPTY_BOX, patch,  mapping->turn > 0 ? mapping->ring.period : 0,
               TA_EMPTY_BOX};
-    for (int row = wanted.row - wanted.row % TA_PATCH; row < wanted.row + wanted.rows; row += TA_PATCH)
-        for (int col = wanted.col - wanted.col % TA_PATCH; col < wanted.col + wanted.cols; col += TA_PATCH)
+    const ta_window first = ta_mapping_square(mapping, wanted);
+    for (int row = first.row; row < wanted.row + wanted.rows; row += TA_PATCH)
+        for (int col = first.col; col < wanted.col + wanted.cols; col += TA_PATCH)
             walk_patch(&w, col, row);
     /* The tip of a map may be too narrow for any corner, and a cell near it then takes the pole. */
     if (mapping->reaches_rim && w.box.has_failures)

@@ -176,8 +176,9 @@ static ta_status resample_from(resampling *job, ta_window window, const ta_tile 
     }
     if (!job->patch && !(job->patch = ta_alloc(1, sizeof(ta_patch), err)))
         return TA_ERR_MEMORY;
-    for (int row = window.row - window.row % TA_PATCH; row < window.row + window.rows; row += TA_PATCH)
-        for (int col = window.col - window.col % TA_PATCH; col < window.col + window.cols; col += TA_PATCH)
+    const ta_window first = ta_mapping_square(&state->mapping, window);
+    for (int row = first.row; row < window.row + window.rows; row += TA_PATCH)
+        for (int col = first.col; col < window.col + window.cols; col += TA_PATCH)
             TA_TRY(resample_patch(job, ta_window_intersect(window, (ta_window){col, row, TA_PATCH, TA_PATCH}),
                                   source, held, err));
     return TA_OK;

@@ -78,6 +78,14 @@ class Clip(Base):
         self.check("calc A A=a.tif --resolution 32 --resample average")
         self.has(self.call("calc A A=a.tif --clip p.geojson --explain 10,20").stdout, f"A = {self.cells[24, 15]:.0f}")
 
+    def test_reprojected_cells_do_not_depend_on_the_grids_corner(self):
+        for options in "--crs EPSG:3035", "--crs EPSG:4326", "--crs EPSG:4326 --resample bilinear --type float32":
+            self.call(f"calc A A=a.tif {options} -o whole.tif --overwrite")
+            got = self.compute(f"calc A A=a.tif {options} --clip p.geojson")
+            inside = np.isfinite(got)
+            self.assertGreater(inside.sum(), 100000)
+            self.same(got, np.where(inside, read("whole.tif")[window("out.tif", "whole.tif")], ND), 1e-4)
+
     def test_neighbours_outside_count(self):
         for words in "calc 'focal_mean(A, 3)' A=a.tif", "focal max a.tif --radius 9", "terrain slope a.tif":
             self.check(words)
