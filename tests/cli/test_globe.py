@@ -1,4 +1,6 @@
 """Longitude is a circle: seams, poles, and the grids that cover discs and caps."""
+import contextlib
+
 from harness import ND, Case, describe, gdal, main, np, write
 
 from osgeo import osr
@@ -27,7 +29,9 @@ def write_both_ways(west, cell):
 
 def moved(x, y, source, target):
     gdal.PushErrorHandler("CPLQuietErrorHandler")
-    points = osr.CoordinateTransformation(source, target).TransformPoints(np.c_[x.ravel(), y.ravel()])
+    # A point off the map is to be infinite. Newer GDALs would raise an exception for it.
+    with osr.ExceptionMgr(useExceptions=False) if hasattr(osr, "ExceptionMgr") else contextlib.nullcontext():
+        points = osr.CoordinateTransformation(source, target).TransformPoints(np.c_[x.ravel(), y.ravel()])
     gdal.PopErrorHandler()
     return np.array(points).T[:2].reshape(2, *x.shape)
 

@@ -9,6 +9,7 @@ from harness import ND, X, Y, Case, band_names, describe, main, np, read, real_d
 
 EPOCH = datetime.date(1970, 1, 1)
 EXACT = "--type float64"
+trapezoid = np.trapezoid if hasattr(np, "trapezoid") else np.trapz  # renamed in numpy 2
 
 
 def text(day):
@@ -67,7 +68,7 @@ def season(days, values, threshold=0.5):
 
     start, end = crossing(-1), crossing(1)
     inside = (days > start) & (days < end)
-    area = np.trapz([level, *values[inside], level], [start, *days[inside], end])
+    area = trapezoid([level, *values[inside], level], [start, *days[inside], end])
     return np.array([start, end, days[peak], values[peak], amplitude, area])
 
 

@@ -50,8 +50,16 @@ class Formats(Case):
             write("a.tif", [1, 2, 255], dtype, nodata=2)
             band = self.info(convert("a.tif", "a.vrt"))["bands"][0]
             self.assertEqual((band["type"], band["nodata"]), (dtype, 2))
-        write("a.tif", [[1, 255, 128]] * 2, "uint8", options=["PIXELTYPE=SIGNEDBYTE"])
-        self.same(self.compute(f"calc A A={convert('a.tif', 'a.nc')}"), [[1, -1, -128]] * 2)
+
+    def test_signed_bytes(self):
+        cells = np.array([[1, -1, -128]] * 2, "int8")
+        if hasattr(gdal, "GDT_Int8"):
+            write("a.tif", cells, "int8")
+        else:  # Before 3.7, GDAL had only unsigned bytes, with a mark.
+            write("a.tif", cells.view("uint8"), "uint8", options=["PIXELTYPE=SIGNEDBYTE"])
+        for path in "a.img", "a.nc":
+            with self.subTest(path):
+                self.same(self.compute(f"calc A A={convert('a.tif', path)}"), cells)
 
     def test_bands_of_other_types_and_markers(self):
         write("a.tif", [1, 2, 3], "uint8")
@@ -177,12 +185,14 @@ class Loading(Case):
 
     def test_a_missing_plugin_is_named(self):
         write("a.tif", [1], "uint8")
-        convert("a.tif", "a.jp2")
         build = pathlib.Path(shutil.which("tilealg")).parents[1]
         shutil.copy(next(build.glob("lib*/**/tilealg-gdal.so")), ".")
-        for path, words in ("/nowhere/tilealg-gdal.so", "install"), ("./tilealg-gdal.so", "absolute"):
-            self.refused("info a.jp2", 1, "JPEG 2000", "GDAL plug-in", words, env=os.environ | {"TILEALG_PLUGIN": path})
-        self.call("info a.jp2", env=os.environ | {"TILEALG_PLUGIN": os.path.abspath("tilealg-gdal.so")})
+        for name, kind in ("a.vrt", "VRT"), ("a.jp2", "JPEG 2000"):
+            with self.subTest(name):
+                info = f"info {convert('a.tif', name)}"
+                for path, words in ("/nowhere/tilealg-gdal.so", "install"), ("./tilealg-gdal.so", "absolute"):
+                    self.refused(info, 1, kind, "GDAL plug-in", words, env=os.environ | {"TILEALG_PLUGIN": path})
+                self.call(info, env=os.environ | {"TILEALG_PLUGIN": os.path.abspath("tilealg-gdal.so")})
 
 
 main()

@@ -41,6 +41,59 @@ static GDALDatasetH open_padded(const char *path)
     return padded;
 }
 
+/* From the grid's columns and rows to the source's, when it is run backwards. */
+static void *new_transformer(GDALDatasetH source, const ta_grid *grid)
+{
+    GDALDatasetH target = GDALCreate(GDALGetDriverByName("MEM"), "", 1, 1, 1, GDT_Byte, NULL);
+    GDALSetGeoTransform(target, (double *)grid->transform);
+    gdal_set_crs(target, ta_crs_name(grid->crs));
+    void *transformer = GDALCreateGenImgProjTransformer2(source, target, NULL);
+    GDALClose(target);
+    return transformer;
+}
+
+static double kernel_weight(ta_resampling method, double distance)
+{
+    const double d = fabs(distance);
+    if (method == TA_RESAMPLE_BILINEAR)
+        return fmax(1 - d, 0);
+    return d <= 1 ? (1.5 * d - 2.5) * d * d + 1 : d <= 2 ? ((2.5 - 0.5 * d) * d - 4) * d + 2 : 0;
+}
+
+/* Bilinear or cubic with a reach of up to twice the usual, as a direct sum. */
+static double *sum_widened(GDALDatasetH source, const ta_grid *grid, ta_resampling method,
+                           const double stretch[2])
+{
+    enum { REACH = 4, SIDE = 2 * REACH + 1 };
+    void *transformer = new_transformer(source, grid);
+    double *cells = calloc((size_t)grid->cols * (size_t)grid->rows, sizeof *cells);
+    for (int i = 0; i < grid->cols * grid->rows; i++) {
+        const int col = i % grid->cols, row = i / grid->cols;
+        double x = col + 0.5, y = row + 0.5, near[SIDE][SIDE], sum = 0, weights = 0;
+        assert_true(GDALGenImgProjTransform(transformer, TRUE, 1, &x, &y, &(double){0}, &(int){0}));
+        const int left = (int)floor(x) - REACH, top = (int)floor(y) - REACH;
+        cells[i] = NAN;
+        /* The source's border of NoData is wider than the reach. */
+        if (left < 0 || top < 0 || left + SIDE > GDALGetRasterXSize(source) ||
+            top + SIDE > GDALGetRasterYSize(source))
+            continue;
+        assert_int_equal(GDALRasterIO(GDALGetRasterBand(source, 1), GF_Read, left, top, SIDE, SIDE, near,
+                                      SIDE, SIDE, GDT_Float64, 0, 0),
+                         CE_None);
+        for (int r = 0; r < SIDE; r++)
+            for (int c = 0; c < SIDE; c++) {
+                const double weight = kernel_weight(method, (left + c + 0.5 - x) / fmax(stretch[0], 1)) *
+                                      kernel_weight(method, (top + r + 0.5 - y) / fmax(stretch[1], 1));
+                if (!isnan(near[r][c]))
+                    sum += weight * near[r][c], weights += weight;
+            }
+        if (!isnan(near[REACH][REACH]))
+            cells[i] = sum / weights;
+    }
+    GDALDestroyGenImgProjTransformer(transformer);
+    return cells;
+}
+
 /* gdalwarp guesses the scale from the chunk in hand, which a turn distorts, so it is told the true one. */
 static double *gdal_warp(GDALDatasetH source, const ta_grid *grid, ta_resampling method,
                          const double stretch[2])
@@ -48,6 +101,10 @@ static double *gdal_warp(GDALDatasetH source, const ta_grid *grid, ta_resampling
     char line[512];
     const double *t = grid->transform;
     const bool shrinks = fmax(stretch[0], stretch[1]) > 1 / 0.95;
+    /* From 3.13 on, GDAL widens these two kernels only where cells become twice as large. */
+    if (GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0) && shrinks && fmax(stretch[0], stretch[1]) < 2 &&
+        (method == TA_RESAMPLE_BILINEAR || method == TA_RESAMPLE_CUBIC))
+        return sum_widened(source, grid, method, stretch);
     snprintf(line, sizeof line,
              "-of MEM -et 0 -r %s -t_srs %s -ts %d %d -te %.17g %.17g %.17g %.17g -wo XSCALE=%.17g -wo "
              "YSCALE=%.17g",
@@ -66,16 +123,12 @@ static double *gdal_warp(GDALDatasetH source, const ta_grid *grid, ta_resampling
 /* Source cells along each of their axes for a cell in the grid's middle. */
 static void find_stretch(GDALDatasetH source, const ta_grid *grid, double stretch[2])
 {
-    GDALDatasetH target = GDALCreate(GDALGetDriverByName("MEM"), "", 1, 1, 1, GDT_Byte, NULL);
-    GDALSetGeoTransform(target, (double *)grid->transform);
-    gdal_set_crs(target, ta_crs_name(grid->crs));
-    void *transformer = GDALCreateGenImgProjTransformer2(source, target, NULL);
+    void *transformer = new_transformer(source, grid);
     const double col = grid->cols / 2.0, row = grid->rows / 2.0;
     double x[] = {col, col + 1, col}, y[] = {row, row, row + 1}, z[3] = {0};
     assert_true(GDALGenImgProjTransform(transformer, TRUE, 3, x, y, z, (int[3]){0}));
     stretch[0] = hypot(x[1] - x[0], x[2] - x[0]), stretch[1] = hypot(y[1] - y[0], y[2] - y[0]);
     GDALDestroyGenImgProjTransformer(transformer);
-    GDALClose(target);
 }
 
 /* Each cell is GDAL's. Across CRSs it may be anything that GDAL gives with the source moved by the stated

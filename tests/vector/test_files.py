@@ -22,6 +22,8 @@ gdal.UseExceptions()
 PROBE = os.path.abspath(sys.argv.pop(1))
 DATA = os.environ.get("TILEALG_TEST_DATA", "")
 EXACT, CENTER, TOUCHED = "123"
+# GDAL 3.11 renamed this driver, and a translation can take its warning about the old name for a failure.
+MEMORY = "MEM" if int(gdal.VersionInfo()) >= 3110000 else "Memory"
 needs_plugin = unittest.skipUnless(os.environ.get("TILEALG_PLUGIN"), "there is no plug-in")
 
 
@@ -212,8 +214,7 @@ class Files(unittest.TestCase):
             source, self.raster = f"{DATA}/vectors/{source}", f"{DATA}/{raster}"
             file = gdal.Open(self.raster)
             west, wide, _, north, _, high = file.GetGeoTransform()
-            moved = gdal.VectorTranslate("", source, format="Memory", dstSRS=file.GetProjection(),
-                                         segmentizeMaxDist=1e-3)
+            moved = gdal.VectorTranslate("", source, format=MEMORY, dstSRS=file.GetProjection(), segmentizeMaxDist=1e-3)
             shapes = [row.GetGeometryRef().Clone() for row in moved.GetLayer(0)]
             exact, centre, touched = (self.probe(source, rule) for rule in (EXACT, CENTER, TOUCHED))
             np.testing.assert_array_equal(touched, exact > 0)
