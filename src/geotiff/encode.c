@@ -191,15 +191,18 @@ static void predict(ta_encoder *encoder, const ta_encoding *encoding, const ta_b
     const ta_predictors *predictors = ta_select_predictors();
     const ta_row_shape shape = row_shape(encoding);
     const int predictor = ta_encoding_predictor(encoding);
+    const size_t row_bytes = shape.count * shape.size;
     unsigned char *out = encoder->predicted;
-    for (int row = 0; row < TA_OUTPUT_TILE; row++, out += shape.count * shape.size) {
+    for (int row = 0; row < TA_OUTPUT_TILE; row++, out += row_bytes) {
         const void *cells = stored_row(encoder, encoding, bands, window, row);
-        if (predictor == PREDICTOR_FLOATINGPOINT)
+        if (row > window.rows) /* the rows of padding are alike */
+            memcpy(out, out - row_bytes, row_bytes);
+        else if (predictor == PREDICTOR_FLOATINGPOINT)
             predictors->apply_float(out, cells, encoder->spare, shape);
         else if (predictor == PREDICTOR_HORIZONTAL)
             predictors->apply_integer(out, cells, shape);
         else
-            memcpy(out, cells, shape.count * shape.size);
+            memcpy(out, cells, row_bytes);
     }
 }
 
