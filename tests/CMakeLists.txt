@@ -5,11 +5,17 @@ endif()
 file(STRINGS threads.txt thread_tests REGEX "^[a-z]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS threads.txt)
 
+# An emulator, or the thread sanitizer, makes a test up to thirty times slower.
+set(test_seconds 300)
+if(CMAKE_CROSSCOMPILING_EMULATOR OR TILEALG_SANITIZE MATCHES thread)
+  set(test_seconds 1200)
+endif()
+
 # Registers a command as the test FOLDER.NAME. It reports itself skipped by exiting with 77.
 function(tilealg_add_test name)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   add_test(NAME ${folder}.${name} COMMAND ${ARGN})
-  set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${test_seconds})
   if(${folder}.${name} IN_LIST thread_tests)
     set_property(TEST ${folder}.${name} APPEND PROPERTY LABELS threads)
   elseif(TILEALG_SANITIZE STREQUAL "thread" AND TARGET test_${folder}_${name})
