@@ -45,8 +45,13 @@ class Page(ViewerCase):
         self.settle()
 
     def middle(self):
-        """The pixels in the middle of the map."""
-        shot = pixels(io.BytesIO(self.find("#map").screenshot_as_png))
+        """The pixels in the middle of the map, once they are steady: a busy browser draws later than it lays out."""
+        limit, earlier = time.monotonic() + 60, None
+        while (png := self.find("#map").screenshot_as_png) != earlier:
+            self.assertLess(time.monotonic(), limit, "the map keeps changing")
+            earlier = png
+            time.sleep(0.1)
+        shot = pixels(io.BytesIO(png))
         rows, cols = np.array(shot.shape[:2]) // 2
         return shot[rows - 60:rows + 60, cols - 60:cols + 60]
 
